@@ -86,7 +86,7 @@ impl<'c> Desk<'c> {
             let (holder, now) = (self.holder(worktree, owner)?, saf_store::now());
             let contract = contract(ledger, holder.actor.as_str(), &now)?;
             // A contract may be dated ahead, but no lease lasts longer than the policy allows.
-            let latest = now.plus(i64::from(self.policy.automation.max_expiry_hours.get()) * 3600);
+            let latest = now.plus(self.policy.automation.longest_lease_seconds());
             let action = new_lease(false, holder, &contract.write_scopes, contract.expires_at.clone().min(latest))?;
             self.grants().apply(ledger, &contract.task_id.clone(), action, Some(contract))
         })

@@ -73,7 +73,9 @@ impl Expiry {
     fn resolve(&self, now: &Timestamp, last_term: Option<i64>, policy: &Policy) -> Result<Timestamp> {
         let hours = policy.automation.max_expiry_hours.get();
         let expires_at = match self {
-            Self::Default => now.plus(last_term.unwrap_or(0).max(DEFAULT_TTL_SECONDS).min(i64::from(hours) * 3600)),
+            Self::Default => {
+                now.plus(last_term.unwrap_or(0).max(DEFAULT_TTL_SECONDS).min(policy.automation.longest_lease_seconds()))
+            }
             Self::After(ttl) => now.plus(ttl.seconds()),
             Self::At(time) => time.clone(),
         };

@@ -78,7 +78,7 @@ impl Contract {
         next.write_scopes = scopes.to_vec();
         next.declared_risk = self.effective_risk.max(risk.unwrap_or(Risk::R1));
         if next.expires_at.is_beyond(&self.created_at, automation.max_expiry_hours.get()) {
-            next.expires_at = self.created_at.plus(i64::from(automation.max_expiry_hours.get()) * 3600);
+            next.expires_at = self.created_at.plus(automation.longest_lease_seconds());
         }
         for (name, limit) in &mut next.budgets {
             if let (Limit::Amount(amount), Some(maximum)) = (limit, automation.budgets.maximums.get(name)) {

@@ -45,6 +45,10 @@ pub enum Approval {
 }
 
 impl AutomationPolicy {
+    pub fn longest_lease_seconds(&self) -> i64 {
+        i64::from(self.max_expiry_hours.get()) * 3600
+    }
+
     /// Returns everything that makes an automation policy unreadable, or weaker than the formats allow.
     pub fn verify(value: &Value) -> Vec<String> {
         let policy: Self = match document::from_value(value) {
