@@ -9,6 +9,7 @@ pub mod gate;
 mod judge;
 mod merged;
 mod policy;
+pub mod review;
 pub mod setup;
 mod standing;
 pub mod status;

@@ -51,12 +51,7 @@ macro_rules! checked_text {
 
 checked_text!(TaskId, "a task id such as TASK-20270104-PAGING", |text| {
     let parts = text.strip_prefix("TASK-").and_then(|rest| rest.split_once('-'));
-    parts.is_some_and(|(date, name)| {
-        date.len() == 8
-            && date.bytes().all(|byte| byte.is_ascii_digit())
-            && !name.is_empty()
-            && name.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'-'))
-    })
+    parts.is_some_and(|(date, name)| date.len() == 8 && date.bytes().all(|byte| byte.is_ascii_digit()) && is_name(name))
 });
 
 checked_text!(GitId, "a Git id of 40 or 64 hex digits", |text| matches!(text.len(), 40 | 64) && is_hex(text));
@@ -75,11 +70,31 @@ checked_text!(
     |text| !text.trim().is_empty()
 );
 
+checked_text!(Digest, "a digest of 64 hex digits", |text| text.len() == 64 && is_hex(text));
+
+checked_text!(RunId, "a run id such as RUN-20270104-1", |text| text.strip_prefix("RUN-").is_some_and(is_name));
+
+fn is_name(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'-'))
+}
+
 fn is_hex(text: &str) -> bool {
     text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
 }
 
+impl Digest {
+    /// Stands for no contract, and for a record's own digest until it is sealed.
+    pub fn zeros() -> Self {
+        Self("0".repeat(64))
+    }
+}
+
 impl TaskId {
+    /// The task under which work without a lease is approved and sealed.
+    pub fn unclaimed() -> Self {
+        Self("TASK-00000000-UNCLAIMED".to_owned())
+    }
+
     /// The default id: the date and the title's first words.
     pub fn from_title(title: &str, now: &Timestamp) -> Self {
         use unicode_normalization::{UnicodeNormalization, char::is_combining_mark};

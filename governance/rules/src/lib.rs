@@ -13,6 +13,7 @@ pub mod pattern;
 pub mod policy;
 pub mod problem;
 pub mod quote;
+pub mod review;
 pub mod risk;
 pub mod schema;
 pub mod scope;

@@ -83,6 +83,25 @@ codes! {
      Push it to a branch and open a pull request. If you work alone, `saf init --solo` lets work without a lease\n\
      through; while the protected branch names no reviewer, that change needs no approval itself."
 
+    ApprovalInvalid "APPROVAL_INVALID"
+    "An approval does not hold for this change or operation.\n\
+     It must be signed by a key in the protected branch's `.safrs/allowed_signers`, name this exact head, diff and\n\
+     contract, be neither expired nor revoked, and come from someone who had no part in the change."
+
+    OperationInvalid "OPERATION_INVALID"
+    "The operation contract is malformed, edited or expired, or its idempotency key has been used.\n\
+     `saf operation prepare FILE` seals it. Each run of an operation needs its own key and approval."
+
+    EvidenceInvalid "EVIDENCE_INVALID"
+    "The evidence manifest does not verify, or cannot be sealed without a secret in it."
+
+    GithubUnavailable "GITHUB_UNAVAILABLE"
+    "GitHub did not answer, refused the token, or asked saf to wait longer than it will.\n\
+     Nothing passes unchecked. Set `GITHUB_TOKEN` to a token that may read the repository, and try again."
+
+    NotFound "NOT_FOUND"
+    "There is no record with that id."
+
     LedgerRewritten "LEDGER_REWRITTEN"
     "The remote's ledger is gone, or no longer contains what this clone has seen.\n\
      A forced or mirroring push does that. `saf doctor --repair` restores it, and keeps claims made since."

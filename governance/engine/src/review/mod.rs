@@ -1,0 +1,5 @@
+//! Approvals, the eight gates, evidence and publication.
+
+mod host;
+
+pub use self::host::{AskHost, HostReviews, ReviewNeed};
