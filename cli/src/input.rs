@@ -1,4 +1,4 @@
-//! Reads the files that commands are given.
+//! Reads and writes the files that commands are given.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -28,6 +28,13 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
 
 pub fn read_json(path: &Path) -> Result<Value> {
     saf_canon::parse(&read(path)?).map_err(|error| invalid(path, error))
+}
+
+/// Returns the stored form of a record, and writes it to `output` if there is one.
+pub fn store(output: Option<&Path>, record: &impl serde::Serialize) -> Result<String> {
+    let stored = saf_rules::document::stored_form(record).map_err(Error::cannot_check)?;
+    output.map(|path| saf_store::replace_file(path, stored.as_bytes())).transpose()?;
+    Ok(stored)
 }
 
 pub fn invalid(path: &Path, cause: impl std::fmt::Display) -> Error {

@@ -91,8 +91,9 @@ fn handle(cx: &Context, call: &Call, directory: &Path) -> Result<Verdict> {
         // The call that it belongs to has been approved, and may have moved the plan on.
         controls.waive_approval();
     }
+    let hosts = assessment.hosts.clone();
     let Ruling { verdict, method, plan_steps } = guard.rule(&call.action, assessment, &controls, breaker)?;
-    let mut verdict = echo.flatten().unwrap_or(verdict);
+    let mut verdict = Verdict { hosts, ..echo.flatten().unwrap_or(verdict) };
     if is_new {
         calls.note_seen(call, &verdict, now);
     }
@@ -136,10 +137,10 @@ fn advance(state: &GuardState, steps: usize) -> Result<()> {
 }
 
 fn log(cx: &Context, agent: Agent, call: Option<&Call>, verdict: &Verdict, method: Option<Method>) -> Result<()> {
-    let task = cx.local.worktree().ok().and_then(|worktree| worktree.binding).map(|binding| binding.lease.task);
     let entry = json!({
         "agent": agent.name(),
-        "task_id": task,
+        "task_id": cx.bound_task_id(),
+        "hosts": verdict.hosts,
         "tool": call.map(|call| &call.tool),
         "action": call.map(|call| describe(&call.action)),
         "decision": verdict.decision,

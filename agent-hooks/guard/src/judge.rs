@@ -23,6 +23,7 @@ pub struct Assessment {
     /// The files that a read-only command reads, which is how some agents read at all.
     reads: Vec<PathBuf>,
     pub network_requests: u64,
+    pub hosts: Vec<String>,
 }
 
 pub struct Ruling {
@@ -59,12 +60,14 @@ impl<'a> Guard<'a> {
         let Analysis { effects, read_only, preview } = self.analyze(action);
         let by_command = matches!(action, Action::Command { .. });
         let mut objections = Touches { around: &self.around, standing: self.standing, by_command }.check(&effects)?;
+        let mut hosts = Vec::new();
         let mut network_requests = u64::from(matches!(action, Action::Fetch(hosts) if hosts.is_empty()));
         for effect in &effects {
             match effect {
                 Effect::Hazard { code, what } => objections.push(Objection::new(*code, what)),
                 Effect::Network(host) if !is_this_machine(host) => {
                     network_requests += 1;
+                    hosts.extend(Some(host.clone()).filter(|host| !host.trim().is_empty()));
                     let denying = self.standing.task.as_ref().filter(|task| !task.contract.may_reach(host));
                     let what = denying.map(|task| format!("the contract of {} does not grant `{host}`", task.id()));
                     objections.extend(what.map(|what| Objection::new(Code::NetworkDenied, what)));
@@ -87,7 +90,7 @@ impl<'a> Guard<'a> {
             Effect::Read(path) if read_only && by_command => Some(path),
             _ => None,
         });
-        Ok(Assessment { objections, read_only, preview, reads: reads.collect(), network_requests })
+        Ok(Assessment { objections, read_only, preview, reads: reads.collect(), network_requests, hosts })
     }
 
     /// Adds what a person has set, and the `breaker`: why the task is stopped, if it is.

@@ -76,5 +76,5 @@ pub fn weigh(objections: &[Objection], read_only: bool) -> Verdict {
             (decision, gravest.code, format!("{}. {instead}{remedy}", redact(&gravest.what)))
         }
     };
-    Verdict { decision, reason_code, message, read_only, skips_prompt: false }
+    Verdict { decision, reason_code, message, read_only, skips_prompt: false, hosts: Vec::new() }
 }

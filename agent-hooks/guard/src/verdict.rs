@@ -24,4 +24,7 @@ pub struct Verdict {
     /// Whether the agent's own permission prompt may be skipped. Otherwise `allow` is only "no objection".
     #[serde(skip)]
     pub skips_prompt: bool,
+    /// The other machines that the action would reach.
+    #[serde(skip)]
+    pub hosts: Vec<String>,
 }

@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use saf_engine::{Context, Error, Result, work_tree_policy};
-use saf_rules::{contract, document};
+use saf_rules::contract;
 use serde_json::json;
 
 use crate::input;
@@ -29,9 +29,8 @@ pub fn run(ui: &Ui, Command::Compile { input, write }: &Command) -> Result<ExitC
         error.problems = error.problems.into_iter().map(|problem| problem.at(input.display())).collect();
         error
     })?;
-    let stored = document::stored_form(&contract).map_err(Error::cannot_check)?;
+    let stored = input::store(write.as_deref(), &contract)?;
     let Some(output) = write else { return ui.print(&stored).map(|()| ExitCode::SUCCESS) };
-    saf_store::replace_file(output, stored.as_bytes())?;
     let (digest, path) = (&contract.contract_digest, output.to_string_lossy());
     ui.report(json!({"ok": true, "contract_digest": digest, "path": path}), [format!("{digest}  {path}")])
 }

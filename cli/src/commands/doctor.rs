@@ -22,7 +22,7 @@ pub fn run(ui: &Ui, args: &Args) -> Result<ExitCode> {
     if args.repair {
         repaired.extend(doctor::repair(&cx)?.into_iter().chain(health::repair(&cx)?));
     }
-    let (agents, agent_problems) = health::examine(&cx)?;
+    let (agents, agent_problems) = cx.repo.work_dir().map(|_| health::examine(&cx)).transpose()?.unwrap_or_default();
     let mut problems = [doctor::examine(&cx)?, agent_problems].concat();
     problems.splice(..0, install::inspect(&cx.repo).map_err(Error::cannot_check)?);
     let ok = problems.is_empty();

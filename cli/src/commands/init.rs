@@ -18,6 +18,9 @@ pub struct Args {
     /// Also guard these agents: claude, codex, cursor, droid, gemini, copilot
     #[arg(long = "agent", value_name = "NAME", num_args = 1.., value_delimiter = ',')]
     agents: Vec<Agent>,
+    /// In a bare repository, check every push on the server
+    #[arg(long, conflicts_with_all = ["solo", "agents"])]
+    server: bool,
 }
 
 const ASK_SOLO: &str = "Risky changes need a second person's review to reach a protected branch.\n\
@@ -25,6 +28,14 @@ const ASK_SOLO: &str = "Risky changes need a second person's review to reach a p
 
 pub fn run(ui: &Ui, args: &Args) -> Result<ExitCode> {
     let cx = Context::discover()?;
+    match (args.server, cx.repo.work_dir()) {
+        (true, None) => return init_server(ui, &cx),
+        (true, Some(_)) => return Err(Error::usage("run `saf init --server` in the server's bare repository")),
+        (false, None) => {
+            return Err(Error::usage("this is a bare repository; `saf init --server` sets it up as a server"));
+        }
+        (false, Some(_)) => {}
+    }
     let says_yes = || ui.ask(ASK_SOLO).is_some_and(|answer| answer == "y" || answer == "yes");
     let solo = args.solo || (!ui.json && setup::may_be_solo(&cx)? && says_yes());
     let _progress = ui.progress("asking the remote");
@@ -58,4 +69,16 @@ pub fn run(ui: &Ui, args: &Args) -> Result<ExitCode> {
     ui.warn("installed, but not ready", &setup.faults);
     let value = json!({"ok": true, "written": setup.written, "hooks": install::HOOKS, "remote": setup.remote, "notes": notes, "agents": agents});
     ui.report(value, lines)
+}
+
+fn init_server(ui: &Ui, cx: &Context) -> Result<ExitCode> {
+    let notes = install::install_server(&cx.repo).map_err(Error::cannot_check)?;
+    let inactive = install::inspect(&cx.repo).map_err(Error::cannot_check)?;
+    if !inactive.is_empty() {
+        return Err(Error::refused(inactive));
+    }
+    let warnings = saf_engine::gate::examine_server(cx)?;
+    ui.warn("installed, but not ready", &warnings);
+    let lines = [format!("Installed the hook: {}", install::SERVER_HOOK)].into_iter().chain(notes.iter().cloned());
+    ui.report(json!({"ok": true, "hooks": [install::SERVER_HOOK], "notes": notes, "warnings": warnings}), lines)
 }

@@ -1,5 +1,3 @@
-use std::fs::OpenOptions;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::str::FromStr;
@@ -11,7 +9,7 @@ use saf_rules::{document, quote, secrets};
 use serde_json::json;
 
 use crate::input;
-use crate::ui::{Ui, exit_code, ok_with};
+use crate::ui::{Ui, append_to_step_summary, exit_code, ok_with};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -81,11 +79,7 @@ fn decide(ui: &Ui) -> Result<ExitCode> {
         Err(error) => return Err(error),
     };
     ui.report(&value, [line.clone()])?;
-    if let Some(summary) = variable::<PathBuf>("GITHUB_STEP_SUMMARY")? {
-        let file = OpenOptions::new().create(true).append(true).open(&summary);
-        let written = file.and_then(|mut file| writeln!(file, "{}\n", quote::markdown(&line)));
-        written.map_err(|error| Error::cannot_check(format!("cannot write `{}`: {error}", summary.display())))?;
-    }
+    append_to_step_summary(&quote::markdown(&line))?;
     Ok(exit_code(value["ok"] == true))
 }
 

@@ -1,20 +1,26 @@
 //! The command line. Each command parses and prints; the engine decides.
 
+mod approval;
+mod approve;
 mod budget;
 mod canon;
 mod check;
 mod contract;
 mod demo;
 mod doctor;
+mod evidence;
 mod explain;
+mod gate;
 mod guard;
 mod hook;
 mod init;
 mod lease;
 mod log;
 mod mode;
+mod operation;
 mod override_once;
 mod plan;
+mod publish;
 mod schema;
 mod status;
 mod task;
@@ -50,6 +56,20 @@ pub enum Command {
     Status,
     Check(check::Args),
     Explain(explain::Args),
+    Approve(approve::Args),
+    /// List, verify and revoke approvals
+    #[command(subcommand)]
+    Approval(approval::Command),
+    /// Seal, approve and verify an R3 operation; saf never runs one
+    #[command(subcommand)]
+    Operation(operation::Command),
+    /// Seal, verify and show evidence
+    #[command(subcommand)]
+    Evidence(evidence::Command),
+    Gate(gate::Args),
+    /// Decide whether a pull request may be auto-merged
+    #[command(subcommand)]
+    Publish(publish::Command),
     Guard(guard::Args),
     Mode(mode::Args),
     /// Hold agents in this worktree to an approved list of steps
@@ -87,6 +107,12 @@ impl Command {
             Self::Status => status::run(ui),
             Self::Check(args) => check::run(ui, args),
             Self::Explain(args) => explain::run(ui, args),
+            Self::Approve(args) => approve::run(ui, args),
+            Self::Approval(command) => approval::run(ui, command),
+            Self::Operation(command) => operation::run(ui, command),
+            Self::Evidence(command) => evidence::run(ui, command),
+            Self::Gate(args) => gate::run(ui, args),
+            Self::Publish(command) => publish::run(ui, command),
             Self::Guard(args) => guard::run(ui, args),
             Self::Mode(args) => mode::run(ui, args),
             Self::Plan(command) => plan::run(ui, command),
@@ -106,7 +132,11 @@ impl Command {
     }
 
     pub fn always_prints_json(&self) -> bool {
-        matches!(self, Self::Lease(command) if !matches!(command, lease::Command::AuthorityApply))
+        match self {
+            Self::Lease(command) => !matches!(command, lease::Command::AuthorityApply),
+            Self::Evidence(evidence::Command::Verify { .. }) | Self::Gate(_) | Self::Publish(_) => true,
+            _ => false,
+        }
     }
 
     /// For `saf hook`, what the user asked of Git.

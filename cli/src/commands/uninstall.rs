@@ -12,7 +12,7 @@ pub fn run(ui: &Ui) -> Result<ExitCode> {
     let cx = Context::discover()?;
     let mut notes = install::uninstall(&cx.repo).map_err(Error::cannot_check)?;
     setup::uninstall(&cx)?;
-    for agent in Agent::ALL {
+    for agent in Agent::ALL.into_iter().filter(|_| cx.repo.work_dir().is_some()) {
         let changed = configure::remove(cx.work_dir()?, agent).map_err(Error::cannot_check)?;
         notes.extend(changed.map(|path| format!("Took the guard out of {path}")));
     }

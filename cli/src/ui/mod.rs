@@ -1,6 +1,7 @@
 //! The one place that prints. Results go to stdout; refusals and notes go to stderr.
 
 mod problems;
+mod step_summary;
 mod tasks;
 
 use std::io::{IsTerminal, Write};
@@ -14,6 +15,7 @@ use saf_rules::{quote, secrets};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+pub use self::step_summary::append_to_step_summary;
 pub use self::tasks::{describe, task_line};
 
 pub struct Ui {
@@ -61,6 +63,11 @@ impl Ui {
 
     pub fn note(&self, text: &str) {
         to_stderr(&format!("saf: {}\n", quote::terminal(text)));
+    }
+
+    /// Shows what a question is about.
+    pub fn show(&self, lines: &[String]) {
+        to_stderr(&String::from_iter(lines.iter().map(|line| quote::terminal(line) + "\n")));
     }
 
     /// Shows problems beside a result that is printed anyway.

@@ -4,19 +4,19 @@ use std::path::Path;
 
 use super::error::Result;
 use super::layout::Layout;
-use super::names::HOOKS;
+use super::names::{HOOKS, SERVER_HOOK};
 use super::{files, kept, seat};
 
 /// Present if the repository had no hooks directory, so that uninstalling leaves none.
 const CREATED_MARK: &str = "hooks-directory-created";
 
-pub fn install(layout: &Layout, work_dir: Option<&Path>, notes: &mut Vec<String>) -> Result<()> {
+pub fn install(layout: &Layout, hooks: &[&str], work_dir: Option<&Path>, notes: &mut Vec<String>) -> Result<()> {
     let dir = layout.standard_hooks();
     if !files::is_present(dir.path()) {
         files::write(&layout.state(CREATED_MARK), b"")?;
         files::create_dir(dir.path())?;
     }
-    for hook in HOOKS {
+    for hook in hooks {
         seat::take(&dir, hook, work_dir, notes)?;
     }
     kept::mirror_siblings(&dir)
@@ -31,7 +31,7 @@ pub fn uninstall(layout: &Layout, notes: &mut Vec<String>) -> Result<()> {
         }
         return Ok(());
     }
-    for hook in HOOKS {
+    for hook in HOOKS.into_iter().chain([SERVER_HOOK]) {
         seat::leave(&dir, hook)?;
     }
     kept::dissolve(&dir, notes)?;

@@ -9,11 +9,22 @@ use super::binary::{self, Fault};
 use super::error::Result;
 use super::hooks_path::{HooksPath, Scope, Setting};
 use super::layout::{HooksDir, Layout};
-use super::names::HOOKS;
+use super::names::{HOOKS, SERVER_HOOK};
 use super::{files, forward, forward_target, include, link, managers, seat};
 
 /// Returns one problem for each fault, and changes nothing.
 pub fn inspect(repo: &Repo) -> Result<Vec<Problem>> {
+    let mut problems = find_faults(repo)?;
+    for problem in problems.iter_mut().filter(|_| repo.work_dir().is_none()) {
+        // A server's other hooks directory is shared, or its host's, so it is never taken over.
+        let is_led_elsewhere = problem.message.contains("`core.hooksPath`");
+        problem.message.extend(is_led_elsewhere.then_some("; have the hook there run `saf hook pre-receive`"));
+        problem.fix = (!is_led_elsewhere).then(|| "saf init --server".to_owned());
+    }
+    Ok(problems)
+}
+
+fn find_faults(repo: &Repo) -> Result<Vec<Problem>> {
     let layout = Layout::new(repo.common_dir());
     if include::has_moved(&layout) {
         return Ok(vec![mended_by_init("the repository has moved since saf's hooks were installed")]);
@@ -25,7 +36,9 @@ pub fn inspect(repo: &Repo) -> Result<Vec<Problem>> {
         None => layout.standard_hooks().path().to_owned(),
     };
     let is_delegated = |hook: &str| managers::calls_saf(&active.join(hook), hook, repo.work_dir());
-    let undelegated: Vec<_> = HOOKS.into_iter().filter(|hook| !is_delegated(hook)).collect();
+    let is_server = repo.work_dir().is_none();
+    let hooks = if is_server { &[SERVER_HOOK][..] } else { &HOOKS };
+    let undelegated: Vec<_> = hooks.iter().copied().filter(|hook| !is_delegated(hook)).collect();
     if undelegated.is_empty() {
         return Ok(Vec::new());
     }
@@ -33,7 +46,7 @@ pub fn inspect(repo: &Repo) -> Result<Vec<Problem>> {
     let mut dirs = [layout.standard_hooks(), layout.forwarding_hooks()].into_iter();
     let dir = dirs.find(|dir| dir.path() == active || files::same_place(dir.path(), &active));
     let Some(dir) = dir else { return Ok(Vec::from_iter(setting.map(|setting| led_elsewhere(setting, &undelegated)))) };
-    if !layout.bin().exists() && HOOKS.iter().all(|hook| seat::held(&dir, hook).is_none()) {
+    if !layout.bin().exists() && hooks.iter().all(|hook| seat::held(&dir, hook).is_none()) {
         return Ok(vec![mended_by_init("saf's hooks are not installed")]);
     }
 

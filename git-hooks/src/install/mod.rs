@@ -18,6 +18,7 @@ mod link;
 mod managers;
 pub(crate) mod names;
 pub(crate) mod seat;
+mod server;
 mod source;
 
 use std::path::PathBuf;
@@ -29,7 +30,8 @@ use self::error::Result;
 use self::hooks_path::{HooksPath, Scope};
 pub use self::inspect::inspect;
 use self::layout::Layout;
-pub use self::names::HOOKS;
+pub use self::names::{HOOKS, SERVER_HOOK};
+pub use self::server::install_server;
 
 /// Installs the hooks for every worktree, or mends them. Returns notes for the user.
 pub fn install(repo: &Repo) -> Result<Vec<String>> {
@@ -51,7 +53,7 @@ pub fn install(repo: &Repo) -> Result<Vec<String>> {
         // A shared hook often calls the repository's own, which would run saf a second time.
         in_place::uninstall(&layout, &mut notes)?;
     } else {
-        in_place::install(&layout, repo.work_dir(), &mut notes)?;
+        in_place::install(&layout, &HOOKS, repo.work_dir(), &mut notes)?;
         include::remove(&layout.config())?;
     }
     for git_dir in overriding {

@@ -5,6 +5,9 @@ use std::path::{Path, PathBuf};
 /// The hooks in which saf checks something.
 pub const HOOKS: [&str; 4] = ["pre-commit", "prepare-commit-msg", "reference-transaction", "pre-push"];
 
+/// The hook in which saf checks a push on the server.
+pub const SERVER_HOOK: &str = "pre-receive";
+
 /// Git's other hooks, where one that does nothing is the same as none.
 pub const PASSIVE_HOOKS: [&str; 21] = [
     "applypatch-msg",

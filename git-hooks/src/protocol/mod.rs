@@ -1,6 +1,7 @@
 //! Reads what Git gives each hook, and hands it to the engine.
 
 mod pre_push;
+mod pre_receive;
 mod prepare_commit_msg;
 mod reference_transaction;
 
@@ -18,6 +19,7 @@ pub enum Hook {
     PrepareCommitMsg,
     ReferenceTransaction,
     PrePush,
+    PreReceive,
 }
 
 impl Hook {
@@ -27,13 +29,18 @@ impl Hook {
             "prepare-commit-msg" => Some(Self::PrepareCommitMsg),
             "reference-transaction" => Some(Self::ReferenceTransaction),
             "pre-push" => Some(Self::PrePush),
+            "pre-receive" => Some(Self::PreReceive),
             _ => None,
         }
     }
 
     /// What the user was doing, for the first line of a refusal.
     pub fn action(self) -> &'static str {
-        if self == Self::PrePush { "push" } else { "commit" }
+        if self.gates_a_push() { "push" } else { "commit" }
+    }
+
+    fn gates_a_push(self) -> bool {
+        matches!(self, Self::PrePush | Self::PreReceive)
     }
 
     /// Runs saf's own part, with Git's input from stdin.
@@ -46,11 +53,11 @@ impl Hook {
         let input = self.read_input()?;
         let check = || self.check(args, input.as_deref().unwrap_or_default());
         // A formatter may change what is committed, so it goes first. Git LFS uploads what is pushed, so it goes last.
-        if self == Self::PrePush {
+        if self.gates_a_push() {
             check()?;
         }
         let code = run_previous(invocation, args, input.as_deref())?;
-        if self != Self::PrePush && code == 0 {
+        if !self.gates_a_push() && code == 0 {
             check()?;
         }
         Ok(code)
@@ -71,6 +78,7 @@ impl Hook {
             Self::PrepareCommitMsg => prepare_commit_msg::run(args),
             Self::ReferenceTransaction => reference_transaction::run(args, input),
             Self::PrePush => pre_push::run(args, input),
+            Self::PreReceive => pre_receive::run(input),
         }
     }
 }

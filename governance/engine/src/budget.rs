@@ -31,7 +31,7 @@ pub struct BudgetView {
 
 impl Judge<'_> {
     /// The task's counters: this clone's, joined with the ledger's.
-    fn meter(&self, state: &GuardState, task: &Task) -> Result<Meter> {
+    pub(crate) fn meter(&self, state: &GuardState, task: &Task) -> Result<Meter> {
         let mut meter = state.meter(task.id())?;
         meter.counters.join(&self.ledger.counters(task.id())?);
         Ok(meter)
@@ -39,9 +39,14 @@ impl Judge<'_> {
 
     /// What the task has used of each budget, by its actions and its commits.
     pub(crate) fn budget_of(&self, task: &Task) -> Result<BudgetView> {
+        self.budget_at(task, &Vec::from_iter(self.cx.repo.head()?))
+    }
+
+    /// The same for the commits behind `tips`, and on this clone's branches.
+    pub(crate) fn budget_at(&self, task: &Task, tips: &[saf_repo::Id]) -> Result<BudgetView> {
         let counters = self.meter(&self.cx.local.lock_guard()?, task)?.counters;
         let mut used = BTreeMap::from(DIMENSIONS.map(|name| (name, counters.used(name))));
-        for (name, by_commits) in self.usage_so_far(task)?.totals() {
+        for (name, by_commits) in self.usage_so_far(task, tips)?.totals() {
             used.entry(name).and_modify(|used| *used = used.saturating_add(by_commits));
         }
         let (task_id, limits, stop_reason) = (task.id().clone(), task.contract.budgets.clone(), counters.stopped);

@@ -68,13 +68,20 @@ impl Context {
         Ok(self.local.audit(kind, &details)?)
     }
 
+    /// The task that this worktree was last bound to, for an entry of the log.
+    pub fn bound_task_id(&self) -> Option<saf_rules::ids::TaskId> {
+        Some(self.local.worktree().ok()?.binding?.lease.task)
+    }
+
     /// Logs a refusal. It stands even if the log cannot be written.
     pub(crate) fn audit_refusal(&self, action: &str, error: &Error) {
         const MOST_LOGGED: usize = 20;
         let problems = error.problems.iter().take(MOST_LOGGED);
         let problems =
             problems.map(|problem| json!({"code": problem.code, "path": problem.path, "commit": problem.commit}));
-        let task = self.local.worktree().ok().and_then(|worktree| worktree.binding).map(|binding| binding.lease.task);
-        let _ = self.audit("refusal", json!({"action": action, "task_id": task, "problems": Vec::from_iter(problems)}));
+        let _ = self.audit(
+            "refusal",
+            json!({"action": action, "task_id": self.bound_task_id(), "problems": Vec::from_iter(problems)}),
+        );
     }
 }

@@ -6,6 +6,7 @@ use saf_rules::problem::{Code, Problem};
 use saf_rules::quote::shell;
 use serde_json::json;
 
+use crate::gate::examine_server;
 use crate::policy::require_readable;
 use crate::{Context, Error, Result, work_tree_policy};
 
@@ -13,6 +14,9 @@ const OLDEST_GIT: [u32; 2] = [2, 39];
 
 /// Returns every fault that it finds.
 pub fn examine(cx: &Context) -> Result<Vec<Problem>> {
+    if cx.repo.work_dir().is_none() {
+        return Ok([check_git().err().map(|error| error.problems).unwrap_or_default(), examine_server(cx)?].concat());
+    }
     let policy = cx.current_policy()?;
     let checks = [
         check_git(),

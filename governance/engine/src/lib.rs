@@ -9,6 +9,7 @@ pub mod gate;
 mod judge;
 mod merged;
 mod policy;
+pub mod process;
 pub mod review;
 pub mod setup;
 mod standing;

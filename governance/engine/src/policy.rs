@@ -104,7 +104,7 @@ impl Context {
     }
 
     /// The usual names come first, so that a change cannot name another branch to be judged by.
-    fn pick_protected(
+    pub(crate) fn pick_protected(
         &self,
         default: Option<String>,
         tip_of: impl Fn(&str) -> Result<Option<Id>>,

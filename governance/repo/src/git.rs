@@ -51,6 +51,16 @@ impl Git {
         self
     }
 
+    /// Runs it in another work tree, whichever repository the environment names.
+    #[must_use]
+    pub fn inside(mut self, work_tree: &std::path::Path) -> Self {
+        for name in crate::REPOSITORY_VARIABLES {
+            self.command.env_remove(name);
+        }
+        self.command.current_dir(work_tree);
+        self
+    }
+
     #[must_use]
     pub fn input(mut self, input: impl Into<Vec<u8>>) -> Self {
         self.input = input.into();

@@ -1,5 +1,6 @@
 //! Git for saf: reading through gix, transport through the git program.
 
+mod checkout;
 mod diff;
 mod git;
 mod history;
@@ -11,6 +12,7 @@ mod repository;
 
 pub use gix::ObjectId as Id;
 
+pub use self::checkout::{Checkout, REPOSITORY_VARIABLES};
 pub use self::git::{Git, Output};
 pub use self::objects::{Commit, TreeEntry};
 pub use self::remote::{Listing, PushOutcome, Remote};

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use bstr::{BString, ByteSlice};
 use gix::objs::tree::EntryKind;
-use gix::objs::{CommitRef, Kind, TreeRefIter};
+use gix::objs::{CommitRef, Exists, Find, FindHeader, Header, Kind, TagRef, TreeRefIter};
 
 use crate::{Doing, Error, Git, Id, Repo, Result};
 
@@ -50,15 +50,34 @@ impl Repo {
     }
 
     pub fn has_object(&self, id: Id) -> bool {
-        self.gix.has_object(id)
+        self.gix.has_object(id) || self.quarantine_with(id).is_some()
+    }
+
+    /// The pushed objects, if `id` is among them.
+    fn quarantine_with(&self, id: Id) -> Option<&gix::odb::Handle> {
+        self.quarantine.as_ref().filter(|pushed| pushed.exists(&id))
+    }
+
+    fn header(&self, id: Id) -> Result<Option<Header>> {
+        let action = || format!("read object {id}");
+        match self.quarantine_with(id) {
+            Some(pushed) => pushed.try_header(&id).doing(action),
+            None => self.gix.objects.try_header(&id).doing(action),
+        }
     }
 
     /// Reads an object. In a partial clone, Git fetches one that is absent.
     fn read(&self, id: Id, kind: Kind) -> Result<Vec<u8>> {
         let action = || format!("read {kind} {id}");
-        match self.gix.try_find_object(id).doing(action)? {
-            Some(object) if object.kind == kind => Ok(object.detach().data),
-            Some(object) => Err(Error::Failed { action: action(), cause: format!("it is a {}", object.kind) }),
+        let found = match self.quarantine_with(id) {
+            Some(pushed) => {
+                pushed.try_find(&id, &mut Vec::new()).doing(action)?.map(|object| (object.kind, object.data.to_vec()))
+            }
+            None => self.gix.try_find_object(id).doing(action)?.map(|object| (object.kind, object.detach().data)),
+        };
+        match found {
+            Some((actual, data)) if actual == kind => Ok(data),
+            Some((actual, _)) => Err(Error::Failed { action: action(), cause: format!("it is a {actual}") }),
             None if self.is_partial() => Git::new(["cat-file", &kind.to_string(), &id.to_string()]).run(),
             None => Err(Error::Failed { action: action(), cause: "the repository does not have it".to_owned() }),
         }
@@ -93,10 +112,12 @@ impl Repo {
         if self.commits.borrow().contains_key(&id) {
             return Ok(Some(id));
         }
-        let action = || format!("read object {id}");
-        match self.gix.try_find_header(id).doing(action)?.map(|header| header.kind()) {
+        match self.header(id)?.map(|header| header.kind) {
             Some(Kind::Commit) => Ok(Some(id)),
-            Some(Kind::Tag) => self.peel(self.gix.find_tag(id).doing(action)?.target_id().doing(action)?.detach()),
+            Some(Kind::Tag) => {
+                let tag = self.read(id, Kind::Tag)?;
+                self.peel(TagRef::from_bytes(&tag, id.kind()).doing(|| format!("read tag {id}"))?.target())
+            }
             _ => Ok(None),
         }
     }
@@ -138,8 +159,7 @@ impl Repo {
     }
 
     pub fn is_large_blob(&self, id: Id) -> Result<bool> {
-        let header = self.gix.try_find_header(id).doing(|| format!("read blob {id}"))?;
-        Ok(header.is_some_and(|header| header.size() > LARGE_BLOB))
+        Ok(self.header(id)?.is_some_and(|header| header.size > LARGE_BLOB))
     }
 
     /// Hands a blob to `consume` a megabyte at a time, so that its size does not matter.

@@ -14,6 +14,8 @@ const OBJECT_CACHE_BYTES: usize = 4 << 20;
 
 pub struct Repo {
     pub(crate) gix: gix::Repository,
+    /// In `pre-receive`, the pushed objects. Git keeps them apart until the hook has passed.
+    pub(crate) quarantine: Option<gix::odb::Handle>,
     git_dir: PathBuf,
     common_dir: PathBuf,
     work_dir: Option<PathBuf>,
@@ -36,6 +38,8 @@ impl Repo {
         let absolute = |path: &Path| dunce::canonicalize(path).doing(|| format!("find `{}`", path.display()));
         let shallow = gix.shallow_commits().doing(|| "read the shallow boundary".to_owned())?;
         let storage = gix.config_snapshot().string("extensions.refStorage");
+        let quarantine = std::env::var_os("GIT_QUARANTINE_PATH").map(|path| gix::odb::at(path, gix.object_hash()));
+        let quarantine = quarantine.transpose();
         Ok(Self {
             git_dir: absolute(gix.git_dir())?,
             common_dir: absolute(gix.common_dir())?,
@@ -43,6 +47,7 @@ impl Repo {
             is_reftable: storage.is_some_and(|storage| storage != "files"),
             shallow: shallow.iter().flat_map(|ids| ids.iter().copied()).collect(),
             commits: RefCell::default(),
+            quarantine: quarantine.doing(|| "open the pushed objects".to_owned())?,
             gix,
         })
     }

@@ -39,14 +39,18 @@ impl Counters {
                 after.by_clone.entry(clone.to_owned()).or_default().entry((*dimension).to_owned()).or_default();
             *counter = counter.saturating_add(*amount).min(saf_canon::MAX_SAFE_INTEGER);
         }
-        let over = contract
-            .budgets
-            .keys()
-            .find_map(|name| Some((name, contract.limit(name).filter(|limit| after.used(name) > *limit)?)));
-        match over {
-            Some((name, limit)) => self.stopped = Some(format!("it went over its limit of {limit} {name}")),
+        match after.excess(contract) {
             None => *self = after,
+            stopped => self.stopped = stopped,
         }
+    }
+
+    /// Says which limit has been passed, if one has. Two clones may do that together, and neither alone.
+    pub fn excess(&self, contract: &Contract) -> Option<String> {
+        contract.budgets.keys().find_map(|name| {
+            let limit = contract.limit(name).filter(|limit| self.used(name) > *limit)?;
+            Some(format!("it went over its limit of {limit} {name}"))
+        })
     }
 
     pub fn reset(&mut self) {

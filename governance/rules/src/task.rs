@@ -38,6 +38,11 @@ impl Task {
         self.events.push(event);
     }
 
+    /// Whether the lease is on the contract's scopes. The last lease of an aborted task is on none.
+    pub fn fits_contract(&self) -> bool {
+        self.lease.scope_prefixes.iter().all(|scope| self.contract.write_scopes.contains(scope))
+    }
+
     /// The `CLAIM` or `RECLAIM` that gave out `token`.
     pub fn grant_of(&self, token: u64) -> Option<&Event> {
         self.events.iter().find(|event| event.fencing_token == token)

@@ -29,6 +29,11 @@ pub struct WorktreeState {
 }
 
 impl WorktreeState {
+    /// The state of a worktree that has never had a task.
+    pub fn unbound(id: String) -> Self {
+        Self { version: Version1, id, binding: None, past: Vec::new(), claiming: false }
+    }
+
     pub fn unbind(&mut self) {
         self.past.extend(self.binding.take().map(|binding| binding.lease));
         self.past.drain(..self.past.len().saturating_sub(REMEMBERED_TASKS));
@@ -64,13 +69,7 @@ impl Local {
         let stored = files::read_json::<WorktreeState>(&self.own.join(STATE_FILE))?;
         Ok(stored.filter(|state| state.id.starts_with(&clone)).unwrap_or_else(|| {
             let name = if self.own == self.shared { "main".to_owned() } else { random_hex() };
-            WorktreeState {
-                version: Version1,
-                id: format!("{clone}/{name}"),
-                binding: None,
-                past: Vec::new(),
-                claiming: false,
-            }
+            WorktreeState::unbound(format!("{clone}/{name}"))
         }))
     }
 

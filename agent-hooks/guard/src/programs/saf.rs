@@ -20,7 +20,7 @@ pub const HUMAN_ONLY: &[Rule] = &[
     ("saf", "init --solo", PERSONS),
     ("saf", "task join|leave", PERSONS),
     ("saf", "task --force", PERSONS),
-    ("saf", "operation approve", PERSONS),
+    ("saf", "operation approve|verify", PERSONS),
     ("saf", "approval revoke", PERSONS),
     // Whether a path is HIGH or only MEDIUM depends on the stored change, which a command does not show.
     ("saf", "workspace --approve|--release|--confirm|--confirm-up-to=high", PERSONS),

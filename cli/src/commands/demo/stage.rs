@@ -36,6 +36,10 @@ impl<'u> Stage<'u> {
         path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, content)).map_err(failed)
     }
 
+    pub fn read(&self, path: &str) -> Result<String> {
+        fs::read_to_string(self.root.join(path)).map_err(failed)
+    }
+
     /// Runs a command that is not part of the story.
     pub fn prepare(&self, who: &str, words: &[&str]) -> Result<()> {
         self.execute(who, words, None).map(drop)
@@ -65,16 +69,16 @@ impl<'u> Stage<'u> {
     fn execute(&self, who: &str, words: &[&str], refusal: Option<Code>) -> Result<String> {
         let mut command = match words {
             ["saf", ..] => Command::new(std::env::current_exe().map_err(failed)?),
-            _ => Command::new("git"),
+            _ => Command::new(words.first().unwrap_or(&"")),
         };
         for (name, _) in
-            std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"GIT_") || name == "SAF_ACTOR")
+            std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"GIT") || name == "SAF_ACTOR")
         {
             command.env_remove(name);
         }
         command.env("GIT_CONFIG_NOSYSTEM", "1").env("GIT_CONFIG_GLOBAL", self.root.join("no-global-config"));
         let output = command.args(words.iter().skip(1)).current_dir(self.root.join(who)).output().map_err(failed)?;
-        let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+        let printed = String::from_utf8_lossy(&[output.stderr, output.stdout].concat()).into_owned();
         match (refusal, output.status.success()) {
             (None, true) => Ok(printed),
             (Some(code), false) if printed.contains(code.name()) => Ok(printed),

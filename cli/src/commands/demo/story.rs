@@ -1,15 +1,18 @@
-//! Two workers, one repository.
+//! Two workers and a reviewer, in one repository.
 
 use saf_engine::Result;
 use saf_rules::problem::Code;
+use saf_rules::review::ALLOWED_SIGNERS;
 
 use super::Stage;
 
 const ONE: &str = "agent-1";
 const TWO: &str = "agent-2";
+const REVIEWER: &str = "reviewer";
 
 pub fn play(stage: &mut Stage) -> Result<()> {
-    set_up(stage)?;
+    let can_sign = stage.prepare("", &["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "", "-f", "key"]).is_ok();
+    set_up(stage, can_sign)?;
 
     stage.narrate("Two agents, each in a clone of one bare remote, claim the paths that they will change.")?;
     stage.accepted(ONE, &["saf", "task", "claim", "--title", "Invoices", "--scope", "src/billing"])?;
@@ -40,12 +43,29 @@ pub fn play(stage: &mut Stage) -> Result<()> {
     stage.accepted(ONE, &["saf", "task", "amend", "--risk", "R2"])?;
     stage.accepted(ONE, &["git", "commit", "-qm", "Add tax"])?;
     stage.refused(ONE, &["git", "push", "-q", "origin", "main"], Code::ApprovalRequired)?;
-    stage.accepted(ONE, &["git", "push", "-q", "origin", "HEAD:refs/heads/tax"])
+    stage.accepted(ONE, &["git", "push", "-q", "origin", "HEAD:refs/heads/tax"])?;
+    if can_sign { review(stage) } else { stage.narrate("With OpenSSH's ssh-keygen, a reviewer would approve it now.") }
 }
 
-fn set_up(stage: &Stage) -> Result<()> {
+fn review(stage: &mut Stage) -> Result<()> {
+    stage
+        .narrate("Skipping the hooks does not help, since the server checks too. Nor does approving one's own work.")?;
+    stage.refused(ONE, &["git", "push", "-q", "--no-verify", "origin", "main"], Code::ApprovalRequired)?;
+    stage.refused(ONE, &["saf", "approve", "HEAD", "--key", "../key", "--yes"], Code::ApprovalInvalid)?;
+
+    stage.narrate("A second person signs an approval of exactly that head.")?;
+    stage.accepted(REVIEWER, &["saf", "approve", "origin/tax", "--key", "../key", "--yes"])?;
+
+    stage.narrate("The evidence is sealed, all eight gates pass, and the work lands.")?;
+    stage.accepted(ONE, &["saf", "evidence", "seal"])?;
+    stage.prepare(ONE, &["saf", "gate", "--all"])?;
+    stage.accepted(ONE, &["git", "push", "-q", "origin", "main"])
+}
+
+fn set_up(stage: &Stage, can_sign: bool) -> Result<()> {
     stage.prepare("", &["git", "init", "-q", "--bare", "--initial-branch=main", "origin.git"])?;
-    for who in [ONE, TWO] {
+    stage.prepare("origin.git", &["saf", "init", "--server"])?;
+    for who in [ONE, TWO, REVIEWER] {
         stage.prepare("", &["git", "clone", "-q", "origin.git", who])?;
         stage.prepare(who, &["git", "config", "user.name", who])?;
         stage.prepare(who, &["git", "config", "user.email", &format!("{who}@example.com")])?;
@@ -53,6 +73,9 @@ fn set_up(stage: &Stage) -> Result<()> {
         if who == ONE {
             for path in ["src/orders/list.py", "src/billing/invoice.py", "docs/api.md"] {
                 stage.write(who, path, "")?;
+            }
+            if can_sign {
+                stage.write(who, ALLOWED_SIGNERS, &format!("{REVIEWER}@example.com {}", stage.read("key.pub")?))?;
             }
             stage.prepare(who, &["git", "add", "."])?;
             stage.prepare(who, &["git", "commit", "-qm", "Start"])?;

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use saf_repo::{Commit, Id};
-use saf_rules::judge::{Work, check_approval, check_fence, names_reviewer, only_sets_up_review, reviewer_files};
+use saf_rules::judge::{
+    Refusal, Work, check_approval, check_fence, names_reviewer, only_sets_up_review, reviewer_files,
+};
 use saf_rules::policy::{PolicyFile, differ_only_in_solo};
 
 use crate::Result;
@@ -13,9 +15,33 @@ use crate::judge::{Finding, Judge};
 impl Judge<'_> {
     /// Judges the `commits` that enter the protected ref `name`, which is at `tip` now.
     pub(super) fn judge_entry(&self, name: &str, tip: Option<Id>, commits: &[Rc<Commit>]) -> Result<Vec<Finding>> {
+        let mut findings = self.needing_approval(name, tip, commits)?;
+        if !findings.is_empty() {
+            let base = tip.or(self.protected.as_ref().map(|protected| protected.tip));
+            let cover = self.cover(base, commits)?;
+            findings.retain(|finding| finding.commit.is_none_or(|commit| !cover.commits.contains(&commit)));
+            let objections = cover.objections.into_iter().filter(|_| !findings.is_empty());
+            findings.extend(Vec::from_iter(Finding::all(None, objections.map(Refusal::ApprovalInvalid))));
+        }
+        // Work that was accepted on its branch may have been aborted or taken over since.
+        let mut newest = BTreeMap::new();
+        for commit in commits {
+            if let Some(lease) = self.lease_of(commit)?
+                && let Some(task) = self.ledger.task(&lease.task)?
+            {
+                newest.insert(lease.task.clone(), (commit.id, lease, task));
+            }
+        }
+        for (commit, lease, task) in newest.into_values() {
+            findings.extend(Finding::all(Some(commit), check_fence(&lease, Some(&task))));
+        }
+        Ok(findings)
+    }
+
+    /// Those of `commits` that may enter `name` only with an approval.
+    pub(crate) fn needing_approval(&self, name: &str, tip: Option<Id>, commits: &[Rc<Commit>]) -> Result<Vec<Finding>> {
         let old = self.old_history(commits, |commit| Ok(self.lease_of(commit)?.is_none()))?;
         let mut findings = Vec::new();
-        let mut newest = BTreeMap::new();
         for commit in commits.iter().filter(|commit| !old.contains(&commit.id)) {
             let parent = commit.parents.first().copied();
             let policy = self.cx.strictest(self.protected.as_ref(), &[tip, parent])?;
@@ -23,16 +49,9 @@ impl Judge<'_> {
             let task = lease.as_ref().map(|lease| self.ledger.task(&lease.task)).transpose()?.flatten();
             let work = Work::assess(&self.changes_of(commit)?, task.as_ref().map(|task| &task.contract), &policy);
             let refusal = check_approval(name, work, lease.is_some(), &policy);
-            if let (Some(lease), Some(task)) = (lease, task) {
-                newest.insert(lease.task.clone(), (commit.id, lease, task));
-            }
             if refusal.is_some() && (self.has_reviewer(tip.or(parent))? || !self.sets_up_review(commit)?) {
                 findings.extend(Finding::all(Some(commit.id), refusal));
             }
-        }
-        // Work that was accepted on its branch may have been aborted or taken over since.
-        for (commit, lease, task) in newest.into_values() {
-            findings.extend(Finding::all(Some(commit), check_fence(&lease, Some(&task))));
         }
         Ok(findings)
     }

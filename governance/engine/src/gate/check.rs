@@ -23,11 +23,7 @@ pub struct Check {
 
 impl Check {
     fn new(changes: &[Change], work: &[Work], problems: Vec<Problem>) -> Self {
-        let risk = work.iter().map(|work| work.risk).max().unwrap_or_default();
-        let mut risk_reasons: Vec<_> =
-            work.iter().filter(|work| work.risk == risk).filter_map(Work::reason).map(without_tokens).collect();
-        risk_reasons.sort();
-        risk_reasons.dedup();
+        let (risk, risk_reasons) = Work::highest(work);
         let paths = changes.iter().map(|change| without_tokens(change.path.to_string())).collect();
         Self { ok: problems.is_empty(), risk, risk_reasons, diff_digest: diff_digest(changes), paths, problems }
     }

@@ -1,4 +1,4 @@
-//! The places where a change is stopped: the commit, the branch, the push, and `saf check`.
+//! The places where a change is stopped: the commit, the branch, the push, the server, and `saf check`.
 
 mod approval;
 mod branch;
@@ -9,6 +9,8 @@ mod overrides;
 mod push;
 mod push_advice;
 mod push_record;
+mod receive;
+mod ref_update;
 mod remote_view;
 
 pub use self::branch::{branch_deleted, branch_moving};
@@ -16,4 +18,6 @@ pub use self::check::{Check, check_range, check_staged};
 pub use self::commit::pre_commit;
 pub use self::message::{commit_is_pending, head_moving, prepare_message};
 pub use self::overrides::grant_override;
-pub use self::push::{RefUpdate, pre_push};
+pub use self::push::pre_push;
+pub use self::receive::{examine_server, pre_receive};
+pub use self::ref_update::RefUpdate;

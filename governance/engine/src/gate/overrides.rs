@@ -39,7 +39,10 @@ pub(super) fn conclude(cx: &Context, stage: &Stage, verdict: Result<()>) -> Resu
         let digest = digest.map(|digest| digest()).transpose()?;
         if leave.used_on.is_none() {
             let codes: Vec<_> = refusal.problems.iter().map(|problem| problem.code).collect();
-            cx.audit("override_used", json!({"action": action, "reason": leave.reason, "codes": codes}))?;
+            cx.audit(
+                "override_used",
+                json!({"action": action, "task_id": cx.bound_task_id(), "reason": leave.reason, "codes": codes}),
+            )?;
         }
         if leave.used_on.is_none() || leave.used_on == digest {
             leave.used_on = digest;

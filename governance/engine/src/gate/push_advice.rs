@@ -34,7 +34,8 @@ pub(super) fn explain(
     let source = if is_head { "HEAD".to_owned() } else { short(tip) };
     let push_to = |branch: &str| format!("git push {remote} {}", shell(format!("{source}:refs/heads/{branch}")));
 
-    let is_approval = |finding: &&Finding| matches!(finding.refusal, Refusal::ApprovalRequired { .. });
+    let is_approval =
+        |finding: &&Finding| matches!(finding.refusal, Refusal::ApprovalRequired { .. } | Refusal::ApprovalInvalid(_));
     let mut other_ways = vec![push_to(&review_branch(judge, update, tip)?)];
     if findings.iter().any(|finding| is_approval(&finding)) {
         let base = before(judge, tip, findings.iter().filter(is_approval))?;

@@ -6,15 +6,16 @@ use std::rc::Rc;
 use saf_repo::Commit;
 use saf_rules::change::Change;
 use saf_rules::ids::TaskId;
-use saf_rules::judge::{CommitFacts, Owner, Refusal, check_commit, check_fence, check_policy};
+use saf_rules::judge::{CommitFacts, Owner, Refusal, check_commit, check_fence, check_policy, is_within_lease};
 use saf_rules::path::RepoPath;
 use saf_rules::policy::Policy;
 use saf_rules::trailer::Trailer;
 use saf_store::Noted;
 
 use super::content::find_secrets;
-use super::{Finding, Judge};
+use super::{Finding, Judge, Vantage};
 use crate::Result;
+use crate::worktree::current_trailer;
 
 /// Where commits are met.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -115,12 +116,32 @@ impl Judge<'_> {
         Ok(findings)
     }
 
-    /// The lease that a commit was made under, by its trailer or else its date.
+    /// The lease that a commit was made under, by its trailer, or else by its date or its committer.
     pub fn lease_of(&self, commit: &Commit) -> Result<Option<Trailer>> {
-        Trailer::find(&commit.message).map_or_else(|| self.owners.without_trailer(commit), |named| Ok(Some(named)))
+        match self.vantage {
+            Vantage::Clone => Trailer::find(&commit.message)
+                .map_or_else(|| self.owners.without_trailer(commit), |named| Ok(Some(named))),
+            vantage => self.evident_lease(commit, vantage),
+        }
+    }
+
+    /// The lease that anyone can see a commit to have: the one that it names, or its committer's that it lies within.
+    pub fn evident_lease(&self, commit: &Commit, vantage: Vantage) -> Result<Option<Trailer>> {
+        if let Some(named) = Trailer::find(&commit.message) {
+            return Ok(Some(named));
+        }
+        let (changes, policy) = (self.changes_of(commit)?, self.policy_after(&commit.parents)?);
+        let paths = changes.iter().map(|change| &change.path).filter(|path| !policy.settings.is_shared(path));
+        let (paths, committer) = (Vec::from_iter(paths), commit.committer_email.to_string());
+        let made_at = (vantage == Vantage::Review).then_some(commit.commit_time);
+        let mut leases = self.ledger.open_tasks().filter(|task| made_at.is_some() || task.lease().is_live(&self.now));
+        Ok(leases.find(|task| is_within_lease(task, &committer, &paths, made_at)).map(|task| current_trailer(task)))
     }
 
     fn ownership(&self, commit: &Commit, site: Site) -> Result<Ownership> {
+        if self.vantage != Vantage::Clone {
+            return Ok(Ownership { named: None, owner: self.lease_of(commit)? });
+        }
         let named = Trailer::find(&commit.message);
         let made_without_lease =
             matches!(site, Site::Branch { replayed: false, .. }) && self.worktree.binding.is_none();
@@ -141,7 +162,11 @@ impl Judge<'_> {
     ) -> Result<Vec<Refusal>> {
         let (changes, policy) = (self.changes_of(commit)?, self.policy_after(&commit.parents)?);
         let (mut refusals, judge_paths) = self.check_content(&changes, &policy)?;
-        let replayed_from = matches!(site, Site::Branch { replayed: true, .. }).then_some(commit.author_time);
+        let replayed_from = match self.vantage {
+            // Times have whole seconds. In a tie, a commit's own lease shows that the other came later.
+            Vantage::Review => Some(commit.author_time + i64::from(ownership.owner.is_none())),
+            _ => matches!(site, Site::Branch { replayed: true, .. }).then_some(commit.author_time),
+        };
         let subject = Subject { changes: &changes, is_merge: commit.parents.len() > 1, policy: &policy, replayed_from };
         let check_each = |builders: &HashSet<TaskId>| -> Result<Vec<Refusal>> {
             let checked = ownership.leases().into_iter().map(|lease| self.check_paths(&subject, lease, builders));
@@ -198,7 +223,8 @@ impl Judge<'_> {
         let bound_to = self.worktree.binding.as_ref().map(|binding| &binding.lease.task);
         let others = self.ledger.live_tasks(&self.now).map(|task| &**task).filter(|other| {
             let holder = &other.lease().worktree_id;
-            let took_it_on = builders.contains(other.id()) && self.worktree.shares_clone_with(holder.as_str());
+            let took_it_on = builders.contains(other.id())
+                && (self.vantage != Vantage::Clone || self.worktree.shares_clone_with(holder.as_str()));
             Some(other.id()) != lease.map(|lease| &lease.task)
                 && Some(other.id()) != bound_to
                 && Some(holder) != author

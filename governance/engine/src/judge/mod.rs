@@ -29,11 +29,22 @@ pub(crate) use self::wording::problems;
 use crate::policy::Protected;
 use crate::{Context, Result};
 
+/// Where the judge stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Vantage {
+    /// In the worker's clone, which remembers whose commits are.
+    Clone,
+    Server,
+    /// Before a change that waits for review.
+    Review,
+}
+
 pub(crate) struct Judge<'c> {
     pub cx: &'c Context,
     pub ledger: Ledger<'c>,
     pub protected: Option<Protected>,
     pub worktree: WorktreeState,
+    pub vantage: Vantage,
     pub now: Timestamp,
     pub owners: Owners<'c>,
     usages: RefCell<HashMap<Id, Rc<Usage>>>,
@@ -55,8 +66,14 @@ impl Finding {
 impl<'c> Judge<'c> {
     pub fn new(cx: &'c Context, ledger: Ledger<'c>, protected: Option<Protected>) -> Result<Self> {
         let worktree = cx.worktree_under(&ledger)?;
+        Ok(Self { owners: Owners::new(cx, &worktree), worktree, ..Self::at(Vantage::Clone, cx, ledger, protected) })
+    }
+
+    /// A judge that speaks for no worktree.
+    pub fn at(vantage: Vantage, cx: &'c Context, ledger: Ledger<'c>, protected: Option<Protected>) -> Self {
+        let worktree = WorktreeState::unbound(String::new());
         let owners = Owners::new(cx, &worktree);
-        Ok(Self { cx, ledger, protected, worktree, now: saf_store::now(), owners, usages: RefCell::default() })
+        Self { cx, ledger, protected, worktree, vantage, now: saf_store::now(), owners, usages: RefCell::default() }
     }
 
     /// A judge that goes by what this clone has fetched.

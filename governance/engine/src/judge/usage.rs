@@ -48,9 +48,9 @@ impl Judge<'_> {
         Ok(usage)
     }
 
-    /// What the task has used, here and on this clone's other branches.
-    pub fn usage_so_far(&self, task: &Task) -> Result<Usage> {
-        let mut total = self.usage_behind(task, &Vec::from_iter(self.cx.repo.head()?), &HashSet::new())?;
+    /// What the task has used, behind `tips` and on this clone's other branches.
+    pub fn usage_so_far(&self, task: &Task, tips: &[Id]) -> Result<Usage> {
+        let mut total = self.usage_behind(task, tips, &HashSet::new())?;
         total.add_branch(&self.usage_elsewhere(task, None)?);
         Ok(total)
     }

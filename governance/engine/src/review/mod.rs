@@ -1,5 +1,26 @@
 //! Approvals, the eight gates, evidence and publication.
 
+mod approvals;
+mod approve;
+mod committed;
+mod evidence;
+mod gates;
 mod host;
+mod operation;
+mod proposal;
+mod publication;
+mod range;
+mod recompile;
+mod ssh;
+mod story;
+mod verification;
 
+pub use self::approvals::{ApprovalView, list_approvals, revoke};
+pub use self::approve::{ApprovalCheck, Signing, Summary};
+pub use self::evidence::Sealed;
 pub use self::host::{AskHost, HostReviews, ReviewNeed};
+pub use self::operation::{approve_operation, prepare_operation, use_operation};
+pub use self::publication::PublicationInputs;
+pub use self::range::{Range, Review};
+pub use self::story::{Story, story};
+pub use self::verification::run_verifier;

@@ -209,7 +209,7 @@ pub(crate) fn no_task_here() -> Error {
 }
 
 /// The task with this id, or the refusal that says there is none.
-fn find(ledger: &Ledger, id: &TaskId) -> Result<Rc<Task>> {
+pub(crate) fn find(ledger: &Ledger, id: &TaskId) -> Result<Rc<Task>> {
     let unknown = || Problem::new(Code::NoTask, format!("{id} is not in the ledger")).fix("saf task list --all").into();
     ledger.task(id)?.ok_or_else(unknown)
 }

@@ -5,9 +5,10 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 
 use super::compile::normalize;
-use super::{Contract, Limit};
+use super::{Contract, Limit, grants};
 use crate::budget::{DIMENSIONS, SPEND};
 use crate::document::DocumentError;
+use crate::policy::Policy;
 use crate::risk::Risk;
 use crate::secrets::{self, RedactionVersion};
 
@@ -22,16 +23,30 @@ pub fn verify(value: &Value) -> Vec<String> {
     if json!(contract) != *value {
         faults.push("its scopes, operations or subcommands are not normalized".to_owned());
     }
-    let explained = |tier: &Risk| contract.risk_reasons.iter().any(|reason| reason.ends_with(&format!("({tier})")));
-    let writes = if contract.write_scopes.is_empty() { Risk::R0 } else { Risk::R1 };
-    let least = Risk::ALL.into_iter().filter(explained).fold(contract.declared_risk.max(writes), Risk::max);
-    if contract.computed_risk < least || contract.effective_risk < contract.computed_risk {
-        faults.push(format!("its risk has been lowered: it must be at least {}", least.max(contract.computed_risk)));
-    }
-    if contract.computed_risk > Risk::R0 && contract.risk_reasons.is_empty() {
-        faults.push("`risk_reasons` does not explain its risk".to_owned());
-    }
+    faults.extend(contract.risk_faults());
     faults
+}
+
+impl Contract {
+    /// Where its risk is lower than its own terms give, or has no reason.
+    pub fn risk_faults(&self) -> Vec<String> {
+        let mut faults = Vec::new();
+        let explained = |tier: &Risk| self.risk_reasons.iter().any(|reason| reason.ends_with(&format!("({tier})")));
+        let writes = if self.write_scopes.is_empty() { Risk::R0 } else { Risk::R1 };
+        let least = Risk::ALL.into_iter().filter(explained).fold(self.declared_risk.max(writes), Risk::max);
+        if self.computed_risk < least || self.effective_risk < self.computed_risk {
+            faults.push(format!("its risk has been lowered: it must be at least {}", least.max(self.computed_risk)));
+        }
+        if self.computed_risk > Risk::R0 && self.risk_reasons.is_empty() {
+            faults.push("`risk_reasons` does not explain its risk".to_owned());
+        }
+        faults
+    }
+
+    /// What it asks for that `policy` does not grant.
+    pub fn excess_over(&self, policy: &Policy) -> Vec<String> {
+        grants::check(self, policy)
+    }
 }
 
 pub(super) fn check_for_secrets(value: &Value) -> Result<(), DocumentError> {

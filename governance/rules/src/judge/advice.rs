@@ -152,9 +152,10 @@ impl Advice {
                     Problem::new(Code::ProtectedRef, format!("`{name}` is protected, and this push would {act}"));
                 self.other_ways.iter().fold(problem, Problem::fix)
             }
+            Refusal::ApprovalInvalid(why) => Problem::new(Code::ApprovalInvalid, why).fix("saf approval list"),
             Refusal::ApprovalRequired { name, risk, path, why } => {
                 let message = format!(
-                    "{why}, and {risk} work needs review to enter `{name}`; push a branch and open a pull request"
+                    "{why}, and {risk} work needs review to enter `{name}`; push a branch, and open a pull request or have a reviewer run `saf approve` on it"
                 );
                 let way_out = ". With no reviewer named, `solo` (for work without a lease), `allowed_signers` or `CODEOWNERS` may be pushed alone";
                 let message = if self.lacks_reviewer { message + way_out } else { message };

@@ -21,7 +21,7 @@ pub struct CommitFacts<'a> {
     pub owner: Option<Owner<'a>>,
     /// The live tasks of other workers.
     pub others: &'a [&'a Task],
-    /// For a commit that a rebase replays, when it was written. Leases taken since are the push's business.
+    /// For a commit that a rebase replays, or that waits for review, when it was written. Later leases do not count.
     pub replayed_from: Option<i64>,
 }
 

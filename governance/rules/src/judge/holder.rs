@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Loss, Refusal};
+use crate::path::RepoPath;
+use crate::review::is_same_person;
 use crate::task::Task;
 use crate::time::Timestamp;
 use crate::trailer::Trailer;
@@ -25,6 +27,18 @@ pub fn check_worktree(binding: &Binding, worktree_id: &str, task: Option<&Task>,
     }
     let ended = lease.filter(|lease| !lease.is_live(now));
     check_fence(&binding.lease, task).or_else(|| ended.cloned().map(Refusal::LeaseExpired))
+}
+
+/// Whether a commit with no trailer, which changes `paths`, lies within a lease of its `committer`.
+/// With `made_at`, the lease must have had them then.
+#[must_use]
+pub fn is_within_lease(task: &Task, committer: &str, paths: &[&RepoPath], made_at: Option<i64>) -> bool {
+    let lease = task.lease();
+    let was_held =
+        |since: &Timestamp| made_at.is_none_or(|time| (since.unix()..lease.expires_at.unix()).contains(&time));
+    is_same_person(lease.actor.as_str(), committer)
+        && !paths.is_empty()
+        && paths.iter().all(|path| task.holds_since(path).is_some_and(was_held))
 }
 
 /// The newest commit of a task must carry a token of its latest holder, and the task must not be aborted.

@@ -11,6 +11,8 @@ mod refusal;
 pub use self::advice::{Advice, Unblock, Undo, task_ended, task_held};
 pub use self::commit::{CommitFacts, Owner, check_budget, check_commit};
 pub use self::content::{FileSecrets, check_policy, check_secrets};
-pub use self::holder::{Binding, check_fence, check_worktree};
-pub use self::refs::{Work, check_approval, is_wip, names_reviewer, only_sets_up_review, reviewer_files};
+pub use self::holder::{Binding, check_fence, check_worktree, is_within_lease};
+pub use self::refs::{
+    CODE_OWNERS_FILES, Work, check_approval, is_wip, names_reviewer, only_sets_up_review, reviewer_files,
+};
 pub use self::refusal::{Loss, Refusal};

@@ -1,5 +1,7 @@
 //! What may enter a protected ref.
 
+use std::collections::BTreeSet;
+
 use bstr::ByteSlice;
 
 use super::Refusal;
@@ -7,6 +9,7 @@ use crate::change::Change;
 use crate::contract::Contract;
 use crate::path::RepoPath;
 use crate::policy::{PathRisk, Policy, PolicyFile};
+use crate::problem::without_tokens;
 use crate::risk::Risk;
 
 /// Whether a ref is a parking place: checked for secrets alone, and never a source of accepted commits.
@@ -14,16 +17,13 @@ pub fn is_wip(ref_name: &str) -> bool {
     ref_name.starts_with("refs/heads/wip/")
 }
 
+/// Where hosts look for code owners. GitHub takes the first of the first three.
+pub const CODE_OWNERS_FILES: [&str; 5] =
+    [".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS", ".gitlab/CODEOWNERS", ".gitea/CODEOWNERS"];
+
 /// The files in which a branch can name its reviewers.
-pub fn reviewer_files() -> [&'static str; 6] {
-    [
-        ".safrs/allowed_signers",
-        "CODEOWNERS",
-        ".github/CODEOWNERS",
-        ".gitlab/CODEOWNERS",
-        ".gitea/CODEOWNERS",
-        "docs/CODEOWNERS",
-    ]
+pub fn reviewer_files() -> impl Iterator<Item = &'static str> {
+    CODE_OWNERS_FILES.into_iter().chain([crate::review::ALLOWED_SIGNERS])
 }
 
 /// Whether a reviewer file has a line with more than a comment or a bare pattern.
@@ -35,7 +35,7 @@ pub fn names_reviewer(content: &[u8]) -> bool {
 /// Whether a change touches nothing but reviewer files and, if `only_solo_differs`, the settings.
 pub fn only_sets_up_review(changes: &[Change], only_solo_differs: bool) -> bool {
     changes.iter().all(|change| {
-        reviewer_files().iter().any(|file| change.path.as_bytes() == file)
+        reviewer_files().any(|file| change.path.as_bytes() == file)
             || (only_solo_differs && PolicyFile::at(&change.path) == Some(PolicyFile::Settings))
     })
 }
@@ -61,6 +61,13 @@ impl Work {
             None if class == PathRisk::Ordinary => Self { risk: Risk::R1, path: None, why: "files change".to_owned() },
             None => Self { risk: class.risk(), path: Some(path.clone()), why: format!("{path} {}", class.why()) },
         }
+    }
+
+    /// The highest risk among `work`, and the reasons for it.
+    pub fn highest(work: &[Self]) -> (Risk, Vec<String>) {
+        let risk = work.iter().map(|work| work.risk).max().unwrap_or_default();
+        let reasons = BTreeSet::from_iter(work.iter().filter(|work| work.risk == risk).filter_map(Self::reason));
+        (risk, reasons.into_iter().map(without_tokens).collect())
     }
 
     /// The entry for `risk_reasons`; none for R0.

@@ -55,6 +55,8 @@ pub enum Refusal {
         path: Option<RepoPath>,
         why: String,
     },
+    /// An approval that was meant for the work, and why it does not hold.
+    ApprovalInvalid(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -129,7 +129,7 @@ pub fn decide<'a>(
     seal(event_type, next, current, request, now).map_err(|why| vec![Denial::Invalid(why)])
 }
 
-fn check_free<'a>(
+pub(super) fn check_free<'a>(
     task_id: &TaskId,
     scopes: &[Scope],
     current: Option<&Lease>,

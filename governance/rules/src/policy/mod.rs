@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 pub use self::adapters::AdapterCapabilities;
 pub use self::automation::{Approval, AutomationPolicy};
 pub use self::sensitive::{PathRisk, SensitivePaths};
-pub use self::settings::{DEFAULT_LEDGER_REF, Settings, differ_only_in_solo};
+pub use self::settings::{DEFAULT_LEDGER_REF, Settings, VerifyCommand, differ_only_in_solo};
 pub use self::tools::{ReviewStatus, ToolInventory};
 use crate::document::{self, DocumentError};
 use crate::path::RepoPath;

@@ -1,5 +1,7 @@
 //! `.safrs/saf.json`: our own settings.
 
+use std::num::NonZeroU64;
+
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -48,7 +50,7 @@ pub struct Settings {
     shared_paths: Exemption,
     secret_allowlist: Exemption,
     ledger_ref: LedgerRef,
-    verify: Vec<VerifyCommand>,
+    pub verify: Vec<VerifyCommand>,
     workspace: Map<String, Value>,
     gaffer: Map<String, Value>,
     checks: Map<String, Value>,
@@ -155,8 +157,13 @@ impl TryFrom<String> for LedgerRef {
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-#[expect(dead_code, reason = "the hooks only check its shape")]
-struct VerifyCommand {
-    id: Text,
-    run: Vec<String>,
+pub struct VerifyCommand {
+    pub id: Text,
+    pub run: Vec<String>,
+    #[serde(default = "half_an_hour")]
+    pub timeout_seconds: NonZeroU64,
+}
+
+fn half_an_hour() -> NonZeroU64 {
+    NonZeroU64::MIN.saturating_add(1799)
 }

@@ -80,8 +80,9 @@ codes! {
 
     ApprovalRequired "APPROVAL_REQUIRED"
     "R2 or R3 work would enter a protected ref with no approval.\n\
-     Push it to a branch and open a pull request. If you work alone, `saf init --solo` lets work without a lease\n\
-     through; while the protected branch names no reviewer, that change needs no approval itself."
+     Push it to a branch, and open a pull request or have a reviewer run `saf approve` on its head.\n\
+     If you work alone, `saf init --solo` lets work without a lease through; while the protected branch names no\n\
+     reviewer, that change needs no approval itself."
 
     ApprovalInvalid "APPROVAL_INVALID"
     "An approval does not hold for this change or operation.\n\

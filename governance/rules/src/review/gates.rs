@@ -43,7 +43,9 @@ impl Gate {
             | Refusal::TaskRequired { .. } => Self::Lease,
             Refusal::RiskExceeds { .. } | Refusal::SecretFound { .. } => Self::Risk,
             Refusal::BudgetExceeded { .. } => Self::Budgets,
-            Refusal::ApprovalRequired { .. } | Refusal::ProtectedRef { .. } => Self::Review,
+            Refusal::ApprovalRequired { .. } | Refusal::ApprovalInvalid(_) | Refusal::ProtectedRef { .. } => {
+                Self::Review
+            }
         }
     }
 }

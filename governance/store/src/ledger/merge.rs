@@ -8,9 +8,10 @@ use saf_rules::task::Task;
 
 use super::Ledger;
 use super::records::{EVENTS, parse_task};
+use super::reviews::is_mark;
 use crate::Result;
 
-/// Whether the ledger commit `newer` follows from `older`, and has kept all its events.
+/// Whether the ledger commit `newer` follows from `older`, and has kept all its events, revocations and used keys.
 pub(super) fn contains(repo: &Repo, newer: Id, older: Id) -> Result<bool> {
     if newer == older {
         return Ok(true);
@@ -25,6 +26,9 @@ pub(super) fn contains(repo: &Repo, newer: Id, older: Id) -> Result<bool> {
     }
     let (newer, older) = (Ledger::unverified(repo, Some(newer)), Ledger::unverified(repo, Some(older)));
     for change in repo.diff_trees(older.tree()?, newer.tree()?)?.iter().filter(|change| change.old.is_some()) {
+        if is_mark(&change.path.to_string()) && change.new.is_none() {
+            return Ok(false);
+        }
         let mut parts = change.path.as_bytes().rsplit_str("/").map(|part| part.to_str_lossy());
         if let (Some(EVENTS), Some(Ok(id))) = (parts.next().as_deref(), parts.next().map(|id| id.parse())) {
             let events =
@@ -68,6 +72,7 @@ impl Ledger<'_> {
                 self.put(task)?;
             }
         }
+        self.absorb_reviews(&theirs)?;
         self.remark("MERGE two ledgers");
         self.write(Some(other)).map(drop)
     }

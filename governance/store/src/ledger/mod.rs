@@ -5,8 +5,12 @@
 //! live/TASK-ID/                  tasks that have not ended
 //! archive/XX/TASK-ID/            the rest; XX starts the SHA-256 of the id
 //!     contract.json  events.jsonl  branches.json  budget.json
+//! approvals/XX/COMMIT/           ID.json  ID.json.sig  ID.revoked
+//! evidence/XX/COMMIT/            NUMBER.json
+//! operations/XX/DIGEST           an idempotency key that has been used
 //! ```
 
+mod admission;
 mod authority;
 mod cache;
 mod locate;
@@ -14,8 +18,10 @@ mod merge;
 mod records;
 mod refspec;
 mod repair;
+mod reviews;
 
 pub use self::authority::Authority;
 pub use self::cache::{FETCHED_REF, SEEN_REF};
 pub use self::records::{Branches, Ledger, PushedBranch};
 pub use self::refspec::remove_refspecs;
+pub use self::reviews::{Mark, SignedApproval};

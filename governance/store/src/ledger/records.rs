@@ -16,13 +16,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result, random_hex};
 
-const FORMAT: &str = "format.json";
-const LIVE: &str = "live";
-const ARCHIVE: &str = "archive";
-const CONTRACT: &str = "contract.json";
+pub(super) const FORMAT: &str = "format.json";
+pub(super) const LIVE: &str = "live";
+pub(super) const ARCHIVE: &str = "archive";
+pub(super) const CONTRACT: &str = "contract.json";
 pub(super) const EVENTS: &str = "events.jsonl";
-const BRANCHES: &str = "branches.json";
-const BUDGET: &str = "budget.json";
+pub(super) const BRANCHES: &str = "branches.json";
+pub(super) const BUDGET: &str = "budget.json";
 
 /// The files of one task, by name.
 pub(super) type Files = BTreeMap<String, Vec<u8>>;
@@ -46,12 +46,14 @@ pub struct Ledger<'r> {
     /// Every task that has not ended, and those that this edit ended.
     loaded: BTreeMap<TaskId, Rc<Task>>,
     edited: BTreeMap<TaskId, Files>,
+    /// New files that belong to no task, by path.
+    pub(super) added: Files,
     summary: Vec<String>,
 }
 
 impl<'r> Ledger<'r> {
     /// Reads and verifies the tasks that have not ended. The archive is read on demand.
-    pub(super) fn at(repo: &'r Repo, commit: Option<Id>) -> Result<Self> {
+    pub fn at(repo: &'r Repo, commit: Option<Id>) -> Result<Self> {
         let mut ledger = Self::unverified(repo, commit);
         if commit.is_some() {
             ledger.check_format()?;
@@ -70,7 +72,14 @@ impl<'r> Ledger<'r> {
     }
 
     pub(super) fn unverified(repo: &'r Repo, commit: Option<Id>) -> Self {
-        Self { repo, commit, loaded: BTreeMap::new(), edited: BTreeMap::new(), summary: Vec::new() }
+        Self {
+            repo,
+            commit,
+            loaded: BTreeMap::new(),
+            edited: BTreeMap::new(),
+            added: Files::new(),
+            summary: Vec::new(),
+        }
     }
 
     pub(super) fn check_format(&self) -> Result<()> {
@@ -165,7 +174,7 @@ impl<'r> Ledger<'r> {
     }
 
     pub(super) fn is_edited(&self) -> bool {
-        !self.edited.is_empty()
+        !self.edited.is_empty() || !self.added.is_empty()
     }
 
     /// Writes the edits as a commit on top of this one and `merged`. It moves no ref.
@@ -178,6 +187,7 @@ impl<'r> Ledger<'r> {
                 files.into_iter().map(|(name, content)| (format!("{}/{name}", directory(&id, ended)), Some(content))),
             );
         }
+        edits.extend(std::mem::take(&mut self.added).into_iter().map(|(path, content)| (path, Some(content))));
         // Without the nonce, two equal updates would be one commit, and both writers would win.
         let message = format!("{}\n\nNonce: {}\n", std::mem::take(&mut self.summary).join("; "), random_hex());
         let parents: Vec<_> = self.commit.into_iter().chain(merged).collect();
@@ -209,13 +219,13 @@ impl<'r> Ledger<'r> {
         Ok(Files::new())
     }
 
-    fn files_in(&self, directory: &TreeEntry) -> Result<Files> {
+    pub(super) fn files_in(&self, directory: &TreeEntry) -> Result<Files> {
         let entries = if directory.is_tree() { self.repo.tree_entries(directory.id)? } else { Vec::new() };
         let files = entries.iter().filter(|entry| entry.is_blob());
         files.map(|entry| Ok((entry.name.to_string(), self.repo.blob(entry.id)?))).collect()
     }
 
-    fn entries(&self, directory: &str) -> Result<Vec<TreeEntry>> {
+    pub(super) fn entries(&self, directory: &str) -> Result<Vec<TreeEntry>> {
         match self.repo.entry_at(self.tree()?, directory)? {
             Some(entry) if entry.is_tree() => Ok(self.repo.tree_entries(entry.id)?),
             Some(_) => Err(invalid(directory, "it is not a directory")),
@@ -228,7 +238,7 @@ impl<'r> Ledger<'r> {
     }
 }
 
-fn directory(id: &TaskId, ended: bool) -> String {
+pub(super) fn directory(id: &TaskId, ended: bool) -> String {
     match ended {
         false => format!("{LIVE}/{id}"),
         true => format!("{ARCHIVE}/{:.2}/{id}", saf_canon::sha256_hex(id.as_str().as_bytes())),
@@ -246,6 +256,6 @@ pub(super) fn parse_task(directory: &str, files: &Files) -> Result<Task> {
         .ok_or_else(|| fault(EVENTS, "it is empty, or another task's".to_owned()))
 }
 
-fn invalid(path: impl ToString, cause: impl ToString) -> Error {
+pub(super) fn invalid(path: impl ToString, cause: impl ToString) -> Error {
     Error::LedgerInvalid { path: path.to_string(), cause: cause.to_string() }
 }

@@ -1,0 +1,88 @@
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use saf_engine::review::{Range, Review, Signing, Summary};
+use saf_engine::{Context, Result};
+use saf_rules::problem::{Code, Problem};
+use saf_rules::review::{Approval, ApprovalKind};
+use saf_rules::time::Ttl;
+
+use crate::ui::{Ui, ok_with};
+
+const MOST_LISTED: usize = 40;
+
+/// Sign an approval of exactly this head, with your SSH key
+#[derive(clap::Args)]
+pub struct Args {
+    /// The commit or branch to approve
+    head: String,
+    /// What it will be merged into [default: review_base_ref]
+    #[arg(long, value_name = "REF")]
+    base: Option<String>,
+    #[command(flatten)]
+    signer: Signer,
+}
+
+#[derive(clap::Args)]
+pub struct Signer {
+    /// A private key, or the public key of one in ssh-agent [default: Git's user.signingkey]
+    #[arg(long, value_name = "FILE")]
+    key: Option<PathBuf>,
+    /// How long the approval lasts, such as 30m or 2d [default: 24h]
+    #[arg(long)]
+    ttl: Option<Ttl>,
+    /// Do not ask
+    #[arg(long)]
+    yes: bool,
+}
+
+impl Signer {
+    /// Shows what is `described`, and has `sign` ask for consent and sign.
+    pub fn approve(
+        &self,
+        ui: &Ui,
+        described: &[String],
+        sign: impl FnOnce(&Signing) -> Result<Approval>,
+    ) -> Result<Approval> {
+        let confirm = || {
+            ui.show(described);
+            let why_not = match (!self.yes).then(|| ui.ask("Approve this? [y/N] ")) {
+                None => return Ok(()),
+                Some(Some(answer)) if answer == "y" || answer == "yes" => return Ok(()),
+                Some(Some(_)) => "the approval was not confirmed",
+                Some(None) => "an approval needs a person at a terminal, or --yes",
+            };
+            Err(Problem::new(Code::HumanOnly, why_not).into())
+        };
+        sign(&Signing { key: self.key.as_deref(), ttl: self.ttl, confirm: &confirm })
+    }
+}
+
+pub fn run(ui: &Ui, args: &Args) -> Result<ExitCode> {
+    let cx = Context::discover()?;
+    let review = Review::open(&cx, Range { base: args.base.as_deref(), head: Some(&args.head), cached: false })?;
+    report(ui, &args.signer.approve(ui, &describe(&review.summary()), |signing| review.approve(signing))?)
+}
+
+pub fn report(ui: &Ui, approval: &Approval) -> Result<ExitCode> {
+    let Approval { approval_id, reviewer_identity, expires_at, .. } = approval;
+    ui.report(ok_with(approval), [format!("Approved by {reviewer_identity} as {approval_id}, until {expires_at}.")])
+}
+
+fn describe(summary: &Summary) -> Vec<String> {
+    let Summary { head_sha, base_sha, task_id, kind, risk, commits, changes, .. } = summary;
+    let why = match kind {
+        ApprovalKind::VerificationIntegrity => "it changes verification controls together with other code",
+        _ => "it does not mix verification controls with other code",
+    };
+    let mut lines = vec![format!("Commit {head_sha:.12}, under {task_id}"), format!("  risk    {risk}")];
+    lines.extend(summary.risk_reasons.iter().take(MOST_LISTED).map(|reason| format!("  reason  {reason}")));
+    lines.push(format!("  kind    {kind}, since {why}"));
+    lines.push(format!(
+        "  commits {commits}; `git diff {:.12} {head_sha:.12}` shows the change",
+        base_sha.as_deref().unwrap_or_default()
+    ));
+    lines.extend(changes.iter().take(MOST_LISTED).map(|change| format!("    {change}")));
+    lines.extend((changes.len() > MOST_LISTED).then(|| format!("    and {} more", changes.len() - MOST_LISTED)));
+    lines
+}

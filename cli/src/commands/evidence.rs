@@ -1,0 +1,68 @@
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use saf_engine::review::{HostReviews, Range, Review, Sealed, story};
+use saf_engine::{Context, Result};
+use saf_rules::ids::TaskId;
+use saf_rules::review::{Manifest, Record};
+use serde_json::{Value, json};
+
+use crate::input;
+use crate::ui::{Ui, exit_code, ok_with};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Run the gates on the committed head, and store a manifest of what happened
+    Seal {
+        /// What the change will be merged into [default: review_base_ref]
+        #[arg(long, value_name = "REF")]
+        base: Option<String>,
+        /// Also store the manifest here
+        #[arg(long, value_name = "FILE")]
+        write: Option<PathBuf>,
+    },
+    /// Check a manifest's schema and digest, and that it holds no secret
+    Verify { file: PathBuf },
+    /// Tell a task's story, with the keys that tie its records together
+    Show {
+        /// The task [default: this worktree's]
+        task: Option<TaskId>,
+    },
+}
+
+pub fn run(ui: &Ui, command: &Command) -> Result<ExitCode> {
+    match command {
+        Command::Seal { base, write } => {
+            let cx = Context::discover()?;
+            let _progress = ui.progress("running the gates");
+            let review = Review::open(&cx, Range { base: base.as_deref(), ..Range::default() })?;
+            let no_host = |_: &saf_engine::review::ReviewNeed| Ok(HostReviews::default());
+            let sealed = review.seal(&no_host, &Value::Null)?;
+            input::store(write.as_deref(), &sealed.manifest)?;
+            ui.report(&sealed.manifest, describe(&sealed))
+        }
+        Command::Verify { file } => {
+            let errors = Manifest::from_bytes(&input::read(file)?).err().unwrap_or_default();
+            ui.print_json(json!({"valid": errors.is_empty(), "errors": errors})).map(|()| exit_code(errors.is_empty()))
+        }
+        Command::Show { task } => {
+            let story = story(&Context::discover()?, task.as_ref())?;
+            let mut lines = vec![story.task_id.to_string()];
+            for entry in &story.entries {
+                lines.push(format!("{}  {:10}  {}", entry.time, entry.kind, entry.summary));
+                for (name, key) in entry.keys.as_object().into_iter().flatten() {
+                    lines
+                        .push(format!("    {name:16} {}", key.as_str().map_or_else(|| key.to_string(), str::to_owned)));
+                }
+            }
+            ui.report(ok_with(&story), lines)
+        }
+    }
+}
+
+fn describe(Sealed { manifest, is_new, gates }: &Sealed) -> Vec<String> {
+    let done = if *is_new { "Sealed" } else { "Nothing has changed since" };
+    let heading = format!("{done} {} ({})", manifest.manifest_id, manifest.effective_risk);
+    let rows = gates.iter().map(|gate| format!("  {}  {:18}  {}", gate.verdict, gate.check_id, gate.reason));
+    [heading].into_iter().chain(rows).collect()
+}

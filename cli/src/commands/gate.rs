@@ -1,0 +1,47 @@
+use std::process::ExitCode;
+
+use saf_engine::review::{HostReviews, Range, Review};
+use saf_engine::{Context, Result};
+use saf_rules::quote::markdown;
+use saf_rules::review::{Gate, GateResult};
+
+use crate::ui::{Ui, append_to_step_summary, exit_code};
+
+/// Judge a change by one of the eight gates, or by all; for CI
+#[derive(clap::Args)]
+pub struct Args {
+    /// contract, lease, risk, budgets, verification, review, evidence or platform, with or without `safrs.`
+    #[arg(required_unless_present = "all")]
+    id: Option<Gate>,
+    /// All eight
+    #[arg(long, conflicts_with = "id")]
+    all: bool,
+    /// What the change will be merged into [default: the pull request's base, else review_base_ref]
+    #[arg(long, value_name = "REF")]
+    base: Option<String>,
+    /// The change [default: the pull request's head, else HEAD]
+    #[arg(long, value_name = "REF")]
+    head: Option<String>,
+}
+
+pub fn run(ui: &Ui, args: &Args) -> Result<ExitCode> {
+    let cx = Context::discover()?;
+    let _progress = ui.progress("running the gates");
+    let review = Review::open(&cx, Range { base: args.base.as_deref(), head: args.head.as_deref(), cached: false })?;
+    let no_host = |_: &saf_engine::review::ReviewNeed| Ok(HostReviews::default());
+    let gates = Gate::ALL.into_iter().filter(|gate| args.id.is_none_or(|id| id == *gate));
+    let results: Vec<_> = gates.map(|gate| review.gate(gate, &no_host)).collect::<Result<_>>()?;
+    append_to_step_summary(&table(&results))?;
+    match &results[..] {
+        [only] => ui.print_json(only)?,
+        all => ui.print_json(all)?,
+    }
+    Ok(exit_code(results.iter().all(GateResult::passed)))
+}
+
+/// It has each gate's reason, and none of a command's output.
+fn table(results: &[GateResult]) -> String {
+    let rows =
+        results.iter().map(|gate| format!("| {} | {} | {} |\n", gate.check_id, gate.verdict, markdown(&gate.reason)));
+    format!("| Gate | Verdict | Reason |\n| --- | --- | --- |\n{}", String::from_iter(rows))
+}

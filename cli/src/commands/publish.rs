@@ -1,0 +1,36 @@
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use saf_engine::Result;
+use saf_rules::review::evaluate_publication;
+
+use crate::input;
+use crate::ui::{Ui, exit_code};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Say whether a pull request may be auto-merged, and list what is missing
+    Evaluate {
+        /// {head_sha, diff_digest, author_identity, authorized_reviewers, approvals}
+        pull_request: PathBuf,
+        /// Its evidence manifest
+        evidence: PathBuf,
+        /// The platform attestation
+        platform: Option<PathBuf>,
+    },
+}
+
+pub fn run(ui: &Ui, command: &Command) -> Result<ExitCode> {
+    let eligibility = match command {
+        Command::Evaluate { pull_request, evidence, platform } => {
+            let platform = platform.as_deref().map(input::read_json).transpose()?.unwrap_or_default();
+            evaluate_publication(
+                &input::read_json(pull_request)?,
+                &input::read_json(evidence)?,
+                &platform,
+                &saf_store::now(),
+            )
+        }
+    };
+    ui.print_json(&eligibility).map(|()| exit_code(eligibility.eligible))
+}

@@ -1,0 +1,136 @@
+//! The gate on the server: the rules of a push, with the server's clock and ledger.
+
+use std::rc::Rc;
+
+use saf_repo::{Commit, Id, short};
+use saf_rules::judge::{Advice, Refusal, Undo, is_wip};
+use saf_rules::policy::{DEFAULT_LEDGER_REF, Policy};
+use saf_rules::problem::{Code, Problem};
+use saf_rules::quote::shell;
+use saf_store::ledger::Ledger;
+
+use super::push_advice::uncommit;
+use super::ref_update::{Destination, RefUpdate, judge_update};
+use crate::fetched::short_branch;
+use crate::judge::{Finding, Judge, Site, Vantage, problems};
+use crate::policy::{Protected, require_readable};
+use crate::{Context, Error, Result};
+
+struct Server {
+    protected: Option<Protected>,
+    policy: Rc<Policy>,
+    /// Every branch but the ledger's.
+    branches: Vec<(String, Id)>,
+}
+
+impl Server {
+    fn of(cx: &Context) -> Result<Self> {
+        let protected = cx.pick_protected(cx.repo.branch()?, |name| Ok(cx.repo.resolve(name)?))?;
+        let policy = cx.strictest(protected.as_ref(), &[])?;
+        let mut branches = cx.repo.refs("refs/heads/")?;
+        branches.retain(|(name, _)| name != policy.settings.ledger_ref());
+        Ok(Self { protected, policy, branches })
+    }
+
+    fn tips(&self, wanted: impl Fn(&str) -> bool) -> Vec<Id> {
+        self.branches.iter().filter(|(name, _)| wanted(name)).map(|(_, tip)| *tip).collect()
+    }
+
+    fn check_ledger_update(&self, cx: &Context, update: &RefUpdate) -> Result<Vec<Problem>> {
+        let (None, Some(new)) = (update.ledger_rewind(cx), update.new) else {
+            return Ok(Vec::from_iter(update.ledger_rewind(cx)));
+        };
+        let faults = match Ledger::check_update(&cx.repo, update.old, new, &self.policy) {
+            Err(invalid @ saf_store::Error::LedgerInvalid { .. }) => vec![invalid.to_string()],
+            checked => checked?,
+        };
+        Ok(faults.iter().map(|fault| Problem::new(Code::LedgerInvalid, fault)).collect())
+    }
+}
+
+impl Destination for Server {
+    fn branch_tips(&self) -> Result<Vec<Id>> {
+        Ok(self.tips(|_| true))
+    }
+
+    fn reviewed_tips(&self, policy: &Policy) -> Result<Vec<Id>> {
+        Ok(self.tips(|name| policy.protects(name)))
+    }
+
+    fn judge_new(&self, judge: &Judge, _tip: Id, commits: &[Rc<Commit>]) -> Result<Vec<Finding>> {
+        Ok(judge.judge_commits(commits, Site::Push)?.findings)
+    }
+}
+
+pub fn pre_receive(cx: &Context, mut updates: Vec<RefUpdate>) -> Result<()> {
+    for update in &mut updates {
+        // A push to an alias moves the ref behind it, and a deletion need not say what it deletes.
+        update.name = cx.repo.symbolic_target(&update.name)?.unwrap_or_else(|| update.name.clone());
+        update.old = update.old.or(cx.repo.resolve(&update.name)?.filter(|_| update.new.is_none()));
+    }
+    judge_receipt(cx, &updates).inspect_err(|error| cx.audit_refusal("receive", error))
+}
+
+fn judge_receipt(cx: &Context, updates: &[RefUpdate]) -> Result<()> {
+    let server = Server::of(cx)?;
+    let ledger_ref = server.policy.settings.ledger_ref();
+    let (to_ledger, updates): (Vec<_>, Vec<_>) =
+        updates.iter().partition(|update| [ledger_ref, DEFAULT_LEDGER_REF].contains(&update.name.as_str()));
+    let (mut found, mut ledger_tip) = (Vec::new(), cx.repo.resolve(ledger_ref)?);
+    for update in to_ledger {
+        found.extend(server.check_ledger_update(cx, update)?);
+        if found.is_empty() && update.name == ledger_ref {
+            ledger_tip = update.new;
+        }
+    }
+
+    let needs_ledger = updates.iter().any(|update| update.needs_ledger(&server.policy));
+    let ledger = Ledger::at(&cx.repo, ledger_tip.filter(|_| needs_ledger))?;
+    let judge = Judge::at(Vantage::Server, cx, ledger, server.protected.clone());
+    let tips = cx.repo.present(updates.iter().filter_map(|update| update.new))?;
+    // Only branches vouch for a commit. One that was parked on any other ref is judged when it leaves there.
+    let unaccepted = cx.repo.new_commits(&tips, &server.tips(|name| !is_wip(name)))?;
+    let unaccepted = unaccepted.iter().map(|commit| commit.id).collect();
+    for update in updates {
+        let findings = judge_update(&judge, &server, update, &unaccepted)?;
+        if !findings.is_empty() {
+            let explained = explain(&judge, update, &findings)?;
+            found.extend(Vec::from_iter(explained.into_iter().filter(|problem| !found.contains(problem))));
+        }
+    }
+    if found.is_empty() { Ok(()) } else { Err(Error::refused(found)) }
+}
+
+/// The server cannot see the pusher's branches, so its fixes name commits.
+fn explain(judge: &Judge, update: &RefUpdate, findings: &[Finding]) -> Result<Vec<Problem>> {
+    let Some(tip) = judge.cx.repo.present(update.new)?.pop() else {
+        return Ok(problems(findings, &judge.advice(Undo::Untrack, findings)));
+    };
+    let source = short(tip);
+    let push_to = |branch: String| format!("git push origin {}", shell(format!("{source}:refs/heads/{branch}")));
+    let to_mend = findings.iter().filter(|finding| !matches!(finding.refusal, Refusal::ApprovalRequired { .. }));
+    let undo = uncommit(judge, tip, &format!("git switch --detach {source} && "), to_mend)?;
+    let advice = Advice {
+        park: Some(push_to(format!("wip/{}", short_branch(&update.name).trim_start_matches("wip/")))),
+        other_ways: vec![push_to(format!("review/{source}"))],
+        lacks_reviewer: !judge.has_reviewer(None)?,
+        ..judge.advice(undo, findings)
+    };
+    Ok(problems(findings, &advice))
+}
+
+/// What would keep a server from letting good work in.
+pub fn examine_server(cx: &Context) -> Result<Vec<Problem>> {
+    let server = Server::of(cx)?;
+    let ledger = Ledger::at(&cx.repo, cx.repo.resolve(server.policy.settings.ledger_ref())?);
+    let faults = [require_readable(&server.policy), ledger.map(drop).map_err(Error::from)];
+    let mut found: Vec<_> = faults.into_iter().filter_map(Result::err).flat_map(|error| error.problems).collect();
+    // A code owner can approve only on a host that has pull requests.
+    let signers = cx.allowed_signers(server.protected.map(|protected| protected.tip))?;
+    if !server.policy.settings.solo && !saf_rules::judge::names_reviewer(signers.as_bytes()) {
+        let message =
+            "the protected branch names no reviewer in `.safrs/allowed_signers`, so nobody can approve R2 or R3 work";
+        found.push(Problem::new(Code::SetupIncomplete, message));
+    }
+    Ok(found)
+}

@@ -1,0 +1,126 @@
+//! Judges the move of one ref in a push, on the pusher's machine and on the server alike.
+
+use std::collections::HashSet;
+use std::rc::Rc;
+
+use saf_repo::{Commit, Id};
+use saf_rules::judge::{Refusal, is_wip};
+use saf_rules::policy::Policy;
+use saf_rules::problem::{Code, Problem};
+
+use crate::judge::{Finding, Judge, patch_of};
+use crate::{Context, Result};
+
+/// One line of what Git gives `pre-push` or `pre-receive`.
+#[derive(Clone, Debug)]
+pub struct RefUpdate {
+    /// What the user pushes: a full ref name, or a revision such as `HEAD`.
+    pub source: String,
+    /// `None` for a deletion.
+    pub new: Option<Id>,
+    /// The full name of the remote's ref.
+    pub name: String,
+    /// `None` if the remote has no such ref.
+    pub old: Option<Id>,
+}
+
+impl RefUpdate {
+    fn is_checked_for_secrets_alone(&self) -> bool {
+        is_wip(&self.name) || self.name.starts_with("refs/notes/")
+    }
+
+    /// Parked work and deletions must get through whatever has become of the ledger.
+    pub(super) fn needs_ledger(&self, policy: &Policy) -> bool {
+        self.new.is_some() && (!self.is_checked_for_secrets_alone() || policy.protects(&self.name))
+    }
+
+    /// For the ledger's own ref, the refusal of anything but a fast-forward.
+    pub(super) fn ledger_rewind(&self, cx: &Context) -> Option<Problem> {
+        let message = format!("this push would delete or rewind the ledger, `{}`", self.name);
+        (!is_fast_forward(cx, self)).then(|| Problem::new(Code::LedgerRewritten, message).fix("git fetch"))
+    }
+}
+
+/// The repository that is pushed to, as the pusher sees it or as it sees itself.
+pub(super) trait Destination {
+    fn branch_tips(&self) -> Result<Vec<Id>>;
+
+    /// The tips of the branches that `policy` protects.
+    fn reviewed_tips(&self, policy: &Policy) -> Result<Vec<Id>>;
+
+    /// Judges the `commits` behind `tip` that no accepted branch has.
+    fn judge_new(&self, judge: &Judge, tip: Id, commits: &[Rc<Commit>]) -> Result<Vec<Finding>>;
+}
+
+fn is_fast_forward(cx: &Context, update: &RefUpdate) -> bool {
+    match (update.old, update.new) {
+        (None, _) => true,
+        (Some(_), None) => false,
+        (Some(old), Some(new)) => cx.repo.has_object(old) && cx.repo.is_ancestor(old, new).unwrap_or(false),
+    }
+}
+
+pub(super) fn judge_update(
+    judge: &Judge,
+    view: &dyn Destination,
+    update: &RefUpdate,
+    unaccepted: &HashSet<Id>,
+) -> Result<Vec<Finding>> {
+    let (cx, name) = (judge.cx, update.name.as_str());
+    let peel = |id: Option<Id>| id.map_or(Ok(None), |id| cx.repo.peel(id));
+    let (old, tip) = (peel(update.old)?, peel(update.new)?);
+    let policy = cx.strictest(judge.protected.as_ref(), &[old, tip, cx.repo.head()?])?;
+    let is_protected = policy.protects(name);
+    let is_branch = name.starts_with("refs/heads/");
+    if is_protected && update.old.is_some() && !(is_branch && is_fast_forward(cx, update)) {
+        let refusal = Refusal::ProtectedRef { name: name.to_owned(), deleted: update.new.is_none() };
+        return Ok(Finding::all(None, [refusal]).collect());
+    }
+    let Some(tip) = tip else { return Ok(Vec::new()) };
+
+    if update.is_checked_for_secrets_alone() && !is_protected {
+        let known = [view.branch_tips()?, Vec::from_iter(old)].concat();
+        return judge.judge_secrets(&cx.repo.new_commits(&[tip], &known)?);
+    }
+    let commits = cx.repo.walk(&[tip], |commit| unaccepted.contains(&commit.id))?;
+    let mut findings = Vec::new();
+    if is_branch || !commits.is_empty() {
+        findings.extend(judge.check_worktree()?);
+    }
+    findings.extend(view.judge_new(judge, tip, &commits)?);
+    if let Some(old) = old.filter(|_| is_branch) {
+        forgive_resent_work(judge, old, tip, &mut findings)?;
+    }
+    if is_protected {
+        // Here more protected refs would mean less review, so only the protected branch names them.
+        let guarded = judge.protected.as_ref().and_then(|protected| protected.policy.as_ref()).unwrap_or(&policy);
+        let entering = cx.repo.new_commits(&[tip], &[view.reviewed_tips(guarded)?, Vec::from_iter(old)].concat())?;
+        findings.extend(judge.judge_entry(name, old, &entering)?);
+    }
+    Ok(findings)
+}
+
+/// A rebased branch sends again what it had. A lease taken since does not stand in the way of that.
+fn forgive_resent_work(judge: &Judge, old: Id, tip: Id, findings: &mut Vec<Finding>) -> Result<()> {
+    if !findings.iter().any(|finding| matches!(finding.refusal, Refusal::ScopeHeld { .. })) {
+        return Ok(());
+    }
+    let repo = &judge.cx.repo;
+    let mut sent = HashSet::new();
+    for replaced in repo.new_commits(&[old], &[tip])? {
+        for change in judge.changes_of(&replaced)?.iter() {
+            sent.insert(patch_of(repo, change)?);
+        }
+    }
+    for finding in std::mem::take(findings) {
+        if let (Refusal::ScopeHeld { path, .. }, Some(commit)) = (&finding.refusal, finding.commit) {
+            let changes = judge.changes_of(&*repo.commit(commit)?)?;
+            let patch = changes.iter().find(|change| change.path == *path).map(|change| patch_of(repo, change));
+            if patch.transpose()?.is_some_and(|patch| sent.contains(&patch)) {
+                continue;
+            }
+        }
+        findings.push(finding);
+    }
+    Ok(())
+}

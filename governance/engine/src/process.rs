@@ -1,0 +1,163 @@
+//! Runs someone else's program: with a time limit, bounded output, and nothing left running afterwards.
+
+use std::collections::VecDeque;
+use std::io::{self, Read, Write};
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use saf_rules::secrets::redact;
+
+/// How much of the end of each output stream is kept.
+const KEPT_BYTES: usize = 1 << 20;
+/// How long a process that has left the group may keep the output open.
+const LAST_WORDS: Duration = Duration::from_millis(500);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    /// `None` if a signal ended it.
+    Exited(Option<i32>),
+    TimedOut,
+}
+
+pub struct Finished {
+    pub ending: Ending,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Finished {
+    /// How it failed, as the end of a sentence about it.
+    pub fn failure(&self) -> Option<String> {
+        match self.ending {
+            Ending::Exited(Some(0)) => None,
+            Ending::Exited(Some(code)) => Some(format!("exited with {code}")),
+            Ending::Exited(None) => Some("was killed".to_owned()),
+            Ending::TimedOut => Some("timed out".to_owned()),
+        }
+    }
+
+    /// The last lines of each stream, redacted.
+    pub fn last_lines(&self, count: usize) -> String {
+        const LONGEST_LINE: usize = 500;
+        let mut shown = Vec::new();
+        for text in [redact(&self.stdout), redact(&self.stderr)] {
+            let lines = text.lines().skip(text.lines().count().saturating_sub(count));
+            shown.extend(lines.map(|line| String::from_iter(line.chars().take(LONGEST_LINE))));
+        }
+        shown.join("\n")
+    }
+}
+
+/// The command for `argv` in `directory`, from where a relative program is taken too.
+pub fn command(argv: &[String], directory: &Path) -> Command {
+    let (program, args) = argv.split_first().map_or(("", argv), |(program, args)| (program.as_str(), args));
+    let mut command = if program.contains('/') { Command::new(directory.join(program)) } else { Command::new(program) };
+    command.args(args).current_dir(directory);
+    for name in saf_repo::REPOSITORY_VARIABLES {
+        command.env_remove(name);
+    }
+    command
+}
+
+/// Runs `command` with `input` on stdin. Whatever it starts ends with it, and with us if we are killed.
+pub fn run(mut command: Command, input: Vec<u8>, timeout: Duration) -> io::Result<Finished> {
+    let group = Group::join(&mut command)?;
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+    if let Some(mut stdin) = child.stdin.take() {
+        // It need not read its input.
+        std::thread::spawn(move || drop(stdin.write_all(&input)));
+    }
+    let (stdout, stderr) = (child.stdout.take().map(Tail::follow), child.stderr.take().map(Tail::follow));
+    let ending = poll(timeout, || child.try_wait())?.map_or(Ending::TimedOut, |status| Ending::Exited(status.code()));
+    group.end(&mut child);
+    let text = |tail: Option<Tail>| tail.map(Tail::finish).unwrap_or_default();
+    Ok(Finished { ending, stdout: text(stdout), stderr: text(stderr) })
+}
+
+fn poll<T>(timeout: Duration, mut attempt: impl FnMut() -> io::Result<Option<T>>) -> io::Result<Option<T>> {
+    let started = Instant::now();
+    loop {
+        match attempt()? {
+            None if started.elapsed() < timeout => {
+                std::thread::sleep(
+                    (started.elapsed() / 20).clamp(Duration::from_micros(200), Duration::from_millis(20)),
+                );
+            }
+            outcome => return Ok(outcome),
+        }
+    }
+}
+
+/// The end of a stream, as far as it has been read.
+struct Tail {
+    kept: Arc<Mutex<VecDeque<u8>>>,
+    reader: JoinHandle<()>,
+}
+
+impl Tail {
+    fn follow(mut stream: impl Read + Send + 'static) -> Self {
+        let kept = Arc::new(Mutex::new(VecDeque::new()));
+        let shared = Arc::clone(&kept);
+        let reader = std::thread::spawn(move || {
+            let mut piece = vec![0; 64 << 10];
+            while let Ok(length @ 1..) = stream.read(&mut piece) {
+                let mut kept = shared.lock().unwrap_or_else(PoisonError::into_inner);
+                kept.extend(&piece[..length]);
+                let excess = kept.len().saturating_sub(KEPT_BYTES);
+                kept.drain(..excess);
+            }
+        });
+        Self { kept, reader }
+    }
+
+    fn finish(self) -> String {
+        let _ = poll(LAST_WORDS, || Ok(self.reader.is_finished().then_some(())));
+        let mut kept = self.kept.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_cut = kept.len() == KEPT_BYTES;
+        let text = String::from_utf8_lossy(kept.make_contiguous()).into_owned();
+        // The cut may have taken the start of a secret, by which it would be known.
+        if is_cut { format!("[cut]\n{}", text.split_once('\n').unwrap_or_default().1) } else { text }
+    }
+}
+
+/// A process group, whose leader kills it when our end of a pipe closes. That takes no signal handler,
+/// and works after `kill -9` too.
+#[cfg(unix)]
+struct Group(Child);
+
+#[cfg(unix)]
+impl Group {
+    fn join(command: &mut Command) -> io::Result<Self> {
+        use std::os::unix::process::CommandExt;
+        let mut leader = Command::new("/bin/sh");
+        leader.args(["-c", "trap '' HUP INT TERM; read -r line; kill -s KILL 0"]).process_group(0);
+        let leader = leader.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+        command.process_group(leader.id().cast_signed());
+        Ok(Self(leader))
+    }
+
+    fn end(mut self, child: &mut Child) {
+        // Waiting closes the pipe. The child itself may have left the group.
+        let _ = (self.0.wait(), child.kill(), child.wait());
+    }
+}
+
+#[cfg(not(unix))]
+struct Group;
+
+#[cfg(not(unix))]
+impl Group {
+    fn join(_command: &mut Command) -> io::Result<Self> {
+        Ok(Self)
+    }
+
+    fn end(self, child: &mut Child) {
+        if matches!(child.try_wait(), Ok(None)) {
+            let _ = Command::new("taskkill").args(["/T", "/F", "/PID", &child.id().to_string()]).output();
+        }
+        let _ = (child.kill(), child.wait());
+    }
+}

@@ -1,0 +1,192 @@
+//! Seals what really happened into a manifest, and checks manifests against it.
+
+use std::collections::BTreeMap;
+use std::time::Instant;
+
+use saf_repo::parse_id;
+use saf_rules::change::diff_digest;
+use saf_rules::problem::{Code, Problem};
+use saf_rules::review::{Gate, GateResult, Manifest, Record};
+use saf_rules::secrets::redact_value;
+use saf_store::audit::AGENT_ACTION;
+use serde_json::{Value, json};
+
+use super::{AskHost, Review};
+use crate::{Error, Result};
+
+/// The kinds of audit entry by which a person stepped in.
+const INTERVENTIONS: [&str; 5] = ["override_used", "reclaim", "budget_trip", "budget_reset", "join"];
+
+pub struct Sealed {
+    pub manifest: Manifest,
+    /// Whether it was sealed just now, and not found in the ledger.
+    pub is_new: bool,
+    pub gates: Vec<GateResult>,
+}
+
+impl Review<'_> {
+    /// The newest manifest of the head, if it verifies.
+    pub(super) fn latest_manifest(&self) -> Result<Option<Manifest>> {
+        let newest = self.judge.ledger.manifests(Some(&self.proposal.subject.sha))?.pop();
+        Ok(newest.and_then(|content| Manifest::from_bytes(&content).ok()))
+    }
+
+    /// While `resealing`, the ledger's manifest is about to be replaced, and is not looked at.
+    pub(super) fn evidence_gate(&self, resealing: bool) -> Result<GateResult> {
+        let newest = self.judge.ledger.manifests(Some(&self.proposal.subject.sha))?.pop().filter(|_| !resealing);
+        let in_ledger = newest.map(|content| ("the ledger's manifest".to_owned(), content));
+        let files = self.committed("evidence")?.into_iter().filter(|(path, _)| path.ends_with(".json"));
+        let (manifests, mut errors) = (Vec::from_iter(in_ledger.into_iter().chain(files)), Vec::new());
+        for (name, content) in &manifests {
+            let faults = match Manifest::from_bytes(content) {
+                Ok(manifest) if manifest.head_sha.as_str() == self.proposal.subject.sha => {
+                    self.disagreements(&manifest)?
+                }
+                read => read.err().unwrap_or_default(),
+            };
+            errors.extend(faults.iter().map(|fault| format!("{name}: {fault}")));
+        }
+        Ok(GateResult::new(Gate::Evidence, manifests.len(), "manifests", &errors))
+    }
+
+    /// Where a manifest of this head disagrees with the real diff or the ledger.
+    pub(super) fn disagreements(&self, manifest: &Manifest) -> Result<Vec<String>> {
+        let (repo, proposal) = (&self.judge.cx.repo, &self.proposal);
+        let task = self.judge.ledger.task(&manifest.task_id)?;
+        let mut faults = manifest.check_against(task.as_deref());
+        // The base may since have taken in the first commits of the change.
+        let real = match (repo.present(parse_id(manifest.base_sha.as_str()))?.pop(), proposal.merge_base) {
+            (Some(sealed), Some(now)) if sealed != now && repo.is_ancestor(sealed, now)? => {
+                diff_digest(&repo.diff_trees(repo.commit(sealed)?.tree, repo.commit(self.head)?.tree)?)
+            }
+            _ => proposal.diff_digest.clone(),
+        };
+        if manifest.diff_digest.as_str() != real {
+            faults.push("its `diff_digest` is not that of the real diff".to_owned());
+        }
+        if manifest.task_id != proposal.subject.task_id && !proposal.tasks.is_empty() {
+            faults.push(format!("it names {}, and the change is under {}", manifest.task_id, proposal.subject.task_id));
+        }
+        if manifest.effective_risk < proposal.risk {
+            faults.push(format!("it says {}, and the change is {}", manifest.effective_risk, proposal.risk));
+        }
+        Ok(faults)
+    }
+
+    /// Runs the gates and stores the manifest, whatever they say. The fields of the object `given` replace
+    /// those that saf would write, for a caller that has seen more of the run.
+    pub fn seal(&self, ask_host: AskHost, given: &Value) -> Result<Sealed> {
+        self.require_ledger()?;
+        let (mut gates, mut verdicts, mut approvals) = (Vec::new(), Vec::new(), Vec::new());
+        for gate in Gate::ALL {
+            let started = Instant::now();
+            let result = match gate {
+                Gate::Evidence => self.evidence_gate(true)?,
+                Gate::Review => {
+                    let result;
+                    (result, approvals) = self.review_gate(ask_host)?;
+                    result
+                }
+                _ => self.gate(gate, ask_host)?,
+            };
+            let duration_ms = u32::try_from(started.elapsed().as_millis()).unwrap_or(u32::MAX);
+            verdicts.push(json!({"check_id": result.check_id, "verdict": result.verdict, "duration_ms": duration_ms}));
+            gates.push(result);
+        }
+        let previous = self.latest_manifest()?;
+        let mut draft = self.draft(previous.as_ref())?;
+        draft["check_verdicts"] = json!(verdicts);
+        draft["approval_ids"] = approvals.iter().map(|approval| json!(approval.approval_id)).collect();
+        for (name, field) in given.as_object().into_iter().flatten() {
+            draft[name] = field.clone();
+        }
+        let invalid =
+            |faults: Vec<String>| Error::refused(faults.iter().map(|fault| Problem::new(Code::EvidenceInvalid, fault)));
+        let manifest = Manifest::seal_value(redact_value(&draft)).map_err(invalid)?;
+        if let Some(manifest) = previous.filter(|previous| previous.says_the_same_as(&manifest)) {
+            return Ok(Sealed { manifest, is_new: false, gates });
+        }
+        self.authority.update(|ledger| ledger.add_manifest(&manifest))?;
+        let details = json!({"task_id": manifest.task_id, "commit": manifest.head_sha, "manifest_digest": manifest.manifest_digest});
+        self.judge.cx.audit("seal", details)?;
+        Ok(Sealed { manifest, is_new: true, gates })
+    }
+
+    fn draft(&self, previous: Option<&Manifest>) -> Result<Value> {
+        let (proposal, task) = (&self.proposal, self.proposal.tasks.first());
+        let (subject, events) = (&proposal.subject, task.map_or(&[][..], |task| task.events()));
+        let name =
+            format!("{}-{:.12}", subject.task_id.as_str().trim_start_matches("TASK-"), subject.sha.to_uppercase());
+        let mut usage = BTreeMap::new();
+        if let Some(task) = task {
+            usage = self.judge.budget_at(task, &[self.head])?.used;
+            usage.retain(|_, used| *used > 0);
+        }
+        let mut draft = json!({
+            "schema_version": 1,
+            "manifest_id": format!("EVD-{name}-{}", self.judge.ledger.manifests(Some(&subject.sha))?.len() + 1),
+            "task_id": subject.task_id,
+            "run_id": previous.map_or_else(|| format!("RUN-{name}"), |previous| previous.run_id.to_string()),
+            "attempt_ids": previous.map_or(json!([1]), |previous| json!(previous.attempt_ids)),
+            "contract_digest": subject.contract_digest,
+            "lease_event_digests": Vec::from_iter(events.iter().map(|event| &event.event_digest)),
+            "base_sha": proposal.merge_base.map(|base| base.to_string()),
+            "head_sha": subject.sha,
+            "diff_digest": proposal.diff_digest,
+            "effective_risk": proposal.risk,
+            "risk_reasons": proposal.risk_reasons,
+            "budget_usage": usage,
+            "publication": null,
+            "execution": null,
+            "artifact_hashes": previous.map_or(json!({}), |previous| json!(previous.artifact_hashes)),
+            "redaction_version": 2,
+            "created_at": saf_store::now(),
+        });
+        let previous = json!(previous);
+        for (field, events) in self.logged_events()? {
+            // The audit log is in the worker's clone. Sealing again in another one loses nothing.
+            let sealed = previous[field].as_array().filter(|sealed| sealed.len() > events.len());
+            draft[field] = json!(sealed.unwrap_or(&events));
+        }
+        Ok(draft)
+    }
+
+    /// What this clone's audit log has of the change's tasks, by the manifest's field.
+    fn logged_events(&self) -> Result<[(&'static str, Vec<Value>); 3]> {
+        let log = self.judge.cx.local.audit_log()?;
+        if !log.faults.is_empty() {
+            return Err(Error::unable(
+                log.faults.iter().map(|fault| Problem::new(Code::AuditBroken, fault).fix("saf doctor --repair")),
+            ));
+        }
+        let (mut tools, mut network, mut recovery) = (Vec::new(), Vec::new(), Vec::new());
+        let is_ours = |entry: &&Value| self.proposal.tasks.iter().any(|task| entry["task_id"] == task.id().as_str());
+        for entry in log.entries.iter().filter(is_ours) {
+            let text = |field: &str| entry[field].as_str().filter(|text| !text.trim().is_empty()).unwrap_or("unknown");
+            if text("kind") == AGENT_ACTION {
+                // An action that was put before a person has a second entry if they let it run.
+                let decision = match text("decision") {
+                    "ask" if entry["approved"] == true => "allow",
+                    "ask" => "stop",
+                    other => other,
+                };
+                tools.push(json!({
+                    "sequence": tools.len() + 1,
+                    "tool": text("tool"),
+                    "decision": decision,
+                    "reason_code": text("reason_code"),
+                    "duration_ms": 0,
+                }));
+                for host in entry["hosts"].as_array().into_iter().flatten() {
+                    network.push(
+                        json!({"sequence": network.len() + 1, "host": host, "method": "UNKNOWN", "decision": decision}),
+                    );
+                }
+            } else if INTERVENTIONS.contains(&text("kind")) {
+                let reason = entry["reason"].as_str().map(|reason| format!(": {reason}")).unwrap_or_default();
+                recovery.push(json!(format!("{} {} by {}{reason}", text("time"), text("kind"), text("actor"))));
+            }
+        }
+        Ok([("tool_events", tools), ("network_events", network), ("recovery_events", recovery)])
+    }
+}

@@ -1,0 +1,87 @@
+//! What a head would bring to a base: its commits, its real diff, its tasks and who had a part in it.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use saf_repo::{Commit, Id};
+use saf_rules::change::{Change, diff_digest};
+use saf_rules::ids::{Digest, TaskId};
+use saf_rules::judge::Work;
+use saf_rules::path::RepoPath;
+use saf_rules::review::{Subject, Target, mixes_controls_with_code};
+use saf_rules::risk::Risk;
+use saf_rules::task::Task;
+
+use crate::Result;
+use crate::judge::{Judge, Vantage};
+
+pub(super) struct Proposal {
+    pub merge_base: Option<Id>,
+    /// Parents first.
+    pub commits: Vec<Rc<Commit>>,
+    /// The net change from the merge base.
+    pub changes: Vec<Change>,
+    pub diff_digest: String,
+    /// The newest comes first.
+    pub tasks: Vec<Rc<Task>>,
+    pub risk: Risk,
+    pub risk_reasons: Vec<String>,
+    /// The paths that make it R2 or R3; all its paths if only a contract does.
+    pub risky_paths: Vec<RepoPath>,
+    pub subject: Subject,
+}
+
+/// Everyone who has held the task, the latest first.
+pub(super) fn holders(task: &Task) -> impl Iterator<Item = String> {
+    task.events().iter().rev().map(|event| event.actor.to_string())
+}
+
+/// The task and contract digest that a record names for work under `task`.
+pub(super) fn task_keys(task: Option<&Rc<Task>>) -> (TaskId, String) {
+    let unclaimed = || (TaskId::unclaimed(), Digest::zeros().to_string());
+    task.map_or_else(unclaimed, |task| (task.id().clone(), task.contract.contract_digest.clone()))
+}
+
+impl Judge<'_> {
+    /// It goes by nothing that only one clone knows, so that a reviewer, a pusher and a server find the same.
+    pub(super) fn proposal(&self, base: Option<Id>, head: Id) -> Result<Proposal> {
+        let repo = &self.cx.repo;
+        let merge_base = base.map(|base| repo.merge_base(base, head)).transpose()?.flatten();
+        let commits = repo.new_commits(&[head], &Vec::from_iter(base))?;
+        let changes = repo.diff_trees(repo.tree_of(merge_base)?, repo.commit(head)?.tree)?;
+
+        let (mut tasks, mut work) = (Vec::<Rc<Task>>::new(), Vec::new());
+        let (mut paths, mut people) = (BTreeSet::new(), Vec::new());
+        for commit in commits.iter().rev() {
+            let lease = self.evident_lease(commit, Vantage::Review)?;
+            let task = lease.map(|lease| self.ledger.task(&lease.task)).transpose()?.flatten();
+            let (own, policy) = (self.changes_of(commit)?, self.policy_after(&commit.parents)?);
+            work.push(Work::assess(&own, task.as_ref().map(|task| &task.contract), &policy));
+            tasks.extend(task.filter(|task| tasks.iter().all(|known| known.id() != task.id())));
+            paths.extend(own.iter().map(|change| change.path.clone()));
+            people.extend([&commit.author_email, &commit.committer_email]);
+        }
+        people.dedup();
+        let people = people.iter().filter(|email| !email.is_empty()).map(ToString::to_string);
+        let participants = tasks.iter().flat_map(|task| holders(task)).chain(people).collect();
+
+        let sensitive = &self.policy_after(&Vec::from_iter(merge_base))?.sensitive;
+        let mixes_controls = mixes_controls_with_code(&paths, sensitive);
+        let (risky, ordinary): (Vec<_>, Vec<_>) =
+            paths.into_iter().partition(|path| sensitive.classify(path).risk().needs_approval());
+        let (risk, risk_reasons) = Work::highest(&work);
+        let (diff_digest, (task_id, contract_digest)) = (diff_digest(&changes), task_keys(tasks.first()));
+        let target = Target::Diff { digest: diff_digest.clone(), mixes_controls };
+        Ok(Proposal {
+            subject: Subject { task_id, contract_digest, sha: head.to_string(), target, participants },
+            risky_paths: if risky.is_empty() { ordinary } else { risky },
+            merge_base,
+            commits,
+            changes,
+            diff_digest,
+            tasks,
+            risk,
+            risk_reasons,
+        })
+    }
+}

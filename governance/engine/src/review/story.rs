@@ -1,0 +1,90 @@
+//! A task's records in the order in which they were made, with the keys that tie them together.
+
+use saf_rules::ids::TaskId;
+use saf_rules::review::{Manifest, Record, Verdict};
+use saf_rules::scope;
+use saf_rules::time::Timestamp;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::approvals::{ApprovalView, views};
+use crate::tasks::{find, no_task_here};
+use crate::{Context, Result};
+
+#[derive(Serialize)]
+pub struct Story {
+    pub task_id: TaskId,
+    pub entries: Vec<Entry>,
+    /// The newest one.
+    pub manifest: Option<Manifest>,
+}
+
+#[derive(Serialize)]
+pub struct Entry {
+    pub time: Timestamp,
+    pub kind: &'static str,
+    pub summary: String,
+    pub keys: Value,
+}
+
+/// The story of `id`, or else of this worktree's present or last task.
+pub fn story(cx: &Context, id: Option<&TaskId>) -> Result<Story> {
+    let ledger = cx.authority(&*cx.current_policy()?).peek()?;
+    let mut worktree = cx.worktree_under(&ledger)?;
+    worktree.unbind();
+    let task_id = id.or(worktree.past.last().map(|lease| &lease.task)).ok_or_else(no_task_here)?.clone();
+    let mut entries = Vec::new();
+    let mut add =
+        |time: &Timestamp, kind, summary, keys| entries.push(Entry { time: time.clone(), kind, summary, keys });
+
+    if task_id != TaskId::unclaimed() {
+        let task = find(&ledger, &task_id)?;
+        let contract = &task.contract;
+        let summary =
+            format!("{} ({}) on {}", contract.objective, contract.effective_risk, scope::list(&contract.write_scopes));
+        add(
+            &contract.created_at,
+            "contract",
+            summary,
+            json!({"contract_digest": contract.contract_digest, "base_sha": contract.base_sha}),
+        );
+        for event in task.events() {
+            let keys = json!({"lease_id": event.lease_id, "fencing_token": event.fencing_token, "event_digest": event.event_digest});
+            add(
+                &event.occurred_at,
+                "lease",
+                format!("{} by {}, now {}", event.event_type, event.actor, event.next_state),
+                keys,
+            );
+        }
+    }
+    for ApprovalView { record, revocation, .. } in views(&ledger)?.iter().filter(|view| view.record.task_id == task_id)
+    {
+        let keys = json!({"approval_id": record.approval_id, "subject_sha": record.subject_sha, "diff_digest": record.diff_digest});
+        add(&record.issued_at, "approval", format!("{} by {}", record.kind, record.reviewer_identity), keys);
+        if let Some(mark) = revocation {
+            add(&mark.at, "revocation", format!("by {}", mark.by), json!({"approval_id": record.approval_id}));
+        }
+    }
+    let manifests = ledger.manifests(None)?.into_iter().filter_map(|content| Manifest::from_bytes(&content).ok());
+    let mut manifests: Vec<_> = manifests.filter(|manifest| manifest.task_id == task_id).collect();
+    manifests.sort_by(|a, b| a.created_at.cmp(&b.created_at));
+    for manifest in &manifests {
+        let passed = manifest.check_verdicts.iter().filter(|check| check.verdict == Verdict::Pass).count();
+        let summary = format!(
+            "{passed} of {} gates passed, {} tool calls",
+            manifest.check_verdicts.len(),
+            manifest.tool_events.len()
+        );
+        let keys = json!({
+            "manifest_id": manifest.manifest_id,
+            "run_id": manifest.run_id,
+            "head_sha": manifest.head_sha,
+            "diff_digest": manifest.diff_digest,
+            "manifest_digest": manifest.manifest_digest,
+        });
+        add(&manifest.created_at, "evidence", summary, keys);
+    }
+    entries.sort_by(|a, b| a.time.cmp(&b.time));
+    Ok(Story { task_id, entries, manifest: manifests.pop() })
+}

@@ -1,0 +1,50 @@
+//! Runs the `verify` commands.
+
+use std::path::Path;
+use std::time::Duration;
+
+use saf_rules::policy::VerifyCommand;
+use saf_rules::review::{Gate, GateResult};
+
+use super::Review;
+use crate::{Result, process};
+
+/// The change's own code runs, so it gets no token, and no way to write to the job's summary or later steps.
+const WITHHELD: [&str; 7] =
+    ["GITHUB_TOKEN", "GH_TOKEN", "GITHUB_STEP_SUMMARY", "GITHUB_ENV", "GITHUB_PATH", "GITHUB_OUTPUT", "GITHUB_STATE"];
+const SHOWN_LINES: usize = 40;
+
+/// Runs one command in `directory`. If it fails, returns a line that says how, and then the end of its output.
+pub fn run_verifier(verifier: &VerifyCommand, directory: &Path) -> Option<String> {
+    let mut command = process::command(&verifier.run, directory);
+    for (name, _) in std::env::vars_os() {
+        // Git's settings in the environment may hold the token that fetches the ledger.
+        if name.to_str().is_some_and(|name| WITHHELD.contains(&name) || is_git_setting(name)) {
+            command.env_remove(name);
+        }
+    }
+    let id = &verifier.id;
+    match process::run(command, Vec::new(), Duration::from_secs(verifier.timeout_seconds.get())) {
+        Ok(finished) => finished.failure().map(|how| format!("`{id}` {how}\n{}", finished.last_lines(SHOWN_LINES))),
+        Err(error) => Some(format!("`{id}` could not start: {error}")),
+    }
+}
+
+fn is_git_setting(name: &str) -> bool {
+    ["GIT_CONFIG_COUNT", "GIT_CONFIG_KEY_", "GIT_CONFIG_VALUE_", "GIT_CONFIG_PARAMETERS"]
+        .iter()
+        .any(|start| name.starts_with(start))
+}
+
+impl Review<'_> {
+    pub(super) fn verification_gate(&self) -> Result<GateResult> {
+        let policy = self.judge.cx.policy_at(Some(self.base))?;
+        let verifiers = policy.as_ref().map_or(&[][..], |policy| &policy.settings.verify);
+        let mut errors = Vec::new();
+        if !verifiers.is_empty() {
+            let checkout = self.judge.cx.repo.check_out(self.head)?;
+            errors.extend(verifiers.iter().filter_map(|verifier| run_verifier(verifier, checkout.path())));
+        }
+        Ok(GateResult::new(Gate::Verification, verifiers.len(), "`verify` commands", &errors))
+    }
+}
