@@ -2,11 +2,15 @@
 
 #![expect(clippy::unwrap_used, reason = "a test stops at the first surprise")]
 
+mod schema_kit;
+
 use pretty_assertions::assert_eq;
 use saf_rules::contract::{Contract, compile};
 use saf_rules::lease::{Lease, reconcile, verify_chain};
 use saf_rules::policy::{Policy, PolicyFile};
 use serde_json::{Value, json};
+
+use self::schema_kit::{damaged, schema_check};
 
 fn rows(lines: &str) -> Vec<Value> {
     lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
@@ -28,33 +32,6 @@ fn policy() -> Policy {
     ]);
     assert_eq!(policy.faults, []);
     policy
-}
-
-fn schema_check(name: &str) -> impl Fn(&Value) -> bool {
-    let (mut schemas, mut compiler) = (boon::Schemas::new(), boon::Compiler::new());
-    let document = serde_json::from_str(saf_rules::schema::find(name).unwrap()).unwrap();
-    compiler.add_resource("urn:test", document).unwrap();
-    let schema = compiler.compile("urn:test", &mut schemas).unwrap();
-    move |value| schemas.validate(value, schema).is_ok()
-}
-
-/// `value` with each field in turn removed or given the wrong type, and with an unknown field, at every depth.
-fn damaged(value: &Value) -> Vec<Value> {
-    let Some(fields) = value.as_object() else { return Vec::new() };
-    let with = |key: &str, field: Option<Value>| {
-        let mut fields = fields.clone();
-        match field {
-            Some(field) => fields.insert(key.to_owned(), field),
-            None => fields.remove(key),
-        };
-        Value::Object(fields)
-    };
-    let mut all = vec![with("unknown", Some(json!(1)))];
-    for (key, field) in fields {
-        all.extend([with(key, None), with(key, Some(json!(-1)))]);
-        all.extend(damaged(field).into_iter().map(|field| with(key, Some(field))));
-    }
-    all
 }
 
 #[test]
