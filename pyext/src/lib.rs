@@ -7,6 +7,7 @@ mod json;
 mod paths;
 mod policy;
 mod records;
+mod review;
 mod shape;
 mod values;
 
@@ -22,6 +23,11 @@ mod _native {
     use crate::records::{
         compile_contract, contains_secret, redact, replay_state, verify_automation_policy, verify_contract,
         verify_event_chain,
+    };
+    #[pymodule_export]
+    use crate::review::{
+        evaluate_publication, verify_approval_record, verify_attestation, verify_manifest, verify_operation_contract,
+        verify_run_contract,
     };
 
     #[pymodule_export]

@@ -11,6 +11,7 @@ __all__ = [
     "compile_contract",
     "contains_secret",
     "digest_canonical",
+    "evaluate_publication",
     "glob_match",
     "normalize_scope",
     "parse_json",
@@ -18,9 +19,14 @@ __all__ = [
     "replay_state",
     "scope_covers",
     "scopes_overlap",
+    "verify_approval_record",
+    "verify_attestation",
     "verify_automation_policy",
     "verify_contract",
     "verify_event_chain",
+    "verify_manifest",
+    "verify_operation_contract",
+    "verify_run_contract",
     "write_form",
 ]
 
@@ -35,6 +41,14 @@ class Classification(TypedDict):
     risk: Literal["R0", "R1", "R2", "R3"]
     sensitive: list[str]
     verification_controls: list[str]
+
+@type_check_only
+class Eligibility(TypedDict):
+    eligible: bool
+    risk: Literal["R0", "R1", "R2", "R3"] | None
+    missingGates: list[str]
+    headSha: str | None
+    action: Literal["enable_auto_merge"]
 
 class CanonError(ValueError):
     """A value or text has no canonical form."""
@@ -87,6 +101,24 @@ def compile_contract(input: object, policy: _Policy) -> dict[str, Any]:
 
 def verify_contract(contract: object) -> list[str]:
     """Returns what is wrong with a compiled contract's fields, digest and risk."""
+
+def verify_approval_record(approval: object) -> list[str]:
+    """Returns what is wrong with an approval record in itself; its expiry, signature and subject are not checked."""
+
+def verify_manifest(manifest: object) -> list[str]:
+    """Returns what is wrong with an evidence manifest's fields, digest and redaction."""
+
+def verify_attestation(attestation: object) -> list[str]:
+    """Returns what is wrong with a platform attestation's fields and digest; its expiry is not checked."""
+
+def verify_run_contract(run: object) -> list[str]:
+    """Returns what is wrong with a run contract's fields."""
+
+def verify_operation_contract(operation: object) -> list[str]:
+    """Returns what is wrong with an operation contract's fields and digests; its expiry is not checked."""
+
+def evaluate_publication(pull_request: object, evidence: object, platform: object) -> Eligibility:
+    """Says whether a pull request may go to auto-merge now. `None` stands for a missing record."""
 
 def verify_automation_policy(policy: object) -> list[str]:
     """Returns what is wrong with the content of `automation-policy.json`."""
