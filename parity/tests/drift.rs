@@ -72,6 +72,7 @@ fn each_fault_is_blamed_on_its_encoder_by_the_cases_meant_for_it() {
         (Python, "python/independent.py", ".lower()", ".casefold()", "leases/"),
         (Python, "python/independent.py", "in scopes), key=code_units)", "in scopes))", "leases/"),
         (Python, "python/independent.py", "names.sort(key=code_units)", "pass", "contracts/"),
+        (Node, "node/independent.mjs", r#", "status"]"#, "]", "operation-contract/"),
         (SafrsCanon, "python/binding.py", r#"(value)}\n""#, r#"(value)}\r\n""#, "vectors/canonical/"),
     ] {
         let finding = plant(planted, file, sound, faulty);

@@ -7,6 +7,14 @@ const STATE_FIELDS = [
   "task_id", "lease_id", "actor", "worktree_id", "fencing_token",
   "scope_digest", "scope_prefixes", "expires_at", "next_state", "sequence",
 ];
+// What a record's digest leaves out, its own field first.
+const UNHASHED = {
+  "approval-record": ["approval_digest"],
+  "evidence-manifest": ["manifest_digest"],
+  "platform-attestation": ["attestation_digest"],
+  "run-contract": [],
+  "operation-contract": ["operation_digest", "status"],
+};
 
 function normalizeScope(given) {
   const path = given.trim().replaceAll("\\", "/");
@@ -54,4 +62,12 @@ export function replay(bytes) {
   const ended = ["RELEASE", "EXPIRE"].includes(last.get("event_type"));
   const state = new Map(STATE_FIELDS.map((field) => [field, last.get(field)]));
   return encode(state.set("terminal", ended || TERMINAL_STATES.includes(last.get("next_state"))));
+}
+
+export function record(bytes) {
+  const [schema, fields] = parse(bytes);
+  if (schema === "operation-contract") fields.set("parameters_digest", digest(fields.get("parameters")));
+  const own = digest(new Map([...fields].filter(([name]) => !UNHASHED[schema].includes(name))));
+  if (UNHASHED[schema].length > 0) fields.set(UNHASHED[schema][0], own);
+  return `${encode(fields)}\n${own}\n`;
 }

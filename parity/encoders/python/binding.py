@@ -1,10 +1,20 @@
 """The harness's operations as calls into safrs_canon."""
 
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import safrs_canon
+
+# Each record's verifier, and what its digest leaves out, its own field first.
+RECORDS: dict[str, tuple[Callable[[object], list[str]], list[str]]] = {
+    "approval-record": (safrs_canon.verify_approval_record, ["approval_digest"]),
+    "evidence-manifest": (safrs_canon.verify_manifest, ["manifest_digest"]),
+    "platform-attestation": (safrs_canon.verify_attestation, ["attestation_digest"]),
+    "run-contract": (safrs_canon.verify_run_contract, []),
+    "operation-contract": (safrs_canon.verify_operation_contract, ["operation_digest", "status"]),
+}
 
 
 @cache
@@ -30,5 +40,25 @@ def replay(data: bytes) -> str:
     return safrs_canon.canonicalize(safrs_canon.replay_state(events))
 
 
-OPERATIONS = {"canon": canon, "scope": scope, "seal": compile_contract, "compile": compile_contract, "replay": replay}
+def record(data: bytes) -> str:
+    schema, fields = safrs_canon.parse_json(data)
+    verify, unhashed = RECORDS[schema]
+    if schema == "operation-contract":
+        fields["parameters_digest"] = safrs_canon.digest_canonical(fields["parameters"])
+    own = safrs_canon.digest_canonical({name: value for name, value in fields.items() if name not in unhashed})
+    fields |= dict.fromkeys(unhashed[:1], own)
+    # The verifier works the digests out again, so this holds saf's rules to the same answer.
+    if problems := verify(fields):
+        raise ValueError(problems)
+    return f"{safrs_canon.write_form(fields)}{own}\n"
+
+
+OPERATIONS = {
+    "canon": canon,
+    "scope": scope,
+    "seal": compile_contract,
+    "compile": compile_contract,
+    "replay": replay,
+    "record": record,
+}
 REJECTION = ValueError

@@ -17,6 +17,14 @@ STATE_FIELDS = (
     "next_state",
     "sequence",
 )
+# What a record's digest leaves out, its own field first.
+UNHASHED = {
+    "approval-record": ["approval_digest"],
+    "evidence-manifest": ["manifest_digest"],
+    "platform-attestation": ["attestation_digest"],
+    "run-contract": [],
+    "operation-contract": ["operation_digest", "status"],
+}
 
 
 def normalize_scope(given: str) -> str:
@@ -65,5 +73,13 @@ def replay(data: bytes) -> str:
     return encode({field: last[field] for field in STATE_FIELDS} | {"terminal": terminal})
 
 
-OPERATIONS = {"canon": canon, "scope": scope, "seal": seal, "replay": replay}
+def record(data: bytes) -> str:
+    schema, fields = parse(data)
+    if schema == "operation-contract":
+        fields["parameters_digest"] = digest(fields["parameters"])
+    own = digest({name: value for name, value in fields.items() if name not in UNHASHED[schema]})
+    return f"{encode(fields | dict.fromkeys(UNHASHED[schema][:1], own))}\n{own}\n"
+
+
+OPERATIONS = {"canon": canon, "scope": scope, "seal": seal, "replay": replay, "record": record}
 REJECTION = RejectedError

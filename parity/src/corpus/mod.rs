@@ -4,6 +4,7 @@ mod dice;
 mod documents;
 mod invalid;
 mod records;
+mod reviews;
 mod scopes;
 mod vectors;
 
@@ -12,6 +13,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use self::dice::Dice;
+pub(crate) use self::reviews::digest_field;
 pub(crate) use self::vectors::{POLICY, plain_contract};
 use crate::sha256_hex;
 
@@ -30,6 +32,8 @@ pub enum Operation {
     Compile,
     /// From lease events, one a line, to the canonical form of their state.
     Replay,
+    /// From `[schema name, review record]` to its stored form with fresh digests, and its digest on a second line.
+    Record,
 }
 
 #[derive(Clone, Serialize)]
@@ -55,7 +59,7 @@ pub struct Corpus {
 
 impl Corpus {
     pub fn new() -> Result<Self> {
-        use Operation::{Canon, Replay, Scope, Seal};
+        use Operation::{Canon, Record, Replay, Scope, Seal};
         use Sent::{Alone, Batched, Invalid};
 
         let template = plain_contract()?;
@@ -77,6 +81,11 @@ impl Corpus {
         corpus.seed("bad-nesting", 20, Canon, Invalid, invalid::too_deep);
         corpus.seed("bad-scopes", 120, Scope, Invalid, scopes::invalid);
         corpus.seed("bad-leases", 80, Replay, Invalid, records::broken_chain);
+        // A seed depends on how many cases come before it, so new kinds go last.
+        corpus.cases.extend(vectors::review_cases()?);
+        for (schema, template) in reviews::templates()? {
+            corpus.seed(&schema, 40, Record, Alone, |dice| reviews::record(dice, &schema, &template));
+        }
         Ok(corpus)
     }
 

@@ -96,7 +96,7 @@ fn sealed(mut event: Value) -> Value {
     event
 }
 
-fn label(dice: &mut Dice) -> String {
+pub fn label(dice: &mut Dice) -> String {
     format!("({})", dice.text(0..=10))
 }
 
@@ -104,6 +104,6 @@ fn as_lines(dice: &mut Dice, events: &[Value]) -> String {
     as_file(dice, events.iter().map(|event| format!("{event}\n")).collect())
 }
 
-fn as_file(dice: &mut Dice, text: String) -> String {
+pub fn as_file(dice: &mut Dice, text: String) -> String {
     dice.pick(["", "\u{feff}"]).to_owned() + &text.replace('\n', dice.pick(["\n", "\r\n"]))
 }

@@ -1,11 +1,13 @@
 //! The shared vectors, as cases with their expected results.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::{Case, Expected, Operation, sorted_text};
+use super::{Case, Expected, Operation, digest_field, sorted_text};
 
 macro_rules! vector_file {
     ($name:literal) => {
@@ -65,6 +67,40 @@ pub fn cases() -> Result<Vec<Case>> {
     for LeaseVector { name, events, valid, state } in read(vector_file!("leases.jsonl"))? {
         let lines = events.iter().map(|event| format!("{event}\n")).collect();
         add("leases", &name, Operation::Replay, lines, valid.then(|| sorted_text(state)));
+    }
+    Ok(cases)
+}
+
+/// Each distinct manifest, attestation and approval of the evidence and publication vectors.
+pub fn review_cases() -> Result<Vec<Case>> {
+    let mut rows: Vec<Value> = read(vector_file!("evidence.jsonl"))?;
+    rows.extend(read(vector_file!("publication.jsonl"))?);
+    let (mut cases, mut seen) = (Vec::new(), BTreeSet::new());
+    for row in &rows {
+        let name = row["name"].as_str().context("a vector has no name")?;
+        for (schema, place) in [
+            ("evidence-manifest", "/manifest"),
+            ("evidence-manifest", "/evidence"),
+            ("platform-attestation", "/platform"),
+            ("approval-record", "/pull_request/approvals/0"),
+        ] {
+            let found = row.pointer(place).filter(|record| record.is_object() && seen.insert(record.to_string()));
+            let (Some(record), Some(field)) = (found, digest_field(schema)) else { continue };
+            let mut hashed = record.clone();
+            let digest = hashed.as_object_mut().and_then(|fields| fields.shift_remove(field));
+            let digest = digest.as_ref().and_then(Value::as_str).context("a vector's record has no digest")?;
+            let output = |value: &Value| Expected::Output(format!("{}\n{digest}\n", sorted_text(value.clone())));
+            // Only `safrs_canon` knows what else can be wrong with a record, so a doubtful one goes as a document.
+            let (operation, input, expected) = if row["valid"] == true || row["eligible"] == true {
+                (Operation::Record, json!([schema, hashed]), output(record))
+            } else if name.ends_with("edited after sealing") {
+                (Operation::Canon, hashed, Expected::Accepted)
+            } else {
+                (Operation::Canon, hashed.clone(), output(&hashed))
+            };
+            let name = format!("vectors/{schema}/{name}");
+            cases.push(Case { name, operation, input: input.to_string().into(), expected, may_batch: false });
+        }
     }
     Ok(cases)
 }

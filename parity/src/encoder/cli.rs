@@ -5,10 +5,10 @@ use std::io::{Seek, Write};
 use anyhow::{Context, Result, bail, ensure};
 use rayon::prelude::*;
 use serde::de::IgnoredAny;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::Launcher;
-use crate::corpus::{Case, Operation, plain_contract, sorted_text};
+use crate::corpus::{Case, Operation, digest_field, plain_contract, sorted_text};
 use crate::report::{Answer, Results};
 use crate::{platform, sha256_hex};
 
@@ -49,6 +49,7 @@ fn answer(saf: &Launcher, Case { operation, input, .. }: &Case) -> Result<Answer
         Operation::Canon => canonicalize(saf, input)?.map(|(stored, digest)| stored + &digest),
         Operation::Scope => normalize_together(saf, &[input])?.map(|scopes| scopes.concat()),
         Operation::Seal | Operation::Compile => call(saf, &["contract", "compile", "-"], input)?,
+        Operation::Record => seal_record(saf, input)?,
         Operation::Replay => match call(saf, &["lease", "replay", "-"], input)? {
             Some(state) => Some(sorted_text(serde_json::from_str(&state)?)),
             None => None,
@@ -60,6 +61,24 @@ fn answer(saf: &Launcher, Case { operation, input, .. }: &Case) -> Result<Answer
 fn canonicalize(saf: &Launcher, input: &[u8]) -> Result<Option<(String, String)>> {
     let Some(stored) = call(saf, &["canon"], input)? else { return Ok(None) };
     Ok(Some((stored, call(saf, &["canon", "--digest"], input)?.context("only `--digest` rejects the input")?)))
+}
+
+/// saf reads, hashes and writes the record; we only choose the fields that each digest covers.
+fn seal_record(saf: &Launcher, input: &[u8]) -> Result<Answer> {
+    let Some(read) = call(saf, &["canon"], input)? else { return Ok(None) };
+    let (schema, mut record): (String, Map<String, Value>) = serde_json::from_str(&read)?;
+    let canon = |arguments: &[&str], value: Value| {
+        call(saf, arguments, value.to_string().as_bytes())?.context("it rejects a part of a document that it accepts")
+    };
+    let digest_of = |value| canon(&["canon", "--digest"], value).map(|line| line.trim_end().to_owned());
+    if let Some(parameters) = record.get("parameters").cloned() {
+        record.insert("parameters_digest".to_owned(), digest_of(parameters)?.into());
+    }
+    let (field, mut hashed) = (digest_field(&schema), record.clone());
+    hashed.retain(|name, _| Some(name.as_str()) != field && name != "status");
+    let digest = digest_of(hashed.into())?;
+    record.extend(field.map(|field| (field.to_owned(), json!(digest))));
+    Ok(Some(format!("{}{digest}\n", canon(&["canon"], record.into())?)))
 }
 
 /// Sends the inputs as one array, whose canonical form is that of its items between commas.
