@@ -2,11 +2,14 @@
 
 #![expect(clippy::unwrap_used, clippy::panic, reason = "a test stops at the first surprise")]
 
+mod approvals;
 mod bad_input;
 mod codes;
 mod daily_work;
 mod diffs;
+mod evidence;
 mod formats;
+mod gates;
 mod guard_adapters;
 mod guard_budgets;
 mod guard_commands;
@@ -26,7 +29,9 @@ mod layers;
 mod ledger_remotes;
 mod messages;
 mod no_way_round;
+mod operations;
 mod races;
+mod server;
 mod shapes;
 mod task_histories;
 mod tasks;

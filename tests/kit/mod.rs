@@ -3,6 +3,8 @@
 #![allow(dead_code, reason = "the tests and the benchmark each use a part")]
 
 mod agent;
+mod git_http;
+mod review;
 mod run;
 mod worktree;
 
@@ -13,6 +15,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 
+#[allow(unused_imports, reason = "the benchmark has no server")]
+pub use self::git_http::serve_git;
 pub use self::run::Run;
 pub use self::worktree::Worktree;
 

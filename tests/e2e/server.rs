@@ -1,0 +1,200 @@
+//! With every local hook off, the server still holds the rules.
+
+use serde_json::json;
+
+use crate::kit::{LEDGER, Run, Team, Worktree, fake_token, serve_git};
+
+const PUSH: &str = "git push -q origin HEAD:refs/heads/work";
+
+fn team() -> (Team, Worktree, String) {
+    let team = Team::new().check_on_server();
+    let ana = team.member("ana");
+    let id = ana.claim("Paging", "--scope src/orders");
+    (team, ana, id)
+}
+
+fn commit_and_push(worktree: &Worktree, trailer: Option<(&str, u64)>) -> Run {
+    let trailer = trailer.map(|(id, token)| format!("-m 'Safrs-Lease: {id}#{token}'")).unwrap_or_default();
+    worktree.sh_without_hooks(&format!("git add -Af && git commit -qm Work {trailer} && {PUSH}"))
+}
+
+#[test]
+fn it_refuses_what_the_hooks_would() {
+    let (team, ana, id) = team();
+    let again = || ana.sh_without_hooks("git reset -q --hard origin/main").ok().stdout.clone();
+    commit_and_push(ana.edit("README.md"), Some((&id, 1))).exits(1).says("OUT_OF_SCOPE");
+    again();
+    commit_and_push(ana.write("src/orders/key.py", fake_token()), Some((&id, 1)))
+        .exits(1)
+        .says("SECRET_FOUND")
+        .never_says(&fake_token());
+    again();
+    commit_and_push(ana.edit("src/orders/a.py"), Some(("TASK-20270101-INVENTED", 1))).exits(1).says("LEASE_LOST");
+    again();
+    let bob = team.member("bob");
+    commit_and_push(bob.edit("src/orders/list.py"), None).exits(1).says("SCOPE_HELD");
+    bob.sh(&format!("saf task reclaim {id} --force --reason Mine")).ok();
+    commit_and_push(ana.edit("src/orders/list.py"), Some((&id, 1))).exits(1).says("LEASE_LOST");
+    assert_eq!(team.origin.out("git for-each-ref refs/heads/work"), "");
+    ana.sh_without_hooks("git push -q origin HEAD:refs/heads/wip/ana").ok();
+}
+
+#[test]
+fn a_commit_without_a_trailer_within_its_committers_lease_is_that_leases() {
+    let (_team, ana, _) = team();
+    commit_and_push(ana.edit("src/orders/list.py").edit("Cargo.lock"), None).ok();
+    commit_and_push(ana.edit("src/orders/auth/key.py"), None).exits(1).says("RISK_EXCEEDS_CONTRACT");
+}
+
+#[test]
+fn a_commit_that_was_parked_on_another_ref_is_still_judged() {
+    let (team, _ana, _) = team();
+    let bob = team.member("bob");
+    bob.edit("src/orders/list.py").sh_without_hooks("git commit -qm Stray").ok();
+    bob.sh_without_hooks("git push -q origin HEAD:refs/heads/wip/bob HEAD:refs/notes/parked").ok();
+    team.origin.sh(&format!("git update-ref refs/pull/1/head {}", bob.head())).ok();
+    for target in ["refs/heads/work", "refs/heads/main", "refs/tags/v1", "refs/other/x"] {
+        bob.sh_without_hooks(&format!("git push -q origin HEAD:{target}")).exits(1).says("SCOPE_HELD");
+    }
+    bob.sh_without_hooks("git tag -am Note v2 && git push -q origin v2").exits(1).says("SCOPE_HELD");
+}
+
+#[test]
+fn risky_work_on_a_branch_does_not_enter_main_by_any_name() {
+    let (team, _ana, _) = team();
+    let bob = team.member("bob");
+    commit_and_push(bob.edit("src/auth/login.py"), None).ok();
+    team.origin.sh("git symbolic-ref refs/heads/trunk refs/heads/main").ok();
+    for target in ["main", "trunk", "refs/heads/master"] {
+        bob.sh_without_hooks(&format!("git push -q origin HEAD:{target}")).exits(1).says("APPROVAL_REQUIRED");
+    }
+    bob.sh_without_hooks("git push -q origin :main").exits(1);
+    bob.sh_without_hooks("git checkout -q --orphan new && git commit -qm New && git push -qf origin HEAD:main")
+        .exits(1)
+        .says("PROTECTED_REF");
+}
+
+#[test]
+fn the_ledger_is_not_deleted_or_rewritten() {
+    let (team, ana, _) = team();
+    ana.sh("saf task renew --ttl 9h").ok();
+    for push in [format!("origin :{LEDGER}"), format!("-f origin {LEDGER}~1:{LEDGER}"), "--mirror origin".to_owned()] {
+        let mirror = if push.contains("mirror") { team.ci("main") } else { ana.clone() };
+        mirror.sh_without_hooks(&format!("git push -q {push}")).exits(1).says("LEDGER_REWRITTEN");
+    }
+}
+
+#[test]
+fn the_ledger_takes_only_what_the_authority_would_grant() {
+    let (team, ana, id) = team();
+    ana.sh("saf task state EXECUTING && saf budget trip --reason Stop").ok();
+    let other = team.member("bob").claim("Docs", "--scope docs");
+    let refused = |why: &str, edit: &dyn Fn(&Worktree)| {
+        team.forge_ledger(edit)
+            .sh(&format!("git push -q origin HEAD:{LEDGER}"))
+            .exits(1)
+            .says("LEDGER_INVALID")
+            .says(why);
+    };
+    let events = format!("live/{id}/events.jsonl");
+    let append = |ledger: &Worktree, fields: serde_json::Value| {
+        ledger.out(&format!("last=$(tail -n 1 {events}) && printf '%s\\n' \"$last\" >> {events}"));
+        ledger.edit_record(&events, Some("event_digest"), |event| {
+            event["sequence"] = json!(3);
+            event.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+        });
+    };
+
+    // A claim that is valid in itself, made in a clone that has never heard of the others.
+    let apart = team.repository("apart");
+    let rival = apart.claim("Rival", "--scope src/");
+    refused("overlaps", &|ledger| drop(ledger.out(&format!("git -C ../apart archive {LEDGER} live/{rival} | tar -x"))));
+    refused("removed", &|ledger| drop(ledger.out(&format!("rm -r live/{other}"))));
+    refused("rewritten", &|ledger| {
+        drop(ledger.out(&format!("first=$(head -n 1 {events}) && printf '%s\\n' \"$first\" > {events}")))
+    });
+    refused("event_digest", &|ledger| ledger.edit_record(&events, None, |event| event["actor"] = json!("eve")));
+    refused("is held by", &|ledger| {
+        append(ledger, json!({"event_type": "RECLAIM", "fencing_token": 2, "actor": "eve"}))
+    });
+    refused("is held by", &|ledger| {
+        append(ledger, json!({"event_type": "EXPIRE", "next_state": "ABORTED", "occurred_at": "2099-01-01T00:00:00Z"}))
+    });
+    refused("belongs to", &|ledger| append(ledger, json!({"event_type": "RENEW", "actor": "eve"})));
+    refused("max_expiry_hours", &|ledger| {
+        append(ledger, json!({"event_type": "RENEW", "expires_at": "2099-01-01T00:00:00Z"}))
+    });
+    refused("without a new lease", &|ledger| {
+        ledger.edit_record(&format!("live/{id}/contract.json"), Some("contract_digest"), |contract| {
+            contract["objective"] = json!("Other")
+        });
+    });
+    refused("counters go back", &|ledger| drop(ledger.out(&format!("rm live/{id}/budget.json"))));
+    refused("no such file", &|ledger| drop(ledger.out("echo hello > notes.txt")));
+}
+
+#[test]
+fn every_honest_change_to_the_ledger_is_taken() {
+    let (team, ana, id) = team();
+    let bob = team.member("bob");
+    ana.sh("saf task amend --scope Cargo.lock --risk R2 && saf task state EXECUTING && saf task renew --ttl 72h").ok();
+    bob.claim("Docs", "--scope docs --scope Cargo.lock");
+    bob.commit("docs/api.md").passes();
+    bob.sh(&format!("{PUSH} && git push -q origin HEAD:main && saf task sweep")).passes().says("CLOSED");
+    ana.sh("saf budget consume retries && saf budget reset --reason Again").ok();
+    ana.let_lease_expire();
+    bob.claim("Orders", "--scope src/orders");
+    bob.sh(&format!(
+        "saf task close && saf task reclaim {id} && saf task close && saf task close {id} --force --reason Done"
+    ))
+    .ok();
+    bob.sh(&format!("saf task claim --id {id} --title Anew --scope README.md && saf doctor")).ok();
+}
+
+#[test]
+fn a_local_ledger_and_an_old_history_move_to_a_checked_server() {
+    let sandbox = crate::kit::Sandbox::new();
+    sandbox.bare("origin.git").sh("saf init --server").ok().says("names no reviewer");
+    let ana = sandbox.repository("ana");
+    ana.commit("src/auth/old.py").ok();
+    ana.sh("saf init && git add .safrs && git commit -qm 'Set up saf'").ok();
+    ana.claim("Paging", "--scope src/orders/");
+    ana.commit("src/orders/list.py").passes();
+    ana.sh("git remote add origin ../origin.git && git push -q origin main").passes();
+}
+
+#[test]
+fn installing_keeps_the_old_hook_and_can_be_checked_and_undone() {
+    let team = Team::reviewed_by(&["rita"], &[]);
+    team.origin
+        .write("hooks/pre-receive", "#!/bin/sh\n! grep refs/heads/frozen\n")
+        .sh("chmod +x hooks/pre-receive")
+        .ok();
+    team.origin.sh("saf doctor").exits(1).says("saf init --server");
+    team.origin.sh("saf init").exits(2);
+    team.origin.sh("saf init --server && saf init --server && saf doctor").passes();
+    let ana = team.member("ana");
+    ana.sh("saf init --server").exits(2);
+    ana.sh("git push -q origin main:frozen").exits(1);
+    ana.sh(PUSH).passes();
+    team.origin.sh("git config core.hooksPath /elsewhere && saf init --server").exits(1).says("saf hook pre-receive");
+    team.origin.sh("git config --unset core.hooksPath && saf uninstall && grep frozen hooks/pre-receive").ok();
+}
+
+#[test]
+fn it_holds_over_http_too() {
+    let team = Team::reviewed_by(&["rita"], &[]).check_on_server();
+    let url = serve_git(&team.origin);
+    let [ana, rita] = ["ana", "rita"].map(|name| team.member(name));
+    for member in [&ana, &rita] {
+        member.sh(&format!("git remote set-url origin {url}")).ok();
+    }
+    let id = ana.claim("Login", "--scope src/auth");
+    commit_and_push(ana.edit("README.md"), Some((&id, 1))).exits(1).says("OUT_OF_SCOPE");
+    ana.sh_without_hooks("git reset -q --hard origin/main").ok();
+    commit_and_push(ana.edit("src/auth/login.py"), Some((&id, 1))).ok();
+    ana.sh_without_hooks("git push -q origin HEAD:main").exits(1).says("APPROVAL_REQUIRED");
+    ana.sh_without_hooks(&format!("git push -q origin :{LEDGER}")).exits(1).says("LEDGER_REWRITTEN");
+    rita.sh("saf approve work --key ../rita.key --yes").ok();
+    ana.sh_without_hooks("git push -q origin HEAD:main").ok();
+}
