@@ -5,7 +5,7 @@ use std::process::Command;
 use crate::kit::Run;
 
 /// From the bottom up. A crate may use only those before it.
-const LAYERS: [&str; 10] = [
+const LAYERS: [&str; 11] = [
     "saf-parity",
     "saf-canon",
     "saf-rules",
@@ -13,6 +13,7 @@ const LAYERS: [&str; 10] = [
     "saf-repo",
     "saf-store",
     "saf-engine",
+    "saf-github",
     "saf-git-hooks",
     "saf-guard",
     "saf",

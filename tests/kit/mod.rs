@@ -4,6 +4,8 @@
 
 mod agent;
 mod git_http;
+pub mod github;
+pub mod github_replies;
 mod review;
 mod run;
 mod worktree;

@@ -2,6 +2,7 @@ use std::process::ExitCode;
 
 use saf_engine::{Context, Error, Result, setup};
 use saf_git_hooks::install;
+use saf_github::workflows;
 use saf_guard::adapters::Agent;
 use saf_guard::configure;
 use saf_rules::problem::{Code, Problem};
@@ -15,6 +16,9 @@ pub struct Args {
     /// Let work without a lease enter protected refs unreviewed; for one person and their agents
     #[arg(long)]
     solo: bool,
+    /// Also write the GitHub workflows: the eight gates, task control and publication
+    #[arg(long)]
+    github: bool,
     /// Also guard these agents: claude, codex, cursor, droid, gemini, copilot
     #[arg(long = "agent", value_name = "NAME", num_args = 1.., value_delimiter = ',')]
     agents: Vec<Agent>,
@@ -25,6 +29,9 @@ pub struct Args {
 
 const ASK_SOLO: &str = "Risky changes need a second person's review to reach a protected branch.\n\
                         Do you work alone here, so that your own changes should need none? [y/N] ";
+
+const NAME_THE_SOURCE: &str =
+    "The workflows build saf from the repository variable SAF_SOURCE: set it to GIT_URL#COMMIT.";
 
 pub fn run(ui: &Ui, args: &Args) -> Result<ExitCode> {
     let cx = Context::discover()?;
@@ -39,8 +46,9 @@ pub fn run(ui: &Ui, args: &Args) -> Result<ExitCode> {
     let says_yes = || ui.ask(ASK_SOLO).is_some_and(|answer| answer == "y" || answer == "yes");
     let solo = args.solo || (!ui.json && setup::may_be_solo(&cx)? && says_yes());
     let _progress = ui.progress("asking the remote");
-    let setup = setup::init(&cx, solo)?;
-    let notes = install::install(&cx.repo).map_err(Error::cannot_check)?;
+    let mut setup = setup::init(&cx, solo)?;
+    let mut notes = install::install(&cx.repo).map_err(Error::cannot_check)?;
+    let workflows = args.github.then(|| workflows::install(&cx)).transpose()?;
 
     let mut lines: Vec<_> = setup.written.iter().map(|path| format!("Wrote {path}")).collect();
     lines.push(format!("Installed the hooks: {}", install::HOOKS.join(", ")));
@@ -50,6 +58,19 @@ pub fn run(ui: &Ui, args: &Args) -> Result<ExitCode> {
         None => "The ledger is in this clone, until it has a remote.".to_owned(),
     });
     let (mut agents, mut to_commit) = (Vec::new(), ":/.safrs".to_owned());
+    if let Some(workflows) = workflows {
+        for path in workflows.written {
+            if !setup.written.contains(&path) {
+                lines.push(format!("Wrote {path}"));
+                setup.written.push(path);
+            }
+        }
+        let kept = workflows.kept.iter().map(|path| format!("Kept {path}, which differs from what this saf writes"));
+        let workflow_notes = Vec::from_iter(kept.chain([NAME_THE_SOURCE.to_owned()]));
+        lines.extend(workflow_notes.iter().cloned());
+        notes.extend(workflow_notes);
+        to_commit += " :/.github/workflows";
+    }
     for agent in &args.agents {
         let added = configure::add(cx.work_dir()?, *agent).map_err(|error| Problem::new(Code::InputInvalid, error))?;
         lines.push(format!(

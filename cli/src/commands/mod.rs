@@ -20,7 +20,9 @@ mod mode;
 mod operation;
 mod override_once;
 mod plan;
+mod platform;
 mod publish;
+mod pull_request;
 mod schema;
 mod status;
 mod task;
@@ -82,6 +84,9 @@ pub enum Command {
     /// Show, spend, trip or reset the task's budget
     #[command(subcommand)]
     Budget(budget::Command),
+    /// Record what GitHub enforces
+    #[command(subcommand)]
+    Platform(platform::Command),
     Doctor(doctor::Args),
     Override(override_once::Args),
     Log(log::Args),
@@ -119,6 +124,7 @@ impl Command {
             Self::Pause => mode::set_paused(ui, true),
             Self::Resume => mode::set_paused(ui, false),
             Self::Budget(command) => budget::run(ui, command),
+            Self::Platform(command) => platform::run(ui, command),
             Self::Doctor(args) => doctor::run(ui, args),
             Self::Override(args) => override_once::run(ui, args),
             Self::Log(args) => log::run(ui, args),

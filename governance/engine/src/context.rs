@@ -47,7 +47,7 @@ impl Context {
     }
 
     /// The remote that holds the ledger and the protected branch, as far as is known offline.
-    pub(crate) fn home_remote(&self) -> Option<String> {
+    pub fn home_remote(&self) -> Option<String> {
         Authority::new(&self.repo, &self.local, DEFAULT_LEDGER_REF).remote().ok().flatten()
     }
 

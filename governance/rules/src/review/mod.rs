@@ -2,7 +2,9 @@
 
 mod approval;
 mod attestation;
+mod code_owners;
 mod gates;
+mod host_reviews;
 mod manifest;
 mod operation;
 mod publication;
@@ -13,7 +15,9 @@ mod subject;
 
 pub use self::approval::{APPROVAL_SECONDS, Approval, ApprovalKind, Reviewer};
 pub use self::attestation::Attestation;
+pub use self::code_owners::{CodeOwners, Owner};
 pub use self::gates::{Gate, GateResult, Verdict};
+pub use self::host_reviews::{Candidate, HostReview, Stance, UnderReview, standing_approvals};
 pub use self::manifest::{CheckVerdict, Decision, Manifest, NetworkEvent, ToolEvent};
 pub use self::operation::{Operation, OperationStatus};
 pub use self::publication::{Eligibility, evaluate_publication};

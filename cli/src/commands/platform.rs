@@ -1,0 +1,29 @@
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use saf_engine::{Context, Error, Result};
+use saf_github::platform::{self, Observation};
+use saf_rules::document;
+
+use crate::ui::Ui;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Read the rulesets, branch protection and security settings, and print them as a sealed record
+    Attest {
+        /// Also write it here; the gates read .safrs/platform-attestation.json
+        #[arg(long, value_name = "FILE")]
+        write: Option<PathBuf>,
+    },
+}
+
+pub fn run(ui: &Ui, Command::Attest { write }: &Command) -> Result<ExitCode> {
+    let _progress = ui.progress("asking GitHub");
+    let Observation { attestation, notes } = platform::attest(&Context::discover()?)?;
+    let text = document::stored_form(&attestation).map_err(Error::cannot_check)?;
+    if let Some(path) = write {
+        saf_store::replace_file(&std::path::absolute(path).map_err(Error::cannot_check)?, text.as_bytes())?;
+    }
+    notes.iter().for_each(|note| ui.note(note));
+    ui.print(&text).map(|()| ExitCode::SUCCESS)
+}

@@ -1,0 +1,27 @@
+//! Reads reviews and rulesets from GitHub, and asks it for auto-merge. That request is the only write.
+
+mod address;
+mod client;
+mod event;
+pub mod platform;
+mod protection;
+pub mod publish;
+mod pull_request;
+mod reply;
+mod reviews;
+mod tls;
+pub mod workflows;
+
+use saf_engine::Error;
+use saf_rules::problem::{Code, Problem};
+
+pub use self::event::AtHand;
+
+fn unavailable(message: impl ToString) -> Error {
+    Error::unable([Problem::new(Code::GithubUnavailable, message)])
+}
+
+/// An environment variable. Actions sets those that do not apply to nothing.
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}

@@ -1,0 +1,42 @@
+# Hands an eligible pull request to auto-merge. Its commits are read, and never checked out or run.
+name: SAFRS publish
+
+on:
+  workflow_dispatch:
+    inputs:
+      number:
+        description: The pull request's number
+        required: true
+      method:
+        description: How to merge it
+        type: choice
+        options: [merge, squash, rebase]
+        default: merge
+
+permissions: {}
+
+defaults:
+  run:
+    shell: bash
+
+jobs:
+  publish:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    # GitHub asks for both before it enables auto-merge.
+    permissions:
+      contents: write
+      pull-requests: write
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          ref: ${{ github.event.repository.default_branch }}
+          fetch-depth: 0
+      # install saf
+      - name: Request auto-merge
+        env:
+          NUMBER: ${{ inputs.number }}
+          METHOD: ${{ inputs.method }}
+          # SAF_PUBLISH_TOKEN is for code owners that are teams, which the workflow's own token cannot see.
+          GITHUB_TOKEN: ${{ secrets.SAF_PUBLISH_TOKEN || github.token }}
+        run: saf publish request --method "$METHOD" -- "$NUMBER"

@@ -1,0 +1,72 @@
+//! Pull request 7, by ana, on a mock GitHub.
+
+use serde_json::{Value, json};
+
+use crate::kit::github::GitHub;
+use crate::kit::github_replies::{pull_request, review};
+use crate::kit::{Run, Team, Worktree};
+
+pub const RISKY: &str = "src/auth/login.py";
+
+pub struct Proposal {
+    pub github: GitHub,
+    pub team: Team,
+    pub ana: Worktree,
+    /// A clone from before the change, with no hooks and no identity.
+    pub ci: Worktree,
+    pub base: String,
+    pub head: String,
+}
+
+impl Proposal {
+    /// `main` has `files`, and the pull request changes `paths` under a task.
+    pub fn open(files: &[(&str, &str)], paths: &[&str]) -> Self {
+        let team = Team::with(files);
+        let (ana, ci) = (team.member("ana"), team.directory("ci"));
+        ci.sh("git clone -q --no-local ../origin.git .").ok();
+        let base = ana.head();
+        ana.sh("git switch -qc work").ok();
+        ana.claim("Login", &String::from_iter(paths.iter().map(|path| format!(" --scope {path}"))));
+        for path in paths {
+            ana.edit(path);
+        }
+        ana.sh("git commit -qm Change && git push -q origin work").ok();
+        team.origin.sh("git update-ref refs/pull/7/head work").ok();
+
+        let (github, head) = (GitHub::start(), ana.head());
+        github.show_everything(&base).repo("/pulls/7", pull_request(&head, &base)).repo("/pulls/7/reviews", json!([]));
+        github.repo("/pulls/7/commits", json!([{"author": {"login": "ana"}, "committer": null}]));
+        github.on("/graphql", json!({"data": {"enablePullRequestAutoMerge": {"pullRequest": {"number": 7}}}}));
+        for login in ["ana", "bob", "cy"] {
+            github.person(login, "write", None);
+        }
+        Self { github, team, ana, ci, base, head }
+    }
+
+    /// Reviews of the head, each a login and a state, oldest first.
+    pub fn reviews(&self, reviews: &[(&str, &str)]) -> Vec<Value> {
+        (1..).zip(reviews).map(|(id, (login, state))| review(id, login, state, &self.head)).collect()
+    }
+
+    pub fn reviewed(&self, reviews: &[(&str, &str)]) -> &Self {
+        self.github.repo("/pulls/7/reviews", json!(self.reviews(reviews)));
+        self
+    }
+
+    pub fn in_ci(&self, line: &str) -> Run {
+        self.github.sh(&self.ci, line)
+    }
+
+    pub fn review_gate(&self) -> Run {
+        self.in_ci("saf gate safrs.review --pull-request 7")
+    }
+
+    pub fn seal(&self) -> &Self {
+        self.github.sh(&self.ana, "saf evidence seal --pull-request 7").ok();
+        self
+    }
+
+    pub fn publish(&self) -> Run {
+        self.in_ci("saf publish request 7")
+    }
+}
