@@ -3,6 +3,7 @@
 use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
 
+use crate::github_kit::Proposal;
 use crate::kit::{Sandbox, Team, Worktree};
 
 const GATES: &str = ".github/workflows/safrs-pr-gates.yml";
@@ -16,6 +17,7 @@ fn fresh() -> Worktree {
 }
 
 /// The script of the step with this name.
+#[cfg(unix)]
 fn script(workflow: &str, step: &str) -> String {
     let lines = workflow.lines().skip_while(|line| !line.ends_with(step)).skip_while(|line| !line.ends_with("run: |"));
     Vec::from_iter(lines.skip(1).map_while(|line| line.strip_prefix("          "))).join("\n")
@@ -72,7 +74,7 @@ fn the_build_says_what_to_set() {
 #[test]
 #[cfg(unix)]
 fn the_gates_read_a_copy_of_the_ledger() {
-    let proposal = crate::github_kit::Proposal::open(&[], &["src/orders/list.py"]);
+    let proposal = Proposal::open(&[], &["src/orders/list.py"]);
     let ci = &proposal.ci;
     ci.write("../step.sh", script(&fresh().read(GATES), "Copy the branches and the ledger"));
     ci.sh(
@@ -81,4 +83,12 @@ fn the_gates_read_a_copy_of_the_ledger() {
     .ok();
     ci.sh("mv ../origin.git ../out-of-reach.git && saf gate --all").ok();
     assert_eq!(ci.tasks().len(), 1);
+}
+
+#[test]
+fn task_control_works_in_a_clone_with_no_hooks_or_identity() {
+    let proposal = Proposal::open(&[], &["src/orders/list.py"]);
+    proposal.team.origin.sh("git update-ref refs/heads/main work").ok();
+    proposal.ci.sh("git pull -q && SAF_ACTOR=workflow saf task sweep").ok();
+    assert!(proposal.ana.tasks().is_empty());
 }

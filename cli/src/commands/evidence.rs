@@ -1,12 +1,13 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use saf_engine::review::{HostReviews, Range, Review, Sealed, story};
+use saf_engine::review::{Review, Sealed, story};
 use saf_engine::{Context, Result};
 use saf_rules::ids::TaskId;
 use saf_rules::review::{Manifest, Record};
 use serde_json::{Value, json};
 
+use super::pull_request::PullRequestArg;
 use crate::input;
 use crate::ui::{Ui, exit_code, ok_with};
 
@@ -14,12 +15,14 @@ use crate::ui::{Ui, exit_code, ok_with};
 pub enum Command {
     /// Run the gates on the committed head, and store a manifest of what happened
     Seal {
-        /// What the change will be merged into [default: review_base_ref]
+        /// What the change will be merged into [default: the pull request's base, else review_base_ref]
         #[arg(long, value_name = "REF")]
         base: Option<String>,
         /// Also store the manifest here
         #[arg(long, value_name = "FILE")]
         write: Option<PathBuf>,
+        #[command(flatten)]
+        pull_request: PullRequestArg,
     },
     /// Check a manifest's schema and digest, and that it holds no secret
     Verify { file: PathBuf },
@@ -32,12 +35,12 @@ pub enum Command {
 
 pub fn run(ui: &Ui, command: &Command) -> Result<ExitCode> {
     match command {
-        Command::Seal { base, write } => {
+        Command::Seal { base, write, pull_request } => {
             let cx = Context::discover()?;
             let _progress = ui.progress("running the gates");
-            let review = Review::open(&cx, Range { base: base.as_deref(), ..Range::default() })?;
-            let no_host = |_: &saf_engine::review::ReviewNeed| Ok(HostReviews::default());
-            let sealed = review.seal(&no_host, &Value::Null)?;
+            let pull_request = pull_request.find(&cx)?;
+            let review = Review::open(&cx, pull_request.range(base.as_deref(), None))?;
+            let sealed = review.seal(&|need| pull_request.reviews(&cx, need), &Value::Null)?;
             input::store(write.as_deref(), &sealed.manifest)?;
             ui.report(&sealed.manifest, describe(&sealed))
         }

@@ -1,10 +1,11 @@
 use std::process::ExitCode;
 
-use saf_engine::review::{HostReviews, Range, Review};
+use saf_engine::review::{Review, ReviewNeed};
 use saf_engine::{Context, Result};
 use saf_rules::quote::markdown;
 use saf_rules::review::{Gate, GateResult};
 
+use super::pull_request::PullRequestArg;
 use crate::ui::{Ui, append_to_step_summary, exit_code};
 
 /// Judge a change by one of the eight gates, or by all; for CI
@@ -22,15 +23,18 @@ pub struct Args {
     /// The change [default: the pull request's head, else HEAD]
     #[arg(long, value_name = "REF")]
     head: Option<String>,
+    #[command(flatten)]
+    pull_request: PullRequestArg,
 }
 
 pub fn run(ui: &Ui, args: &Args) -> Result<ExitCode> {
     let cx = Context::discover()?;
     let _progress = ui.progress("running the gates");
-    let review = Review::open(&cx, Range { base: args.base.as_deref(), head: args.head.as_deref(), cached: false })?;
-    let no_host = |_: &saf_engine::review::ReviewNeed| Ok(HostReviews::default());
+    let pull_request = args.pull_request.find(&cx)?;
+    let review = Review::open(&cx, pull_request.range(args.base.as_deref(), args.head.as_deref()))?;
+    let ask_host = |need: &ReviewNeed| pull_request.reviews(&cx, need);
     let gates = Gate::ALL.into_iter().filter(|gate| args.id.is_none_or(|id| id == *gate));
-    let results: Vec<_> = gates.map(|gate| review.gate(gate, &no_host)).collect::<Result<_>>()?;
+    let results: Vec<_> = gates.map(|gate| review.gate(gate, &ask_host)).collect::<Result<_>>()?;
     append_to_step_summary(&table(&results))?;
     match &results[..] {
         [only] => ui.print_json(only)?,

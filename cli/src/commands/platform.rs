@@ -1,10 +1,10 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use saf_engine::{Context, Error, Result};
+use saf_engine::{Context, Result};
 use saf_github::platform::{self, Observation};
-use saf_rules::document;
 
+use crate::input;
 use crate::ui::Ui;
 
 #[derive(clap::Subcommand)]
@@ -20,10 +20,7 @@ pub enum Command {
 pub fn run(ui: &Ui, Command::Attest { write }: &Command) -> Result<ExitCode> {
     let _progress = ui.progress("asking GitHub");
     let Observation { attestation, notes } = platform::attest(&Context::discover()?)?;
-    let text = document::stored_form(&attestation).map_err(Error::cannot_check)?;
-    if let Some(path) = write {
-        saf_store::replace_file(&std::path::absolute(path).map_err(Error::cannot_check)?, text.as_bytes())?;
-    }
+    let text = input::store(write.as_deref(), &attestation)?;
     notes.iter().for_each(|note| ui.note(note));
     ui.print(&text).map(|()| ExitCode::SUCCESS)
 }

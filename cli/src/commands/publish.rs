@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use saf_engine::Result;
+use saf_engine::{Context, Result};
 use saf_rules::review::evaluate_publication;
 
 use crate::input;
@@ -18,6 +18,13 @@ pub enum Command {
         /// The platform attestation
         platform: Option<PathBuf>,
     },
+    /// Ask GitHub to auto-merge a pull request's exact head, if nothing is missing
+    Request {
+        number: u64,
+        /// How GitHub is to merge it
+        #[arg(long, value_parser = ["merge", "squash", "rebase"], default_value = "merge")]
+        method: String,
+    },
 }
 
 pub fn run(ui: &Ui, command: &Command) -> Result<ExitCode> {
@@ -30,6 +37,10 @@ pub fn run(ui: &Ui, command: &Command) -> Result<ExitCode> {
                 &platform,
                 &saf_store::now(),
             )
+        }
+        Command::Request { number, method } => {
+            let _progress = ui.progress("asking GitHub");
+            saf_github::publish::request(&Context::discover()?, *number, method)?
         }
     };
     ui.print_json(&eligibility).map(|()| exit_code(eligibility.eligible))

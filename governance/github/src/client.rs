@@ -90,7 +90,8 @@ impl Client {
     pub fn data<T: DeserializeOwned>(&self, what: &str, reply: &Reply) -> Result<T> {
         if !reply.is_success() {
             let hint = if self.token.is_none() { "; `GITHUB_TOKEN` is not set" } else { "" };
-            return Err(self.failure(what, &format!("it answered {} {}{hint}", reply.status, reply.message())));
+            let answer = format!("{} {}", reply.status, reply.message());
+            return Err(self.failure(what, &format!("it answered {}{hint}", answer.trim_end())));
         }
         T::deserialize(&reply.body).map_err(|error| self.failure(what, &format!("its answer is unreadable: {error}")))
     }

@@ -1,6 +1,6 @@
 //! The pull request that a command is about, if there is one.
 
-use saf_engine::review::{HostReviews, ReviewNeed};
+use saf_engine::review::{HostReviews, Range, ReviewNeed};
 use saf_engine::{Context, Error, Result};
 use serde::Deserialize;
 
@@ -11,10 +11,9 @@ use crate::{reviews, variable};
 #[derive(Default)]
 pub struct AtHand {
     number: Option<u64>,
-    /// The revision to judge against, unless the user names one.
-    pub base: Option<String>,
+    base: Option<String>,
     /// The pull request's own head. Actions checks out a trial merge by default, which nobody reviews.
-    pub head: Option<String>,
+    head: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -56,6 +55,11 @@ impl AtHand {
         let head = pull_request.fetch_head(cx)?.ok_or_else(moved)?;
         let base = pull_request.fetch_base(cx, &client)?;
         Ok(Self { number: Some(number), base: Some(base.to_string()), head: Some(head.to_string()) })
+    }
+
+    /// The revisions that the user names, else the pull request's.
+    pub fn range<'a>(&'a self, base: Option<&'a str>, head: Option<&'a str>) -> Range<'a> {
+        Range { base: base.or(self.base.as_deref()), head: head.or(self.head.as_deref()), cached: false }
     }
 
     /// Without a pull request there are no reviews, and GitHub is not asked.
