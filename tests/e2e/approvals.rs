@@ -230,3 +230,13 @@ fn work_without_a_lease_is_approved_as_unclaimed() {
     rita.sh(&format!("saf approve {} --key ../rita.key --yes", founder.head())).ok();
     founder.sh(LAND).passes();
 }
+
+#[test]
+fn closing_the_task_keeps_the_approval_of_commits_without_a_trailer() {
+    let (_team, ana, rita) = waiting();
+    ana.sh_without_hooks("git commit -q --amend -m Plain && git push -qf origin work").ok();
+    rita.sh("git fetch -q && git branch work origin/main && saf approve work --key ../rita.key --yes")
+        .says("will not cover");
+    rita.sh(APPROVE).ok().says("LOGIN");
+    ana.sh(&format!("saf task close && {LAND}")).passes();
+}

@@ -228,3 +228,30 @@ fn what_cannot_be_checked_is_never_a_pass() {
     shallow.sh("git clone -q --depth 1 --no-single-branch -b work \"file://$(cd ../origin.git && pwd)\" .").ok();
     shallow.sh("saf gate --all").exits(3).says("git fetch --unshallow");
 }
+
+#[test]
+fn a_clone_of_one_branch_does_not_go_by_that_branchs_policy() {
+    let (team, _ana) = under_way(&[]);
+    let pat = team.member("pat");
+    pat.write(".safrs/sensitive-paths.json", r#"{"review_base_ref": "HEAD", "patterns": []}"#);
+    pat.write(".safrs/saf.json", r#"{"ledger_ref": "refs/other/ledger", "protected_refs": ["refs/heads/own"]}"#);
+    pat.edit("src/orders/list.py")
+        .sh_without_hooks("git commit -qam Own && git push -q origin HEAD:refs/heads/own")
+        .ok();
+    let single = team.directory("single");
+    single
+        .sh("git clone -q --single-branch -b own ../origin.git . && saf gate --all")
+        .exits(1)
+        .says("SCOPE_HELD")
+        .says("APPROVAL_REQUIRED");
+}
+
+#[test]
+fn a_partial_clone_fetches_what_it_must_read() {
+    let (team, ana) = under_way(&[]);
+    plant(ana.write("src/orders/key.py", fake_token()));
+    plant(ana.write("src/orders/key.py", ""));
+    team.origin.sh("git config uploadpack.allowFilter true").ok();
+    let clone = "git clone -q --filter=blob:none -b work \"file://$(cd ../origin.git && pwd)\" .";
+    team.directory("partial").sh(&format!("{clone} && saf gate risk")).exits(1).says("SECRET_FOUND");
+}

@@ -57,8 +57,12 @@ fn an_approval_for_another_environment_or_other_parameters_is_refused() {
 fn without_a_task_nobody_runs_what_they_approved_themselves() {
     let (_team, ana, rita) = prepared(false);
     rita.sh(APPROVE).ok();
-    rita.sh(VERIFY).refused("APPROVAL_INVALID");
+    rita.sh(&format!("SAF_ACTOR=agent {VERIFY}")).refused("APPROVAL_INVALID");
     ana.sh(VERIFY).ok();
+
+    let (_team, ana, rita) = prepared(true);
+    ana.sh("saf task close").ok();
+    rita.sh(&format!("{APPROVE} && {VERIFY}")).refused("APPROVAL_INVALID");
 }
 
 #[test]

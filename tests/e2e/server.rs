@@ -198,3 +198,47 @@ fn it_holds_over_http_too() {
     rita.sh("saf approve work --key ../rita.key --yes").ok();
     ana.sh_without_hooks("git push -q origin HEAD:main").ok();
 }
+
+#[test]
+fn a_new_branch_does_not_become_the_one_that_the_policy_is_read_from() {
+    let (team, ana, _) = team();
+    team.origin.sh("git symbolic-ref HEAD refs/heads/master").ok();
+    ana.sh_without_hooks("git push -q origin main:master").exits(1).says("PROTECTED_REF");
+    team.origin.sh("git symbolic-ref HEAD refs/heads/main").ok();
+    ana.sh("git push -q origin main:master").passes();
+}
+
+#[test]
+fn a_merge_does_not_undo_work_that_has_landed() {
+    let team = Team::new();
+    let founder = team.directory("founder");
+    let side =
+        |name: &str| format!("git switch -qc {name} main && echo {name} > src/auth/login.py && git commit -qam {name}");
+    let land = "git switch -q main && git merge -q a && git merge -q --no-edit -s ours b && git push -q origin main";
+    founder.sh_without_hooks(&format!("{} && {} && {land}", side("a"), side("b"))).ok();
+    let _team = team.check_on_server();
+    let undo = "git switch -q a; git merge -q b; git checkout b -- src && git commit -qm Undo && git merge -q --no-edit -s ours main";
+    founder.sh_without_hooks(&format!("{undo} && git push -q origin a:main")).exits(1).says("APPROVAL_REQUIRED");
+}
+
+#[test]
+fn accepted_work_lands_rebased_or_squashed_whoever_holds_its_paths() {
+    let (team, ana, _) = team();
+    let bob = team.member("bob");
+    commit_and_push(bob.edit("docs/api.md"), None).ok();
+    ana.sh("saf task amend --scope docs").ok();
+    ana.commit("src/orders/list.py").passes();
+    ana.commit("src/orders/list.py").passes();
+    ana.sh("git push -q origin HEAD:refs/heads/paging").passes();
+    let squash = "git merge -q --squash origin/paging && git commit -qm Paging && git push -q origin main";
+    team.member("max").sh_without_hooks(squash).ok();
+    bob.sh("git pull -q --rebase origin main && git push -q origin main").passes();
+}
+
+#[test]
+fn nothing_else_gets_into_the_ledgers_history() {
+    let (_team, ana, _) = team();
+    let smuggle =
+        format!("git push -q origin $(git commit-tree {LEDGER}^{{tree}} -p {LEDGER} -p HEAD -m Merge):{LEDGER}");
+    ana.sh_without_hooks(&smuggle).exits(1).says("no such file");
+}

@@ -227,7 +227,7 @@ fn the_demo_runs_under_any_configuration() {
     let here = Sandbox::new().directory("here");
     here.sh("git config --global commit.gpgSign true && git config --global core.hooksPath /dev/null").ok();
     here.sh("GIT_DIR=/nowhere saf demo --keep kept").ok().says("SCOPE_HELD").says("APPROVAL_REQUIRED").says("accepted");
-    assert_eq!(here.cd("kept/origin.git").out("git log --format=%s main"), "Add paging\nStart");
+    assert_eq!(here.cd("kept/origin.git").out("git log --format=%s main"), "Add tax\nAdd paging\nStart");
     here.sh("saf demo --keep kept").exits(2).says("not empty");
 }
 

@@ -39,7 +39,7 @@ pub fn run(ui: &Ui, args: &Args) -> Result<ExitCode> {
         (true, None) => return init_server(ui, &cx),
         (true, Some(_)) => return Err(Error::usage("run `saf init --server` in the server's bare repository")),
         (false, None) => {
-            return Err(Error::usage("this is a bare repository; `saf init --server` sets it up as a server"));
+            return Err(Error::cannot_check("this is a bare repository; `saf init --server` sets it up as a server"));
         }
         (false, Some(_)) => {}
     }

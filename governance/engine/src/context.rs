@@ -18,12 +18,14 @@ pub struct Context {
     pub local: Local,
     /// Policies that have been read, by the id of their `.safrs` tree.
     pub(crate) policies: RefCell<HashMap<Id, Rc<Policy>>>,
+    /// The `.safrs` tree of each commit that has been asked about.
+    pub(crate) policy_directories: RefCell<HashMap<Id, Option<Id>>>,
 }
 
 impl Context {
     pub fn discover() -> Result<Self> {
         let repo = Repo::discover()?;
-        Ok(Self { local: Local::of(&repo), repo, policies: RefCell::default() })
+        Ok(Self { local: Local::of(&repo), repo, policies: RefCell::default(), policy_directories: RefCell::default() })
     }
 
     pub fn work_dir(&self) -> Result<&Path> {

@@ -12,6 +12,8 @@ use saf_rules::problem::{Code, Problem};
 use crate::fetched::tracking_ref;
 use crate::{Context, Error, Result};
 
+pub(crate) const USUAL_BRANCHES: [&str; 2] = ["refs/heads/main", "refs/heads/master"];
+
 /// The protected branch whose policy binds every change.
 #[derive(Clone)]
 pub(crate) struct Protected {
@@ -22,8 +24,13 @@ pub(crate) struct Protected {
 
 impl Context {
     fn policy_directory(&self, commit: Id) -> Result<Option<Id>> {
+        if let Some(known) = self.policy_directories.borrow().get(&commit) {
+            return Ok(*known);
+        }
         let entry = self.repo.entry_at(self.repo.commit(commit)?.tree, DIRECTORY)?;
-        Ok(entry.filter(|entry| entry.is_tree()).map(|entry| entry.id))
+        let directory = entry.filter(|entry| entry.is_tree()).map(|entry| entry.id);
+        self.policy_directories.borrow_mut().insert(commit, directory);
+        Ok(directory)
     }
 
     pub(crate) fn has_policy(&self, commit: Id) -> Result<bool> {
@@ -111,7 +118,7 @@ impl Context {
     ) -> Result<Option<Protected>> {
         let own = self.policy_at(self.repo.head()?)?;
         let listed = own.iter().flat_map(|policy| &policy.settings.protected_refs).map(|pattern| pattern.as_str());
-        let names = default.as_deref().into_iter().chain(["refs/heads/main", "refs/heads/master"]).chain(listed);
+        let names = default.as_deref().into_iter().chain(USUAL_BRANCHES).chain(listed);
         let mut fallback: Option<Protected> = None;
         for name in names.filter(|name| name.starts_with("refs/heads/")) {
             let Some(tip) = tip_of(name)? else { continue };

@@ -93,7 +93,7 @@ fn fit_to_repository(
             protected.extend(default_branch.map(Value::from).filter(|branch| !protected.contains(branch)));
         }
         (PolicyFile::SensitivePaths, _) => {
-            for branch in default_branch.into_iter().chain(["refs/heads/main", "refs/heads/master"]) {
+            for branch in default_branch.into_iter().chain(crate::policy::USUAL_BRANCHES) {
                 let name = remote.map_or_else(|| branch.to_owned(), |remote| tracking_ref(remote, branch));
                 if cx.repo.resolve(&name)?.is_some() {
                     let short = name.strip_prefix("refs/remotes/").unwrap_or(short_branch(&name));

@@ -1,6 +1,6 @@
 //! Opens the repository that Git would use here, and says where its parts are.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -16,6 +16,7 @@ pub struct Repo {
     pub(crate) gix: gix::Repository,
     /// In `pre-receive`, the pushed objects. Git keeps them apart until the hook has passed.
     pub(crate) quarantine: Option<gix::odb::Handle>,
+    insists_on_content: Cell<bool>,
     git_dir: PathBuf,
     common_dir: PathBuf,
     work_dir: Option<PathBuf>,
@@ -47,6 +48,7 @@ impl Repo {
             is_reftable: storage.is_some_and(|storage| storage != "files"),
             shallow: shallow.iter().flat_map(|ids| ids.iter().copied()).collect(),
             commits: RefCell::default(),
+            insists_on_content: Cell::new(false),
             quarantine: quarantine.doing(|| "open the pushed objects".to_owned())?,
             gix,
         })
@@ -136,6 +138,16 @@ impl Repo {
         let promises =
             |name: &String| self.config(&format!("remote.{name}.promisor")).is_some_and(|value| value != "false");
         self.config("extensions.partialClone").is_some() || self.remote_names().iter().any(promises)
+    }
+
+    /// From now on, what a partial clone lacks is fetched to be read. A gate judges others' commits.
+    pub fn insist_on_content(&self) {
+        self.insists_on_content.set(true);
+    }
+
+    /// Whether a blob is absent from a partial clone. It came from the remote, and a hook does not fetch it.
+    pub fn leaves_unread(&self, blob: Id) -> bool {
+        !self.insists_on_content.get() && !self.has_object(blob) && self.is_partial()
     }
 
     /// The tracked and untracked paths that differ from `HEAD`.

@@ -66,6 +66,10 @@ impl Destination for RemoteView<'_> {
         self.tips(|_, _| true)
     }
 
+    fn accepted_tips(&self) -> Result<Vec<Id>> {
+        self.accepted()
+    }
+
     fn reviewed_tips(&self, policy: &Policy) -> Result<Vec<Id>> {
         self.fetch_protected(policy)?;
         self.reviewed(policy)

@@ -13,7 +13,7 @@ use super::push_advice::uncommit;
 use super::ref_update::{Destination, RefUpdate, judge_update};
 use crate::fetched::short_branch;
 use crate::judge::{Finding, Judge, Site, Vantage, problems};
-use crate::policy::{Protected, require_readable};
+use crate::policy::{Protected, USUAL_BRANCHES, require_readable};
 use crate::{Context, Error, Result};
 
 struct Server {
@@ -36,6 +36,24 @@ impl Server {
         self.branches.iter().filter(|(name, _)| wanted(name)).map(|(_, tip)| *tip).collect()
     }
 
+    /// Refuses a new branch that the policy would be read from instead, such as an unborn `HEAD`'s.
+    /// It could start from a commit that has an old policy, and old reviewers.
+    fn check_takeover(&self, cx: &Context, update: &RefUpdate) -> Result<Option<Problem>> {
+        let governing = self.protected.as_ref().filter(|protected| protected.policy.is_some());
+        let (Some(governing), None, Some(_)) = (governing, update.old, update.new) else { return Ok(None) };
+        let first = cx
+            .repo
+            .branch()?
+            .into_iter()
+            .chain(USUAL_BRANCHES.map(str::to_owned))
+            .find(|name| *name == update.name || self.branches.contains(&(name.clone(), governing.tip)));
+        let message = format!(
+            "`{}` would become the branch that the policy is read from; first point the server's `HEAD` at the present one",
+            update.name
+        );
+        Ok((first.as_ref() == Some(&update.name)).then(|| Problem::new(Code::ProtectedRef, message)))
+    }
+
     fn check_ledger_update(&self, cx: &Context, update: &RefUpdate) -> Result<Vec<Problem>> {
         let (None, Some(new)) = (update.ledger_rewind(cx), update.new) else {
             return Ok(Vec::from_iter(update.ledger_rewind(cx)));
@@ -51,6 +69,10 @@ impl Server {
 impl Destination for Server {
     fn branch_tips(&self) -> Result<Vec<Id>> {
         Ok(self.tips(|_| true))
+    }
+
+    fn accepted_tips(&self) -> Result<Vec<Id>> {
+        Ok(self.tips(|name| !is_wip(name)))
     }
 
     fn reviewed_tips(&self, policy: &Policy) -> Result<Vec<Id>> {
@@ -89,9 +111,10 @@ fn judge_receipt(cx: &Context, updates: &[RefUpdate]) -> Result<()> {
     let judge = Judge::at(Vantage::Server, cx, ledger, server.protected.clone());
     let tips = cx.repo.present(updates.iter().filter_map(|update| update.new))?;
     // Only branches vouch for a commit. One that was parked on any other ref is judged when it leaves there.
-    let unaccepted = cx.repo.new_commits(&tips, &server.tips(|name| !is_wip(name)))?;
+    let unaccepted = cx.repo.new_commits(&tips, &server.accepted_tips()?)?;
     let unaccepted = unaccepted.iter().map(|commit| commit.id).collect();
     for update in updates {
+        found.extend(server.check_takeover(cx, update)?);
         let findings = judge_update(&judge, &server, update, &unaccepted)?;
         if !findings.is_empty() {
             let explained = explain(&judge, update, &findings)?;

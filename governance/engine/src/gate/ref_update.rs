@@ -45,6 +45,9 @@ impl RefUpdate {
 pub(super) trait Destination {
     fn branch_tips(&self) -> Result<Vec<Id>>;
 
+    /// The tips of the branches that are not parked work.
+    fn accepted_tips(&self) -> Result<Vec<Id>>;
+
     /// The tips of the branches that `policy` protects.
     fn reviewed_tips(&self, policy: &Policy) -> Result<Vec<Id>>;
 
@@ -88,8 +91,9 @@ pub(super) fn judge_update(
         findings.extend(judge.check_worktree()?);
     }
     findings.extend(view.judge_new(judge, tip, &commits)?);
-    if let Some(old) = old.filter(|_| is_branch) {
-        forgive_resent_work(judge, old, tip, &mut findings)?;
+    if findings.iter().any(|finding| matches!(finding.refusal, Refusal::ScopeHeld { .. })) {
+        let sources = if is_protected { view.accepted_tips()? } else { Vec::from_iter(old.filter(|_| is_branch)) };
+        forgive_resent_work(judge, &sources, tip, &mut findings)?;
     }
     if is_protected {
         // Here more protected refs would mean less review, so only the protected branch names them.
@@ -100,23 +104,21 @@ pub(super) fn judge_update(
     Ok(findings)
 }
 
-/// A rebased branch sends again what it had. A lease taken since does not stand in the way of that.
-fn forgive_resent_work(judge: &Judge, old: Id, tip: Id, findings: &mut Vec<Finding>) -> Result<()> {
-    if !findings.iter().any(|finding| matches!(finding.refusal, Refusal::ScopeHeld { .. })) {
-        return Ok(());
-    }
+/// A rebase or a squash sends again what the branches at `sources` have had accepted. No lease stands in its way.
+fn forgive_resent_work(judge: &Judge, sources: &[Id], tip: Id, findings: &mut Vec<Finding>) -> Result<()> {
     let repo = &judge.cx.repo;
     let mut sent = HashSet::new();
-    for replaced in repo.new_commits(&[old], &[tip])? {
+    for replaced in repo.new_commits(sources, &[tip])? {
         for change in judge.changes_of(&replaced)?.iter() {
-            sent.insert(patch_of(repo, change)?);
+            sent.extend([patch_of(repo, change)?, change.outcome()]);
         }
     }
     for finding in std::mem::take(findings) {
         if let (Refusal::ScopeHeld { path, .. }, Some(commit)) = (&finding.refusal, finding.commit) {
             let changes = judge.changes_of(&*repo.commit(commit)?)?;
-            let patch = changes.iter().find(|change| change.path == *path).map(|change| patch_of(repo, change));
-            if patch.transpose()?.is_some_and(|patch| sent.contains(&patch)) {
+            if let Some(change) = changes.iter().find(|change| change.path == *path)
+                && (sent.contains(&change.outcome()) || sent.contains(&patch_of(repo, change)?))
+            {
                 continue;
             }
         }

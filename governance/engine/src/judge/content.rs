@@ -33,10 +33,10 @@ pub(super) fn find_secrets(repo: &Repo, changes: &[Change], policy: &Policy) -> 
     Ok(check_secrets(&files, policy))
 }
 
-/// The blob of an entry. One that a partial clone lacks came from the remote, and is not fetched to be read.
+/// The blob of an entry. `None` also for one that is left unread.
 fn blob_of(repo: &Repo, entry: Option<&Entry>) -> Option<Id> {
     let id = entry.filter(|entry| entry.mode != Entry::SUBMODULE).and_then(|entry| parse_id(&entry.id))?;
-    (repo.has_object(id) || !repo.is_partial()).then_some(id)
+    (!repo.leaves_unread(id)).then_some(id)
 }
 
 fn scan(repo: &Repo, entry: Option<&Entry>) -> Result<Vec<Finding>> {

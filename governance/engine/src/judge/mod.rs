@@ -107,6 +107,8 @@ impl<'c> Judge<'c> {
         let repo = &self.cx.repo;
         if let ([ours, theirs], Some(protected), false) = (parents, &self.protected, changes.is_empty())
             && repo.new_commits(&[*theirs], &[protected.tip])?.is_empty()
+            // What is given up must be the branch's own. Giving up work that has landed would undo it there.
+            && repo.new_commits(&[*ours], &[*theirs])?.len() == repo.new_commits(&[*ours], &[protected.tip])?.len()
         {
             let paths = |changes: Vec<Change>| HashSet::<_>::from_iter(changes.into_iter().map(|change| change.path));
             let merged_in = paths(repo.diff_trees(repo.commit(*ours)?.tree, repo.base_tree(parents)?)?);

@@ -5,13 +5,15 @@ use std::rc::Rc;
 
 use saf_repo::{Commit, Id};
 use saf_rules::document::{self, Version1};
+use saf_rules::ids::TaskId;
 use saf_rules::problem::{Code, Problem};
-use saf_rules::review::{ALLOWED_SIGNERS, Approval, Record, Subject, principals_of};
+use saf_rules::review::{ALLOWED_SIGNERS, Approval, Record, Subject, Target, principals_of};
 use saf_rules::secrets::redact;
 use saf_store::ledger::{Ledger, Mark, SignedApproval};
 use serde::Serialize;
 use serde_json::json;
 
+use super::proposal::{holders, task_keys};
 use super::ssh;
 use crate::judge::Judge;
 use crate::{Context, Error, Result};
@@ -37,6 +39,7 @@ impl Cover {
         let faults = match Approval::from_bytes(&stored.record) {
             Err(faults) => faults,
             Ok(approval) => {
+                let subject = &as_approved(ledger, subject, &approval)?;
                 let mut faults = subject.check(&approval, &saf_store::now());
                 faults.extend(ledger.revocation(&approval)?.map(|mark| format!("it was revoked at {}", mark.at)));
                 faults.extend(check_signature(signers, subject, &approval, stored.signature.as_deref())?);
@@ -60,6 +63,17 @@ impl Cover {
         }
         Ok(cover)
     }
+}
+
+/// Commits without a trailer are a task's only while it is open. Closing it does not undo their approval.
+fn as_approved(ledger: &Ledger, subject: &Subject, approval: &Approval) -> Result<Subject> {
+    let mut subject = subject.clone();
+    let is_unclaimed_change = subject.task_id == TaskId::unclaimed() && matches!(subject.target, Target::Diff { .. });
+    if let Some(task) = ledger.task(&approval.task_id)?.filter(|task| is_unclaimed_change && !task.was_aborted()) {
+        (subject.task_id, subject.contract_digest) = task_keys(Some(&task));
+        subject.participants.extend(holders(&task));
+    }
+    Ok(subject)
 }
 
 fn check_signature(

@@ -1,7 +1,6 @@
 //! R3 operations: sealed, approved, and checked just before a person's own tooling runs them.
 
 use saf_repo::parse_id;
-use saf_rules::ids::TaskId;
 use saf_rules::problem::{Code, Problem};
 use saf_rules::review::{APPROVAL_SECONDS, Approval, Operation, Record, Subject};
 use saf_store::ledger::{Authority, Ledger};
@@ -52,9 +51,9 @@ pub fn use_operation(cx: &Context, sealed: &Value) -> Result<(Operation, Approva
     let authority = cx.authority(&*cx.current_policy()?);
     let used = authority.update(|ledger| {
         let (mut subject, signers) = examine(cx, &authority, ledger.clone(), &operation)?;
-        if subject.task_id == TaskId::unclaimed() {
-            // With no lease to say whose operation it is, it is theirs who runs it.
-            subject.participants.extend(cx.actor());
+        if !ledger.live_tasks(&saf_store::now()).any(|task| *task.id() == subject.task_id) {
+            // With no live lease to say whose operation it is, it is theirs who runs it.
+            subject.participants.extend(cx.actor().into_iter().chain(cx.committer_email()));
         }
         let Cover { mut approvals, objections, .. } = Cover::of(ledger, &signers, &subject)?;
         let Some(approval) = approvals.pop() else {
@@ -90,7 +89,7 @@ fn examine<'c>(
         return Err(invalid(faults));
     }
 
-    let protected = cx.protected_after(authority)?;
+    let protected = cx.protected_now()?;
     let base = protected.as_ref().map(|protected| protected.tip);
     let judge = Judge::at(Vantage::Review, cx, ledger, protected);
     let sha = operation.subject_sha.to_string();

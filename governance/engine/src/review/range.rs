@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 
 use saf_repo::{Id, parse_id};
+use saf_rules::policy::DEFAULT_LEDGER_REF;
 use saf_rules::problem::{Code, Problem};
 use saf_store::ledger::{Authority, Ledger, SignedApproval};
 
@@ -33,11 +34,18 @@ pub struct Review<'c> {
     findings: OnceCell<Vec<Finding>>,
 }
 
+/// The full name of the branch that `NAME` or `REMOTE/NAME` would be on `remote`.
+fn remote_branch(remote: &str, revision: &str) -> String {
+    format!("refs/heads/{}", revision.strip_prefix(&format!("{remote}/")).unwrap_or(revision))
+}
+
 impl Context {
-    /// The protected branch as the remote has just listed it, or else as this clone knows it.
-    pub(super) fn protected_after(&self, authority: &Authority) -> Result<Option<Protected>> {
-        let listed = authority.last_answer().map(|(remote, listing)| self.protected_on(&remote, &listing));
-        listed.transpose()?.flatten().map_or_else(|| self.protected(), |found| Ok(Some(found)))
+    /// The protected branch as the remote has it now, or else as this clone knows it. A clone of one
+    /// branch knows only the change's own policy, which must not say where the base and the ledger are.
+    pub(super) fn protected_now(&self) -> Result<Option<Protected>> {
+        let Some(remote) = self.home_remote() else { return self.protected() };
+        let listing = self.repo.remote(&remote)?.list(DEFAULT_LEDGER_REF)?;
+        self.protected_on(&remote, &listing)?.map_or_else(|| self.protected(), |found| Ok(Some(found)))
     }
 
     /// The commit that `revision` names here, or else on the remote as a branch or a branch's tip.
@@ -47,7 +55,7 @@ impl Context {
         }
         let mut found = None;
         if let Some((remote, listing)) = authority.last_answer() {
-            let branch = format!("refs/heads/{}", revision.strip_prefix(&format!("{remote}/")).unwrap_or(revision));
+            let branch = remote_branch(&remote, revision);
             let is_tip = |tip: &Id| revision.len() >= 7 && tip.to_string().starts_with(revision);
             if let Some((name, _)) = listing.refs.iter().find(|(name, tip)| **name == branch || is_tip(tip)) {
                 found = self.obtain(&remote, &listing, name)?;
@@ -62,7 +70,9 @@ impl Context {
 
 impl<'c> Review<'c> {
     pub fn open(cx: &'c Context, range: Range) -> Result<Self> {
-        let (repo, policy) = (&cx.repo, cx.current_policy()?);
+        let (repo, protected) = (&cx.repo, if range.cached { cx.protected()? } else { cx.protected_now()? });
+        let policy = cx.strictest(protected.as_ref(), &[repo.head()?])?;
+        repo.insist_on_content();
         let authority = cx.authority(&policy);
         let (ledger, ledger_fault) = match if range.cached { authority.cached() } else { authority.peek() } {
             Err(fault @ saf_store::Error::LedgerInvalid { .. }) => (Ledger::empty(repo), Some(fault.into())),
@@ -73,7 +83,6 @@ impl<'c> Review<'c> {
             let shallow = Problem::new(Code::CannotCheck, "the history is shallow, so commits may be missing from it");
             return Err(Error::unable([shallow.fix("git fetch --unshallow")]));
         }
-        let protected = cx.protected_after(&authority)?;
         let protected_tip = protected.as_ref().map(|protected| protected.tip);
         let base = match (range.base, &policy.sensitive.review_base_ref, protected_tip) {
             (Some(given), ..) => cx.find_commit(&authority, given)?,
@@ -108,6 +117,15 @@ impl<'c> Review<'c> {
             return Err(Error::cannot_check("the base and the head have no merge base"));
         }
         Ok(Self { judge, authority, base, head, proposal, ledger_fault, findings: OnceCell::new() })
+    }
+
+    /// The remote's branch `revision`, if that has commits which the head lacks.
+    pub fn newer_on_remote(&self, revision: &str) -> Option<String> {
+        let (remote, listing) = self.authority.last_answer()?;
+        let (repo, branch) = (&self.judge.cx.repo, remote_branch(&remote, revision));
+        let tip = *listing.refs.get(&branch)?;
+        let is_included = repo.has_object(tip) && repo.is_ancestor(tip, self.head).unwrap_or(false);
+        (!is_included).then(|| format!("{remote}/{}", crate::fetched::short_branch(&branch)))
     }
 
     pub(super) fn require_ledger(&self) -> Result<()> {

@@ -2,20 +2,26 @@
 
 use std::collections::BTreeSet;
 
-use saf_repo::{Id, Repo};
+use saf_repo::{Commit, Id, Repo, parse_id, short};
 use saf_rules::ids::TaskId;
 use saf_rules::lease::check_progress;
 use saf_rules::policy::Policy;
+use saf_rules::secrets::scan;
 
 use super::Ledger;
 use super::records::{ARCHIVE, BRANCHES, BUDGET, CONTRACT, EVENTS, FORMAT, LIVE, directory, parse_task};
+use super::reviews::is_review_file;
 use crate::Result;
 
 impl<'r> Ledger<'r> {
     /// Everything in which the ledger `new` does more than add valid records to `old`, or archive a task.
     pub fn check_update(repo: &'r Repo, old: Option<Id>, new: Id, policy: &Policy) -> Result<Vec<String>> {
+        let mut faults = Vec::new();
+        for commit in repo.new_commits(&[new], &Vec::from_iter(old))? {
+            faults.extend(check_history(repo, &commit)?.map(|fault| format!("commit {}: {fault}", short(commit.id))));
+        }
         let (old, new) = (Self::unverified(repo, old), Self::at(repo, Some(new))?);
-        let (mut faults, mut tasks) = (Vec::new(), BTreeSet::new());
+        let mut tasks = BTreeSet::new();
         for change in repo.diff_trees(old.tree()?, new.tree()?)? {
             let path = change.path.to_string();
             let found = match task_of(&path) {
@@ -56,6 +62,20 @@ impl<'r> Ledger<'r> {
         }
         Ok(faults)
     }
+}
+
+/// The ledger's history can never be rewound, so nothing else may get into it.
+fn check_history(repo: &Repo, commit: &Commit) -> Result<Option<&'static str>> {
+    let mut has_secret = !scan(&commit.message).is_empty();
+    for change in repo.diff_trees(repo.tree_of(commit.parents.first().copied())?, commit.tree)? {
+        let Some(blob) = change.new.and_then(|entry| parse_id(&entry.id)) else { continue };
+        let path = change.path.to_string();
+        if path != FORMAT && task_of(&path).is_none() && !is_review_file(&path) {
+            return Ok(Some("a ledger has no such file as it adds"));
+        }
+        has_secret = has_secret || !scan(&repo.blob(blob)?).is_empty();
+    }
+    Ok(has_secret.then_some("it holds a secret"))
 }
 
 /// The task whose file `path` is.

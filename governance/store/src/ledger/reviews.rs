@@ -148,6 +148,10 @@ impl Ledger<'_> {
     }
 }
 
+pub(super) fn is_review_file(path: &str) -> bool {
+    path.split_once('/').is_some_and(|(top, _)| [APPROVALS, EVIDENCE, OPERATIONS].contains(&top))
+}
+
 /// Whether the file at `path` forbids something, so that losing it would grant that again.
 pub(super) fn is_mark(path: &str) -> bool {
     let top = path.split('/').next();
