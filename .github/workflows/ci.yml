@@ -55,6 +55,7 @@ jobs:
           cargo test --locked --workspace --no-fail-fast
           cargo test --locked --package saf-parity -- --ignored
           python -m pytest
+          safrs-check
 
   parity:
     strategy:

@@ -1,4 +1,4 @@
-"""maturin's build backend, with the native `saf` binary added to the wheel."""
+"""maturin's build backend, with the native `saf` binary and `safrs_checks` added to the wheel."""
 
 import json
 import shutil
@@ -15,20 +15,35 @@ from maturin import *
 Settings = Mapping[str, Any] | None
 
 SCRIPTS = Path("pyext/wheel-data/scripts")
+LIBRARY = Path("pyext/wheel-data/platlib")
+CHECKERS = Path("governance/checkers/safrs_checks")
 # Every hook of maturin wants the directory to exist.
 SCRIPTS.mkdir(parents=True, exist_ok=True)
 
 
 def build_wheel(wheel_directory: str, config_settings: Settings = None, metadata_directory: str | None = None) -> str:
-    with _saf_among_the_scripts(config_settings):
+    with _saf_among_the_scripts(config_settings), _library() as library:
+        shutil.copytree(CHECKERS, library / CHECKERS.name, ignore=shutil.ignore_patterns("__pycache__"))
         return str(maturin.build_wheel(wheel_directory, config_settings, metadata_directory))
 
 
 def build_editable(
     wheel_directory: str, config_settings: Settings = None, metadata_directory: str | None = None
 ) -> str:
-    with _saf_among_the_scripts(config_settings):
+    with _saf_among_the_scripts(config_settings), _library() as library:
+        (library / f"{CHECKERS.name}.pth").write_text(f"{CHECKERS.parent.resolve()}\n", encoding="utf-8")
         return str(maturin.build_editable(wheel_directory, config_settings, metadata_directory))
+
+
+@contextmanager
+def _library() -> Iterator[Path]:
+    """What is put here is installed beside the module. maturin takes packages from one directory only."""
+    shutil.rmtree(LIBRARY, ignore_errors=True)
+    LIBRARY.mkdir()
+    try:
+        yield LIBRARY
+    finally:
+        shutil.rmtree(LIBRARY)
 
 
 @contextmanager

@@ -21,8 +21,8 @@ mod _native {
     use crate::paths::{classify_paths, glob_match, normalize_scope, scope_covers, scopes_overlap};
     #[pymodule_export]
     use crate::records::{
-        compile_contract, contains_secret, redact, replay_state, verify_automation_policy, verify_contract,
-        verify_event_chain,
+        autonomy_flags, compile_contract, contains_secret, overlapping_leases, redact, replay_state,
+        verify_automation_policy, verify_contract, verify_event_chain,
     };
     #[pymodule_export]
     use crate::review::{

@@ -56,18 +56,20 @@ pub fn classify_paths<'py>(paths: &Bound<'py, PyAny>, policy: &Bound<PyAny>) -> 
         }
         _ => policy::from_python(policy)?,
     };
-    let (mut risk, mut sensitive, mut controls) = (Risk::R0, Vec::new(), Vec::new());
+    let (mut risk, mut sensitive, mut controls, mut implementation) = (Risk::R0, Vec::new(), Vec::new(), Vec::new());
     for given in paths.try_iter()? {
         let given = given?.cast_into::<PyString>()?;
         let path = path_of(&given);
         let own = policy.sensitive.classify(&path).risk();
         risk = risk.max(own);
         sensitive.extend(own.needs_approval().then(|| given.clone()));
+        implementation.extend(policy.is_implementation(&path).then(|| given.clone()));
         controls.extend(policy.sensitive.is_verification_control(&path).then_some(given));
     }
     let classified = PyDict::new(paths.py());
     classified.set_item("risk", risk.to_string())?;
     classified.set_item("sensitive", sensitive)?;
     classified.set_item("verification_controls", controls)?;
+    classified.set_item("implementation", implementation)?;
     Ok(classified)
 }

@@ -1,16 +1,20 @@
-//! The `policy` argument: files by name, or the directory that holds them.
+//! The `policy` argument: files by name, or the directory that holds them. A list means the strictest of them.
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use pyo3::prelude::*;
-use pyo3::types::PyMapping;
+use pyo3::types::{PyList, PyMapping};
 use saf_rules::policy::{DIRECTORY, Policy, PolicyFile};
 
 use crate::encode::to_text;
 use crate::errors::value_error;
 
 pub fn from_python(policy: &Bound<PyAny>) -> PyResult<Policy> {
+    if let Ok(several) = policy.cast::<PyList>() {
+        let policies: Vec<_> = several.iter().map(|policy| from_python(&policy)).collect::<PyResult<_>>()?;
+        return policies.into_iter().reduce(|a, b| a.stricter(&b)).ok_or_else(|| value_error("the list has no policy"));
+    }
     let Ok(by_name) = policy.cast::<PyMapping>() else {
         return from_files(&read_directory(&policy.extract::<PathBuf>()?)?);
     };

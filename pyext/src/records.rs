@@ -2,14 +2,14 @@
 
 use pyo3::prelude::*;
 use saf_rules::contract;
-use saf_rules::lease::{Event, Lease, verify_chain};
+use saf_rules::lease::{Event, Lease, overlaps, verify_chain};
 use saf_rules::policy::AutomationPolicy;
 use saf_rules::secrets::{self, RedactionVersion};
 use serde_json::{Value, json};
 
 use crate::errors::{contract_error, redacted, value_error};
 use crate::policy;
-use crate::values::{from_python, to_python};
+use crate::values::{from_python, now, to_python};
 
 fn chain_of(events: &Bound<PyAny>) -> PyResult<Result<Vec<Event>, Vec<String>>> {
     match from_python(events)? {
@@ -29,6 +29,28 @@ pub fn verify_event_chain(events: &Bound<PyAny>) -> PyResult<Vec<String>> {
 pub fn replay_state<'py>(events: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
     let chain = chain_of(events)?.map_err(|faults| value_error(faults.join("; ")))?;
     to_python(events.py(), &json!(Lease::replay(&chain)))
+}
+
+/// Returns where two live leases share a path. Each of `chains` is the list of one task's events.
+#[pyfunction]
+pub fn overlapping_leases(chains: Vec<Bound<PyAny>>, policy: &Bound<PyAny>) -> PyResult<Vec<String>> {
+    let (policy, now, mut live, mut found) = (policy::from_python(policy)?, now()?, Vec::new(), Vec::new());
+    for chain in chains {
+        let chain = chain_of(&chain)?.map_err(|faults| value_error(faults.join("; ")))?;
+        if let Some(lease) = Lease::replay(&chain).filter(|lease| lease.is_live(&now)) {
+            found.extend(
+                overlaps(&lease, &live, &policy, &now).iter().map(|fault| format!("{}: {fault}", lease.task_id)),
+            );
+            live.push(lease);
+        }
+    }
+    Ok(redacted(&found))
+}
+
+/// Returns the flags in a text that start a coding agent with its permission checks off.
+#[pyfunction]
+pub fn autonomy_flags(text: &Bound<pyo3::types::PyString>) -> Vec<&'static str> {
+    saf_rules::autonomy::autonomy_flags(&text.to_string_lossy())
 }
 
 /// Returns the contract that `saf contract compile` would, or raises `ContractError`.

@@ -1,13 +1,11 @@
 //! The review records, and publication.
 
-use std::time::UNIX_EPOCH;
-
 use pyo3::prelude::*;
 use saf_rules::review::{self, Approval, Attestation, Manifest, Operation, Record, RunContract};
-use saf_rules::time::Timestamp;
 use serde_json::json;
 
-use crate::errors::{redacted, value_error};
+use crate::errors::redacted;
+use crate::values::now;
 use crate::values::{from_python, to_python};
 
 fn problems<R: Record>(record: &Bound<PyAny>) -> PyResult<Vec<String>> {
@@ -51,12 +49,11 @@ pub fn evaluate_publication<'py>(
     evidence: &Bound<PyAny>,
     platform: &Bound<PyAny>,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let now = Timestamp::from_unix(UNIX_EPOCH.elapsed().map_err(value_error)?.as_secs().try_into()?);
     let verdict = review::evaluate_publication(
         &from_python(pull_request)?,
         &from_python(evidence)?,
         &from_python(platform)?,
-        &now,
+        &now()?,
     );
     to_python(pull_request.py(), &json!(verdict))
 }

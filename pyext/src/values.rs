@@ -4,9 +4,10 @@ use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList};
 use saf_canon::Value;
+use saf_rules::time::Timestamp;
 
 use crate::encode;
-use crate::errors::canon_error;
+use crate::errors::{canon_error, value_error};
 
 pub fn parse(py: Python, text: &[u8]) -> PyResult<Value> {
     saf_canon::parse(text).map_err(|error| canon_error(py, &error.to_string(), error.path()))
@@ -33,4 +34,8 @@ pub fn to_python<'py>(py: Python<'py>, value: &Value) -> PyResult<Bound<'py, PyA
             dict.into_bound_py_any(py)
         }
     }
+}
+
+pub fn now() -> PyResult<Timestamp> {
+    Ok(Timestamp::from_unix(std::time::UNIX_EPOCH.elapsed().map_err(value_error)?.as_secs().try_into()?))
 }

@@ -56,6 +56,7 @@ def test_pip_install(source, tmp_path):
     run(python, "-m", "pip", "install", "--no-cache-dir", source(tmp_path), cwd=tmp_path)
 
     assert_native_saf_works(saf, tmp_path)
+    assert len(run(saf.with_name(f"safrs-check{EXE}"), cwd=tmp_path).splitlines()) == 17
     (tmp_path / "value.json").write_text('{"b": [1.0], "a": null}')
     program = """
 import importlib.resources, safrs_canon

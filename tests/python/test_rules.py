@@ -108,6 +108,7 @@ def test_classify_paths(policy):
         "risk": "R3",
         "sensitive": ["deploy/production/x", ".safrs/saf.json"],
         "verification_controls": [".safrs/saf.json"],
+        "implementation": ["a.py", "deploy/production/x"],
     }
     assert canon.classify_paths([".\\.safrs\\saf.json"], policy)["risk"] == "R2"
     with pytest.raises(ValueError, match="list"):

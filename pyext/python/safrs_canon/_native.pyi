@@ -6,6 +6,7 @@ __all__ = [
     "CanonError",
     "ContractError",
     "__version__",
+    "autonomy_flags",
     "canonicalize",
     "classify_paths",
     "compile_contract",
@@ -14,6 +15,7 @@ __all__ = [
     "evaluate_publication",
     "glob_match",
     "normalize_scope",
+    "overlapping_leases",
     "parse_json",
     "redact",
     "replay_state",
@@ -33,14 +35,15 @@ __all__ = [
 __version__: str
 
 # Policy files by name, such as {"sensitive-paths.json": {...}}, or the directory that holds them.
-# A missing file means its defaults.
-_Policy: TypeAlias = Mapping[str, object] | str | PathLike[str]
+# A missing file means its defaults, and a list the strictest of its policies.
+_Policy: TypeAlias = Mapping[str, object] | str | PathLike[str] | list[Any]
 
 @type_check_only
 class Classification(TypedDict):
     risk: Literal["R0", "R1", "R2", "R3"]
     sensitive: list[str]
     verification_controls: list[str]
+    implementation: list[str]
 
 @type_check_only
 class Eligibility(TypedDict):
@@ -95,6 +98,12 @@ def verify_event_chain(events: object) -> list[str]:
 
 def replay_state(events: object) -> dict[str, Any] | None:
     """Returns the state after a list of lease events, or `None` for none. An invalid chain raises `ValueError`."""
+
+def overlapping_leases(chains: list[Any], policy: _Policy) -> list[str]:
+    """Returns where two live leases share a path. Each of `chains` is the list of one task's events."""
+
+def autonomy_flags(text: str) -> list[str]:
+    """Returns the flags in a text that start a coding agent with its permission checks off."""
 
 def compile_contract(input: object, policy: _Policy) -> dict[str, Any]:
     """Returns the contract that `saf contract compile` would, or raises `ContractError`."""

@@ -43,6 +43,9 @@ pub enum Command {
         /// Do not ask the remote
         #[arg(long)]
         cached: bool,
+        /// With --json, also each task's contract and events
+        #[arg(long)]
+        full: bool,
     },
     /// Show a task's contract and events
     Show {

@@ -38,7 +38,7 @@ pub fn run(ui: &Ui, command: &Command) -> Result<ExitCode> {
         Command::Close(target) => return let_go(ui, desk()?.close(target.id.as_ref(), target.force())?),
         Command::Leave => return let_go(ui, desk()?.leave()?),
         Command::Sweep => return view::swept(ui, &desk()?.sweep()?),
-        Command::List { all, cached } => return view::list(ui, &cx, *all, *cached),
+        Command::List { all, cached, full } => return view::list(ui, &cx, *all, *cached, *full),
         Command::Show { id } => return view::show(ui, &cx, id.as_ref()),
     };
     report(ui, heading, &task)

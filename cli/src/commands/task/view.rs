@@ -11,9 +11,11 @@ use serde_json::{Value, json};
 
 use crate::ui::{Ui, describe, ok_with, task_line};
 
-pub fn list(ui: &Ui, cx: &Context, all: bool, cached: bool) -> Result<ExitCode> {
+pub fn list(ui: &Ui, cx: &Context, all: bool, cached: bool, full: bool) -> Result<ExitCode> {
     let snapshot = read(ui, cx, cached)?;
-    let (tasks, lines) = rows(&snapshot.tasks(all)?, if all { "No tasks." } else { "No live tasks." });
+    let listed = snapshot.tasks(all)?;
+    let (tasks, lines) = rows(&listed, if all { "No tasks." } else { "No live tasks." });
+    let tasks = if full { listed.iter().map(|task| in_full(task)).collect() } else { tasks };
     ui.report(json!({"ok": true, "tasks": tasks, "cached": snapshot.is_cached}), lines)
 }
 
@@ -38,11 +40,17 @@ pub fn show(ui: &Ui, cx: &Context, id: Option<&TaskId>) -> Result<ExitCode> {
             event.sequence, event.occurred_at, event.fencing_token, event.actor
         )
     }));
-    let mut value = ok_with(view);
-    value["contract"] = json!(contract);
-    value["events"] = json!(task.events());
+    let mut value = in_full(&task);
     value["cached"] = json!(snapshot.is_cached);
     ui.report(value, lines)
+}
+
+fn in_full(task: &Task) -> Value {
+    let mut value = ok_with(TaskView::from(task));
+    value["ended"] = json!(task.lease().terminal);
+    value["contract"] = json!(task.contract);
+    value["events"] = json!(task.events());
+    value
 }
 
 fn read<'c>(ui: &Ui, cx: &'c Context, cached: bool) -> Result<Snapshot<'c>> {

@@ -65,10 +65,10 @@ impl Judge<'_> {
         let people = people.iter().filter(|email| !email.is_empty()).map(ToString::to_string);
         let participants = tasks.iter().flat_map(|task| holders(task)).chain(people).collect();
 
-        let sensitive = &self.policy_after(&Vec::from_iter(merge_base))?.sensitive;
-        let mixes_controls = mixes_controls_with_code(&paths, sensitive);
+        let (paths, policy) = (Vec::from_iter(paths), self.policy_after(&Vec::from_iter(merge_base))?);
+        let mixes_controls = mixes_controls_with_code(&paths, &policy);
         let (risky, ordinary): (Vec<_>, Vec<_>) =
-            paths.into_iter().partition(|path| sensitive.classify(path).risk().needs_approval());
+            paths.into_iter().partition(|path| policy.sensitive.classify(path).risk().needs_approval());
         let (risk, risk_reasons) = Work::highest(&work);
         let (diff_digest, (task_id, contract_digest)) = (diff_digest(&changes), task_keys(tasks.first()));
         let target = Target::Diff { digest: diff_digest.clone(), mixes_controls };

@@ -33,9 +33,7 @@ pub fn check_progress<'a>(
     }
     let lease = after.lease();
     if !added.is_empty() && lease.is_live(now) {
-        let is_shared = |scope: &Scope| policy.settings.is_shared(&scope.as_path());
-        let denials = check_free(after.id(), &lease.scope_prefixes, None, others, is_shared, now).err();
-        faults.extend(denials.iter().flatten().map(ToString::to_string));
+        faults.extend(overlaps(lease, others, policy, now));
         let is_extended = before.is_none_or(|before| before.lease().expires_at < lease.expires_at);
         let latest = now.plus(policy.automation.longest_lease_seconds() + CLOCK_SLACK_SECONDS);
         if is_extended && lease.expires_at > latest {
@@ -50,6 +48,18 @@ pub fn check_progress<'a>(
         faults.extend(after.contract.excess_over(policy).into_iter().filter(|_| lease.is_live(now)));
     }
     faults
+}
+
+/// Where `lease` has a path that one of the live `others` has too.
+pub fn overlaps<'a>(
+    lease: &Lease,
+    others: impl IntoIterator<Item = &'a Lease>,
+    policy: &Policy,
+    now: &Timestamp,
+) -> Vec<String> {
+    let is_shared = |scope: &Scope| policy.settings.is_shared(&scope.as_path());
+    let denials = check_free(&lease.task_id, &lease.scope_prefixes, None, others, is_shared, now).err();
+    denials.iter().flatten().map(ToString::to_string).collect()
 }
 
 /// Asks for `event` again. Its own time counts only if that is not ahead of `now`.

@@ -7,7 +7,7 @@ mod event;
 mod reconcile;
 mod state;
 
-pub use self::admission::check_progress;
+pub use self::admission::{check_progress, overlaps};
 pub use self::authority::{Action, Denial, Holder, Request, decide};
 pub use self::chain::{Lease, read_chain, verify_chain};
 pub use self::event::{Event, EventType};

@@ -140,6 +140,13 @@ impl Policy {
         }
     }
 
+    /// Whether `path` is neither a verification control, nor documentation, nor the agents' memory.
+    pub fn is_implementation(&self, path: &RepoPath) -> bool {
+        !(self.sensitive.is_verification_control(path)
+            || path.folded().starts_with("docs/")
+            || self.settings.is_memory(path))
+    }
+
     /// Whether pushes to the ref with this full name are protected.
     pub fn protects(&self, ref_name: &str) -> bool {
         any_matches(&self.settings.protected_refs, &RepoPath::new(ref_name))

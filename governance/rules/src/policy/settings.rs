@@ -53,7 +53,7 @@ pub struct Settings {
     pub verify: Vec<VerifyCommand>,
     workspace: Map<String, Value>,
     gaffer: Map<String, Value>,
-    checks: Map<String, Value>,
+    checks: Checks,
 }
 
 impl Default for Settings {
@@ -71,7 +71,7 @@ impl Default for Settings {
             verify: Vec::new(),
             workspace: Map::new(),
             gaffer: Map::new(),
-            checks: Map::new(),
+            checks: Checks::default(),
         }
     }
 }
@@ -84,6 +84,10 @@ impl Settings {
 
     pub fn may_hold_secrets(&self, path: &RepoPath) -> bool {
         self.secret_allowlist.applies_to(path)
+    }
+
+    pub(super) fn is_memory(&self, path: &RepoPath) -> bool {
+        any_matches(&self.checks.memory, path)
     }
 
     pub fn ledger_ref(&self) -> &str {
@@ -112,6 +116,19 @@ pub fn differ_only_in_solo(old: Option<&[u8]>, new: Option<&[u8]>) -> bool {
         Some(keys)
     };
     without_solo(old).is_some_and(|old| Some(old) == without_solo(new))
+}
+
+/// The checkers' settings. They verify the others themselves.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default)]
+struct Checks {
+    memory: Vec<Pattern>,
+}
+
+impl Default for Checks {
+    fn default() -> Self {
+        Self { memory: vec![".agents/**".to_owned().into()] }
+    }
 }
 
 /// Paths that a check leaves alone: one list of patterns for each policy, and all must agree.

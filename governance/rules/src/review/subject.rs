@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{Approval, ApprovalKind, Record, Reviewer};
 use crate::ids::TaskId;
 use crate::path::{RepoPath, fold};
-use crate::policy::SensitivePaths;
+use crate::policy::Policy;
 use crate::time::Timestamp;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -38,11 +38,9 @@ pub fn is_same_person(a: &str, b: &str) -> bool {
 }
 
 /// Whether `paths` hold both a verification control and something that it might have stopped.
-pub fn mixes_controls_with_code<'p>(paths: impl IntoIterator<Item = &'p RepoPath>, sensitive: &SensitivePaths) -> bool {
-    let (controls, others): (Vec<_>, Vec<_>) =
-        paths.into_iter().partition(|path| sensitive.is_verification_control(path));
-    let is_prose = |path: &&RepoPath| ["docs/", ".agents/"].iter().any(|place| path.folded().starts_with(place));
-    !controls.is_empty() && !others.iter().all(is_prose)
+pub fn mixes_controls_with_code(paths: &[RepoPath], policy: &Policy) -> bool {
+    paths.iter().any(|path| policy.sensitive.is_verification_control(path))
+        && paths.iter().any(|path| policy.is_implementation(path))
 }
 
 impl Subject {

@@ -1,0 +1,1 @@
+"""Offline governance checks for a repository. `safrs-check --help` lists them."""

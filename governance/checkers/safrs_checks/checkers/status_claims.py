@@ -1,0 +1,77 @@
+"""What a ticked box cites really exists."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+from safrs_canon import glob_match
+
+from ..project import Project
+from ..report import CannotCheck, Report
+
+IGNORE = "<!-- status-claims: ignore -->"
+_ITEM = re.compile(r"[\s>]*(?:[-*+]|\d+[.)])\s+(\[[xX]\])?")
+_COMMIT = re.compile(r"[0-9a-fA-F]{7,40}")
+_NO_PATH = re.compile(r"[\s*?\[\]{}<>$=(|]|://|^[-/~@]")
+
+
+def check(project: Project, report: Report) -> bool:
+    patterns = project.settings.boards
+    pages = (path for path in project.files if path.lower().endswith((".md", ".markdown")))
+    # A board that Git ignores is still one, if the settings name it.
+    named = [pattern for pattern in patterns if "*" not in pattern]
+    matching = [path for path in pages if any(glob_match(pattern, path) for pattern in patterns)]
+    boards = [path for path in dict.fromkeys(matching + named) if project.exists(path)]
+    if not boards:
+        return False
+    extensions = {posixpath.splitext(path)[1] for path in (project.git.tracked if project.git.top else project.files)}
+    for board in boards:
+        with report.going_on(board):
+            commits = []
+            for line, cited in _citations(project.text(board) or ""):
+                if _COMMIT.fullmatch(cited) and not project.exists(cited):
+                    commits.append((line, cited))
+                elif _is_missing_path(project, board, cited, extensions):
+                    report.fail(board, f"line {line}: a ticked box cites `{cited}`, which does not exist")
+            _check_commits(project, board, commits, report)
+    return True
+
+
+def _citations(text: str) -> Iterator[tuple[int, str]]:
+    """What ticked items have in backticks, on their wrapped lines too, but not in examples."""
+    fence, is_ticked, previous = "", False, ""
+    for number, line in enumerate(text.split("\n"), 1):
+        if mark := re.match(r"\s*(`{3,}(?!.*`)|~{3,})", line):
+            fence = "" if fence and mark[1].startswith(fence) else fence or mark[1]
+        if item := _ITEM.match(line):
+            is_ticked = bool(item[1]) and IGNORE not in previous
+        elif not line.startswith((" ", "\t")) or not line.strip():
+            is_ticked = False
+        if is_ticked and not fence and IGNORE not in previous:
+            yield from ((number, cited) for cited in re.findall(r"`([^`]+)`", line))
+        previous = line
+
+
+def _is_missing_path(project: Project, board: str, cited: str, extensions: set[str]) -> bool:
+    path = re.sub(r"(:\d+([:-]\d+)?|#.*|::.*)$", "", cited)
+    top, slash, _ = path.removeprefix("./").partition("/")
+    is_path = (slash and project.exists(f"{top}/")) or posixpath.splitext(path)[1] in extensions - {""}
+    if _NO_PATH.search(path) or not is_path:
+        return False
+    if project.exists(path) or project.exists(posixpath.join(posixpath.dirname(board), path)):
+        return False
+    # A bare file name may be anywhere.
+    return "/" in path or not any(file.endswith(f"/{path}") and project.exists(file) for file in project.files)
+
+
+def _check_commits(project: Project, board: str, commits: list[tuple[int, str]], report: Report) -> None:
+    if not commits:
+        return
+    git = project.git
+    asked = "".join(f"{cited}^{{commit}}\n" for _, cited in commits)
+    answers = git.run("cat-file", "--batch-check", stdin=asked.encode()).splitlines()
+    for (line, cited), answer in zip(commits, answers, strict=True):
+        if answer.endswith(b" missing"):
+            if git.run("rev-parse", "--is-shallow-repository").startswith(b"true"):
+                raise CannotCheck(f"line {line}: this clone is shallow, and lacks commit `{cited}`")
+            report.fail(board, f"line {line}: a ticked box cites commit `{cited}`, which does not exist")

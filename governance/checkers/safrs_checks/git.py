@@ -1,0 +1,63 @@
+"""Asks Git about the repository. It changes nothing, and asks no remote."""
+
+import os
+import subprocess
+from functools import cached_property
+
+from .report import CannotCheck
+
+
+class Git:
+    def __init__(self, directory: str) -> None:
+        self.directory = directory
+
+    def attempt(self, *args: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+        command = ["git", "--no-replace-objects", "--no-optional-locks", "-c", "core.useReplaceRefs=false", *args]
+        environment = os.environ | {"GIT_NO_LAZY_FETCH": "1", "LC_ALL": "C"}
+        return subprocess.run(
+            command, cwd=self.directory, env=environment, input=stdin, capture_output=True, check=False
+        )
+
+    def run(self, *args: str, stdin: bytes = b"") -> bytes:
+        done = self.attempt(*args, stdin=stdin)
+        if done.returncode:
+            raise CannotCheck(f"`git {args[0]}` failed: {done.stderr.decode(errors='replace').strip()}")
+        return done.stdout
+
+    def paths(self, *args: str) -> list[str]:
+        return os.fsdecode(self.run(*args)).split("\0")[:-1]
+
+    @cached_property
+    def top(self) -> str | None:
+        """The top of the work tree; `None` outside Git."""
+        done = self.attempt("rev-parse", "--show-toplevel")
+        if done.returncode and b"not a git repository" not in done.stderr:
+            raise CannotCheck(f"`git rev-parse` failed: {done.stderr.decode(errors='replace').strip()}")
+        return os.fsdecode(done.stdout).rstrip("\n") or None
+
+    def commit(self, revision: str) -> str | None:
+        done = self.attempt("rev-parse", "--quiet", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+        return done.stdout.decode().strip() or None
+
+    @cached_property
+    def head(self) -> str | None:
+        return self.commit("HEAD")
+
+    @cached_property
+    def tracked(self) -> list[str]:
+        return self.paths("ls-files", "-z")
+
+    @cached_property
+    def status(self) -> dict[str, str]:
+        """Git's two letters for each uncommitted path in the directory."""
+        prefix = os.path.relpath(os.path.realpath(self.directory), os.path.realpath(self.top or "."))
+        skipped = 3 if prefix == "." else len(prefix) + 4
+        lines = self.paths("status", "--porcelain", "-z", "--no-renames", "-uall", "--ignore-submodules=none", ".")
+        return {line[skipped:]: line[:2] for line in lines}
+
+    def file_at(self, commit: str | None, path: str) -> bytes | None:
+        entry = self.run("ls-tree", "-z", commit, "--", f"./{path}").split() if commit else []
+        return self.run("cat-file", "blob", entry[2].decode()) if entry[1:2] == [b"blob"] else None
+
+    def has(self, commit: str | None, path: str) -> bool:
+        return bool(commit and self.run("ls-tree", commit, "--", f"./{path}"))

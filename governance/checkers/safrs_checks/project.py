@@ -1,0 +1,105 @@
+"""The repository under check. Each fact is gathered once, when a checker first asks for it."""
+
+import os
+from collections.abc import Callable
+from functools import cached_property
+
+from .documents import Fields, decode, from_json
+from .git import Git
+from .report import CannotCheck, InputInvalid
+from .saf import Saf
+from .settings import SAF_JSON, Settings
+
+SENSITIVE_PATHS = ".safrs/sensitive-paths.json"
+LARGEST_FILE = 256 << 20
+
+
+class Project:
+    def __init__(self, root: str, base: str | None = None, may_fix: bool = False) -> None:
+        self.root = root
+        self.may_fix = may_fix
+        self.git = Git(root)
+        self.saf = Saf(root)
+        self._base = base
+        self._documents: dict[str, Fields | None] = {}
+
+    def at(self, path: str) -> str:
+        return os.path.join(self.root, path)
+
+    def exists(self, path: str) -> bool:
+        return os.path.exists(self.at(path))
+
+    def content(self, path: str) -> bytes | None:
+        try:
+            with open(self.at(path), "rb") as file:
+                if os.fstat(file.fileno()).st_size > LARGEST_FILE:
+                    raise InputInvalid(path, f"it is larger than the limit of {LARGEST_FILE >> 20} MiB")
+                return file.read()
+        except (FileNotFoundError, NotADirectoryError):
+            if os.path.islink(self.at(path)):
+                raise InputInvalid(path, "it is a link to nothing") from None
+            return None
+
+    def text(self, path: str) -> str | None:
+        content = self.content(path)
+        return None if content is None else decode(path, content)
+
+    def document(self, path: str, parse: Callable[[str, str], Fields] = from_json) -> Fields | None:
+        if path not in self._documents:
+            text = self.text(path)
+            self._documents[path] = None if text is None else parse(path, text)
+        return self._documents[path]
+
+    def listing(self, directory: str, *endings: str) -> list[str]:
+        """The paths in a directory, or only those with one of these endings."""
+        names = os.listdir(self.at(directory)) if os.path.isdir(self.at(directory)) else []
+        return sorted(f"{directory}/{name}" for name in names if name.lower().endswith(endings or ""))
+
+    @cached_property
+    def settings(self) -> Settings:
+        return Settings(self.document(SAF_JSON))
+
+    @cached_property
+    def files(self) -> list[str]:
+        """Every file and link that Git does not ignore. One may have been deleted from the work tree."""
+        if self.git.top:
+            return self.git.tracked + [path for path, state in self.git.status.items() if state == "??"]
+        found = []
+        for parent, directories, names in os.walk(self.root):
+            directories[:] = [name for name in directories if name not in (".git", "node_modules")]
+            links = [name for name in directories if os.path.islink(os.path.join(parent, name))]
+            found += [os.path.relpath(os.path.join(parent, name), self.root) for name in names + links]
+        return sorted(path.replace(os.sep, "/") for path in found)
+
+    @cached_property
+    def base(self) -> str | None:
+        """The merge base that the change set starts from; `None` before the first commit."""
+        if not self.git.top:
+            raise CannotCheck(f"`{self.root}` is not in a Git work tree, so there is no change set")
+        name = self._base
+        if name is None and (sensitive := self.document(SENSITIVE_PATHS)):
+            name = sensitive.optional("review_base_ref", str)
+        if name is None:
+            return self.git.head
+        commit = self.git.commit(name)
+        if commit is None:
+            raise CannotCheck(f"the base `{name}` names no commit; fetch it, or give --base")
+        if commit == self.git.head:
+            return commit
+        merge_base = self.git.attempt("merge-base", commit, "HEAD").stdout.decode().strip()
+        if not merge_base:
+            raise CannotCheck(f"`{name}` and HEAD have no merge base; a shallow clone needs `git fetch --unshallow`")
+        return merge_base
+
+    def text_at_base(self, path: str) -> str | None:
+        content = self.git.file_at(self.base, path) if self.git.top else None
+        return None if content is None else decode(path, content)
+
+    @cached_property
+    def changes(self) -> list[str]:
+        """Every path that differs from the base: committed, staged, unstaged, untracked or deleted."""
+        committed = []
+        if self.base and self.base != self.git.head:
+            options = ("-r", "-z", "--name-only", "--relative", "--no-renames", "--ignore-submodules=none")
+            committed = self.git.paths("diff-tree", *options, self.base, "HEAD")
+        return sorted({*committed, *self.git.status})
