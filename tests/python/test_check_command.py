@@ -68,7 +68,9 @@ def test_files_saved_on_windows_give_the_same_result(repo):
     assert [check["status"] for check in saved["checks"]] == [check["status"] for check in clean["checks"]]
 
 
-@pytest.mark.parametrize("content", [b"{", b"[1, 2]", b"\xff\xfe{\x00", b"[" * 100_000, b'{"a": 1, "a": 2}'], ids=range(5))
+@pytest.mark.parametrize(
+    "content", [b"{", b"[1, 2]", b"\xff\xfe{\x00", b"[" * 100_000, b'{"a": 1, "a": 2}'], ids=range(5)
+)
 def test_a_malformed_file_is_a_named_failure(repo, content):
     for path, name in INPUTS.items():
         before = repo.read(path)

@@ -4,6 +4,7 @@ import argparse
 import json
 import os
 import sys
+import threading
 from importlib import import_module
 from typing import NoReturn
 
@@ -13,6 +14,7 @@ from .project import Project
 from .report import CannotCheck, Report, printable
 
 MOST_SHOWN = 50
+ASK_SAF = ("lifecycle", "task_ownership")
 
 
 def run_checker(name: str, project: Project) -> Report:
@@ -85,7 +87,17 @@ def _run_all(args: argparse.Namespace) -> list[Report]:
     project = Project(os.path.abspath(root), args.base, args.fix)
     if not args.root:
         project.git.top = git.top
-    return [run_checker(name, project) for name in names]
+    done: dict[str, Report] = {}
+
+    def run(those: list[str]) -> None:
+        done.update({name: run_checker(name, project) for name in those})
+
+    # These two only wait for saf, so the others need not wait for them.
+    beside = threading.Thread(target=run, args=([name for name in names if name in ASK_SAF],))
+    beside.start()
+    run([name for name in names if name not in ASK_SAF])
+    beside.join()
+    return [done[name] for name in names]
 
 
 def _print(text: str) -> None:

@@ -83,8 +83,13 @@ impl Repo {
             let cause = format!("a directory's path is longer than {LONGEST_PATH} bytes");
             return Err(Error::Failed { action: "compare trees".to_owned(), cause });
         }
-        let mut old = self.children(old, path.len())?.into_iter().peekable();
-        let mut new = self.children(new, path.len())?.into_iter().peekable();
+        let [mut old, mut new] = match (old, new) {
+            (Some(Node::Tree(old)), Some(Node::Tree(new))) => {
+                self.differing_entries(old, new)?.map(|entries| entries.into_iter().map(tree_child).collect())
+            }
+            _ => [self.children(old, path.len())?, self.children(new, path.len())?],
+        }
+        .map(|children| children.into_iter().peekable());
         loop {
             let order = match (old.peek(), new.peek()) {
                 (None, None) => return Ok(()),
@@ -93,6 +98,12 @@ impl Repo {
                 (None, Some(_)) => Ordering::Greater,
             };
             let (old, new) = (old.next_if(|_| order.is_le()), new.next_if(|_| order.is_ge()));
+            if let (Some((_, Node::Leaf { mode, id })), Some((_, Node::Leaf { mode: new_mode, id: new_id }))) =
+                (&old, &new)
+                && (mode, id) == (new_mode, new_id)
+            {
+                continue;
+            }
             let name = old.as_ref().or(new.as_ref()).map_or(&[][..], |(name, _)| name);
             self.compare(&[path, name].concat(), old.map(|(_, node)| node), new.map(|(_, node)| node), changes)?;
         }

@@ -4,7 +4,7 @@ use std::io::Read;
 use std::rc::Rc;
 
 use bstr::{BString, ByteSlice};
-use gix::objs::tree::EntryKind;
+use gix::objs::tree::{EntryKind, EntryRef};
 use gix::objs::{CommitRef, Exists, Find, FindHeader, Header, Kind, TagRef, TreeRefIter};
 
 use crate::{Doing, Error, Git, Id, Repo, Result};
@@ -35,6 +35,11 @@ pub struct TreeEntry {
 impl TreeEntry {
     pub(crate) const DIRECTORY: u32 = 0o040_000;
 
+    fn of(entry: &EntryRef) -> Self {
+        // Going through the kind turns an old mode such as 100664 into the one that Git reports.
+        Self { name: entry.filename.into(), mode: entry.mode.kind() as u32, id: entry.oid.into() }
+    }
+
     pub fn is_tree(&self) -> bool {
         self.mode == Self::DIRECTORY
     }
@@ -42,6 +47,10 @@ impl TreeEntry {
     pub fn is_blob(&self) -> bool {
         !self.is_tree() && self.mode != saf_rules::change::Entry::SUBMODULE
     }
+}
+
+fn parse_tree(id: Id, data: &[u8]) -> Result<Vec<EntryRef<'_>>> {
+    TreeRefIter::from_bytes(data, id.kind()).collect::<std::result::Result<_, _>>().doing(|| format!("read tree {id}"))
 }
 
 impl Repo {
@@ -128,21 +137,22 @@ impl Repo {
     }
 
     pub fn tree_entries(&self, tree: Id) -> Result<Vec<TreeEntry>> {
-        let data = self.read(tree, Kind::Tree)?;
-        let entries = TreeRefIter::from_bytes(&data, tree.kind()).map(|entry| {
-            // Going through the kind turns an old mode such as 100664 into the one that Git reports.
-            entry.map(|entry| TreeEntry {
-                name: entry.filename.into(),
-                mode: entry.mode.kind() as u32,
-                id: entry.oid.into(),
-            })
-        });
-        entries.collect::<std::result::Result<_, _>>().doing(|| format!("read tree {tree}"))
+        Ok(parse_tree(tree, &self.read(tree, Kind::Tree)?)?.iter().map(TreeEntry::of).collect())
+    }
+
+    /// The entries of two trees, less those that both start or end with.
+    pub(crate) fn differing_entries(&self, old: Id, new: Id) -> Result<[Vec<TreeEntry>; 2]> {
+        let (old_data, new_data) = (self.read(old, Kind::Tree)?, self.read(new, Kind::Tree)?);
+        let (old, new) = (parse_tree(old, &old_data)?, parse_tree(new, &new_data)?);
+        let start = old.iter().zip(&new).take_while(|(a, b)| a == b).count();
+        let end = old[start..].iter().rev().zip(new[start..].iter().rev()).take_while(|(a, b)| a == b).count();
+        Ok([old, new].map(|entries| entries[start..entries.len() - end].iter().map(TreeEntry::of).collect()))
     }
 
     pub fn entry_at(&self, tree: Id, path: &str) -> Result<Option<TreeEntry>> {
         let (name, rest) = path.split_once('/').map_or((path, None), |(name, rest)| (name, Some(rest)));
-        match (self.tree_entries(tree)?.into_iter().find(|entry| entry.name == name), rest) {
+        let data = self.read(tree, Kind::Tree)?;
+        match (parse_tree(tree, &data)?.iter().find(|entry| entry.filename == name).map(TreeEntry::of), rest) {
             (entry, None) => Ok(entry),
             (Some(entry), Some(rest)) if entry.is_tree() => self.entry_at(entry.id, rest),
             _ => Ok(None),

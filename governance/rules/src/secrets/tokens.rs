@@ -46,8 +46,8 @@ pub fn find_tokens(text: &[u8], version: RedactionVersion) -> Vec<Token<'_>> {
 }
 
 fn shapes_opened(text: &[u8]) -> u32 {
-    let masks = OPENERS.iter().zip(text);
-    masks.fold(u32::MAX, |all, (row, &byte)| all & row[usize::from(byte)])
+    let [a, b, c, ..] = *text else { return 0 };
+    OPENERS[0][usize::from(a)] & OPENERS[1][usize::from(b)] & OPENERS[2][usize::from(c)]
 }
 
 fn token_at(text: &[u8], start: usize, version: RedactionVersion) -> Option<Token<'_>> {
