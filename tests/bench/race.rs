@@ -10,27 +10,32 @@ const WARM_UP: usize = 10;
 /// Builds a C program that does nothing, at the path that follows.
 pub const BUILD_NOTHING: &str = "printf 'int main(void) { return 0; }' | cc -O2 -x c - -o";
 
+/// How long a command takes, and the peak memory of its largest process in MiB.
+pub fn measure(mut command: Command) -> (Duration, f64) {
+    command.stdout(Stdio::null()).stderr(Stdio::null());
+    let started = Instant::now();
+    let ended = command.spawn().unwrap().wait4().unwrap();
+    assert!(ended.status.success(), "{command:?} failed");
+    (started.elapsed(), ended.rusage.maxrss as f64 / f64::from(1 << 20))
+}
+
 pub struct Contender<'a> {
     name: &'a str,
     /// Readies one run, and returns its command.
     prepare: Box<dyn Fn() -> Command + 'a>,
     times: Vec<Duration>,
-    peak_bytes: u64,
+    peak_mebibytes: f64,
 }
 
 impl<'a> Contender<'a> {
     pub fn new(name: &'a str, prepare: impl Fn() -> Command + 'a) -> Self {
-        Self { name, prepare: Box::new(prepare), times: Vec::new(), peak_bytes: 0 }
+        Self { name, prepare: Box::new(prepare), times: Vec::new(), peak_mebibytes: 0.0 }
     }
 
     fn run(&mut self) {
-        let mut command = (self.prepare)();
-        command.stdout(Stdio::null()).stderr(Stdio::null());
-        let started = Instant::now();
-        let ended = command.spawn().unwrap().wait4().unwrap();
-        self.times.push(started.elapsed());
-        assert!(ended.status.success(), "{} failed", self.name);
-        self.peak_bytes = self.peak_bytes.max(ended.rusage.maxrss);
+        let (time, peak) = measure((self.prepare)());
+        self.times.push(time);
+        self.peak_mebibytes = self.peak_mebibytes.max(peak);
     }
 
     fn median_ms(&self) -> f64 {
@@ -50,7 +55,7 @@ pub fn race(mut contenders: Vec<Contender>, baseline: usize, rounds: usize) {
     }
     println!("| | Median of {rounds} | Ratio | Largest process |\n| --- | ---: | ---: | ---: |");
     for contender in &contenders {
-        let (time, mebibytes) = (contender.median_ms(), contender.peak_bytes as f64 / f64::from(1 << 20));
+        let (time, mebibytes) = (contender.median_ms(), contender.peak_mebibytes);
         println!(
             "| {} | {time:.1} ms | {:.2}× | {mebibytes:.0} MiB |",
             contender.name,

@@ -5,7 +5,7 @@ use std::process::Command;
 use crate::kit::Run;
 
 /// From the bottom up. A crate may use only those before it.
-const LAYERS: [&str; 11] = [
+const LAYERS: &[&str] = &[
     "saf-parity",
     "saf-canon",
     "saf-rules",
@@ -16,6 +16,7 @@ const LAYERS: [&str; 11] = [
     "saf-github",
     "saf-git-hooks",
     "saf-guard",
+    "saf-workspace",
     "saf",
 ];
 

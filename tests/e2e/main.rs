@@ -41,3 +41,11 @@ mod server;
 mod shapes;
 mod task_histories;
 mod tasks;
+#[cfg(unix)]
+mod workspace;
+#[cfg(unix)]
+mod workspace_commands;
+#[cfg(all(unix, debug_assertions))]
+mod workspace_faults;
+#[cfg(unix)]
+mod workspace_kit;

@@ -48,14 +48,23 @@ pub struct Analysis {
 /// What the analysis of a command may ask. Answers about Git can cost a process, so it asks only at need.
 pub trait World {
     fn home(&self) -> Option<&Path>;
-    fn variable(&self, name: &str) -> Option<String>;
+    fn variable(&self, name: &str) -> Option<String> {
+        std::env::var_os(Some(name).filter(|name| !name.is_empty() && !name.contains(['=', '\0']))?)?.into_string().ok()
+    }
     /// The top of the work tree that the guard is guarding.
     fn root(&self) -> &Path;
     /// The names in a directory; none if it is not one.
-    fn list(&self, directory: &Path) -> Vec<String>;
-    fn exists(&self, path: &Path) -> bool;
+    fn list(&self, directory: &Path) -> Vec<String> {
+        let entries = directory.read_dir().into_iter().flatten().flatten();
+        entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect()
+    }
+    fn exists(&self, path: &Path) -> bool {
+        path.symlink_metadata().is_ok()
+    }
     /// A symlink to a directory is not one.
-    fn is_directory(&self, path: &Path) -> bool;
+    fn is_directory(&self, path: &Path) -> bool {
+        path.symlink_metadata().is_ok_and(|found| found.is_dir())
+    }
     fn git_alias(&self, name: &str) -> Option<String>;
     /// Whether Git would take `word` for a commit, or for a remote's branch to check out.
     fn is_revision(&self, word: &str) -> bool;

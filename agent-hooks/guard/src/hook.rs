@@ -127,7 +127,7 @@ fn after(cx: &Context, standing: &Standing, call: &Call) -> Result<()> {
     log(cx, call.agent, Some(call), &asked.verdict, Some(Method::PerStepUser))
 }
 
-fn advance(state: &GuardState, steps: usize) -> Result<()> {
+pub(crate) fn advance(state: &GuardState, steps: usize) -> Result<()> {
     let mut controls: Controls = state.controls()?;
     if let Some(plan) = controls.plan.as_mut().filter(|_| steps > 0) {
         plan.done = (plan.done + steps).min(plan.steps.len());

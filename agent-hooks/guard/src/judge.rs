@@ -17,7 +17,7 @@ use crate::verdict::{Decision, Verdict};
 
 /// What is wrong with an action in itself, whatever the mode and the budget.
 pub struct Assessment {
-    objections: Vec<Objection>,
+    pub objections: Vec<Objection>,
     read_only: bool,
     preview: bool,
     /// The files that a read-only command reads, which is how some agents read at all.
@@ -132,7 +132,7 @@ impl<'a> Guard<'a> {
         Ok(Ruling { verdict, method, plan_steps })
     }
 
-    fn analyze(&self, action: &Action) -> Analysis {
+    pub fn analyze(&self, action: &Action) -> Analysis {
         let each = |paths: &[PathBuf], effect: fn(PathBuf) -> Effect| {
             Vec::from_iter(paths.iter().map(|path| effect(self.around.absolute(&self.directory, path))))
         };

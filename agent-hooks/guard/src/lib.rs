@@ -7,6 +7,7 @@ pub mod configure;
 pub mod controls;
 mod describe;
 mod effect;
+pub mod gatekeeper;
 pub mod health;
 mod hook;
 mod judge;
@@ -17,6 +18,7 @@ mod programs;
 mod project;
 mod shell;
 mod surroundings;
+pub mod tool_effects;
 mod touches;
 pub mod verdict;
 

@@ -57,25 +57,8 @@ impl World for Surroundings<'_> {
         self.home.as_deref()
     }
 
-    fn variable(&self, name: &str) -> Option<String> {
-        std::env::var_os(Some(name).filter(|name| !name.is_empty() && !name.contains(['=', '\0']))?)?.into_string().ok()
-    }
-
     fn root(&self) -> &Path {
         self.root
-    }
-
-    fn list(&self, directory: &Path) -> Vec<String> {
-        let entries = directory.read_dir().into_iter().flatten().flatten();
-        entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect()
-    }
-
-    fn exists(&self, path: &Path) -> bool {
-        path.symlink_metadata().is_ok()
-    }
-
-    fn is_directory(&self, path: &Path) -> bool {
-        path.symlink_metadata().is_ok_and(|found| found.is_dir())
     }
 
     fn git_alias(&self, name: &str) -> Option<String> {

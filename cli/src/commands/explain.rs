@@ -15,7 +15,7 @@ pub struct Args {
 
 pub fn run(ui: &Ui, args: &Args) -> Result<ExitCode> {
     let Some(name) = &args.code else {
-        let summary = |code: &Code| format!("{code:22} {}", code.explanation().lines().next().unwrap_or_default());
+        let summary = |code: &Code| format!("{code:30} {}", code.explanation().lines().next().unwrap_or_default());
         return ui.report(json!({"ok": true, "codes": Code::ALL}), Code::ALL.iter().map(summary));
     };
     let code =

@@ -1,7 +1,9 @@
+use std::path::Path;
 use std::process::ExitCode;
 
 use saf_engine::{Context, Result};
 use saf_rules::problem::{Code, Problem};
+use saf_store::Local;
 use serde_json::{Value, json};
 
 use crate::ui::{Ui, exit_code};
@@ -15,7 +17,9 @@ pub struct Args {
 }
 
 pub fn run(ui: &Ui, args: &Args) -> Result<ExitCode> {
-    let log = Context::discover()?.local.audit_log()?;
+    // A workspace outside Git has a log too.
+    let beside = |error| Some(Local::outside_git(Path::new("."))).filter(Local::exists).ok_or(error);
+    let log = Context::discover().map(|cx| cx.local).or_else(beside)?.audit_log()?;
     let problems: Vec<_> = log.faults.iter().map(|fault| Problem::new(Code::AuditBroken, fault)).collect();
     let ok = problems.is_empty() || !args.verify;
     let lines = match args.verify {
@@ -30,8 +34,9 @@ pub fn run(ui: &Ui, args: &Args) -> Result<ExitCode> {
 }
 
 fn line(entry: &Value) -> String {
-    let fields = ["time", "kind", "agent", "decision", "reason_code", "tool", "action", "actor", "task_id", "reason"]
-        .map(|field| &entry[field]);
+    let fields =
+        ["time", "kind", "agent", "decision", "reason_code", "tool", "action", "id", "actor", "task_id", "reason"]
+            .map(|field| &entry[field]);
     let problems =
         entry["problems"].as_array().into_iter().flatten().flat_map(|problem| [&problem["code"], &problem["path"]]);
     Vec::from_iter(fields.into_iter().chain(problems).filter_map(Value::as_str)).join("  ")

@@ -27,6 +27,7 @@ mod schema;
 mod status;
 mod task;
 mod uninstall;
+mod workspace;
 
 use std::process::ExitCode;
 
@@ -72,6 +73,7 @@ pub enum Command {
     /// Decide whether a pull request may be auto-merged
     #[command(subcommand)]
     Publish(publish::Command),
+    Workspace(workspace::Args),
     Guard(guard::Args),
     Mode(mode::Args),
     /// Hold agents in this worktree to an approved list of steps
@@ -118,6 +120,7 @@ impl Command {
             Self::Evidence(command) => evidence::run(ui, command),
             Self::Gate(args) => gate::run(ui, args),
             Self::Publish(command) => publish::run(ui, command),
+            Self::Workspace(args) => workspace::run(ui, args),
             Self::Guard(args) => guard::run(ui, args),
             Self::Mode(args) => mode::run(ui, args),
             Self::Plan(command) => plan::run(ui, command),

@@ -79,13 +79,18 @@ impl Ui {
 
     /// Says why `action` did not go through, and returns the exit code for that.
     pub fn fail(&self, action: &str, error: &Error) -> ExitCode {
+        self.fail_with(action, error, &json!({"ok": false, "problems": error.problems}))
+    }
+
+    /// The same, for a refusal whose JSON has more `fields`.
+    pub fn fail_with(&self, action: &str, error: &Error, fields: &Value) -> ExitCode {
         let (heading, code) = match error.kind {
             Kind::Refused => (format!("{action} refused"), 1),
             Kind::Usage => (format!("wrong usage of {action}"), 2),
             Kind::CannotCheck => (format!("{action} stopped, could not check"), 3),
         };
         if self.json {
-            let _ = self.print_json(json!({"ok": false, "problems": error.problems}));
+            let _ = self.print_json(fields);
         } else {
             to_stderr(&problems::render(&heading, &error.problems, error.note.as_deref()));
         }

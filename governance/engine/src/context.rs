@@ -24,8 +24,16 @@ pub struct Context {
 
 impl Context {
     pub fn discover() -> Result<Self> {
-        let repo = Repo::discover()?;
-        Ok(Self { local: Local::of(&repo), repo, policies: RefCell::default(), policy_directories: RefCell::default() })
+        Ok(Self::of(Repo::discover()?))
+    }
+
+    /// The repository around `directory`, wherever this process is.
+    pub fn open(directory: &Path) -> Result<Self> {
+        Ok(Self::of(Repo::open(directory)?))
+    }
+
+    fn of(repo: Repo) -> Self {
+        Self { local: Local::of(&repo), repo, policies: RefCell::default(), policy_directories: RefCell::default() }
     }
 
     pub fn work_dir(&self) -> Result<&Path> {

@@ -63,7 +63,21 @@ pub fn command(argv: &[String], directory: &Path) -> Command {
 }
 
 /// Runs `command` with `input` on stdin. Whatever it starts ends with it, and with us if we are killed.
-pub fn run(mut command: Command, input: Vec<u8>, timeout: Duration) -> io::Result<Finished> {
+pub fn run(command: Command, input: Vec<u8>, timeout: Duration) -> io::Result<Finished> {
+    supervise(command, input, timeout, Group::end)
+}
+
+/// The same for a command that is meant to leave processes running.
+pub fn run_leaving_processes(command: Command, timeout: Duration) -> io::Result<Finished> {
+    supervise(command, Vec::new(), timeout, Group::disband)
+}
+
+fn supervise(
+    mut command: Command,
+    input: Vec<u8>,
+    timeout: Duration,
+    finish: fn(Group, &mut Child),
+) -> io::Result<Finished> {
     let group = Group::join(&mut command)?;
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
     if let Some(mut stdin) = child.stdin.take() {
@@ -72,7 +86,11 @@ pub fn run(mut command: Command, input: Vec<u8>, timeout: Duration) -> io::Resul
     }
     let (stdout, stderr) = (child.stdout.take().map(Tail::follow), child.stderr.take().map(Tail::follow));
     let ending = poll(timeout, || child.try_wait())?.map_or(Ending::TimedOut, |status| Ending::Exited(status.code()));
-    group.end(&mut child);
+    if ending == Ending::TimedOut {
+        group.end(&mut child)
+    } else {
+        finish(group, &mut child)
+    }
     let text = |tail: Option<Tail>| tail.map(Tail::finish).unwrap_or_default();
     Ok(Finished { ending, stdout: text(stdout), stderr: text(stderr) })
 }
@@ -139,6 +157,10 @@ impl Group {
         Ok(Self(leader))
     }
 
+    fn disband(mut self, _child: &mut Child) {
+        let _ = (self.0.kill(), self.0.wait());
+    }
+
     fn end(mut self, child: &mut Child) {
         // Waiting closes the pipe. The child itself may have left the group.
         let _ = (self.0.wait(), child.kill(), child.wait());
@@ -153,6 +175,8 @@ impl Group {
     fn join(_command: &mut Command) -> io::Result<Self> {
         Ok(Self)
     }
+
+    fn disband(self, _child: &mut Child) {}
 
     fn end(self, child: &mut Child) {
         if matches!(child.try_wait(), Ok(None)) {

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use bstr::ByteSlice;
 
-use crate::{Commit, Git, Id, Repo, Result, parse_id};
+use crate::{Commit, Id, Repo, Result, parse_id};
 
 /// How many more known commits are walked after the dates say to stop, since clocks can be wrong.
 const SLACK: usize = 64;
@@ -91,6 +91,6 @@ impl Repo {
 
     /// The merge base that Git would pick; `None` for unrelated histories.
     pub fn merge_base(&self, a: Id, b: Id) -> Result<Option<Id>> {
-        Ok(parse_id(Git::new(["merge-base", &a.to_string(), &b.to_string()]).output()?.stdout.trim()))
+        Ok(parse_id(self.git(["merge-base", &a.to_string(), &b.to_string()]).output()?.stdout.trim()))
     }
 }

@@ -7,7 +7,7 @@ use bstr::{BString, ByteSlice};
 use gix::objs::tree::{EntryKind, EntryRef};
 use gix::objs::{CommitRef, Exists, Find, FindHeader, Header, Kind, TagRef, TreeRefIter};
 
-use crate::{Doing, Error, Git, Id, Repo, Result};
+use crate::{Doing, Error, Id, Repo, Result};
 
 /// Blobs above this size are read in pieces.
 const LARGE_BLOB: u64 = 8 << 20;
@@ -87,7 +87,7 @@ impl Repo {
         match found {
             Some((actual, data)) if actual == kind => Ok(data),
             Some((actual, _)) => Err(Error::Failed { action: action(), cause: format!("it is a {actual}") }),
-            None if self.is_partial() => Git::new(["cat-file", &kind.to_string(), &id.to_string()]).run(),
+            None if self.is_partial() => self.git(["cat-file", &kind.to_string(), &id.to_string()]).run(),
             None => Err(Error::Failed { action: action(), cause: "the repository does not have it".to_owned() }),
         }
     }
@@ -174,7 +174,7 @@ impl Repo {
 
     /// Hands a blob to `consume` a megabyte at a time, so that its size does not matter.
     pub fn stream_blob(&self, id: Id, mut consume: impl FnMut(&[u8])) -> Result<()> {
-        Git::new(["cat-file", "blob", &id.to_string()]).stream(|stdout| {
+        self.git(["cat-file", "blob", &id.to_string()]).stream(|stdout| {
             let mut piece = Vec::new();
             while stdout.take(1 << 20).read_to_end(&mut piece)? > 0 {
                 consume(&piece);

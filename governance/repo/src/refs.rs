@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use bstr::ByteSlice;
 
-use crate::{Doing, Git, Id, Repo, Result, parse_id};
+use crate::{Doing, Id, Repo, Result, parse_id};
 
 /// A lock on one of our refs that is older than this was left by a killed process.
 const STALE_LOCK: Duration = Duration::from_secs(2);
@@ -21,7 +21,7 @@ impl Repo {
     pub fn resolve(&self, name: &str) -> Result<Option<Id>> {
         if self.is_reftable {
             return Ok(parse_id(
-                Git::new(["rev-parse", "--quiet", "--verify", "--end-of-options", name]).output()?.stdout.trim(),
+                self.git(["rev-parse", "--quiet", "--verify", "--end-of-options", name]).output()?.stdout.trim(),
             ));
         }
         let mut name = name.to_owned();
@@ -37,7 +37,7 @@ impl Repo {
     /// The full name that a symbolic ref points at.
     pub fn symbolic_target(&self, name: &str) -> Result<Option<String>> {
         if self.is_reftable {
-            let target = Git::new(["symbolic-ref", "--quiet", name]).output()?.stdout;
+            let target = self.git(["symbolic-ref", "--quiet", name]).output()?.stdout;
             return Ok(target.lines().next().map(|target| target.as_bstr().to_string()));
         }
         Ok(self.read_ref(name)?.and_then(|target| target.try_name().map(|name| name.as_bstr().to_string())))
@@ -63,7 +63,7 @@ impl Repo {
 
     /// The commit that a user's revision names.
     pub fn revision(&self, revision: &str) -> Result<Option<Id>> {
-        let output = Git::new(["rev-parse", "--quiet", "--verify", "--end-of-options", revision]).output()?;
+        let output = self.git(["rev-parse", "--quiet", "--verify", "--end-of-options", revision]).output()?;
         parse_id(output.stdout.trim()).map_or(Ok(None), |id| self.peel(id))
     }
 
@@ -71,7 +71,7 @@ impl Repo {
     pub fn refs(&self, prefix: &str) -> Result<Vec<(String, Id)>> {
         let mut listed = Vec::new();
         if self.is_reftable {
-            let lines = Git::new(["for-each-ref", "--format=%(objectname)%09%(refname)%09%(symref)", prefix]).run()?;
+            let lines = self.git(["for-each-ref", "--format=%(objectname)%09%(refname)%09%(symref)", prefix]).run()?;
             let direct = lines.lines().filter_map(|line| line.strip_suffix(b"\t")?.split_once_str("\t"));
             listed.extend(direct.filter_map(|(id, name)| Some((name.as_bstr().to_string(), parse_id(id)?))));
         } else {
@@ -103,7 +103,7 @@ impl Repo {
 
     /// The work tree that has this branch checked out, if one has.
     pub fn worktree_of(&self, branch: &str) -> Result<Option<Vec<u8>>> {
-        let listed = Git::new(["for-each-ref", "--count=1", "--format=%(worktreepath)", branch]).run()?;
+        let listed = self.git(["for-each-ref", "--count=1", "--format=%(worktreepath)", branch]).run()?;
         Ok(listed.lines().next().filter(|path| !path.is_empty()).map(<[u8]>::to_vec))
     }
 
@@ -117,7 +117,7 @@ impl Repo {
         let mut moves: Vec<Move> = Vec::new();
         if self.is_reftable {
             let log =
-                Git::new(["log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", name, "--"]).output()?;
+                self.git(["log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", name, "--"]).output()?;
             for (id, message) in log.stdout.lines().rev().filter_map(|line| line.split_once_str(" ")) {
                 let from = moves.last().and_then(|last| last.to);
                 moves.push(Move { from, to: parse_id(id), is_fetch: is_fetch(message) });
@@ -158,7 +158,7 @@ impl Repo {
             // If it is gone by now, its owner was alive after all.
             let _ = std::fs::remove_file(lock);
         }
-        let update = Git::new(["-c", "core.filesRefLockTimeout=2000", "update-ref", name, &id.to_string()]);
+        let update = self.git(["-c", "core.filesRefLockTimeout=2000", "update-ref", name, &id.to_string()]);
         update.outliving_us().run().map(drop)
     }
 }

@@ -51,7 +51,8 @@ impl Repo {
 impl Remote<'_> {
     /// The remote's branches and tags, and the ref `extra` if it has it.
     pub fn list(&self, extra: &str) -> Result<Listing> {
-        let list = Git::new(["ls-remote", "--symref", "--", &self.name, "HEAD", "refs/heads/*", "refs/tags/*", extra]);
+        let list =
+            self.repo.git(["ls-remote", "--symref", "--", &self.name, "HEAD", "refs/heads/*", "refs/tags/*", extra]);
         let mut listing = Listing::default();
         for (value, name) in self.succeed(list, self.timeout)?.lines().filter_map(|line| line.split_once_str("\t")) {
             let name = name.to_str_lossy().into_owned();
@@ -69,7 +70,7 @@ impl Remote<'_> {
     /// Brings the commits of these branches, and moves no ref.
     pub fn fetch_branches(&self, names: &[&str]) -> Result<()> {
         if !names.is_empty() {
-            let fetch = fetch(&[]).args(["--stdin", "--", &self.name]).input(names.join("\n") + "\n");
+            let fetch = self.fetch(&[]).args(["--stdin", "--", &self.name]).input(names.join("\n") + "\n");
             self.succeed(fetch, self.timeout * BRANCH_FETCH_FACTOR)?;
         }
         Ok(())
@@ -77,7 +78,7 @@ impl Remote<'_> {
 
     /// Brings a small ref with all its objects, in a partial clone too, and moves no ref.
     pub fn fetch_whole(&self, name: &str) -> Result<()> {
-        self.succeed(fetch(&[]).args(["--no-filter", "--", &self.name, name]), self.timeout).map(drop)
+        self.succeed(self.fetch(&[]).args(["--no-filter", "--", &self.name, name]), self.timeout).map(drop)
     }
 
     /// In a partial clone, brings the trees and blobs of `commit` that a filtered fetch left out.
@@ -85,12 +86,12 @@ impl Remote<'_> {
         let mut asked = Vec::new();
         while self.repo.is_partial() {
             let objects =
-                Git::new(["rev-list", "--objects", "--missing=print", "--no-walk", &commit.to_string()]).run()?;
+                self.repo.git(["rev-list", "--objects", "--missing=print", "--no-walk", &commit.to_string()]).run()?;
             let missing = bstr::concat(objects.lines_with_terminator().filter_map(|line| line.strip_prefix(b"?")));
             if missing.is_empty() || missing == asked {
                 break;
             }
-            let fetch = fetch(&["-c", "fetch.negotiationAlgorithm=noop"]).args([
+            let fetch = self.fetch(&["-c", "fetch.negotiationAlgorithm=noop"]).args([
                 "--filter=blob:none",
                 "--stdin",
                 "--",
@@ -106,7 +107,9 @@ impl Remote<'_> {
     pub fn compare_and_swap(&self, name: &str, expected: Option<Id>, new: Id) -> Result<PushOutcome> {
         let lease = format!("--force-with-lease={name}:{}", expected.map(|id| id.to_string()).unwrap_or_default());
         let url = self.urls("url").into_iter().next().unwrap_or_else(|| self.name.clone());
-        let push = Git::new(self.twin_for_writing(&url))
+        let push = self
+            .repo
+            .git(self.twin_for_writing(&url))
             .args(["push", "--porcelain", "--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"])
             .args([&lease, TWIN, &format!("{new}:{name}")]);
         // A remote on this machine asks for no password, and its locks are held by our own children.
@@ -139,6 +142,12 @@ impl Remote<'_> {
             .collect()
     }
 
+    fn fetch(&self, config: &[&str]) -> Git {
+        let quiet =
+            ["--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-write-commit-graph", "--no-auto-gc"];
+        self.repo.git(config.iter().chain(&["fetch", "--recurse-submodules=no", "--refmap="]).chain(&quiet))
+    }
+
     fn urls(&self, key: &str) -> Vec<String> {
         self.repo.config_values(&format!("remote.{}.{key}", self.name))
     }
@@ -160,12 +169,6 @@ impl Remote<'_> {
     fn unreachable(&self, cause: String) -> Error {
         Error::Unreachable { remote: self.name.clone(), cause }
     }
-}
-
-fn fetch(config: &[&str]) -> Git {
-    let quiet =
-        ["--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-write-commit-graph", "--no-auto-gc"];
-    Git::new(config.iter().chain(&["fetch", "--recurse-submodules=no", "--refmap="]).chain(&quiet))
 }
 
 /// A URL's host and path, which the HTTPS and the SSH address of a repository share.

@@ -17,6 +17,8 @@ pub struct Repo {
     /// In `pre-receive`, the pushed objects. Git keeps them apart until the hook has passed.
     pub(crate) quarantine: Option<gix::odb::Handle>,
     insists_on_content: Cell<bool>,
+    /// Where Git runs, if not in the current directory.
+    directory: Option<PathBuf>,
     git_dir: PathBuf,
     common_dir: PathBuf,
     work_dir: Option<PathBuf>,
@@ -26,13 +28,27 @@ pub struct Repo {
     pub(crate) commits: RefCell<HashMap<Id, Rc<Commit>>>,
 }
 
+fn options() -> gix::open::Options {
+    // Git has judged the owner before it runs a hook, and nothing here runs a configured program.
+    gix::open::Options::default().with_trust(gix::sec::Trust::Full).strict_config(false)
+}
+
 impl Repo {
     /// Opens the repository of the current directory, honouring `GIT_DIR` and its kin.
     pub fn discover() -> Result<Self> {
-        // Git has judged the owner before it runs a hook, and nothing here runs a configured program.
-        let options = gix::open::Options::default().with_trust(gix::sec::Trust::Full).strict_config(false);
-        let mut gix =
-            options.discover_with_environment_overrides(".").map_err(|error| Error::Open(with_causes(&error)))?;
+        Self::adopt(options().discover_with_environment_overrides("."), None)
+    }
+
+    /// Opens the repository around `directory`, wherever this process is and whatever its environment names.
+    pub fn open(directory: &Path) -> Result<Self> {
+        Self::adopt(options().discover(directory), Some(directory.to_owned()))
+    }
+
+    fn adopt(
+        found: std::result::Result<gix::Repository, impl std::error::Error>,
+        directory: Option<PathBuf>,
+    ) -> Result<Self> {
+        let mut gix = found.map_err(|error| Error::Open(with_causes(&error)))?;
         gix.objects.ignore_replacements = true;
         gix.object_cache_size(OBJECT_CACHE_BYTES);
 
@@ -48,6 +64,7 @@ impl Repo {
             is_reftable: storage.is_some_and(|storage| storage != "files"),
             shallow: shallow.iter().flat_map(|ids| ids.iter().copied()).collect(),
             commits: RefCell::default(),
+            directory,
             insists_on_content: Cell::new(false),
             quarantine: quarantine.doing(|| "open the pushed objects".to_owned())?,
             gix,
@@ -71,7 +88,7 @@ impl Repo {
 
     /// The user's directory from the top of the work tree: empty, or ending in `/`.
     pub fn prefix(&self) -> Vec<u8> {
-        let here = dunce::canonicalize(".").unwrap_or_default();
+        let here = dunce::canonicalize(self.directory.as_deref().unwrap_or(Path::new("."))).unwrap_or_default();
         let below = self.work_dir().and_then(|top| here.strip_prefix(top).ok()).unwrap_or(Path::new(""));
         let prefix: Vec<u8> = below.iter().flat_map(|part| [part.as_encoded_bytes(), b"/"].concat()).collect();
         // Git runs hooks and aliases from the top, and says where the user was.
@@ -113,8 +130,21 @@ impl Repo {
         Ok(index.entry_index_by_path(path.as_bstr()).is_ok() || index.prefixed_entries(below.as_bstr()).is_some())
     }
 
+    /// What Git's ignore rules match: files, and directories with their `/`.
+    pub fn ignored_paths(&self) -> Result<Vec<Vec<u8>>> {
+        let status =
+            ["--no-optional-locks", "status", "--porcelain", "-z", "--no-renames", "-uall", "--ignored=matching"];
+        let lines = self.git(status).run()?;
+        Ok(lines.split_str(b"\0").filter_map(|line| Some(line.strip_prefix(b"!! ")?.to_vec())).collect())
+    }
+
+    /// A run of Git in this repository.
+    pub fn git<S: AsRef<std::ffi::OsStr>>(&self, args: impl IntoIterator<Item = S>) -> Git {
+        self.directory.iter().fold(Git::new(args), |git, directory| git.inside(directory))
+    }
+
     fn at_top(&self, args: &[&str]) -> Git {
-        Git::new(["-C".as_ref(), self.work_dir().unwrap_or(Path::new(".")).as_os_str()]).args(args)
+        self.git(["-C".as_ref(), self.work_dir().unwrap_or(Path::new(".")).as_os_str()]).args(args)
     }
 
     pub fn config(&self, key: &str) -> Option<String> {
@@ -161,7 +191,7 @@ impl Repo {
             "-uall",
             "--ignore-submodules=dirty",
         ];
-        let lines = Git::new(status).run()?;
+        let lines = self.git(status).run()?;
         Ok(lines.split_str(b"\0").filter_map(|line| line.get(3..)).map(saf_rules::path::RepoPath::new).collect())
     }
 }

@@ -37,12 +37,25 @@ pub(crate) fn write_json(path: &Path, record: &impl Serialize) -> Result<()> {
 
 /// Replaces a file atomically and durably.
 pub fn replace_file(path: &Path, content: &[u8]) -> Result<()> {
-    replace(path, content, true).map_err(io_error(path))
+    replace(path, content, true, false).map_err(io_error(path))
+}
+
+/// The same for a file that only its owner may read.
+pub fn replace_private_file(path: &Path, content: &[u8]) -> Result<()> {
+    replace(path, content, true, true).map_err(io_error(path))
+}
+
+/// Makes a directory, and those above it, for its owner alone.
+pub fn create_private_directory(path: &Path) -> Result<()> {
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path).map_err(io_error(path))
 }
 
 /// Replaces a file that can be worked out again, without waiting for the disk.
 pub(crate) fn replace_cache(path: &Path, content: &[u8]) -> Result<()> {
-    replace(path, content, false).map_err(io_error(path))
+    replace(path, content, false, false).map_err(io_error(path))
 }
 
 /// Writes a small JSON file over itself in one call, which no kill interrupts. The caller holds its lock.
@@ -55,10 +68,13 @@ pub(crate) fn overwrite_json(path: &Path, record: &impl Serialize) -> Result<()>
     file.write_all(&content).map_err(io_error(path))
 }
 
-fn replace(path: &Path, content: &[u8], durably: bool) -> io::Result<()> {
+fn replace(path: &Path, content: &[u8], durably: bool, privately: bool) -> io::Result<()> {
     let directory = directory_of(path)?;
-    // Opened by us, so that the umask decides who may read it.
-    let mut next = tempfile::Builder::new().make_in(directory, |path| File::create_new(path))?;
+    let mut next = match privately {
+        true => tempfile::NamedTempFile::new_in(directory)?,
+        // Opened by us, so that the umask decides who may read it.
+        false => tempfile::Builder::new().make_in(directory, |path| File::create_new(path))?,
+    };
     next.write_all(content)?;
     if durably {
         next.as_file().sync_all()?;

@@ -38,6 +38,25 @@ impl Local {
         Self { shared: common_dir.join(STATE_DIRECTORY), own: git_dir.join(STATE_DIRECTORY) }
     }
 
+    /// The state of a directory that is in no repository.
+    pub fn outside_git(root: &Path) -> Self {
+        Self::in_directory(root.join(format!(".{STATE_DIRECTORY}")))
+    }
+
+    pub fn in_directory(directory: PathBuf) -> Self {
+        Self { shared: directory.clone(), own: directory }
+    }
+
+    /// Where the state of this worktree is.
+    pub fn own_directory(&self) -> &Path {
+        &self.own
+    }
+
+    /// Where the state of the clone is.
+    pub fn shared_directory(&self) -> &Path {
+        &self.shared
+    }
+
     /// Whether saf has been used in this clone.
     pub fn exists(&self) -> bool {
         self.shared.exists()

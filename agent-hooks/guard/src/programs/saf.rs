@@ -22,6 +22,7 @@ pub const HUMAN_ONLY: &[Rule] = &[
     ("saf", "task --force", PERSONS),
     ("saf", "operation approve|verify", PERSONS),
     ("saf", "approval revoke", PERSONS),
+    ("saf", "workspace restore", PERSONS),
     // Whether a path is HIGH or only MEDIUM depends on the stored change, which a command does not show.
     ("saf", "workspace --approve|--release|--confirm|--confirm-up-to=high", PERSONS),
 ];

@@ -51,8 +51,8 @@ pub struct Settings {
     secret_allowlist: Exemption,
     ledger_ref: LedgerRef,
     pub verify: Vec<VerifyCommand>,
-    workspace: Map<String, Value>,
-    gaffer: Map<String, Value>,
+    pub workspace: Section,
+    pub gaffer: Section,
     checks: Checks,
 }
 
@@ -69,8 +69,8 @@ impl Default for Settings {
             secret_allowlist: Vec::new().into(),
             ledger_ref: LedgerRef(DEFAULT_LEDGER_REF.to_owned()),
             verify: Vec::new(),
-            workspace: Map::new(),
-            gaffer: Map::new(),
+            workspace: Map::new().into(),
+            gaffer: Map::new().into(),
             checks: Checks::default(),
         }
     }
@@ -101,6 +101,8 @@ impl Settings {
             solo: self.solo && other.solo,
             shared_paths: self.shared_paths.stricter(&other.shared_paths),
             secret_allowlist: self.secret_allowlist.stricter(&other.secret_allowlist),
+            workspace: self.workspace.and(&other.workspace),
+            gaffer: self.gaffer.and(&other.gaffer),
             ..self.clone()
         }
     }
@@ -116,6 +118,28 @@ pub fn differ_only_in_solo(old: Option<&[u8]>, new: Option<&[u8]>) -> bool {
         Some(keys)
     };
     without_solo(old).is_some_and(|old| Some(old) == without_solo(new))
+}
+
+/// The settings of a part that reads them itself, so that a fault in them stops no commit.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(from = "Map<String, Value>")]
+pub struct Section(Vec<Value>);
+
+impl From<Map<String, Value>> for Section {
+    fn from(fields: Map<String, Value>) -> Self {
+        Self(vec![fields.into()])
+    }
+}
+
+impl Section {
+    /// One object for each policy that applies, the protected branch's first.
+    pub fn versions(&self) -> &[Value] {
+        &self.0
+    }
+
+    fn and(&self, other: &Self) -> Self {
+        Self(self.0.iter().chain(other.0.iter().filter(|version| !self.0.contains(version))).cloned().collect())
+    }
 }
 
 /// The checkers' settings. They verify the others themselves.

@@ -217,6 +217,110 @@ codes! {
     Ok "OK"
     "The guard has no objection."
 
+    RootInvalid "ROOT_INVALID"
+    "The workspace's root is not a real directory, or its state directory is a link."
+
+    ConfigInvalid "CONFIG_INVALID"
+    "`workspace` or `gaffer` in `.safrs/saf.json` is malformed. The committed file is what counts."
+
+    PathInvalid "PATH_INVALID"
+    "The path is empty, or holds a NUL."
+
+    PathWindowsNamespace "PATH_WINDOWS_NAMESPACE"
+    "The path is in a Windows device or verbatim namespace. Give it from the root."
+
+    PathOutsideRoot "PATH_OUTSIDE_ROOT"
+    "The path leaves the workspace's root."
+
+    PathWindowsAds "PATH_WINDOWS_ADS"
+    "The path holds a `:`, which on Windows names a hidden stream of another file."
+
+    PathWindowsDevice "PATH_WINDOWS_DEVICE"
+    "A part of the path is a Windows device name, or ends in a dot or a space."
+
+    PathReservedInternal "PATH_RESERVED_INTERNAL"
+    "The path belongs to Git, or to saf's own state."
+
+    PathSecretLike "PATH_SECRET_LIKE"
+    "The path is named like a credential file, so the workspace neither reads nor changes it."
+
+    PathSymlinkEscape "PATH_SYMLINK_ESCAPE"
+    "A part of the path is a symbolic link or a junction. Name the real path."
+
+    PathHardlinkDenied "PATH_HARDLINK_DENIED"
+    "The file has several links, and another may be outside the root."
+
+    PathNotFile "PATH_NOT_FILE"
+    "The path is a special file, or a directory where a file is needed."
+
+    RiskInputInvalid "RISK_INPUT_INVALID"
+    "The path, operation, size or policy given to `classify_risk` is invalid."
+
+    PolicyDenied "POLICY_DENIED"
+    "The path is `immutable`, or the command destroys work. No flag lifts this."
+
+    BatchInvalid "BATCH_INVALID"
+    "The batch is malformed, has no edits, or uses a path twice."
+
+    PreconditionFailed "PRECONDITION_FAILED"
+    "A file does not have the expected hash, a source is missing, or a new path exists."
+
+    OperationNotPending "OPERATION_NOT_PENDING"
+    "There is no proposal with that id, or it has been used."
+
+    OperationExpired "OPERATION_EXPIRED"
+    "The proposal is older than `operation_ttl_ms`. Propose it again."
+
+    OperationNotCommitted "OPERATION_NOT_COMMITTED"
+    "The transaction was never committed, or `saf workspace gc` has collected its checkpoint."
+
+    ConflictChangedSincePropose "CONFLICT_CHANGED_SINCE_PROPOSE"
+    "A path has changed since the proposal. That edit stands; propose again."
+
+    ReadbackFailed "READBACK_FAILED"
+    "A path did not hold what was written to it, so the change was taken back."
+
+    ValidationFailed "VALIDATION_FAILED"
+    "A validation command failed, timed out or could not start, so the change was taken back."
+
+    AuditFailed "AUDIT_FAILED"
+    "The audit log could not be written, so the change was not kept."
+
+    CommitRecoveryFailed "COMMIT_RECOVERY_FAILED"
+    "A failed change could not be taken back whole, and someone else's bytes were left as they are.\n\
+     `saf workspace recovery inspect ID` shows the paths, and `recovery rollback ID --keep PATH` finishes it."
+
+    RollbackConflict "ROLLBACK_CONFLICT"
+    "A path is no longer as the transaction left it, so nothing was changed."
+
+    RollbackRecoveryFailed "ROLLBACK_RECOVERY_FAILED"
+    "A rollback failed midway, and could not be undone. `saf workspace recovery rollback ID` finishes it."
+
+    SnapshotFailed "SNAPSHOT_FAILED"
+    "The checkpoint could not be made, so nothing was written."
+
+    SnapshotIntegrityFailed "SNAPSHOT_INTEGRITY_FAILED"
+    "The checkpoint's manifest or one of its blobs is missing, linked or altered, so nothing was changed."
+
+    WorkspaceBusy "WORKSPACE_BUSY"
+    "Another process is changing this work tree. `--wait SECONDS` waits longer."
+
+    RecoveryRequired "RECOVERY_REQUIRED"
+    "An interrupted transaction must be resumed or rolled back first. See `saf workspace recovery status`."
+
+    RollbackInsufficient "ROLLBACK_INSUFFICIENT"
+    "The command cannot be rolled back in full, so a person must give `--approve`.\n\
+     Declare what it does under `workspace.commands` in `.safrs/saf.json` if it only changes files."
+
+    ReleaseNotAuthorized "RELEASE_NOT_AUTHORIZED"
+    "The command changes something outside this machine, so a person must give `--release`."
+
+    CommandFailed "COMMAND_FAILED"
+    "The command failed, and its changes to files were taken back."
+
+    IoError "IO_ERROR"
+    "The operating system failed to read or write a file."
+
     HooksInactive "HOOKS_INACTIVE"
     "Git would not run one of saf's hooks here, or would run an outdated copy.\n\
      `saf init` installs them again, and keeps other hooks running."

@@ -64,6 +64,10 @@ const OTHER_EXTENSIONS: &[&str] = &[
     "md", "mjs", "mts", "py", "rb", "rs", "rst", "sops", "ts", "vault",
 ];
 
+/// What the workspace leaves alone besides, by name only: it copies each file that it changes.
+pub const SECRET_LIKE_PATTERNS: [&str; 7] =
+    ["**/.env.*", "*.pem", "**/id_rsa*", "**/id_ecdsa*", "**/id_ed25519*", "**/.ssh/**", "*.key"];
+
 /// Tells whether the file at `path` holds credentials, going by its name in any letter case.
 pub fn is_credential_file(path: &str) -> bool {
     let path = path.to_ascii_lowercase().replace('\\', "/");

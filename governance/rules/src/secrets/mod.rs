@@ -19,7 +19,7 @@ mod shapes;
 mod tests;
 mod tokens;
 
-pub use credential_files::{is_credential_file, is_credential_path};
+pub use credential_files::{SECRET_LIKE_PATTERNS, is_credential_file, is_credential_path};
 pub use redact::{find_secret_like, redact, redact_value, redact_with};
 pub use scan::{Finding, scan};
 

@@ -1,6 +1,6 @@
 //! The refspec by which a plain `git fetch` refreshes the cached ledger.
 
-use saf_repo::{Git, Repo};
+use saf_repo::Repo;
 
 use super::{Authority, FETCHED_REF};
 use crate::Result;
@@ -13,7 +13,10 @@ impl Authority<'_> {
             && self.repo.remote_names().iter().any(|name| name == remote);
         if lacks_it {
             remove_refspecs(self.repo)?;
-            Git::new(["config", "--local", "--replace-all", &key, &self.refspec(), &ours()]).outliving_us().run()?;
+            self.repo
+                .git(["config", "--local", "--replace-all", &key, &self.refspec(), &ours()])
+                .outliving_us()
+                .run()?;
         }
         Ok(lacks_it)
     }
@@ -28,7 +31,7 @@ pub fn remove_refspecs(repo: &Repo) -> Result<()> {
     for key in repo.remote_names().iter().map(|remote| format!("remote.{remote}.fetch")) {
         if repo.config_values(&key).iter().any(|refspec| refspec.contains(FETCHED_REF)) {
             // It fails only if another process has removed it since.
-            Git::new(["config", "--local", "--unset-all", &key, &ours()]).outliving_us().output()?;
+            repo.git(["config", "--local", "--unset-all", &key, &ours()]).outliving_us().output()?;
         }
     }
     Ok(())

@@ -1,0 +1,132 @@
+//! A batch of edits, as a caller writes it.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::PathBuf;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use saf_rules::document::{self, Version1};
+use saf_rules::problem::Code;
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Result};
+
+#[derive(Clone, Debug)]
+pub enum Content {
+    Bytes(Vec<u8>),
+    /// It is read in pieces, so its size does not matter.
+    File(PathBuf),
+}
+
+impl Content {
+    pub(crate) fn reader(&self) -> io::Result<Box<dyn Read + '_>> {
+        Ok(match self {
+            Self::Bytes(bytes) => Box::new(&bytes[..]),
+            Self::File(path) => Box::new(File::open(path)?),
+        })
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Edit {
+    CreateFile(Content),
+    ReplaceFile(Content),
+    /// Creates or replaces it.
+    WriteFile(Content),
+    MoveFile {
+        to: String,
+    },
+    DeleteFile,
+    CreateDirectory,
+    /// It must be empty after the other edits.
+    DeleteDirectory,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Validator {
+    pub argv: Vec<String>,
+    #[serde(default = "five_minutes")]
+    pub timeout_seconds: u64,
+}
+
+fn five_minutes() -> u64 {
+    300
+}
+
+impl Validator {
+    pub(crate) fn is_sound(&self) -> bool {
+        !self.argv.is_empty() && (1..=saf_canon::MAX_SAFE_INTEGER).contains(&self.timeout_seconds)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Batch {
+    /// Each with its path, and the SHA-256 that the file must have now.
+    pub edits: Vec<(String, Edit, Option<String>)>,
+    pub validate: Vec<Validator>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WrittenBatch {
+    #[serde(rename = "version")]
+    _version: Version1,
+    edits: Vec<WrittenEdit>,
+    #[serde(default)]
+    validate: Vec<Validator>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WrittenEdit {
+    kind: String,
+    path: String,
+    to: Option<String>,
+    content: Option<String>,
+    content_base64: Option<String>,
+    expected_sha256: Option<String>,
+}
+
+impl Batch {
+    pub fn of(path: &str, edit: Edit) -> Self {
+        Self { edits: vec![(path.to_owned(), edit, None)], validate: Vec::new() }
+    }
+
+    pub fn from_json(text: &[u8]) -> Result<Self> {
+        let written: WrittenBatch =
+            document::from_bytes(text).map_err(|error| Error::new(Code::BatchInvalid, error))?;
+        Ok(Self { edits: Error::gather(written.edits.into_iter().map(WrittenEdit::read))?, validate: written.validate })
+    }
+}
+
+impl WrittenEdit {
+    fn read(self) -> Result<(String, Edit, Option<String>)> {
+        let Self { kind, path, to, content, content_base64, expected_sha256 } = self;
+        let invalid = |why: &str| Error::at(Code::BatchInvalid, &path, why);
+        let content = match (content, content_base64) {
+            (Some(_), Some(_)) => return Err(invalid("it has both `content` and `content_base64`")),
+            (_, Some(text)) => {
+                Some(BASE64_STANDARD.decode(text).map_err(|_| invalid("`content_base64` is not base64"))?)
+            }
+            (text, None) => text.map(String::into_bytes),
+        };
+        let edit = match (kind.as_str(), content.map(Content::Bytes), to) {
+            ("create_file", Some(content), None) => Edit::CreateFile(content),
+            ("replace_file", Some(content), None) => Edit::ReplaceFile(content),
+            ("write_file", Some(content), None) => Edit::WriteFile(content),
+            ("move_file", None, Some(to)) => Edit::MoveFile { to },
+            ("delete_file", None, None) => Edit::DeleteFile,
+            ("create_directory", None, None) => Edit::CreateDirectory,
+            ("delete_directory", None, None) => Edit::DeleteDirectory,
+            _ => {
+                return Err(invalid(
+                    "expected `create_file`, `replace_file` or `write_file` with content, `move_file` with `to`, \
+                     or `delete_file`, `create_directory` or `delete_directory` with neither",
+                ));
+            }
+        };
+        Ok((path, edit, expected_sha256))
+    }
+}

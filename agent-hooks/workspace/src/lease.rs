@@ -1,0 +1,68 @@
+//! The locks. They are the operating system's, so a process that dies lets go of them, and its children never have them.
+
+use std::fs::{File, OpenOptions, TryLockError};
+use std::time::{Duration, Instant};
+
+use saf_rules::problem::{Code, Problem};
+use serde_json::{Value, json};
+
+use crate::error::io_error;
+use crate::journal::{Store, read};
+use crate::{Result, Workspace};
+
+const LEASE: &str = "lease.lock";
+/// Apart from the lock, which on Windows keeps others from reading its file.
+const HOLDER: &str = "lease.json";
+/// Someone who only asks whether the lease is held has the lock for a moment too.
+const LEAST_WAIT: Duration = Duration::from_millis(50);
+
+impl Store {
+    fn open_own(&self, name: &str) -> Result<File> {
+        self.create()?;
+        let mut options = OpenOptions::new();
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        options.read(true).write(true).create(true).open(self.directory.join(name)).map_err(io_error(name))
+    }
+
+    /// A proposal stores its blobs before anything refers to them. This keeps it and `gc` apart.
+    pub fn lock_blobs(&self, to_collect: bool) -> Result<File> {
+        let file = self.open_own("blobs.lock")?;
+        if to_collect { file.lock() } else { file.lock_shared() }.map(|()| file).map_err(io_error("blobs.lock"))
+    }
+
+    pub fn lease_is_held(&self) -> bool {
+        File::open(self.directory.join(LEASE))
+            .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+}
+
+impl Workspace {
+    /// Keeps every other mutation out of this work tree until the file is dropped.
+    pub(crate) fn take_lease(&self) -> Result<File> {
+        let (file, started) = (self.store.open_own(LEASE)?, Instant::now());
+        loop {
+            match file.try_lock() {
+                Ok(()) => break,
+                Err(TryLockError::Error(error)) => return Err(io_error(LEASE)(error)),
+                Err(_) if started.elapsed() < self.wait.max(LEAST_WAIT) => std::thread::sleep(Duration::from_millis(5)),
+                Err(_) => {
+                    let message = format!("process {} is changing this work tree", self.lease()?["pid"]);
+                    return Err(Problem::new(Code::WorkspaceBusy, message).fix("saf workspace lease").into());
+                }
+            }
+        }
+        // It is only shown, and a full disk must not keep a recovery from starting.
+        let holder = format!("{:64}", json!({"pid": std::process::id(), "since": saf_store::now()}).to_string());
+        let _ = self.store.open_own(HOLDER).map(|mut file| std::io::Write::write_all(&mut file, holder.as_bytes()));
+        Ok(file)
+    }
+
+    /// `{held, pid, since}`.
+    pub fn lease(&self) -> Result<Value> {
+        let held = self.store.lease_is_held();
+        let holder = read(&self.store.directory.join(HOLDER))?.filter(|_| held);
+        let holder: Value = holder.and_then(|content| serde_json::from_slice(&content).ok()).unwrap_or_default();
+        Ok(json!({"held": held, "pid": holder["pid"], "since": holder["since"]}))
+    }
+}

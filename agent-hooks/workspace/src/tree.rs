@@ -1,0 +1,286 @@
+//! The files under the root. Each directory is opened from the one above it and never through a link,
+//! so one that is swapped for a link between a check and a write cannot lead outside.
+
+use std::collections::BTreeSet;
+use std::io::{self, ErrorKind, Read};
+use std::path::{Path, PathBuf};
+
+use cap_fs_ext::{DirExt, FollowSymlinks, MetadataExt, OpenOptionsFollowExt, OpenOptionsSyncExt};
+use cap_std::fs::{Dir, File, Metadata, OpenOptions};
+use saf_rules::problem::Code;
+
+use crate::error::io_error;
+use crate::fail_point::step;
+use crate::state::{State, copy_hashing};
+use crate::{Error, Result};
+
+/// A new file is written here and then renamed. The lease lets only one be under way.
+pub(crate) const DRAFT: &str = ".saf-workspace.tmp";
+
+pub(crate) struct Tree {
+    root: PathBuf,
+    top: Dir,
+}
+
+fn split(path: &str) -> (&str, &str) {
+    path.rsplit_once('/').unwrap_or(("", path))
+}
+
+fn unless_absent<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        found => found.map(Some),
+    }
+}
+
+impl Tree {
+    pub fn open(root: &Path) -> Result<Self> {
+        let invalid = |why: String| Error::at(Code::RootInvalid, &root.to_string_lossy(), why);
+        // Without a last `/`, which would follow a link.
+        let found =
+            PathBuf::from_iter(root.components()).symlink_metadata().map_err(|error| invalid(error.to_string()))?;
+        if !found.is_dir() {
+            return Err(invalid("the root must be a real directory, and not a link".to_owned()));
+        }
+        let open = |root: PathBuf| Ok(Self { top: Dir::open_ambient_dir(&root, cap_std::ambient_authority())?, root });
+        dunce::canonicalize(root).and_then(open).map_err(|error| invalid(error.to_string()))
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// The directory at `path`, or else what stands in its way: nothing, a file or a link.
+    fn directory(&self, path: &str) -> io::Result<std::result::Result<Dir, Option<Metadata>>> {
+        let mut directory = None;
+        for name in path.split('/').filter(|name| !name.is_empty()) {
+            let above = directory.as_ref().unwrap_or(&self.top);
+            match above.open_dir_nofollow(name) {
+                Ok(below) => directory = Some(below),
+                Err(error) => {
+                    let found = unless_absent(above.symlink_metadata(name))?;
+                    return if found.as_ref().is_some_and(Metadata::is_dir) { Err(error) } else { Ok(Err(found)) };
+                }
+            }
+        }
+        directory.map_or_else(|| self.top.try_clone(), Ok).map(Ok)
+    }
+
+    /// Refuses a path that leads through a link, or to something that it should not.
+    pub fn check_boundary(&self, path: &str, may_be_directory: bool) -> Result<()> {
+        let (parent, name) = split(path);
+        let (found, is_last) = match self.directory(parent).map_err(io_error(path))? {
+            Ok(directory) => (unless_absent(directory.symlink_metadata(name)).map_err(io_error(path))?, true),
+            Err(in_the_way) => (in_the_way, false),
+        };
+        let (code, why) = match found {
+            Some(found) if found.is_symlink() => (Code::PathSymlinkEscape, "it is a link, or leads through one"),
+            Some(_) if !is_last => (Code::PathNotFile, "a part of it is not a directory"),
+            Some(found) if found.is_file() && found.nlink() > 1 => {
+                (Code::PathHardlinkDenied, "the file has several links")
+            }
+            Some(found) if !(found.is_file() || (found.is_dir() && may_be_directory)) => {
+                (Code::PathNotFile, "it is not a plain file")
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::at(code, path, why))
+    }
+
+    /// What is at `path` now. Behind a link or a file there is nothing.
+    pub fn observe(&self, path: &str) -> Result<State> {
+        let (parent, name) = split(path);
+        let found =
+            self.directory(parent).and_then(|parent| parent.map_or(Ok(State::Absent), |parent| observe(&parent, name)));
+        found.map_err(io_error(path))
+    }
+
+    pub fn reader(&self, path: &str) -> io::Result<File> {
+        let (parent, name) = split(path);
+        open(&self.directory(parent)?.map_err(|_| ErrorKind::NotFound)?, name)
+    }
+
+    /// The names in a directory, each with whether it is a directory. One that is not UTF-8 is `None`.
+    pub fn list(&self, path: &str) -> Result<Vec<(Option<String>, bool)>> {
+        let list = || {
+            let Ok(directory) = self.directory(path)? else { return Ok(Vec::new()) };
+            let describe =
+                |entry: cap_std::fs::DirEntry| Ok((entry.file_name().into_string().ok(), entry.file_type()?.is_dir()));
+            directory.entries()?.map(|entry| describe(entry?)).collect::<io::Result<_>>()
+        };
+        list().map_err(io_error(path))
+    }
+
+    /// Makes `path` hold `target`, a file with this `content`, if it still holds what is `expected`. Returns whether it did.
+    pub fn swap(&self, path: &str, expected: &State, target: &State, content: impl Read) -> Result<bool> {
+        let (parent, name) = split(path);
+        let Ok(directory) = self.directory(parent).map_err(io_error(path))? else {
+            return self.check_boundary(path, true).map(|()| false);
+        };
+        let swapped = swap(&directory, name, expected, target, content);
+        if !matches!(swapped, Ok(true)) {
+            let _ = directory.remove_file(DRAFT);
+        }
+        swapped.map_err(io_error(path))
+    }
+
+    /// Makes the directories above `path` that are missing.
+    pub fn make_parents(&self, path: &str) -> Result<()> {
+        for (end, _) in path.match_indices('/') {
+            if self.observe(&path[..end])? == State::Absent {
+                self.swap(&path[..end], &State::Absent, &State::Directory { mode: None }, io::empty())?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Removes what a killed process left half written beside `paths`.
+    pub fn discard_drafts<'p>(&self, paths: impl Iterator<Item = &'p str>) -> Result<()> {
+        self.in_parents(paths, |directory| unless_absent(directory.remove_file(DRAFT)).map(drop))
+    }
+
+    /// Waits until the disk has the names of `paths`.
+    pub fn sync<'p>(&self, paths: impl Iterator<Item = &'p str>) -> Result<()> {
+        self.in_parents(
+            paths,
+            |directory| if cfg!(unix) { step().and_then(|()| directory.open(".")?.sync_all()) } else { Ok(()) },
+        )
+    }
+
+    fn in_parents<'p>(&self, paths: impl Iterator<Item = &'p str>, act: impl Fn(&Dir) -> io::Result<()>) -> Result<()> {
+        for parent in BTreeSet::from_iter(paths.map(|path| split(path).0)) {
+            self.directory(parent)
+                .and_then(|found| found.map_or(Ok(()), |found| act(&found)))
+                .map_err(io_error(parent))?;
+        }
+        Ok(())
+    }
+}
+
+fn open(directory: &Dir, name: &str) -> io::Result<File> {
+    // A pipe that was put there would never answer.
+    directory.open_with(name, OpenOptions::new().read(true).follow(FollowSymlinks::No).nonblock(true))
+}
+
+fn observe(directory: &Dir, name: &str) -> io::Result<State> {
+    Ok(match unless_absent(directory.symlink_metadata(name))? {
+        None => State::Absent,
+        Some(found) if found.is_dir() => State::Directory { mode: Some(platform::mode_of(&found)) },
+        Some(found) if found.is_symlink() => {
+            State::Link { target: directory.read_link_contents(name)?.to_string_lossy().into_owned() }
+        }
+        Some(found) if found.is_file() => {
+            let (sha256, bytes) = copy_hashing(open(directory, name)?, io::sink())?;
+            State::File { sha256, bytes, mode: platform::mode_of(&found) }
+        }
+        Some(_) => State::Special,
+    })
+}
+
+fn swap(directory: &Dir, name: &str, expected: &State, target: &State, content: impl Read) -> io::Result<bool> {
+    step()?;
+    match target {
+        State::File { sha256, mode, .. } => {
+            let mut draft = platform::create_draft(directory, name)?;
+            step()?;
+            if copy_hashing(content, &mut draft)?.0 != *sha256 {
+                return Err(io::Error::other("its checkpoint has been altered"));
+            }
+            platform::set_mode(&draft, *mode)?;
+            draft.sync_all()?;
+        }
+        State::Link { target } => platform::link(directory, target)?,
+        _ => {}
+    }
+    // As late as can be, so that an edit made meanwhile is seen.
+    step()?;
+    if !expected.is(&observe(directory, name)?) {
+        return Ok(false);
+    }
+    match (expected, target) {
+        (State::Directory { .. }, State::Directory { .. }) | (State::Absent, _) => {}
+        (State::Directory { .. }, _) => directory.remove_dir(name)?,
+        (_, State::Absent | State::Directory { .. }) => directory.remove_file_or_symlink(name)?,
+        _ => {}
+    }
+    match target {
+        State::File { .. } | State::Link { .. } => directory.rename(DRAFT, directory, name)?,
+        State::Directory { mode } => platform::make_directory(directory, name, *mode, expected.is_directory())?,
+        State::Absent | State::Special => {}
+    }
+    step().map(|()| true)
+}
+
+pub(crate) use self::platform::storable;
+
+#[cfg(unix)]
+mod platform {
+    use cap_std::fs::{DirBuilder, DirBuilderExt, MetadataExt, OpenOptionsExt, Permissions, PermissionsExt};
+
+    use super::{DRAFT, Dir, File, Metadata, OpenOptions, io};
+
+    /// `mode`, as far as this system can keep it.
+    pub fn storable(mode: u32) -> u32 {
+        mode & 0o7777
+    }
+
+    pub fn mode_of(found: &Metadata) -> u32 {
+        storable(found.mode())
+    }
+
+    pub fn create_draft(directory: &Dir, name: &str) -> io::Result<File> {
+        let draft = directory.open_with(DRAFT, OpenOptions::new().write(true).create_new(true).mode(0o600))?;
+        if let Ok(replaced) = directory.symlink_metadata(name) {
+            // Only root may give a file away, and only root would otherwise take one.
+            let _ = std::os::unix::fs::fchown(&draft, Some(replaced.uid()), Some(replaced.gid()));
+        }
+        Ok(draft)
+    }
+
+    pub fn set_mode(file: &File, mode: u32) -> io::Result<()> {
+        file.set_permissions(Permissions::from_mode(mode))
+    }
+
+    pub fn link(directory: &Dir, target: &str) -> io::Result<()> {
+        directory.symlink_contents(target, DRAFT)
+    }
+
+    pub fn make_directory(directory: &Dir, name: &str, mode: Option<u32>, exists: bool) -> io::Result<()> {
+        if !exists {
+            directory.create_dir_with(name, DirBuilder::new().mode(mode.unwrap_or(0o777)))?;
+        }
+        mode.map_or(Ok(()), |mode| set_mode(&super::open(directory, name)?, mode))
+    }
+}
+
+#[cfg(not(unix))]
+mod platform {
+    use super::{DRAFT, Dir, DirExt, File, Metadata, OpenOptions, io};
+
+    /// `mode`, as far as this system can keep it: whether the file is read-only.
+    pub fn storable(mode: u32) -> u32 {
+        if mode & 0o200 == 0 { 0o444 } else { 0o644 }
+    }
+
+    pub fn mode_of(found: &Metadata) -> u32 {
+        if found.permissions().readonly() { 0o444 } else { 0o644 }
+    }
+
+    pub fn create_draft(directory: &Dir, _name: &str) -> io::Result<File> {
+        directory.open_with(DRAFT, OpenOptions::new().write(true).create_new(true))
+    }
+
+    pub fn set_mode(file: &File, mode: u32) -> io::Result<()> {
+        let mut permissions = file.metadata()?.permissions();
+        permissions.set_readonly(mode & 0o200 == 0);
+        file.set_permissions(permissions)
+    }
+
+    pub fn link(directory: &Dir, target: &str) -> io::Result<()> {
+        DirExt::symlink(directory, target, DRAFT)
+    }
+
+    pub fn make_directory(directory: &Dir, name: &str, _mode: Option<u32>, exists: bool) -> io::Result<()> {
+        if exists { Ok(()) } else { directory.create_dir(name) }
+    }
+}

@@ -1,0 +1,84 @@
+//! Checks that a change is there, and that it is good.
+
+use std::time::Duration;
+
+use saf_engine::process::{self, Ending};
+use saf_rules::problem::{Code, Problem};
+use saf_rules::secrets::redact_value;
+use serde::{Deserialize, Serialize};
+
+use crate::error::io_error;
+use crate::fail_point::step;
+use crate::journal::Journal;
+use crate::{Error, Result, Validator, Workspace};
+
+const SHOWN_LINES: usize = 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Passed,
+    Failed,
+    TimedOut,
+    /// It could not start, or was killed.
+    Aborted,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Validation {
+    pub argv: Vec<String>,
+    pub result: Outcome,
+    pub exit_code: Option<i32>,
+}
+
+/// The words of a command, without a secret.
+pub(crate) fn redacted(argv: &[String]) -> Vec<String> {
+    serde_json::from_value(redact_value(&argv.into())).unwrap_or_default()
+}
+
+impl Workspace {
+    /// A readback, the settings' commands, the batch's, and a second readback.
+    pub(crate) fn validate(&self, journal: &mut Journal) -> Result<()> {
+        self.read_back(journal)?;
+        journal.validation.clear();
+        let validators = [&self.settings.validate[..], &journal.validate].concat();
+        for validator in &validators {
+            let (validation, failure) = self.run_validator(validator);
+            let command = validation.argv.join(" ");
+            journal.validation.push(validation);
+            if let Some((how, output)) = failure {
+                let error = Error::new(Code::ValidationFailed, format!("`{command}` {how}"));
+                return Err(error.with(serde_json::json!({"output": output})));
+            }
+        }
+        if validators.is_empty() { Ok(()) } else { self.read_back(journal) }
+    }
+
+    /// Also returns how it failed, and the end of its output.
+    fn run_validator(&self, Validator { argv, timeout_seconds }: &Validator) -> (Validation, Option<(String, String)>) {
+        let finished =
+            process::run(process::command(argv, self.tree.root()), Vec::new(), Duration::from_secs(*timeout_seconds));
+        let (result, exit_code) = match finished.as_ref().map(|finished| finished.ending) {
+            Ok(Ending::Exited(Some(0))) => (Outcome::Passed, Some(0)),
+            Ok(Ending::Exited(Some(code))) => (Outcome::Failed, Some(code)),
+            Ok(Ending::TimedOut) => (Outcome::TimedOut, None),
+            Ok(Ending::Exited(None)) | Err(_) => (Outcome::Aborted, None),
+        };
+        let failure = match finished {
+            Ok(finished) => finished.failure().map(|how| (how, finished.last_lines(SHOWN_LINES))),
+            Err(error) => Some((format!("could not start: {error}"), String::new())),
+        };
+        (Validation { argv: redacted(argv), result, exit_code }, failure)
+    }
+
+    fn read_back(&self, journal: &Journal) -> Result<()> {
+        step().map_err(io_error("the readback"))?;
+        let mut problems = Vec::new();
+        for entry in &journal.entries {
+            if !entry.after.is(&self.tree.observe(&entry.path)?) {
+                problems.push(Problem::new(Code::ReadbackFailed, "it does not hold what was written").at(&entry.path));
+            }
+        }
+        Error::unless_empty(problems)
+    }
+}

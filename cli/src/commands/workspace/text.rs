@@ -1,0 +1,72 @@
+//! The workspace's answers, for a person.
+
+use saf_engine::Result;
+use saf_rules::quote::terminal;
+use serde_json::Value;
+
+use crate::ui::Ui;
+
+const MOST_LISTED: usize = 50;
+
+fn plain(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
+fn items(value: &Value) -> impl Iterator<Item = &Value> {
+    value.as_array().into_iter().flatten()
+}
+
+pub fn print(ui: &Ui, answer: &Value) -> Result<()> {
+    print_output(ui, answer)?;
+    let lines = if answer.get("stage").is_some() {
+        transaction(answer)
+    } else if let Some(all) = answer.get("transactions") {
+        items(all).map(heading).collect()
+    } else {
+        let fields = answer.as_object().into_iter().flatten().filter(|(name, _)| *name != "ok");
+        fields.map(|(name, value)| format!("{name:18}  {}", plain(value))).collect()
+    };
+    // What a command prints stays alone on stdout.
+    if answer.get("stdout").is_some() {
+        ui.show(&lines);
+        return Ok(());
+    }
+    ui.report((), lines).map(drop)
+}
+
+/// A diff, and what a command or a validation printed.
+pub fn print_output(ui: &Ui, answer: &Value) -> Result<()> {
+    let lines = |field: &str| answer[field].as_str().unwrap_or_default().lines();
+    let keeping_tabs = |line: &str| Vec::from_iter(line.split('\t').map(terminal)).join("\t") + "\n";
+    ui.print(&String::from_iter(lines("diff").chain(lines("stdout")).map(keeping_tabs)))?;
+    ui.show(&Vec::from_iter(lines("stderr").chain(lines("output")).map(str::to_owned)));
+    Ok(())
+}
+
+/// Where a refusal has left the transaction.
+pub fn whereabouts(answer: &Value) -> Option<String> {
+    let id = answer["id"].as_str()?;
+    let displaced = Vec::from_iter(items(&answer["displaced"]).take(MOST_LISTED).map(plain)).join(", ");
+    let way_back = format!(" It displaced {displaced}; `saf workspace restore {id} PATH` brings one back.");
+    Some(format!("{id} is {}.{}", plain(&answer["stage"]), if displaced.is_empty() { "" } else { &way_back }))
+}
+
+fn heading(transaction: &Value) -> String {
+    let [id, stage, level] = [&transaction["id"], &transaction["stage"], &transaction["risk"]["level"]].map(plain);
+    let class = transaction["class"].as_str().map(|class| format!("  {class}")).unwrap_or_default();
+    format!("{id}  {stage}  {level}  changes: {}{class}", items(&transaction["changes"]).count())
+}
+
+fn transaction(answer: &Value) -> Vec<String> {
+    let mut lines = vec![heading(answer)];
+    lines.extend(items(&answer["changes"]).take(MOST_LISTED).map(|change| {
+        format!(
+            "  {:6}  {:6}  {}",
+            plain(&change["operation"]),
+            plain(&change["risk"]["level"]),
+            plain(&change["path"])
+        )
+    }));
+    lines.extend(items(&answer["validation"]).map(|run| format!("  {:6}  {}", plain(&run["result"]), run["argv"])));
+    lines
+}

@@ -1,0 +1,103 @@
+//! Times the workspace beside plain durable writes, and in a large tree. `tests/bench/run` runs it.
+
+#![expect(clippy::unwrap_used, clippy::panic, reason = "a benchmark stops at the first surprise")]
+
+#[path = "../kit/mod.rs"]
+mod kit;
+#[expect(dead_code, reason = "it needs no program that does nothing")]
+mod race;
+
+use std::cell::Cell;
+use std::fs::{self, File};
+use std::io::Write;
+use std::process::Command;
+
+use kit::{SAF, Sandbox, Worktree};
+use race::{Contender, race};
+use serde_json::json;
+
+const BATCH: usize = 1000;
+
+fn path(file: usize) -> String {
+    format!("src/module{}/file{}.py", file / 50, file % 50)
+}
+
+fn content(file: usize, version: usize) -> String {
+    format!("value_{file} = {version}\n").repeat(100)
+}
+
+/// What the batch is compared with, as a process of its own.
+fn write_plainly(version: usize) {
+    for file in 0..BATCH {
+        let mut draft = File::create(path(file) + ".tmp").unwrap();
+        draft.write_all(content(file, version).as_bytes()).and_then(|()| draft.sync_all()).unwrap();
+        fs::rename(path(file) + ".tmp", path(file)).unwrap();
+    }
+}
+
+fn repository(files: usize) -> Worktree {
+    let repository = Sandbox::new().repository("work");
+    for file in 0..files {
+        repository.write(&path(file), if file < BATCH { content(file, 0) } else { String::new() });
+    }
+    repository.sh("saf init && git add -A").ok();
+    repository.sh_without_hooks("git commit -qm Start").ok();
+    repository
+}
+
+fn saf(repository: &Worktree, args: &[&str]) -> Command {
+    let mut command = repository.command(SAF);
+    command.arg("workspace").args(args);
+    command
+}
+
+fn main() {
+    if let Some(version) = std::env::var_os("WRITE_PLAINLY") {
+        return write_plainly(version.to_str().unwrap().parse().unwrap());
+    }
+    let version = Cell::new(0);
+    let next = || version.replace(version.get() + 1) + 1;
+    let applying = |repository: &Worktree, files: usize| {
+        let version = next();
+        let edits = Vec::from_iter(
+            (0..files)
+                .map(|file| json!({"kind": "replace_file", "path": path(file), "content": content(file, version)})),
+        );
+        // With no checkpoint left from the last round, both the old and the new bytes must be stored.
+        repository.write("../batch.json", json!({"version": 1, "edits": edits}).to_string());
+        repository.sh("rm -rf .git/safrs-control-plane/workspace/blobs/*; sync").ok();
+        saf(repository, &["apply", "../batch.json"])
+    };
+
+    println!("\nA batch that replaces {BATCH} files\n");
+    let (plain, guarded) = (repository(BATCH), repository(BATCH));
+    let plainly = Contender::new("write, sync and rename", || {
+        let mut command = plain.command(std::env::current_exe().unwrap());
+        command.env("WRITE_PLAINLY", next().to_string());
+        command
+    });
+    race(vec![plainly, Contender::new("`saf workspace apply`", || applying(&guarded, BATCH))], 0, 10);
+
+    println!("\nA change of one file\n");
+    let (small, large) = (repository(100), repository(100_000));
+    race(
+        vec![
+            Contender::new("among 100", || applying(&small, 1)),
+            Contender::new("among 100,000", || applying(&large, 1)),
+        ],
+        0,
+        40,
+    );
+
+    println!("\nA file of 200 MiB\n");
+    small.sh("head -c 209715200 /dev/urandom > big && cksum big > ../sum").ok();
+    small.write("../batch.json", json!({"version": 1, "edits": [{"kind": "delete_file", "path": "big"}]}).to_string());
+    let peak = |args: &[&str]| race::measure(saf(&small, args)).1;
+    let checkpoint = peak(&["apply", "../batch.json", "--confirm", "big"]);
+    let id = small.out("saf workspace transactions | tail -n 1 | cut -d ' ' -f 1");
+    println!(
+        "Checkpointed in {checkpoint:.0} MiB, and restored in {:.0} MiB.",
+        peak(&["rollback", &id, "--confirm", "big"])
+    );
+    small.sh("cksum big | cmp - ../sum").ok();
+}
