@@ -82,7 +82,9 @@ def from_json(path: str, text: str) -> Fields:
 def from_commented_json(path: str, text: str) -> Fields:
     """Reads TypeScript's JSON, which has comments and trailing commas."""
     string = r'("(?:[^"\\\n]|\\.)*")'
-    text = re.sub(string + r"|//[^\n]*|/\*[\s\S]*?\*/", lambda found: found[1] or "\n" * found[0].count("\n"), text)
+    text = re.sub(
+        string + r"|//[^\n]*|/\*[\s\S]*?(?:\*/|\Z)", lambda found: found[1] or "\n" * found[0].count("\n"), text
+    )
     return from_json(path, re.sub(string + r"|,(?=\s*[\]}])", lambda found: found[1] or "", text).strip() or "{}")
 
 

@@ -5,63 +5,97 @@ from collections.abc import Iterator
 
 from .scripts import Command, commands_of
 
-_DOWNLOADER = re.compile(r"(curl|wget|aria2c|iwr|irm|invoke-webrequest|invoke-restmethod)(\.exe)?")
-_SHELL = re.compile(r"(ba|da|z|k|a|fi|c|tc)?sh|pwsh|powershell|iex|invoke-expression|eval|source|\.")
+_DOWNLOADER = re.compile(r"curl|wget|aria2c|iwr|irm|invoke-webrequest|invoke-restmethod")
+_SHELL = re.compile(r"(ba|da|z|k|a|fi|c|tc)?sh|pwsh|powershell|source|\.")
+_EVALUATORS = ("eval", "iex", "invoke-expression")
 _INTERPRETER = re.compile(r"python[\d.]*|node|perl|ruby|php")
-_PREFIXES = {"sudo", "env", "exec", "command", "time", "timeout", "retry", "if", "then", "else", "do", "while", "until"}
+# What may stand before a program: a keyword, a wrapper, an option, a duration, an assignment or a variable.
+_PREFIX = re.compile(
+    r"if|elif|then|else|do|while|until|[!{]|sudo|doas|env|exec|command|time|timeout|retry|nohup|nice|xargs"
+    r"|(SIG)?(KILL|TERM|INT)|-.*|\d+[smh]?|\w+=.*|\$\w+|\$\{.*\}",
+    re.DOTALL,
+)
+_RUNS_ELSEWHERE = ("docker", "podman", "kubectl", "ssh", "su", "chroot")
+_WEB_CLIENT = re.compile(r"\(New-Object (System\.)?Net\.WebClient\)\.Download(String|File)\(", re.IGNORECASE)
+_LOOPBACK = ("localhost", "127.0.0.1", "0.0.0.0", "[::1]")
 _URL = re.compile(r"(?:--url=)?([a-z][a-z0-9+.-]*)://(?:[^/?#]*@)?(\[[^\]]*\]|[^/:?#]*)", re.IGNORECASE)
-_BARE_ADDRESS = re.compile(r"((?:[a-z0-9-]+\.)+[a-z]{2,})(?::\d+)?/", re.IGNORECASE)
+_BARE_ADDRESS = re.compile(
+    r"((?:[a-z0-9-]+\.)+(?:[a-z]{2,}(?=(?::\d+)?/)|(?:com|org|net|io|dev)$))",
+    re.IGNORECASE,
+)
 # The word after one of these is a file, a header or a body, and not what is fetched.
-_TAKES_VALUE = re.compile(r"-\w*[odHPTFxe]|--(output\S*|data\S*|json|header|form|proxy|referer)|-outfile|\d?>>?")
+_TAKES_VALUE = re.compile(r"--(output\S*|data\S*|json|header|form|proxy|referer)|-(?i:outfile)|\d?>>?")
+_SHORT_TAKES_VALUE = {"curl": "odHTFxe", "wget": "oOPe", "aria2c": "od"}
+_NO_OPERAND_NEXT = re.compile(r"[-+][a-z]*o|-(?i:executionpolicy)|\d?>>?")
 
 
 def _program(command: Command) -> tuple[str, list[str]]:
     """The program behind `sudo` and the like, and its arguments."""
-    names = [word.rsplit("/", 1)[-1].lower() for word in command.words]
-    is_wrapped = names[0] in _PREFIXES or names[0] in ("!", "{") or "=" in command.words[0]
-    for index, name in enumerate(names if is_wrapped else names[:1]):
-        if _DOWNLOADER.fullmatch(name) or _SHELL.fullmatch(name) or _INTERPRETER.fullmatch(name):
-            return name, command.words[index + 1 :]
+    words = command.words
+    names = [word.rsplit("/", 1)[-1].lower().removesuffix(".exe") for word in words]
+    for index, name in enumerate(names):
+        if name in _RUNS_ELSEWHERE:
+            for later in range(index + 1, len(words)):
+                if names[later] != "." and (_DOWNLOADER.fullmatch(names[later]) or _SHELL.fullmatch(names[later])):
+                    return names[later], words[later + 1 :]
+        is_user = index and words[index - 1] in ("-u", "-g", "--user")
+        if not (is_user or _PREFIX.fullmatch(words[index]) or _PREFIX.fullmatch(name)):
+            return name, words[index + 1 :]
     return "", []
 
 
-def _runs_its_input(command: Command) -> bool:
-    program, arguments = _program(command)
-    reads_stdin = "-" in arguments or all(word.startswith("-") for word in arguments)
-    return bool(_SHELL.fullmatch(program) or (_INTERPRETER.fullmatch(program) and reads_stdin))
-
-
-def _addresses(arguments: list[str]) -> Iterator[tuple[str, str]]:
+def _runs_what_follows(program: str, arguments: list[str]) -> bool:
+    """Whether it runs code and has not been given any, so that its input or its next argument is code."""
+    is_shell = _SHELL.fullmatch(program)
+    if not (is_shell or _INTERPRETER.fullmatch(program)):
+        return program in _EVALUATORS
     for before, word in zip(["", *arguments], arguments, strict=False):
-        if not _TAKES_VALUE.fullmatch(before):
+        if word in ("-", "/dev/stdin") or (is_shell and re.fullmatch(r"-[a-z]{0,3}[sc][a-z]{0,3}", word)):
+            return True
+        if word.startswith("-m") or not (re.match(r"[-+<]|\d?>", word) or _NO_OPERAND_NEXT.fullmatch(before)):
+            return False
+    return True
+
+
+def _addresses(program: str, arguments: list[str]) -> Iterator[tuple[str, str]]:
+    for before, word in zip(["", *arguments], arguments, strict=False):
+        takes_value = re.fullmatch(r"-\w+", before) and before[-1] in _SHORT_TAKES_VALUE.get(program, "")
+        if not (takes_value or _TAKES_VALUE.fullmatch(before)):
             if url := _URL.match(word):
                 yield url[1].lower(), url[2].lower()
-            elif (bare := _BARE_ADDRESS.match(word)) and before != "-O":
+            elif bare := _BARE_ADDRESS.match(word):
                 yield "http", bare[1].lower()
+
+
+def _inner_scripts(command: Command, program: str, arguments: list[str]) -> Iterator[tuple[str, bool]]:
+    """The scripts in a command's words, and whether the output of each is run."""
+    first = len(command.words) - len(arguments)
+    for index, script in command.inner:
+        yield script, _runs_what_follows(program, command.words[first:index])
+    if _SHELL.fullmatch(program) or program in _EVALUATORS or program in ("ssh", "su"):
+        yield from ((word, word.startswith(("$(", "`"))) for word in arguments if " " in word)
 
 
 def download_faults(script: str, hosts: set[str] | None, is_run: bool = False) -> Iterator[tuple[int, str]]:
     """Each fault with its line, from 0. `hosts` are the only ones allowed; `is_run` says that the output is run."""
-    commands = commands_of(script)
+    commands = commands_of(_WEB_CLIENT.sub("(irm ", script))
     for index, command in enumerate(commands):
         program, arguments = _program(command)
-        for word in command.words:
-            # A quoted script, or a substitution inside quotes.
-            if len(word) < len(script) and " " in word and ("$(" in word or "`" in word or _SHELL.fullmatch(program)):
-                runs_word = bool(_SHELL.fullmatch(program)) and ("-c" in arguments or program in ("eval", "iex"))
-                yield from ((command.line, fault) for _, fault in download_faults(word, hosts, runs_word))
+        for inner, runs_output in _inner_scripts(command, program, arguments):
+            if len(inner) < len(script):
+                yield from ((command.line, fault) for _, fault in download_faults(inner, hosts, runs_output))
         if not _DOWNLOADER.fullmatch(program):
             continue
         is_inner = command.after in ("$(", "<(", "(", "`")
-        is_unseen = is_inner and (_runs_its_input(commands[index - 1]) if index else is_run)
+        is_unseen = is_inner and _runs_what_follows(*_program(commands[index - 1])) if index else is_run
         for later in commands[index + 1 : index + 20]:
             if later.after not in ("|", "|&"):
                 break
-            is_unseen = is_unseen or _runs_its_input(later)
+            is_unseen = is_unseen or _runs_what_follows(*_program(later))
         if is_unseen:
             yield command.line, "a download is piped to a shell"
-        for scheme, host in _addresses(arguments):
-            if host in ("localhost", "127.0.0.1", "[::1]"):
+        for scheme, host in _addresses(program, arguments):
+            if host in _LOOPBACK or scheme == "file":
                 continue
             if scheme != "https":
                 yield command.line, f"the download from `{host}` is not HTTPS"

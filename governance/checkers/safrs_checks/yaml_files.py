@@ -25,7 +25,7 @@ def from_yaml(path: str, text: str) -> Fields:
     import yaml
 
     # PyYAML's own loader recurses in C without a limit, and lets a repeated key hide the first.
-    events = yaml.parse(text, Loader=yaml.CBaseLoader)
+    events = yaml.parse(text, Loader=getattr(yaml, "CBaseLoader", yaml.BaseLoader))
     anchors: dict[str, tuple[Any, int]] = {}
     nodes = 0
 
@@ -60,7 +60,7 @@ def from_yaml(path: str, text: str) -> Fields:
         raise InputInvalid(path, "it is not valid YAML: " + " ".join(str(error).split())) from None
     if len(documents) > 1:
         raise InputInvalid(path, "it holds several YAML documents; expected one")
-    return Fields(path, documents[0] if documents else {})
+    return Fields(path, (documents[0] or {}) if documents else {})
 
 
 def _mapping(path: str, line: int, items: list[Any]) -> dict[str, Any]:

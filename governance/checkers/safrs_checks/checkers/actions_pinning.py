@@ -14,6 +14,7 @@ from ..yaml_files import from_yaml, line_of, members_in
 from .tool_inventory import enabled_hosts
 
 _PINNED = re.compile(r"\./.*|docker://\S+@sha256:[0-9a-f]{64}|(?!docker://)[^@\s]+@[0-9a-fA-F]{40}")
+_LIST = re.compile(r"(?:(?:---)?[ \t]*(?:#.*)?\n)*- ")
 _VARIABLE = re.compile(r"\$\{\{\s*env\.(\w+)\s*\}\}|\$\{(\w+)\}|\$(?:env:)?(\w+)")
 
 
@@ -26,6 +27,9 @@ def check(project: Project, report: Report) -> bool:
         hosts = enabled_hosts(project) if paths else None
     for path in paths:
         with report.going_on(path):
+            # Ansible calls its lists of tasks `action.yml` too.
+            if path in actions and not path.startswith(".github/") and _LIST.match(project.text(path) or ""):
+                continue
             if document := project.document(path, from_yaml):
                 _check_document(document, hosts, report)
     return bool(paths)
