@@ -9,7 +9,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from .checkers import NAMES
-from .git import Git
+from .git import HOOK_VARIABLES, Git
 from .project import Project
 from .report import CannotCheck, Report, printable
 
@@ -75,6 +75,9 @@ def _lines(report: Report) -> list[str]:
 def _run_all(args: argparse.Namespace) -> list[Report]:
     names = [name for name in dict.fromkeys(args.names or NAMES) if name not in args.skip]
     try:
+        if args.root and os.path.realpath(args.root) != os.path.realpath("."):
+            for variable in HOOK_VARIABLES:
+                os.environ.pop(variable, None)
         git = Git(".")
         root = args.root or git.top or "."
         if not os.path.isdir(root):

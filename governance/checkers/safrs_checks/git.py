@@ -6,14 +6,19 @@ from functools import cached_property
 
 from .report import CannotCheck
 
+# Git gives these to a hook, and they hold only at the top of the hook's own work tree.
+HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+
 
 class Git:
-    def __init__(self, directory: str) -> None:
+    def __init__(self, directory: str, is_nested: bool = False) -> None:
         self.directory = directory
+        self._unset = HOOK_VARIABLES if is_nested else ()
 
     def attempt(self, *args: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
         command = ["git", "--no-replace-objects", "--no-optional-locks", "-c", "core.useReplaceRefs=false", *args]
-        environment = os.environ | {"GIT_NO_LAZY_FETCH": "1", "LC_ALL": "C"}
+        environment = {name: value for name, value in os.environ.items() if name not in self._unset}
+        environment |= {"GIT_NO_LAZY_FETCH": "1", "LC_ALL": "C"}
         return subprocess.run(
             command, cwd=self.directory, env=environment, input=stdin, capture_output=True, check=False
         )
@@ -48,10 +53,15 @@ class Git:
         return self.paths("ls-files", "-z")
 
     @cached_property
+    def prefix(self) -> str:
+        """The directory's path from the top, with a slash; empty at the top."""
+        path = os.path.relpath(os.path.realpath(self.directory), os.path.realpath(self.top or "."))
+        return "" if path == "." else f"{path}/"
+
+    @cached_property
     def status(self) -> dict[str, str]:
         """Git's two letters for each uncommitted path in the directory."""
-        prefix = os.path.relpath(os.path.realpath(self.directory), os.path.realpath(self.top or "."))
-        skipped = 3 if prefix == "." else len(prefix) + 4
+        skipped = 3 + len(self.prefix)
         lines = self.paths("status", "--porcelain", "-z", "--no-renames", "-uall", "--ignore-submodules=none", ".")
         return {line[skipped:]: line[:2] for line in lines}
 

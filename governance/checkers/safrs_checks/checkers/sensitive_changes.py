@@ -40,7 +40,9 @@ def check(project: Project, report: Report) -> bool:
 def _is_settled(project: Project, controls: list[str], policies: list[Policy]) -> bool:
     """Whether the change has a matching review, or the push gate would ask for none."""
     git = project.git
-    if any(path in git.status for path in controls) and git.has(git.head, ".safrs"):
+    # saf judges only commits, and only by the policy at the top of the work tree.
+    is_unjudged = any(path in git.status for path in controls) and git.has(git.head, ".safrs")
+    if is_unjudged or (git.prefix and git.has(project.base, ".safrs")):
         is_solo = all(isinstance(saf := policy["saf.json"], dict) and saf.get("solo") for policy in policies)
         if not is_solo or project.saf.ask("status")["task"]:
             return False

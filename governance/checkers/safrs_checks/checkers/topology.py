@@ -8,7 +8,7 @@ from ..capsules import capsules
 from ..project import Project
 from ..report import Report
 
-PLACEHOLDER = "<replace-"
+PLACEHOLDER = b"<replace-"
 
 
 def check(project: Project, report: Report) -> bool:
@@ -25,8 +25,8 @@ def check(project: Project, report: Report) -> bool:
                 report.fail(f"{capsule}/{path}", "every capsule must have this path")
         for path in (f"{capsule}/AGENTS.md", f"{capsule}/README.md"):
             with report.going_on(path):
-                if PLACEHOLDER in (project.text(path) or ""):
-                    report.fail(path, f"it still holds a `{PLACEHOLDER}` placeholder")
+                if PLACEHOLDER in (project.content(path) or b""):
+                    report.fail(path, f"it still holds a `{PLACEHOLDER.decode()}` placeholder")
     return bool(found or settings.required_paths or settings.forbidden_paths or settings.capsule_paths)
 
 

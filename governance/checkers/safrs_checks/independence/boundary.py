@@ -5,6 +5,7 @@ import posixpath
 import re
 from functools import cached_property
 
+from ..git import Git
 from ..project import Project
 from ..report import Report
 from ..scripts import commands_of
@@ -20,8 +21,18 @@ class Boundary:
 
     @cached_property
     def files(self) -> list[str]:
+        """Its files, also those in a submodule or a clone, which Git lists as one path."""
         prefix = f"{self.directory}/"
-        return [path for path in self.project.files if path.startswith(prefix)]
+        holders = {prefix[:end] for end in range(1, len(prefix))}
+        listed = [path for path in self.project.files if path.startswith(prefix) or path in holders]
+        return [file for path in listed for file in self._opened(path.rstrip("/")) if file.startswith(prefix)]
+
+    def _opened(self, path: str) -> list[str]:
+        place = self.project.at(path)
+        if not os.access(f"{place}/.git", os.F_OK) or os.path.islink(place):
+            return [path]
+        inside = Git(place, is_nested=True).paths("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+        return [file for name in inside for file in self._opened(f"{path}/{name.rstrip('/')}")]
 
     def above(self, path: str) -> list[str]:
         """The directories from that of `path` up to the capsule's."""

@@ -6,8 +6,12 @@ import re
 from ..yaml_files import from_yaml, members_in
 from .boundary import Boundary
 
-_DOCKERFILE = re.compile(r"(docker|container)file(\.(?!dockerignore|md)[\w.-]+)?|.+\.dockerfile", re.IGNORECASE)
+_DOCKERFILE = re.compile(
+    r"(docker|container)file(\.(?!([\w.-]+\.)?(dockerignore|md|py|rs|go|rb|[jt]sx?|json|ya?ml)$)[\w.-]+)?|.+\.dockerfile",
+    re.IGNORECASE,
+)
 _COMPOSE = re.compile(r"(docker-)?compose([.-][\w.-]+)?\.ya?ml")
+_HEREDOC = re.compile(r"""(<<-?["']?([A-Za-z_]\w*)\b.*)\n(?:.*\n)*?\t*\2$""", re.MULTILINE)
 _COPY = re.compile(r"^[ \t]*(?:ONBUILD\s+)?(COPY|ADD)((?:[ \t]+--\S+)*)[ \t]+(.+)", re.IGNORECASE | re.MULTILINE)
 
 
@@ -18,6 +22,7 @@ def check_file(boundary: Boundary, path: str, name: str) -> None:
             _check_build(boundary, path, f"`{service.name('build')}`", service.value.get("build"))
     elif _DOCKERFILE.fullmatch(name):
         text = re.sub(r"(?m)^[ \t]*#.*\n", "", boundary.project.text(path) or "")
+        text = _HEREDOC.sub(r"\1", text)
         for instruction, flags, operands in _COPY.findall(re.sub(r"\\[ \t]*\n", " ", text)):
             words = re.findall(r'"([^"]*)"', operands) if operands.startswith("[") else operands.split()
             for source in words[:-1] if "--from" not in flags else []:
@@ -28,7 +33,7 @@ def _check_build(boundary: Boundary, path: str, what: str, build: object) -> Non
     options = build if isinstance(build, dict) else {"context": build}
     for _, context in members_in([options.get("context"), options.get("additional_contexts")]):
         if isinstance(context, str) and "://" not in context:
-            boundary.check_path(path, what, context.split("=")[-1])
+            boundary.check_path(path, what, re.sub(r"\$\{\w+:?-([^{}]*)\}", r"\1", context).split("=")[-1])
     if isinstance(dockerfile := options.get("dockerfile"), str):
         boundary.check_path(path, what, posixpath.join(str(options.get("context", ".")), dockerfile))
 

@@ -8,7 +8,7 @@ from .boundary import Boundary
 
 # `name @ file:../x`, `-e ../x`, and the ways in which build tools spell the project's own directory.
 _REQUIREMENT = re.compile(
-    r"(?:.*@\s*|-e\s+)(?:file:/*\$\{PROJECT_ROOT\}/|\{root:uri\}/|file:(?://)?|(?=\.\.?/|/))(\S+)"
+    r"(?:(?:-e\s+)?[\w.-]+\s*(?:\[[^\]]*\]\s*)?@\s*|-e\s+)(?:file:/*\$\{PROJECT_ROOT\}/|\{root:uri\}/|file:(?://)?|(?=\.\.?/|/))(\S+)"
 )
 
 
@@ -21,7 +21,7 @@ def check_file(boundary: Boundary, path: str, name: str) -> None:
             files = (boundary.project.document(f"{directory}/{name}", from_toml) for directory in boundary.above(path))
             if not any(file and _is_workspace(file) for file in files):
                 boundary.fail(path, "`workspace = true`", "the capsule has no workspace of its own")
-        elif isinstance(value, str) and key in ("path", "workspace", "members"):
+        elif isinstance(value, str) and key in ("path", "workspace", "members", "readme", "license-file", "build"):
             boundary.check_path(path, f"`{key}`", value)
         elif isinstance(value, str) and (requirement := _REQUIREMENT.match(value)):
             boundary.check_path(path, "a dependency", requirement[1])

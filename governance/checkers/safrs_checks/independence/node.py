@@ -30,7 +30,8 @@ def check_file(boundary: Boundary, path: str, name: str) -> None:
         for key in ("references", "extends", "include", "files"):
             _check_paths(boundary, config, key)
         options = config.child("compilerOptions")
-        _check_paths(boundary, options, "baseUrl")
+        for key in ("baseUrl", "rootDir", "rootDirs", "outDir", "typeRoots"):
+            _check_paths(boundary, options, key)
         base = posixpath.join(posixpath.dirname(path), options.optional("baseUrl", str) or ".")
         _check_paths(boundary, options, "paths", base)
 
@@ -44,7 +45,8 @@ def _check_paths(boundary: Boundary, fields: Fields, key: str, start: str | None
 def _check_package(boundary: Boundary, package: Fields) -> None:
     path, scripts = package.path, package.child("scripts")
     _check_paths(boundary, package, "workspaces")
-    for name in scripts.value:
+    # npm's convention for a comment is a key that starts with `//`.
+    for name in (name for name in scripts.value if not name.startswith("//")):
         boundary.check_script(path, f"the script `{name}`", scripts.required(name, str))
     for name, version in members_in([package.child(section).value for section in _DEPENDENCIES]):
         what = f"the dependency `{name}`"
