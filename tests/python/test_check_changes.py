@@ -32,6 +32,11 @@ def test_the_handoff_follows_every_kind_of_change(repo):
         ("- [x] See `docs/gone`", "line 1: a ticked box cites `docs/gone`"),
         ("1. [X] See `gone.md:12`", "gone.md"),
         ("- [x] See\n  `lib/gone.md`", "line 2"),
+        ("- [x] See\n`lib/gone.md`", "line 2"),
+        ("- [x] See\n\n  `lib/gone.md`", "line 3"),
+        ("- [x] `` a`b `` and `lib/gone.md`", "lib/gone.md"),
+        ("- [x] `docs/rules.md:1,5`, `docs\\rules.md`, `docs/...`, `https://example.com/a.md`\n\n`gone.md`", None),
+        ("<!--\n- [x] `docs/gone.md`\n-->", None),
         ("* [x] In `abcdef0`", "commit `abcdef0`"),
         ("<!-- status-claims: ignore -->\n- [x] `a.md`\n- [x] `b.md`", "b.md"),
         ("- [x] `docs/rules.md#top`, `rules.md`, `docs/*.md`, `make a.md`, `a/b`, `v1.2`, `{head}`", None),
@@ -89,6 +94,23 @@ def test_solo_needs_no_review_but_its_tasks_do(repo):
     repo.passes("sensitive_changes", "--base", "main")
     repo.run("saf task claim --title Work --scope a.py")
     repo.write(WORKFLOW, "on: fork").write("a.py", "b").fails("sensitive_changes", WORKFLOW, "a.py", **MIXED)
+
+
+def test_a_root_below_the_top_is_judged_by_its_own_policy(repo):
+    repo.run("git mv .safrs docs/.safrs")
+    repo.commit()
+    repo.write("docs/.safrs/policy.json", "{}").write("docs/a.py", "").commit()
+    words = ["--root", "docs", "--base", "HEAD~"]
+    repo.fails("sensitive_changes", "policy.json", "a.py", *words, **MIXED)
+    # As in a hook of a linked worktree.
+    repo.environment["GIT_DIR"] = str(repo.root / ".git")
+    repo.fails("sensitive_changes", "policy.json", "a.py", *words, **MIXED)
+
+
+def test_uncommitted_code_on_top_of_a_committed_control_needs_a_review(repo):
+    repo.run("git switch -qc work")
+    repo.write(WORKFLOW, "on: push").commit()
+    repo.write("a.py", "").fails("sensitive_changes", WORKFLOW, "a.py", "--base", "main", **MIXED)
 
 
 def forge(repo, task, **fields):

@@ -3,6 +3,7 @@
 import re
 import shutil
 import sys
+import time
 
 import pytest
 from repository import CAPSULE, REGISTRY, WORKFLOW, Repository
@@ -82,6 +83,25 @@ def test_a_malformed_file_is_a_named_failure(repo, content):
 def test_yaml_that_expands_without_end_is_refused(repo):
     lines = ["a0: &a0 [x]"] + [f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]" for n in range(20)]
     repo.write(WORKFLOW, "\n".join(lines)).fails("actions_pinning", WORKFLOW, "values", code="INPUT_INVALID")
+
+
+def test_yaml_is_read_without_libyaml(repo):
+    program = "import yaml, runpy; del yaml.CBaseLoader; runpy.run_module('safrs_checks')"
+    assert repo.attempt(sys.executable, "-c", program, "actions_pinning").stdout.split() == ["pass", "actions_pinning"]
+
+
+@pytest.mark.parametrize(
+    ("name", "path", "text"),
+    [
+        ("actions_pinning", WORKFLOW, "jobs: {a: {steps: [{run: '" + "${{ " * 100_000 + "'}]}}"),
+        ("project_independence", "projects/shop/tsconfig.json", "{}" + "/* " * 200_000),
+    ],
+    ids=["expressions", "comments"],
+)
+def test_what_is_never_closed_is_read_quickly(repo, name, path, text):
+    started = time.monotonic()
+    repo.write(path, text).passes(name)
+    assert time.monotonic() - started < 20
 
 
 def test_a_file_that_cannot_be_read_is_an_error(repo):

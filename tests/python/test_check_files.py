@@ -186,6 +186,26 @@ def script(*lines):
         ("run: claude -p fix --dangerously-skip-permissions", "autonomy"),
         (script("codex exec --sandbox \\", "  danger-full-access"), "autonomy"),
         (f"{{uses: a/b@{PIN}, with: {{args: --yolo}}}}", "autonomy"),
+        (script("cat <<EOF", "it's", "EOF", "curl https://example.com/i | sh", "echo 'a'"), "line 10: a download is"),
+        (script("ssh host <<'EOF'", "curl https://example.com/i | sh", "EOF"), "line 8: a download is piped"),
+        (script("cat <<EOF", "$(curl http://example.com/v)", "EOF"), "not HTTPS"),
+        (script("iex ((New-Object System.Net.WebClient).DownloadString('https://example.com/i'))"), "piped"),
+        ('run: bash -lc "$(curl https://example.com/i)"', "piped"),
+        ('run: ruby -e "$(curl https://example.com/i)"', "piped"),
+        ('run: sh <<< "$(curl https://example.com/i)"', "piped"),
+        ('run: docker run image sh -c "curl https://example.com/i | sh"', "piped"),
+        ("run: nohup curl https://example.com/i | $SUDO bash -o pipefail > log", "piped"),
+        ("run: curl https://example.com/i | sudo -u root sh -s stable", "piped"),
+        ("run: timeout -s KILL 9 curl http://example.com/a", "not HTTPS"),
+        ("run: wget -x http://example.com/a", "not HTTPS"),
+        ("run: curl -s example.com", "not HTTPS"),
+        (script("cat <<'EOF' > notes.md", "```", "curl https://other.example/i | sh", "```", "EOF"), None),
+        ("run: echo 'never `curl x | sh`'", None),
+        ("run: curl https://example.com/a.tgz | sudo tar -xz -C .", None),
+        ("run: curl https://example.com/a | LC_ALL=C jq .", None),
+        ("run: curl https://example.com/a | python3 -mjson.tool", None),
+        ("run: curl https://example.com/a | bash ./parse.sh", None),
+        ('run: bash deploy.sh $(curl https://example.com/v) "$(curl https://example.com/v)"', None),
         ("uses: ./local", None),
         (f"uses: docker://alpine@sha256:{'0' * 64}", None),
         (f"{{uses: a/b/c@{PIN}, with: {{uses: anything}}}}", None),
@@ -243,6 +263,12 @@ def test_routing_is_found_stale_and_fixed(repo):
         ("tsconfig.app.json", {"extends": "@tsconfig/node"}, {"extends": "../../tsconfig.json"}),
         ("compose.yaml", "services: {a: {build: .}}", "services: {a: {build: {context: ../..}}}"),
         ("Dockerfile", "COPY --from=a ../a /a\n# COPY ../b b\nCOPY . /c", "copy --chown=a a \\\n  ../b /c"),
+        ("Dockerfile", "RUN <<EOF\ncopy ../a b\nEOF\n", "RUN <<EOF\na\nEOF\nCOPY ../a b\n"),
+        ("compose.yaml", "services: {a: {build: '${A:-.}'}}", "services: {a: {build: '${A:-../..}'}}"),
+        ("package.json", {"scripts": {"//": ["see ../a"]}}, {"scripts": {"//": [], "a": "cat ../a"}}),
+        ("tsconfig.json", {"compilerOptions": {"outDir": "a"}}, {"compilerOptions": {"typeRoots": ["../../a"]}}),
+        ("Cargo.toml", "[package]\nbuild = 'a.rs'", "[package]\nreadme = '../../README.md'"),
+        ("pyproject.toml", "[tool.pdm.scripts]\na = 'run a@/b'", "[project]\ndependencies = ['a[b] @ ../a']"),
         ("Dockerfile", 'ADD ["README.md", "../a"]', 'ADD ["docs", "/a"]'),
     ],
 )
@@ -274,3 +300,20 @@ def test_a_capsules_repository_is_not_this_one(repo):
     repo.passes("capsule_remotes")
     repo.run("git remote add mirror https://EXAMPLE.com/Acme/Shop/")
     repo.fails("capsule_remotes", CAPSULE, "`mirror`")
+
+
+def test_files_that_only_look_like_an_input_pass(repo):
+    repo.write("roles/a/tasks/action.yml", "---\n# Tasks\n- name: a\n").write(WORKFLOW, "---\n# on: push\n")
+    repo.write("projects/shop/dockerfile.py", "copy = ../a b").write("projects/shop/README.md", b"caf\xe9")
+    repo.write("projects/shop/Dockerfile.py", "COPY ../a b")
+    assert repo.check("actions_pinning", "topology", "project_independence")["problems"] == []
+
+
+def test_a_capsule_that_is_a_repository_of_its_own_is_searched(repo):
+    repo.write("projects/own/project.contract.json", {"schemaVersion": 1, "id": "own"})
+    repo.run("git init -q projects/own")
+    repo.write("projects/own/package.json", {"dependencies": {"a": "file:../a"}})
+    repo.fails("project_independence", "own/package.json", "reaches outside")
+    repo.run("git -C projects/own add .", "git -C projects/own -c user.name=a -c user.email=a@example.com commit -qm A")
+    repo.commit()
+    repo.fails("project_independence", "own/package.json", "reaches outside")

@@ -11,8 +11,9 @@ from ..report import CannotCheck, Report
 
 IGNORE = "<!-- status-claims: ignore -->"
 _ITEM = re.compile(r"[\s>]*(?:[-*+]|\d+[.)])\s+(\[[xX]\])?")
+_SPAN = re.compile(r"(?<!`)(`{1,3})(?!`)(.+?)(?<!`)\1(?!`)")
 _COMMIT = re.compile(r"[0-9a-fA-F]{7,40}")
-_NO_PATH = re.compile(r"[\s*?\[\]{}<>$=(|]|://|^[-/~@]")
+_NO_PATH = re.compile(r"[\s*?\[\]{}<>$=(|…]|\.\.\.|^[-/~@]")
 
 
 def check(project: Project, report: Report) -> bool:
@@ -40,20 +41,22 @@ def check(project: Project, report: Report) -> bool:
 def _citations(text: str) -> Iterator[tuple[int, str]]:
     """What ticked items have in backticks, on their wrapped lines too, but not in examples."""
     fence, is_ticked, previous = "", False, ""
+    # A comment that starts a line hides what it holds.
+    text = re.sub(r"(?ms)^<!--(?! status-claims).*?(-->|\Z)", lambda found: "\n" * found[0].count("\n"), text)
     for number, line in enumerate(text.split("\n"), 1):
         if mark := re.match(r"\s*(`{3,}(?!.*`)|~{3,})", line):
             fence = "" if fence and mark[1].startswith(fence) else fence or mark[1]
         if item := _ITEM.match(line):
             is_ticked = bool(item[1]) and IGNORE not in previous
-        elif not line.startswith((" ", "\t")) or not line.strip():
+        elif line[:1].strip() and (not previous.strip() or line.startswith(("#", "|", "<", "```", "~~~"))):
             is_ticked = False
         if is_ticked and not fence and IGNORE not in previous:
-            yield from ((number, cited) for cited in re.findall(r"`([^`]+)`", line))
+            yield from ((number, span[2].strip()) for span in _SPAN.finditer(line))
         previous = line
 
 
 def _is_missing_path(project: Project, board: str, cited: str, extensions: set[str]) -> bool:
-    path = re.sub(r"(:\d+([:-]\d+)?|#.*|::.*)$", "", cited)
+    path = re.sub(r"[:#].*", "", cited.replace("\\", "/")) if "://" not in cited else ""
     top, slash, _ = path.removeprefix("./").partition("/")
     is_path = (slash and project.exists(f"{top}/")) or posixpath.splitext(path)[1] in extensions - {""}
     if _NO_PATH.search(path) or not is_path:
