@@ -17,6 +17,7 @@ const LAYERS: &[&str] = &[
     "saf-git-hooks",
     "saf-guard",
     "saf-workspace",
+    "saf-gaffer",
     "saf",
 ];
 

@@ -1,7 +1,6 @@
-//! The locks. They are the operating system's, so a process that dies lets go of them, and its children never have them.
+//! The mutation lease, and the lock between a proposal and `gc`.
 
-use std::fs::{File, OpenOptions, TryLockError};
-use std::time::{Duration, Instant};
+use std::fs::File;
 
 use saf_rules::problem::{Code, Problem};
 use serde_json::{Value, json};
@@ -13,16 +12,11 @@ use crate::{Result, Workspace};
 const LEASE: &str = "lease.lock";
 /// Apart from the lock, which on Windows keeps others from reading its file.
 const HOLDER: &str = "lease.json";
-/// Someone who only asks whether the lease is held has the lock for a moment too.
-const LEAST_WAIT: Duration = Duration::from_millis(50);
 
 impl Store {
     fn open_own(&self, name: &str) -> Result<File> {
         self.create()?;
-        let mut options = OpenOptions::new();
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        options.read(true).write(true).create(true).open(self.directory.join(name)).map_err(io_error(name))
+        Ok(saf_store::open_private(&self.directory.join(name))?)
     }
 
     /// A proposal stores its blobs before anything refers to them. This keeps it and `gc` apart.
@@ -32,26 +26,18 @@ impl Store {
     }
 
     pub fn lease_is_held(&self) -> bool {
-        File::open(self.directory.join(LEASE))
-            .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+        saf_store::is_held(&self.directory.join(LEASE))
     }
 }
 
 impl Workspace {
     /// Keeps every other mutation out of this work tree until the file is dropped.
     pub(crate) fn take_lease(&self) -> Result<File> {
-        let (file, started) = (self.store.open_own(LEASE)?, Instant::now());
-        loop {
-            match file.try_lock() {
-                Ok(()) => break,
-                Err(TryLockError::Error(error)) => return Err(io_error(LEASE)(error)),
-                Err(_) if started.elapsed() < self.wait.max(LEAST_WAIT) => std::thread::sleep(Duration::from_millis(5)),
-                Err(_) => {
-                    let message = format!("process {} is changing this work tree", self.lease()?["pid"]);
-                    return Err(Problem::new(Code::WorkspaceBusy, message).fix("saf workspace lease").into());
-                }
-            }
-        }
+        self.store.create()?;
+        let Some(file) = saf_store::hold(&self.store.directory.join(LEASE), self.wait)? else {
+            let message = format!("process {} is changing this work tree", self.lease()?["pid"]);
+            return Err(Problem::new(Code::WorkspaceBusy, message).fix("saf workspace lease").into());
+        };
         // It is only shown, and a full disk must not keep a recovery from starting.
         let holder = format!("{:64}", json!({"pid": std::process::id(), "since": saf_store::now()}).to_string());
         let _ = self.store.open_own(HOLDER).map(|mut file| std::io::Write::write_all(&mut file, holder.as_bytes()));

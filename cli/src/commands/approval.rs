@@ -38,7 +38,7 @@ pub fn run(ui: &Ui, command: &Command) -> Result<ExitCode> {
             ui.report(ok_with(&view), [line(&view)])
         }
         Command::Verify { head, base, cached } => {
-            let range = Range { base: base.as_deref(), head: Some(head), cached: *cached };
+            let range = Range { base: base.as_deref(), head: Some(head), cached: *cached, is_own: false };
             let check = Review::open(&cx, range)?.check_approvals()?;
             let (ok, mut value) = (check.problems.is_empty(), ok_with(&check));
             (value["ok"], value["valid"]) = (json!(ok), json!(ok));

@@ -60,7 +60,7 @@ impl Signer {
 
 pub fn run(ui: &Ui, args: &Args) -> Result<ExitCode> {
     let cx = Context::discover()?;
-    let review = Review::open(&cx, Range { base: args.base.as_deref(), head: Some(&args.head), cached: false })?;
+    let review = Review::open(&cx, Range { base: args.base.as_deref(), head: Some(&args.head), ..Range::default() })?;
     if let Some(branch) = review.newer_on_remote(&args.head) {
         ui.note(&format!("`{branch}` has commits that this approval will not cover; `git fetch` brings them"));
     }

@@ -5,7 +5,7 @@ use saf_engine::review::{Review, Sealed, story};
 use saf_engine::{Context, Result};
 use saf_rules::ids::TaskId;
 use saf_rules::review::{Manifest, Record};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::pull_request::PullRequestArg;
 use crate::input;
@@ -40,7 +40,7 @@ pub fn run(ui: &Ui, command: &Command) -> Result<ExitCode> {
             let _progress = ui.progress("running the gates");
             let pull_request = pull_request.find(&cx)?;
             let review = Review::open(&cx, pull_request.range(base.as_deref(), None))?;
-            let sealed = review.seal(&|need| pull_request.reviews(&cx, need), &Value::Null)?;
+            let sealed = review.seal(&|need| pull_request.reviews(&cx, need), None)?;
             input::store(write.as_deref(), &sealed.manifest)?;
             ui.report(&sealed.manifest, describe(&sealed))
         }

@@ -10,6 +10,7 @@ mod demo;
 mod doctor;
 mod evidence;
 mod explain;
+mod gaffer;
 mod gate;
 mod guard;
 mod hook;
@@ -74,6 +75,9 @@ pub enum Command {
     #[command(subcommand)]
     Publish(publish::Command),
     Workspace(workspace::Args),
+    /// Turn an intent into verified commits, with agents working in parallel
+    #[command(subcommand)]
+    Gaffer(gaffer::Command),
     Guard(guard::Args),
     Mode(mode::Args),
     /// Hold agents in this worktree to an approved list of steps
@@ -121,6 +125,7 @@ impl Command {
             Self::Gate(args) => gate::run(ui, args),
             Self::Publish(command) => publish::run(ui, command),
             Self::Workspace(args) => workspace::run(ui, args),
+            Self::Gaffer(command) => gaffer::run(ui, command),
             Self::Guard(args) => guard::run(ui, args),
             Self::Mode(args) => mode::run(ui, args),
             Self::Plan(command) => plan::run(ui, command),

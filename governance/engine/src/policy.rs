@@ -96,6 +96,12 @@ impl Context {
         self.pick_protected(None, |name| Ok(self.repo.resolve(name)?))
     }
 
+    /// Whether the protected branch, as this clone knows it, contains `commit`.
+    pub fn has_landed(&self, commit: Id) -> Result<bool> {
+        let Some(protected) = self.protected()? else { return Ok(false) };
+        Ok(self.repo.new_commits(&[commit], &[protected.tip])?.is_empty())
+    }
+
     /// The protected branch as `remote` has it now, fetched if need be.
     pub(crate) fn protected_on(&self, remote: &str, listing: &Listing) -> Result<Option<Protected>> {
         self.pick_protected(listing.default_branch.clone(), |name| self.obtain(remote, listing, name))

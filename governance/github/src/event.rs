@@ -59,7 +59,7 @@ impl AtHand {
 
     /// The revisions that the user names, else the pull request's.
     pub fn range<'a>(&'a self, base: Option<&'a str>, head: Option<&'a str>) -> Range<'a> {
-        Range { base: base.or(self.base.as_deref()), head: head.or(self.head.as_deref()), cached: false }
+        Range { base: base.or(self.base.as_deref()), head: head.or(self.head.as_deref()), ..Range::default() }
     }
 
     /// Without a pull request there are no reviews, and GitHub is not asked.

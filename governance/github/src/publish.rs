@@ -22,7 +22,7 @@ pub fn request(cx: &Context, number: u64, method: &str) -> Result<Eligibility> {
         return Ok(Eligibility { missing_gates: Vec::new(), ..eligibility }.lacking([MOVED.to_owned()]));
     };
     let (base, head) = (pull_request.fetch_base(cx, &client)?.to_string(), head.to_string());
-    let review = Review::open(cx, Range { base: Some(&base), head: Some(&head), cached: false })?;
+    let review = Review::open(cx, Range { base: Some(&base), head: Some(&head), ..Range::default() })?;
     let inputs = review.publication_inputs(&|need| reviews::weigh(&client, &pull_request, need))?;
     let (attestation, drift) = attestation_for(&client, &pull_request, inputs.attestation.as_deref())?;
 

@@ -6,6 +6,7 @@ mod guard;
 mod journal;
 pub mod ledger;
 mod local;
+mod presence;
 mod worktree;
 
 use std::path::PathBuf;
@@ -16,6 +17,7 @@ pub use self::files::{create_private_directory, replace_file, replace_private_fi
 pub use self::guard::{GuardState, Meter};
 pub use self::journal::{Gone, Noted};
 pub use self::local::{Local, STATE_DIRECTORY};
+pub use self::presence::{hold, is_held, open_private};
 pub use self::worktree::{Override, WorktreeState};
 
 #[derive(Debug, thiserror::Error)]

@@ -46,6 +46,11 @@ pub fn check_staged(cx: &Context) -> Result<Check> {
     ))
 }
 
+/// What one commit uses of a task's budgets.
+pub fn usage_of(cx: &Context, commit: Id) -> Result<[(&'static str, u64); 2]> {
+    Ok(Judge::offline(cx)?.usage_of(&*cx.repo.commit(commit)?)?.totals())
+}
+
 /// Judges the commits that `head` has and `base` does not. The base defaults to the review base.
 pub fn check_range(cx: &Context, base: Option<&str>, head: &str) -> Result<Check> {
     let judge = Judge::offline(cx)?;

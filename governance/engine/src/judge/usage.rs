@@ -39,7 +39,7 @@ pub(super) struct Spending<'a> {
 }
 
 impl Judge<'_> {
-    fn usage_of(&self, commit: &Commit) -> Result<Rc<Usage>> {
+    pub fn usage_of(&self, commit: &Commit) -> Result<Rc<Usage>> {
         if let Some(known) = self.usages.borrow().get(&commit.id) {
             return Ok(known.clone());
         }

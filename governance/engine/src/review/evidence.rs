@@ -6,7 +6,7 @@ use std::time::Instant;
 use saf_repo::parse_id;
 use saf_rules::change::diff_digest;
 use saf_rules::problem::{Code, Problem};
-use saf_rules::review::{Gate, GateResult, Manifest, Record};
+use saf_rules::review::{Gate, GateResult, Manifest, Record, Verdict};
 use saf_rules::secrets::redact_value;
 use saf_store::audit::AGENT_ACTION;
 use serde_json::{Value, json};
@@ -16,6 +16,16 @@ use crate::{Error, Result};
 
 /// The kinds of audit entry by which a person stepped in.
 const INTERVENTIONS: [&str; 5] = ["override_used", "reclaim", "budget_trip", "budget_reset", "join"];
+
+/// What an orchestrator has seen of the run that made the head.
+pub struct RunFacts {
+    /// It has run the `verify` commands itself.
+    pub verification: Verdict,
+    /// An object whose fields replace those that saf would write.
+    pub fields: Value,
+    /// Whether the run's commits are all that a pull request would have. If not, the ledger does not get the manifest.
+    pub is_whole_change: bool,
+}
 
 pub struct Sealed {
     pub manifest: Manifest,
@@ -73,14 +83,16 @@ impl Review<'_> {
         Ok(faults)
     }
 
-    /// Runs the gates and stores the manifest, whatever they say. The fields of the object `given` replace
-    /// those that saf would write, for a caller that has seen more of the run.
-    pub fn seal(&self, ask_host: AskHost, given: &Value) -> Result<Sealed> {
+    /// Runs the gates and stores the manifest, whatever they say.
+    pub fn seal(&self, ask_host: AskHost, run: Option<&RunFacts>) -> Result<Sealed> {
         self.require_ledger()?;
         let (mut gates, mut verdicts, mut approvals) = (Vec::new(), Vec::new(), Vec::new());
         for gate in Gate::ALL {
             let started = Instant::now();
             let result = match gate {
+                Gate::Verification if let Some(run) = run => {
+                    GateResult { verdict: run.verification, ..GateResult::new(gate, 1, "runs", &[]) }
+                }
                 Gate::Evidence => self.evidence_gate(true)?,
                 Gate::Review => {
                     let result;
@@ -97,7 +109,7 @@ impl Review<'_> {
         let mut draft = self.draft(previous.as_ref())?;
         draft["check_verdicts"] = json!(verdicts);
         draft["approval_ids"] = approvals.iter().map(|approval| json!(approval.approval_id)).collect();
-        for (name, field) in given.as_object().into_iter().flatten() {
+        for (name, field) in run.and_then(|run| run.fields.as_object()).into_iter().flatten() {
             draft[name] = field.clone();
         }
         let invalid =
@@ -106,7 +118,9 @@ impl Review<'_> {
         if let Some(manifest) = previous.filter(|previous| previous.says_the_same_as(&manifest)) {
             return Ok(Sealed { manifest, is_new: false, gates });
         }
-        self.authority.update(|ledger| ledger.add_manifest(&manifest))?;
+        if run.is_none_or(|run| run.is_whole_change) {
+            self.authority.update(|ledger| ledger.add_manifest(&manifest))?;
+        }
         let details = json!({"task_id": manifest.task_id, "commit": manifest.head_sha, "manifest_digest": manifest.manifest_digest});
         self.judge.cx.audit("seal", details)?;
         Ok(Sealed { manifest, is_new: true, gates })

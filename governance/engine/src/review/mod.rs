@@ -17,7 +17,7 @@ mod verification;
 
 pub use self::approvals::{ApprovalView, list_approvals, revoke};
 pub use self::approve::{ApprovalCheck, Signing, Summary};
-pub use self::evidence::Sealed;
+pub use self::evidence::{RunFacts, Sealed};
 pub use self::host::{AskHost, HostReviews, ReviewNeed};
 pub use self::operation::{approve_operation, prepare_operation, use_operation};
 pub use self::publication::PublicationInputs;

@@ -21,6 +21,8 @@ pub struct Range<'a> {
     pub head: Option<&'a str>,
     /// Whether to go by the cached ledger, and ask no remote.
     pub cached: bool,
+    /// Whether the caller has made every commit since the base, so that a shallow history hides none.
+    pub is_own: bool,
 }
 
 pub struct Review<'c> {
@@ -79,7 +81,7 @@ impl<'c> Review<'c> {
             read => (read?, None),
         };
         let head = cx.find_commit(&authority, range.head.unwrap_or("HEAD"))?;
-        if repo.is_cut_short(head)? {
+        if !range.is_own && repo.is_cut_short(head)? {
             let shallow = Problem::new(Code::CannotCheck, "the history is shallow, so commits may be missing from it");
             return Err(Error::unable([shallow.fix("git fetch --unshallow")]));
         }

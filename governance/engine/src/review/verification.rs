@@ -42,7 +42,7 @@ impl Review<'_> {
         let verifiers = policy.as_ref().map_or(&[][..], |policy| &policy.settings.verify);
         let mut errors = Vec::new();
         if !verifiers.is_empty() {
-            let checkout = self.judge.cx.repo.check_out(self.head)?;
+            let checkout = self.judge.cx.repo.check_out(self.head, &std::env::temp_dir())?;
             errors.extend(verifiers.iter().filter_map(|verifier| run_verifier(verifier, checkout.path())));
         }
         Ok(GateResult::new(Gate::Verification, verifiers.len(), "`verify` commands", &errors))

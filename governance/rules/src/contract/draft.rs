@@ -1,5 +1,7 @@
 //! The contracts that `saf task claim` and `amend` write for their user.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Map, Value, json};
 
 use super::{CLAIM_SOURCE, Contract, ContractError, DIGEST_FIELD, Limit, compile};
@@ -92,7 +94,20 @@ impl Contract {
             automation.verification_checks.iter().filter(|check| !self.verification_profile.contains(check));
         next.verification_profile.extend(new_checks.cloned());
 
-        let mut input = json!(next);
+        next.recompiled(policy)
+    }
+
+    /// This contract with no budget above what `limits` gives it.
+    pub fn limited(&self, limits: &BTreeMap<String, u64>, policy: &Policy) -> Result<Self, ContractError> {
+        let mut next = self.clone();
+        for (name, most) in limits {
+            next.budgets.insert(name.clone(), Limit::Amount(self.limit(name).map_or(*most, |limit| limit.min(*most))));
+        }
+        next.recompiled(policy)
+    }
+
+    fn recompiled(&self, policy: &Policy) -> Result<Self, ContractError> {
+        let mut input = json!(self);
         if let Value::Object(fields) = &mut input {
             fields.retain(|field, _| !["computed_risk", "effective_risk", DIGEST_FIELD].contains(&field.as_str()));
         }

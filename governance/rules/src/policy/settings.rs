@@ -101,6 +101,12 @@ impl Settings {
             solo: self.solo && other.solo,
             shared_paths: self.shared_paths.stricter(&other.shared_paths),
             secret_allowlist: self.secret_allowlist.stricter(&other.secret_allowlist),
+            verify: self
+                .verify
+                .iter()
+                .chain(other.verify.iter().filter(|it| !self.verify.contains(it)))
+                .cloned()
+                .collect(),
             workspace: self.workspace.and(&other.workspace),
             gaffer: self.gaffer.and(&other.gaffer),
             ..self.clone()
@@ -196,7 +202,7 @@ impl TryFrom<String> for LedgerRef {
     }
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct VerifyCommand {
     pub id: Text,

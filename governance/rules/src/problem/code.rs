@@ -321,6 +321,62 @@ codes! {
     IoError "IO_ERROR"
     "The operating system failed to read or write a file."
 
+    GafferNoProvider "GAFFER_NO_PROVIDER"
+    "Gaffer has no agent to work with.\n\
+     Name one under `gaffer` in `.safrs/saf.json`, and commit that."
+
+    GafferNoVerification "GAFFER_NO_VERIFICATION"
+    "Gaffer has no command that would show the work to be right.\n\
+     Add one to `verify` in `.safrs/saf.json`, or to the capsule's contract, and commit that."
+
+    CapsuleNotFound "CAPSULE_NOT_FOUND"
+    "`HEAD` has no `project.contract.json` for that capsule."
+
+    AdapterUnavailable "ADAPTER_UNAVAILABLE"
+    "A provider's program is missing, or `.safrs/adapter-capabilities.json` does not mark it `active`."
+
+    PlanInvalid "PLAN_INVALID"
+    "The planner gave no plan, or one with a bad id, dependency or scope."
+
+    ReviewerRequired "REVIEWER_REQUIRED"
+    "The work is R2, and `gaffer.reviewer` names no provider."
+
+    TestFailure "TEST_FAILURE"
+    "A verification command failed on each of the item's attempts."
+
+    NoChange "NO_CHANGE"
+    "The worker said that it was done, and had changed nothing."
+
+    EnvironmentFailure "ENVIRONMENT_FAILURE"
+    "A provider exited with an error, timed out, or did not answer as the protocol says."
+
+    CapabilityMismatch "CAPABILITY_MISMATCH"
+    "The worker said that it could not finish the item."
+
+    ScopeViolation "SCOPE_VIOLATION"
+    "The worker changed a path outside its item's scopes. Its patch is kept with the run."
+
+    SecurityRisk "SECURITY_RISK"
+    "The work is R3, adds a secret, or does what the guard would ask about or deny."
+
+    BlockedRequirement "BLOCKED_REQUIREMENT"
+    "The worker is blocked, the item's lease was refused or lost, or its change conflicts with another's."
+
+    DependencyFailure "DEPENDENCY_FAILURE"
+    "An item that this one depends on was not verified."
+
+    BudgetExhausted "BUDGET_EXHAUSTED"
+    "The run has used up a budget, or `max_worker_calls`. Items that were verified stay on its branch."
+
+    FinalVerificationFailed "FINAL_VERIFICATION_FAILED"
+    "The items passed verification alone, and fail it together."
+
+    ReviewRejected "REVIEW_REJECTED"
+    "The reviewer did not say `SHIP`."
+
+    RunActive "RUN_ACTIVE"
+    "Another process is carrying out this run."
+
     HooksInactive "HOOKS_INACTIVE"
     "Git would not run one of saf's hooks here, or would run an outdated copy.\n\
      `saf init` installs them again, and keeps other hooks running."

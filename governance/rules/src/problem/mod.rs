@@ -8,7 +8,7 @@ pub use self::code::Code;
 use crate::secrets;
 
 /// One reason for a refusal or a failure. Its text holds no secret.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, serde::Deserialize)]
 pub struct Problem {
     pub code: Code,
     pub message: String,
@@ -20,7 +20,7 @@ pub struct Problem {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fix: Option<String>,
     /// Other commands that would do.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub alternatives: Vec<String>,
 }
 
