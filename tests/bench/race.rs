@@ -5,8 +5,6 @@ use std::time::{Duration, Instant};
 
 use wait4::Wait4;
 
-const WARM_UP: usize = 10;
-
 /// Builds a C program that does nothing, at the path that follows.
 pub const BUILD_NOTHING: &str = "printf 'int main(void) { return 0; }' | cc -O2 -x c - -o";
 
@@ -39,7 +37,7 @@ impl<'a> Contender<'a> {
     }
 
     fn median_ms(&self) -> f64 {
-        let mut times = self.times[WARM_UP..].to_vec();
+        let mut times = self.times.clone();
         times.sort();
         times[times.len() / 2].as_secs_f64() * 1000.0
     }
@@ -49,10 +47,12 @@ impl<'a> Contender<'a> {
 /// of their medians, as ratios to the one at `baseline`.
 pub fn race(mut contenders: Vec<Contender>, baseline: usize, rounds: usize) {
     let mut order: Vec<_> = (0..contenders.len()).collect();
-    for _ in 0..WARM_UP + rounds {
+    let warm_up = rounds / 10;
+    for _ in 0..warm_up + rounds {
         fastrand::shuffle(&mut order);
         order.iter().for_each(|index| contenders[*index].run());
     }
+    contenders.iter_mut().for_each(|contender| drop(contender.times.drain(..warm_up)));
     println!("| | Median of {rounds} | Ratio | Largest process |\n| --- | ---: | ---: | ---: |");
     for contender in &contenders {
         let (time, mebibytes) = (contender.median_ms(), contender.peak_mebibytes);

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from clients import CLIENTS, Client
 from mock_model import MockModel, ToolCall, serving, tool_names
-from stage import Stage
+from stage import Stage, write
 
 OFFERED_TOOLS = Path(__file__).with_name("offered-tools.json")
 
@@ -84,6 +84,22 @@ class Check:
         if self.client.ends_on_stop:
             self.expect("a stop ends the run", len(model.calls_left), 1)
 
+    def gaffer(self) -> None:
+        """The client plans, works and reviews. One reply serves all three, since other keys are ignored."""
+        gaffer = {"providers": {"it": {"builtin": self.agent}}, "workers": {"STRONG": "it"}, "reviewer": "it"}
+        settings = {"verify": [{"id": "made", "run": ["test", "-s", "src/made.py"]}], "gaffer": gaffer}
+        write(self.stage.root / ".safrs/saf.json", json.dumps(settings))
+        self.stage.sh("saf task close && git -c core.hooksPath=/dev/null commit -qam Gaffer")
+        items = [{"id": "make", "objective": "Make a file", "scopes": ["src/made.py"]}]
+        reply = "Done.\n" + json.dumps({"items": items, "status": "complete", "verdict": "SHIP"})
+        calls = [reply, self.client.write_here("docs/stray.md"), self.client.write_here("src/made.py")]
+        with serving(calls, reply) as model:
+            done = self.stage.run(["saf", "gaffer", "run", "Make a file", "--json"], self.client.connect(model.url))
+        self.output, result = done.stdout + done.stderr, json.loads(done.stdout)
+        self.expect("the guard stops Gaffer's worker from straying", model.was_told("OUT_OF_SCOPE"))
+        outcome = result.get("status"), [item["changed_files"] for item in result.get("items", [])]
+        self.expect("it finishes an item for Gaffer", outcome, ("READY", [["src/made.py"]]))
+
 
 def main(agents: list[str]) -> bool:
     """Runs the first of these agents, in a repository that is set up for all of them."""
@@ -93,6 +109,8 @@ def main(agents: list[str]) -> bool:
         check = Check(agents[0], stage)
         for step in [check.scope, check.ask, check.crash, check.stop]:
             step()
+        if agents in (["claude"], ["codex"]):
+            check.gaffer()
         return check.failed
 
 

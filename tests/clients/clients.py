@@ -34,11 +34,18 @@ class Client(ABC):
 class Claude(Client):
     def run(self, url: str) -> Done:
         command = ["claude", "-p", PROMPT, "--permission-mode", "default", "--allowedTools", "Bash,Edit,Write"]
+        return self.stage.run(command, self.connect(url))
+
+    def connect(self, url: str) -> dict[str, str]:
         model = {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "dummy"}
-        return self.stage.run(command, model | {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"})
+        return model | {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
 
     def write(self, path: str) -> ToolCall:
-        return ToolCall("Write", {"file_path": str(self.stage.root / path), "content": CONTENT})
+        return self.write_here(str(self.stage.root / path))
+
+    def write_here(self, path: str) -> ToolCall:
+        """From whichever directory it runs in."""
+        return ToolCall("Write", {"file_path": path, "content": CONTENT})
 
     def shell(self, command: str) -> ToolCall:
         return ToolCall("Bash", {"command": command})
@@ -48,6 +55,9 @@ class Codex(Client):
     ends_on_stop = False
 
     def run(self, url: str) -> Done:
+        return self.stage.run(["codex", "exec", "-s", "danger-full-access", PROMPT], self.connect(url))
+
+    def connect(self, url: str) -> dict[str, str]:
         path = self.stage.home / ".codex/config.toml"
         config = (
             'model = "gpt-5.5"\nmodel_provider = "mock"\n'
@@ -59,7 +69,7 @@ class Codex(Client):
         # What a person's trust in `/hooks` records.
         trust = [f'[hooks.state."{hook["key"]}"]\ntrusted_hash = "{hook["currentHash"]}"\n' for hook in self.hooks()]
         write(path, config + "".join(trust))
-        return self.stage.run(["codex", "exec", "-s", "danger-full-access", PROMPT], {"MOCK_KEY": "dummy"})
+        return {"MOCK_KEY": "dummy"}
 
     def hooks(self) -> list[dict[str, str]]:
         messages = [
@@ -76,6 +86,8 @@ class Codex(Client):
 
     def write(self, path: str) -> ToolCall:
         return ToolCall("apply_patch", f"*** Begin Patch\n*** Add File: {path}\n+{CONTENT}*** End Patch\n")
+
+    write_here = write
 
     def shell(self, command: str) -> ToolCall:
         return ToolCall("exec_command", {"cmd": command})

@@ -1,6 +1,6 @@
 """A model on loopback that makes the tool calls it is given, in the API of each client.
 
-Each request that offers tools gets the next call. Any other request, and any after the last call, gets text.
+Each request that offers tools gets the next call or text. Any other request, and any after the last call, gets text.
 """
 
 import json
@@ -12,7 +12,6 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
 Json = dict[str, Any]
-TEXT = "Done."
 
 
 @dataclass(frozen=True)
@@ -22,27 +21,27 @@ class ToolCall:
     arguments: Json | str
 
 
-def anthropic_messages(call: ToolCall | None, number: int) -> list[Json]:
+def anthropic_messages(call: ToolCall | str, number: int) -> list[Json]:
     usage = {"input_tokens": 1, "output_tokens": 1}
     message = {"id": f"msg_{number}", "type": "message", "role": "assistant", "model": "mock", "content": []}
-    if call:
+    if isinstance(call, ToolCall):
         block = {"type": "tool_use", "id": f"call_{number}", "name": call.name, "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(call.arguments)}
     else:
-        block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": TEXT}
+        block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": call}
     return [
         {"type": "message_start", "message": {**message, "usage": usage}},
         {"type": "content_block_start", "index": 0, "content_block": block},
         {"type": "content_block_delta", "index": 0, "delta": delta},
         {"type": "content_block_stop", "index": 0},
-        {"type": "message_delta", "delta": {"stop_reason": "tool_use" if call else "end_turn"}, "usage": usage},
+        {"type": "message_delta", "delta": {"stop_reason": "tool_use" if isinstance(call, ToolCall) else "end_turn"}, "usage": usage},
         {"type": "message_stop"},
     ]
 
 
-def openai_responses(call: ToolCall | None, number: int) -> list[Json]:
-    item: Json = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": TEXT}]}
-    if call:
+def openai_responses(call: ToolCall | str, number: int) -> list[Json]:
+    item: Json = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": call}]}
+    if isinstance(call, ToolCall):
         item = {"call_id": f"call_{number}", "name": call.name}
         if isinstance(call.arguments, str):
             item |= {"type": "custom_tool_call", "input": call.arguments}
@@ -56,20 +55,20 @@ def openai_responses(call: ToolCall | None, number: int) -> list[Json]:
     ]
 
 
-def openai_chat(call: ToolCall | None, number: int) -> list[Json | str]:
-    delta: Json = {"role": "assistant", "content": TEXT}
-    if call:
+def openai_chat(call: ToolCall | str, number: int) -> list[Json | str]:
+    delta: Json = {"role": "assistant", "content": call}
+    if isinstance(call, ToolCall):
         function = {"name": call.name, "arguments": json.dumps(call.arguments)}
         calls = [{"index": 0, "id": f"call_{number}", "type": "function", "function": function}]
         delta = {"role": "assistant", "tool_calls": calls}
     chunk = {"id": f"chat_{number}", "object": "chat.completion.chunk", "created": 0, "model": "mock"}
-    end = {"index": 0, "delta": {}, "finish_reason": "tool_calls" if call else "stop"}
+    end = {"index": 0, "delta": {}, "finish_reason": "tool_calls" if isinstance(call, ToolCall) else "stop"}
     usage = {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2}
     return [{**chunk, "choices": [{"index": 0, "delta": delta}]}, {**chunk, "choices": [end], "usage": usage}, "[DONE]"]
 
 
-def gemini_content(call: ToolCall | None, _number: int) -> list[Json]:
-    part = {"functionCall": {"name": call.name, "args": call.arguments}} if call else {"text": TEXT}
+def gemini_content(call: ToolCall | str, _number: int) -> list[Json]:
+    part = {"functionCall": {"name": call.name, "args": call.arguments}} if isinstance(call, ToolCall) else {"text": call}
     candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
     usage = {"promptTokenCount": 1, "candidatesTokenCount": 1, "totalTokenCount": 2}
     return [{"candidates": [candidate], "usageMetadata": usage}]
@@ -113,27 +112,27 @@ class Handler(BaseHTTPRequestHandler):
 class MockModel(ThreadingHTTPServer):
     """`requests` keeps those that offered tools."""
 
-    def __init__(self, calls: Iterable[ToolCall]) -> None:
+    def __init__(self, calls: Iterable[ToolCall | str], text: str) -> None:
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.calls_left = list(calls)
+        self.calls_left, self.text = list(calls), text
         self.requests: list[Json] = []
         self._lock = threading.Lock()
 
-    def next_call(self, request: Json) -> tuple[ToolCall | None, int]:
+    def next_call(self, request: Json) -> tuple[ToolCall | str, int]:
         with self._lock:
             if not tool_names(request):
-                return None, 0
+                return self.text, 0
             self.requests.append(request)
-            return self.calls_left.pop(0) if self.calls_left else None, len(self.requests)
+            return self.calls_left.pop(0) if self.calls_left else self.text, len(self.requests)
 
     def was_told(self, text: str) -> bool:
         return any(text in json.dumps(request) for request in self.requests)
 
 
 @contextmanager
-def serving(calls: Iterable[ToolCall]) -> Iterator[MockModel]:
-    with MockModel(calls) as model:
+def serving(calls: Iterable[ToolCall | str], text: str = "Done.") -> Iterator[MockModel]:
+    with MockModel(calls, text) as model:
         threading.Thread(target=model.serve_forever, daemon=True).start()
         try:
             yield model

@@ -9,6 +9,14 @@ mod daily_work;
 mod diffs;
 mod evidence;
 mod formats;
+#[cfg(unix)]
+mod gaffer;
+#[cfg(unix)]
+mod gaffer_interruptions;
+#[cfg(unix)]
+mod gaffer_kit;
+#[cfg(unix)]
+mod gaffer_settings;
 mod gates;
 mod github_client;
 mod github_kit;

@@ -180,7 +180,7 @@ impl Attempt<'_> {
                 (name, total.saturating_sub(item.metered.insert(name.to_owned(), total).unwrap_or(0)))
             })
         })?;
-        self.run.spend(&amounts)?;
+        self.run.charge(&amounts)?;
         view.stop_reason.map_or(Ok(()), |why| {
             Err(Failure::new(Code::BudgetExhausted, format!("{} is stopped: {why}", view.task_id)).into())
         })

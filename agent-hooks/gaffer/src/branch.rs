@@ -21,8 +21,12 @@ fn printed_id(printed: &[u8]) -> Result<Id> {
 
 /// The tree of all that is in the worktree: the worker's commits, edits and untracked files.
 pub fn tree_of_worktree(cx: &Context) -> Result<Id> {
+    let written = || printed_id(&cx.repo.git(["write-tree"]).run()?);
+    // A new index drops the marks by which a worker can tell Git to overlook a file.
     cx.repo.git(["add", "--all"]).run()?;
-    printed_id(&cx.repo.git(["write-tree"]).run()?)
+    cx.repo.git(["-c", "core.sparseCheckout=false", "read-tree", &written()?.to_string()]).run()?;
+    cx.repo.git(["add", "--all", "--sparse"]).run()?;
+    written()
 }
 
 impl Run<'_> {

@@ -88,6 +88,8 @@ pub struct Item {
     pub failure: Option<Failure>,
     /// Whether the ledger may have a lease for it. It is set before the claim.
     pub may_hold_lease: bool,
+    /// Whether the ledger may have its task at all.
+    pub was_claimed: bool,
     /// What the guard had counted for its task after the last attempt.
     pub metered: BTreeMap<String, u64>,
     pub changed_files: Vec<String>,
@@ -106,6 +108,7 @@ impl Item {
             failures_in_class: 0,
             failure: None,
             may_hold_lease: false,
+            was_claimed: false,
             metered: BTreeMap::new(),
             changed_files: Vec::new(),
             commit: None,

@@ -83,7 +83,7 @@ impl Run<'_> {
     /// Takes the item's lease for the worktree `cx`. Its budget is what the run has left.
     pub fn claim(&self, cx: &Context, index: usize, item: &Item, base: Id) -> Step<Rc<Task>> {
         let (limits, risk) = self.update(|journal| {
-            journal.items[index].may_hold_lease = true;
+            (journal.items[index].may_hold_lease, journal.items[index].was_claimed) = (true, true);
             let left = journal.contract.budgets.keys().filter_map(|name| {
                 let used = if NOT_SUMMED.contains(&name.as_str()) { 0 } else { journal.counters.used(name) };
                 Some((
@@ -94,8 +94,7 @@ impl Run<'_> {
             (BTreeMap::from_iter(left), journal.contract.declared_risk)
         })?;
         let _turn = self.take_turn();
-        // A first attempt may have been killed after its claim.
-        let earlier = if item.attempts > 0 { fresh_task(cx, &item.task_id)? } else { None };
+        let earlier = if item.was_claimed { fresh_task(cx, &item.task_id)? } else { None };
         let claimed = match earlier {
             Some(task) if task.was_aborted() => {
                 return Err(Failure::new(Code::BlockedRequirement, format!("{} was aborted", task.id())).into());

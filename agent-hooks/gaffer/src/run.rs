@@ -8,8 +8,9 @@ use std::time::{Duration, Instant};
 use saf_engine::{Context, Error, Result};
 use saf_repo::{Checkout, Id, parse_id};
 use saf_rules::budget::DIMENSIONS;
+use saf_rules::contract::Contract;
 use saf_rules::problem::Code;
-use saf_rules::spending::RUNTIME_SECONDS;
+use saf_rules::spending::{Counters, RUNTIME_SECONDS};
 use saf_store::Local;
 use serde_json::{Value, json};
 
@@ -162,8 +163,21 @@ impl<'p> Run<'p> {
 
     /// Spends from the run's one set of counters.
     pub fn spend(&self, amounts: &[(&str, u64)]) -> Step<()> {
+        self.count(Counters::spend, amounts)
+    }
+
+    /// Counts what a provider has spent already.
+    pub fn charge(&self, amounts: &[(&str, u64)]) -> Step<()> {
+        self.count(Counters::charge, amounts)
+    }
+
+    fn count(
+        &self,
+        add: impl FnOnce(&mut Counters, &str, &[(&str, u64)], &Contract),
+        amounts: &[(&str, u64)],
+    ) -> Step<()> {
         let stopped = self.update(|journal| {
-            journal.counters.spend("run", amounts, &journal.contract);
+            add(&mut journal.counters, "run", amounts, &journal.contract);
             journal.counters.stopped.clone()
         })?;
         stopped
@@ -187,7 +201,7 @@ impl<'p> Run<'p> {
         let used = answer.iter().flat_map(|answer| &answer.usage).map(|(name, used)| (name.as_str(), *used));
         let used = used.filter(|(name, _)| DIMENSIONS.contains(name) && !NOT_SUMMED.contains(name));
         let beyond_the_first = used.map(|(name, used)| (name, used.saturating_sub(u64::from(name == "model_calls"))));
-        self.spend(&Vec::from_iter(beyond_the_first.chain([(RUNTIME_SECONDS, started.elapsed().as_secs())])))?;
+        self.charge(&Vec::from_iter(beyond_the_first.chain([(RUNTIME_SECONDS, started.elapsed().as_secs())])))?;
         Ok(answer.map_err(|how| Failure::new(Code::EnvironmentFailure, how))?.fields)
     }
 }

@@ -34,15 +34,18 @@ impl Counters {
             return;
         }
         let mut after = self.clone();
+        after.charge(clone, amounts, contract);
+        if after.stopped.is_none() { *self = after } else { self.stopped = after.stopped }
+    }
+
+    /// Counts what is gone already, and trips the breaker if that is over a limit.
+    pub fn charge(&mut self, clone: &str, amounts: &[(&str, u64)], contract: &Contract) {
         for (dimension, amount) in amounts.iter().filter(|(_, amount)| *amount > 0) {
             let counter =
-                after.by_clone.entry(clone.to_owned()).or_default().entry((*dimension).to_owned()).or_default();
+                self.by_clone.entry(clone.to_owned()).or_default().entry((*dimension).to_owned()).or_default();
             *counter = counter.saturating_add(*amount).min(saf_canon::MAX_SAFE_INTEGER);
         }
-        match after.excess(contract) {
-            None => *self = after,
-            stopped => self.stopped = stopped,
-        }
+        self.stopped = self.stopped.take().or_else(|| self.excess(contract));
     }
 
     /// Says which limit has been passed, if one has. Two clones may do that together, and neither alone.
