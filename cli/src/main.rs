@@ -7,7 +7,7 @@ mod ui;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, FromArgMatches};
+use clap::FromArgMatches;
 use saf_git_hooks::chain::Invocation;
 use saf_git_hooks::protocol::{self, Hook};
 
@@ -43,8 +43,9 @@ fn run_command(args: &[OsString]) -> ExitCode {
     {
         return commands::answer_agent(agent);
     }
-    let parsed =
-        Cli::command().try_get_matches_from(args).and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
+    let parsed = commands::command_line()
+        .try_get_matches_from(args)
+        .and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
     match parsed {
         Ok((cli, matches)) => {
             let ui = Ui { json: cli.json || cli.command.always_prints_json() };

@@ -88,6 +88,32 @@ fn what_a_worker_says_never_passes_it() {
 }
 
 #[test]
+fn a_nested_repository_and_a_link_are_integrated_as_files_and_signed_if_asked() {
+    let crew = Crew::with(json!({"max_attempts": 1}), &[]);
+    crew.make_key("ana");
+    crew.sh("git config gpg.format ssh && git config user.signingKey ~/../ana.key && git config commit.gpgSign yes")
+        .ok();
+    let nested = "git init -q x/n; echo w > x/n/w; git -C x/n add w; git -C x/n -c user.name=a -c user.email=a@example.com commit -qm w";
+    let result =
+        crew.solo("x/", &format!("{nested}; git init -q x/n/m; touch x/n/m/v; ln -s ../README.md x/l")).ready();
+    assert_eq!(crew.changed(&result), "x/l x/n/m/v x/n/w");
+    crew.sh(&format!("git cat-file -p {}", text(&result["branch"]))).says("gpgsig");
+    crew.solo("x/", &format!("{nested}; git add -A")).blocked("ENVIRONMENT_FAILURE");
+}
+
+#[test]
+fn a_large_diff_is_whole_for_the_reviewer_and_in_a_kept_patch() {
+    let crew = Crew::with(json!({"reviewer": "script"}), &[]);
+    crew.home.write("reviewer", r#"{"verdict": "SHIP"}"#);
+    let work = r"echo first > docs/a; printf 'a\0b' > docs/b; seq -f %0200g 6000 > docs/z";
+    crew.solo("docs/", work).ready();
+    assert!(text(&crew.requests("reviewer")[0]["diff"]).contains("+first"));
+    let result = crew.solo("docs/", &format!("{work}; touch out")).blocked("SCOPE_VIOLATION");
+    crew.sh(&format!("git apply {}", text(&result["evidence"]).replace("evidence.json", "attempts/solo-1.patch"))).ok();
+    assert_eq!(crew.read("docs/b"), "a\0b");
+}
+
+#[test]
 fn what_is_verified_is_what_is_committed() {
     let crew = Crew::with(json!({"max_attempts": 1}), &[(".gitignore", "*.local\n")]);
     crew.home.write("verify.sh", "test -e docs/needed.local");

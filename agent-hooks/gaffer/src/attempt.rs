@@ -15,7 +15,7 @@ use saf_rules::time::Timestamp;
 use saf_rules::trailer::Trailer;
 use serde_json::{Value, json};
 
-use crate::branch::tree_of_worktree;
+use crate::branch::{check_submodules, tree_of_worktree};
 use crate::drive::reviewer_required;
 use crate::item::{Failure, Item, State};
 use crate::journal::write_json;
@@ -133,6 +133,7 @@ impl Attempt<'_> {
             return Err(Failure::new(Code::NoChange, "the worker changed nothing").into());
         }
 
+        check_submodules(cx, self.base, tree)?;
         let mut commit = run.commit(cx, &self.item, &self.lease(), tree, self.base)?;
         let check = check_commit(cx, self.base, commit)?;
         if check.risk > self.task.contract.effective_risk {
@@ -196,7 +197,9 @@ impl Attempt<'_> {
             Err(Setback::Failed(failure)) => (RunState::Failed, Some(failure)),
             Err(Setback::Interrupted(_)) => (RunState::RecoveryRequired, None),
         };
-        let patch = self.tree.map(|tree| self.run.patch(self.base, tree)).transpose()?;
+        let was_scanned =
+            reason.is_some_and(|failure| matches!(failure.failure_class, Code::ScopeViolation | Code::TestFailure));
+        let patch = self.tree.map(|tree| self.run.patch(self.base, tree, was_scanned)).transpose()?.flatten();
         if let Some(patch) = patch.filter(|patch| !patch.is_empty()) {
             saf_store::replace_private_file(&self.file("patch"), patch.as_bytes())?;
         }

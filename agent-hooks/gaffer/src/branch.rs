@@ -1,9 +1,12 @@
 //! The result branch, and the commits and patches that are made for it.
 
-use std::time::Duration;
+use std::io::Read;
 
-use saf_engine::{Context, Error, Result, process};
+use bstr::ByteSlice;
+
+use saf_engine::{Context, Error, Result};
 use saf_repo::{Id, parse_id};
+use saf_rules::change::Entry;
 use saf_rules::problem::Code;
 use saf_rules::secrets::{is_credential_file, redact};
 use saf_rules::trailer::Trailer;
@@ -14,6 +17,7 @@ use crate::lease::title_of;
 use crate::run::{Run, Step, id_of};
 
 const LONGEST_SUBJECT: usize = 72;
+pub const LARGEST_PATCH: usize = 16 << 20;
 
 fn printed_id(printed: &[u8]) -> Result<Id> {
     id_of(String::from_utf8_lossy(printed).lines().next().unwrap_or_default())
@@ -22,6 +26,7 @@ fn printed_id(printed: &[u8]) -> Result<Id> {
 /// The tree of all that is in the worktree: the worker's commits, edits and untracked files.
 pub fn tree_of_worktree(cx: &Context) -> Result<Id> {
     let written = || printed_id(&cx.repo.git(["write-tree"]).run()?);
+    dissolve_nested_repositories(cx)?;
     // A new index drops the marks by which a worker can tell Git to overlook a file.
     cx.repo.git(["add", "--all"]).run()?;
     cx.repo.git(["-c", "core.sparseCheckout=false", "read-tree", &written()?.to_string()]).run()?;
@@ -29,14 +34,47 @@ pub fn tree_of_worktree(cx: &Context) -> Result<Id> {
     written()
 }
 
+/// A scaffolder may have run `git init`. Git would take only a pointer, to commits that go with the worktree.
+fn dissolve_nested_repositories(cx: &Context) -> Result<()> {
+    loop {
+        let untracked = cx.repo.git(["ls-files", "--others", "--exclude-standard", "-z"]).run()?;
+        let nested = untracked.split_str(b"\0").filter(|path| path.ends_with(b"/"));
+        let top = cx.work_dir()?;
+        let markers = Vec::from_iter(nested.map(|path| top.join(path.to_path_lossy()).join(".git")));
+        if markers.is_empty() {
+            return Ok(());
+        }
+        for marker in markers {
+            if marker.is_dir() { std::fs::remove_dir_all(marker) } else { std::fs::remove_file(marker) }
+                .map_err(Error::cannot_check)?;
+        }
+    }
+}
+
+/// Fails if the worker has itself staged a pointer to a repository that is no submodule.
+pub fn check_submodules(cx: &Context, base: Id, tree: Id) -> Step<()> {
+    let declared = cx.repo.file_at(tree, ".gitmodules")?.unwrap_or_default();
+    let is_pointer = |entry: &Option<Entry>| entry.as_ref().is_some_and(|entry| entry.mode == Entry::SUBMODULE);
+    let mut changes = cx.repo.diff_trees(cx.repo.commit(base)?.tree, tree)?.into_iter();
+    match changes.find(|change| is_pointer(&change.new) && !declared.contains_str(change.path.as_bytes())) {
+        Some(change) => Err(Failure::new(
+            Code::EnvironmentFailure,
+            format!("`{}` was staged as a repository of its own; leave it unstaged", change.path),
+        )
+        .into()),
+        None => Ok(()),
+    }
+}
+
 impl Run<'_> {
     /// Writes the item's commit, on no branch.
     pub fn commit(&self, cx: &Context, item: &Item, lease: &Trailer, tree: Id, parent: Id) -> Result<Id> {
         let (subject, run_id) = (title_of(&item.work.objective, LONGEST_SUBJECT), self.journal().run_id.clone());
         let message = format!("{subject}\n\nItem `{}` of {run_id}.\n\n{lease}\n", item.work.id);
-        let id = printed_id(
-            &cx.repo.git(["commit-tree", &tree.to_string(), "-p", &parent.to_string()]).input(message).run()?,
-        )?;
+        let signs = cx.repo.git(["config", "--type=bool", "commit.gpgSign"]).output()?.stdout.starts_with(b"true");
+        let write =
+            cx.repo.git(["commit-tree", &tree.to_string(), "-p", &parent.to_string()]).args(signs.then_some("-S"));
+        let id = printed_id(&write.input(message).run()?)?;
         // The hooks did not see it made, and would take its trailer for a copied one.
         cx.local.note_owners(&[Noted {
             id,
@@ -99,23 +137,22 @@ impl Run<'_> {
         Ok(repo.git(["update-ref", "-m", "gaffer", &name, &head.to_string(), &old]).outliving_us().run().map(drop)?)
     }
 
-    /// The redacted diff between two commits or trees, without credential files. Of a long one, the last megabyte.
-    pub fn patch(&self, from: Id, to: Id) -> Result<String> {
+    /// The redacted diff between two commits or trees, without credential files; `None` if it is too large.
+    /// Binary content cannot be redacted, so it is there only if it `is_free_of_secrets`.
+    pub fn patch(&self, from: Id, to: Id, is_free_of_secrets: bool) -> Result<Option<String>> {
         let repo = Context::open(&self.root)?.repo;
         let tree =
             |id: Id| repo.peel(id).and_then(|commit| commit.map_or(Ok(id), |commit| Ok(repo.commit(commit)?.tree)));
         let (from, to) = (tree(from)?, tree(to)?);
         let changes = repo.diff_trees(from, to)?;
         let credentials = changes.iter().filter(|change| is_credential_file(change.path.folded()));
-        let argv = ["git", "diff-tree", "-r", "-p", "--no-ext-diff", &from.to_string(), &to.to_string(), "--"]
-            .map(str::to_owned);
-        let argv = Vec::from_iter(
-            argv.into_iter().chain(credentials.map(|change| format!(":(exclude,literal){}", change.path))),
-        );
-        let unable = |why: &dyn std::fmt::Display| Error::cannot_check(format!("cannot make a patch: {why}"));
-        let timeout = Duration::from_secs(self.settings.timeout_seconds.max(60));
-        let finished =
-            process::run(process::command(&argv, &self.root), Vec::new(), timeout).map_err(|error| unable(&error))?;
-        finished.failure().map_or_else(|| Ok(redact(&finished.stdout)), |how| Err(unable(&format!("Git {how}"))))
+        let diff = repo.git(["diff-tree", "-r", "-p", "--no-ext-diff"]).args(is_free_of_secrets.then_some("--binary"));
+        let diff = diff.args([&from.to_string(), &to.to_string(), "--"]);
+        let (mut text, mut beyond) = (Vec::new(), 0);
+        diff.args(credentials.map(|change| format!(":(exclude,literal){}", change.path))).stream(|stdout| {
+            stdout.take(LARGEST_PATCH as u64).read_to_end(&mut text)?;
+            std::io::copy(stdout, &mut std::io::sink()).map(|count| beyond = count)
+        })?;
+        Ok((beyond == 0).then(|| redact(&text.to_str_lossy())))
     }
 }

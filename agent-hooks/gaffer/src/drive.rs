@@ -10,6 +10,7 @@ use saf_rules::risk::Risk;
 use saf_rules::secrets::redact;
 use serde_json::{Value, json};
 
+use crate::branch::LARGEST_PATCH;
 use crate::item::{Class, Failure, Item, State};
 use crate::lease::Terms;
 use crate::plan::Plan;
@@ -188,11 +189,22 @@ impl Run<'_> {
             || {
                 self.announce("reviewing")?;
                 let (worktree, head) = self.worktree()?;
+                let too_large = || {
+                    Failure::new(
+                        Code::ReviewRejected,
+                        format!("its diff is over {} MiB, too large to review", LARGEST_PATCH >> 20),
+                    )
+                };
+                let diff = self.patch(id_of(&journal.base_sha)?, head, false)?.ok_or_else(too_large)?;
                 let items = Vec::from_iter(journal.items.iter().map(|item| &item.work));
-                let request = json!({"items": items, "head_sha": journal.head_sha, "diff": self.patch(id_of(&journal.base_sha)?, head)?});
+                let request = json!({"items": items, "head_sha": journal.head_sha, "diff": diff});
                 let answer = self.consult(reviewer, Role::Reviewer, &request, worktree.path(), Code::ReviewRejected)?;
                 let [verdict, summary] = ["verdict", "summary"].map(|field| answer[field].as_str().map(redact));
-                Step::Ok(self.update(|journal| journal.review.insert(json!({"verdict": verdict, "summary": summary})).clone())?)
+                Step::Ok(
+                    self.update(|journal| {
+                        journal.review.insert(json!({"verdict": verdict, "summary": summary})).clone()
+                    })?,
+                )
             },
             Ok,
         )?;

@@ -61,7 +61,8 @@ fn invalid(fault: impl std::fmt::Display) -> Error {
 }
 
 impl Settings {
-    /// The providers are the protected branch's if it has any, and each limit is the lower of its and `HEAD`'s.
+    /// The providers are the protected branch's if it has any, though `HEAD` may add a reviewer.
+    /// Each limit is the lower of its and `HEAD`'s.
     pub fn of(policy: &Policy, root: &Path, capsule: Option<&Capsule>) -> Result<Self> {
         let versions = policy
             .settings
@@ -105,7 +106,10 @@ impl Settings {
             economy: provider(written.workers.get(&Class::Economy))?,
             strong: provider(None)?,
             planner: provider(written.planner.as_ref())?,
-            reviewer: written.reviewer.as_ref().map(|name| provider(Some(name))).transpose()?,
+            reviewer: versions
+                .iter()
+                .find_map(|it| Some(it.provider(it.reviewer.as_ref()?, policy, root)))
+                .transpose()?,
             verify,
             budgets,
             max_parallel: least(|it| it.max_parallel, 4),

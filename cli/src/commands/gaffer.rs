@@ -88,5 +88,8 @@ fn describe(report: &Report) -> Vec<String> {
     }));
     lines.extend(report.branch.iter().map(|branch| format!("Branch:    {branch}")));
     lines.extend(report.evidence.iter().map(|path| format!("Evidence:  {}", path.display())));
+    let attempts =
+        report.evidence.iter().filter(|_| report.status == Status::Blocked).map(|path| path.with_file_name("attempts"));
+    lines.extend(attempts.map(|path| format!("Attempts:  {} (their output and patches)", path.display())));
     lines
 }

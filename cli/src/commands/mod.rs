@@ -17,6 +17,7 @@ mod hook;
 mod init;
 mod lease;
 mod log;
+mod manual;
 mod mode;
 mod operation;
 mod override_once;
@@ -35,6 +36,7 @@ use std::process::ExitCode;
 use saf_engine::Result;
 
 pub use self::guard::answer as answer_agent;
+pub use self::manual::command_line;
 use crate::ui::Ui;
 
 /// Leases, scopes and risk checks for many workers in one Git repository
@@ -107,6 +109,12 @@ pub enum Command {
     /// Verify and decide lease events
     #[command(subcommand)]
     Lease(lease::Command),
+    /// Print the script that completes saf's commands in a shell
+    Completions {
+        shell: clap_complete::Shell,
+    },
+    /// Print the man page
+    Man,
 }
 
 impl Command {
@@ -142,6 +150,8 @@ impl Command {
             Self::Schema(args) => schema::run(ui, args),
             Self::Contract(command) => contract::run(ui, command),
             Self::Lease(command) => lease::run(ui, command),
+            Self::Completions { shell } => manual::completions(ui, *shell),
+            Self::Man => manual::man(ui),
         }
     }
 

@@ -97,7 +97,7 @@ impl Git {
     }
 
     /// Runs it and hands its output to `consume` as it comes.
-    pub(crate) fn stream(mut self, consume: impl FnOnce(&mut dyn Read) -> io::Result<()>) -> Result<()> {
+    pub fn stream(mut self, consume: impl FnOnce(&mut dyn Read) -> io::Result<()>) -> Result<()> {
         let run = || {
             let mut child = self.command.stdin(Stdio::null()).stdout(Stdio::piped()).spawn()?;
             child.stdout.take().map(|mut stdout| consume(&mut stdout)).transpose()?;

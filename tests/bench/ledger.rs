@@ -1,0 +1,86 @@
+//! Times a commit and a claim on a large ledger beside an empty one. `tests/bench/run` runs it.
+
+#![expect(clippy::unwrap_used, clippy::panic, reason = "a benchmark stops at the first surprise")]
+
+#[path = "../kit/mod.rs"]
+mod kit;
+#[expect(dead_code, reason = "every contender here has saf")]
+mod project;
+mod race;
+
+use kit::{SAF, Worktree};
+use project::{UNDER_A_TASK, one_commit, project};
+use race::{Contender, race};
+use saf_engine::Context;
+use saf_rules::contract::Claim;
+use saf_rules::lease::{Action, Holder, Request, State, decide};
+use saf_rules::policy::{DEFAULT_LEDGER_REF, Policy};
+use saf_rules::task::Task;
+use saf_store::ledger::Authority;
+
+const LIVE: usize = 1000;
+const FINISHED: usize = 10_000;
+
+fn task(number: usize, base_sha: &str, policy: &Policy) -> Task {
+    let (task_id, now) = (&format!("TASK-20270104-CROWD-{number}").parse().unwrap(), &saf_store::now());
+    let scopes = vec![format!("services/s{number}/").parse().unwrap(), format!("docs/s{number}.md").parse().unwrap()];
+    let (actor, expires_at) = ("crowd@example.com", now.plus(3600));
+    let claim = Claim {
+        task_id,
+        title: "Crowd",
+        actor,
+        scopes: &scopes,
+        risk: None,
+        created_at: now,
+        expires_at: &expires_at,
+        base_ref: "HEAD",
+        base_sha,
+    };
+    let contract = claim.compile(policy).unwrap();
+    let holder = Holder { actor: actor.parse().unwrap(), worktree_id: saf_store::random_hex().parse().unwrap() };
+    let grant = |action, current| {
+        decide(&Request { task_id: task_id.clone(), action, authority_run_url: None }, current, [], |_| false, now)
+            .unwrap()
+    };
+    let lease_id = format!("LEASE-{}", saf_store::random_hex()).parse().unwrap();
+    let claimed = grant(Action::Claim { again: false, holder: holder.clone(), lease_id, scopes, expires_at }, None);
+    let mut task = Task::new(contract, vec![claimed]).unwrap();
+    if number >= LIVE {
+        let lease = task.lease().clone();
+        task.push(grant(Action::Release { holder, token: 1, to: State::Closed }, Some(&lease)));
+    }
+    task
+}
+
+fn crowd(repository: &Worktree) {
+    let (cx, policy, head) = (Context::open(&repository.dir).unwrap(), Policy::from_files(&[]), repository.head());
+    let authority = Authority::new(&cx.repo, &cx.local, DEFAULT_LEDGER_REF);
+    authority
+        .update(|ledger| (0..LIVE + FINISHED).try_for_each(|number| ledger.put(task(number, &head, &policy))))
+        .unwrap();
+}
+
+fn main() {
+    let [empty, large] = &[(); 2].map(|()| project(1000, &format!("{UNDER_A_TASK} && git config saf.timeout 300")));
+    crowd(large);
+    let both = [("an empty ledger", empty), ("1,000 live and 10,000 finished tasks", large)];
+    both.iter().for_each(|(_, repository)| _ = repository.sh("git gc -q && git -C ../origin.git gc -q").ok());
+
+    println!("\n`git commit` under a task\n");
+    race(both.map(|(name, repository)| Contender::new(name, || one_commit(repository))).into(), 0, 100);
+
+    println!("\n`saf task claim`\n");
+    let claims = both.map(|(name, repository)| {
+        Contender::new(name, || {
+            repository.sh("saf task close").ok();
+            let mut saf = repository.command(SAF);
+            saf.args(["task", "claim", "--title", &saf_store::random_hex(), "--scope", "src/part0/module7"]);
+            saf
+        })
+    });
+    race(claims.into(), 0, 30);
+
+    // What was timed must be checks that work.
+    large.commit("services/s999/a.py").refused("SCOPE_HELD");
+    assert_eq!(large.tasks().len(), LIVE + 2);
+}
