@@ -5,6 +5,7 @@ mod errors;
 mod fault;
 mod json;
 mod paths;
+mod peek;
 mod policy;
 mod records;
 mod review;
