@@ -37,8 +37,9 @@ impl<'c> Standing<'c> {
     /// Whether `path` is neither the task's nor free. A directory counts for the leases inside it too.
     pub fn scope_refusal(&self, path: &RepoPath) -> Result<Option<Refusal>> {
         let directory = format!("{}/", path.folded());
-        let held = self.judge.ledger.live_tasks(&self.judge.now).flat_map(|task| &task.lease().scope_prefixes);
-        let inside = held.map(Scope::as_path).filter(|scope| scope.folded().starts_with(&directory));
+        let holders = self.judge.ledger.live_tasks(&self.judge.now, |task| task.reaches_into(&directory))?;
+        let held = holders.iter().flat_map(|task| &task.lease().scope_prefixes);
+        let inside = held.filter(|scope| scope.lies_in(&directory)).map(Scope::as_path);
         for path in inside.chain([path.clone()]) {
             let mut refusals = self.judge.check_path(&path, &self.policy)?.into_iter();
             if let Some(found) =

@@ -18,11 +18,10 @@ impl Context {
     pub(crate) fn worktree_under(&self, ledger: &Ledger) -> Result<WorktreeState> {
         let mut state = self.local.worktree()?;
         let bound_to = state.binding.as_ref().map(|binding| binding.lease.task.clone());
-        let unrecorded = ledger.open_tasks().find(|task| {
-            task.lease().worktree_id.as_str() == state.id
-                && Some(task.id()) != bound_to.as_ref()
-                && !state.past.contains(&current_trailer(task))
-        });
+        let open = ledger.open_tasks(|task| task.worktree == state.id || Some(&task.id) == bound_to.as_ref())?;
+        let unrecorded = open
+            .iter()
+            .find(|task| Some(task.id()) != bound_to.as_ref() && !state.past.contains(&current_trailer(task)));
         if let Some(task) = unrecorded {
             let since = task
                 .grant_of(task.lease().fencing_token)
@@ -30,7 +29,7 @@ impl Context {
             state.unbind();
             state.binding = Some(Binding { lease: current_trailer(task), since, joined: false });
         } else if let Some(binding) = &mut state.binding
-            && let Some(task) = ledger.open_tasks().find(|task| *task.id() == binding.lease.task)
+            && let Some(task) = open.iter().find(|task| *task.id() == binding.lease.task)
             && (task.is_latest_holders(binding.lease.token) || task.lease().worktree_id.as_str() == state.id)
         {
             binding.lease = current_trailer(task);

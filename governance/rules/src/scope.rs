@@ -45,6 +45,11 @@ impl Scope {
         self.covers_folded(&other.folded) || other.covers_folded(&self.folded)
     }
 
+    /// Whether it is, or is below, `directory`, which is folded and ends in `/`.
+    pub fn lies_in(&self, directory: &str) -> bool {
+        self.folded.starts_with(directory)
+    }
+
     /// Whether the two name the same file or directory, whatever their letter case.
     pub fn is_same_place(&self, other: &Self) -> bool {
         self.folded.trim_end_matches('/') == other.folded.trim_end_matches('/')

@@ -18,7 +18,7 @@ pub(super) fn record(judge: &Judge, authority: &Authority, view: &RemoteView, up
     for update in updates.iter().filter(|update| crate::merged::is_work_branch(&update.name, &policy)) {
         if let (Some(tip), Some(protected)) = (update.new, &judge.protected)
             && let Some(lease) = Trailer::find(&cx.repo.commit(tip)?.message)
-            && judge.ledger.open_tasks().any(|task| *task.id() == lease.task)
+            && !judge.ledger.open_tasks(|task| task.id == lease.task)?.is_empty()
         {
             pushed.push((
                 lease.task,
@@ -44,10 +44,8 @@ pub(super) fn record(judge: &Judge, authority: &Authority, view: &RemoteView, up
         if let Some(binding) = &judge.worktree.binding {
             crate::budget::publish(cx, ledger, &binding.lease.task)?;
         }
-        let own = ledger
-            .live_tasks(&now)
-            .find(|task| Some(task.id()) == held && task.lease().worktree_id.as_str() == judge.worktree.id);
-        if let Some(task) = own.filter(|task| task.is_past_half_life(&now)).cloned() {
+        let own = ledger.live_tasks(&now, |task| Some(&task.id) == held && task.worktree == judge.worktree.id)?.pop();
+        if let Some(task) = own.filter(|task| task.is_past_half_life(&now)) {
             Grants { cx, authority, policy: &policy, run_url: None }.renew(ledger, &task, now.plus(task.term()))?;
         }
         Ok::<_, Error>(())

@@ -4,7 +4,6 @@ use std::collections::{BTreeSet, HashSet};
 
 use saf_rules::judge::{Advice, Loss, Refusal, Undo};
 use saf_rules::problem::Problem;
-use saf_rules::scope::any_overlap;
 
 use super::{Finding, Judge};
 
@@ -19,8 +18,8 @@ impl Judge<'_> {
                 Refusal::ScopeHeld { by, .. } => drop(in_the_way.insert(&by.task_id)),
                 Refusal::OutOfScope { .. } => strays += 1,
                 Refusal::LeaseExpired(lease) | Refusal::LeaseLost(Loss::Aborted(lease)) => {
-                    let mut live = self.ledger.live_tasks(&self.now);
-                    let is_taken = live.any(|other| any_overlap(&other.lease().scope_prefixes, &lease.scope_prefixes));
+                    let rivals = self.ledger.live_tasks(&self.now, |other| other.overlaps(&lease.scope_prefixes));
+                    let is_taken = rivals.is_ok_and(|rivals| !rivals.is_empty());
                     taken.extend(is_taken.then(|| lease.task_id.clone()));
                 }
                 _ => {}

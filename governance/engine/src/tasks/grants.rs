@@ -11,7 +11,7 @@ use saf_rules::problem::{Code, Problem};
 use saf_rules::scope::Scope;
 use saf_rules::task::Task;
 use saf_rules::time::Timestamp;
-use saf_store::ledger::{Authority, Ledger};
+use saf_store::ledger::{Authority, Holding, Ledger};
 
 use crate::{Context, Error, Result};
 
@@ -36,16 +36,17 @@ impl Grants<'_, '_> {
         contract: Option<Contract>,
     ) -> Result<Rc<Task>> {
         let now = saf_store::now();
+        let mut others = Vec::new();
         if let Action::Claim { scopes, .. } = &action {
             // Said in the ledger, so that a holder whose clock is behind learns of it too.
-            let in_the_way = |task: &Task| saf_rules::scope::any_overlap(&task.lease().scope_prefixes, scopes);
             self.expire(ledger, |task| {
-                task.id() != id && (in_the_way(task) || task.lease().expires_at.plus(GRACE_SECONDS) < now)
+                task.id != *id && (task.overlaps(scopes) || task.expires + GRACE_SECONDS < now.unix())
             })?;
+            others = ledger.open_tasks(|task| task.overlaps(scopes))?;
         }
         let current = ledger.task(id)?;
         let request = Request { task_id: id.clone(), action, authority_run_url: self.run_url.clone() };
-        let others = ledger.open_tasks().map(|task| task.lease());
+        let others = others.iter().map(|task| task.lease());
         let is_shared = |scope: &Scope| self.policy.settings.is_shared(&scope.as_path());
         let event = decide(&request, current.as_ref().map(|task| task.lease()), others, is_shared, &now)
             .map_err(|denials| Error::refused(denials.iter().map(|denial| self.word(ledger, denial, &now))))?;
@@ -60,10 +61,10 @@ impl Grants<'_, '_> {
     }
 
     /// Records the end of those expired leases that `wanted` picks, and returns them.
-    pub fn expire(&self, ledger: &mut Ledger, wanted: impl Fn(&Task) -> bool) -> Result<Vec<Rc<Task>>> {
+    pub fn expire(&self, ledger: &mut Ledger, wanted: impl Fn(&Holding) -> bool) -> Result<Vec<Rc<Task>>> {
         let now = saf_store::now();
-        let expired: Vec<_> =
-            ledger.open_tasks().filter(|task| !task.lease().is_live(&now) && wanted(task)).cloned().collect();
+        let mut expired = ledger.open_tasks(|task| task.expires <= now.unix() && wanted(task))?;
+        expired.retain(|task| !task.lease().is_live(&now));
         expired.iter().map(|task| self.apply(ledger, task.id(), Action::Expire, None)).collect()
     }
 

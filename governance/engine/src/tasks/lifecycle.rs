@@ -79,7 +79,7 @@ impl<'c> Desk<'c> {
         } else if lease.next_state == State::Merged && is_own {
             grants.transition(ledger, &task, State::Closed)
         } else if !lease.is_live(&now) {
-            Ok(grants.expire(ledger, |other| other.id() == task.id())?.pop().unwrap_or(task))
+            Ok(grants.expire(ledger, |other| other.id == *task.id())?.pop().unwrap_or(task))
         } else if is_own || self.cx.local.worktree_is_gone(&self.cx.repo, lease.worktree_id.as_str())? {
             grants.release(ledger, &task, State::Closed)
         } else if binding.is_some_and(|binding| !binding.joined) {
@@ -131,7 +131,7 @@ impl<'c> Desk<'c> {
                 let tracked = cx.tracking_branches()?.into_iter().map(|(_, name, tip)| (name, tip));
                 let listed = listing.refs.into_iter().filter(|(_, tip)| repo.has_object(*tip));
                 let branches: Vec<_> = tracked.chain(listed).collect();
-                for task in Vec::from_iter(ledger.live_tasks(&saf_store::now()).cloned()) {
+                for task in ledger.live_tasks(&saf_store::now(), |_| true)? {
                     if cx.is_merged(ledger, &task, &branches, &targets, &policy)? {
                         closed.push(self.grants().release(ledger, &task, State::Closed)?);
                     }

@@ -36,7 +36,7 @@ pub fn snapshot(cx: &Context, cached: bool) -> Result<Snapshot<'_>> {
 impl Snapshot<'_> {
     /// The live tasks, or with `all` every task.
     pub fn tasks(&self, all: bool) -> Result<Vec<Rc<Task>>> {
-        Ok(if all { self.ledger.all_tasks()? } else { self.ledger.live_tasks(&saf_store::now()).cloned().collect() })
+        Ok(if all { self.ledger.all_tasks()? } else { self.ledger.live_tasks(&saf_store::now(), |_| true)? })
     }
 
     /// The task `id`, or this worktree's.

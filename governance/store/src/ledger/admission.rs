@@ -49,8 +49,9 @@ impl<'r> Ledger<'r> {
         let Some(after) = self.task(id)? else {
             return Ok(Vec::from_iter(before.map(|_| "it has been removed".to_owned())));
         };
-        let others = self.open_tasks().map(|task| task.lease());
-        let mut faults = check_progress(before.as_ref(), &after, others, policy, &crate::now());
+        let others = self.open_tasks(|other| other.overlaps(&after.lease().scope_prefixes))?;
+        let mut faults =
+            check_progress(before.as_ref(), &after, others.iter().map(|task| task.lease()), policy, &crate::now());
         if self.repo.entry_at(self.tree()?, &directory(id, !after.lease().terminal))?.is_some() {
             faults.push("a task is archived when it has ended, and only then".to_owned());
         }

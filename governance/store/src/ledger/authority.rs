@@ -152,7 +152,9 @@ impl<'r> Authority<'r> {
                     return Ok(ledger);
                 }
                 // The two may be different teams', so neither is uploaded to the other unasked.
-                Some(previous) if Ledger::at(self.repo, Some(seen))?.live_tasks(&crate::now()).next().is_some() => {
+                Some(previous)
+                    if !Ledger::at(self.repo, Some(seen))?.live_tasks(&crate::now(), |_| true)?.is_empty() =>
+                {
                     let why = format!("`{remote}` has a ledger, and `{previous}` has another with live tasks");
                     return Err(Error::WhichRemote { why, likely: previous });
                 }

@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 use saf_repo::{Id, Repo};
 use saf_rules::lease::{Action, Request, State, decide};
-use saf_rules::scope::any_overlap;
+
 use saf_rules::task::Task;
 
 use super::Ledger;
@@ -62,9 +62,9 @@ impl Ledger<'_> {
         }
         for mut task in arrivals.into_iter().filter(|task| task.lease().is_live(&now)) {
             let lease = task.lease();
-            let overlaps = self.live_tasks(&now).any(|other| {
-                other.id() != task.id() && any_overlap(&other.lease().scope_prefixes, &lease.scope_prefixes)
-            });
+            let overlaps = !self
+                .live_tasks(&now, |other| other.id != *task.id() && other.overlaps(&lease.scope_prefixes))?
+                .is_empty();
             let action = Action::Release { holder: lease.holder(), token: lease.fencing_token, to: State::Superseded };
             let request = Request { task_id: task.id().clone(), action, authority_run_url: None };
             if let (true, Ok(event)) = (overlaps, decide(&request, Some(lease), [], |_| false, &now)) {

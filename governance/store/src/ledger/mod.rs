@@ -19,9 +19,11 @@ mod records;
 mod refspec;
 mod repair;
 mod reviews;
+mod roster;
 
 pub use self::authority::Authority;
 pub use self::cache::{FETCHED_REF, SEEN_REF};
 pub use self::records::{Branches, Ledger, PushedBranch};
 pub use self::refspec::remove_refspecs;
 pub use self::reviews::{Mark, SignedApproval};
+pub use self::roster::Holding;

@@ -1,6 +1,7 @@
 //! The tasks in one ledger commit, and the edits that make the next.
 
-use std::collections::BTreeMap;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use saf_repo::{Id, Repo, TreeEntry};
@@ -14,6 +15,7 @@ use saf_rules::time::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::roster::{Holding, Roster};
 use crate::{Error, Result, random_hex};
 
 pub(super) const FORMAT: &str = "format.json";
@@ -43,8 +45,10 @@ pub struct Ledger<'r> {
     pub(super) repo: &'r Repo,
     /// `None` until anything is written.
     pub(super) commit: Option<Id>,
-    /// Every task that has not ended, and those that this edit ended.
-    loaded: BTreeMap<TaskId, Rc<Task>>,
+    roster: Rc<Roster>,
+    /// The tasks that have been put since the roster was read. They go before it.
+    put: BTreeMap<TaskId, Rc<Task>>,
+    read: RefCell<BTreeMap<TaskId, Rc<Task>>>,
     edited: BTreeMap<TaskId, Files>,
     /// New files that belong to no task, by path.
     pub(super) added: Files,
@@ -52,16 +56,14 @@ pub struct Ledger<'r> {
 }
 
 impl<'r> Ledger<'r> {
-    /// Reads and verifies the tasks that have not ended. The archive is read on demand.
+    /// Verifies the tasks that have not ended, unless this clone has before. The archive is read on demand.
     pub fn at(repo: &'r Repo, commit: Option<Id>) -> Result<Self> {
         let mut ledger = Self::unverified(repo, commit);
         if commit.is_some() {
             ledger.check_format()?;
         }
-        for entry in ledger.entries(LIVE)? {
-            let directory = format!("{LIVE}/{}", entry.name);
-            let task = parse_task(&directory, &ledger.files_in(&entry)?)?;
-            ledger.loaded.insert(task.id().clone(), Rc::new(task));
+        if let Some(live) = ledger.directory_at(LIVE)? {
+            ledger.roster = Rc::new(Roster::read(&ledger, live)?);
         }
         Ok(ledger)
     }
@@ -75,7 +77,9 @@ impl<'r> Ledger<'r> {
         Self {
             repo,
             commit,
-            loaded: BTreeMap::new(),
+            roster: Rc::default(),
+            put: BTreeMap::new(),
+            read: RefCell::default(),
             edited: BTreeMap::new(),
             added: Files::new(),
             summary: Vec::new(),
@@ -94,13 +98,17 @@ impl<'r> Ledger<'r> {
         }
     }
 
-    /// The tasks that have not ended, expired ones among them.
-    pub fn open_tasks(&self) -> impl Iterator<Item = &Rc<Task>> {
-        self.loaded.values().filter(|task| !task.lease().terminal)
+    /// The `wanted` tasks that have not ended, expired ones among them.
+    pub fn open_tasks(&self, wanted: impl Fn(&Holding) -> bool) -> Result<Vec<Rc<Task>>> {
+        let kept = self.roster.holdings().filter(|holding| wanted(holding) && !self.put.contains_key(&holding.id));
+        let put = self.put.iter().filter(|(_, task)| wanted(&Holding::of(task))).map(|(id, _)| id);
+        let ids = BTreeSet::from_iter(kept.map(|holding| &holding.id).chain(put));
+        let tasks: Vec<_> = ids.into_iter().map(|id| self.task(id)).collect::<Result<_>>()?;
+        Ok(tasks.into_iter().flatten().filter(|task| !task.lease().terminal).collect())
     }
 
-    pub fn live_tasks(&self, now: &Timestamp) -> impl Iterator<Item = &Rc<Task>> {
-        self.loaded.values().filter(move |task| task.lease().is_live(now))
+    pub fn live_tasks(&self, now: &Timestamp, wanted: impl Fn(&Holding) -> bool) -> Result<Vec<Rc<Task>>> {
+        Ok(self.open_tasks(wanted)?.into_iter().filter(|task| task.lease().is_live(now)).collect())
     }
 
     pub fn all_tasks(&self) -> Result<Vec<Rc<Task>>> {
@@ -108,11 +116,13 @@ impl<'r> Ledger<'r> {
     }
 
     pub fn task(&self, id: &TaskId) -> Result<Option<Rc<Task>>> {
-        if let Some(task) = self.loaded.get(id) {
-            return Ok(Some(task.clone()));
+        if let Some(task) = self.put.get(id).cloned().or_else(|| self.read.borrow().get(id).cloned()) {
+            return Ok(Some(task));
         }
         let files = self.files_of(id)?;
-        (!files.is_empty()).then(|| parse_task(&directory(id, true), &files).map(Rc::new)).transpose()
+        let task = (!files.is_empty()).then(|| parse_task(&directory(id, true), &files).map(Rc::new)).transpose()?;
+        self.read.borrow_mut().extend(task.clone().map(|task| (id.clone(), task)));
+        Ok(task)
     }
 
     pub fn branches(&self, id: &TaskId) -> Result<Branches> {
@@ -125,9 +135,9 @@ impl<'r> Ledger<'r> {
 
     /// One of the records that a task need not have.
     fn record<T: DeserializeOwned + Default>(&self, id: &TaskId, name: &str) -> Result<T> {
-        let content = match (self.edited.get(id), self.loaded.contains_key(id)) {
-            (None, true) => self.repo.file_at(self.tree()?, &format!("{}/{name}", directory(id, false)))?,
-            _ => self.files_of(id)?.remove(name),
+        let content = match self.listed(id) {
+            Some(tree) => self.repo.file_at(tree, name)?,
+            None => self.files_of(id)?.remove(name),
         };
         let parsed = content.map(|content| document::from_bytes(&content)).transpose();
         Ok(parsed.map_err(|error| invalid(format!("{id}/{name}"), error))?.unwrap_or_default())
@@ -170,7 +180,7 @@ impl<'r> Ledger<'r> {
 
     pub(super) fn put_files(&mut self, task: Task, files: Files) {
         self.edited.insert(task.id().clone(), files);
-        self.loaded.insert(task.id().clone(), Rc::new(task));
+        self.put.insert(task.id().clone(), Rc::new(task));
     }
 
     pub(super) fn is_edited(&self) -> bool {
@@ -181,7 +191,7 @@ impl<'r> Ledger<'r> {
     pub(super) fn write(&mut self, merged: Option<Id>) -> Result<Id> {
         let mut edits = vec![(FORMAT.to_owned(), Some(b"{\"version\":1}\n".to_vec()))];
         for (id, files) in std::mem::take(&mut self.edited) {
-            let ended = self.loaded.get(&id).is_some_and(|task| task.lease().terminal);
+            let ended = self.put.get(&id).is_some_and(|task| task.lease().terminal);
             edits.push((directory(&id, !ended), None));
             edits.extend(
                 files.into_iter().map(|(name, content)| (format!("{}/{name}", directory(&id, ended)), Some(content))),
@@ -211,6 +221,9 @@ impl<'r> Ledger<'r> {
         if let Some(files) = self.edited.get(id) {
             return Ok(files.clone());
         }
+        if let Some(tree) = self.listed(id) {
+            return self.files_in_tree(tree);
+        }
         for ended in [false, true] {
             if let Some(entry) = self.repo.entry_at(self.tree()?, &directory(id, ended))? {
                 return self.files_in(&entry);
@@ -219,17 +232,29 @@ impl<'r> Ledger<'r> {
         Ok(Files::new())
     }
 
+    /// The task's tree, if the roster has it as it is now.
+    fn listed(&self, id: &TaskId) -> Option<Id> {
+        self.roster.tree_of(id).filter(|_| !self.put.contains_key(id))
+    }
+
     pub(super) fn files_in(&self, directory: &TreeEntry) -> Result<Files> {
-        let entries = if directory.is_tree() { self.repo.tree_entries(directory.id)? } else { Vec::new() };
+        if directory.is_tree() { self.files_in_tree(directory.id) } else { Ok(Files::new()) }
+    }
+
+    fn files_in_tree(&self, tree: Id) -> Result<Files> {
+        let entries = self.repo.tree_entries(tree)?;
         let files = entries.iter().filter(|entry| entry.is_blob());
         files.map(|entry| Ok((entry.name.to_string(), self.repo.blob(entry.id)?))).collect()
     }
 
     pub(super) fn entries(&self, directory: &str) -> Result<Vec<TreeEntry>> {
-        match self.repo.entry_at(self.tree()?, directory)? {
-            Some(entry) if entry.is_tree() => Ok(self.repo.tree_entries(entry.id)?),
-            Some(_) => Err(invalid(directory, "it is not a directory")),
-            None => Ok(Vec::new()),
+        self.directory_at(directory)?.map_or(Ok(Vec::new()), |tree| Ok(self.repo.tree_entries(tree)?))
+    }
+
+    fn directory_at(&self, path: &str) -> Result<Option<Id>> {
+        match self.repo.entry_at(self.tree()?, path)? {
+            Some(entry) if !entry.is_tree() => Err(invalid(path, "it is not a directory")),
+            entry => Ok(entry.map(|entry| entry.id)),
         }
     }
 
