@@ -49,3 +49,5 @@ mod workspace_commands;
 mod workspace_faults;
 #[cfg(unix)]
 mod workspace_kit;
+#[cfg(unix)]
+mod workspace_losses;

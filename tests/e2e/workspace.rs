@@ -358,3 +358,35 @@ fn a_change_that_cannot_be_logged_is_not_kept() {
     ana.apply(&batch(&[write("a", "")]), "").fails(3, "AUDIT_FAILED");
     ana.sh("test ! -e a").ok();
 }
+
+#[test]
+fn outside_git_a_lower_root_keeps_the_policy_above_it() {
+    let plain = Sandbox::new().directory("plain");
+    plain.write(".safrs/saf.json", json!({"workspace": {"immutable": ["vendor", "src/made"]}}).to_string());
+    plain.write("vendor/.safrs/saf.json", "{}").write("src/a", "");
+    plain.apply(&batch(&[write("x", "")]), "--root vendor").fails(1, "POLICY_DENIED");
+    plain.apply(&batch(&[write("made/x", "")]), "--root src").fails(1, "POLICY_DENIED");
+    plain.apply(&batch(&[write("vendor", "")]), "--root src").ok();
+}
+
+#[test]
+fn outside_git_a_change_that_breaks_the_policy_is_taken_back() {
+    let plain = Sandbox::new().directory("plain");
+    let set = |text: &str| plain.apply(&batch(&[write(".safrs/saf.json", text)]), "--confirm .safrs/saf.json");
+    set("{}").ok();
+    for typo in ["{", r#"{"workspace": {"imutable": []}}"#] {
+        assert_eq!(set(typo).json()["stage"], "rolled_back");
+        assert_eq!(plain.read(".safrs/saf.json"), "{}");
+    }
+}
+
+#[test]
+fn a_search_shows_no_credential_file_and_a_finished_journal_no_token() {
+    let (ana, token) = (Team::with(&[(".gitignore", ".env\n")]).member("ana"), fake_token());
+    ana.write(".env", "DB_URL=swordfish\n").write("a.py", "DB_NAME = 1\n");
+    for flags in ["-r DB_", "-rh DB_", "-ro 'DB_[A-Z]*..[a-z]*'"] {
+        ana.workspace(&format!("run -- grep {flags} .")).ok().says("DB_NAME").never_says("wordfish");
+    }
+    ana.apply(&validated(&[write("a", "")], &format!("true {token}")), "--approve").ok();
+    ana.sh(&format!("cat {STATE}/transactions/*")).ok().never_says(&token);
+}

@@ -107,7 +107,7 @@ fn a_killed_command_is_ended_and_rolled_back() {
 
 #[test]
 fn over_mcp_an_agent_confirms_only_up_to_its_level() {
-    let ana = Team::new().member("ana");
+    let ana = clone_with(json!({"commands": [{"argv": ["rm"], "effects": ["deletes_files"]}]}));
     let call = |name: &str, arguments: Value| {
         json!({"jsonrpc": "2.0", "id": format!("{name} {arguments}"), "method": "tools/call", "params": {"name": name, "arguments": arguments}})
             .to_string()
@@ -148,4 +148,13 @@ fn over_mcp_an_agent_confirms_only_up_to_its_level() {
     ana.sh(replies[1]["result"]["structuredContent"]["problems"][0]["fix"].as_str().unwrap()).ok();
     assert_eq!(session("--confirm-up-to HIGH", &[apply("b.sh")])[0]["result"]["isError"], false);
     ana.sh("test -f a.txt -a -f a.sh -a -f b.sh -a ! -e b").ok();
+
+    let mut validated = batch(&[write("c", "")]);
+    validated["validate"] = json!([{"argv": ["rm", "a.txt"]}]);
+    let replies =
+        session("", &[call("run", json!({"argv": ["rm", "a.txt"]})), call("apply", json!({"batch": validated}))]);
+    assert_eq!(Vec::from_iter(replies.iter().map(code)), ["APPROVAL_REQUIRED"; 2]);
+    ana.sh("test -f a.txt -a ! -e c").ok();
+    ana.sh(replies[0]["result"]["structuredContent"]["problems"][0]["fix"].as_str().unwrap()).ok();
+    ana.sh("test ! -e a.txt").ok();
 }

@@ -12,7 +12,7 @@ use saf_rules::quote::shell;
 use crate::boundary::normalize;
 use crate::journal::Journal;
 use crate::risk::{Operation, assess};
-use crate::state::Entry;
+use crate::state::{Entry, State};
 use crate::{Error, Level, Result, Workspace};
 
 /// With more paths than this, a fix or a refusal does not name each.
@@ -54,7 +54,27 @@ pub(crate) fn question(verdict: &Verdict, confirm: &Confirm) -> Option<Problem> 
 impl Workspace {
     pub(crate) fn assessed(&self, entry: Entry, operation: Operation) -> Entry {
         let (path, bytes) = (format!("{}{}", self.prefix, entry.path), entry.before.bytes().max(entry.after.bytes()));
-        Entry { change: Some((operation, assess(&path, operation, bytes, &self.settings, &self.policy))), ..entry }
+        let own = assess(&path, operation, bytes, &self.settings, &self.policy);
+        let above = self.enclosing.iter().map(|above| above.assess(&entry.path, operation, bytes));
+        let risk = above.fold(own, |a, b| if (b.level, b.tier) > (a.level, a.tier) { b } else { a });
+        Entry { change: Some((operation, risk)), ..entry }
+    }
+
+    pub(crate) fn immutability(&self, entry: &Entry) -> Option<Problem> {
+        let (_, risk) = self.assessed(entry.clone(), Operation::Write).change?;
+        (risk.level == Level::Deny).then(|| Problem::new(Code::PolicyDenied, risk.reason).at(&entry.path))
+    }
+
+    /// The paths that `given` stands for, as they are compared.
+    pub(crate) fn named(&self, given: &[String]) -> Result<HashSet<String>> {
+        let names = given.iter().map(|path| match normalize(self.tree.root(), path) {
+            // On Unix, a command can make a name with a backslash in it.
+            normalized if path.contains('\\') => {
+                Ok(Vec::from_iter(normalized.into_iter().chain([path.trim_start_matches("./").to_owned()])))
+            }
+            normalized => normalized.map(|path| vec![path]),
+        });
+        Ok(Error::gather(names)?.iter().flatten().map(|path| self.settings.comparable(path)).collect())
     }
 
     /// The start of a command that a person can paste.
@@ -76,11 +96,7 @@ impl Workspace {
     }
 
     fn deny(&self, guard: &Gatekeeper, journal: &Journal, verdict: &Verdict) -> Result<()> {
-        let immutable = journal.changed().filter_map(|entry| {
-            let (_, risk) = self.assessed(entry.clone(), Operation::Write).change?;
-            (risk.level == Level::Deny).then(|| Problem::new(Code::PolicyDenied, risk.reason).at(&entry.path))
-        });
-        let mut problems = Vec::from_iter(immutable);
+        let mut problems = Vec::from_iter(journal.changed().filter_map(|entry| self.immutability(entry)));
         if verdict.decision == Decision::Deny {
             for entry in journal.changed() {
                 if problems.len() < MOST_NAMED {
@@ -100,8 +116,7 @@ impl Workspace {
         confirm: &Confirm,
         needs: impl Fn(Level) -> bool,
     ) -> Vec<Problem> {
-        let given = confirm.paths.iter().filter_map(|path| normalize(self.tree.root(), path).ok());
-        let given: HashSet<_> = given.map(|path| self.settings.comparable(&path)).collect();
+        let given: HashSet<_> = confirm.paths.chunks(1).filter_map(|path| self.named(path).ok()).flatten().collect();
         let lacking = journal.changed().filter_map(|entry| {
             let (_, risk) = entry.change.as_ref().filter(|(_, risk)| needs(risk.level))?;
             let level = serde_json::json!(risk.level);
@@ -113,6 +128,26 @@ impl Workspace {
             Some(Problem::new(Code::ApprovalRequired, message).at(&entry.path))
         });
         lacking.collect()
+    }
+
+    /// Judges what a command or a validator has changed, which nobody could know before it ran.
+    pub(crate) fn check_what_commands_changed(&self, journal: &Journal) -> Result<()> {
+        let changed = Vec::from_iter(journal.by_commands().filter(|entry| entry.change.is_some()));
+        if changed.is_empty() {
+            return Ok(());
+        }
+        Error::gather(changed.iter().map(|entry| {
+            self.rules.check(self.tree.root(), &entry.path)?;
+            if entry.after == State::Absent { Ok(()) } else { self.tree.check_boundary(&entry.path, true) }
+        }))?;
+        self.check_denials(journal)?;
+        let Some(up_to) = journal.ceiling else { return Ok(()) };
+        let above = self.unconfirmed(journal, &Confirm { up_to, ..Confirm::default() }, |level| level > up_to);
+        let fix = self.command_line(&match &journal.command {
+            Some(argv) => format!("run -- {}", Vec::from_iter(argv.iter().map(shell)).join(" ")),
+            None => "apply <batch>".to_owned(),
+        });
+        Error::unless_empty(above.into_iter().map(|problem| problem.fix(&fix)).collect())
     }
 
     /// Checks all that a commit needs, and counts it against the task's budget.

@@ -1,15 +1,13 @@
 //! The bytes of files before and after a change, each under its SHA-256. Checkpoints share them.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::fail_point::step;
+use crate::overlap::overlapped;
 use crate::state::copy_hashing;
-
-/// A disk takes many waits for it at once, and so serves them together.
-const WRITERS: usize = 16;
 
 pub(crate) struct Blobs {
     pub directory: PathBuf,
@@ -27,44 +25,30 @@ impl Blobs {
     }
 
     /// Stores durably what `open` gives for each source. Returns the first whose content no longer has its hash.
-    pub fn save<'s, S: Sync, R: Read>(
+    pub fn save<'s, S, R: Read>(
         &self,
         sources: &'s [(&str, S)],
-        open: impl Fn(&'s S) -> io::Result<R> + Sync,
+        open: impl Fn(&'s S) -> io::Result<R>,
     ) -> io::Result<Option<&'s S>> {
-        let next = AtomicUsize::new(0);
-        let work = || {
-            while let Some((sha256, source)) = sources.get(next.fetch_add(1, Ordering::Relaxed)) {
-                if !self.is_intact(sha256) && !self.save_one(sha256, open(source)?)? {
-                    return Ok(Some(source));
-                }
+        // All are written before any is synced: they share blocks of metadata, which then go to the disk once.
+        let (mut seen, mut drafts) = (HashSet::new(), Vec::new());
+        for (sha256, source) in sources.iter().filter(|(sha256, _)| seen.insert(*sha256) && !self.is_intact(sha256)) {
+            let mut draft = tempfile::NamedTempFile::new_in(&self.directory)?;
+            step()?;
+            if copy_hashing(open(source)?, &mut draft)?.0 != *sha256 {
+                return Ok(Some(source));
             }
-            Ok(None)
-        };
-        let outcomes: io::Result<Vec<_>> = std::thread::scope(|scope| {
-            let helpers = Vec::from_iter((0..(sources.len() / 8).min(WRITERS)).map(|_| scope.spawn(work)));
-            let own = work();
-            helpers
-                .into_iter()
-                .map(|helper| helper.join().unwrap_or_else(|_| Err(io::ErrorKind::Other.into())))
-                .chain([own])
-                .collect()
-        });
+            drafts.push((draft.into_temp_path(), *sha256));
+        }
+        let synced = overlapped(&drafts, |(draft, _)| File::options().write(true).open(draft)?.sync_data());
+        synced.into_iter().collect::<io::Result<()>>()?;
+        for (draft, sha256) in drafts {
+            draft.persist(self.directory.join(sha256))?;
+        }
         if cfg!(unix) {
             File::open(&self.directory)?.sync_all()?;
         }
-        Ok(outcomes?.into_iter().flatten().next())
-    }
-
-    fn save_one(&self, sha256: &str, content: impl Read) -> io::Result<bool> {
-        let mut draft = tempfile::NamedTempFile::new_in(&self.directory)?;
-        step()?;
-        if copy_hashing(content, &mut draft)?.0 != sha256 {
-            return Ok(false);
-        }
-        draft.as_file().sync_data()?;
-        draft.persist(self.directory.join(sha256))?;
-        Ok(true)
+        Ok(None)
     }
 }
 

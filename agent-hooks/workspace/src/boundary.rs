@@ -81,7 +81,8 @@ impl PathRules {
 
     pub(crate) fn is_reserved(&self, root: &Path, path: &str) -> bool {
         let compared = if self.case_sensitive { path.to_owned() } else { path.to_lowercase() };
-        let is_ours = |part: &str| part == DRAFT || matches!(part.strip_prefix('.'), Some("git" | STATE_DIRECTORY));
+        let is_ours =
+            |part: &str| part.starts_with(DRAFT) || matches!(part.strip_prefix('.'), Some("git" | STATE_DIRECTORY));
         // Windows also knows them by their short names.
         let is_short = |part: &str| !self.case_sensitive && ["git~1", "safrs-~1"].contains(&part);
         compared.split('/').any(|part| is_ours(part) || is_short(part))

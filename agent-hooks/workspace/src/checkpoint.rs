@@ -19,6 +19,10 @@ fn manifest_of(journal: &Journal) -> Vec<u8> {
         .into_bytes()
 }
 
+fn failed(why: &dyn std::fmt::Display) -> Error {
+    Error::new(Code::SnapshotFailed, format!("the checkpoint cannot be made: {why}"))
+}
+
 /// The hashes of the blobs that an entry needs.
 pub(crate) fn blobs_of(entry: &Entry) -> impl Iterator<Item = &str> {
     [&entry.before, &entry.after].into_iter().filter_map(State::sha256).filter(|_| !entry.is_unsaved)
@@ -27,23 +31,22 @@ pub(crate) fn blobs_of(entry: &Entry) -> impl Iterator<Item = &str> {
 impl Workspace {
     /// Stores one `side` of each entry, which the tree holds now, and the manifest under `id`.
     pub(crate) fn make_checkpoint(&self, journal: &mut Journal, id: String, side: fn(&Entry) -> &State) -> Result<()> {
-        let failed = |why: &dyn std::fmt::Display| {
-            Error::new(Code::SnapshotFailed, format!("the checkpoint cannot be made: {why}"))
-        };
-        let files = journal.entries.iter().filter(|entry| !entry.is_unsaved);
-        let (files, tree) =
-            (Vec::from_iter(files.filter_map(|entry| Some((side(entry).sha256()?, &entry.path)))), &self.tree);
-        if let Some(path) = self.store.blobs.save(&files, |path| tree.reader(path)).map_err(|error| failed(&error))? {
-            return Err(Error::at(
-                Code::ConflictChangedSincePropose,
-                path,
-                "it changed while it was being checkpointed",
-            ));
-        }
+        self.save_blobs(&journal.entries, side)?;
         let manifest = manifest_of(journal);
         self.store.write(&self.store.file(CHECKPOINTS, &id), &manifest).map_err(|error| failed(&error.message()))?;
         journal.checkpoint = Some((id, crate::sha256(&manifest)));
         Ok(())
+    }
+
+    pub(crate) fn save_blobs(&self, entries: &[Entry], side: fn(&Entry) -> &State) -> Result<()> {
+        let files = entries.iter().filter(|entry| !entry.is_unsaved);
+        let files = Vec::from_iter(files.filter_map(|entry| Some((side(entry).sha256()?, &entry.path))));
+        match self.store.blobs.save(&files, |path| self.tree.reader(path)).map_err(|error| failed(&error))? {
+            Some(path) => {
+                Err(Error::at(Code::ConflictChangedSincePropose, path, "it changed while it was being checkpointed"))
+            }
+            None => Ok(()),
+        }
     }
 
     /// Fails unless the manifest is the journal's, and every blob of `entries` is as it was stored.
@@ -72,7 +75,8 @@ impl Workspace {
 
     /// `{id, manifest_sha256, valid, entries}`, for a checkpoint or its transaction.
     pub fn checkpoint(&self, id: &str) -> Result<Value> {
-        let journal = self.find(id.trim_end_matches(crate::run::BEFORE))?;
+        // A checkpoint's id may have one part more than its transaction's three.
+        let journal = self.find(&Vec::from_iter(id.split('-').take(3)).join("-"))?;
         let (id, digest) =
             journal.checkpoint.as_ref().ok_or_else(|| Error::new(Code::NotFound, format!("{id} has no checkpoint")))?;
         let mut entries = entries_of(&journal);

@@ -1,12 +1,10 @@
 //! Applies a transaction: lease, checks, checkpoint, intent, writes, validation, and then confirm or take back.
 
 use std::collections::{BTreeSet, HashSet};
-use std::io;
 
 use saf_guard::controls::Mode;
 use saf_rules::problem::{Code, Problem};
 
-use crate::error::io_error;
 use crate::journal::Journal;
 use crate::state::{self, Entry, State};
 use crate::{Batch, Confirm, Error, Result, Stage, Transaction, Workspace};
@@ -27,6 +25,7 @@ impl Workspace {
             )),
             _ => Err(not_pending()),
         };
+        journal.ceiling = Some(confirm.up_to);
         let outcome = outcome.and_then(|()| self.carry_out(&mut journal));
         self.conclude("commit", &journal, outcome)
     }
@@ -45,7 +44,7 @@ impl Workspace {
             return Err(denied.clone());
         }
         self.store_draft(&draft)?;
-        let mut journal = draft.journal;
+        let mut journal = Journal { ceiling: Some(confirm.up_to), ..draft.journal };
         let outcome = authorized.and_then(|()| self.carry_out(&mut journal));
         self.conclude("apply", &journal, outcome)
     }
@@ -80,7 +79,8 @@ impl Workspace {
 
     pub(crate) fn check_boundaries(&self, journal: &Journal) -> Result<()> {
         let is_directory = |entry: &Entry| entry.before.is_directory() || entry.after.is_directory();
-        Error::gather(journal.changed().map(|entry| self.resolve(&entry.path, is_directory(entry)))).map(drop)
+        let named = journal.changed().filter(|entry| !entry.is_side_effect);
+        Error::gather(named.map(|entry| self.resolve(&entry.path, is_directory(entry)))).map(drop)
     }
 
     pub(crate) fn carry_out(&self, journal: &mut Journal) -> Result<()> {
@@ -115,19 +115,7 @@ impl Workspace {
     }
 
     pub(crate) fn write_and_finish(&self, journal: &mut Journal) -> Result<()> {
-        for (index, entry) in journal.entries.iter().enumerate() {
-            // Of an entry that was not reached, whatever is there is someone else's.
-            let (failure, reached) = match self.swap(&entry.path, &entry.before, &entry.after) {
-                Ok(true) => continue,
-                Ok(false)
-                    if entry.change.is_none()
-                        && self.tree.observe(&entry.path).is_ok_and(|found| found.is_directory()) =>
-                {
-                    continue;
-                }
-                Ok(false) => (changed_since(entry), index),
-                Err(error) => (error, index + 1),
-            };
+        if let Err((failure, reached)) = self.write_entries(&journal.entries) {
             return Err(self.take_back(journal, reached, failure));
         }
         let synced = self.tree.sync(journal.paths());
@@ -146,16 +134,8 @@ impl Workspace {
         };
         confirm().map_err(|error| self.take_back(journal, usize::MAX, error))
     }
-
-    /// Makes `path` hold `target`, from its blob, if it holds what is `expected`.
-    pub(crate) fn swap(&self, path: &str, expected: &State, target: &State) -> Result<bool> {
-        match target.sha256().map(|sha256| self.store.blobs.open(sha256)).transpose().map_err(io_error(path))? {
-            Some(blob) => self.tree.swap(path, expected, target, blob),
-            None => self.tree.swap(path, expected, target, io::empty()),
-        }
-    }
 }
 
-fn changed_since(entry: &Entry) -> Error {
+pub(crate) fn changed_since(entry: &Entry) -> Error {
     Error::at(Code::ConflictChangedSincePropose, &entry.path, "it has changed since the proposal")
 }

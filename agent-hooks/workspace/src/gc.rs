@@ -25,7 +25,8 @@ impl Workspace {
             self.store.load_all()?.into_iter().partition(|journal| self.is_spent(journal));
         let mut needed = HashSet::new();
         for journal in &kept {
-            let states = journal.entries.iter().flat_map(|entry| [&entry.before, &entry.after]);
+            let watched = journal.watched.iter().flat_map(|snapshot| &snapshot.entries);
+            let states = journal.entries.iter().chain(watched).flat_map(|entry| [&entry.before, &entry.after]);
             needed.extend(states.filter_map(State::sha256).map(|sha256| self.store.blobs.directory.join(sha256)));
             needed.extend(journal.checkpoint.iter().map(|(id, _)| self.store.file(CHECKPOINTS, id)));
         }
@@ -48,8 +49,8 @@ impl Workspace {
             >= self.settings.retention_hours.saturating_mul(3_600_000);
         match self.stage_of(journal) {
             Stage::Expired => true,
-            // Displaced bytes may be the only copy of someone's work.
-            Stage::RolledBack => journal.displaced.is_empty() || is_old,
+            // Bytes that were displaced, or not restored, may be the only copy of someone's work.
+            Stage::RolledBack => (journal.displaced.is_empty() && journal.not_restored.is_empty()) || is_old,
             Stage::Confirmed => is_old,
             _ => false,
         }

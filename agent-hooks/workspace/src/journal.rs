@@ -16,13 +16,14 @@ use crate::blobs::Blobs;
 use crate::commands::Capability;
 use crate::error::io_error;
 use crate::fail_point::step;
+use crate::snapshot::Snapshot;
 use crate::state::Entry;
 use crate::validate::Validation;
-use crate::{Error, Result, Validator};
+use crate::{Error, Level, Result, Validator};
 
 pub(crate) const TRANSACTIONS: &str = "transactions";
 pub(crate) const CHECKPOINTS: &str = "checkpoints";
-const LATEST: &str = "latest";
+pub(crate) const LATEST: &str = "latest";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -68,6 +69,15 @@ pub(crate) struct Journal {
     pub ignored: Option<Vec<String>>,
     /// The paths whose bytes a command's rollback has taken away.
     pub displaced: Vec<String>,
+    /// The paths that a rollback has not brought back to what they were.
+    #[serde(default)]
+    pub not_restored: Vec<String>,
+    /// While a batch's validators run, all the files as they were before.
+    #[serde(default)]
+    pub watched: Option<Snapshot>,
+    /// The highest level of a change that the caller's commands may make.
+    #[serde(default)]
+    pub ceiling: Option<Level>,
 }
 
 impl Journal {
@@ -77,11 +87,19 @@ impl Journal {
 
     /// A person may have saved a file while a command ran, so what its rollback takes away stays at hand.
     pub fn note_displaced(&mut self) {
-        let written = self
-            .entries
-            .iter()
-            .filter(|entry| self.command.is_some() && entry.after.sha256().is_some() && !entry.is_unsaved);
+        let written = self.by_commands().filter(|entry| entry.after.sha256().is_some() && !entry.is_unsaved);
         self.displaced = written.map(|entry| entry.path.clone()).collect();
+    }
+
+    pub fn note_unsaved(&mut self) {
+        if self.entries.iter().any(|entry| entry.is_unsaved) {
+            self.capability = self.capability.max(Capability::Partial);
+        }
+    }
+
+    /// What a command or a validator has changed.
+    pub fn by_commands(&self) -> impl Iterator<Item = &Entry> {
+        self.entries.iter().filter(|entry| self.command.is_some() || entry.is_side_effect)
     }
 
     /// The paths that the caller has named, or that a command has changed.

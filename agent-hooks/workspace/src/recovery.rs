@@ -1,16 +1,16 @@
 //! Finishes a transaction whose process died. What to do comes from the journal and the hashes alone.
 
-use std::collections::HashSet;
+use std::path::Path;
 
 use saf_guard::controls::Mode;
 use saf_rules::problem::{Code, Problem};
 use saf_rules::quote::shell;
 use serde::Serialize;
 
-use crate::boundary::normalize;
 use crate::journal::Journal;
 use crate::rollback::conflict;
 use crate::state::Entry;
+use crate::tree::Tree;
 use crate::{Error, Result, Stage, Transaction, Workspace};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -38,8 +38,9 @@ impl Workspace {
     /// The transaction that was interrupted, if one was. One whose process still holds the lease was not.
     pub(crate) fn interrupted(&self) -> Result<Option<Journal>> {
         let is_held = self.store.lease_is_held();
-        let under_way = self.store.under_way()?.filter(|journal| journal.root == self.prefix);
-        Ok(under_way
+        Ok(self
+            .store
+            .under_way()?
             .filter(|journal| journal.stage == Stage::RecoveryRequired || !(is_held || self.store.lease_is_held())))
     }
 
@@ -53,6 +54,9 @@ impl Workspace {
 
     /// Goes on with an interrupted transaction, if that is safe.
     pub fn resume(&self, id: &str) -> Result<Transaction> {
+        if let Some(other) = self.owner_of(id)? {
+            return other.resume(id);
+        }
         self.recover("resume", id, |journal| match self.classify(journal)? {
             Class::AlreadyConfirmed | Class::AlreadyRolledBack => Ok(()),
             Class::SafeToResumeApply => {
@@ -75,9 +79,10 @@ impl Workspace {
 
     /// Restores an unfinished transaction, but for the paths to `keep` as they are.
     pub fn recovery_rollback(&self, id: &str, keep: &[String]) -> Result<Transaction> {
-        let keep =
-            Error::gather(keep.iter().map(|path| Ok(self.settings.comparable(&normalize(self.tree.root(), path)?))))?;
-        let keep = HashSet::<_>::from_iter(keep);
+        if let Some(other) = self.owner_of(id)? {
+            return other.recovery_rollback(id, keep);
+        }
+        let keep = self.named(keep)?;
         self.recover("recovery_rollback", id, |journal| {
             match journal.stage {
                 Stage::RolledBack => return Ok(()),
@@ -85,7 +90,7 @@ impl Workspace {
                     let problem = Problem::new(Code::OperationNotPending, format!("{id} has finished"));
                     return Err(problem.fix(self.command_line(&format!("rollback {id} --confirm {id}"))).into());
                 }
-                _ if journal.ignored.is_some() => self.record_changes(journal)?,
+                _ if journal.ignored.is_some() => self.record_changes(journal, true)?,
                 _ => {}
             }
             let Survey { mut written, mut foreign, .. } = self.survey(journal)?;
@@ -106,17 +111,46 @@ impl Workspace {
         })
     }
 
+    /// The workspace of the root under which `id` began, if that is another. A root that has gone is made again.
+    pub(crate) fn owner_of(&self, id: &str) -> Result<Option<Self>> {
+        self.require_mode(Mode::Execute)?;
+        let journal = self.find_begun(id)?;
+        if journal.root == self.prefix {
+            return Ok(None);
+        }
+        if journal.stage.is_under_way() {
+            Tree::open(self.top())?.make_parents(&journal.root)?;
+        }
+        self.open_root_of(&journal).map(Some)
+    }
+
+    fn top(&self) -> &Path {
+        self.tree.root().ancestors().nth(self.prefix.matches('/').count()).unwrap_or(self.tree.root())
+    }
+
+    fn open_root_of(&self, journal: &Journal) -> Result<Self> {
+        let other = Self::open(&self.top().join(&journal.root), self.options.clone())?;
+        match other.prefix == journal.root && other.store.directory.exists() {
+            true => Ok(other),
+            false => Err(Error::at(Code::RootInvalid, &journal.root, "it is a link or a repository now; move it away")),
+        }
+    }
+
     fn recover(&self, action: &str, id: &str, act: impl FnOnce(&mut Journal) -> Result<()>) -> Result<Transaction> {
         self.require_mode(Mode::Execute)?;
         self.find_begun(id)?;
         let _lease = self.take_lease()?;
         let mut journal = self.find_begun(id)?;
-        let outcome = self.tree.discard_drafts(journal.paths()).and_then(|()| act(&mut journal));
+        let outcome = self
+            .tree
+            .discard_drafts(journal.paths())
+            .and_then(|()| self.record_side_effects(&mut journal, true))
+            .and_then(|()| act(&mut journal));
         self.conclude(action, &journal, outcome)
     }
 
     fn find_begun(&self, id: &str) -> Result<Journal> {
-        match self.find(id)? {
+        match self.find_under_any_root(id)? {
             Journal { stage: Stage::Proposed, .. } => {
                 Err(Error::new(Code::OperationNotCommitted, format!("{id} is only proposed")))
             }
@@ -130,6 +164,9 @@ impl Workspace {
             Stage::RolledBack => return Ok(Class::AlreadyRolledBack),
             // Nobody knows what a command that was cut short meant to do.
             _ if journal.ignored.is_some() => return Ok(Class::RollbackRequired),
+            _ if journal.root != self.prefix => {
+                return self.open_root_of(journal).map_or(Ok(Class::ManualConflict), |other| other.classify(journal));
+            }
             _ => {}
         }
         let survey = self.survey(journal)?;

@@ -1,5 +1,7 @@
 //! Takes a change back. Only a path that still holds the transaction's own bytes is restored.
 
+use std::collections::BTreeSet;
+
 use saf_guard::controls::Mode;
 use saf_rules::problem::{Code, Problem};
 use saf_rules::quote::shell;
@@ -56,13 +58,14 @@ impl Workspace {
     fn undo(&self, journal: &mut Journal) -> Result<()> {
         self.audit("rollback", journal, None)?;
         self.store.mark_latest(&journal.id)?;
+        journal.note_displaced();
         self.advance(journal, Stage::RollingBack)?;
         let undone = journal.entries.iter().rev().try_for_each(|entry| self.restore(entry));
         let Err(failure) = undone.and_then(|()| self.settle(journal, Stage::RolledBack)) else { return Ok(()) };
 
         // A path that someone else has changed meanwhile is theirs, and no part of a half-done rollback.
-        let redone =
-            Error::gather(journal.entries.iter().map(|entry| self.swap(&entry.path, &entry.before, &entry.after)));
+        let saved = journal.entries.iter().filter(|entry| !entry.is_unsaved);
+        let redone = Error::gather(saved.map(|entry| self.swap(&entry.path, &entry.before, &entry.after)));
         match redone.and_then(|_| self.settle(journal, Stage::Confirmed)) {
             Ok(()) => Err(failure),
             Err(more) => Err(self.give_up(journal, Code::RollbackRecoveryFailed, more.after(failure))),
@@ -71,6 +74,10 @@ impl Workspace {
 
     /// Restores the first `reached` entries of a transaction that has failed, and returns the error to report.
     pub(crate) fn take_back(&self, journal: &mut Journal, reached: usize, failure: Error) -> Error {
+        if journal.watched.is_some() {
+            // What its validators changed is not known yet, and a recovery finds that out.
+            return self.give_up(journal, Code::CommitRecoveryFailed, failure);
+        }
         journal.note_displaced();
         // If the journal cannot be written, the hashes still tell a recovery how far this got.
         let _ = self.advance(journal, Stage::RollingBack);
@@ -87,13 +94,15 @@ impl Workspace {
         if entry.is_unsaved || entry.before.is(&found) {
             return Ok(());
         }
-        // A new directory that someone else has put a file into is theirs now.
-        if entry.before == State::Absent
-            && found.is_directory()
-            && entry.after.is_directory()
-            && !self.tree.list(&entry.path)?.is_empty()
-        {
-            return Ok(());
+        let must_go = found.is_directory() && entry.after.is_directory() && !entry.before.is_directory();
+        if must_go && !self.tree.list(&entry.path)?.is_empty() {
+            // A new directory that someone else has put a file into is theirs now.
+            let why = "a directory with other files is in its place; move that away, or keep it";
+            return if entry.before == State::Absent {
+                Ok(())
+            } else {
+                Err(Error::at(Code::RollbackConflict, &entry.path, why))
+            };
         }
         if entry.after == State::Absent && found == State::Absent {
             self.tree.make_parents(&entry.path)?;
@@ -106,16 +115,36 @@ impl Workspace {
 
     pub(crate) fn settle(&self, journal: &mut Journal, stage: Stage) -> Result<()> {
         self.tree.sync(journal.paths())?;
+        journal.not_restored.clear();
+        if stage == Stage::RolledBack {
+            let is_left = |entry: &&Entry| !self.tree.observe(&entry.path).is_ok_and(|found| entry.before.is(&found));
+            let left = BTreeSet::from_iter(journal.entries.iter().filter(is_left).map(|entry| entry.path.clone()));
+            journal.displaced.retain(|path| !left.contains(path));
+            journal.not_restored.extend(left);
+        } else {
+            journal.displaced.clear();
+        }
         self.advance(journal, stage)
     }
 
     pub(crate) fn give_up(&self, journal: &mut Journal, code: Code, cause: Error) -> Error {
         let _ = self.advance(journal, Stage::RecoveryRequired);
-        let conflicts = cause.problems.iter().filter(|problem| problem.code == Code::RollbackConflict);
-        let keep = String::from_iter(
-            conflicts.filter_map(|problem| Some(format!(" --keep={}", shell(problem.path.as_ref()?)))),
-        );
-        let problem = Problem::new(code, format!("{} could not be taken back whole", journal.id));
-        Error::from(problem.fix(self.command_line(&format!("recovery rollback {}{keep}", journal.id)))).after(cause)
+        let keeping = |is_kept: &dyn Fn(&Problem) -> bool| {
+            let paths =
+                cause.problems.iter().filter(|problem| is_kept(problem)).filter_map(|problem| problem.path.as_ref());
+            let keep = BTreeSet::from_iter(paths.map(|path| format!(" --keep={}", shell(path))));
+            self.command_line(&format!("recovery rollback {}{}", journal.id, String::from_iter(keep)))
+        };
+        let is_conflict = |problem: &Problem| problem.code == Code::RollbackConflict;
+        // An error of the system may pass. If it does not, keeping the path is the way out.
+        let is_stuck = |problem: &Problem| {
+            problem.code == Code::IoError && journal.paths().any(|path| problem.path.as_deref() == Some(path))
+        };
+        let mut problem =
+            Problem::new(code, format!("{} could not be taken back whole", journal.id)).fix(keeping(&is_conflict));
+        if cause.problems.iter().any(is_stuck) {
+            problem = problem.fix(keeping(&|problem| is_conflict(problem) || is_stuck(problem)));
+        }
+        Error::from(problem).after(cause)
     }
 }

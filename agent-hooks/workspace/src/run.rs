@@ -8,19 +8,16 @@ use saf_guard::gatekeeper::command_action;
 use saf_guard::tool_effects::ToolEffect;
 use saf_rules::problem::Code;
 use saf_rules::quote::shell;
-use saf_rules::secrets::redact;
 use serde::Serialize;
 
 use crate::authorize::denial;
 use crate::commands::{Capability, Judged};
 use crate::journal::Journal;
-use crate::risk::Operation;
-use crate::state::{Entry, State};
 use crate::validate::redacted;
 use crate::{Confirm, Error, Result, Stage, Transaction, Workspace};
 
 /// Ends the id of the checkpoint of all files, which stands until the command's changes are known.
-pub(crate) const BEFORE: &str = "-BEFORE";
+const BEFORE: &str = "-BEFORE";
 const LONGEST_RUN: Duration = Duration::from_secs(24 * 3600);
 
 #[derive(Clone, Debug, Serialize)]
@@ -80,24 +77,22 @@ impl Workspace {
         self.require_mode(Mode::Execute)?;
         self.require_consent(argv, &judged, confirm)?;
         let _lease = self.begin()?;
-        let ignored = self.ignored()?;
-        let (states, is_whole) = self.scan(&ignored)?;
-        journal.entries = Vec::from_iter(states.into_iter().map(|(path, state)| Entry {
-            is_unsaved: state.bytes() > self.settings.max_checkpoint_bytes,
-            ..Entry::new(path, state.clone(), state)
-        }));
-        if !is_whole || journal.entries.iter().any(|entry| entry.is_unsaved) {
+        let (snapshot, is_whole) = self.snapshot()?;
+        journal.entries = snapshot.entries;
+        if !is_whole {
             judged.capability = judged.capability.max(Capability::Partial);
         }
         self.admit(argv, &mut judged, confirm)?;
-        (journal.capability, journal.ignored) = (judged.capability, Some(ignored));
+        (journal.capability, journal.ignored) = (judged.capability, Some(snapshot.ignored));
+        journal.ceiling = Some(confirm.up_to);
         self.make_checkpoint(journal, format!("{}{BEFORE}", journal.id), |entry| &entry.before)?;
         self.store.mark_latest(&journal.id)?;
         self.advance(journal, Stage::Checkpointed)?;
 
-        let ran = self.execute(argv, &judged, output);
-        self.record_changes(journal).map_err(|cause| self.give_up(journal, Code::CommitRecoveryFailed, cause))?;
-        match ran.and_then(|()| self.check_what_changed(journal)) {
+        let ran = self.store.with_heartbeat(|| self.execute(argv, &judged, output));
+        self.record_changes(journal, false)
+            .map_err(|cause| self.give_up(journal, Code::CommitRecoveryFailed, cause))?;
+        match ran.and_then(|()| self.check_what_commands_changed(journal)) {
             Ok(()) => self.finish(journal),
             Err(failure) => Err(self.take_back(journal, usize::MAX, failure)),
         }
@@ -131,33 +126,8 @@ impl Workspace {
         let finished = finished
             .map_err(|error| Error::new(Code::CommandFailed, format!("the command could not start: {error}")))?;
         let exit_code = if let Ending::Exited(code) = finished.ending { code } else { None };
-        *output = Output { exit_code, stdout: redact(&finished.stdout), stderr: redact(&finished.stderr) };
+        let [stdout, stderr] = self.without_credentials([&finished.stdout, &finished.stderr]);
+        *output = Output { exit_code, stdout, stderr };
         finished.failure().map_or(Ok(()), |how| Err(Error::new(Code::CommandFailed, format!("the command {how}"))))
-    }
-
-    fn check_what_changed(&self, journal: &Journal) -> Result<()> {
-        Error::gather(journal.changed().map(|entry| {
-            match (self.rules.check(self.tree.root(), &entry.path)?, &entry.after) {
-                (_, State::Absent) => Ok(()),
-                (path, _) => self.tree.check_boundary(&path, true),
-            }
-        }))?;
-        self.check_denials(journal)
-    }
-
-    /// Brings back the bytes that a command's rollback displaced, as a transaction of its own.
-    /// They may be a person's, saved while the command ran, so no policy keeps them out.
-    pub fn restore_displaced(&self, id: &str, target: &str) -> Result<Transaction> {
-        self.require_mode(Mode::Execute)?;
-        let (displacing, path) = (self.find(id)?, crate::boundary::normalize(self.tree.root(), target)?);
-        let entry = displacing.entries.iter().find(|entry| entry.path == path && displacing.displaced.contains(&path));
-        let entry = entry.ok_or_else(|| Error::at(Code::NotFound, &path, format!("{id} has not displaced it")))?;
-        let _lease = self.begin()?;
-        self.tree.check_boundary(&path, false)?;
-        self.verify_checkpoint(&displacing, [entry])?;
-        let entry = Entry::new(path.clone(), self.tree.observe(&path)?, entry.after.clone());
-        let mut journal = self.new_journal(vec![self.assessed(entry, Operation::Write)]);
-        let outcome = self.carry_out(&mut journal);
-        self.conclude("restore", &journal, outcome)
     }
 }

@@ -1,11 +1,28 @@
 //! Every file that Git does not ignore, before a command and after it.
 
 use std::collections::{BTreeMap, HashSet};
+use std::time::SystemTime;
 
-use crate::journal::Journal;
+use serde::{Deserialize, Serialize};
+
+use crate::journal::{CHECKPOINTS, Journal};
 use crate::risk::Operation;
 use crate::state::{self, Entry, State};
-use crate::{Result, Stage, Workspace};
+use crate::{Level, Result, Stage, Workspace};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Snapshot {
+    pub entries: Vec<Entry>,
+    /// What Git ignores, and the nested repositories.
+    pub ignored: Vec<String>,
+}
+
+struct Scan {
+    states: BTreeMap<String, State>,
+    repositories: Vec<String>,
+    /// A name that is not UTF-8 cannot be recorded.
+    is_whole: bool,
+}
 
 impl Workspace {
     /// What Git ignores under the root, without a last `/`.
@@ -20,14 +37,27 @@ impl Workspace {
         Ok(paths.filter_map(|path| Some(path.strip_prefix(&self.prefix)?.trim_end_matches('/').to_owned())).collect())
     }
 
-    /// What each path holds, and whether that is all: a name that is not UTF-8 cannot be recorded.
-    pub(crate) fn scan(&self, ignored: &[String]) -> Result<(BTreeMap<String, State>, bool)> {
+    /// Also returns whether all of it can be checkpointed.
+    pub(crate) fn snapshot(&self) -> Result<(Snapshot, bool)> {
+        let ignored = self.ignored()?;
+        let Scan { states, repositories, is_whole } = self.scan(&ignored)?;
+        let entries = Vec::from_iter(states.into_iter().map(|(path, state)| Entry {
+            is_unsaved: state.bytes() > self.settings.max_checkpoint_bytes,
+            ..Entry::new(path, state.clone(), state)
+        }));
+        let is_whole = is_whole && !entries.iter().any(|entry| entry.is_unsaved);
+        Ok((Snapshot { entries, ignored: [ignored, repositories].concat() }, is_whole))
+    }
+
+    fn scan(&self, ignored: &[String]) -> Result<Scan> {
+        let mut repositories = Vec::new();
         let ignored: HashSet<_> = ignored.iter().map(String::as_str).collect();
         let (mut states, mut is_whole, mut pending) = (BTreeMap::new(), true, vec![String::new()]);
         while let Some(directory) = pending.pop() {
             let names = self.tree.list(&directory)?;
             // Another repository has ignore rules of its own.
             if !directory.is_empty() && names.iter().any(|(name, _)| name.as_deref() == Some(".git")) {
+                repositories.push(directory);
                 continue;
             }
             for (name, is_directory) in names {
@@ -42,16 +72,32 @@ impl Workspace {
             }
         }
         states.retain(|_, state| !matches!(state, State::Special | State::Absent));
-        Ok((states, is_whole))
+        Ok(Scan { states, repositories, is_whole })
     }
 
     /// Replaces the journal's list of all files by what has changed since, and stores the new bytes.
-    pub(crate) fn record_changes(&self, journal: &mut Journal) -> Result<()> {
+    pub(crate) fn record_changes(&self, journal: &mut Journal, was_interrupted: bool) -> Result<()> {
+        let ignored = journal.ignored.as_deref().unwrap_or_default();
+        let entries = self.changes_since(&journal.entries, ignored, journal, was_interrupted)?;
+        let mut recorded = Journal { entries, ignored: None, ..journal.clone() };
+        recorded.note_unsaved();
+        self.make_checkpoint(&mut recorded, journal.id.clone(), |entry| &entry.after)?;
+        self.advance(&mut recorded, Stage::Checkpointed)?;
+        *journal = recorded;
+        Ok(())
+    }
+
+    pub(crate) fn changes_since(
+        &self,
+        all: &[Entry],
+        ignored: &[String],
+        journal: &Journal,
+        was_interrupted: bool,
+    ) -> Result<Vec<Entry>> {
         // A file is not new because the command has stopped Git from ignoring it.
-        let ignored = [journal.ignored.clone().unwrap_or_default(), self.ignored()?].concat();
-        let (mut now, _) = self.scan(&ignored)?;
+        let Scan { states: mut now, repositories, .. } = self.scan(&[ignored, &self.ignored()?].concat())?;
         let mut entries = Vec::new();
-        for entry in &journal.entries {
+        for entry in all {
             let after = now.remove(&entry.path).map_or_else(|| self.tree.observe(&entry.path), Ok)?;
             entries.extend((after != entry.before).then(|| Entry { after, ..entry.clone() }));
         }
@@ -66,12 +112,46 @@ impl Workspace {
                 );
             }
         }
+        self.spare_only_copies(&mut entries, journal);
+        for entry in entries.iter_mut().filter(|entry| was_interrupted && self.is_later_edit(&entry.path)) {
+            entry.is_unsaved = true;
+        }
+        for path in repositories.into_iter().map(|directory| directory + "/.git") {
+            let after = self.tree.observe(&path)?;
+            entries.push(Entry { is_unsaved: true, ..Entry::new(path, State::Absent, after) });
+        }
         state::sort(&mut entries);
+        Ok(entries)
+    }
 
-        let mut recorded = Journal { entries, ignored: None, ..journal.clone() };
-        self.make_checkpoint(&mut recorded, journal.id.clone(), |entry| &entry.after)?;
-        self.advance(&mut recorded, Stage::Checkpointed)?;
-        *journal = recorded;
-        Ok(())
+    /// A file that was moved from where the checkpoint does not reach must outlive a rollback.
+    fn spare_only_copies(&self, entries: &mut [Entry], journal: &Journal) {
+        let hashes = |side: fn(&Entry) -> Option<&str>| {
+            HashSet::<_>::from_iter(entries.iter().filter_map(side).map(str::to_owned))
+        };
+        let known = hashes(|entry| entry.before.sha256());
+        let stored = hashes(|entry| entry.after.sha256().filter(|_| !entry.is_unsaved));
+        // The file system's clock, which is coarser than the process's.
+        let manifest = journal.checkpoint.as_ref().and_then(|(id, _)| self.store.file(CHECKPOINTS, id).metadata().ok());
+        let started = manifest.and_then(|found| found.modified().ok()).unwrap_or(SystemTime::UNIX_EPOCH);
+        for entry in entries {
+            let is_denied = entry.change.as_ref().is_some_and(|(_, risk)| risk.level == Level::Deny);
+            if entry.before.sha256().is_some_and(|sha256| stored.contains(sha256)) {
+                // However large it is, it can be brought back from its new name's blob.
+                entry.is_unsaved = false;
+            } else if entry.before == State::Absent
+                && !is_denied
+                && entry.after.sha256().is_some_and(|it| !known.contains(it))
+            {
+                let times = self.tree.times(&entry.path);
+                entry.is_unsaved = matches!(times, Some((Some(made), written)) if made.max(written) < started);
+            }
+        }
+    }
+
+    /// Whether the file was written after the interrupted command had ended.
+    pub(crate) fn is_later_edit(&self, path: &str) -> bool {
+        let times = self.tree.times(path).zip(self.store.end_of_command());
+        times.is_some_and(|((_, written), end)| end < written && written <= SystemTime::now())
     }
 }

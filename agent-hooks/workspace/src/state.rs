@@ -54,14 +54,17 @@ pub(crate) struct Entry {
     pub after: State,
     /// `None` for a directory that only comes or goes with its files.
     pub change: Option<(Operation, Assessment)>,
-    /// Whether the file was too large to checkpoint, and so cannot be brought back.
+    /// Whether a rollback leaves it as it is: the checkpoint lacks what it was, or it is not the command's work.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_unsaved: bool,
+    /// Whether a batch's validator changed it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_side_effect: bool,
 }
 
 impl Entry {
     pub fn new(path: String, before: State, after: State) -> Self {
-        Self { path, before, after, change: None, is_unsaved: false }
+        Self { path, before, after, change: None, is_unsaved: false, is_side_effect: false }
     }
 }
 

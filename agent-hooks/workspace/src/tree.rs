@@ -4,6 +4,7 @@
 use std::collections::BTreeSet;
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use cap_fs_ext::{DirExt, FollowSymlinks, MetadataExt, OpenOptionsFollowExt, OpenOptionsSyncExt};
 use cap_std::fs::{Dir, File, Metadata, OpenOptions};
@@ -11,15 +12,34 @@ use saf_rules::problem::Code;
 
 use crate::error::io_error;
 use crate::fail_point::step;
+use crate::overlap::overlapped;
 use crate::state::{State, copy_hashing};
 use crate::{Error, Result};
 
-/// A new file is written here and then renamed. The lease lets only one be under way.
+/// A new file is written under this name and a number, and then renamed. The lease keeps others from the name.
 pub(crate) const DRAFT: &str = ".saf-workspace.tmp";
 
 pub(crate) struct Tree {
     root: PathBuf,
     top: Dir,
+}
+
+/// A file's new content, beside it under another name. It is removed unless it is put in place.
+pub(crate) struct Draft<'t> {
+    tree: &'t Tree,
+    parent: &'t str,
+    name: String,
+    is_placed: bool,
+}
+
+impl Drop for Draft<'_> {
+    fn drop(&mut self) {
+        if !self.is_placed
+            && let Ok(Ok(directory)) = self.tree.directory(self.parent)
+        {
+            let _ = directory.remove_file(&self.name);
+        }
+    }
 }
 
 fn split(path: &str) -> (&str, &str) {
@@ -95,6 +115,14 @@ impl Tree {
         found.map_err(io_error(path))
     }
 
+    /// When the file at `path` was made, where the system knows that, and last written. `None` if it has other names.
+    pub fn times(&self, path: &str) -> Option<(Option<SystemTime>, SystemTime)> {
+        let (parent, name) = split(path);
+        let found = self.directory(parent).ok()?.ok()?.symlink_metadata(name).ok()?;
+        let times = (found.created().ok().map(|time| time.into_std()), found.modified().ok()?.into_std());
+        (found.is_file() && found.nlink() == 1).then_some(times)
+    }
+
     pub fn reader(&self, path: &str) -> io::Result<File> {
         let (parent, name) = split(path);
         open(&self.directory(parent)?.map_err(|_| ErrorKind::NotFound)?, name)
@@ -113,15 +141,36 @@ impl Tree {
 
     /// Makes `path` hold `target`, a file with this `content`, if it still holds what is `expected`. Returns whether it did.
     pub fn swap(&self, path: &str, expected: &State, target: &State, content: impl Read) -> Result<bool> {
+        let Some((draft, file)) = self.draft(path, 0, target, content)? else { return Ok(false) };
+        file.map_or(Ok(()), |file| file.sync_all()).map_err(io_error(path))?;
+        self.place(path, expected, target, draft)
+    }
+
+    /// Writes `target` beside `path`. A file is returned open, and must be synced. `None` if there is no such directory.
+    pub fn draft<'t>(
+        &'t self,
+        path: &'t str,
+        number: usize,
+        target: &State,
+        content: impl Read,
+    ) -> Result<Option<(Draft<'t>, Option<File>)>> {
+        let (parent, name) = split(path);
+        let Ok(directory) = self.directory(parent).map_err(io_error(path))? else {
+            return self.check_boundary(path, true).map(|()| None);
+        };
+        let draft = Draft { tree: self, parent, name: format!("{DRAFT}{number}"), is_placed: false };
+        let file = write_draft(&directory, &draft.name, name, target, content).map_err(io_error(path))?;
+        Ok(Some((draft, file)))
+    }
+
+    /// Makes `path` hold `target`, from its synced `draft`, if it still holds what is `expected`. Returns whether it did.
+    pub fn place(&self, path: &str, expected: &State, target: &State, mut draft: Draft) -> Result<bool> {
         let (parent, name) = split(path);
         let Ok(directory) = self.directory(parent).map_err(io_error(path))? else {
             return self.check_boundary(path, true).map(|()| false);
         };
-        let swapped = swap(&directory, name, expected, target, content);
-        if !matches!(swapped, Ok(true)) {
-            let _ = directory.remove_file(DRAFT);
-        }
-        swapped.map_err(io_error(path))
+        draft.is_placed = place(&directory, &draft.name, name, expected, target).map_err(io_error(path))?;
+        Ok(draft.is_placed)
     }
 
     /// Makes the directories above `path` that are missing.
@@ -136,7 +185,15 @@ impl Tree {
 
     /// Removes what a killed process left half written beside `paths`.
     pub fn discard_drafts<'p>(&self, paths: impl Iterator<Item = &'p str>) -> Result<()> {
-        self.in_parents(paths, |directory| unless_absent(directory.remove_file(DRAFT)).map(drop))
+        self.in_parents(paths, |directory| {
+            for entry in directory.entries()? {
+                let name = entry?.file_name();
+                if name.as_encoded_bytes().starts_with(DRAFT.as_bytes()) {
+                    directory.remove_file(name)?;
+                }
+            }
+            Ok(())
+        })
     }
 
     /// Waits until the disk has the names of `paths`.
@@ -147,13 +204,16 @@ impl Tree {
         )
     }
 
-    fn in_parents<'p>(&self, paths: impl Iterator<Item = &'p str>, act: impl Fn(&Dir) -> io::Result<()>) -> Result<()> {
-        for parent in BTreeSet::from_iter(paths.map(|path| split(path).0)) {
-            self.directory(parent)
-                .and_then(|found| found.map_or(Ok(()), |found| act(&found)))
-                .map_err(io_error(parent))?;
-        }
-        Ok(())
+    fn in_parents<'p>(
+        &self,
+        paths: impl Iterator<Item = &'p str>,
+        act: impl Fn(&Dir) -> io::Result<()> + Sync,
+    ) -> Result<()> {
+        let parents = Vec::from_iter(BTreeSet::from_iter(paths.map(|path| split(path).0)));
+        let act = |parent: &&str| {
+            self.directory(parent).and_then(|found| found.map_or(Ok(()), |found| act(&found))).map_err(io_error(parent))
+        };
+        overlapped(&parents, act).into_iter().collect()
     }
 }
 
@@ -177,21 +237,29 @@ fn observe(directory: &Dir, name: &str) -> io::Result<State> {
     })
 }
 
-fn swap(directory: &Dir, name: &str, expected: &State, target: &State, content: impl Read) -> io::Result<bool> {
+fn write_draft(
+    directory: &Dir,
+    draft: &str,
+    name: &str,
+    target: &State,
+    content: impl Read,
+) -> io::Result<Option<File>> {
     step()?;
     match target {
         State::File { sha256, mode, .. } => {
-            let mut draft = platform::create_draft(directory, name)?;
+            let mut file = platform::create_draft(directory, draft, name)?;
             step()?;
-            if copy_hashing(content, &mut draft)?.0 != *sha256 {
+            if copy_hashing(content, &mut file)?.0 != *sha256 {
                 return Err(io::Error::other("its checkpoint has been altered"));
             }
-            platform::set_mode(&draft, *mode)?;
-            draft.sync_all()?;
+            platform::set_mode(&file, *mode).map(|()| Some(file))
         }
-        State::Link { target } => platform::link(directory, target)?,
-        _ => {}
+        State::Link { target } => platform::link(directory, target, draft).map(|()| None),
+        _ => Ok(None),
     }
+}
+
+fn place(directory: &Dir, draft: &str, name: &str, expected: &State, target: &State) -> io::Result<bool> {
     // As late as can be, so that an edit made meanwhile is seen.
     step()?;
     if !expected.is(&observe(directory, name)?) {
@@ -204,7 +272,7 @@ fn swap(directory: &Dir, name: &str, expected: &State, target: &State, content: 
         _ => {}
     }
     match target {
-        State::File { .. } | State::Link { .. } => directory.rename(DRAFT, directory, name)?,
+        State::File { .. } | State::Link { .. } => directory.rename(draft, directory, name)?,
         State::Directory { mode } => platform::make_directory(directory, name, *mode, expected.is_directory())?,
         State::Absent | State::Special => {}
     }
@@ -217,7 +285,7 @@ pub(crate) use self::platform::storable;
 mod platform {
     use cap_std::fs::{DirBuilder, DirBuilderExt, MetadataExt, OpenOptionsExt, Permissions, PermissionsExt};
 
-    use super::{DRAFT, Dir, File, Metadata, OpenOptions, io};
+    use super::{Dir, File, Metadata, OpenOptions, io};
 
     /// `mode`, as far as this system can keep it.
     pub fn storable(mode: u32) -> u32 {
@@ -228,8 +296,8 @@ mod platform {
         storable(found.mode())
     }
 
-    pub fn create_draft(directory: &Dir, name: &str) -> io::Result<File> {
-        let draft = directory.open_with(DRAFT, OpenOptions::new().write(true).create_new(true).mode(0o600))?;
+    pub fn create_draft(directory: &Dir, draft: &str, name: &str) -> io::Result<File> {
+        let draft = directory.open_with(draft, OpenOptions::new().write(true).create_new(true).mode(0o600))?;
         if let Ok(replaced) = directory.symlink_metadata(name) {
             // Only root may give a file away, and only root would otherwise take one.
             let _ = std::os::unix::fs::fchown(&draft, Some(replaced.uid()), Some(replaced.gid()));
@@ -241,8 +309,8 @@ mod platform {
         file.set_permissions(Permissions::from_mode(mode))
     }
 
-    pub fn link(directory: &Dir, target: &str) -> io::Result<()> {
-        directory.symlink_contents(target, DRAFT)
+    pub fn link(directory: &Dir, target: &str, draft: &str) -> io::Result<()> {
+        directory.symlink_contents(target, draft)
     }
 
     pub fn make_directory(directory: &Dir, name: &str, mode: Option<u32>, exists: bool) -> io::Result<()> {
@@ -255,7 +323,7 @@ mod platform {
 
 #[cfg(not(unix))]
 mod platform {
-    use super::{DRAFT, Dir, DirExt, File, Metadata, OpenOptions, io};
+    use super::{Dir, DirExt, File, Metadata, OpenOptions, io};
 
     /// `mode`, as far as this system can keep it: whether the file is read-only.
     pub fn storable(mode: u32) -> u32 {
@@ -266,8 +334,8 @@ mod platform {
         if found.permissions().readonly() { 0o444 } else { 0o644 }
     }
 
-    pub fn create_draft(directory: &Dir, _name: &str) -> io::Result<File> {
-        directory.open_with(DRAFT, OpenOptions::new().write(true).create_new(true))
+    pub fn create_draft(directory: &Dir, draft: &str, _name: &str) -> io::Result<File> {
+        directory.open_with(draft, OpenOptions::new().write(true).create_new(true))
     }
 
     pub fn set_mode(file: &File, mode: u32) -> io::Result<()> {
@@ -276,8 +344,8 @@ mod platform {
         file.set_permissions(permissions)
     }
 
-    pub fn link(directory: &Dir, target: &str) -> io::Result<()> {
-        DirExt::symlink(directory, target, DRAFT)
+    pub fn link(directory: &Dir, target: &str, draft: &str) -> io::Result<()> {
+        DirExt::symlink(directory, target, draft)
     }
 
     pub fn make_directory(directory: &Dir, name: &str, _mode: Option<u32>, exists: bool) -> io::Result<()> {

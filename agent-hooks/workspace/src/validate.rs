@@ -41,17 +41,33 @@ impl Workspace {
     pub(crate) fn validate(&self, journal: &mut Journal) -> Result<()> {
         self.read_back(journal)?;
         journal.validation.clear();
-        let validators = [&self.settings.validate[..], &journal.validate].concat();
-        for validator in &validators {
+        if self.cx.is_none() {
+            // Outside Git the policy counts at once, and an unreadable one would refuse its own rollback.
+            Self::open(self.tree.root(), self.options.clone())?;
+        }
+        self.run_validators(&self.settings.validate, journal)?;
+        let own = journal.validate.clone();
+        if !own.is_empty() {
+            self.watch_validators(journal)?;
+            let ran = self.store.with_heartbeat(|| self.run_validators(&own, journal));
+            self.record_side_effects(journal, false).and(ran)?;
+            self.check_what_commands_changed(journal)?;
+        }
+        if journal.validation.is_empty() { Ok(()) } else { self.read_back(journal) }
+    }
+
+    fn run_validators(&self, validators: &[Validator], journal: &mut Journal) -> Result<()> {
+        for validator in validators {
             let (validation, failure) = self.run_validator(validator);
             let command = validation.argv.join(" ");
             journal.validation.push(validation);
             if let Some((how, output)) = failure {
+                let [output] = self.without_credentials([&output]);
                 let error = Error::new(Code::ValidationFailed, format!("`{command}` {how}"));
                 return Err(error.with(serde_json::json!({"output": output})));
             }
         }
-        if validators.is_empty() { Ok(()) } else { self.read_back(journal) }
+        Ok(())
     }
 
     /// Also returns how it failed, and the end of its output.

@@ -23,6 +23,11 @@ pub struct Transaction {
     pub validation: Vec<Validation>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub displaced: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub not_restored: Vec<String>,
+    /// From the top of the work tree, if its paths start at another root than this workspace's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub root: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -51,7 +56,7 @@ pub fn answer(result: &Result<Value>) -> Value {
 
 impl Workspace {
     pub fn transaction(&self, id: &str) -> Result<Transaction> {
-        Ok(self.view(&self.find(id)?))
+        Ok(self.view(&self.find_under_any_root(id)?))
     }
 
     /// Oldest first.
@@ -90,6 +95,8 @@ impl Workspace {
             changes,
             validation: journal.validation.clone(),
             displaced: journal.displaced.iter().cloned().map(without_tokens).collect(),
+            not_restored: journal.not_restored.iter().cloned().map(without_tokens).collect(),
+            root: (journal.root != self.prefix).then(|| format!("./{}", journal.root)),
         }
     }
 }

@@ -18,6 +18,7 @@ use saf_store::Local;
 use serde_json::{Value, json};
 
 use crate::commands::Capability;
+use crate::enclosing::Enclosing;
 use crate::error::io_error;
 use crate::fail_point::step;
 use crate::journal::{Journal, Store};
@@ -59,6 +60,8 @@ pub struct Workspace {
     pub(crate) prefix: String,
     pub(crate) policy: Rc<Policy>,
     pub(crate) settings: Settings,
+    pub(crate) enclosing: Vec<Enclosing>,
+    pub(crate) options: Options,
     pub(crate) rules: PathRules,
     pub(crate) store: Store,
     pub(crate) clock: Rc<dyn Fn() -> u64>,
@@ -92,11 +95,13 @@ impl Workspace {
         if directory.is_symlink() || local.own_directory().is_symlink() {
             return invalid("its state directory is a link");
         }
-        let settings = options.settings.map_or_else(|| Settings::of(&policy), |given| given.check().map(|()| given))?;
-        let state_directory = options.state_directory.map(|given| dunce::canonicalize(&given).unwrap_or(given));
+        let enclosing = if is_in_git { Vec::new() } else { Enclosing::all(root)? };
+        let settings =
+            options.settings.clone().map_or_else(|| Settings::of(&policy), |given| given.check().map(|()| given))?;
+        let state_directory = options.state_directory.clone().map(|given| dunce::canonicalize(&given).unwrap_or(given));
         let rules = PathRules { case_sensitive: settings.case_sensitive, secret_patterns: None, state_directory };
-        let (store, clock, wait) = (Store::at(directory), options.clock, options.wait);
-        Ok(Self { tree, cx, local, prefix, policy, settings, rules, store, clock, wait })
+        let (store, clock, wait) = (Store::at(directory), options.clock.clone(), options.wait);
+        Ok(Self { tree, cx, local, prefix, policy, settings, enclosing, options, rules, store, clock, wait })
     }
 
     /// The top of the Git work tree, or else the current directory.
@@ -194,6 +199,9 @@ impl Workspace {
             command: None,
             ignored: None,
             displaced: Vec::new(),
+            not_restored: Vec::new(),
+            watched: None,
+            ceiling: None,
         }
     }
 
@@ -207,10 +215,11 @@ impl Workspace {
     }
 
     pub(crate) fn find(&self, id: &str) -> Result<Journal> {
-        let unknown = || {
-            Problem::new(Code::NotFound, format!("there is no transaction `{id}`")).fix("saf workspace transactions")
-        };
-        Ok(self.journal(id)?.ok_or_else(unknown)?)
+        self.journal(id)?.ok_or_else(|| unknown(id))
+    }
+
+    pub(crate) fn find_under_any_root(&self, id: &str) -> Result<Journal> {
+        self.store.load(id)?.ok_or_else(|| unknown(id))
     }
 
     /// Journals the next stage. If that fails, the transaction is at the stage that it had.
@@ -218,7 +227,13 @@ impl Workspace {
         let before = (journal.stage, journal.was_confirmed);
         (journal.stage, journal.updated_at_ms) = (stage, (self.clock)());
         journal.was_confirmed |= stage == Stage::Confirmed;
-        self.store.save(journal).inspect_err(|_| (journal.stage, journal.was_confirmed) = before)
+        // A validator's words may hold a secret, and a finished transaction does not run them again.
+        let spent =
+            matches!(stage, Stage::Confirmed | Stage::RolledBack).then(|| std::mem::take(&mut journal.validate));
+        self.store.save(journal).inspect_err(|_| {
+            (journal.stage, journal.was_confirmed) = before;
+            journal.validate.extend(spent.into_iter().flatten());
+        })
     }
 
     /// Logs what is done to a transaction, or with `refusal` why it is not. Never any content.
@@ -250,4 +265,8 @@ impl Workspace {
             error.with(self.view(journal))
         })
     }
+}
+
+fn unknown(id: &str) -> Error {
+    Problem::new(Code::NotFound, format!("there is no transaction `{id}`")).fix("saf workspace transactions").into()
 }

@@ -71,7 +71,13 @@ pub enum Command {
         confirm: Vec<String>,
     },
     /// Bring back the bytes that the rollback of a command displaced
-    Restore { id: String, path: String },
+    Restore {
+        id: String,
+        path: String,
+        /// Write them to this new path instead
+        #[arg(long, value_name = "PATH")]
+        to: Option<String>,
+    },
     /// List the transactions
     Transactions,
     /// Look at a transaction

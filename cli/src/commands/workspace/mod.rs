@@ -68,7 +68,7 @@ fn perform(workspace: &Workspace, command: &Command, root: &Path, wait: Duration
             json!(workspace.run(argv, &Confirm { approve: *approve, release: *release, ..Confirm::default() })?)
         }
         Command::Rollback { id, confirm } => json!(workspace.rollback(id, &Confirm::paths(confirm))?),
-        Command::Restore { id, path } => json!(workspace.restore_displaced(id, path)?),
+        Command::Restore { id, path, to } => json!(workspace.restore_displaced(id, path, to.as_deref())?),
         Command::Transactions => json!({"transactions": workspace.transactions()?}),
         Command::Transaction(Inspect::Inspect { id }) => json!(workspace.transaction(id)?),
         Command::Checkpoint(Inspect::Inspect { id }) => workspace.checkpoint(id)?,

@@ -46,9 +46,21 @@ pub fn print_output(ui: &Ui, answer: &Value) -> Result<()> {
 /// Where a refusal has left the transaction.
 pub fn whereabouts(answer: &Value) -> Option<String> {
     let id = answer["id"].as_str()?;
-    let displaced = Vec::from_iter(items(&answer["displaced"]).take(MOST_LISTED).map(plain)).join(", ");
-    let way_back = format!(" It displaced {displaced}; `saf workspace restore {id} PATH` brings one back.");
-    Some(format!("{id} is {}.{}", plain(&answer["stage"]), if displaced.is_empty() { "" } else { &way_back }))
+    Some([vec![format!("{id} is {}.", plain(&answer["stage"]))], aftermath(answer)].concat().join(" "))
+}
+
+/// What a rollback has taken away, and what it has left.
+fn aftermath(answer: &Value) -> Vec<String> {
+    let listed = |field: &str| {
+        let mut paths = Vec::from_iter(items(&answer[field]).take(MOST_LISTED).map(plain));
+        let more = items(&answer[field]).count() - paths.len();
+        paths.extend((more > 0).then(|| format!("and {more} more")));
+        (!paths.is_empty()).then(|| paths.join(", "))
+    };
+    let id = plain(&answer["id"]);
+    let displaced = listed("displaced")
+        .map(|paths| format!("It displaced {paths}; `saf workspace restore {id} PATH` brings one back."));
+    displaced.into_iter().chain(listed("not_restored").map(|paths| format!("Not restored: {paths}."))).collect()
 }
 
 fn heading(transaction: &Value) -> String {
@@ -68,5 +80,7 @@ fn transaction(answer: &Value) -> Vec<String> {
         )
     }));
     lines.extend(items(&answer["validation"]).map(|run| format!("  {:6}  {}", plain(&run["result"]), run["argv"])));
+    lines.extend(answer["root"].as_str().map(|root| format!("Its paths start at the root {root}.")));
+    lines.extend(aftermath(answer));
     lines
 }
