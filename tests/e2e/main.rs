@@ -39,6 +39,8 @@ mod operations;
 mod races;
 mod server;
 mod shapes;
+#[cfg(unix)]
+mod soak;
 mod task_histories;
 mod tasks;
 #[cfg(unix)]

@@ -1,7 +1,7 @@
 //! A finished process, and what tests ask of it.
 
 use std::fmt;
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 
 use serde_json::Value;
 
@@ -16,6 +16,10 @@ pub struct Run {
 impl Run {
     pub fn of(command: &mut Command) -> Self {
         let output = command.stdin(Stdio::null()).output().unwrap();
+        Self::ended(command, &output)
+    }
+
+    pub fn ended(command: &Command, output: &Output) -> Self {
         Self {
             command: format!("{:?} {:?}", command.get_program(), command.get_args().collect::<Vec<_>>()),
             code: output.status.code(),

@@ -1,0 +1,63 @@
+//! Runs one worker's commands, kills some of them, and records them all.
+
+use std::os::unix::process::CommandExt;
+use std::process::Stdio;
+use std::sync::{Arc, RwLock};
+use std::time::{Duration, SystemTime};
+
+use super::journal::{Intent, Journal, Step};
+use crate::kit::{LEDGER, Run, Worktree};
+
+pub struct Terminal<'s> {
+    pub name: String,
+    pub tree: Worktree,
+    clone: &'s Worktree,
+    /// Shared by every command that is running in the clone.
+    in_use: &'s RwLock<()>,
+    journal: &'s Journal,
+}
+
+impl<'s> Terminal<'s> {
+    pub fn new(name: &str, tree: Worktree, clone: &'s Worktree, in_use: &'s RwLock<()>, journal: &'s Journal) -> Self {
+        Self { name: name.to_owned(), tree, clone, in_use, journal }
+    }
+
+    /// Runs `line`. With `kill_at`, its process group is killed after that share of the usual time.
+    pub fn run(&self, verb: &'static str, intent: Intent, line: &str, kill_at: Option<f64>) -> Arc<Step> {
+        let mut command = self.tree.command("sh");
+        command.args(["-c", line]).process_group(0).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        for variable in ["GIT_AUTHOR_EMAIL", "GIT_COMMITTER_EMAIL", "SAF_ACTOR"] {
+            command.env(variable, format!("{}@example.com", self.name));
+        }
+        let running = self.in_use.read().unwrap();
+        let started = SystemTime::now();
+        let mut child = command.spawn().unwrap();
+        if let Some(delay) = kill_at.map(|share| self.journal.usual_time(verb).mul_f64(share)) {
+            while child.try_wait().unwrap().is_none() {
+                if started.elapsed().unwrap() >= delay {
+                    // The child is not reaped yet, so the id is still its own.
+                    let _ = self.tree.sh(&format!("kill -9 -{}", child.id()));
+                    break;
+                }
+                std::thread::sleep(Duration::from_millis(5));
+            }
+        }
+        let run = Run::ended(&command, &child.wait_with_output().unwrap());
+        let took = started.elapsed().unwrap();
+        drop(running);
+        let step = self.journal.record(Step { worker: self.name.clone(), verb, intent, started, took, run });
+        if step.was_killed() {
+            self.remove_gits_locks();
+        }
+        step
+    }
+
+    /// Does what Git asks of a user after a crash. What saf has left is saf's to clear.
+    fn remove_gits_locks(&self) {
+        let find = format!("find .git '(' -name '*.lock' -o -name packed-refs.new ')' ! -path '.git/{LEDGER}.lock'");
+        if !self.clone.sh(&find).stdout.is_empty() {
+            let _alone = self.in_use.write().unwrap();
+            let _ = self.clone.sh(&format!("{find} -delete"));
+        }
+    }
+}
