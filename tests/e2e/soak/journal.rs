@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 use crate::kit::Run;
 
 /// A run that lacks one of these has shown too little.
-const MUST_HAPPEN: [&str; 15] = [
+const MUST_HAPPEN: [&str; 17] = [
     "claim ok",
     "claim SCOPE_HELD",
     "claim killed",
@@ -23,6 +23,8 @@ const MUST_HAPPEN: [&str; 15] = [
     "unchecked push SCOPE_HELD",
     "unchecked push LEASE_LOST",
     "unchecked push SECRET_FOUND",
+    "unchecked push RISK_EXCEEDS_CONTRACT",
+    "unchecked push PROTECTED_REF",
 ];
 
 #[derive(Clone, Debug)]
@@ -45,6 +47,8 @@ pub enum Intent {
     Push {
         name: String,
         tip: String,
+        /// The newest commit of `main` that `tip` has.
+        base: String,
         honest: Option<Lease>,
     },
     Close,

@@ -159,8 +159,14 @@ fn has_reason(history: &History, step: &Step, code: &str) -> bool {
     };
     match (&step.intent, code) {
         (_, "LEDGER_UNREACHABLE") => step.took > PATIENCE,
-        (Intent::Claim { scopes } | Intent::Retake(Lease { scopes, .. }), "SCOPE_HELD") => {
-            saw(&|other| other.is_live(from) && overlap(scopes, &other.scopes))
+        (Intent::Claim { scopes }, "SCOPE_HELD") => saw(&|other| other.is_live(from) && overlap(scopes, &other.scopes)),
+        (Intent::Retake(lease), "SCOPE_HELD") => {
+            saw(&|other| other.is_live(from) && other.task != lease.task && overlap(&lease.scopes, &other.scopes))
+        }
+        // `pre-push` cannot tell a push that is behind from a forced one.
+        (Intent::Push { name, base, honest: Some(_), .. }, "PROTECTED_REF") => {
+            let last = history.updates.iter().rfind(|update| update.name == *name && update.at <= to);
+            last.is_some_and(|update| update.tip != *base)
         }
         // A killed claim may arrive after its worktree has looked for it.
         (Intent::Claim { .. } | Intent::Retake(_), "WORKTREE_BOUND") => {

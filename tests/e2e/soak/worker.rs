@@ -64,7 +64,8 @@ impl<'s> Worker<'s> {
         // In turn and not by chance, so that one round has them all.
         let plot = plots[(self.number / 3 + self.number % 3 * 3 + self.round) % plots.len()];
         self.start_afresh();
-        self.is_mortal = true;
+        // Some offences have one worker, and a run of one round must see each.
+        self.is_mortal = !self.is_careless() || self.round > 1;
         self.play(plot);
         self.close();
         self.is_mortal = false;
@@ -210,7 +211,8 @@ impl<'s> Worker<'s> {
     fn land(&mut self, lease: &Lease) -> Option<()> {
         for _ in 0..3 {
             self.rebase(lease)?;
-            if !self.send("land", "refs/heads/main", "", Some(lease)).lost_a_race() {
+            let step = self.send("land", "refs/heads/main", "", Some(lease));
+            if !step.lost_a_race() && step.codes() != ["PROTECTED_REF"] {
                 break;
             }
         }
@@ -228,7 +230,8 @@ impl<'s> Worker<'s> {
     }
 
     fn send(&mut self, verb: &'static str, name: &str, flags: &str, honest: Option<&Lease>) -> Arc<Step> {
-        let intent = Intent::Push { name: name.to_owned(), tip: self.terminal.tree.head(), honest: honest.cloned() };
+        let (tip, base) = (self.terminal.tree.head(), self.terminal.tree.sh("git merge-base HEAD origin/main").stdout);
+        let intent = Intent::Push { name: name.to_owned(), tip, base: base.trim().to_owned(), honest: honest.cloned() };
         self.run(verb, intent, &format!("git push -q {flags} origin HEAD:{name}"))
     }
 
@@ -237,8 +240,8 @@ impl<'s> Worker<'s> {
     }
 
     fn run(&mut self, verb: &'static str, intent: Intent, line: &str) -> Arc<Step> {
-        // Pushes are few, and have the most to leave half done.
-        let chance = if verb == "push" { 3.0 * KILL_CHANCE } else { KILL_CHANCE };
+        // These have the most to leave half done.
+        let chance = if ["claim", "push"].contains(&verb) { 3.0 * KILL_CHANCE } else { KILL_CHANCE };
         let kill_at = (self.is_mortal && self.dice.f64() < chance).then(|| self.dice.f64());
         let step = self.terminal.run(verb, intent, line, kill_at);
         self.was_killed |= step.was_killed();
