@@ -29,6 +29,7 @@ mod install_layouts;
 mod install_managers;
 #[cfg(unix)]
 mod killed_claims;
+mod killed_fetches;
 #[path = "../kit/mod.rs"]
 mod kit;
 mod layers;

@@ -77,14 +77,15 @@ impl Context {
 
     /// Whether `tip` is later than what a push recorded. A head that is not here is later than all that is.
     fn supersedes(&self, tip: Id, recorded: &PushedBranch) -> bool {
-        let head = parse_id(&recorded.head).filter(|head| self.repo.has_object(*head));
+        let head = parse_id(&recorded.head).filter(|head| self.repo.has_whole(*head).unwrap_or(false));
         head.is_some_and(|head| !self.repo.is_ancestor(tip, head).unwrap_or(true))
     }
 
     fn has_reached(&self, branch: &PushedBranch, task: &Task, target: Id) -> Result<bool> {
         let repo = &self.repo;
-        let head = parse_id(&branch.head).filter(|head| repo.has_object(*head));
-        if let Some(head) = head {
+        if let Some(head) = parse_id(&branch.head)
+            && repo.has_whole(head)?
+        {
             let is_contained = repo.new_commits(&[head], &[target])?.is_empty();
             if is_contained
                 || (!branch.outcomes.is_empty() && repo.base_tree(&[target, head])? == repo.commit(target)?.tree)

@@ -104,7 +104,9 @@ impl Context {
     /// The tip of one of a remote's branches, fetched if this clone lacks it.
     pub(crate) fn obtain(&self, remote: &str, listing: &Listing, name: &str) -> Result<Option<Id>> {
         let tip = listing.refs.get(name).copied();
-        if tip.is_some_and(|tip| !self.repo.has_object(tip)) {
+        if let Some(tip) = tip
+            && !self.repo.has_whole(tip)?
+        {
             self.repo.remote(remote)?.fetch_branches(&[name])?;
         }
         Ok(tip)

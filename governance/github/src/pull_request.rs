@@ -67,9 +67,9 @@ impl PullRequest {
 
 /// Brings objects only: no ref moves, and nothing is checked out.
 fn fetch(cx: &Context, commit: &GitId, from_ref: &str) -> Result<Option<Id>> {
-    let present = || parse_id(commit.as_str().as_bytes()).filter(|id| cx.repo.has_object(*id));
-    if let (None, Some(remote)) = (present(), cx.home_remote()) {
+    let id = parse_id(commit.as_str().as_bytes());
+    if let (true, Some(remote)) = (cx.repo.whole(id)?.is_empty(), cx.home_remote()) {
         cx.repo.remote(&remote)?.fetch_branches(&[from_ref])?;
     }
-    Ok(present())
+    Ok(id.filter(|id| cx.repo.has_object(*id)))
 }

@@ -9,6 +9,7 @@ mod objects;
 mod refs;
 mod remote;
 mod repository;
+mod whole;
 
 pub use gix::ObjectId as Id;
 

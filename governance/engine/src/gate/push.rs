@@ -82,7 +82,7 @@ impl Destination for RemoteView<'_> {
         }
         // Some may be history that the remote has under a tag, or had when it was fetched.
         let cx = judge.cx;
-        let on_remote = [self.accepted()?, cx.established(self.listing.tags.iter().copied())?].concat();
+        let on_remote = [self.accepted()?, cx.established(cx.repo.whole(self.listing.tags.iter().copied())?)?].concat();
         let own = cx.repo.new_commits(&[tip], &[&on_remote[..], &cx.ever_fetched()?].concat())?;
         let mut findings =
             if own.len() == commits.len() { findings } else { judge.judge_commits(&own, Site::Push)?.findings };

@@ -1,5 +1,8 @@
 //! What the remote of a push has now, and so which commits are new to it.
 
+use std::cell::RefCell;
+use std::collections::HashSet;
+
 use saf_repo::{Id, Listing};
 use saf_rules::judge::is_wip;
 use saf_rules::policy::Policy;
@@ -17,6 +20,8 @@ pub(super) struct RemoteView<'c> {
     pub listing: Listing,
     pub protected: Option<Protected>,
     tracking: Vec<(String, String, Id)>,
+    /// The listed tips that this clone has.
+    here: RefCell<HashSet<Id>>,
 }
 
 impl<'c> RemoteView<'c> {
@@ -41,6 +46,7 @@ impl<'c> RemoteView<'c> {
             cx,
             name: name.to_owned(),
             address: address.to_owned(),
+            here: RefCell::new(cx.repo.whole(listing.refs.values().copied())?),
             listing,
             protected,
             tracking: cx.tracking_branches()?,
@@ -49,10 +55,15 @@ impl<'c> RemoteView<'c> {
 
     /// Fetches the remote's protected branches, where this clone is behind them.
     pub fn fetch_protected(&self, policy: &Policy) -> Result<()> {
-        let absent =
-            self.listing.refs.iter().filter(|(name, tip)| policy.protects(name) && !self.cx.repo.has_object(**tip));
-        let names: Vec<_> = absent.map(|(name, _)| name.as_str()).collect();
-        Ok(self.cx.repo.remote(&self.address)?.fetch_branches(&names)?)
+        let absent = self.listing.refs.iter().filter(|(name, tip)| policy.protects(name) && !self.has(**tip));
+        let (names, tips): (Vec<_>, Vec<_>) = absent.map(|(name, tip)| (name.as_str(), *tip)).unzip();
+        self.cx.repo.remote(&self.address)?.fetch_branches(&names)?;
+        self.here.borrow_mut().extend(self.cx.repo.whole(tips)?);
+        Ok(())
+    }
+
+    fn has(&self, tip: Id) -> bool {
+        self.here.borrow().contains(&tip)
     }
 
     /// The tips of the branches whose commits have been accepted, here or on another remote.
@@ -79,12 +90,12 @@ impl<'c> RemoteView<'c> {
     /// The tips of the branches that are `wanted` by their remote and their name.
     pub fn tips(&self, wanted: impl Fn(&str, &str) -> bool) -> Result<Vec<Id>> {
         let repo = &self.cx.repo;
-        let listed = self.listing.refs.iter().filter(|(name, _)| wanted(&self.name, name)).map(|(_, tip)| *tip);
+        let listed = self.listing.refs.iter().filter(|(name, tip)| wanted(&self.name, name) && self.has(**tip));
         // A tracking ref of this remote may be stale, so it only stands in for a tip that is not here.
         let tracked = self.tracking.iter().filter(|(remote, name, _)| {
-            let stands_in = || self.listing.refs.get(name).is_some_and(|tip| !repo.has_object(*tip));
+            let stands_in = || self.listing.refs.get(name).is_some_and(|tip| !self.has(*tip));
             wanted(remote, name) && (*remote != self.address || stands_in())
         });
-        Ok(repo.present(listed.chain(tracked.map(|(.., tip)| *tip)))?)
+        Ok(repo.present(listed.map(|(_, tip)| *tip).chain(tracked.map(|(.., tip)| *tip)))?)
     }
 }

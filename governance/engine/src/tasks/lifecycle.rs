@@ -122,7 +122,8 @@ impl<'c> Desk<'c> {
         let (closed, _) = self.update("sweep", |ledger, _| {
             let mut closed = Vec::new();
             if let Some((remote, listing)) = self.authority.last_answer() {
-                let absent = listing.refs.iter().filter(|(_, tip)| !repo.has_object(**tip));
+                let here = repo.whole(listing.refs.values().copied())?;
+                let absent = listing.refs.iter().filter(|(_, tip)| !here.contains(*tip));
                 repo.remote(&remote)?.fetch_branches(&Vec::from_iter(absent.map(|(name, _)| name.as_str())))?;
                 let policy = cx.strictest(cx.protected_on(&remote, &listing)?.as_ref(), &[])?;
                 let targets =
