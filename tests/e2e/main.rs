@@ -7,6 +7,8 @@ mod bad_input;
 mod codes;
 mod daily_work;
 mod diffs;
+#[cfg(unix)]
+mod docs;
 mod evidence;
 mod formats;
 mod gates;

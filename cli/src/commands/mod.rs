@@ -27,6 +27,9 @@ mod schema;
 mod status;
 mod task;
 mod uninstall;
+#[cfg(test)]
+#[path = "../../../tests/docs/usage.rs"]
+mod usage;
 mod workspace;
 
 use std::process::ExitCode;
