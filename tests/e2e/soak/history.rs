@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use saf_rules::time::Timestamp;
 use serde_json::Value;
 
+use super::journal::Step;
 use crate::kit::{LEDGER, Worktree, fake_token};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -48,7 +49,7 @@ impl Event {
 
 /// One commit of the ledger.
 pub struct Entry {
-    pub accepted_at: i64,
+    pub id: String,
     pub added: Vec<Event>,
     /// Each task's newest event.
     pub newest: BTreeMap<String, Event>,
@@ -110,11 +111,11 @@ impl History {
         self.events().find(|event| event.is_grant() && event.task == task && event.token == token)
     }
 
-    /// Each ledger that may have been the server's between two times.
-    pub fn ledgers_between(&self, from: i64, to: i64) -> impl Iterator<Item = &Entry> {
-        // Git writes the reflog a moment before it moves the ref.
-        let first = self.ledger.iter().rposition(|entry| entry.accepted_at < from - 1).unwrap();
-        self.ledger[first..].iter().take_while(move |entry| entry.accepted_at <= to)
+    /// Each ledger that the server had while `step` ran.
+    pub fn ledgers_during(&self, step: &Step) -> impl Iterator<Item = &Entry> {
+        let [first, last] =
+            step.ledgers.each_ref().map(|id| self.ledger.iter().position(|entry| entry.id == *id).unwrap());
+        self.ledger[first..=last].iter()
     }
 
     /// `tip` and its ancestors since the start, newest first. The workers make no merges.
@@ -124,7 +125,7 @@ impl History {
 }
 
 fn read_ledger(origin: &Worktree, updates: &[Update]) -> Vec<Entry> {
-    let mut ledger = vec![Entry { accepted_at: 0, added: Vec::new(), newest: BTreeMap::new() }];
+    let mut ledger = vec![Entry { id: String::new(), added: Vec::new(), newest: BTreeMap::new() }];
     let log = origin.out(&format!("git log --reverse --no-renames -p -U0 --format=%x00%H {LEDGER}"));
     let commits = Vec::from_iter(log.split('\0').skip(1));
     let ids = Vec::from_iter(commits.iter().map(|commit| commit.lines().next().unwrap()));
@@ -137,7 +138,7 @@ fn read_ledger(origin: &Worktree, updates: &[Update]) -> Vec<Entry> {
         let added = Vec::from_iter(events.map(Event::parse));
         let mut newest = ledger.last().unwrap().newest.clone();
         newest.extend(added.iter().map(|event| (event.task.clone(), event.clone())));
-        ledger.push(Entry { accepted_at: update.at, added, newest });
+        ledger.push(Entry { id: update.tip.clone(), added, newest });
     }
     ledger
 }

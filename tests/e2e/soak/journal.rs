@@ -62,6 +62,8 @@ pub struct Step {
     pub intent: Intent,
     pub started: SystemTime,
     pub took: Duration,
+    /// The server's ledger commit just before it, and just after.
+    pub ledgers: [String; 2],
     pub run: Run,
 }
 

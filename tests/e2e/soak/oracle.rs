@@ -96,7 +96,7 @@ pub fn wrongly_accepted(history: &History, steps: &[Arc<Step>]) -> Vec<String> {
             let is_newest = commit.lease.as_ref().is_some_and(|(task, _)| fenced.insert(task));
             // A rebase sends a change again, and no later lease stands in its way.
             let unsent = Vec::from_iter(commit.paths.iter().filter(|path| sent.insert(*path)));
-            let broken = history.ledgers_between(step.seconds().0, to).map(|ledger| {
+            let broken = history.ledgers_during(step).map(|ledger| {
                 broken_rule(history, commit, ledger, is_newest).or_else(|| trespass(commit, &unsent, ledger, to))
             });
             if let Some(rules) = broken.collect::<Option<Vec<_>>>() {
@@ -154,9 +154,8 @@ pub fn wrongly_refused(history: &History, steps: &[Arc<Step>]) -> Vec<String> {
 
 fn has_reason(history: &History, step: &Step, code: &str) -> bool {
     let ((from, to), actor) = (step.seconds(), address(step));
-    let saw = |wanted: &dyn Fn(&Event) -> bool| {
-        history.ledgers_between(from, to).any(|ledger| ledger.newest.values().any(wanted))
-    };
+    let saw =
+        |wanted: &dyn Fn(&Event) -> bool| history.ledgers_during(step).any(|ledger| ledger.newest.values().any(wanted));
     match (&step.intent, code) {
         (_, "LEDGER_UNREACHABLE") => step.took > PATIENCE,
         (Intent::Claim { scopes }, "SCOPE_HELD") => saw(&|other| other.is_live(from) && overlap(scopes, &other.scopes)),
@@ -176,7 +175,7 @@ fn has_reason(history: &History, step: &Step, code: &str) -> bool {
             saw(&|other| other.is_live(from) && other.task == lease.task && other.actor != actor)
         }
         (Intent::Close, "NO_TASK") => history
-            .ledgers_between(from, to)
+            .ledgers_during(step)
             .any(|ledger| !ledger.newest.values().any(|own| own.is_live(to) && own.actor == actor)),
         (
             Intent::Work(lease) | Intent::Push { honest: Some(lease), .. },

@@ -30,7 +30,7 @@ impl<'s> Terminal<'s> {
             command.env(variable, format!("{}@example.com", self.name));
         }
         let running = self.in_use.read().unwrap();
-        let started = SystemTime::now();
+        let (started, before) = (SystemTime::now(), self.ledger_tip());
         let mut child = command.spawn().unwrap();
         if let Some(delay) = kill_at.map(|share| self.journal.usual_time(verb).mul_f64(share)) {
             while child.try_wait().unwrap().is_none() {
@@ -43,13 +43,18 @@ impl<'s> Terminal<'s> {
             }
         }
         let run = Run::ended(&command, &child.wait_with_output().unwrap());
-        let took = started.elapsed().unwrap();
+        let (ledgers, took) = ([before, self.ledger_tip()], started.elapsed().unwrap());
         drop(running);
-        let step = self.journal.record(Step { worker: self.name.clone(), verb, intent, started, took, run });
+        let step = self.journal.record(Step { worker: self.name.clone(), verb, intent, started, took, ledgers, run });
         if step.was_killed() {
             self.remove_gits_locks();
         }
         step
+    }
+
+    /// Empty while there is no ledger. Nothing packs the server's refs.
+    fn ledger_tip(&self) -> String {
+        std::fs::read_to_string(self.tree.dir.join("../origin.git").join(LEDGER)).unwrap_or_default().trim().to_owned()
     }
 
     /// Does what Git asks of a user after a crash. What saf has left is saf's to clear.
