@@ -1,8 +1,6 @@
 //! Every `saf` command in the docs is one that the argument parser knows. It is a module of the
 //! binary, because only there can a command be parsed and not run.
 
-#![expect(clippy::unwrap_used, reason = "a test stops at the first surprise")]
-
 mod pages;
 
 use clap::{CommandFactory, error::ErrorKind};

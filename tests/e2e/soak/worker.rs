@@ -173,7 +173,12 @@ impl<'s> Worker<'s> {
     }
 
     fn close(&mut self) {
-        while self.run("close", Intent::Close, "saf task close --json").was_killed() {}
+        for _ in 0..10 {
+            let step = self.run("close", Intent::Close, "saf task close --json");
+            if !step.was_killed() && step.codes() != ["LEDGER_UNREACHABLE"] {
+                break;
+            }
+        }
     }
 
     /// Each file is new, so no rebase has a conflict, and its name tells a change from all others.
