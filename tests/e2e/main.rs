@@ -7,6 +7,8 @@ mod bad_input;
 mod codes;
 mod daily_work;
 mod diffs;
+#[cfg(unix)]
+mod docs;
 mod evidence;
 mod formats;
 #[cfg(unix)]
@@ -37,6 +39,7 @@ mod install_layouts;
 mod install_managers;
 #[cfg(unix)]
 mod killed_claims;
+mod killed_fetches;
 #[path = "../kit/mod.rs"]
 mod kit;
 mod layers;
@@ -47,6 +50,8 @@ mod operations;
 mod races;
 mod server;
 mod shapes;
+#[cfg(unix)]
+mod soak;
 mod task_histories;
 mod tasks;
 #[cfg(unix)]
