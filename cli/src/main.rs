@@ -1,6 +1,8 @@
 //! The `saf` binary, which is also each of its Git hooks.
 
 mod commands;
+#[cfg(static_glibc)]
+mod glibc;
 mod input;
 mod ui;
 
@@ -43,6 +45,8 @@ fn run_command(args: &[OsString]) -> ExitCode {
     {
         return commands::answer_agent(agent);
     }
+    #[cfg(static_glibc)]
+    glibc::use_built_in_name_services();
     let parsed = commands::command_line()
         .try_get_matches_from(args)
         .and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));

@@ -21,12 +21,12 @@ const CONTENDERS: [(&str, &str); 6] = [
     ("no hooks", "true"),
 ];
 
-fn one_file_among(files: usize, rounds: usize) {
-    let repositories = CONTENDERS.map(|(_, setup)| project(files, setup));
-    let [baseline, saf, prek, ..] = &repositories;
+fn one_file_among(files: usize, contenders: &[(&str, &str)], rounds: usize) {
+    let repositories = Vec::from_iter(contenders.iter().map(|(_, setup)| project(files, setup)));
+    let [baseline, saf, prek] = repositories.first_chunk().unwrap();
     let versions = baseline.out("git version && prek --version && echo lefthook $(lefthook version) && pre-commit -V");
     println!("\n`git commit` of one file among {files}; {}\n", versions.replace('\n', ", "));
-    let contenders = CONTENDERS.iter().zip(&repositories);
+    let contenders = contenders.iter().zip(&repositories);
     race(
         contenders.map(|((name, _), repository)| Contender::new(name, || one_commit(repository))).collect(),
         0,
@@ -56,9 +56,7 @@ fn a_large_file() {
 }
 
 fn main() {
-    one_file_among(1000, 100);
-    if std::env::var_os("QUICK").is_none() {
-        one_file_among(100_000, 20);
-        a_large_file();
-    }
+    one_file_among(1000, &CONTENDERS, 100);
+    one_file_among(100_000, &CONTENDERS[..5], 20);
+    a_large_file();
 }

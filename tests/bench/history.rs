@@ -11,7 +11,7 @@ use kit::Worktree;
 use project::{HELD, IDLE_HOOKS, UNDER_A_TASK, git, one_commit, project};
 use race::{Contender, measure, race};
 
-const ROUNDS: usize = 20;
+const ROUNDS: usize = 10;
 
 /// Races the `peer`'s repository and saf's. `prepare` readies one run of Git with `args`.
 fn pair(title: &str, peer: (&str, &Worktree), saf: &Worktree, prepare: &str, args: &str) {

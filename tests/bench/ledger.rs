@@ -8,7 +8,7 @@ mod kit;
 mod project;
 mod race;
 
-use kit::{SAF, Worktree};
+use kit::{Run, SAF};
 use project::{UNDER_A_TASK, one_commit, project};
 use race::{Contender, race};
 use saf_engine::Context;
@@ -52,8 +52,9 @@ fn task(number: usize, base_sha: &str, policy: &Policy) -> Task {
     task
 }
 
-fn crowd(repository: &Worktree) {
-    let (cx, policy, head) = (Context::open(&repository.dir).unwrap(), Policy::from_files(&[]), repository.head());
+fn crowd() {
+    let (cx, policy) = (Context::discover().unwrap(), Policy::from_files(&[]));
+    let head = cx.repo.head().unwrap().unwrap().to_string();
     let authority = Authority::new(&cx.repo, &cx.local, DEFAULT_LEDGER_REF);
     authority
         .update(|ledger| (0..LIVE + FINISHED).try_for_each(|number| ledger.put(task(number, &head, &policy))))
@@ -61,8 +62,12 @@ fn crowd(repository: &Worktree) {
 }
 
 fn main() {
+    // In a process of its own, since the programs that this one starts would inherit its peak of memory.
+    if std::env::args().any(|arg| arg == "crowd") {
+        return crowd();
+    }
     let [empty, large] = &[(); 2].map(|()| project(1000, &format!("{UNDER_A_TASK} && git config saf.timeout 300")));
-    crowd(large);
+    Run::of(large.command(std::env::current_exe().unwrap()).arg("crowd")).ok();
     let both = [("an empty ledger", empty), ("1,000 live and 10,000 finished tasks", large)];
     both.iter().for_each(|(_, repository)| _ = repository.sh("git gc -q && git -C ../origin.git gc -q").ok());
 

@@ -1,6 +1,7 @@
 //! The repositories that the benchmarks of Git's commands run in.
 
-use std::fmt::Write;
+use std::fs::File;
+use std::io::{BufWriter, Write};
 use std::process::Command;
 
 use crate::kit::{Sandbox, Worktree};
@@ -9,7 +10,7 @@ use crate::race::BUILD_NOTHING;
 pub const IDLE_HOOKS: &str =
     "for hook in pre-commit prepare-commit-msg reference-transaction; do ln -s ../../../nothing .git/hooks/$hook; done";
 pub const UNDER_A_TASK: &str = "saf init && git add -A && git commit -qm Policy && git push -q origin HEAD:main && \
-     git worktree add -q ../other && (cd ../other && saf task claim --title Other --scope src/part0/module8) && \
+     git worktree add -q --no-checkout ../other && (cd ../other && saf task claim --title Other --scope src/part0/module8/) && \
      saf task claim --title Benchmark --scope src/part0/module7";
 pub const EDITED: &str = "src/part0/module7/file7.py";
 pub const HELD: &str = "src/part0/module8/file0.py";
@@ -32,11 +33,12 @@ pub fn project(files: usize, setup: &str) -> Worktree {
         let path = format!("src/part{}/module{}/file{}.py", number / 1000, number / 20 % 50, number % 20);
         (path, String::from_iter((0..100).map(|line| format!("value_{}_{line} = {line}\n", number % 1000))))
     });
-    let mut stream = "commit refs/heads/main\ncommitter work <work@example.com> now\ndata 5\nStart\n".to_owned();
+    let mut stream = BufWriter::new(File::create(sandbox.path("stream")).unwrap());
+    write!(stream, "commit refs/heads/main\ncommitter work <work@example.com> now\ndata 5\nStart\n").unwrap();
     for (path, content) in sources.chain(PEERS.map(|(path, content)| (path.to_owned(), content.to_owned()))) {
         write!(stream, "M 100644 inline {path}\ndata {}\n{content}", content.len()).unwrap();
     }
-    repository.write("../stream", stream);
+    drop(stream);
     repository.sh("git fast-import --quiet --date-format=now < ../stream && rm ../stream && git reset -q --hard").ok();
     repository
         .sh(&format!("{BUILD_NOTHING} ../nothing && git remote add origin ../origin.git && git push -q origin main"))

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::fs;
+use std::io::Write;
 
 use saf_engine::{Context, Error, Result, gate};
 
@@ -14,7 +15,9 @@ pub(super) fn run(args: &[OsString]) -> Result<()> {
     let source = rest.first().and_then(|source| source.to_str());
     let prepared = gate::prepare_message(&Context::discover()?, &message, source, will_be_edited)?;
     if prepared != message {
-        fs::write(file, prepared).map_err(failed)?;
+        // Emptying it first would cost a trip to the disk on ext4.
+        let mut file = fs::File::options().write(true).open(file).map_err(failed)?;
+        file.write_all(&prepared).and_then(|()| file.set_len(prepared.len() as u64)).map_err(failed)?;
     }
     Ok(())
 }

@@ -58,7 +58,7 @@ pub(crate) fn replace_cache(path: &Path, content: &[u8]) -> Result<()> {
     replace(path, content, false, false).map_err(io_error(path))
 }
 
-/// Writes a small JSON file over itself in one call, which no kill interrupts. The caller holds its lock.
+/// Writes a small JSON file over itself in one call, which no kill interrupts.
 /// Replacing it would cost a trip to the disk on ext4, and the guard writes on every action.
 pub(crate) fn overwrite_json(path: &Path, record: &impl Serialize) -> Result<()> {
     let mut content = to_json(path, record)?.into_bytes();

@@ -1,6 +1,5 @@
 //! Where a clone and its worktrees keep their state, and the clone's identity.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use saf_repo::Repo;
@@ -88,11 +87,7 @@ impl Local {
     /// Writes such a note, or with `None` removes it.
     pub fn set_note<T: Serialize>(&self, name: &str, note: Option<&T>) -> Result<()> {
         let path = self.own.join(name);
-        // Removed and made anew, since ext4 goes to the disk for a file that replaces another.
-        files::remove(&path)?;
-        let Some(note) = note else { return Ok(()) };
-        let content = files::to_json(&path, note)?;
-        files::open_to_append(&path)?.write_all(content.as_bytes()).map_err(files::io_error(&path))
+        note.map_or_else(|| files::remove(&path), |note| files::overwrite_json(&path, note))
     }
 
     /// Renames the file that `error` calls damaged, so that saf starts it afresh and nothing is lost.
