@@ -34,7 +34,11 @@ def anthropic_messages(call: ToolCall | str, number: int) -> list[Json]:
         {"type": "content_block_start", "index": 0, "content_block": block},
         {"type": "content_block_delta", "index": 0, "delta": delta},
         {"type": "content_block_stop", "index": 0},
-        {"type": "message_delta", "delta": {"stop_reason": "tool_use" if isinstance(call, ToolCall) else "end_turn"}, "usage": usage},
+        {
+            "type": "message_delta",
+            "delta": {"stop_reason": "tool_use" if isinstance(call, ToolCall) else "end_turn"},
+            "usage": usage,
+        },
         {"type": "message_stop"},
     ]
 
@@ -68,7 +72,9 @@ def openai_chat(call: ToolCall | str, number: int) -> list[Json | str]:
 
 
 def gemini_content(call: ToolCall | str, _number: int) -> list[Json]:
-    part = {"functionCall": {"name": call.name, "args": call.arguments}} if isinstance(call, ToolCall) else {"text": call}
+    part = (
+        {"functionCall": {"name": call.name, "args": call.arguments}} if isinstance(call, ToolCall) else {"text": call}
+    )
     candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
     usage = {"promptTokenCount": 1, "candidatesTokenCount": 1, "totalTokenCount": 2}
     return [{"candidates": [candidate], "usageMetadata": usage}]

@@ -98,3 +98,19 @@ fn the_first_fetch_from_a_late_remote_brings_its_ledger() {
     ana.sh("saf init && rm -r .safrs && git remote add origin ../origin.git && git pull -q origin main").passes();
     ana.commit("docs/api.md").refused("SCOPE_HELD");
 }
+
+#[test]
+fn a_stale_damaged_or_missing_roster_hides_no_lease() {
+    let team = Team::new();
+    let (ana, bob) = (team.member("ana"), team.member("bob"));
+    ana.claim("Docs", "--scope docs");
+    bob.sh("git fetch -q && cp .git/safrs-control-plane/roster.v1 ../stale").ok();
+    ana.sh("saf task amend --scope README.md --drop-scope docs/").ok();
+    bob.sh("git fetch -q").ok();
+    for damage in ["cp ../stale", "truncate -s 60", "rm"] {
+        bob.sh(&format!("{damage} .git/safrs-control-plane/roster.v1")).ok();
+        bob.commit("README.md").refused("SCOPE_HELD");
+        bob.sh("git reset -q --hard").ok();
+        bob.commit("docs/api.md").passes();
+    }
+}

@@ -44,6 +44,7 @@ mod killed_fetches;
 mod kit;
 mod layers;
 mod ledger_remotes;
+mod manual;
 mod messages;
 mod no_way_round;
 mod operations;
