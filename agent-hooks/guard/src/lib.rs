@@ -6,7 +6,7 @@ mod calls;
 pub mod configure;
 pub mod controls;
 mod describe;
-mod effect;
+pub mod effect;
 pub mod gatekeeper;
 pub mod health;
 mod hook;
@@ -24,3 +24,4 @@ pub mod verdict;
 
 pub use self::hook::answer;
 pub use self::judge::preview;
+pub use self::shell::analyze;

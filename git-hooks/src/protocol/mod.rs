@@ -1,7 +1,7 @@
 //! Reads what Git gives each hook, and hands it to the engine.
 
+pub mod lines;
 mod pre_push;
-mod pre_receive;
 mod prepare_commit_msg;
 mod reference_transaction;
 
@@ -78,7 +78,7 @@ impl Hook {
             Self::PrepareCommitMsg => prepare_commit_msg::run(args),
             Self::ReferenceTransaction => reference_transaction::run(args, input),
             Self::PrePush => pre_push::run(args, input),
-            Self::PreReceive => pre_receive::run(input),
+            Self::PreReceive => gate::pre_receive(&open_and_follow_upgrade()?, lines::pre_receive(input)?),
         }
     }
 }
@@ -91,13 +91,4 @@ pub fn run_previous(invocation: &Invocation, args: &[OsString], input: Option<&[
 
 fn open_and_follow_upgrade() -> Result<Context> {
     Context::discover().inspect(|cx| install::follow_upgrade(&cx.repo))
-}
-
-/// Reads one of Git's ids, in which zeros mean "none".
-fn id_or_none(hex: &str) -> Option<Option<saf_repo::Id>> {
-    saf_repo::Id::from_hex(hex.as_bytes()).ok().map(|id| (!id.is_null()).then_some(id))
-}
-
-fn malformed(hook: &str, line: &str, expected: &str) -> Error {
-    Error::cannot_check(format!("the input of `{hook}` has the line `{line}`; expected `{expected}`"))
 }

@@ -6,29 +6,18 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use saf_engine::{Context, Error, Result, gate};
-use saf_repo::Id;
 use saf_store::Local;
 use saf_store::ledger::FETCHED_REF;
 
-use super::{id_or_none, malformed};
-
-struct Line<'a> {
-    old: Option<Id>,
-    new: Option<Id>,
-    name: &'a str,
-}
+use super::lines;
 
 pub(super) fn run(args: &[OsString], input: &[u8]) -> Result<()> {
     let [state, ..] = args else { return Err(Error::usage("`reference-transaction` needs the state")) };
-    let input = String::from_utf8_lossy(input);
     if state == "prepared" {
-        let lines = input.lines().filter(|line| !line.is_empty() && !is_symbolic(line));
-        let lines =
-            lines.map(|line| parse(line).ok_or_else(|| malformed("reference-transaction", line, "OLD NEW REF")));
-        prepared(&lines.collect::<Result<Vec<_>>>()?)?;
+        prepared(&lines::reference_transaction(input)?)?;
     } else if state == "committed" {
         // The fetch is done either way. A commit or push will say what is wrong with the ledger.
-        let _ = committed(&input);
+        let _ = committed(&String::from_utf8_lossy(input));
     }
     Ok(())
 }
@@ -49,13 +38,13 @@ fn local_state() -> Local {
     Local::at(&git_dir.join(way_to_common.trim_end()), &git_dir)
 }
 
-fn prepared(lines: &[Line]) -> Result<()> {
+fn prepared(lines: &[gate::RefUpdate]) -> Result<()> {
     let moves = || lines.iter().filter(|line| line.old != line.new || line.new.is_none());
     // Packing deletes loose refs too, but names their old value.
     let pruned: Vec<_> =
         moves().filter(|line| line.old.or(line.new).is_none() && line.name.starts_with("refs/remotes/")).collect();
     if let Some(Ok(cx)) = (!pruned.is_empty()).then(Context::discover) {
-        pruned.iter().for_each(|line| drop(cx.note_pruned(line.name)));
+        pruned.iter().for_each(|line| drop(cx.note_pruned(&line.name)));
     }
     let branches: Vec<_> = moves().filter(|line| line.name.starts_with("refs/heads/")).collect();
     if branches.is_empty() {
@@ -68,24 +57,14 @@ fn prepared(lines: &[Line]) -> Result<()> {
     for line in branches {
         match (line.new, &cx) {
             (Some(new), cx) => {
-                gate::branch_moving(cx.as_ref().map_err(Error::clone)?, line.name, new, git_is_fetching)?
+                gate::branch_moving(cx.as_ref().map_err(Error::clone)?, &line.name, new, git_is_fetching)?
             }
             // A deletion is never refused.
-            (None, Ok(cx)) => drop(gate::branch_deleted(cx, line.name, line.old)),
+            (None, Ok(cx)) => drop(gate::branch_deleted(cx, &line.name, line.old)),
             (None, Err(_)) => {}
         }
     }
     Ok(())
-}
-
-fn is_symbolic(line: &str) -> bool {
-    line.split(' ').nth(1).is_some_and(|new| new.starts_with("ref:"))
-}
-
-fn parse(line: &str) -> Option<Line<'_>> {
-    let mut fields = line.splitn(3, ' ');
-    let (old, new, name) = (fields.next()?, fields.next()?, fields.next()?);
-    Some(Line { old: if old.starts_with("ref:") { None } else { id_or_none(old)? }, new: id_or_none(new)?, name })
 }
 
 /// A fetch straight into a branch may not have written `FETCH_HEAD` yet, and then only Git's command line tells.
