@@ -8,8 +8,6 @@ use super::{Language, Shell, posix, powershell};
 use crate::programs;
 
 const MAX_TEXT: usize = 1 << 20;
-/// A loop over more items is walked for these, and once more for an unknown item.
-const MAX_ROUNDS: usize = 512;
 /// Programs that show their input and do not act on it.
 const VIEWERS: &str = "head tail wc sort uniq grep rg less more cut column nl cat sed awk tr jq";
 const DECLARATIONS: &str = "export local declare typeset readonly";
@@ -35,7 +33,7 @@ impl Shell<'_> {
             _ => powershell::parse(text, language),
         };
         if parsed.is_partial {
-            self.opaque("the command cannot be parsed");
+            self.opaque("the command cannot be parsed, or is too large or too deeply nested to follow");
         }
         let outer = std::mem::replace(&mut self.scope.language, language);
         let output = self.run_script(&parsed.script, input);
@@ -127,11 +125,10 @@ impl Shell<'_> {
 
     pub fn repeat<'i>(
         &mut self,
-        mut items: impl Iterator<Item = &'i str>,
+        items: impl Iterator<Item = &'i str>,
         mut round: impl FnMut(&mut Self, &str) -> String,
     ) -> String {
-        let output: String = items.by_ref().take(MAX_ROUNDS).map(|item| round(self, item)).collect();
-        if items.next().is_some() { output + &round(self, &unknown()) } else { output }
+        items.map_while(|item| self.spend(1 + item.len()).then(|| round(self, item))).collect()
     }
 
     /// A variable that a branch changes may have either value afterwards.

@@ -91,3 +91,14 @@ fn a_long_file_written_by_a_heredoc_is_followed() {
     let text = format!("cat > a <<'E'\n{}E\n", "let s = format!(\"{a}\"); // it's `$(fine)`\n".repeat(12_000));
     assert_eq!(summary(&text, Dialect::Posix), "write a");
 }
+
+#[test]
+fn every_item_of_a_long_loop_is_followed() {
+    let items: String = (0..2000).map(|number| format!("f{number} ")).collect();
+    for text in [
+        format!("for f in {items}.env; do cat $f; done"),
+        format!("printf '%s\\n' {items}.env | while read f; do cat $f; done"),
+    ] {
+        assert!(summary(&text, Dialect::Posix).ends_with("read f1999, read .env"), "{text:.20}");
+    }
+}
