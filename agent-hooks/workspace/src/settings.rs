@@ -75,11 +75,15 @@ impl Settings {
         let bad_prefixes = prefixes.filter(|prefix| {
             let is_absolute = prefix.starts_with(['/', '\\']) || prefix.get(1..2) == Some(":");
             is_absolute
-                || prefix.contains('\0')
+                || prefix.contains(['\0', '*'])
+                || prefix.trim() != *prefix
                 || segments(prefix).next().is_none()
                 || segments(prefix).any(|part| part == "..")
         });
-        let mut faults = Vec::from_iter(bad_prefixes.map(|prefix| format!("`{prefix}` is not a path below the root")));
+        let mut faults = Vec::from_iter(
+            bad_prefixes
+                .map(|prefix| format!("`{prefix}` is not a path below the root, without `*` or space around it")),
+        );
         let others = [
             (self.case_sensitive && IGNORES_CASE, "`case_sensitive` cannot be true on this system"),
             (self.mode().is_none(), "`new_file_mode` must be an octal mode that its owner may read, such as 0644"),

@@ -34,12 +34,13 @@ impl From<serde_path_to_error::Error<serde_json::Error>> for DocumentError {
 
 /// Reads a settings file. Unlike a record, it may hold fractions under keys that we ignore.
 pub fn from_bytes<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, DocumentError> {
-    let bytes = saf_canon::strip_bom(bytes);
+    let text = str::from_utf8(saf_canon::strip_bom(bytes))
+        .map_err(|error| DocumentError(format!("byte {} is not UTF-8; save it as UTF-8", error.valid_up_to())))?;
     // serde would also fill a struct from an array.
-    if bytes.trim_ascii_start().starts_with(b"[") {
+    if text.trim_ascii_start().starts_with('[') {
         return Err(DocumentError("expected a JSON object at line 1".to_owned()));
     }
-    let mut reader = serde_json::Deserializer::from_slice(bytes);
+    let mut reader = serde_json::Deserializer::from_str(text);
     let document = serde_path_to_error::deserialize(&mut reader)?;
     reader.end()?;
     Ok(document)

@@ -1,13 +1,13 @@
 //! The one matcher for policy patterns.
 
-use serde::Deserialize;
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
 
 use crate::path::{RepoPath, fold};
 
 /// A case-insensitive pattern in which `*` and `**` both cross `/`, and a leading `**/` also
 /// matches at the root. Every other character stands for itself.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
-#[serde(from = "String")]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Pattern {
     text: String,
     folded: String,
@@ -27,6 +27,27 @@ impl Pattern {
 impl From<String> for Pattern {
     fn from(text: String) -> Self {
         Self { folded: fold(&text), text }
+    }
+}
+
+/// Refuses the spellings that match no path of Git's, since the rule would be off without a word.
+impl<'de> Deserialize<'de> for Pattern {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = String::deserialize(deserializer)?;
+        let advice = if text.is_empty() {
+            "take it out"
+        } else if text.trim() != text {
+            "take out the space around it"
+        } else if text.contains('\\') {
+            "write `/` for `\\`"
+        } else if text.starts_with('/') || text.starts_with("./") {
+            "start it without `/` or `./`"
+        } else if text.ends_with('/') {
+            "end it in `/**` for all that a directory holds"
+        } else {
+            return Ok(text.into());
+        };
+        Err(D::Error::custom(format!("the pattern `{text}` would match nothing; {advice}")))
     }
 }
 

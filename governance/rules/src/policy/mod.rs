@@ -74,12 +74,17 @@ impl PolicyFile {
     }
 
     fn read<T: DeserializeOwned>(self, content: &[u8]) -> Result<T, PolicyError> {
-        document::from_bytes(content).map_err(|cause| PolicyError { file: self, cause })
+        let read = document::from_bytes(content).and_then(|policy| match saf_canon::parse(content) {
+            // In a map, serde lets the later of two keys win.
+            Err(error) if error.kind() == saf_canon::ErrorKind::DuplicateKey => Err(error.into()),
+            _ => Ok(policy),
+        });
+        read.map_err(|cause| PolicyError { file: self, cause })
     }
 
     #[expect(clippy::expect_used, reason = "a test reads each built-in file")]
     fn built_in<T: DeserializeOwned>(self) -> T {
-        self.read(self.default_text().as_bytes()).expect("the built-in policy is valid")
+        document::from_bytes(self.default_text().as_bytes()).expect("the built-in policy is valid")
     }
 }
 
@@ -200,11 +205,37 @@ mod tests {
             ("{\n\"solo\": true,\n}", "line 3"),
             ("{\"solo\": true, \"solo\": false}", "duplicate field `solo`"),
             ("{\"ledger_ref\": \"--upload-pack=x\"}", "`ledger_ref`"),
+            (r#"{"workspace": {"immutable": ["a"], "immutable": []}}"#, "`$.workspace.immutable`: duplicate key"),
+            (r#"{"protected_refs": ["main"]}"#, "such as refs/heads/main"),
             ("[]", "expected a JSON object"),
             ("", "EOF"),
         ] {
             let message = with(PolicyFile::Settings, content).faults[0].to_string();
             assert!(message.contains(".safrs/saf.json") && message.contains(expected), "{message}");
+        }
+    }
+
+    #[test]
+    fn a_pattern_that_can_match_nothing_is_a_fault() {
+        for (pattern, advice) in [
+            ("", "take it out"),
+            ("deploy/** ", "the space"),
+            (r"deploy\**", "write `/`"),
+            ("/deploy/**", "start it without"),
+            ("./deploy/**", "start it without"),
+            ("deploy/", "end it in `/**`"),
+        ] {
+            let content = serde_json::json!({"patterns": ["a", pattern]}).to_string();
+            let message = with(PolicyFile::SensitivePaths, &content).faults[0].to_string();
+            assert!(message.contains("`patterns[1]`") && message.contains(advice), "{message}");
+        }
+    }
+
+    #[test]
+    fn another_encoding_is_named_as_the_fault() {
+        for content in [&b"\xff\xfe{\0}\0"[..], b"{\"shared_paths\": [\"caf\xe9\"]}"] {
+            let message = PolicyFile::Settings.check(content).unwrap_err().to_string();
+            assert!(message.contains("is not UTF-8"), "{message}");
         }
     }
 

@@ -2,7 +2,8 @@
 
 use std::num::NonZeroU64;
 
-use serde::Deserialize;
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
 use super::PolicyFile;
@@ -44,6 +45,7 @@ const LOCKFILES: [&str; 24] = [
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     version: Version1,
+    #[serde(deserialize_with = "ref_patterns")]
     pub protected_refs: Vec<Pattern>,
     pub require_task: bool,
     pub solo: bool,
@@ -105,6 +107,14 @@ impl Settings {
             gaffer: self.gaffer.and(&other.gaffer),
             ..self.clone()
         }
+    }
+}
+
+fn ref_patterns<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Pattern>, D::Error> {
+    let patterns = Vec::<Pattern>::deserialize(deserializer)?;
+    match patterns.iter().map(Pattern::as_str).find(|text| !text.starts_with("refs/") && !text.starts_with('*')) {
+        Some(short) => Err(D::Error::custom(format!("`{short}` is not a full ref name such as refs/heads/{short}"))),
+        None => Ok(patterns),
     }
 }
 
