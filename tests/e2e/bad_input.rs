@@ -23,6 +23,7 @@ fn flags() {
         ("task claim --title T --scope docs --expires-at 2027-02-30T00:00:00Z", 2, "2027-02-30"),
         ("task claim --title T --scope docs --risk R9", 2, "R9"),
         ("task claim --title T --scope docs --id task-1", 2, "task-1"),
+        ("task claim --title T --scope docs --id TASK-20270104-$(printf %0187d 0)", 2, "200 characters"),
         ("task claim --title T", 2, "--scope"),
         ("task claim --title T --scope docs --ttl 73h", 1, "max_expiry_hours"),
         ("task claim --title T --scope docs --expires-at 2020-01-01T00:00:00Z", 1, "expires_at"),
@@ -103,7 +104,20 @@ fn an_event_file() {
             here.sh(&format!("saf lease {command}")).exits(1).says("events").says(cause).json();
         }
     }
+    for line in ["{}\n", "x\n"] {
+        let run = here.write("events", line.repeat(1000)).sh("saf lease verify events");
+        assert_eq!(run.exits(1).says("and 900 more").json()["errors"].as_array().unwrap().len(), 101);
+    }
     here.sh("saf lease verify absent").exits(3).says("absent").json();
+}
+
+#[test]
+fn a_plan_step_that_is_not_one_action() {
+    let ana = Team::new().member("ana");
+    for step in ["{}", r#""ls""#, r#"{"command": "ls", "note": "first"}"#] {
+        ana.write("plan.json", format!(r#"{{"steps": [{{"read": "a"}}, {step}]}}"#));
+        ana.sh("saf plan load plan.json").exits(1).says("`steps[1]`: expected one key: `command`, `read` or `write`");
+    }
 }
 
 #[test]

@@ -168,6 +168,12 @@ fn a_guest_in_claudes_hooks_is_answered_in_its_own_form() {
 }
 
 #[test]
+fn a_payload_past_the_limit_blocks_and_says_so() {
+    let run = at_work(&Team::new()).sh("saf guard --agent claude < /dev/zero");
+    assert_eq!(outcome("claude", run.says("256 MiB")), Outcome::Blocks, "{run}");
+}
+
+#[test]
 fn a_payload_that_cannot_be_read_blocks() {
     let repo = at_work(&Team::new());
     for agent in AGENTS {

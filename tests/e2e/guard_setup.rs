@@ -147,4 +147,5 @@ fn doctor_finds_hooks_that_are_switched_off_or_broken() {
     repo.write(".gemini/settings.json", repo.read(".gemini/settings.json") + ",");
     let doctor = repo.sh("saf doctor");
     doctor.refused("HOOKS_INACTIVE").says("disableAllHooks").says(".codex/config.toml").says(".gemini/settings.json");
+    repo.write(".codex/config.toml", "\u{feff}features.hooks = false\r\n").sh("saf doctor").says(".codex/config.toml");
 }

@@ -62,7 +62,7 @@ fn each_row_of_the_boundary_gives_its_code_and_changes_nothing() {
     ana.sh("ln -s .. out && ln -s README.md link && ln docs/api.md twin && mkfifo pipe").ok();
     let before = ana.contents();
     for (code, paths) in [
-        ("PATH_INVALID", &["", "a\0b"][..]),
+        ("PATH_INVALID", &["", "a\0b", &("a/".repeat(128) + "b")][..]),
         ("PATH_WINDOWS_NAMESPACE", &[r"\\?\C:\a", r"\\.\pipe\a"]),
         ("PATH_OUTSIDE_ROOT", &["../a", "docs/../../a", r"..\a", "/etc/a", r"C:\a", "../ana2/a"]),
         ("PATH_WINDOWS_ADS", &["a.txt:stream", "a:b/c"]),
@@ -138,6 +138,8 @@ fn immutable_paths_are_denied_by_whole_segments_under_the_stricter_policy() {
     ana.write("vendor/a", "").apply(&batch(&[write("x", "")]), "--root vendor").fails(1, "POLICY_DENIED");
     for bad in [
         json!({"immutable": [""]}),
+        json!({"immutable": ["vendor/**"]}),
+        json!({"immutable": ["vendor "]}),
         json!({"sensitive_areas": ["a/../b"]}),
         json!({"protected_paths": ["/a"]}),
         json!({"other": 1}),

@@ -5,6 +5,8 @@ use saf_rules::secrets::redact;
 use crate::action::Action;
 
 const LONGEST: usize = 2000;
+/// Redacting more could outlast the hook's deadline, and a part cannot be redacted safely.
+const LONGEST_REDACTED: usize = 1 << 20;
 const HIDDEN: &str = "[REDACTED:ASSIGNMENT]";
 /// Programs whose `-p` or `-a` takes a password.
 const TAKE_PASSWORDS: [&str; 9] =
@@ -13,6 +15,9 @@ const TAKE_PASSWORDS: [&str; 9] =
 /// Never a file's content, and cut only after it is redacted.
 pub fn describe(action: &Action) -> String {
     let text = match action {
+        Action::Command { text, .. } if without_documents(text).len() > LONGEST_REDACTED => {
+            format!("a command of {} bytes", text.len())
+        }
         Action::Command { text, .. } => hide_passwords(without_documents(text)),
         Action::Read(paths) | Action::List(paths) | Action::Write(paths) => {
             Vec::from_iter(paths.iter().map(|path| path.to_string_lossy())).join(" ")
@@ -75,5 +80,11 @@ mod tests {
             assert!(!logged(command).contains("hunter2"), "{}", logged(command));
         }
         assert_eq!(logged("mkdir -p src && git push -u origin HEAD"), "mkdir -p src && git push -u origin HEAD");
+    }
+
+    #[test]
+    fn only_the_size_of_a_huge_command_is_logged() {
+        let huge = Action::Command { text: "a ".repeat(1 << 20), dialect: Dialect::Posix };
+        assert_eq!(describe(&huge), "a command of 2097152 bytes");
     }
 }

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::mpsc;
 use std::time::Duration;
 
+use saf_canon::MAX_DOCUMENT_BYTES;
 use saf_engine::{Context, Error, Result, Standing};
 use saf_rules::budget::{NETWORK_REQUESTS, TOOL_CALLS};
 use saf_rules::problem::Code;
@@ -38,10 +39,7 @@ pub fn answer(configured: Agent, payload: impl Read + Send + 'static) -> Reply {
 }
 
 fn read_and_answer(configured: Agent, payload: impl Read) -> Reply {
-    let mut bytes = Vec::new();
-    let read =
-        payload.take(saf_canon::MAX_DOCUMENT_BYTES as u64).read_to_end(&mut bytes).map_err(|error| error.to_string());
-    let call = match read.and_then(|_| adapters::read(configured, &bytes).map_err(|unreadable| unreadable.0)) {
+    let call = match read_call(configured, payload) {
         Ok(call) => call,
         Err(why) => {
             let verdict = weigh(
@@ -57,6 +55,15 @@ fn read_and_answer(configured: Agent, payload: impl Read) -> Reply {
             .inspect_err(|error| drop(log(&cx, call.agent, Some(&call), &unchecked(error), None)))
     });
     adapters::reply(configured, Some(&call), &verdict.unwrap_or_else(|error| unchecked(&error)))
+}
+
+fn read_call(configured: Agent, payload: impl Read) -> std::result::Result<Call, String> {
+    let mut bytes = Vec::new();
+    payload.take(MAX_DOCUMENT_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(|error| error.to_string())?;
+    if bytes.len() > MAX_DOCUMENT_BYTES {
+        return Err(format!("it is larger than the limit of {} MiB", MAX_DOCUMENT_BYTES >> 20));
+    }
+    adapters::read(configured, &bytes).map_err(|unreadable| unreadable.0)
 }
 
 fn unchecked(error: &Error) -> Verdict {

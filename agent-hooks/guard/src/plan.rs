@@ -48,6 +48,10 @@ impl Plan {
         if !secrets::scan(value.to_string().as_bytes()).is_empty() {
             return Err(DocumentError("it holds a token or a key, which saf does not store".to_owned()));
         }
+        let mut steps = value["steps"].as_array().into_iter().flatten();
+        if let Some(index) = steps.position(|step| step.as_object().is_none_or(|keys| keys.len() != 1)) {
+            return Err(DocumentError(format!("`steps[{index}]`: expected one key: `command`, `read` or `write`")));
+        }
         match document::from_value(value)? {
             File { steps } if steps.is_empty() => Err(DocumentError("`steps` is empty".to_owned())),
             File { steps } => Ok(Self { steps, done: 0 }),

@@ -63,7 +63,10 @@ impl PathRules {
     /// The normalized `target`, if its name is allowed.
     pub(crate) fn check(&self, root: &Path, target: &str) -> Result<String> {
         let path = normalize(root, target)?;
-        let (code, why) = if path.contains(':') {
+        // Each new parent is a change of its own, so the work grows with the square of the depth.
+        let (code, why) = if path.split('/').count() > 128 {
+            (Code::PathInvalid, "it is more than 128 levels deep")
+        } else if path.contains(':') {
             (Code::PathWindowsAds, "on Windows, `:` names a stream of another file")
         } else if path.split('/').any(is_device) {
             (Code::PathWindowsDevice, "on Windows it names a device, or loses its last dot or space")

@@ -49,8 +49,9 @@ macro_rules! checked_text {
     };
 }
 
-checked_text!(TaskId, "a task id such as TASK-20270104-PAGING", |text| {
-    let parts = text.strip_prefix("TASK-").and_then(|rest| rest.split_once('-'));
+checked_text!(TaskId, "a task id such as TASK-20270104-PAGING, of at most 200 characters", |text| {
+    // It becomes part of a file's name.
+    let parts = text.strip_prefix("TASK-").filter(|_| text.len() <= 200).and_then(|rest| rest.split_once('-'));
     parts.is_some_and(|(date, name)| date.len() == 8 && date.bytes().all(|byte| byte.is_ascii_digit()) && is_name(name))
 });
 

@@ -72,7 +72,8 @@ fn setting(root: &Path, path: &'static str, key: &str) -> Value {
 
 /// Knows the usual spellings only: one key is not worth a TOML parser.
 fn codex_has_hooks_off(root: &Path) -> bool {
-    let config = std::fs::read_to_string(root.join(CODEX_CONFIG)).unwrap_or_default().replace([' ', '\t'], "");
+    let config =
+        std::fs::read_to_string(root.join(CODEX_CONFIG)).unwrap_or_default().replace([' ', '\t', '\u{feff}'], "");
     let keys = config.lines().map(|line| line.trim_start_matches("features."));
     keys.map(|key| key.trim_start_matches("codex_")).any(|key| key.starts_with("hooks=false"))
 }

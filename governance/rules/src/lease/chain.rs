@@ -81,10 +81,10 @@ pub fn read_chain(file: &[u8]) -> Result<Vec<Event>, Vec<String>> {
             },
         }
     }
-    if errors.is_empty() { verify_chain(&values) } else { Err(errors) }
+    if errors.is_empty() { verify_chain(&values) } else { Err(first_few(errors)) }
 }
 
-/// Returns the events, or everything that is wrong with them.
+/// Returns the events, or what is wrong with them.
 pub fn verify_chain(values: &[Value]) -> Result<Vec<Event>, Vec<String>> {
     let mut events: Vec<Event> = Vec::new();
     let mut errors = Vec::new();
@@ -100,7 +100,17 @@ pub fn verify_chain(values: &[Value]) -> Result<Vec<Event>, Vec<String>> {
         };
         errors.extend(faults.iter().map(|fault| format!("event {position}: {fault}")));
     }
-    if errors.is_empty() { Ok(events) } else { Err(errors) }
+    if errors.is_empty() { Ok(events) } else { Err(first_few(errors)) }
+}
+
+/// A file of another kind has a fault on every line.
+fn first_few(mut errors: Vec<String>) -> Vec<String> {
+    const MOST: usize = 100;
+    if errors.len() > MOST {
+        errors[MOST] = format!("and {} more", errors.len() - MOST);
+        errors.truncate(MOST + 1);
+    }
+    errors
 }
 
 fn check_digests(event: &Event, value: &Value) -> Vec<String> {

@@ -224,7 +224,7 @@ codes! {
     "`workspace` or `gaffer` in `.safrs/saf.json` is malformed. The committed file is what counts."
 
     PathInvalid "PATH_INVALID"
-    "The path is empty, or holds a NUL."
+    "The path is empty, holds a NUL, or is more than 128 levels deep."
 
     PathWindowsNamespace "PATH_WINDOWS_NAMESPACE"
     "The path is in a Windows device or verbatim namespace. Give it from the root."
