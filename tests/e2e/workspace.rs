@@ -62,7 +62,7 @@ fn each_row_of_the_boundary_gives_its_code_and_changes_nothing() {
     ana.sh("ln -s .. out && ln -s README.md link && ln docs/api.md twin && mkfifo pipe").ok();
     let before = ana.contents();
     for (code, paths) in [
-        ("PATH_INVALID", &["", "a\0b", &("a/".repeat(128) + "b")][..]),
+        ("PATH_INVALID", &["", "a\0b", &("a/".repeat(128) + "b"), &format!("new/{}", "a".repeat(256))][..]),
         ("PATH_WINDOWS_NAMESPACE", &[r"\\?\C:\a", r"\\.\pipe\a"]),
         ("PATH_OUTSIDE_ROOT", &["../a", "docs/../../a", r"..\a", "/etc/a", r"C:\a", "../ana2/a"]),
         ("PATH_WINDOWS_ADS", &["a.txt:stream", "a:b/c"]),

@@ -66,6 +66,8 @@ impl PathRules {
         // Each new parent is a change of its own, so the work grows with the square of the depth.
         let (code, why) = if path.split('/').count() > 128 {
             (Code::PathInvalid, "it is more than 128 levels deep")
+        } else if path.split('/').any(|part| part.len() > 255) {
+            (Code::PathInvalid, "a name in it is longer than 255 bytes")
         } else if path.contains(':') {
             (Code::PathWindowsAds, "on Windows, `:` names a stream of another file")
         } else if path.split('/').any(is_device) {

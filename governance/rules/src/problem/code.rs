@@ -224,7 +224,7 @@ codes! {
     "`workspace` or `gaffer` in `.safrs/saf.json` is malformed. The committed file is what counts."
 
     PathInvalid "PATH_INVALID"
-    "The path is empty, holds a NUL, or is more than 128 levels deep."
+    "The path is empty, holds a NUL, is more than 128 levels deep, or has a name of over 255 bytes."
 
     PathWindowsNamespace "PATH_WINDOWS_NAMESPACE"
     "The path is in a Windows device or verbatim namespace. Give it from the root."
