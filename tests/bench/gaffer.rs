@@ -26,7 +26,7 @@ fn main() {
             json!({"items": Vec::from_iter(ids.iter().map(|id| json!({"id": id, "objective": id, "scopes": [id]})))});
         Contender::new(name, move || {
             let mut saf = ana.command(SAF);
-            saf.args(["gaffer", "run", "Work"]).env("PLAN", plan.to_string());
+            saf.args(["gaffer", "run", "Work", "--route", "DECOMPOSE"]).env("PLAN", plan.to_string());
             saf
         })
     };

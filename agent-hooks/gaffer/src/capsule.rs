@@ -39,9 +39,8 @@ struct Command {
 
 fn read<T: DeserializeOwned>(cx: &Context, commit: Id, path: &str) -> Result<Option<T>> {
     let content = cx.repo.file_at(cx.repo.commit(commit)?.tree, path)?;
-    Ok(content
-        .map(|content| document::from_bytes(&content).map_err(|error| Problem::new(Code::InputInvalid, error).at(path)))
-        .transpose()?)
+    let read = content.map(|content| document::from_bytes(&content)).transpose();
+    Ok(read.map_err(|error| Problem::new(Code::InputInvalid, error).at(path))?)
 }
 
 impl Capsule {

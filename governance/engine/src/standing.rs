@@ -39,7 +39,7 @@ impl<'c> Standing<'c> {
         let directory = format!("{}/", path.folded());
         let holders = self.judge.ledger.live_tasks(&self.judge.now, |task| task.reaches_into(&directory))?;
         let held = holders.iter().flat_map(|task| &task.lease().scope_prefixes);
-        let inside = held.filter(|scope| scope.lies_in(&directory)).map(Scope::as_path);
+        let inside = held.filter(|scope| scope.folded().starts_with(&directory)).map(Scope::as_path);
         for path in inside.chain([path.clone()]) {
             let mut refusals = self.judge.check_path(&path, &self.policy)?.into_iter();
             if let Some(found) =

@@ -63,7 +63,7 @@ pub fn status(cx: &Context) -> Result<Status> {
             paths.filter(|path| !task.covers(path, task.lease().fencing_token) && !policy.settings.is_shared(path));
         outside_scope.extend(outside.map(|path| without_tokens(path.to_string())));
     }
-    let others = judge.ledger.live_tasks(&judge.now, |other| Some(&other.id) != task.as_ref().map(|task| task.id()))?;
+    let others = judge.ledger.live_tasks(&judge.now, |other| task.as_ref().is_none_or(|task| !other.is(task.id())))?;
     let others = others.iter();
     let findings = Vec::from_iter(judge.check_worktree()?);
     let mut found = problems(&findings, &judge.advice(Undo::Untrack, &findings));

@@ -18,7 +18,8 @@ impl Context {
     pub(crate) fn worktree_under(&self, ledger: &Ledger) -> Result<WorktreeState> {
         let mut state = self.local.worktree()?;
         let bound_to = state.binding.as_ref().map(|binding| binding.lease.task.clone());
-        let open = ledger.open_tasks(|task| task.worktree == state.id || Some(&task.id) == bound_to.as_ref())?;
+        let open =
+            ledger.open_tasks(|task| task.is_held_in(&state.id) || bound_to.as_ref().is_some_and(|id| task.is(id)))?;
         let unrecorded = open
             .iter()
             .find(|task| Some(task.id()) != bound_to.as_ref() && !state.past.contains(&current_trailer(task)));

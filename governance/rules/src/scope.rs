@@ -38,16 +38,16 @@ impl Scope {
     }
 
     pub fn covers(&self, path: &RepoPath) -> bool {
-        self.covers_folded(path.folded())
+        covers_folded(&self.folded, path.folded())
     }
 
     pub fn overlaps(&self, other: &Self) -> bool {
-        self.covers_folded(&other.folded) || other.covers_folded(&self.folded)
+        overlap_folded(&self.folded, &other.folded)
     }
 
-    /// Whether it is, or is below, `directory`, which is folded and ends in `/`.
-    pub fn lies_in(&self, directory: &str) -> bool {
-        self.folded.starts_with(directory)
+    /// Its text as it is compared, whatever the letter case.
+    pub fn folded(&self) -> &str {
+        &self.folded
     }
 
     /// Whether the two name the same file or directory, whatever their letter case.
@@ -69,14 +69,18 @@ impl Scope {
     pub fn directory(&self) -> Option<Self> {
         self.text[..=self.text.rfind('/')?].parse().ok()
     }
+}
 
-    fn covers_folded(&self, path: &str) -> bool {
-        match self.folded.strip_suffix('/') {
-            // The bare name counts too: Git has a submodule as one entry, without the slash.
-            Some(name) => path == name || path.starts_with(&self.folded),
-            None => path == self.folded,
-        }
+pub fn covers_folded(scope: &str, path: &str) -> bool {
+    match scope.strip_suffix('/') {
+        // The bare name counts too: Git has a submodule as one entry, without the slash.
+        Some(name) => path == name || path.starts_with(scope),
+        None => path == scope,
     }
+}
+
+pub fn overlap_folded(this: &str, that: &str) -> bool {
+    covers_folded(this, that) || covers_folded(that, this)
 }
 
 impl FromStr for Scope {

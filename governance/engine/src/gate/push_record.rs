@@ -18,7 +18,7 @@ pub(super) fn record(judge: &Judge, authority: &Authority, view: &RemoteView, up
     for update in updates.iter().filter(|update| crate::merged::is_work_branch(&update.name, &policy)) {
         if let (Some(tip), Some(protected)) = (update.new, &judge.protected)
             && let Some(lease) = Trailer::find(&cx.repo.commit(tip)?.message)
-            && !judge.ledger.open_tasks(|task| task.id == lease.task)?.is_empty()
+            && !judge.ledger.open_tasks(|task| task.is(&lease.task))?.is_empty()
         {
             pushed.push((
                 lease.task,
@@ -44,7 +44,9 @@ pub(super) fn record(judge: &Judge, authority: &Authority, view: &RemoteView, up
         if let Some(binding) = &judge.worktree.binding {
             crate::budget::publish(cx, ledger, &binding.lease.task)?;
         }
-        let own = ledger.live_tasks(&now, |task| Some(&task.id) == held && task.worktree == judge.worktree.id)?.pop();
+        let own = ledger
+            .live_tasks(&now, |task| held.is_some_and(|id| task.is(id)) && task.is_held_in(&judge.worktree.id))?
+            .pop();
         if let Some(task) = own.filter(|task| task.is_past_half_life(&now)) {
             Grants { cx, authority, policy: &policy, run_url: None }.renew(ledger, &task, now.plus(task.term()))?;
         }

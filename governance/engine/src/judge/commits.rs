@@ -134,7 +134,7 @@ impl Judge<'_> {
         let paths = changes.iter().map(|change| &change.path).filter(|path| !policy.settings.is_shared(path));
         let (paths, committer) = (Vec::from_iter(paths), commit.committer_email.to_string());
         let made_at = (vantage == Vantage::Review).then_some(commit.commit_time);
-        let covering = self.ledger.open_tasks(|task| paths.first().is_some_and(|path| task.covers(path)))?;
+        let covering = self.ledger.open_tasks(|task| task.covers_any(paths.iter().copied().take(1)))?;
         let mut leases = covering.iter().filter(|task| made_at.is_some() || task.lease().is_live(&self.now));
         Ok(leases.find(|task| is_within_lease(task, &committer, &paths, made_at)).map(|task| current_trailer(task)))
     }
@@ -222,8 +222,9 @@ impl Judge<'_> {
         };
         let author = owner.and_then(|owner| owner.task.grant_of(owner.token)).map(|grant| &grant.worktree_id);
         let bound_to = self.worktree.binding.as_ref().map(|binding| &binding.lease.task);
-        let holders =
-            self.ledger.live_tasks(&self.now, |task| subject.changes.iter().any(|change| task.covers(&change.path)))?;
+        let holders = self
+            .ledger
+            .live_tasks(&self.now, |task| task.covers_any(subject.changes.iter().map(|change| &change.path)))?;
         let others = holders.iter().map(|task| &**task).filter(|other| {
             let holder = &other.lease().worktree_id;
             let took_it_on = builders.contains(other.id())

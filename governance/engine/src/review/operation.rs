@@ -51,7 +51,7 @@ pub fn use_operation(cx: &Context, sealed: &Value) -> Result<(Operation, Approva
     let authority = cx.authority(&*cx.current_policy()?);
     let used = authority.update(|ledger| {
         let (mut subject, signers) = examine(cx, &authority, ledger.clone(), &operation)?;
-        if ledger.live_tasks(&saf_store::now(), |task| task.id == subject.task_id)?.is_empty() {
+        if ledger.live_tasks(&saf_store::now(), |task| task.is(&subject.task_id))?.is_empty() {
             // With no live lease to say whose operation it is, it is theirs who runs it.
             subject.participants.extend(cx.actor().into_iter().chain(cx.committer_email()));
         }

@@ -40,7 +40,7 @@ impl Grants<'_, '_> {
         if let Action::Claim { scopes, .. } = &action {
             // Said in the ledger, so that a holder whose clock is behind learns of it too.
             self.expire(ledger, |task| {
-                task.id != *id && (task.overlaps(scopes) || task.expires + GRACE_SECONDS < now.unix())
+                !task.is(id) && (task.overlaps(scopes) || task.expires() + GRACE_SECONDS < now.unix())
             })?;
             others = ledger.open_tasks(|task| task.overlaps(scopes))?;
         }
@@ -61,9 +61,9 @@ impl Grants<'_, '_> {
     }
 
     /// Records the end of those expired leases that `wanted` picks, and returns them.
-    pub fn expire(&self, ledger: &mut Ledger, wanted: impl Fn(&Holding) -> bool) -> Result<Vec<Rc<Task>>> {
+    pub fn expire(&self, ledger: &mut Ledger, wanted: impl Fn(Holding) -> bool) -> Result<Vec<Rc<Task>>> {
         let now = saf_store::now();
-        let mut expired = ledger.open_tasks(|task| task.expires <= now.unix() && wanted(task))?;
+        let mut expired = ledger.open_tasks(|task| task.expires() <= now.unix() && wanted(task))?;
         expired.retain(|task| !task.lease().is_live(&now));
         expired.iter().map(|task| self.apply(ledger, task.id(), Action::Expire, None)).collect()
     }

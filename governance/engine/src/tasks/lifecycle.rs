@@ -79,7 +79,7 @@ impl<'c> Desk<'c> {
         } else if lease.next_state == State::Merged && is_own {
             grants.transition(ledger, &task, State::Closed)
         } else if !lease.is_live(&now) {
-            Ok(grants.expire(ledger, |other| other.id == *task.id())?.pop().unwrap_or(task))
+            Ok(grants.expire(ledger, |other| other.is(task.id()))?.pop().unwrap_or(task))
         } else if is_own || self.cx.local.worktree_is_gone(&self.cx.repo, lease.worktree_id.as_str())? {
             grants.release(ledger, &task, State::Closed)
         } else if binding.is_some_and(|binding| !binding.joined) {

@@ -63,7 +63,7 @@ impl Ledger<'_> {
         for mut task in arrivals.into_iter().filter(|task| task.lease().is_live(&now)) {
             let lease = task.lease();
             let overlaps = !self
-                .live_tasks(&now, |other| other.id != *task.id() && other.overlaps(&lease.scope_prefixes))?
+                .live_tasks(&now, |other| !other.is(task.id()) && other.overlaps(&lease.scope_prefixes))?
                 .is_empty();
             let action = Action::Release { holder: lease.holder(), token: lease.fencing_token, to: State::Superseded };
             let request = Request { task_id: task.id().clone(), action, authority_run_url: None };

@@ -99,15 +99,19 @@ impl<'r> Ledger<'r> {
     }
 
     /// The `wanted` tasks that have not ended, expired ones among them.
-    pub fn open_tasks(&self, wanted: impl Fn(&Holding) -> bool) -> Result<Vec<Rc<Task>>> {
-        let kept = self.roster.holdings().filter(|holding| wanted(holding) && !self.put.contains_key(&holding.id));
-        let put = self.put.iter().filter(|(_, task)| wanted(&Holding::of(task))).map(|(id, _)| id);
-        let ids = BTreeSet::from_iter(kept.map(|holding| &holding.id).chain(put));
-        let tasks: Vec<_> = ids.into_iter().map(|id| self.task(id)).collect::<Result<_>>()?;
+    pub fn open_tasks(&self, wanted: impl Fn(Holding) -> bool) -> Result<Vec<Rc<Task>>> {
+        let kept = self.roster.holdings().filter(|holding| wanted(*holding));
+        let kept = kept.map(|holding| holding.id().parse().map_err(|error| invalid(holding.id(), error)));
+        let mut ids: BTreeSet<TaskId> = kept.collect::<Result<_>>()?;
+        ids.retain(|id| !self.put.contains_key(id));
+        ids.extend(
+            self.put.values().filter(|task| wanted(Holding(&Holding::line(task, "")))).map(|task| task.id().clone()),
+        );
+        let tasks: Vec<_> = ids.iter().map(|id| self.task(id)).collect::<Result<_>>()?;
         Ok(tasks.into_iter().flatten().filter(|task| !task.lease().terminal).collect())
     }
 
-    pub fn live_tasks(&self, now: &Timestamp, wanted: impl Fn(&Holding) -> bool) -> Result<Vec<Rc<Task>>> {
+    pub fn live_tasks(&self, now: &Timestamp, wanted: impl Fn(Holding) -> bool) -> Result<Vec<Rc<Task>>> {
         Ok(self.open_tasks(wanted)?.into_iter().filter(|task| task.lease().is_live(now)).collect())
     }
 

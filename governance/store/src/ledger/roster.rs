@@ -1,96 +1,136 @@
 //! A line for each task that has not ended, so that a check reads only those that concern it.
 //!
-//! It is kept by the ids of the verified trees, so it is never stale, and a change verifies only what has changed.
+//! It goes by the ids of the verified trees, so it is never stale, and a change verifies only what has changed.
+//! Every commit reads it twice, so it is plain text that is searched in place:
+//!
+//! ```text
+//! TASK-ID*TREE*EXPIRES*WORKTREE*SCOPE*SCOPE?TASK-ID*…?SEAL
+//! ```
+//!
+//! No scope can hold either mark. The seal is the digest of the lines, and then the id of the `live` tree.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
-use saf_repo::{Id, TreeEntry};
+use bstr::ByteSlice;
+use saf_canon::sha256_hex;
+use saf_repo::{Id, TreeEntry, parse_id};
 use saf_rules::ids::TaskId;
 use saf_rules::path::RepoPath;
-use saf_rules::scope::{Scope, any_overlap};
+use saf_rules::scope::{Scope, covers_folded, overlap_folded};
 use saf_rules::task::Task;
-use serde::{Deserialize, Serialize};
 
 use super::Ledger;
 use super::records::{LIVE, parse_task};
 use crate::{Local, Result, files};
 
 const FILE: &str = "roster.v1";
+const FIELD: char = '*';
+const END: char = '?';
 
 /// Enough of a lease to tell whether its task must be read.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Holding {
-    pub id: TaskId,
-    pub worktree: String,
+#[derive(Clone, Copy)]
+pub struct Holding<'a>(pub(super) &'a str);
+
+impl<'a> Holding<'a> {
+    /// The line for a task whose tree has the id `tree`.
+    pub(super) fn line(task: &Task, tree: &str) -> String {
+        let lease = task.lease();
+        let (expires, worktree) = (lease.expires_at.unix(), lease.worktree_id.as_str().replace([FIELD, END], "!"));
+        let scopes = String::from_iter(lease.scope_prefixes.iter().map(|scope| format!("{FIELD}{}", scope.folded())));
+        format!("{}{FIELD}{tree}{FIELD}{expires}{FIELD}{worktree}{scopes}", task.id())
+    }
+
+    fn field(self, index: usize) -> &'a str {
+        self.0.split(FIELD).nth(index).unwrap_or_default()
+    }
+
+    fn scopes(self) -> impl Iterator<Item = &'a str> {
+        self.0.split(FIELD).skip(4)
+    }
+
+    pub(super) fn id(self) -> &'a str {
+        self.field(0)
+    }
+
+    pub fn is(self, id: &TaskId) -> bool {
+        self.id() == id.as_str()
+    }
+
     /// In whole seconds since the Unix epoch.
-    pub expires: i64,
-    scopes: Vec<Scope>,
-}
-
-impl Holding {
-    pub(super) fn of(task: &Task) -> Self {
-        let lease = task.lease().clone();
-        Self {
-            id: lease.task_id,
-            worktree: lease.worktree_id.to_string(),
-            expires: lease.expires_at.unix(),
-            scopes: lease.scope_prefixes,
-        }
+    pub fn expires(self) -> i64 {
+        self.field(2).parse().unwrap_or_default()
     }
 
-    pub fn covers(&self, path: &RepoPath) -> bool {
-        self.scopes.iter().any(|scope| scope.covers(path))
+    pub fn is_held_in(self, worktree: &str) -> bool {
+        self.field(3) == worktree
     }
 
-    pub fn overlaps(&self, scopes: &[Scope]) -> bool {
-        any_overlap(&self.scopes, scopes)
+    pub fn covers_any<'p>(self, paths: impl Iterator<Item = &'p RepoPath> + Clone) -> bool {
+        self.scopes().any(|scope| paths.clone().any(|path| covers_folded(scope, path.folded())))
+    }
+
+    pub fn overlaps(self, scopes: &[Scope]) -> bool {
+        self.scopes().any(|own| scopes.iter().any(|scope| overlap_folded(own, scope.folded())))
     }
 
     /// Whether it has a scope below `directory`, which is folded and ends in `/`.
-    pub fn reaches_into(&self, directory: &str) -> bool {
-        self.scopes.iter().any(|scope| scope.lies_in(directory))
+    pub fn reaches_into(self, directory: &str) -> bool {
+        self.scopes().any(|scope| scope.starts_with(directory))
     }
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default)]
 pub(super) struct Roster {
-    /// The id of the `live` tree.
-    of: String,
-    /// Each with the id of its task's tree, in the order of the tasks' ids.
-    lines: Vec<(String, Holding)>,
+    text: String,
+    /// In the order of the tasks' ids.
+    lines: Vec<Range<usize>>,
 }
 
 impl Roster {
     pub fn read(ledger: &Ledger, live: Id) -> Result<Self> {
-        let path = Local::of(ledger.repo).shared.join(FILE);
-        let kept: Self =
-            std::fs::read(&path).ok().and_then(|content| serde_json::from_slice(&content).ok()).unwrap_or_default();
-        if kept.of == live.to_string() {
+        let (path, live_id) = (Local::of(ledger.repo).shared.join(FILE), live.to_string());
+        let mut text = std::fs::read_to_string(&path).unwrap_or_default();
+        let found = text.split_off(text.rfind(END).map_or(0, |end| end + 1));
+        let digest = sha256_hex(text.as_bytes());
+        let kept_for = found.strip_prefix(&digest);
+        let kept = if kept_for.is_some() { Self::of(text) } else { Self::default() };
+        if kept_for == Some(&live_id) {
             return Ok(kept);
         }
-        let mut known = HashMap::<_, _>::from_iter(kept.lines);
-        let line = |entry: TreeEntry| {
+        let known = HashMap::<_, _>::from_iter(kept.holdings().map(|holding| (holding.field(1), holding)));
+        let line = |entry: &TreeEntry| {
             let tree = entry.id.to_string();
-            let holding = match known.remove(&tree).filter(|holding| entry.name == holding.id.as_str()) {
-                Some(holding) => holding,
-                None => Holding::of(&parse_task(&format!("{LIVE}/{}", entry.name), &ledger.files_in(&entry)?)?),
-            };
-            Ok((tree, holding))
+            Ok(match known.get(tree.as_str()).filter(|holding| entry.name == holding.id()) {
+                Some(holding) => format!("{}{END}", holding.0),
+                None => {
+                    let task = parse_task(&format!("{LIVE}/{}", entry.name), &ledger.files_in(entry)?)?;
+                    format!("{}{END}", Holding::line(&task, &tree))
+                }
+            })
         };
-        let mut lines: Vec<_> = ledger.repo.tree_entries(live)?.into_iter().map(line).collect::<Result<_>>()?;
-        lines.sort_by(|(_, a), (_, b)| a.id.cmp(&b.id));
-        let roster = Self { of: live.to_string(), lines };
+        let mut entries = ledger.repo.tree_entries(live)?;
+        entries.sort_by(|a, b| a.name.cmp(&b.name));
+        let text: String = entries.iter().map(line).collect::<Result<_>>()?;
         // A repository that may not be written is only slower.
-        let _ = serde_json::to_vec(&roster).map(|content| files::replace_cache(&path, &content));
-        Ok(roster)
+        let _ = files::replace_cache(&path, format!("{text}{}{live_id}", sha256_hex(text.as_bytes())).as_bytes());
+        Ok(Self::of(text))
     }
 
-    pub fn holdings(&self) -> impl Iterator<Item = &Holding> {
-        self.lines.iter().map(|(_, holding)| holding)
+    fn of(text: String) -> Self {
+        let mut start = 0;
+        let lines =
+            text.as_bytes().find_iter(&[END as u8]).map(|end| std::mem::replace(&mut start, end + 1)..end).collect();
+        Self { text, lines }
+    }
+
+    pub fn holdings(&self) -> impl Iterator<Item = Holding<'_>> {
+        self.lines.iter().map(|line| Holding(&self.text[line.clone()]))
     }
 
     pub fn tree_of(&self, id: &TaskId) -> Option<Id> {
-        let position = self.lines.binary_search_by(|(_, holding)| holding.id.cmp(id)).ok()?;
-        saf_repo::parse_id(&self.lines[position].0)
+        let at = |line: &Range<usize>| Holding(&self.text[line.clone()]);
+        let position = self.lines.binary_search_by(|line| at(line).id().cmp(id.as_str())).ok()?;
+        parse_id(at(&self.lines[position]).field(1))
     }
 }
