@@ -205,6 +205,12 @@ fn a_secret_is_found_in_a_large_file_and_in_a_name() {
     ana.write("big.txt", format!("{filler}{}\n{filler}", fake_token())).write(&format!("{}/.env", fake_token()), "x");
     let refusal = ana.sh("git add -A && git commit -qm Big");
     refusal.says(&format!("line {} adds a GitHub token", (9 << 16) + 1)).says("2 problems").never_says(&fake_token());
+
+    let loose = ana.out("git rev-parse :big.txt | sed 's,..,.git/objects/&/,'");
+    ana.sh(&format!("cp {loose} ../whole && chmod u+w {loose} && head -c 9000 ../whole > {loose} && saf check"))
+        .exits(3);
+    ana.sh(&format!("cp ../whole {loose} && git repack -adq && test ! -e {loose} && saf check"))
+        .says("adds a GitHub token");
 }
 
 #[test]

@@ -171,7 +171,7 @@ fn installing_keeps_the_old_hook_and_can_be_checked_and_undone() {
         .sh("chmod +x hooks/pre-receive")
         .ok();
     team.origin.sh("saf doctor").exits(1).says("saf init --server");
-    team.origin.sh("saf init").exits(2);
+    team.origin.sh("saf init").exits(3).says("saf init --server");
     team.origin.sh("saf init --server && saf init --server && saf doctor").passes();
     let ana = team.member("ana");
     ana.sh("saf init --server").exits(2);

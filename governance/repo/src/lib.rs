@@ -4,6 +4,7 @@ mod checkout;
 mod diff;
 mod git;
 mod history;
+mod large;
 mod merge;
 mod objects;
 mod refs;

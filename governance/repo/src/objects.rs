@@ -1,6 +1,5 @@
 //! Commits, trees and blobs.
 
-use std::io::Read;
 use std::rc::Rc;
 
 use bstr::{BString, ByteSlice};
@@ -170,18 +169,6 @@ impl Repo {
 
     pub fn is_large_blob(&self, id: Id) -> Result<bool> {
         Ok(self.header(id)?.is_some_and(|header| header.size > LARGE_BLOB))
-    }
-
-    /// Hands a blob to `consume` a megabyte at a time, so that its size does not matter.
-    pub fn stream_blob(&self, id: Id, mut consume: impl FnMut(&[u8])) -> Result<()> {
-        self.git(["cat-file", "blob", &id.to_string()]).stream(|stdout| {
-            let mut piece = Vec::new();
-            while stdout.take(1 << 20).read_to_end(&mut piece)? > 0 {
-                consume(&piece);
-                piece.clear();
-            }
-            Ok(())
-        })
     }
 
     /// Writes `tree` with files replaced, or with `None` a file or directory removed.
