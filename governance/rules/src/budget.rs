@@ -68,7 +68,27 @@ pub fn changed_lines(old: &[u8], new: &[u8]) -> u64 {
     if is_binary(old) || is_binary(new) {
         return 0;
     }
-    differing_lines(old, new).iter().map(|lines| lines.len() as u64).sum()
+    small_distance(old, new).unwrap_or_else(|| differing_lines(old, new).iter().map(Vec::len).sum()) as u64
+}
+
+/// The count for an ordinary edit: one forward pass of Myers' algorithm, which need not find the lines themselves.
+fn small_distance(old: &[u8], new: &[u8]) -> Option<usize> {
+    const MOST: usize = 64;
+    let [old, new] = [old, new].map(|content| content.lines_with_terminator().collect::<Vec<_>>());
+    // For each diagonal, how many old lines have been passed. The middle one has passed as many new ones.
+    let (middle, mut passed) = (MOST + 1, [0; 2 * MOST + 3]);
+    (0..=MOST).find(|&edits| {
+        (middle - edits..=middle + edits).step_by(2).any(|diagonal| {
+            let after_removal = if diagonal == middle - edits { 0 } else { passed[diagonal - 1] + 1 };
+            let after_addition = if diagonal == middle + edits { 0 } else { passed[diagonal + 1] };
+            let in_old = after_removal.max(after_addition);
+            let in_new = in_old + middle - diagonal;
+            let rests = old.get(in_old..).unwrap_or_default().iter().zip(new.get(in_new..).unwrap_or_default());
+            let same = rests.take_while(|(a, b)| a == b).count();
+            passed[diagonal] = in_old + same;
+            in_old + same >= old.len() && in_new + same >= new.len()
+        })
+    })
 }
 
 /// The lines removed, and the lines added.
@@ -94,6 +114,17 @@ mod tests {
         assert_eq!(changed_lines(b"a\nb\nc\n", b"a\nB\nc\n"), 2);
         assert_eq!(changed_lines(b"a\nb\n", b"b\na\n"), 2);
         assert_eq!(changed_lines(b"a\n", b"\0\n\n\n"), 0);
+    }
+
+    #[test]
+    fn the_count_is_that_of_the_differing_lines() {
+        let mut random = fastrand::Rng::with_seed(7);
+        for round in 0..3000 {
+            let mut text =
+                || Vec::from_iter((0..random.usize(..=round / 25)).flat_map(|_| [random.u8(b'a'..b'e'), b'\n']));
+            let (old, new) = (text(), text());
+            assert_eq!(changed_lines(&old, &new), differing_lines(&old, &new).concat().len() as u64);
+        }
     }
 
     #[test]
