@@ -1,4 +1,4 @@
-//! Times a commit and a claim on a large ledger beside an empty one. `tests/bench/run` runs it.
+//! Times a commit and a claim on a large ledger beside a nearly empty one. `tests/bench/run` runs it.
 
 #![expect(clippy::unwrap_used, clippy::panic, reason = "a benchmark stops at the first surprise")]
 
@@ -68,7 +68,7 @@ fn main() {
     }
     let [empty, large] = &[(); 2].map(|()| project(1000, &format!("{UNDER_A_TASK} && git config saf.timeout 300")));
     Run::of(large.command(std::env::current_exe().unwrap()).arg("crowd")).ok();
-    let both = [("an empty ledger", empty), ("1,000 live and 10,000 finished tasks", large)];
+    let both = [("a ledger with two tasks", empty), ("1,000 live and 10,000 finished tasks", large)];
     both.iter().for_each(|(_, repository)| _ = repository.sh("git gc -q && git -C ../origin.git gc -q").ok());
 
     println!("\n`git commit` under a task\n");

@@ -168,7 +168,12 @@ impl Repo {
     }
 
     pub fn is_large_blob(&self, id: Id) -> Result<bool> {
-        Ok(self.header(id)?.is_some_and(|header| header.size > LARGE_BLOB))
+        if let Some(known) = self.largeness.borrow().get(&id) {
+            return Ok(*known);
+        }
+        let is_large = self.header(id)?.map(|header| header.size > LARGE_BLOB);
+        self.largeness.borrow_mut().extend(is_large.map(|is_large| (id, is_large)));
+        Ok(is_large == Some(true))
     }
 
     /// Writes `tree` with files replaced, or with `None` a file or directory removed.

@@ -26,6 +26,8 @@ pub struct Repo {
     pub(crate) is_reftable: bool,
     pub(crate) shallow: HashSet<Id>,
     pub(crate) commits: RefCell<HashMap<Id, Rc<Commit>>>,
+    /// Whether each blob is large. In a pack, asking walks its chain of deltas.
+    pub(crate) largeness: RefCell<HashMap<Id, bool>>,
 }
 
 fn options() -> gix::open::Options {
@@ -64,6 +66,7 @@ impl Repo {
             is_reftable: storage.is_some_and(|storage| storage != "files"),
             shallow: shallow.iter().flat_map(|ids| ids.iter().copied()).collect(),
             commits: RefCell::default(),
+            largeness: RefCell::default(),
             directory,
             insists_on_content: Cell::new(false),
             quarantine: quarantine.doing(|| "open the pushed objects".to_owned())?,

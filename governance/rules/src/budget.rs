@@ -71,24 +71,30 @@ pub fn changed_lines(old: &[u8], new: &[u8]) -> u64 {
     small_distance(old, new).unwrap_or_else(|| differing_lines(old, new).iter().map(Vec::len).sum()) as u64
 }
 
-/// The count for an ordinary edit: one forward pass of Myers' algorithm, which need not find the lines themselves.
+/// The count for an ordinary edit: one forward pass of Myers' algorithm, which need not even split the lines.
 fn small_distance(old: &[u8], new: &[u8]) -> Option<usize> {
     const MOST: usize = 64;
-    let [old, new] = [old, new].map(|content| content.lines_with_terminator().collect::<Vec<_>>());
-    // For each diagonal, how many old lines have been passed. The middle one has passed as many new ones.
-    let (middle, mut passed) = (MOST + 1, [0; 2 * MOST + 3]);
+    let next_line = |text: &[u8], at: usize| text[at..].find_byte(b'\n').map_or(text.len(), |end| at + end + 1);
+    // For each diagonal, how far into the two texts it has come. The middle one has passed as many lines of each.
+    let (middle, mut reached) = (MOST + 1, [(0, 0); 2 * MOST + 3]);
     (0..=MOST).find(|&edits| {
         (middle - edits..=middle + edits).step_by(2).any(|diagonal| {
-            let after_removal = if diagonal == middle - edits { 0 } else { passed[diagonal - 1] + 1 };
-            let after_addition = if diagonal == middle + edits { 0 } else { passed[diagonal + 1] };
-            let in_old = after_removal.max(after_addition);
-            let in_new = in_old + middle - diagonal;
-            let rests = old.get(in_old..).unwrap_or_default().iter().zip(new.get(in_new..).unwrap_or_default());
-            let same = rests.take_while(|(a, b)| a == b).count();
-            passed[diagonal] = in_old + same;
-            in_old + same >= old.len() && in_new + same >= new.len()
+            let (left, right) = (reached[diagonal - 1], reached[diagonal + 1]);
+            let after_removal = (diagonal > middle - edits).then(|| (next_line(old, left.0), left.1));
+            let after_addition = (diagonal < middle + edits).then(|| (right.0, next_line(new, right.1)));
+            let (in_old, in_new) = after_removal.max(after_addition).unwrap_or_default();
+            let same = same_lines(&old[in_old..], &new[in_new..]);
+            reached[diagonal] = (in_old + same, in_new + same);
+            reached[diagonal] == (old.len(), new.len())
         })
     })
+}
+
+/// The length in bytes of the whole lines that both start with.
+fn same_lines(a: &[u8], b: &[u8]) -> usize {
+    let quick = 16 * a.as_chunks::<16>().0.iter().zip(b.as_chunks().0).take_while(|(a, b)| a == b).count();
+    let same = quick + a[quick..].iter().zip(&b[quick..]).take_while(|(a, b)| a == b).count();
+    if same == a.len() && same == b.len() { same } else { a[..same].rfind_byte(b'\n').map_or(0, |end| end + 1) }
 }
 
 /// The lines removed, and the lines added.
@@ -120,9 +126,9 @@ mod tests {
     fn the_count_is_that_of_the_differing_lines() {
         let mut random = fastrand::Rng::with_seed(7);
         for round in 0..3000 {
-            let mut text =
-                || Vec::from_iter((0..random.usize(..=round / 25)).flat_map(|_| [random.u8(b'a'..b'e'), b'\n']));
-            let (old, new) = (text(), text());
+            let mut text = || Vec::from_iter((0..random.usize(..=round / 30)).map(|_| b"ab\n\n"[random.usize(..4)]));
+            let shared = text();
+            let [old, new] = [(); 2].map(|()| [text(), shared.clone(), text()].concat());
             assert_eq!(changed_lines(&old, &new), differing_lines(&old, &new).concat().len() as u64);
         }
     }
