@@ -6,7 +6,7 @@ from pathlib import Path
 
 PAGE = Path(__file__).parents[2] / "docs" / "performance.md"
 LEFT, LIMIT, ROW = 400, 240, 24
-RATIO_ROW = re.compile(r"^\| (.+?) \|[^|]*\|[^|]*\| ([\d.]+)× \| ([\d.]+)× \|", re.MULTILINE)
+RATIO_ROW = re.compile(r"^\| (.+?) \|[^|\n]*\|[^|\n]*\| ([\d.]+)× \| ([\d.]+)× \|", re.MULTILINE)
 
 
 def draw(page):
