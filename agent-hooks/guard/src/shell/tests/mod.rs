@@ -1,75 +1,15 @@
 //! Commands here are only analysed, never run.
 
 mod effects;
+mod fixture;
 mod limits;
 
 use std::path::{Path, PathBuf};
 
+use self::fixture::Fixture;
 use super::analyze;
 use crate::action::Dialect;
 use crate::effect::{Analysis, Effect, World};
-
-const FILES: [&str; 7] = [
-    "/repo/.env",
-    "/repo/README.md",
-    "/repo/dist/app.js",
-    "/repo/docs/guide.md",
-    "/repo/src/app.py",
-    "/repo/src/app.pyc",
-    "/repo/src/lib.py",
-];
-
-/// A repository at `/repo`, on the branch `feature`.
-struct Fixture;
-
-impl World for Fixture {
-    fn home(&self) -> Option<&Path> {
-        Some(Path::new("/home/ana"))
-    }
-
-    fn variable(&self, name: &str) -> Option<String> {
-        (name == "PAGER").then(|| "less".to_owned())
-    }
-
-    fn root(&self) -> &Path {
-        Path::new("/repo")
-    }
-
-    fn list(&self, directory: &Path) -> Vec<String> {
-        let below = FILES.iter().filter_map(|file| Path::new(file).strip_prefix(directory).ok()?.iter().next());
-        let mut names: Vec<String> = below.map(|name| name.to_string_lossy().into()).collect();
-        names.dedup();
-        names
-    }
-
-    fn exists(&self, path: &Path) -> bool {
-        FILES.iter().any(|file| Path::new(file).starts_with(path))
-    }
-
-    fn is_directory(&self, path: &Path) -> bool {
-        !self.list(path).is_empty()
-    }
-
-    fn git_alias(&self, name: &str) -> Option<String> {
-        [("st", "status"), ("again", "again")].iter().find(|alias| alias.0 == name).map(|alias| alias.1.to_owned())
-    }
-
-    fn is_revision(&self, word: &str) -> bool {
-        matches!(word, "main" | "feature")
-    }
-
-    fn current_branch(&self) -> Option<String> {
-        Some("refs/heads/feature".to_owned())
-    }
-
-    fn protects(&self, ref_name: &str) -> bool {
-        ref_name == "refs/heads/main"
-    }
-
-    fn ledger_ref(&self) -> &str {
-        "refs/heads/safrs/ledger"
-    }
-}
 
 pub fn analysis(text: &str, dialect: Dialect) -> Analysis {
     analyze(text, dialect, Path::new("/repo"), &Fixture)
