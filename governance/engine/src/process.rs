@@ -6,8 +6,9 @@ use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::JoinHandle;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use saf_repo::poll;
 use saf_rules::secrets::redact;
 
 /// How much of the end of each output stream is kept.
@@ -93,20 +94,6 @@ fn supervise(
     }
     let text = |tail: Option<Tail>| tail.map(Tail::finish).unwrap_or_default();
     Ok(Finished { ending, stdout: text(stdout), stderr: text(stderr) })
-}
-
-fn poll<T>(timeout: Duration, mut attempt: impl FnMut() -> io::Result<Option<T>>) -> io::Result<Option<T>> {
-    let started = Instant::now();
-    loop {
-        match attempt()? {
-            None if started.elapsed() < timeout => {
-                std::thread::sleep(
-                    (started.elapsed() / 20).clamp(Duration::from_micros(200), Duration::from_millis(20)),
-                );
-            }
-            outcome => return Ok(outcome),
-        }
-    }
 }
 
 /// The end of a stream, as far as it has been read.

@@ -123,16 +123,27 @@ impl Git {
 
 fn wait(mut child: Child, timeout: Option<Duration>) -> io::Result<ExitStatus> {
     let Some(timeout) = timeout else { return child.wait() };
-    let started = Instant::now();
-    while started.elapsed() < timeout {
-        if let Some(status) = child.try_wait()? {
-            return Ok(status);
-        }
-        std::thread::sleep((started.elapsed() / 20).clamp(Duration::from_micros(200), Duration::from_millis(50)));
+    if let Some(status) = poll(timeout, || child.try_wait())? {
+        return Ok(status);
     }
     child.kill()?;
     child.wait()?;
     Err(io::Error::other(format!("no answer within {} s", timeout.as_secs())))
+}
+
+/// Repeats `attempt` until it gives something or `timeout` has passed, less often as time goes by.
+pub fn poll<T>(timeout: Duration, mut attempt: impl FnMut() -> io::Result<Option<T>>) -> io::Result<Option<T>> {
+    let started = Instant::now();
+    loop {
+        match attempt()? {
+            None if started.elapsed() < timeout => {
+                std::thread::sleep(
+                    (started.elapsed() / 20).clamp(Duration::from_micros(200), Duration::from_millis(20)),
+                );
+            }
+            outcome => return Ok(outcome),
+        }
+    }
 }
 
 fn read_back(mut file: File) -> io::Result<Vec<u8>> {

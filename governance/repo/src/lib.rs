@@ -15,7 +15,7 @@ mod whole;
 pub use gix::ObjectId as Id;
 
 pub use self::checkout::{Checkout, REPOSITORY_VARIABLES};
-pub use self::git::{Git, Output};
+pub use self::git::{Git, Output, poll};
 pub use self::objects::{Commit, TreeEntry};
 pub use self::remote::{Listing, PushOutcome, Remote};
 pub use self::repository::Repo;
