@@ -9,8 +9,9 @@ use saf_rules::time::Timestamp;
 use crate::encode;
 use crate::errors::{canon_error, value_error};
 
+/// A Python program has its values in memory anyway, so their number is not limited.
 pub fn parse(py: Python, text: &[u8]) -> PyResult<Value> {
-    saf_canon::parse(text).map_err(|error| canon_error(py, &error.to_string(), error.path()))
+    saf_canon::parse_up_to(text, usize::MAX).map_err(|error| canon_error(py, &error.to_string(), error.path()))
 }
 
 /// A record, which must have a canonical form.

@@ -93,6 +93,15 @@ fn json_past_the_limits() {
     here.sh("saf canon huge.json").exits(1).says("256 MiB");
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn dense_json_takes_little_memory_or_is_refused() {
+    let (here, dense) = (Sandbox::new().directory("here"), format!("[{}0]", "0,".repeat(5_000_000)));
+    here.write("dense.json", &dense);
+    assert_eq!(here.out("ulimit -v 200000 && saf canon --digest dense.json"), saf_canon::sha256_hex(dense.as_bytes()));
+    here.sh("saf evidence verify dense.json").exits(1).says("at most 5000000");
+}
+
 #[test]
 fn an_event_file() {
     let here = Sandbox::new().directory("here");

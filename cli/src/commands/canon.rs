@@ -19,11 +19,11 @@ pub struct Args {
 }
 
 pub fn run(ui: &Ui, args: &Args) -> Result<ExitCode> {
-    let value = input::read_json(&args.file)?;
-    let invalid = |error| input::invalid(&args.file, error);
+    let form =
+        saf_canon::canonicalize_text(&input::read(&args.file)?).map_err(|error| input::invalid(&args.file, error))?;
     if args.digest {
-        let digest = saf_canon::digest(&value).map_err(invalid)?;
+        let digest = saf_canon::sha256_hex(form.as_bytes());
         return ui.report(json!({"ok": true, "digest": digest}), [digest.clone()]);
     }
-    ui.print(&saf_canon::write_form(&value).map_err(invalid)?).map(|()| ExitCode::SUCCESS)
+    ui.print(&(form + "\n")).map(|()| ExitCode::SUCCESS)
 }

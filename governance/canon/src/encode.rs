@@ -17,7 +17,7 @@ pub fn write_form(value: &Value) -> Result<String, CanonError> {
     Ok(canonicalize(value)? + "\n")
 }
 
-fn write_value(out: &mut String, value: &Value, depth: usize) -> Result<(), CanonError> {
+pub(crate) fn write_value(out: &mut String, value: &Value, depth: usize) -> Result<(), CanonError> {
     match value {
         Value::Null => out.push_str("null"),
         Value::Bool(true) => out.push_str("true"),

@@ -2,13 +2,15 @@
 
 use std::fmt;
 
-use crate::{JsonPath, MAX_DEPTH, MAX_DOCUMENT_BYTES, MAX_SAFE_INTEGER};
+use crate::{JsonPath, MAX_DEPTH, MAX_DOCUMENT_BYTES, MAX_SAFE_INTEGER, MAX_VALUES};
 
 /// What is wrong. No variant holds any of the input, which may be secret.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ErrorKind {
     #[error("document too large, expected at most {} MiB", MAX_DOCUMENT_BYTES >> 20)]
     TooLarge,
+    #[error("too many values, expected at most {MAX_VALUES} in a record")]
+    TooManyValues,
     #[error("nesting too deep, expected at most {MAX_DEPTH} levels")]
     TooDeep,
     #[error("invalid byte, expected utf-8")]

@@ -24,10 +24,10 @@ pub use digest::{Digester, digest, digest_without, sha256_hex};
 pub use encode::{canonicalize, write_form};
 pub use error::{CanonError, ErrorKind, Position};
 pub use number::{integer_from_f64, safe_integer};
-pub use parse::{parse, strip_bom};
+pub use parse::{canonicalize_text, parse, parse_up_to, strip_bom};
 pub use path::JsonPath;
 pub use serde_json::Value;
-pub use string::{compare_utf16, write_escaped, write_string};
+pub use string::{compare_utf16, is_plain, write_escaped, write_string};
 
 /// The largest integer that a double tells apart from its neighbours: 2^53 − 1.
 pub const MAX_SAFE_INTEGER: u64 = (1 << 53) - 1;
@@ -37,3 +37,6 @@ pub const MAX_DEPTH: usize = 128;
 
 /// The size of the largest document that [`parse`] reads.
 pub const MAX_DOCUMENT_BYTES: usize = 256 << 20;
+
+/// How many values [`parse`] holds in memory, where each takes up to some 300 bytes.
+pub const MAX_VALUES: usize = 5_000_000;

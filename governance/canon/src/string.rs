@@ -16,7 +16,7 @@ pub fn write_string(out: &mut String, text: &str) {
 
 /// Whether every byte stands for itself, as in nearly every string.
 #[inline]
-fn is_plain(bytes: &[u8]) -> bool {
+pub fn is_plain(bytes: &[u8]) -> bool {
     // The last window may overlap the one before, which spares a loop over single bytes.
     fn by_windows<const N: usize>(bytes: &[u8]) -> bool {
         bytes.as_chunks::<N>().0.iter().all(is_clean) && bytes.last_chunk::<N>().is_some_and(is_clean)

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use pretty_assertions::assert_eq;
-use saf_canon::{MAX_SAFE_INTEGER, Value, canonicalize, compare_utf16, parse};
+use saf_canon::{MAX_SAFE_INTEGER, Value, canonicalize, canonicalize_text, compare_utf16, parse};
 
 const AWKWARD: &str = "aZ0 \"\\/\0\u{8}\n\u{1f}\u{7f}é\u{2028}\u{d7ff}\u{e000}\u{ffff}😀\u{10ffff}";
 
@@ -43,6 +43,7 @@ fn documents_survive_a_round_trip() {
         assert_eq!(parse(format!("{value:#}").as_bytes()).unwrap(), value);
 
         let canonical = canonicalize(&value).unwrap();
+        assert_eq!(canonicalize_text(format!("{value:#}").as_bytes()).unwrap(), canonical);
         let reread = parse(canonical.as_bytes()).unwrap();
         assert_eq!(reread, value);
         assert_eq!(reread.to_string(), canonical);
@@ -60,6 +61,7 @@ fn a_damaged_document_is_accepted_only_if_it_is_still_json() {
             1 => bytes[place] = rng.u8(..),
             _ => bytes.insert(place, *rng.choice(b"\"\\,:[]{}0.eu- ").unwrap()),
         }
+        assert_eq!(canonicalize_text(&bytes).ok(), parse(&bytes).and_then(|value| canonicalize(&value)).ok());
         if let Ok(value) = parse(&bytes) {
             let lenient: Value = serde_json::from_slice(&bytes).unwrap();
             assert_eq!(canonicalize(&value), canonicalize(&lenient));

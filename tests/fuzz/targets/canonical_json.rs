@@ -2,10 +2,11 @@
 
 #![no_main]
 
-use saf_canon::{ErrorKind, Value, canonicalize, digest, parse, sha256_hex, strip_bom};
+use saf_canon::{ErrorKind, Value, canonicalize, canonicalize_text, digest, parse, sha256_hex, strip_bom};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let lenient = serde_json::from_slice::<Value>(strip_bom(bytes));
+    assert_eq!(canonicalize_text(bytes).ok(), parse(bytes).and_then(|value| canonicalize(&value)).ok());
     match parse(bytes) {
         Ok(value) => {
             let form = canonicalize(&value).unwrap();

@@ -3,10 +3,13 @@
 //! `serde_json` cannot do this job: it rounds a number before anyone can look at its digits.
 
 mod scalar;
+mod text;
+mod tree;
 
-use serde_json::map::Entry;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
+pub use self::text::canonicalize_text;
+pub use self::tree::{parse, parse_up_to};
 use crate::{CanonError, ErrorKind, MAX_DEPTH, MAX_DOCUMENT_BYTES, Position};
 
 /// Returns `bytes` without a leading UTF-8 byte order mark.
@@ -14,28 +17,33 @@ pub fn strip_bom(bytes: &[u8]) -> &[u8] {
     bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes)
 }
 
-/// Reads one JSON document, and accepts it only if it has a canonical form.
-///
-/// Every number in the result is an integer, and keys keep the order of the input.
-pub fn parse(bytes: &[u8]) -> Result<Value, CanonError> {
+/// Reads one document, whose one value `read_value` takes.
+fn read<T>(bytes: &[u8], read_value: impl FnOnce(&mut Parser) -> Result<T, CanonError>) -> Result<T, CanonError> {
     if bytes.len() > MAX_DOCUMENT_BYTES {
         return Err(ErrorKind::TooLarge.into());
     }
     let bytes = strip_bom(bytes);
-    match str::from_utf8(bytes) {
-        Ok(text) => Parser { text, offset: 0 }.document(),
-        Err(_) => Err(locate_invalid_utf8(bytes)),
+    // Of invalid text the valid start is read, to learn the path at which it breaks off.
+    let text = str::from_utf8(bytes).unwrap_or_else(|_| bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid()));
+    let mut parser = Parser { text, offset: 0 };
+    let document = read_value(&mut parser).and_then(|value| match parser.peek_token() {
+        None => Ok(value),
+        Some(_) => Err(parser.expected("the end of the document")),
+    });
+    match document {
+        _ if text.len() == bytes.len() => document,
+        Err(error) if matches!(error.kind(), ErrorKind::UnexpectedEnd(_)) => {
+            Err(error.with_kind(ErrorKind::InvalidUtf8))
+        }
+        _ => Err(parser.error_at(text.len(), ErrorKind::InvalidUtf8)),
     }
 }
 
-/// Reads the valid start of `bytes` to learn the path at which it breaks off.
-fn locate_invalid_utf8(bytes: &[u8]) -> CanonError {
-    let text = bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid());
-    let mut parser = Parser { text, offset: 0 };
-    match parser.document() {
-        Err(error) if matches!(error.kind(), ErrorKind::UnexpectedEnd(_)) => error.with_kind(ErrorKind::InvalidUtf8),
-        _ => parser.error_at(text.len(), ErrorKind::InvalidUtf8),
-    }
+/// How a value starts. A container's content is still to be read.
+enum Start {
+    Array,
+    Object,
+    Scalar(Value),
 }
 
 struct Parser<'a> {
@@ -45,72 +53,44 @@ struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
-    fn document(&mut self) -> Result<Value, CanonError> {
-        let value = self.value(0)?;
-        match self.peek_token() {
-            None => Ok(value),
-            Some(_) => Err(self.expected("the end of the document")),
-        }
+    fn start(&mut self, depth: usize) -> Result<Start, CanonError> {
+        let scalar = match self.peek_token() {
+            Some(b'[' | b'{') if depth == MAX_DEPTH => return Err(self.error_at(self.offset, ErrorKind::TooDeep)),
+            Some(b'"') => Value::String(self.string()?),
+            Some(b'-' | b'0'..=b'9') => Value::from(self.integer()?),
+            _ if self.eat("[") => return Ok(Start::Array),
+            _ if self.eat("{") => return Ok(Start::Object),
+            _ if self.eat("true") => Value::Bool(true),
+            _ if self.eat("false") => Value::Bool(false),
+            _ if self.eat("null") => Value::Null,
+            _ => return Err(self.expected("a value")),
+        };
+        Ok(Start::Scalar(scalar))
     }
 
-    fn value(&mut self, depth: usize) -> Result<Value, CanonError> {
-        match self.peek_token() {
-            Some(b'[' | b'{') if depth == MAX_DEPTH => Err(self.error_at(self.offset, ErrorKind::TooDeep)),
-            Some(b'[') => self.array(depth).map(Value::Array),
-            Some(b'{') => self.object(depth).map(Value::Object),
-            Some(b'"') => self.string().map(Value::String),
-            Some(b'-' | b'0'..=b'9') => self.integer().map(Value::from),
-            _ if self.eat("true") => Ok(Value::Bool(true)),
-            _ if self.eat("false") => Ok(Value::Bool(false)),
-            _ if self.eat("null") => Ok(Value::Null),
-            _ => Err(self.expected("a value")),
+    /// Goes on to the item `index` of an array, unless that has ended.
+    fn has_item(&mut self, index: usize) -> Result<bool, CanonError> {
+        let goes_on = !self.eat_token("]");
+        if goes_on && index > 0 && !self.eat(",") {
+            return Err(self.expected("`,` or `]`"));
         }
+        Ok(goes_on)
     }
 
-    fn array(&mut self, depth: usize) -> Result<Vec<Value>, CanonError> {
-        self.offset += 1;
-        let mut items = Vec::new();
-        while !self.eat_token("]") {
-            if !items.is_empty() && !self.eat(",") {
-                return Err(self.expected("`,` or `]`"));
-            }
-            let item = self.value(depth + 1);
-            items.push(item.map_err(|error| error.under_index(items.len()))?);
+    /// Reads the key of the member `index` of an object, unless that has ended. Also returns where it starts.
+    fn key(&mut self, index: usize) -> Result<Option<(String, usize)>, CanonError> {
+        if self.eat_token("}") {
+            return Ok(None);
         }
-        Ok(items)
-    }
-
-    fn object(&mut self, depth: usize) -> Result<Map<String, Value>, CanonError> {
-        self.offset += 1;
-        let mut members = Map::new();
-        while !self.eat_token("}") {
-            if !members.is_empty() && !self.eat(",") {
-                return Err(self.expected("`,` or `}`"));
-            }
-            if self.peek_token() != Some(b'"') {
-                return Err(self.expected("a key in double quotes"));
-            }
-            let key_offset = self.offset;
-            match members.entry(self.string()?) {
-                Entry::Occupied(entry) => {
-                    let error = self.error_at(key_offset, ErrorKind::DuplicateKey);
-                    return Err(error.under_key(entry.key()));
-                }
-                Entry::Vacant(entry) => {
-                    let value = self.member_value(depth);
-                    let value = value.map_err(|error| error.under_key(entry.key()))?;
-                    entry.insert(value);
-                }
-            }
+        if index > 0 && !self.eat(",") {
+            return Err(self.expected("`,` or `}`"));
         }
-        Ok(members)
-    }
-
-    fn member_value(&mut self, depth: usize) -> Result<Value, CanonError> {
-        if !self.eat_token(":") {
-            return Err(self.expected("`:`"));
+        if self.peek_token() != Some(b'"') {
+            return Err(self.expected("a key in double quotes"));
         }
-        self.value(depth + 1)
+        let start = self.offset;
+        let key = self.string()?;
+        if self.eat_token(":") { Ok(Some((key, start))) } else { Err(self.expected("`:`").under_key(&key)) }
     }
 
     fn rest(&self) -> &'a [u8] {
