@@ -1,90 +1,105 @@
 //! Writes the canonical form straight from Python objects.
 //!
 //! It reads what an object holds and calls none of its methods, so a subclass cannot change the bytes.
-//! So no Python code runs until the first fault, and after that it touches only objects that it owns.
-
-#![expect(unsafe_code, reason = "it keeps the promise that `peek` asks for")]
 
 use pyo3::prelude::*;
-
 use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
-use saf_canon::{CanonError, Digester, ErrorKind, MAX_DEPTH, MAX_DOCUMENT_BYTES};
-use saf_canon::{integer_from_f64, safe_integer, write_escaped, write_string};
+use saf_canon::{Digester, ErrorKind, MAX_DEPTH, MAX_DOCUMENT_BYTES, integer_from_f64, safe_integer};
 
 use crate::fault::Fault;
-use crate::peek::{self, Member, Object};
+use crate::output::Output;
+use crate::peek::{self, Object, Stillness};
 use crate::shape::{self, Ranked, Shape};
 
-/// How much text is held before it is hashed, and how many characters of a long string are read at once.
+/// How many characters of a long string are read at once.
 const PIECE: usize = 8192;
 
 pub fn to_text(value: &Bound<PyAny>) -> PyResult<String> {
-    Ok(Encoder::run(value, None)?.text)
+    let mut text = Vec::new();
+    encode(value, &mut |piece| text.extend_from_slice(piece))?;
+    Ok(String::from_utf8(text)?)
 }
 
 /// The digest, with no more than a piece of the text in memory at a time.
 pub fn to_digest(value: &Bound<PyAny>) -> PyResult<String> {
-    let Encoder { text, digester, .. } = Encoder::run(value, Some(Digester::default()))?;
-    let mut digester = digester.unwrap_or_default();
-    digester.update(text.as_bytes());
+    let mut digester = Digester::default();
+    encode(value, &mut |piece| digester.update(piece))?;
     Ok(digester.finish())
 }
 
-struct Encoder<'py> {
-    text: String,
-    digester: Option<Digester>,
-    hashed: usize,
+fn encode(value: &Bound<PyAny>, sink: &mut dyn FnMut(&[u8])) -> PyResult<()> {
+    let written = {
+        #[expect(unsafe_code, reason = "the encoder runs no Python code, and reads only what `value` holds")]
+        let still = unsafe { Stillness::begin(value.py()) };
+        let mut encoder = Encoder {
+            still: &still,
+            out: Output::new(sink),
+            open: Vec::with_capacity(16),
+            shapes: Vec::new(),
+            sorted: Vec::with_capacity(Shape::MOST_KEYS / 2),
+            is_repeat: false,
+        };
+        encoder.value(value.as_borrowed()).and_then(|()| {
+            encoder.out.flush();
+            encoder.check_size()
+        })
+    };
+    written.map_err(|fault| fault.raise(value.py()))
+}
+
+struct Encoder<'s, 'o> {
+    still: &'s Stillness<'s>,
+    out: Output<'o>,
     /// The addresses of the open containers.
     open: Vec<usize>,
-    /// For each depth, room for a dict's members, and the shape of the last dict there.
+    /// For each depth, the shape of the last dict there.
     #[expect(clippy::vec_box, reason = "each is taken out and put back for every dict")]
-    spare: Vec<Box<(Vec<Member<'py>>, Shape<'py>)>>,
-    /// The members of the open dicts that have no shape, the next one last.
-    sorted: Vec<Ranked<'py, Object<'py>>>,
+    shapes: Vec<Box<Shape<'s>>>,
+    /// The members of the open dicts that have no shape.
+    sorted: Vec<Ranked<'s, Object<'s>>>,
     /// Whether this is in a list's second or later item, whose keys have probably been seen.
     is_repeat: bool,
 }
 
-impl<'py> Encoder<'py> {
-    fn run(value: &Bound<'py, PyAny>, digester: Option<Digester>) -> PyResult<Self> {
-        let mut encoder = Self {
-            text: String::with_capacity(PIECE / 2),
-            digester,
-            hashed: 0,
-            open: Vec::with_capacity(16),
-            spare: Vec::new(),
-            sorted: Vec::with_capacity(Shape::MOST_KEYS),
-            is_repeat: false,
-        };
-        encoder.value(value).and_then(|()| encoder.drain_now()).map_err(|fault| fault.raise(value.py()))?;
-        Ok(encoder)
-    }
-
+impl<'s> Encoder<'s, '_> {
     #[inline(always)]
-    fn value(&mut self, value: &Bound<'py, PyAny>) -> Result<(), Fault> {
+    fn value(&mut self, value: Object) -> Result<(), Fault> {
         // The exact types first: they are nearly all that occur, and the quickest to tell.
         if let Ok(text) = value.cast_exact::<PyString>() {
-            self.string(text)
+            if peek::length(&text) > PIECE {
+                return self.long_string(&text);
+            }
+            self.out.string(peek::text(value).ok_or(ErrorKind::LoneSurrogate)?);
+            Ok(())
         } else if let Ok(integer) = value.cast_exact::<PyInt>() {
-            self.integer(integer)
+            self.integer(&integer)
         } else {
-            self.other_value(value)
+            self.other_value(&value)
         }
     }
 
-    fn other_value(&mut self, value: &Bound<'py, PyAny>) -> Result<(), Fault> {
-        if let Ok(members) = value.cast::<PyDict>() {
-            let is_record = self.is_repeat && members.len() <= Shape::MOST_KEYS;
-            self.container(value, |encoder| if is_record { encoder.record(members) } else { encoder.table(members) })
-        } else if let Ok(items) = value.cast::<PyList>() {
-            // SAFETY: `items` returns at the first fault.
-            self.container(value, |encoder| encoder.items(unsafe { peek::items(items) }))
-        } else if value.is_none() {
-            self.word("null")
+    fn other_value(&mut self, value: &Bound<PyAny>) -> Result<(), Fault> {
+        if let Ok(members) = value.cast_exact::<PyDict>() {
+            self.dict(members)
+        } else if let Ok(items) = value.cast_exact::<PyList>() {
+            self.items(value, self.still.items(items))
         } else if let Ok(truth) = value.cast::<PyBool>() {
             self.word(if truth.is_true() { "true" } else { "false" })
+        } else if value.is_none() {
+            self.word("null")
+        } else {
+            self.rare_value(value)
+        }
+    }
+
+    #[inline(never)]
+    fn rare_value(&mut self, value: &Bound<PyAny>) -> Result<(), Fault> {
+        if let Ok(members) = value.cast::<PyDict>() {
+            self.dict(members)
+        } else if let Ok(items) = value.cast::<PyList>() {
+            self.items(value, self.still.items(items))
         } else if let Ok(items) = value.cast::<PyTuple>() {
-            self.container(value, |encoder| encoder.items(items.iter_borrowed()))
+            self.items(value, items.iter_borrowed())
         } else if let Ok(text) = value.cast::<PyString>() {
             self.long_string(text)
         } else if let Ok(integer) = value.cast::<PyInt>() {
@@ -92,134 +107,120 @@ impl<'py> Encoder<'py> {
         } else if let Ok(float) = value.cast::<PyFloat>() {
             self.word(itoa::Buffer::new().format(integer_from_f64(float.value())?))
         } else {
-            Err(Fault::wrong_type(&value.clone(), "value", "a dict, list, tuple, str, int, whole float, bool or None"))
+            Err(Fault::wrong_type(value, "value", "a dict, list, tuple, str, int, whole float, bool or None"))
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn word(&mut self, word: &str) -> Result<(), Fault> {
-        self.text.push_str(word);
+        self.out.bytes(word.as_bytes());
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn integer(&mut self, integer: &Bound<PyInt>) -> Result<(), Fault> {
         let integer = peek::integer(integer).ok_or(ErrorKind::UnsafeInteger).and_then(safe_integer)?;
         self.word(itoa::Buffer::new().format(integer))
     }
 
-    #[inline(always)]
-    fn string(&mut self, text: &Bound<PyString>) -> Result<(), Fault> {
-        if peek::length(text) > PIECE {
-            return self.long_string(text);
-        }
-        write_string(&mut self.text, text.to_str().map_err(|_| ErrorKind::LoneSurrogate)?);
-        Ok(())
-    }
-
     /// Reads a string in slices, since Python would keep the UTF-8 of the whole for as long as it lives.
+    #[inline(never)]
     fn long_string(&mut self, text: &Bound<PyString>) -> Result<(), Fault> {
-        self.text.push('"');
+        self.out.byte(b'"');
         for start in (0..peek::length(text)).step_by(PIECE) {
             let piece = peek::slice(text, start, start + PIECE).map_err(|_| ErrorKind::TooLarge)?;
-            write_escaped(&mut self.text, piece.to_str().map_err(|_| ErrorKind::LoneSurrogate)?);
-            self.drain()?;
+            self.out.unquoted(peek::text(piece.as_any().as_borrowed()).ok_or(ErrorKind::LoneSurrogate)?);
+            self.check_size()?;
         }
         self.word("\"")
     }
 
-    fn container(
-        &mut self,
-        value: &Bound<PyAny>,
-        content: impl FnOnce(&mut Self) -> Result<(), Fault>,
-    ) -> Result<(), Fault> {
-        self.open.push(value.as_ptr().addr());
-        if self.open.len() > MAX_DEPTH {
-            return Err(self.too_deep());
-        }
-        content(self)?;
+    /// Returns the depth of the container's content.
+    #[inline(always)]
+    fn enter(&mut self, container: &Bound<PyAny>, bracket: u8) -> Result<usize, Fault> {
+        self.open.push(container.as_ptr().addr());
+        self.out.byte(bracket);
+        if self.open.len() > MAX_DEPTH { Err(self.too_deep()) } else { Ok(self.open.len()) }
+    }
+
+    #[inline(always)]
+    fn leave(&mut self, bracket: u8) -> Result<(), Fault> {
         self.open.pop();
+        self.out.byte(bracket);
         Ok(())
     }
 
     /// A cycle is looked for only once it has shown as depth, which costs other values nothing.
+    #[cold]
     fn too_deep(&self) -> Fault {
         let repeat = (1..self.open.len()).find(|depth| self.open[..*depth].contains(&self.open[*depth]));
         repeat.map_or(ErrorKind::TooDeep.into(), Fault::cycle)
     }
 
-    fn items<'a>(&mut self, items: impl Iterator<Item = Borrowed<'a, 'py, PyAny>>) -> Result<(), Fault> {
-        let depth = self.open.len();
-        let outer = self.is_repeat;
-        self.text.push('[');
+    fn items<'i>(&mut self, list: &Bound<PyAny>, items: impl Iterator<Item = Object<'i>>) -> Result<(), Fault> {
+        let (depth, outer) = (self.enter(list, b'[')?, self.is_repeat);
         for (index, item) in items.enumerate() {
             if index > 0 {
-                self.text.push(',');
+                self.out.byte(b',');
+                self.is_repeat = true;
             }
-            self.is_repeat = outer || index > 0;
-            self.value(&item).map_err(|fault| fault.under(depth, |error| error.under_index(index)))?;
-            self.drain()?;
+            self.value(item).map_err(|fault| fault.under(depth, |error| error.under_index(index)))?;
+            self.check_size()?;
         }
         self.is_repeat = outer;
-        self.word("]")
+        self.leave(b']')
     }
 
-    fn record(&mut self, dict: &Bound<'py, PyDict>) -> Result<(), Fault> {
-        let depth = self.open.len();
-        let mut spare = self.spare.pop().unwrap_or_default();
-        let (members, shape) = &mut *spare;
-        members.clear();
-        // SAFETY: after a fault, only the shape's own keys are used.
-        members.extend(unsafe { peek::members(dict) });
-        self.text.push('{');
-        for (opening, key, index) in shape.fit(members, depth)? {
-            self.text.push_str(opening);
-            self.member(key, members[index].1, depth)?;
+    fn dict(&mut self, dict: &Bound<PyDict>) -> Result<(), Fault> {
+        let depth = self.enter(dict, b'{')?;
+        if !(self.is_repeat && self.record(dict, depth)?) {
+            self.table(dict, depth)?;
         }
-        self.spare.push(spare);
-        self.word("}")
+        self.leave(b'}')
     }
 
-    fn table(&mut self, dict: &Bound<'py, PyDict>) -> Result<(), Fault> {
-        let (depth, start) = (self.open.len(), self.sorted.len());
-        self.sorted.reserve(dict.len());
-        // SAFETY: after a fault, only the keys are used, and they are owned.
-        for (key, value) in unsafe { peek::members(dict) } {
+    /// Writes the members, if they are few.
+    #[inline(always)]
+    fn record(&mut self, dict: &Bound<PyDict>, depth: usize) -> Result<bool, Fault> {
+        let mut shape = self.shapes.pop().unwrap_or_default();
+        let fits = shape.fit(self.still.members(dict), depth)?;
+        for (opening, key, value) in shape.members() {
+            self.out.bytes(opening);
+            self.member(key, value, depth)?;
+        }
+        self.shapes.push(shape);
+        Ok(fits)
+    }
+
+    #[inline(never)]
+    fn table(&mut self, dict: &Bound<PyDict>, depth: usize) -> Result<(), Fault> {
+        let start = self.sorted.len();
+        for (key, value) in self.still.members(dict) {
             self.sorted.push(Ranked::new(key, value)?);
         }
         shape::sort(&mut self.sorted[start..], depth)?;
-        self.sorted[start..].reverse();
-        self.text.push('{');
-        for position in 0..self.sorted.len() - start {
-            let Some(Ranked { key, with, .. }) = self.sorted.pop() else { break };
-            shape::write_opening(&mut self.text, shape::text_of(&key)?, position);
-            self.member(&key, with, depth)?;
+        for index in start..self.sorted.len() {
+            let Ranked { key, with, .. } = self.sorted[index];
+            if index > start {
+                self.out.byte(b',');
+            }
+            self.out.string(key);
+            self.out.byte(b':');
+            self.member(key, with, depth)?;
         }
-        self.word("}")
+        self.sorted.truncate(start);
+        Ok(())
     }
 
     #[inline(always)]
-    fn member(&mut self, key: &Bound<PyAny>, value: Object<'py>, depth: usize) -> Result<(), Fault> {
-        let at_key = |error: CanonError| error.under_key(shape::text_of(key).unwrap_or_default());
-        self.value(&value).map_err(|fault| fault.under(depth, at_key))?;
-        self.drain()
+    fn member(&mut self, key: &str, value: Object, depth: usize) -> Result<(), Fault> {
+        self.value(value).map_err(|fault| fault.under(depth, |error| error.under_key(key)))?;
+        self.check_size()
     }
 
-    /// Hashes what has gathered, and stops a value whose shared parts unfold without end.
-    #[inline]
-    fn drain(&mut self) -> Result<(), Fault> {
-        if self.text.len() < PIECE { Ok(()) } else { self.drain_now() }
-    }
-
-    fn drain_now(&mut self) -> Result<(), Fault> {
-        if self.hashed + self.text.len() > MAX_DOCUMENT_BYTES {
-            return Err(ErrorKind::TooLarge.into());
-        }
-        if let Some(digester) = &mut self.digester {
-            digester.update(self.text.as_bytes());
-            self.hashed += self.text.len();
-            self.text.clear();
-        }
-        Ok(())
+    /// Stops a value whose shared parts unfold without end.
+    #[inline(always)]
+    fn check_size(&self) -> Result<(), Fault> {
+        if self.out.passed > MAX_DOCUMENT_BYTES { Err(ErrorKind::TooLarge.into()) } else { Ok(()) }
     }
 }

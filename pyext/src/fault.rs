@@ -10,13 +10,14 @@ pub struct Fault(Box<Details>);
 
 struct Details {
     error: CanonError,
-    /// What to say in place of the error's kind, for a type that JSON lacks.
-    wrong_type: Option<String>,
+    /// An object of a type that JSON lacks, its role, and what was expected. Asking for its name may run Python code.
+    wrong_type: Option<(Py<PyAny>, &'static str, &'static str)>,
     /// The place has this many parts at most: that of a cycle ends where it first comes round.
     depth: usize,
 }
 
 impl From<ErrorKind> for Fault {
+    #[cold]
     fn from(kind: ErrorKind) -> Self {
         Self(Box::new(Details { error: kind.into(), wrong_type: None, depth: MAX_DEPTH }))
     }
@@ -32,18 +33,25 @@ impl Fault {
 
     pub fn raise(self, py: Python) -> PyErr {
         let Details { error, wrong_type, .. } = *self.0;
-        let what = wrong_type.unwrap_or_else(|| error.kind().to_string());
+        let what = wrong_type.map_or_else(
+            || error.kind().to_string(),
+            |(value, role, expected)| {
+                let name = value.bind(py).get_type().name().map_or_else(|_| "?".to_owned(), |name| name.to_string());
+                format!("{role} of type `{}`, expected {expected}", name.escape_debug())
+            },
+        );
         canon_error(py, &format!("at `{}`: {what}", error.path()), error.path())
     }
 
-    pub fn wrong_type(value: &Bound<PyAny>, role: &str, expected: &'static str) -> Self {
-        let name = value.get_type().name().map_or_else(|_| "?".to_owned(), |name| name.to_string());
+    #[cold]
+    pub fn wrong_type(value: &Bound<PyAny>, role: &'static str, expected: &'static str) -> Self {
         let mut fault = Self::from(ErrorKind::UnexpectedCharacter(expected));
-        fault.0.wrong_type = Some(format!("{role} of type `{}`, expected {expected}", name.escape_debug()));
+        fault.0.wrong_type = Some((value.clone().unbind(), role, expected));
         fault
     }
 
     /// Adds a step to the place, as the error leaves the container at `depth`.
+    #[cold]
     pub fn under(mut self, depth: usize, step: impl FnOnce(CanonError) -> CanonError) -> Self {
         if depth <= self.0.depth {
             self.0.error = step(self.0.error);

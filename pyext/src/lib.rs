@@ -4,6 +4,7 @@ mod encode;
 mod errors;
 mod fault;
 mod json;
+mod output;
 mod paths;
 mod peek;
 mod policy;

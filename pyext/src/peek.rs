@@ -1,7 +1,7 @@
-//! Reads Python's containers without counting references, which under the stable ABI costs two calls each.
+//! Reads Python's objects without counting references, which under the stable ABI costs two calls each.
 //!
-//! A borrowed object stays alive while no Python code runs. None of these functions runs any, or starts the
-//! garbage collector, unless it fails.
+//! A borrowed object stays alive while no Python code runs. Nothing here runs any, and while there is a
+//! [`Stillness`] the garbage collector does not either.
 
 #![expect(unsafe_code, reason = "PyO3 has no borrowing iterator for a dict or a list")]
 
@@ -11,31 +11,65 @@ use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyInt, PyList, PyString};
 
-pub type Object<'py> = Borrowed<'py, 'py, PyAny>;
-/// A key and its value.
-pub type Member<'py> = (Object<'py>, Object<'py>);
+/// An object that lives as long as the stillness `'s` does.
+pub type Object<'s> = Borrowed<'s, 's, PyAny>;
 
-/// # Safety
-///
-/// No Python code may run between this call and the last use of the iterator or a member.
-#[inline]
-pub unsafe fn members<'py>(dict: &Bound<'py, PyDict>) -> impl Iterator<Item = Member<'py>> {
-    let (py, mut position, mut key, mut value) = (dict.py(), 0, null_mut(), null_mut());
-    // SAFETY: it is a dict, and a step that succeeds sets both pointers.
-    std::iter::from_fn(move || unsafe {
-        let has_more = ffi::PyDict_Next(dict.as_ptr(), &mut position, &mut key, &mut value) != 0;
-        has_more.then(|| (Borrowed::from_ptr(py, key), Borrowed::from_ptr(py, value)))
-    })
+pub struct Stillness<'py> {
+    py: Python<'py>,
+    was_collecting: bool,
 }
 
-/// # Safety
-///
-/// No Python code may run between this call and the last use of the iterator or an item.
+impl<'py> Stillness<'py> {
+    /// # Safety
+    ///
+    /// No Python code may run until it is dropped, and each container that it reads must outlive it.
+    pub unsafe fn begin(py: Python<'py>) -> Self {
+        // SAFETY: this thread is attached.
+        Self { py, was_collecting: unsafe { ffi::PyGC_Disable() } != 0 }
+    }
+
+    /// Each key and its value.
+    #[inline]
+    pub fn members<'s>(&'s self, dict: &Bound<PyDict>) -> impl Iterator<Item = (Object<'s>, Object<'s>)> {
+        let (py, mut position, mut key, mut value) = (self.py, 0, null_mut(), null_mut());
+        // SAFETY: it is a dict, and a step that succeeds sets both pointers.
+        std::iter::from_fn(move || unsafe {
+            let has_more = ffi::PyDict_Next(dict.as_ptr(), &mut position, &mut key, &mut value) != 0;
+            has_more.then(|| (Borrowed::from_ptr(py, key), Borrowed::from_ptr(py, value)))
+        })
+    }
+
+    #[inline]
+    pub fn items<'s>(&'s self, list: &Bound<PyList>) -> impl Iterator<Item = Object<'s>> {
+        // SAFETY: the list does not change, so each index is in range.
+        (0..list.len()).map(|index| unsafe {
+            Borrowed::from_ptr(self.py, ffi::PyList_GetItem(list.as_ptr(), index.cast_signed()))
+        })
+    }
+}
+
+impl Drop for Stillness<'_> {
+    fn drop(&mut self) {
+        if self.was_collecting {
+            // SAFETY: this thread is attached.
+            unsafe { ffi::PyGC_Enable() };
+        }
+    }
+}
+
+/// `None` if it is no `str`, or has a lone surrogate.
 #[inline]
-pub unsafe fn items<'py>(list: &Bound<'py, PyList>) -> impl Iterator<Item = Object<'py>> {
-    // SAFETY: the list does not change, so each index is in range.
-    (0..list.len())
-        .map(|index| unsafe { Borrowed::from_ptr(list.py(), ffi::PyList_GetItem(list.as_ptr(), index.cast_signed())) })
+pub fn text<'s>(text: Object<'s>) -> Option<&'s str> {
+    let mut size = 0;
+    // SAFETY: Python checks the type, and keeps the UTF-8 for as long as the string lives.
+    unsafe {
+        let data = ffi::PyUnicode_AsUTF8AndSize(text.as_ptr(), &mut size);
+        if data.is_null() {
+            ffi::PyErr_Clear();
+            return None;
+        }
+        Some(str::from_utf8_unchecked(std::slice::from_raw_parts(data.cast(), size.cast_unsigned())))
+    }
 }
 
 /// `None` if it does not fit.

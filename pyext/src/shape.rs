@@ -1,83 +1,104 @@
 //! Puts the keys of a dict in order.
 
+use std::ops::Range;
+
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 use saf_canon::{ErrorKind, compare_utf16, write_string};
 
 use crate::fault::Fault;
-use crate::peek::Member;
+use crate::peek::{self, Object};
 
 /// The keys of a small dict, sorted and written. The records in a list nearly always have the very
 /// same key objects, and then share this work.
 #[derive(Default)]
-pub struct Shape<'py> {
-    keys: Vec<Bound<'py, PyAny>>,
+pub struct Shape<'s> {
+    /// The members of the present dict, in its own order.
+    members: Vec<(Object<'s>, Object<'s>)>,
     /// What comes before each value, one after the other.
     openings: String,
-    /// In canonical order: where each opening ends, and the index of its member.
-    order: Vec<(usize, usize)>,
+    /// In canonical order: each opening, and the index of its member.
+    order: Vec<Ranked<'s, (Range<usize>, usize)>>,
 }
 
-impl<'py> Shape<'py> {
+impl<'s> Shape<'s> {
     /// A larger dict is a table and not a record, and its shape would only cost memory.
     pub const MOST_KEYS: usize = 64;
 
-    /// Returns, in canonical order, what comes before each value, its key, and the index of its member.
+    /// Takes the members of the next dict, unless they are too many.
     #[inline]
     pub fn fit(
         &mut self,
-        members: &[Member<'py>],
+        mut members: impl Iterator<Item = (Object<'s>, Object<'s>)>,
         depth: usize,
-    ) -> Result<impl Iterator<Item = (&str, &Bound<'py, PyAny>, usize)>, Fault> {
-        let fits = self.keys.len() == members.len()
-            && self.keys.iter().zip(members).all(|(known, (key, _))| known.as_ptr() == key.as_ptr());
-        if !fits {
-            self.learn(members, depth)?;
+    ) -> Result<bool, Fault> {
+        for (index, known) in self.members.iter_mut().enumerate() {
+            match members.next() {
+                Some((key, value)) if key.as_ptr() == known.0.as_ptr() => known.1 = value,
+                other => return self.learn(index, other.into_iter().chain(members), depth),
+            }
         }
-        let (openings, keys, mut start) = (&self.openings, &self.keys, 0);
-        Ok(self
-            .order
-            .iter()
-            .map(move |(end, index)| (&openings[std::mem::replace(&mut start, *end)..*end], &keys[*index], *index)))
+        members.next().map_or(Ok(true), |more| self.learn(self.members.len(), [more].into_iter().chain(members), depth))
     }
 
-    fn learn(&mut self, members: &[Member<'py>], depth: usize) -> Result<(), Fault> {
-        let ranked = members.iter().enumerate().map(|(index, (key, _))| Ranked::new(*key, index));
-        let mut sorted: Vec<_> = ranked.collect::<Result<_, _>>()?;
-        sort(&mut sorted, depth)?;
-        self.keys.clear();
-        self.keys.extend(members.iter().map(|(key, _)| Borrowed::to_owned(*key)));
+    /// In canonical order: what comes before each value, its key, and the value.
+    #[inline]
+    pub fn members(&self) -> impl Iterator<Item = (&[u8], &'s str, Object<'s>)> {
+        self.order.iter().map(|Ranked { key, with: (opening, index), .. }| {
+            (&self.openings.as_bytes()[opening.clone()], *key, self.members[*index].1)
+        })
+    }
+
+    #[inline(never)]
+    fn learn(
+        &mut self,
+        kept: usize,
+        rest: impl Iterator<Item = (Object<'s>, Object<'s>)>,
+        depth: usize,
+    ) -> Result<bool, Fault> {
+        self.members.truncate(kept);
+        self.members.extend(rest.take(Self::MOST_KEYS + 1 - kept));
         self.openings.clear();
         self.order.clear();
-        for (position, member) in sorted.iter().enumerate() {
-            write_opening(&mut self.openings, member.text(), position);
-            self.order.push((self.openings.len(), member.with));
+        if self.members.len() > Self::MOST_KEYS {
+            self.members.clear();
+            return Ok(false);
         }
-        Ok(())
+        for (index, (key, _)) in self.members.iter().enumerate() {
+            self.order.push(Ranked::new(*key, (0..0, index))?);
+        }
+        sort(&mut self.order, depth)?;
+        for member in &mut self.order {
+            let start = self.openings.len();
+            self.openings.extend((start > 0).then_some(','));
+            write_string(&mut self.openings, member.key);
+            self.openings.push(':');
+            member.with.0 = start..self.openings.len();
+        }
+        Ok(true)
     }
 }
 
 /// A key that is known to be text, and what goes with it.
-pub struct Ranked<'py, T> {
+#[derive(Clone, Copy)]
+pub struct Ranked<'s, T> {
     /// Orders keys as far as their first eight bytes do while they are ASCII.
     rank: u64,
-    pub key: Bound<'py, PyAny>,
+    pub key: &'s str,
     pub with: T,
 }
 
-impl<'py, T> Ranked<'py, T> {
+impl<'s, T> Ranked<'s, T> {
     #[inline]
-    pub fn new(key: Borrowed<'_, 'py, PyAny>, with: T) -> Result<Self, Fault> {
-        let key = Borrowed::to_owned(key);
-        let bytes = text_of(&key)?.as_bytes();
-        let short = || bytes.iter().rev().fold(0, |word, byte| word >> 8 | u64::from(*byte) << 56);
-        let word = bytes.first_chunk().map_or_else(short, |head| u64::from_be_bytes(*head));
+    pub fn new(key: Object<'s>, with: T) -> Result<Self, Fault> {
+        let key = peek::text(key).ok_or_else(|| match key.is_instance_of::<PyString>() {
+            true => ErrorKind::LoneSurrogate.into(),
+            false => Fault::wrong_type(&key, "key", "a str"),
+        })?;
+        let short = || key.bytes().rev().fold(0, |word, byte| word >> 8 | u64::from(byte) << 56);
+        let word = key.as_bytes().first_chunk().map_or_else(short, |head| u64::from_be_bytes(*head));
         let beyond_ascii = u64::MAX.unbounded_shr((word & 0x8080_8080_8080_8080).leading_zeros());
         Ok(Self { rank: word | beyond_ascii, key, with })
-    }
-
-    fn text(&self) -> &str {
-        text_of(&self.key).unwrap_or_default()
     }
 }
 
@@ -85,27 +106,10 @@ impl<'py, T> Ranked<'py, T> {
 pub fn sort<T>(members: &mut [Ranked<T>], depth: usize) -> Result<(), Fault> {
     members.sort_unstable_by_key(|member| member.rank);
     for alike in members.chunk_by_mut(|left, right| left.rank == right.rank).filter(|alike| alike.len() > 1) {
-        alike.sort_unstable_by(|left, right| compare_utf16(left.text(), right.text()));
-        if let Some(twins) = alike.windows(2).find(|pair| pair[0].text() == pair[1].text()) {
-            return Err(Fault::from(ErrorKind::DuplicateKey).under(depth, |error| error.under_key(twins[0].text())));
+        alike.sort_unstable_by(|left, right| compare_utf16(left.key, right.key));
+        if let Some(twins) = alike.windows(2).find(|pair| pair[0].key == pair[1].key) {
+            return Err(Fault::from(ErrorKind::DuplicateKey).under(depth, |error| error.under_key(twins[0].key)));
         }
     }
     Ok(())
-}
-
-#[inline]
-pub fn text_of<'a>(key: &'a Bound<PyAny>) -> Result<&'a str, Fault> {
-    let key =
-        key.cast_exact::<PyString>().or_else(|_| key.cast()).map_err(|_| Fault::wrong_type(key, "key", "a str"))?;
-    Ok(key.to_str().map_err(|_| ErrorKind::LoneSurrogate)?)
-}
-
-/// Writes what comes before the value of the member at `position`.
-#[inline]
-pub fn write_opening(out: &mut String, key: &str, position: usize) {
-    if position > 0 {
-        out.push(',');
-    }
-    write_string(out, key);
-    out.push(':');
 }

@@ -1,0 +1,107 @@
+//! Gathers the many short pieces of a text, and hands them on a few thousand bytes at a time.
+
+use saf_canon::{is_plain, write_escaped};
+
+const SIZE: usize = 4096;
+/// Up to this length a piece is copied in two moves, which is quicker than a call.
+const SHORT: usize = 32;
+
+pub struct Output<'s> {
+    buffer: [u8; SIZE],
+    filled: usize,
+    /// How many bytes the sink has had.
+    pub passed: usize,
+    sink: &'s mut dyn FnMut(&[u8]),
+    escaped: String,
+}
+
+/// Copies from `N` to twice as many bytes.
+#[inline(always)]
+fn copy_ends<const N: usize>(from: &[u8], to: &mut [u8]) {
+    let last = from.len() - N;
+    to[..N].copy_from_slice(&from[..N]);
+    to[last..last + N].copy_from_slice(&from[last..]);
+}
+
+impl<'s> Output<'s> {
+    #[inline]
+    pub fn new(sink: &'s mut dyn FnMut(&[u8])) -> Self {
+        Self { buffer: [0; SIZE], filled: 0, passed: 0, sink, escaped: String::new() }
+    }
+
+    #[inline(never)]
+    pub fn flush(&mut self) {
+        (self.sink)(&self.buffer[..self.filled]);
+        self.passed += std::mem::take(&mut self.filled);
+    }
+
+    /// The next `length` bytes, which are at most `SIZE`.
+    #[inline(always)]
+    fn next(&mut self, length: usize) -> &mut [u8] {
+        if self.filled > SIZE - length {
+            self.flush();
+        }
+        let start = self.filled;
+        self.filled += length;
+        &mut self.buffer[start..start + length]
+    }
+
+    #[inline(always)]
+    pub fn byte(&mut self, byte: u8) {
+        self.next(1)[0] = byte;
+    }
+
+    #[inline(always)]
+    pub fn bytes(&mut self, bytes: &[u8]) {
+        if bytes.len() <= SHORT { copy_short(bytes, self.next(bytes.len())) } else { self.long_bytes(bytes) }
+    }
+
+    #[inline(never)]
+    fn long_bytes(&mut self, bytes: &[u8]) {
+        bytes.chunks(SIZE).for_each(|chunk| self.next(chunk.len()).copy_from_slice(chunk));
+    }
+
+    /// Writes `text`, quoted and escaped.
+    #[inline(always)]
+    pub fn string(&mut self, text: &str) {
+        let bytes = text.as_bytes();
+        if bytes.len() > SHORT || !is_plain(bytes) {
+            return self.other_string(text);
+        }
+        if let [open, inside @ .., close] = self.next(bytes.len() + 2) {
+            (*open, *close) = (b'"', b'"');
+            copy_short(bytes, inside);
+        }
+    }
+
+    #[inline(never)]
+    fn other_string(&mut self, text: &str) {
+        self.byte(b'"');
+        self.unquoted(text);
+        self.byte(b'"');
+    }
+
+    /// Writes a piece of a string.
+    pub fn unquoted(&mut self, text: &str) {
+        if is_plain(text.as_bytes()) {
+            return self.long_bytes(text.as_bytes());
+        }
+        let mut escaped = std::mem::take(&mut self.escaped);
+        escaped.clear();
+        write_escaped(&mut escaped, text);
+        self.long_bytes(escaped.as_bytes());
+        self.escaped = escaped;
+    }
+}
+
+#[inline(always)]
+fn copy_short(from: &[u8], to: &mut [u8]) {
+    match from.len() {
+        16.. => copy_ends::<16>(from, to),
+        8.. => copy_ends::<8>(from, to),
+        4.. => copy_ends::<4>(from, to),
+        2.. => copy_ends::<2>(from, to),
+        1 => to[0] = from[0],
+        0 => {}
+    }
+}
