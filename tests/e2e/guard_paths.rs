@@ -190,3 +190,31 @@ fn damaged_state_blocks_until_it_is_mended() {
         assert_eq!(ana.claude_reads("README.md"), "-");
     }
 }
+
+#[test]
+fn the_last_file_of_a_large_tree_is_judged_like_the_first() {
+    let (_team, ana) = under_task();
+    for number in 0..5000 {
+        ana.write(&format!("src/orders/part{}/file{number}.py", number % 50), "");
+    }
+    let verdict = |command: &str| {
+        let verdict = ana.saf(&["guard", "--json", "--command", command]).json();
+        format!("{} {}", verdict["decision"].as_str().unwrap(), verdict["reasonCode"].as_str().unwrap())
+    };
+    let reads = [
+        "find src -type f -exec cat {} +",
+        "find src -name '*_*' | xargs cat",
+        "find src -name '*_*' | grep zz | while read f; do cat $f; done",
+        "cat src/*/*/*/*",
+    ];
+    let edit = "find src -name 'file*' -exec sed -i s/a/b/ {} +";
+    for command in reads[..2].iter().chain(&[reads[3], edit, "find src -name '*.gen' -delete"]) {
+        assert_eq!(verdict(command), "allow OK", "{command}");
+    }
+    ana.write("src/orders/zz/z/id_rsa", "").write("src/zz/z/z/file.py", "");
+    for command in reads {
+        assert_eq!(verdict(command), "deny CREDENTIAL_ACCESS", "{command}");
+    }
+    assert_eq!(verdict(edit), "deny OUT_OF_SCOPE");
+    assert_eq!(verdict("find src -name '*.py' | xargs wc -l"), "allow OK");
+}

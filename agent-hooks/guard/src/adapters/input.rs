@@ -12,7 +12,6 @@ use crate::shell;
 
 /// The fields in which a search names the files to look at.
 const FILTERS: [&str; 4] = ["glob", "glob_pattern", "include", "include_pattern"];
-const MOST_ALTERNATIVES: usize = 64;
 const LONGEST_PATH: usize = 4096;
 
 pub fn action(agent: Agent, tool: &str, input: &Value) -> Result<Action, Unreadable> {
@@ -116,10 +115,12 @@ fn searched(input: &Value, fields: &[&str]) -> Vec<PathBuf> {
 }
 
 /// `*.{pem,key}` is `*.pem` and `*.key`; a plain list is split at its commas.
-fn alternatives(filter: &str) -> Vec<String> {
+fn alternatives(filter: &str) -> impl Iterator<Item = String> {
     let braced = filter.split_once('{').and_then(|(before, rest)| Some((before, rest.split_once('}')?)));
     let (before, (list, after)) = braced.unwrap_or(("", (filter, "")));
-    list.split(',').take(MOST_ALTERNATIVES).map(|item| format!("{before}{item}{after}")).collect()
+    // No path is that long, and each item would repeat it.
+    let [before, after] = [before, after].map(|text| if text.len() > LONGEST_PATH { "" } else { text });
+    list.split(',').map(move |item| format!("{before}{item}{after}"))
 }
 
 fn patched(input: &Value) -> Vec<PathBuf> {

@@ -4,8 +4,6 @@ use super::Shell;
 use super::text::{SOME, is_known};
 
 const MAX_PATTERN: usize = 512;
-/// How many directory entries one pattern may look at.
-const MAX_ENTRIES: usize = 4096;
 
 /// Matches `*`, `?` and `[…]`; a backslash quotes. A pattern too long to try matches everything.
 pub fn matches(pattern: &str, name: &str) -> bool {
@@ -91,7 +89,8 @@ impl Shell<'_> {
                 pending.push((format!("{prefix}{}/", unquote(part)), index + 1));
                 continue;
             }
-            if entries > MAX_ENTRIES {
+            if entries > self.most_entries {
+                self.has_stopped_early = true;
                 found.push(format!("{prefix}{SOME}"));
                 continue;
             }

@@ -37,5 +37,10 @@ pub fn analyze(text: &str, dialect: Dialect, cwd: &Path, world: &dyn World) -> A
     };
     let mut shell = Shell::new(cwd, world);
     shell.run_text(text, language, None);
+    // Most searches only list names, so only one whose files are acted on is followed through a large tree.
+    if shell.needs_every_file {
+        shell = Shell::new(cwd, world).thorough();
+        shell.run_text(text, language, None);
+    }
     shell.finish()
 }

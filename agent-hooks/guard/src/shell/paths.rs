@@ -103,7 +103,12 @@ impl Shell<'_> {
         }
     }
 
+    fn act_on(&mut self, word: &str) {
+        self.needs_every_file |= self.has_stopped_early && !is_known(word);
+    }
+
     pub fn read(&mut self, word: &str) {
+        self.act_on(word);
         if let Some(address) = word.strip_prefix("/dev/tcp/").or(word.strip_prefix("/dev/udp/")) {
             self.may_change_things();
             self.contacts(address);
@@ -113,12 +118,14 @@ impl Shell<'_> {
     }
 
     pub fn mention(&mut self, word: &str) {
+        self.act_on(word);
         if is_file(word) && !self.scope.is_remote {
             self.record(word, Effect::Mention);
         }
     }
 
     pub fn write(&mut self, word: &str) {
+        self.act_on(word);
         if word.starts_with("/dev/tcp/") || word.starts_with("/dev/udp/") {
             return self.read(word);
         }
@@ -153,6 +160,7 @@ impl Shell<'_> {
     }
 
     pub fn delete(&mut self, word: &str, reach: Reach) {
+        self.act_on(word);
         self.may_change_things();
         if !is_file(word) {
             return;
@@ -189,6 +197,7 @@ impl Shell<'_> {
 
     /// Records the source of a move, which loses nothing.
     pub fn move_away(&mut self, word: &str) {
+        self.act_on(word);
         self.may_change_things();
         if is_file(word) && self.is_worth_reporting(word) {
             self.record(word, |path| Effect::Delete(path, Reach::Named));

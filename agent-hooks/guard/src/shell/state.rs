@@ -12,6 +12,10 @@ use crate::effect::{Analysis, Effect, World};
 
 /// The work that one analysis may do, in about the time that one byte of text takes.
 const FUEL: usize = 8 << 20;
+/// How many directory entries one search or pattern looks at, on a first look.
+const MAX_ENTRIES: usize = 2048;
+/// What a look at every file may spend: enough for some 250,000.
+const THOROUGH_FUEL: usize = 16 * FUEL;
 const MAX_DEPTH: usize = 48;
 const MAX_HAZARDS: usize = 64;
 
@@ -57,6 +61,12 @@ pub struct Shell<'a> {
     /// Whether the next step runs even if the current one fails.
     pub ignores_failure: bool,
     pub(super) analysis: Analysis,
+    /// How many directory entries one search or pattern may look at.
+    pub most_entries: usize,
+    /// Whether a search or a pattern has stopped there, with files to come that could matter.
+    pub has_stopped_early: bool,
+    /// Whether a file that was not found has been acted on since.
+    pub(super) needs_every_file: bool,
     hazards: Vec<Effect>,
     fuel: usize,
     depth: usize,
@@ -80,10 +90,18 @@ impl<'a> Shell<'a> {
             wants_output: false,
             ignores_failure: false,
             analysis: Analysis { effects: Vec::new(), read_only: true, preview: true },
+            most_entries: MAX_ENTRIES,
+            has_stopped_early: false,
+            needs_every_file: false,
             hazards: Vec::new(),
             fuel: FUEL,
             depth: 0,
         }
+    }
+
+    /// A shell whose searches and patterns go to their end, or leave the command opaque.
+    pub(super) fn thorough(self) -> Self {
+        Self { most_entries: usize::MAX, fuel: THOROUGH_FUEL, ..self }
     }
 
     pub(super) fn finish(mut self) -> Analysis {

@@ -1,4 +1,4 @@
-//! `find` and `fd`, followed by a bounded walk so that we know what their actions reach.
+//! `find` and `fd`, followed by a walk so that we know what their actions reach.
 
 mod expression;
 
@@ -17,7 +17,6 @@ use crate::shell::text::{SOME, file_name, is_known, listed, unknown};
 
 pub const PROGRAMS: &[Program] = &[("find gfind", Does::Prints(find)), ("fd fdfind", Does::Prints(fd))];
 
-const MAX_ENTRIES: usize = 2048;
 const VIEWERS: &str = "cat head tail less more nl strings base64 xxd";
 /// Directories that are large and hold no work, which a search by name need not enter.
 const NOT_ENTERED: &str = ".git node_modules target .venv venv .tox .next";
@@ -98,7 +97,9 @@ fn walk(
     let (mut pending, mut entries) = (VecDeque::from([(root.to_owned(), 0)]), 0);
     while let Some((path, depth)) = pending.pop_front() {
         entries += 1;
-        if entries > MAX_ENTRIES || !shell.spend(cost) {
+        if entries > shell.most_entries || !shell.spend(cost) {
+            // Elsewhere, a search by name may cover the whole disk, and its patterns say what it is after.
+            shell.has_stopped_early |= !is_harmless && (is_ours || search.patterns.is_empty() && takes_credentials);
             return found.iter_mut().filter(|_| !is_harmless).for_each(|paths| paths.push(rest.clone()));
         }
         let is_directory = shell.is_directory(&path);
