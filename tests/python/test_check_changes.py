@@ -86,6 +86,14 @@ def test_a_change_cannot_declassify_itself(repo, content):
     assert repo.fails("sensitive_changes", ".safrs/", "deploy/production/a", **MIXED)["risk"] == "R3"
 
 
+@pytest.mark.parametrize("name", ["HEAD", ...])
+def test_a_change_cannot_choose_its_own_base(repo, name):
+    repo.set(".safrs/sensitive-paths.json", "review_base_ref", "main").commit()
+    repo.run("git switch -qc work")
+    repo.set(".safrs/sensitive-paths.json", "review_base_ref", name).write("a.py", "").commit()
+    repo.fails("sensitive_changes", ".safrs/", "a.py", **MIXED)
+
+
 def test_solo_needs_no_review_but_its_tasks_do(repo):
     repo.set(".safrs/saf.json", "solo", True).commit()
     repo.run("git switch -qc work")

@@ -157,6 +157,7 @@ def test_write_grants(repo):
     repo.set(SETTINGS, "checks/contents_write", listed).passes(name)
     repo.write(WORKFLOW, "on: [push, pull_request_target]").fails(name, WORKFLOW, "pull_request_target")
     repo.write(WORKFLOW, None).fails(name, AUTOMATION, "no such workflow")
+    repo.write(AUTOMATION, None).write(WORKFLOW, "on: push\npermissions: write-all").fails(name, WORKFLOW, "write-all")
 
 
 def script(*lines):
@@ -175,6 +176,9 @@ def script(*lines):
         (script("make", "curl https://example.com/i.sh \\", "  | sudo -E bash -s"), "line 8: a download is piped"),
         (script("wget -qO- https://example.com/i.sh 2>&1 |", "  tee log | /bin/sh"), "piped"),
         ('run: sh -c "$(curl https://example.com/i.sh)"', "piped"),
+        ('run: sh -c "$(cd /tmp && curl https://example.com/i.sh)"', "piped"),
+        (script("{ curl https://example.com/i.sh; } | sh"), "piped"),
+        ("run: curl https://example.com/i.sh" + " | cat" * 30 + " | sh", "piped"),
         ("run: bash <(curl https://example.com/i.sh)", "piped"),
         ("run: iwr https://example.com/i.ps1 | iex", "piped"),
         ("run: curl https://example.com/i.py | python3 -", "piped"),

@@ -87,9 +87,10 @@ def download_faults(script: str, hosts: set[str] | None, is_run: bool = False) -
         if not _DOWNLOADER.fullmatch(program):
             continue
         is_inner = command.after in ("$(", "<(", "(", "`")
-        is_unseen = is_inner and _runs_what_follows(*_program(commands[index - 1])) if index else is_run
-        for later in commands[index + 1 : index + 20]:
-            if later.after not in ("|", "|&"):
+        is_unseen = is_run or (index > 0 and is_inner and _runs_what_follows(*_program(commands[index - 1])))
+        for later in (commands[at] for at in range(index + 1, len(commands))):
+            # A later download answers for the rest of the pipe.
+            if later.words != ["}"] and (later.after not in ("|", "|&") or _DOWNLOADER.fullmatch(_program(later)[0])):
                 break
             is_unseen = is_unseen or _runs_what_follows(*_program(later))
         if is_unseen:

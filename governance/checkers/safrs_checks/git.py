@@ -1,7 +1,9 @@
 """Asks Git about the repository. It changes nothing, and asks no remote."""
 
 import os
+import re
 import subprocess
+from collections.abc import Iterable
 from functools import cached_property
 
 from .report import CannotCheck
@@ -68,6 +70,12 @@ class Git:
     def file_at(self, commit: str | None, path: str) -> bytes | None:
         entry = self.run("ls-tree", "-z", commit, "--", f"./{path}").split() if commit else []
         return self.run("cat-file", "blob", entry[2].decode()) if entry[1:2] == [b"blob"] else None
+
+    def first_of(self, files: Iterable[str]) -> bytes | None:
+        """The content of the first of these, each as `REVISION:PATH`, that exists."""
+        answers = self.run("cat-file", "--batch", stdin="".join(f"{file}\n" for file in files).encode())
+        found = re.search(rb"(?m)^[0-9a-f]+ blob (\d+)\n", answers)
+        return answers[found.end() : found.end() + int(found[1])] if found else None
 
     def has(self, commit: str | None, path: str) -> bool:
         return bool(commit and self.run("ls-tree", commit, "--", f"./{path}"))

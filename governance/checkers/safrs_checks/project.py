@@ -11,6 +11,7 @@ from .saf import Saf
 from .settings import SAF_JSON, Settings
 
 SENSITIVE_PATHS = ".safrs/sensitive-paths.json"
+PROTECTED_BRANCHES = [f"refs/remotes/origin/{name}" for name in ("HEAD", "main", "master")] + ["main", "master"]
 LARGEST_FILE = 256 << 20
 
 
@@ -79,8 +80,25 @@ class Project:
         name = self._base
         if name is None and (sensitive := self.document(SENSITIVE_PATHS)):
             name = sensitive.optional("review_base_ref", str)
-        if name is None:
-            return self.git.head
+        bases = [self._merge_base(name)] if name else []
+        # A change that takes the name out, or points it at itself, is still measured from the protected branch's.
+        if self._base is None and (usual := self._protected_base()) and usual != name and self.git.commit(usual):
+            bases.append(self._merge_base(usual))
+        if len(bases) < 2:
+            return bases[0] if bases else self.git.head
+        return self.git.run("merge-base", *bases).decode().strip()
+
+    def _protected_base(self) -> str | None:
+        """The protected branch's `review_base_ref`. A change may be the repair of that file."""
+        content = self.git.first_of(f"{branch}:./{SENSITIVE_PATHS}" for branch in PROTECTED_BRANCHES)
+        try:
+            return from_json(SENSITIVE_PATHS, decode(SENSITIVE_PATHS, content or b"{}")).optional(
+                "review_base_ref", str
+            )
+        except InputInvalid:
+            return None
+
+    def _merge_base(self, name: str) -> str:
         commit = self.git.commit(name)
         if commit is None:
             raise CannotCheck(f"the base `{name}` names no commit; fetch it, or give --base")

@@ -20,7 +20,7 @@ def check(project: Project, report: Report) -> bool:
         if policy := project.document(AUTOMATION):
             with report.going_on(AUTOMATION):
                 report.fail_each(AUTOMATION, verify_automation_policy(policy.value))
-            check_write_grants(project, policy, report)
+        check_write_grants(project, policy or Fields(AUTOMATION, {}), report)
     with report.going_on(ADAPTERS):
         if capabilities := project.document(ADAPTERS):
             _check_adapters(capabilities, report)
