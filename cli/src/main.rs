@@ -26,7 +26,7 @@ fn main() -> ExitCode {
 
 fn run_as_hook(invocation: &Invocation, args: &[OsString]) -> ExitCode {
     let ui = Ui { json: false };
-    let hook = Hook::named(invocation.hook());
+    let hook = Hook::named(invocation.hook()).filter(|_| !invocation.is_only_forwarded());
     let _progress = (hook == Some(Hook::PrePush)).then(|| ui.progress("checking the push"));
     let ran =
         hook.map_or_else(|| protocol::run_previous(invocation, args, None), |hook| hook.run_chained(invocation, args));

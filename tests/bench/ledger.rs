@@ -14,7 +14,7 @@ use race::{Contender, race};
 use saf_engine::Context;
 use saf_rules::contract::Claim;
 use saf_rules::lease::{Action, Holder, Request, State, decide};
-use saf_rules::policy::{DEFAULT_LEDGER_REF, Policy};
+use saf_rules::policy::Policy;
 use saf_rules::task::Task;
 use saf_store::ledger::Authority;
 
@@ -55,7 +55,7 @@ fn task(number: usize, base_sha: &str, policy: &Policy) -> Task {
 fn crowd() {
     let (cx, policy) = (Context::discover().unwrap(), Policy::from_files(&[]));
     let head = cx.repo.head().unwrap().unwrap().to_string();
-    let authority = Authority::new(&cx.repo, &cx.local, DEFAULT_LEDGER_REF);
+    let authority = Authority::new(&cx.repo, &cx.local, policy.clone().into());
     authority
         .update(|ledger| (0..LIVE + FINISHED).try_for_each(|number| ledger.put(task(number, &head, &policy))))
         .unwrap();

@@ -365,3 +365,21 @@ fn fixes_for_branches_that_are_not_checked_out_here() {
     }
     ana.sh("git push -q origin second third main").passes();
 }
+
+#[test]
+fn a_secret_is_found_far_into_a_large_utf16_file() {
+    let ana = Team::new().member("ana");
+    let text = format!("\u{feff}{}{}\r\n", "0123456789abcd\r\n".repeat(5 << 16), fake_token());
+    for bytes_of in [u16::to_le_bytes, u16::to_be_bytes] {
+        ana.write("log.txt", Vec::from_iter(text.encode_utf16().flat_map(bytes_of)));
+        ana.sh("git add -A && git commit -qm Log").says(&format!("line {} adds a GitHub token", (5 << 16) + 1));
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_credential_file_in_the_place_of_a_link_is_new() {
+    let ana = Team::new().member("ana");
+    ana.sh("ln -s README.md .env && git add .env && git commit -qm Link").passes();
+    ana.sh("rm .env && echo A=b > .env && git commit -qam Real").refused("SECRET_FOUND");
+}

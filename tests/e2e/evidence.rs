@@ -90,3 +90,20 @@ fn the_commands_answer_as_the_vectors_say() {
         assert_eq!(verdict["missingGates"] == json!([]), row["eligible"], "{run}");
     }
 }
+
+#[test]
+fn sealing_in_a_second_clone_keeps_the_events_of_the_first() {
+    let team = Team::new();
+    let (ana, bob) = (team.member("ana"), team.member("bob"));
+    let id = ana.claim("Paging", "--scope src/orders");
+    agent_runs(&ana, "git commit --no-verify").says("HOOK_BYPASS");
+    ana.commit("src/orders/list.py").passes();
+    ana.sh("git push -q origin HEAD:refs/heads/work && saf evidence seal").ok();
+    bob.sh(&format!("git fetch -q && git switch -q work && saf task join {id}")).ok();
+    agent_runs(&bob, "ls").ok();
+    for _ in 0..2 {
+        let events = bob.sh("saf evidence seal --json").ok().json()["tool_events"].take();
+        let events = events.as_array().unwrap().iter().map(|it| format!("{} {}", it["sequence"], it["reason_code"]));
+        assert_eq!(Vec::from_iter(events), ["1 \"HOOK_BYPASS\"", "2 \"OK\""]);
+    }
+}

@@ -255,3 +255,27 @@ fn a_partial_clone_fetches_what_it_must_read() {
     let clone = "git clone -q --filter=blob:none -b work \"file://$(cd ../origin.git && pwd)\" .";
     team.directory("partial").sh(&format!("{clone} && saf gate risk")).exits(1).says("SECRET_FOUND");
 }
+
+#[test]
+fn a_lease_that_is_taken_again_does_not_fail_what_was_made_in_between() {
+    let team = Team::new();
+    let (ana, pat) = (team.member("ana"), team.member("pat"));
+    ana.claim("Paging", "--scope src/orders");
+    ana.sh("sleep 1 && saf task close && sleep 1").ok();
+    pat.sh("git fetch -q").ok();
+    pat.commit("src/orders/list.py").passes();
+    pat.sh("git push -q origin HEAD:refs/heads/work").passes();
+    ana.sh("sleep 1 && saf task reclaim").ok();
+    assert_eq!(failing(&team), [""; 0]);
+}
+
+#[test]
+fn verification_does_not_pass_for_want_of_readable_commands() {
+    let team = Team::with(&[(VERIFY.0, "{")]);
+    let pat = team.member("pat");
+    pat.sh_without_hooks("git push -q origin HEAD:refs/heads/work").ok();
+    plant(pat.write("src/orders/broken", ""));
+    team.ci("work").sh("saf gate verification").exits(1).says("unreadable");
+    plant(pat.write(VERIFY.0, VERIFY.1));
+    team.ci("work").sh("saf gate verification").exits(1).says("`test` exited with 1");
+}

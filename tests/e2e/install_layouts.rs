@@ -174,3 +174,14 @@ fn forwarded_hooks_survive_a_move_and_init_completes_it() {
     moved.assert_doctor_mends("has moved");
     add_worktree(&moved).assert_gated();
 }
+
+#[test]
+fn a_clone_with_a_hooks_path_is_no_server() {
+    let team = Team::new();
+    let (ana, bob) = (plain_clone(&team, "ana"), team.member("bob"));
+    ana.write(".hooks/pre-receive", "#!/bin/sh\necho theirs\n");
+    ana.sh("chmod +x .hooks/* && git config core.hooksPath $PWD/.hooks && saf init").ok();
+    bob.claim("Paging", "--scope src/orders");
+    bob.commit("src/orders/list.py").passes();
+    bob.sh("git push --no-verify ../ana HEAD:refs/heads/bobs").passes().says("theirs");
+}

@@ -114,3 +114,25 @@ fn a_stale_damaged_or_missing_roster_hides_no_lease() {
         bob.commit("docs/api.md").passes();
     }
 }
+
+#[test]
+fn a_repair_keeps_two_leases_that_share_a_lockfile() {
+    let team = Team::new();
+    let ana = team.member("ana");
+    ana.claim("Paging", "--scope src/orders --scope Cargo.lock");
+    team.origin.sh(&format!("git update-ref -d {LEDGER}")).ok();
+    team.member("bob").claim("Docs", "--scope docs --scope Cargo.lock");
+    ana.sh("saf doctor --repair").ok();
+    assert_eq!(ana.tasks().len(), 2);
+}
+
+#[test]
+fn a_repair_mends_the_archive_too() {
+    let team = Team::new();
+    let ana = team.member("ana");
+    ana.claim("Paging", "--scope src/orders");
+    ana.sh("saf task close").ok();
+    team.plant_in_ledger(|forge| _ = forge.sh("for f in archive/*/*/events.jsonl; do echo x >> $f; done").ok());
+    ana.sh("saf doctor").refused("LEDGER_INVALID");
+    ana.sh("saf doctor --repair && saf task list --all").ok().says("PAGING");
+}

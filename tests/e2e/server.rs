@@ -242,3 +242,17 @@ fn nothing_else_gets_into_the_ledgers_history() {
         format!("git push -q origin $(git commit-tree {LEDGER}^{{tree}} -p {LEDGER} -p HEAD -m Merge):{LEDGER}");
     ana.sh_without_hooks(&smuggle).exits(1).says("no such file");
 }
+
+#[test]
+fn unreadable_settings_leave_no_ref_unprotected() {
+    let good = r#"{"protected_refs": ["refs/heads/main", "refs/heads/release"]}"#;
+    let team = Team::with(&[(".safrs/saf.json", &good.replace('{', r#"{"sollo": true, "#))]);
+    let ana = team.member("ana");
+    ana.sh_without_hooks("git push -q origin main:release").ok();
+    ana.sh("git push origin :release").refused("POLICY_INVALID");
+    let _team = team.check_on_server();
+    ana.sh_without_hooks("git push origin :release").exits(1).says("POLICY_INVALID");
+    ana.write(".safrs/saf.json", good)
+        .sh("git commit -qam Repair && git push -q origin HEAD:refs/heads/repair")
+        .passes();
+}

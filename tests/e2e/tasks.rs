@@ -234,7 +234,49 @@ fn the_demo_runs_under_any_configuration() {
 #[test]
 fn init_prints_the_command_that_commits_all_it_wrote() {
     let ana = Sandbox::new().repository("ana");
-    let said = ana.out("saf init --agent claude codex");
-    ana.sh(said.lines().find_map(|line| line.strip_prefix("Commit and push the policy:")).unwrap()).passes();
-    assert_eq!(ana.out("git status --porcelain"), "");
+    for agents in ["claude codex", "cursor"] {
+        let said = ana.out(&format!("saf init --agent {agents}"));
+        ana.sh(said.lines().find_map(|line| line.strip_prefix("Commit and push the policy:")).unwrap()).passes();
+        assert_eq!(ana.out("git status --porcelain"), "");
+    }
+}
+
+#[test]
+fn a_shallow_clone_sweeps_no_unmerged_task() {
+    let team = Team::new();
+    let ana = team.member("ana");
+    ana.claim("Paging", "--scope src/orders");
+    ana.commit("src/orders/a").passes();
+    ana.sh("git push -q origin HEAD:refs/heads/work").passes();
+    let bob = team.member_with("bob", "--depth 1 --no-single-branch");
+    assert_eq!(bob.sh("saf task sweep --json").ok().json()["tasks"], json!([]));
+    bob.sh("saf task claim --title Next --scope src/orders").refused("SCOPE_HELD").never_says("merged");
+}
+
+#[test]
+fn a_second_claim_of_a_task_does_not_lower_its_risk() {
+    let ana = Team::new().check_on_server().member("ana");
+    let id = ana.claim("Paging", "--scope src/orders --risk R3");
+    let again = format!("saf task claim --json --title Again --scope src/orders --id {id}");
+    ana.sh(&format!("saf task close && {again} --risk R1")).exits(1).says("cannot be lowered");
+    assert_eq!(ana.sh(&again).ok().json()["risk"], "R3");
+}
+
+#[test]
+fn an_aborted_task_is_not_said_to_have_expired() {
+    let team = Team::new();
+    let (id, bob) = (team.member("ana").claim("Paging", "--scope src/orders"), team.member("bob"));
+    bob.sh(&format!("saf task close {id} --force --reason Stop && saf task join {id}"))
+        .exits(1)
+        .says("in state ABORTED");
+}
+
+#[test]
+fn a_password_in_the_ledgers_address_is_not_printed() {
+    let ana = Team::new().member("ana");
+    let address = "https://ana:swordfish@example.invalid/";
+    ana.sh(&format!("git config url.../.insteadOf {address} && git config saf.remote {address}origin.git")).ok();
+    ana.sh("saf status && saf status --json && saf init --json; saf init")
+        .says("example.invalid")
+        .never_says("swordfish");
 }

@@ -23,7 +23,7 @@ pub struct Args {
     #[arg(long = "agent", value_name = "NAME", num_args = 1.., value_delimiter = ',')]
     agents: Vec<Agent>,
     /// In a bare repository, check every push on the server
-    #[arg(long, conflicts_with_all = ["solo", "agents"])]
+    #[arg(long, conflicts_with_all = ["solo", "agents", "github"])]
     server: bool,
 }
 
@@ -71,6 +71,7 @@ pub fn run(ui: &Ui, args: &Args) -> Result<ExitCode> {
         notes.extend(workflow_notes);
         to_commit += " :/.github/workflows";
     }
+    let mut has_new_guard = false;
     for agent in &args.agents {
         let added = configure::add(cx.work_dir()?, *agent).map_err(|error| Problem::new(Code::InputInvalid, error))?;
         lines.push(format!(
@@ -80,15 +81,16 @@ pub fn run(ui: &Ui, args: &Args) -> Result<ExitCode> {
         ));
         lines.extend(added.trust_step.iter().flat_map(|step| step.lines()).map(|line| format!("  {line}")));
         to_commit += &format!(" :/{}", added.path);
+        has_new_guard |= added.changed;
         agents.push(json!({"agent": agent.name(), "path": added.path, "trust_step": added.trust_step}));
     }
     lines.push(String::new());
-    if !setup.written.is_empty() {
+    if !setup.written.is_empty() || has_new_guard {
         lines.push(format!("Commit and push the policy:  git add {to_commit} && git commit -m 'Set up saf'"));
     }
     lines.push("Claim a task:                saf task claim --title 'What you will do' --scope PATH".to_owned());
     ui.warn("installed, but not ready", &setup.faults);
-    let value = json!({"ok": true, "written": setup.written, "hooks": install::HOOKS, "remote": setup.remote, "notes": notes, "agents": agents});
+    let value = json!({"ok": true, "written": setup.written, "hooks": install::HOOKS, "remote": setup.remote, "notes": notes, "agents": agents, "warnings": setup.faults});
     ui.report(value, lines)
 }
 

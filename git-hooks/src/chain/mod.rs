@@ -30,6 +30,12 @@ impl Invocation {
         self.hook
     }
 
+    /// Whether this is a clone's own `pre-receive`, which saf stands in for only to pass it on.
+    pub fn is_only_forwarded(&self) -> bool {
+        self.hook == names::SERVER_HOOK
+            && self.program.parent().and_then(HooksDir::recognize).is_some_and(|dir| dir.forwards())
+    }
+
     /// Runs the hook that was here before saf and returns its exit code, 0 if there is none.
     /// Without `stdin` it inherits ours.
     pub fn run_previous(&self, args: &[OsString], stdin: Option<&[u8]>) -> io::Result<i32> {

@@ -133,7 +133,7 @@ fn rescue_foreign_content(layout: &Layout, notes: &mut Vec<String>) -> Result<()
     let foreign = if link::is_saf(&content) { appended().unwrap_or_default() } else { &content };
     if !foreign.is_empty() {
         let rescued = kept::unused_name(&layout.state("hook"));
-        files::write(&rescued, foreign)?;
+        saf_store::replace_file(&rescued, foreign)?;
         notes.push(format!(
             "a hook was written through a link to saf, and is saved as `{}`; to run it, move it over the hook, \
              make it executable and run `saf init`",

@@ -11,6 +11,8 @@ pub enum Error {
     IncludeIgnored { config: PathBuf },
     #[error(transparent)]
     Repo(#[from] saf_repo::Error),
+    #[error(transparent)]
+    Store(#[from] saf_store::Error),
 }
 
 pub type Result<T> = std::result::Result<T, Error>;

@@ -1,7 +1,7 @@
 //! File operations whose errors name the file.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 
@@ -84,21 +84,8 @@ pub fn remove_dir_if_empty(path: &Path) {
     let _ = fs::remove_dir(path);
 }
 
-/// Replaces a file in one step. The umask decides who may read it, as for Git's own files.
-pub fn write(path: &Path, content: &[u8]) -> Result<()> {
-    let dir = path.parent().unwrap_or(path);
-    create_dir(dir)?;
-    let write = || {
-        let mut file = tempfile::Builder::new().make_in(dir, |path| fs::File::create_new(path))?;
-        file.write_all(content)?;
-        file.as_file().sync_all()?;
-        file.persist(path).map(drop).map_err(|failure| failure.error)
-    };
-    write().or_cannot("write", path)
-}
-
 pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
-    write(path, &serde_json::to_vec(value).map_err(io::Error::other).or_cannot("write", path)?)
+    Ok(saf_store::replace_file(path, &serde_json::to_vec(value).map_err(io::Error::other).or_cannot("write", path)?)?)
 }
 
 /// `None` if the file is absent or damaged.

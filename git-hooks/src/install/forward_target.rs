@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use saf_store::STATE_DIRECTORY;
 use serde::{Deserialize, Serialize};
 
 use super::error::Result;
 use super::files::{self, Stamp};
 use super::hooks_path::HooksPath;
-use super::layout::{Layout, STATE_DIR};
+use super::layout::Layout;
 use super::names::WORKTREE_CONFIG;
 
 /// One worktree's answer, which holds until a file that it came from changes.
@@ -63,5 +64,5 @@ pub fn forget(git_dir: &Path) -> Result<()> {
 }
 
 fn cache_file(git_dir: &Path) -> PathBuf {
-    git_dir.join(STATE_DIR).join("hooks-path.json")
+    git_dir.join(STATE_DIRECTORY).join("hooks-path.json")
 }

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 use saf_repo::Git;
+use saf_store::STATE_DIRECTORY;
 
 use super::error::Result;
-use super::layout::{HOOKS_DIR, STATE_DIR};
+use super::layout::HOOKS_DIR;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Scope {
@@ -27,7 +28,7 @@ pub struct Setting {
 
 impl Setting {
     pub fn is_ours(&self) -> bool {
-        self.directory.ends_with(Path::new(STATE_DIR).join(HOOKS_DIR))
+        self.directory.ends_with(Path::new(STATE_DIRECTORY).join(HOOKS_DIR))
     }
 }
 

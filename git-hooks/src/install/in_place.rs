@@ -13,7 +13,7 @@ const CREATED_MARK: &str = "hooks-directory-created";
 pub fn install(layout: &Layout, hooks: &[&str], work_dir: Option<&Path>, notes: &mut Vec<String>) -> Result<()> {
     let dir = layout.standard_hooks();
     if !files::is_present(dir.path()) {
-        files::write(&layout.state(CREATED_MARK), b"")?;
+        saf_store::replace_file(&layout.state(CREATED_MARK), b"")?;
         files::create_dir(dir.path())?;
     }
     for hook in hooks {

@@ -5,11 +5,12 @@ use std::io::Write;
 use std::path::Path;
 
 use bstr::ByteSlice;
+use saf_store::STATE_DIRECTORY;
 
 use super::error::{Error, OrCannot, Result};
 use super::files;
 use super::hooks_path::{HooksPath, Scope};
-use super::layout::{HOOKS_DIR, Layout, STATE_DIR};
+use super::layout::{HOOKS_DIR, Layout};
 use super::names::WORKTREE_CONFIG;
 
 const INCLUDED: &str = "hooks.config";
@@ -20,10 +21,10 @@ const INCLUDED_UNTIL_MOVED: &str = "hooks-here.config";
 /// Only an absolute path serves every worktree, but after a move it would turn off all hooks, the
 /// user's too. So it counts only while the repository is where it was.
 pub fn write_settings(layout: &Layout) -> Result<()> {
-    files::write(&layout.state(INCLUDED_UNTIL_MOVED), &absolute_setting(layout))?;
+    saf_store::replace_file(&layout.state(INCLUDED_UNTIL_MOVED), &absolute_setting(layout))?;
     let mut text = b"# Written by `saf init`.\n".to_vec();
     if layout.common_dir().ends_with(".git") {
-        text.extend(format!("[core]\n\thooksPath = .git/{STATE_DIR}/{HOOKS_DIR}\n").bytes());
+        text.extend(format!("[core]\n\thooksPath = .git/{STATE_DIRECTORY}/{HOOKS_DIR}\n").bytes());
     }
     let condition = if cfg!(windows) { "gitdir/i:" } else { "gitdir:" };
     let here = escape(&with_slashes(layout.common_dir()), br"\*?[");
@@ -31,7 +32,7 @@ pub fn write_settings(layout: &Layout) -> Result<()> {
         let pattern = quoted(&[condition.as_bytes(), &here, below.as_bytes()].concat());
         text.extend([b"[includeIf ", &*pattern, b"]\n\tpath = ", INCLUDED_UNTIL_MOVED.as_bytes(), b"\n"].concat());
     }
-    files::write(&layout.state(INCLUDED), &text)
+    Ok(saf_store::replace_file(&layout.state(INCLUDED), &text)?)
 }
 
 pub fn remove_settings(layout: &Layout) -> Result<()> {
@@ -68,7 +69,7 @@ fn add(config: &Path, to_common_dir: &str, git_dir: &Path, scope: Scope) -> Resu
         if text.last().is_some_and(|last| *last != b'\n') {
             text.push(b'\n');
         }
-        text.extend(format!("[include]\n\tpath = {to_common_dir}{STATE_DIR}/{INCLUDED}\n").bytes());
+        text.extend(format!("[include]\n\tpath = {to_common_dir}{STATE_DIRECTORY}/{INCLUDED}\n").bytes());
         text
     })?;
     if is_in_effect()? { Ok(()) } else { Err(Error::IncludeIgnored { config: config.to_owned() }) }
@@ -76,7 +77,7 @@ fn add(config: &Path, to_common_dir: &str, git_dir: &Path, scope: Scope) -> Resu
 
 fn is_our_line(line: &[u8]) -> bool {
     let line = line.trim();
-    line.starts_with(b"path") && line.ends_with(format!("{STATE_DIR}/{INCLUDED}").as_bytes())
+    line.starts_with(b"path") && line.ends_with(format!("{STATE_DIRECTORY}/{INCLUDED}").as_bytes())
 }
 
 /// Drops saf's line, and its section unless `git config` has added another line to it.

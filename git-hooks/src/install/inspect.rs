@@ -15,11 +15,8 @@ use super::{files, forward, forward_target, include, link, managers, seat};
 /// Returns one problem for each fault, and changes nothing.
 pub fn inspect(repo: &Repo) -> Result<Vec<Problem>> {
     let mut problems = find_faults(repo)?;
-    for problem in problems.iter_mut().filter(|_| repo.work_dir().is_none()) {
-        // A server's other hooks directory is shared, or its host's, so it is never taken over.
-        let is_led_elsewhere = problem.message.contains("`core.hooksPath`");
-        problem.message.extend(is_led_elsewhere.then_some("; have the hook there run `saf hook pre-receive`"));
-        problem.fix = (!is_led_elsewhere).then(|| "saf init --server".to_owned());
+    for problem in problems.iter_mut().filter(|problem| repo.work_dir().is_none() && problem.fix.is_some()) {
+        problem.fix = Some("saf init --server".to_owned());
     }
     Ok(problems)
 }
@@ -45,7 +42,9 @@ fn find_faults(repo: &Repo) -> Result<Vec<Problem>> {
 
     let mut dirs = [layout.standard_hooks(), layout.forwarding_hooks()].into_iter();
     let dir = dirs.find(|dir| dir.path() == active || files::same_place(dir.path(), &active));
-    let Some(dir) = dir else { return Ok(Vec::from_iter(setting.map(|setting| led_elsewhere(setting, &undelegated)))) };
+    let Some(dir) = dir else {
+        return Ok(Vec::from_iter(setting.map(|setting| led_elsewhere(setting, &undelegated, is_server))));
+    };
     if !layout.bin().exists() && hooks.iter().all(|hook| seat::held(&dir, hook).is_none()) {
         return Ok(vec![mended_by_init("saf's hooks are not installed")]);
     }
@@ -58,10 +57,14 @@ fn find_faults(repo: &Repo) -> Result<Vec<Problem>> {
     Ok(problems)
 }
 
-fn led_elsewhere(setting: &Setting, hooks: &[&str]) -> Problem {
+fn led_elsewhere(setting: &Setting, hooks: &[&str], is_server: bool) -> Problem {
     let origin = setting.file.as_ref().map_or("the environment".to_owned(), |file| format!("`{}`", file.display()));
     let (directory, hooks) = (setting.directory.display(), hooks.join(", "));
     let message = format!("{origin} sets `core.hooksPath` to `{directory}`, so saf does not run as {hooks}");
+    if is_server {
+        // A server's other hooks directory is shared, or its host's, so it is never taken over.
+        return Problem::new(Code::HooksInactive, message + "; have the hook there run `saf hook pre-receive`");
+    }
     let fix = if setting.scope == Scope::Command { "unset GIT_CONFIG_COUNT GIT_CONFIG_PARAMETERS" } else { "saf init" };
     Problem::new(Code::HooksInactive, message).fix(fix)
 }

@@ -3,10 +3,11 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use super::error::{OrCannot, Result};
-use super::{files, names};
+use saf_store::STATE_DIRECTORY;
 
-pub const STATE_DIR: &str = "safrs-control-plane";
+use super::error::Result;
+use super::names;
+
 pub const HOOKS_DIR: &str = "hooks";
 
 /// The installer's files in one clone.
@@ -29,7 +30,7 @@ impl Layout {
     }
 
     pub fn state(&self, name: &str) -> PathBuf {
-        self.common_dir.join(STATE_DIR).join(name)
+        self.common_dir.join(STATE_DIRECTORY).join(name)
     }
 
     pub fn bin(&self) -> PathBuf {
@@ -53,11 +54,7 @@ impl Layout {
 
     /// Keeps other installers out until the file is dropped.
     pub fn lock(&self) -> Result<File> {
-        files::create_dir(&self.common_dir.join(STATE_DIR))?;
-        let path = self.state("install.mutex");
-        let file = File::options().create(true).write(true).truncate(false).open(&path).or_cannot("open", &path)?;
-        file.lock().or_cannot("lock", &path)?;
-        Ok(file)
+        Ok(saf_store::lock(&self.state("install.mutex"))?)
     }
 
     /// A path as short as a note needs it: from `.git` on.
@@ -78,7 +75,7 @@ impl HooksDir {
     /// Tells which of the two `path` is by its name alone.
     pub fn recognize(path: &Path) -> Option<Self> {
         let parent = path.parent().filter(|_| path.ends_with(HOOKS_DIR))?;
-        if parent.ends_with(STATE_DIR) {
+        if parent.ends_with(STATE_DIRECTORY) {
             Some(Layout::new(parent.parent()?).forwarding_hooks())
         } else {
             Some(Layout::new(parent).standard_hooks())

@@ -4,10 +4,11 @@ use std::fs;
 use std::path::Path;
 
 use bstr::ByteSlice;
+use saf_store::STATE_DIRECTORY;
 
 use super::error::{OrCannot, Result};
 use super::files::Stamp;
-use super::layout::{HooksDir, STATE_DIR};
+use super::layout::HooksDir;
 
 /// Every saf binary holds these bytes, because this module looks for them.
 static SIGNATURE: &[u8] = b"saf: a binary that serves as its own Git hooks";
@@ -23,7 +24,7 @@ pub fn is_saf(content: &[u8]) -> bool {
 pub fn is_ours(dir: &HooksDir, file: &Path) -> bool {
     match file.symlink_metadata() {
         Ok(metadata) if metadata.is_symlink() => {
-            fs::read_link(file).is_ok_and(|target| target.ends_with(Path::new(STATE_DIR).join("bin/saf")))
+            fs::read_link(file).is_ok_and(|target| target.ends_with(Path::new(STATE_DIRECTORY).join("bin/saf")))
         }
         // Outside Windows, this is a link that was followed when the repository was copied.
         Ok(metadata) if metadata.len() >= SMALLEST_BINARY => {
@@ -51,12 +52,12 @@ mod platform {
     use std::io;
     use std::path::Path;
 
-    use super::{HooksDir, STATE_DIR};
+    use super::{HooksDir, STATE_DIRECTORY};
 
     /// The link is relative, so that the repository can move.
     pub fn link(dir: &HooksDir, path: &Path) -> io::Result<()> {
         let common_dir = if dir.forwards() { "../.." } else { ".." };
-        std::os::unix::fs::symlink(format!("{common_dir}/{STATE_DIR}/bin/saf"), path)
+        std::os::unix::fs::symlink(format!("{common_dir}/{STATE_DIRECTORY}/bin/saf"), path)
     }
 
     pub fn replace(new: tempfile::TempPath, program: &Path) -> io::Result<()> {

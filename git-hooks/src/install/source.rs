@@ -3,7 +3,7 @@
 use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::error::{OrCannot, Result};
 use super::{files, names};
@@ -41,10 +41,7 @@ fn version_of(program: &Path) -> io::Result<String> {
     let mut command = Command::new(program);
     let mut child =
         command.arg("--version").stdin(Stdio::null()).stdout(output.try_clone()?).stderr(Stdio::null()).spawn()?;
-    let started = Instant::now();
-    while child.try_wait()?.is_none() && started.elapsed() < VERSION_TIMEOUT {
-        std::thread::sleep(Duration::from_millis(2));
-    }
+    saf_repo::poll(VERSION_TIMEOUT, || child.try_wait())?;
     let _ = child.kill();
     let mut answer = String::new();
     if child.wait()?.success() {

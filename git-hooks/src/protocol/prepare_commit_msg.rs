@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::fs;
 use std::io::Write;
 
-use saf_engine::{Context, Error, Result, gate};
+use saf_engine::{Error, Result, gate};
 
 pub(super) fn run(args: &[OsString]) -> Result<()> {
     let [file, rest @ ..] = args else { return Err(Error::usage("`prepare-commit-msg` needs the message's file")) };
@@ -13,7 +13,7 @@ pub(super) fn run(args: &[OsString]) -> Result<()> {
     // This is how Git tells a hook that no editor will open.
     let will_be_edited = std::env::var_os("GIT_EDITOR").is_none_or(|editor| editor != ":");
     let source = rest.first().and_then(|source| source.to_str());
-    let prepared = gate::prepare_message(&Context::discover()?, &message, source, will_be_edited)?;
+    let prepared = gate::prepare_message(&message, source, will_be_edited)?;
     if prepared != message {
         // Emptying it first would cost a trip to the disk on ext4.
         let mut file = fs::File::options().write(true).open(file).map_err(failed)?;

@@ -3,9 +3,9 @@
 //! Git runs it many times in one command, so it opens the repository only for a line that matters.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
 
 use saf_engine::{Context, Error, Result, gate};
+use saf_repo::Glance;
 use saf_store::Local;
 use saf_store::ledger::FETCHED_REF;
 
@@ -25,17 +25,15 @@ pub(super) fn run(args: &[OsString], input: &[u8]) -> Result<()> {
 fn committed(input: &str) -> Result<()> {
     if input.lines().any(|line| line.ends_with(FETCHED_REF)) {
         Context::discover()?.take_fetched_ledger()?;
-    } else if input.contains(" refs/remotes/") && !local_state().has_met_a_remote() {
+    } else if input.contains(" refs/remotes/") && !local_state().is_some_and(|local| local.has_met_a_remote()) {
         Context::discover()?.meet_remote()?;
     }
     Ok(())
 }
 
 /// Where the state is, found without opening the repository.
-fn local_state() -> Local {
-    let git_dir = PathBuf::from(std::env::var_os("GIT_DIR").unwrap_or_else(|| ".git".into()));
-    let way_to_common = std::fs::read_to_string(git_dir.join("commondir")).unwrap_or_default();
-    Local::at(&git_dir.join(way_to_common.trim_end()), &git_dir)
+fn local_state() -> Option<Local> {
+    Glance::here().map(|here| Local::at(&here.common_dir, &here.git_dir))
 }
 
 fn prepared(lines: &[gate::RefUpdate]) -> Result<()> {
@@ -50,7 +48,7 @@ fn prepared(lines: &[gate::RefUpdate]) -> Result<()> {
     if branches.is_empty() {
         let head = moves().find(|line| line.name == "HEAD").and_then(|line| line.new);
         return head
-            .filter(|_| gate::commit_is_pending(&local_state()))
+            .filter(|_| local_state().is_some_and(|local| gate::commit_is_pending(&local)))
             .map_or(Ok(()), |new| gate::head_moving(&Context::discover()?, new));
     }
     let cx = Context::discover();
@@ -70,7 +68,7 @@ fn prepared(lines: &[gate::RefUpdate]) -> Result<()> {
 /// A fetch straight into a branch may not have written `FETCH_HEAD` yet, and then only Git's command line tells.
 fn git_is_fetching() -> bool {
     let command_line = parent_command_line().unwrap_or_default();
-    let mut words = command_line.split(['\0', ' ']).skip(1);
+    let mut words = command_line.split('\0').skip(1);
     while let Some(word) = words.next() {
         match word {
             "-c" | "-C" | "--git-dir" | "--work-tree" => drop(words.next()),
@@ -81,6 +79,7 @@ fn git_is_fetching() -> bool {
     false
 }
 
+/// Its words, with a NUL after each.
 #[cfg(target_os = "linux")]
 fn parent_command_line() -> Option<String> {
     std::fs::read_to_string(format!("/proc/{}/cmdline", std::os::unix::process::parent_id())).ok()
@@ -89,7 +88,8 @@ fn parent_command_line() -> Option<String> {
 #[cfg(all(unix, not(target_os = "linux")))]
 fn parent_command_line() -> Option<String> {
     let parent = std::os::unix::process::parent_id().to_string();
-    String::from_utf8(std::process::Command::new("ps").args(["-o", "args=", "-p", &parent]).output().ok()?.stdout).ok()
+    let listed = std::process::Command::new("ps").args(["-o", "args=", "-p", &parent]).output().ok()?.stdout;
+    Some(String::from_utf8(listed).ok()?.replace([' ', '\n'], "\0"))
 }
 
 #[cfg(not(unix))]

@@ -124,7 +124,7 @@ fn change(cx: &Context, edit: impl FnOnce(&mut Counters, &str, &Task)) -> Result
 /// Logs a trip or a reset, and tells the task's other clones now if it can, or else with the next push.
 fn announce(cx: &Context, kind: &str, reason: &str, view: BudgetView) -> Result<BudgetView> {
     cx.audit(kind, json!({"task_id": view.task_id, "reason": reason}))?;
-    let _ = cx.authority(&*cx.current_policy()?).update(|ledger| publish(cx, ledger, &view.task_id));
+    let _ = cx.authority(&cx.current_policy()?).update(|ledger| publish(cx, ledger, &view.task_id));
     Ok(view)
 }
 

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 use saf_repo::{Id, Repo};
-use saf_rules::policy::{DEFAULT_LEDGER_REF, Policy};
+use saf_rules::policy::Policy;
 use saf_store::Local;
 use saf_store::ledger::Authority;
 use serde_json::{Value, json};
@@ -52,13 +52,13 @@ impl Context {
         std::env::var("GIT_COMMITTER_EMAIL").ok().or_else(configured).or_else(|| std::env::var("EMAIL").ok())
     }
 
-    pub(crate) fn authority(&self, policy: &Policy) -> Authority<'_> {
-        Authority::new(&self.repo, &self.local, policy.settings.ledger_ref())
+    pub(crate) fn authority(&self, policy: &Rc<Policy>) -> Authority<'_> {
+        Authority::new(&self.repo, &self.local, policy.clone())
     }
 
     /// The remote that holds the ledger and the protected branch, as far as is known offline.
     pub fn home_remote(&self) -> Option<String> {
-        Authority::new(&self.repo, &self.local, DEFAULT_LEDGER_REF).remote().ok().flatten()
+        self.local.ledger_remote(&self.repo).ok().flatten()
     }
 
     /// Whether a rebase is under way in this worktree.

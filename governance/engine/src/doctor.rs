@@ -41,7 +41,7 @@ pub fn examine(cx: &Context) -> Result<Vec<Problem>> {
 
 /// Sets damaged state aside and restores the ledger. Returns what it did.
 pub fn repair(cx: &Context) -> Result<Vec<String>> {
-    let authority = cx.authority(&*cx.current_policy()?);
+    let authority = cx.authority(&cx.current_policy()?);
     let mut done = Vec::new();
     if !cx.local.audit_log()?.faults.is_empty() {
         done.push(format!(

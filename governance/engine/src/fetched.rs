@@ -47,12 +47,12 @@ impl Context {
 
     /// Takes in the ledger that a `git fetch` has brought.
     pub fn take_fetched_ledger(&self) -> Result<()> {
-        Ok(self.authority(&*self.current_policy()?).take_fetched()?)
+        Ok(self.authority(&self.current_policy()?).take_fetched()?)
     }
 
     /// Fetches the ledger of a remote that was added after `saf init`, at its first fetch.
     pub fn meet_remote(&self) -> Result<()> {
-        let authority = self.authority(&*self.current_policy()?);
+        let authority = self.authority(&self.current_policy()?);
         if authority.remote()?.map(|remote| authority.add_refspec(&remote)).transpose()? == Some(true) {
             authority.peek()?;
         }

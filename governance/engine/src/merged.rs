@@ -85,13 +85,10 @@ impl Context {
         let repo = &self.repo;
         if let Some(head) = parse_id(&branch.head)
             && repo.has_whole(head)?
+            && (repo.reaches(target, head)?
+                || (!branch.outcomes.is_empty() && repo.base_tree(&[target, head])? == repo.commit(target)?.tree))
         {
-            let is_contained = repo.new_commits(&[head], &[target])?.is_empty();
-            if is_contained
-                || (!branch.outcomes.is_empty() && repo.base_tree(&[target, head])? == repo.commit(target)?.tree)
-            {
-                return Ok(true);
-            }
+            return Ok(true);
         }
         // The branch may be gone, or its files changed again since: look for its outcomes in what has landed.
         let (created, base) = (task.contract.created_at.unix(), parse_id(task.contract.base_sha.as_str()));

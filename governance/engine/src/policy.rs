@@ -99,7 +99,23 @@ impl Context {
     /// Whether the protected branch, as this clone knows it, contains `commit`.
     pub fn has_landed(&self, commit: Id) -> Result<bool> {
         let Some(protected) = self.protected()? else { return Ok(false) };
-        Ok(self.repo.new_commits(&[commit], &[protected.tip])?.is_empty())
+        Ok(self.repo.reaches(protected.tip, commit)?)
+    }
+
+    /// What a change is compared with: the `given` revision, else `review_base_ref`, else the protected branch.
+    pub(crate) fn review_base(
+        &self,
+        given: Option<&str>,
+        policy: &Policy,
+        protected_tip: Option<Id>,
+        find: impl Fn(&str) -> Result<Id>,
+    ) -> Result<Option<Id>> {
+        let named = given.or(policy.sensitive.review_base_ref.as_deref()).map(find).transpose()?;
+        Ok(match (given, named, protected_tip) {
+            // The usual base may not have been fetched for a while.
+            (None, Some(usual), Some(tip)) if self.repo.is_ancestor(usual, tip)? => Some(tip),
+            _ => named.or(protected_tip),
+        })
     }
 
     /// The protected branch as `remote` has it now, fetched if need be.

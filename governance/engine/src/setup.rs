@@ -35,7 +35,7 @@ pub fn may_be_solo(cx: &Context) -> Result<bool> {
 
 pub fn init(cx: &Context, solo: bool) -> Result<Setup> {
     let root = cx.work_dir()?;
-    let authority = cx.authority(&*cx.current_policy()?);
+    let authority = cx.authority(&cx.current_policy()?);
     let ledger_fault = authority.fresh().err().map(Error::from);
     let remote = cx.home_remote();
     let mut default_branch = authority.last_answer().and_then(|(_, listing)| listing.default_branch);
@@ -67,7 +67,7 @@ pub fn init(cx: &Context, solo: bool) -> Result<Setup> {
         }
     }
     let faults = ledger_fault.into_iter().chain(work_tree_policy(root).err()).flat_map(|error| error.problems);
-    Ok(Setup { written, remote, faults: faults.collect() })
+    Ok(Setup { written, remote: remote.as_deref().map(saf_rules::secrets::redact), faults: faults.collect() })
 }
 
 /// Stops `git fetch` from bringing the ledger. The ledger and the audit log stay.

@@ -22,6 +22,10 @@ pub struct Standing<'c> {
 }
 
 impl<'c> Standing<'c> {
+    /// What to say if `has_uncommitted_policy`.
+    pub const UNCOMMITTED_POLICY: &'static str =
+        "the policy in the work tree differs from the committed one, which is what counts";
+
     pub fn of(cx: &'c Context) -> Result<Self> {
         let judge = Judge::offline(cx)?;
         let policy = judge.policy_after(&Vec::from_iter(cx.repo.head()?))?;

@@ -80,7 +80,7 @@ pub fn status(cx: &Context) -> Result<Status> {
         outside_scope,
         other_tasks: others.map(|other| TaskView::from(&**other)).collect(),
         ledger: LedgerAge {
-            remote: cx.home_remote(),
+            remote: cx.home_remote().as_deref().map(saf_rules::secrets::redact),
             age_seconds: confirmed_at.as_ref().map(|time| now - time.unix()),
             confirmed_at,
         },

@@ -14,7 +14,6 @@ use crate::reply::Reply;
 use crate::{tls, unavailable, variable};
 
 const API_VERSION: &str = "2022-11-28";
-const DEFAULT_TIMEOUT_SECONDS: u64 = 20;
 /// For all the requests of one client together.
 const MOST_SECONDS_WAITED: u64 = 120;
 const MOST_RETRIES: u32 = 2;
@@ -36,12 +35,11 @@ pub struct Client {
 impl Client {
     pub fn new(cx: &Context) -> Result<Self> {
         let address = Address::find(cx)?;
-        let seconds = cx.repo.config("saf.timeout").and_then(|text| text.parse::<u32>().ok());
         let config = Agent::config_builder()
             .user_agent(concat!("saf/", env!("CARGO_PKG_VERSION")))
             .tls_config(tls::config()?)
             .proxy(Proxy::try_from_env().filter(|_| !is_loopback(&address.rest)))
-            .timeout_global(Some(Duration::from_secs(seconds.map_or(DEFAULT_TIMEOUT_SECONDS, u64::from))))
+            .timeout_global(Some(cx.repo.network_timeout()?))
             .http_status_as_error(false)
             .max_redirects(0);
         let token = variable("GITHUB_TOKEN").or_else(|| variable("GH_TOKEN"));

@@ -84,9 +84,18 @@ impl Git {
 
     /// Runs it and returns its output, or its complaint as an error.
     pub fn run(self) -> Result<Vec<u8>> {
+        self.run_allowing(0)
+    }
+
+    /// The same for a command that exits 1, with no output, when it finds nothing.
+    pub fn look_up(self) -> Result<Vec<u8>> {
+        self.run_allowing(1)
+    }
+
+    fn run_allowing(self, highest_code: i32) -> Result<Vec<u8>> {
         let action = format!("run `git {}`", self.name);
         match self.output()? {
-            Output { code: Some(0), stdout, .. } => Ok(stdout),
+            Output { code: Some(code), stdout, .. } if (0..=highest_code).contains(&code) => Ok(stdout),
             Output { complaint, .. } => Err(Error::Failed { action, cause: complaint }),
         }
     }

@@ -13,9 +13,20 @@ const SLACK: usize = 64;
 impl Repo {
     /// The commits that `tips` reach and `known` do not, parents first.
     pub fn new_commits(&self, tips: &[Id], known: &[Id]) -> Result<Vec<Rc<Commit>>> {
+        let is_known = self.sort_out(tips, known)?;
+        self.walk(tips, |commit| is_known.get(&commit.id) == Some(&false) && !self.shallow.contains(&commit.id))
+    }
+
+    /// Whether `tip` has `commit`. Where the answer is no, this is quicker than `is_ancestor`.
+    pub fn reaches(&self, tip: Id, commit: Id) -> Result<bool> {
+        Ok(self.sort_out(&[commit], &[tip])?.get(&commit) == Some(&true))
+    }
+
+    /// Says of the commits behind `tips` whether `known` reach them, as far back as any do not.
+    fn sort_out(&self, tips: &[Id], known: &[Id]) -> Result<HashMap<Id, bool>> {
         let mut is_known: HashMap<Id, bool> = known.iter().map(|id| (*id, true)).collect();
         if tips.iter().all(|tip| is_known.contains_key(tip)) {
-            return Ok(Vec::new());
+            return Ok(is_known);
         }
         for tip in tips {
             is_known.entry(*tip).or_insert(false);
@@ -46,7 +57,7 @@ impl Repo {
                 }
             }
         }
-        self.walk(tips, |commit| is_known.get(&commit.id) == Some(&false) && !self.shallow.contains(&commit.id))
+        Ok(is_known)
     }
 
     /// The commits reached from `tips` through commits that `keep` accepts, parents first.
@@ -91,6 +102,6 @@ impl Repo {
 
     /// The merge base that Git would pick; `None` for unrelated histories.
     pub fn merge_base(&self, a: Id, b: Id) -> Result<Option<Id>> {
-        Ok(parse_id(self.git(["merge-base", &a.to_string(), &b.to_string()]).output()?.stdout.trim()))
+        Ok(parse_id(self.git(["merge-base", &a.to_string(), &b.to_string()]).look_up()?.trim()))
     }
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use gix::zlib::Decompress;
 
-use crate::{Doing, Id, Repo, Result};
+use crate::{Doing, Id, Repo, Result, loose};
 
 const PIECE: usize = 1 << 20;
 /// Keeps Git from mapping a whole pack, or holding a whole blob that is no delta.
@@ -43,15 +43,15 @@ fn read_loose(file: File, consume: impl FnMut(&[u8])) -> io::Result<()> {
 impl Repo {
     /// Hands a blob to `consume` a megabyte at a time.
     pub fn stream_blob(&self, id: Id, consume: impl FnMut(&[u8])) -> Result<()> {
-        let hex = id.to_string();
         let stores = std::env::var_os("GIT_QUARANTINE_PATH").map(PathBuf::from).into_iter();
         let mut stores = stores.chain([self.gix.objects.store_ref().path().to_owned()]);
         // Git and gix both map a loose object whole.
-        match stores.find_map(|store| File::open(store.join(&hex[..2]).join(&hex[2..])).ok()) {
+        match stores.find_map(|store| File::open(loose::path_in(&store, id)).ok()) {
             Some(file) => read_loose(file, consume).doing(|| format!("read blob {id}")),
-            None => {
-                self.git(FRUGAL).args(["cat-file", "blob", &hex]).stream(|stdout| in_pieces(stdout, consume).map(drop))
-            }
+            None => self
+                .git(FRUGAL)
+                .args(["cat-file", "blob", &id.to_string()])
+                .stream(|stdout| in_pieces(stdout, consume).map(drop)),
         }
     }
 }

@@ -3,8 +3,10 @@
 mod checkout;
 mod diff;
 mod git;
+mod glance;
 mod history;
 mod large;
+mod loose;
 mod merge;
 mod objects;
 mod refs;
@@ -16,6 +18,7 @@ pub use gix::ObjectId as Id;
 
 pub use self::checkout::{Checkout, REPOSITORY_VARIABLES};
 pub use self::git::{Git, Output, poll};
+pub use self::glance::Glance;
 pub use self::objects::{Commit, TreeEntry};
 pub use self::remote::{Listing, PushOutcome, Remote};
 pub use self::repository::Repo;

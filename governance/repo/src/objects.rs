@@ -58,7 +58,9 @@ impl Repo {
     }
 
     pub fn has_object(&self, id: Id) -> bool {
-        self.gix.has_object(id) || self.quarantine_with(id).is_some()
+        self.small_objects.borrow_mut().get(id).is_some()
+            || self.gix.has_object(id)
+            || self.quarantine_with(id).is_some()
     }
 
     /// The pushed objects, if `id` is among them.
@@ -67,6 +69,9 @@ impl Repo {
     }
 
     fn header(&self, id: Id) -> Result<Option<Header>> {
+        if let Some((kind, data)) = self.small_objects.borrow_mut().get(id) {
+            return Ok(Some(Header { kind: *kind, size: data.len() as u64 }));
+        }
         let action = || format!("read object {id}");
         match self.quarantine_with(id) {
             Some(pushed) => pushed.try_header(&id).doing(action),
@@ -78,6 +83,7 @@ impl Repo {
     fn read(&self, id: Id, kind: Kind) -> Result<Vec<u8>> {
         let action = || format!("read {kind} {id}");
         let found = match self.quarantine_with(id) {
+            _ if let Some(small) = self.small_objects.borrow_mut().get(id) => Some(small.clone()),
             Some(pushed) => {
                 pushed.try_find(&id, &mut Vec::new()).doing(action)?.map(|object| (object.kind, object.data.to_vec()))
             }

@@ -21,7 +21,7 @@ impl Repo {
     pub fn resolve(&self, name: &str) -> Result<Option<Id>> {
         if self.is_reftable {
             return Ok(parse_id(
-                self.git(["rev-parse", "--quiet", "--verify", "--end-of-options", name]).output()?.stdout.trim(),
+                self.git(["rev-parse", "--quiet", "--verify", "--end-of-options", name]).look_up()?.trim(),
             ));
         }
         let mut name = name.to_owned();
@@ -37,7 +37,7 @@ impl Repo {
     /// The full name that a symbolic ref points at.
     pub fn symbolic_target(&self, name: &str) -> Result<Option<String>> {
         if self.is_reftable {
-            let target = self.git(["symbolic-ref", "--quiet", name]).output()?.stdout;
+            let target = self.git(["symbolic-ref", "--quiet", name]).look_up()?;
             return Ok(target.lines().next().map(|target| target.as_bstr().to_string()));
         }
         Ok(self.read_ref(name)?.and_then(|target| target.try_name().map(|name| name.as_bstr().to_string())))

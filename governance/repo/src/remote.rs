@@ -38,13 +38,17 @@ pub enum PushOutcome {
 
 impl Repo {
     pub fn remote(&self, name: &str) -> Result<Remote<'_>> {
+        Ok(Remote { repo: self, name: name.to_owned(), timeout: self.network_timeout()? })
+    }
+
+    pub fn network_timeout(&self) -> Result<Duration> {
         let seconds = self.config("saf.timeout").map_or(Ok(DEFAULT_TIMEOUT_SECONDS), |text| {
             text.parse().ok().filter(|seconds| *seconds > 0).ok_or_else(|| Error::Failed {
                 action: "read Git's `saf.timeout`".to_owned(),
                 cause: format!("`{text}` is not a number of seconds"),
             })
         })?;
-        Ok(Remote { repo: self, name: name.to_owned(), timeout: Duration::from_secs(seconds.into()) })
+        Ok(Duration::from_secs(seconds.into()))
     }
 }
 

@@ -7,6 +7,7 @@ use std::rc::Rc;
 
 use bstr::ByteSlice;
 
+use crate::loose::SmallObjects;
 use crate::{Commit, Doing, Error, Git, Id, Result, with_causes};
 
 /// One check reads the same few trees and blobs several times.
@@ -16,6 +17,7 @@ pub struct Repo {
     pub(crate) gix: gix::Repository,
     /// In `pre-receive`, the pushed objects. Git keeps them apart until the hook has passed.
     pub(crate) quarantine: Option<gix::odb::Handle>,
+    pub(crate) small_objects: RefCell<SmallObjects>,
     insists_on_content: Cell<bool>,
     /// Where Git runs, if not in the current directory.
     directory: Option<PathBuf>,
@@ -67,6 +69,7 @@ impl Repo {
             shallow: shallow.iter().flat_map(|ids| ids.iter().copied()).collect(),
             commits: RefCell::default(),
             largeness: RefCell::default(),
+            small_objects: SmallObjects::new(gix.objects.store_ref().path()).into(),
             directory,
             insists_on_content: Cell::new(false),
             quarantine: quarantine.doing(|| "open the pushed objects".to_owned())?,

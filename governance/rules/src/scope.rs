@@ -25,6 +25,8 @@ pub enum ScopeError {
     Wildcard(String),
     #[error("scope `{0}` is the whole repository; name the files or directories to change")]
     Root(String),
+    #[error("scope `{0}` names a path that starts or ends with white space; name a directory above it")]
+    Spaced(String),
 }
 
 impl Scope {
@@ -105,10 +107,10 @@ impl FromStr for Scope {
                 text.push('/');
             }
             // Dropping `./` can bare white space, and a stored scope must read back as itself.
-            if trim(&text) != text {
-                return text.parse();
+            if trim(&text) == text {
+                return Ok(Self { folded: fold(&text), text });
             }
-            return Ok(Self { folded: fold(&text), text });
+            ScopeError::Spaced
         };
         Err(error(given.to_owned()))
     }
@@ -198,11 +200,13 @@ mod tests {
 
     #[test]
     fn a_normalized_scope_reads_back_as_itself() {
-        for text in [" src\\ui\\ ", "./ a", "a /.", ".//a/./b/"] {
+        for text in [" src\\ui\\ ", ".//a/./b/"] {
             assert_eq!(scope(scope(text).as_str()), scope(text));
         }
         assert_eq!(scope("\u{feff}a\u{85}").as_str(), "a\u{85}");
-        assert!("./C:x".parse::<Scope>().is_err());
+        for text in ["./C:x", "./ a", "a /.", &format!("{}a", "./ ".repeat(100_000))] {
+            assert!(text.parse::<Scope>().is_err());
+        }
     }
 
     #[test]

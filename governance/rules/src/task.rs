@@ -4,6 +4,7 @@ use crate::contract::Contract;
 use crate::ids::TaskId;
 use crate::lease::{Event, EventType, Lease, State};
 use crate::path::RepoPath;
+use crate::risk::Risk;
 use crate::time::Timestamp;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -59,10 +60,20 @@ impl Task {
         self.lease.scope_prefixes.iter().chain(then).any(|scope| scope.covers(path))
     }
 
-    /// When this task first took `path`, if its lease covers it now.
-    pub fn holds_since(&self, path: &RepoPath) -> Option<&Timestamp> {
-        let covering = |event: &&Event| event.scope_prefixes.iter().any(|scope| scope.covers(path));
-        self.events.iter().rev().take_while(covering).last().map(|event| &event.occurred_at)
+    /// Whether its lease was live and covered `path` at `time`, in seconds since the Unix epoch.
+    pub fn held_at(&self, path: &RepoPath, time: i64) -> bool {
+        let then = self.events.iter().rfind(|event| event.occurred_at.unix() <= time).map(Lease::after);
+        then.is_some_and(|lease| {
+            !lease.terminal
+                && time < lease.expires_at.unix()
+                && lease.scope_prefixes.iter().any(|scope| scope.covers(path))
+        })
+    }
+
+    /// The objection to a contract of `risk`, if that is lower. The task's earlier commits would be judged by it.
+    pub fn lowering_to(&self, risk: Risk) -> Option<String> {
+        let present = self.contract.effective_risk;
+        (risk < present).then(|| format!("{} is {present}, and its risk cannot be lowered to {risk}", self.id()))
     }
 
     /// Whether someone called the work off. A lease that only ran out is not that.

@@ -99,7 +99,7 @@ pub(crate) fn open_to_append(path: &Path) -> Result<File> {
 }
 
 /// Waits for an OS lock, which lasts until the file is dropped or the process dies.
-pub(crate) fn lock(path: &Path) -> Result<File> {
+pub fn lock(path: &Path) -> Result<File> {
     let file = open_to_append(path)?;
     file.lock().map_err(io_error(path))?;
     Ok(file)

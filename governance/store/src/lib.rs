@@ -13,7 +13,7 @@ use std::path::PathBuf;
 
 use saf_rules::time::Timestamp;
 
-pub use self::files::{create_private_directory, replace_file, replace_private_file};
+pub use self::files::{create_private_directory, lock, replace_file, replace_private_file};
 pub use self::guard::{GuardState, Meter};
 pub use self::journal::{Gone, Noted};
 pub use self::local::{Local, STATE_DIRECTORY};

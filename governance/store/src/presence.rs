@@ -3,7 +3,7 @@
 
 use std::fs::{File, OpenOptions, TryLockError};
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crate::Result;
 use crate::files::io_error;
@@ -21,15 +21,12 @@ pub fn open_private(path: &Path) -> Result<File> {
 
 /// Holds the lock until the file is dropped; `None` if another process still has it after `wait`.
 pub fn hold(path: &Path, wait: Duration) -> Result<Option<File>> {
-    let (file, started) = (open_private(path)?, Instant::now());
-    loop {
-        match file.try_lock() {
-            Ok(()) => return Ok(Some(file)),
-            Err(TryLockError::Error(error)) => return Err(io_error(path)(error)),
-            Err(_) if started.elapsed() < wait.max(LEAST_WAIT) => std::thread::sleep(Duration::from_millis(5)),
-            Err(_) => return Ok(None),
-        }
-    }
+    let file = open_private(path)?;
+    let locked = saf_repo::poll(wait.max(LEAST_WAIT), || match file.try_lock() {
+        Err(TryLockError::WouldBlock) => Ok(None),
+        tried => Ok(Some(tried?)),
+    });
+    Ok(locked.map_err(io_error(path))?.map(|()| file))
 }
 
 pub fn is_held(path: &Path) -> bool {

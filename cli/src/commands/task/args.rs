@@ -121,7 +121,7 @@ pub struct Target {
     /// Do it though the lease is live and someone else's
     #[arg(long, requires = "reason")]
     force: bool,
-    /// Why; it goes into the ledger and the audit log
+    /// Why force is used; it goes into the ledger and the audit log
     #[arg(long, value_name = "TEXT", value_parser = crate::commands::reason)]
     reason: Option<String>,
 }

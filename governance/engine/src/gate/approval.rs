@@ -4,9 +4,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use saf_repo::{Commit, Id};
-use saf_rules::judge::{
-    Refusal, Work, check_approval, check_fence, names_reviewer, only_sets_up_review, reviewer_files,
-};
+use saf_rules::judge::{Refusal, check_approval, check_fence, names_reviewer, only_sets_up_review, reviewer_files};
 use saf_rules::policy::{PolicyFile, differ_only_in_solo};
 
 use crate::Result;
@@ -46,8 +44,7 @@ impl Judge<'_> {
             let parent = commit.parents.first().copied();
             let policy = self.cx.strictest(self.protected.as_ref(), &[tip, parent])?;
             let lease = self.lease_of(commit)?;
-            let task = lease.as_ref().map(|lease| self.ledger.task(&lease.task)).transpose()?.flatten();
-            let work = Work::assess(&self.changes_of(commit)?, task.as_ref().map(|task| &task.contract), &policy);
+            let work = self.assess(commit, self.task_under(lease.as_ref())?.as_deref(), &policy)?;
             let refusal = check_approval(name, work, lease.is_some(), &policy);
             if refusal.is_some() && (self.has_reviewer(tip.or(parent))? || !self.sets_up_review(commit)?) {
                 findings.extend(Finding::all(Some(commit.id), refusal));

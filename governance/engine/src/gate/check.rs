@@ -58,11 +58,9 @@ pub fn check_range(cx: &Context, base: Option<&str>, head: &str) -> Result<Check
         cx.repo.revision(revision)?.ok_or_else(|| Error::cannot_check(format!("`{revision}` names no commit")))
     };
     let head = resolve(head)?;
-    let base = match (base.or(cx.current_policy()?.sensitive.review_base_ref.as_deref()), &judge.protected) {
-        (Some(base), _) => resolve(base)?,
-        (None, Some(protected)) => protected.tip,
-        (None, None) => return Err(Error::usage("there is no protected branch to compare with; give --base")),
-    };
+    let protected_tip = judge.protected.as_ref().map(|protected| protected.tip);
+    let base = cx.review_base(base, &*cx.current_policy()?, protected_tip, resolve)?;
+    let base = base.ok_or_else(|| Error::usage("there is no protected branch to compare with; give --base"))?;
     let merge_base = cx.repo.merge_base(base, head)?.ok_or_else(|| {
         Error::cannot_check(
             "the base and the head have no merge base; in a shallow clone, `git fetch --unshallow` brings it",
@@ -74,9 +72,8 @@ pub fn check_range(cx: &Context, base: Option<&str>, head: &str) -> Result<Check
     let findings = judge.judge_commits(&commits, Site::Range)?.findings;
     let mut work = Vec::new();
     for commit in &commits {
-        let task = judge.lease_of(commit)?.map(|lease| judge.ledger.task(&lease.task)).transpose()?.flatten();
-        let policy = judge.policy_after(&commit.parents)?;
-        work.push(Work::assess(&judge.changes_of(commit)?, task.as_ref().map(|task| &task.contract), &policy));
+        let task = judge.task_under(judge.lease_of(commit)?.as_ref())?;
+        work.push(judge.assess(commit, task.as_deref(), &*judge.policy_after(&commit.parents)?)?);
     }
     let switch = if cx.repo.head()? == Some(head) {
         String::new()

@@ -1,7 +1,7 @@
 //! Writes the lease trailer, and keeps it from passing for a message.
 
 use bstr::ByteSlice;
-use saf_repo::{Commit, Id};
+use saf_repo::{Commit, Glance, Id};
 use saf_rules::problem::{Code, Problem};
 use saf_rules::trailer::{Draft, Trailer};
 use saf_store::{Local, Noted};
@@ -21,22 +21,28 @@ struct Pending {
 
 /// Returns `message` with this worktree's lease as its trailer, or with none if it has no lease.
 /// `source` is Git's word for where the message came from.
-pub fn prepare_message(cx: &Context, message: &[u8], source: Option<&str>, will_be_edited: bool) -> Result<Vec<u8>> {
-    if cx.is_rebasing() {
-        cx.local.set_note::<Pending>(NOTE, None)?;
-        return Ok(message.to_vec());
-    }
-    let lease = cx.local.worktree()?.binding.map(|binding| binding.lease);
-    let comment = comment_prefix(cx, message);
+pub fn prepare_message(message: &[u8], source: Option<&str>, will_be_edited: bool) -> Result<Vec<u8>> {
     // Git strips no comments from a message that was given whole.
     let is_whole = !will_be_edited && matches!(source, Some("message" | "commit"));
-    let draft = Draft { comment: (!is_whole).then_some(&comment), will_be_edited };
+    let (local, comment, is_detached) = match Glance::here().filter(|here| is_whole && here.is_surely_on_a_branch()) {
+        Some(here) => (Local::at(&here.common_dir, &here.git_dir), None, false),
+        None => {
+            let cx = Context::discover()?;
+            if cx.is_rebasing() {
+                cx.local.set_note::<Pending>(NOTE, None)?;
+                return Ok(message.to_vec());
+            }
+            (cx.local.clone(), (!is_whole).then(|| comment_prefix(&cx, message)), cx.repo.branch()?.is_none())
+        }
+    };
+    let lease = local.worktree()?.binding.map(|binding| binding.lease);
+    let draft = Draft { comment: comment.as_deref(), will_be_edited };
 
     let template = (source == Some("template")).then(|| draft.own_words(message));
     let unwritten = template.into_iter().chain(will_be_edited.then(Vec::new));
     let pending = Pending { unwritten: unwritten.map(|words| saf_canon::sha256_hex(&words)).collect() };
-    let needs_second_look = lease.is_some() && (!pending.unwritten.is_empty() || cx.repo.branch()?.is_none());
-    cx.local.set_note(NOTE, needs_second_look.then_some(&pending))?;
+    let needs_second_look = lease.is_some() && (!pending.unwritten.is_empty() || is_detached);
+    local.set_note(NOTE, needs_second_look.then_some(&pending))?;
     Ok(draft.with_trailer(message, lease.as_ref()))
 }
 

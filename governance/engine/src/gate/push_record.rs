@@ -48,7 +48,10 @@ pub(super) fn record(judge: &Judge, authority: &Authority, view: &RemoteView, up
             .live_tasks(&now, |task| held.is_some_and(|id| task.is(id)) && task.is_held_in(&judge.worktree.id))?
             .pop();
         if let Some(task) = own.filter(|task| task.is_past_half_life(&now)) {
-            Grants { cx, authority, policy: &policy, run_url: None }.renew(ledger, &task, now.plus(task.term()))?;
+            let expires_at = now.plus(task.term().min(policy.automation.longest_lease_seconds()));
+            if expires_at > task.lease().expires_at {
+                Grants { cx, authority, policy: &policy, run_url: None }.renew(ledger, &task, expires_at)?;
+            }
         }
         Ok::<_, Error>(())
     })?;

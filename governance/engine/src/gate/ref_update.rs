@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use saf_repo::{Commit, Id};
 use saf_rules::judge::{Refusal, is_wip};
-use saf_rules::policy::Policy;
+use saf_rules::policy::{Policy, PolicyFile};
 use saf_rules::problem::{Code, Problem};
 
 use crate::judge::{Finding, Judge, patch_of};
@@ -79,6 +79,14 @@ pub(super) fn judge_update(
         let refusal = Refusal::ProtectedRef { name: name.to_owned(), deleted: update.new.is_none() };
         return Ok(Finding::all(None, [refusal]).collect());
     }
+    // Until the settings are repaired, any ref may be a protected one.
+    let governing = judge.protected.as_ref().and_then(|protected| protected.policy.as_ref());
+    if let Some(fault) = governing.and_then(|policy| policy.fault_in(PolicyFile::Settings))
+        && !update.is_checked_for_secrets_alone()
+        && cx.policy_at(tip)?.is_none_or(|brought| brought.fault_in(PolicyFile::Settings).is_some())
+    {
+        return Ok(Finding::all(None, [Refusal::PolicyUnusable(fault.clone())]).collect());
+    }
     let Some(tip) = tip else { return Ok(Vec::new()) };
 
     if update.is_checked_for_secrets_alone() && !is_protected {
@@ -97,7 +105,7 @@ pub(super) fn judge_update(
     }
     if is_protected {
         // Here more protected refs would mean less review, so only the protected branch names them.
-        let guarded = judge.protected.as_ref().and_then(|protected| protected.policy.as_ref()).unwrap_or(&policy);
+        let guarded = governing.unwrap_or(&policy);
         let entering = cx.repo.new_commits(&[tip], &[view.reviewed_tips(guarded)?, Vec::from_iter(old)].concat())?;
         findings.extend(judge.judge_entry(name, old, &entering)?);
     }

@@ -47,10 +47,13 @@ fn scan(repo: &Repo, entry: Option<&Entry>) -> Result<Vec<Finding>> {
     let (mut window, mut lines_before, mut found) = (Vec::new(), 0, Vec::new());
     // Each pass leaves the findings in its last stretch to the next, which sees them whole.
     let mut scan_up_to = |window: &mut Vec<u8>, end: usize| {
+        // UTF-16 keeps its mark, and is cut between characters.
+        let mark = secrets::encoding_mark(window).len();
+        let end = end.next_multiple_of(mark.max(1)).clamp(mark, window.len());
         let findings = secrets::scan(window).into_iter().filter(|finding| finding.offset < end);
         found.extend(findings.map(|finding| Finding { line: finding.line + lines_before, ..finding }));
         lines_before += newlines(&window[..end]);
-        window.drain(..end);
+        window.drain(mark..end);
     };
     repo.stream_blob(id, |piece| {
         window.extend_from_slice(piece);

@@ -15,10 +15,11 @@ use std::rc::Rc;
 use saf_repo::{Commit, Id};
 use saf_rules::budget::Usage;
 use saf_rules::change::Change;
-use saf_rules::judge::{Refusal, check_worktree};
+use saf_rules::judge::{Refusal, Work, check_worktree};
 use saf_rules::policy::Policy;
 use saf_rules::task::Task;
 use saf_rules::time::Timestamp;
+use saf_rules::trailer::Trailer;
 use saf_store::WorktreeState;
 use saf_store::ledger::Ledger;
 
@@ -106,7 +107,7 @@ impl<'c> Judge<'c> {
     ) -> Result<Vec<Change>> {
         let repo = &self.cx.repo;
         if let ([ours, theirs], Some(protected), false) = (parents, &self.protected, changes.is_empty())
-            && repo.new_commits(&[*theirs], &[protected.tip])?.is_empty()
+            && repo.reaches(protected.tip, *theirs)?
             // What is given up must be the branch's own. Giving up work that has landed would undo it there.
             && repo.new_commits(&[*ours], &[*theirs])?.len() == repo.new_commits(&[*ours], &[protected.tip])?.len()
         {
@@ -118,10 +119,18 @@ impl<'c> Judge<'c> {
         Ok(changes)
     }
 
-    /// The task that this worktree is bound to, if the ledger has it.
+    /// How risky `commit` is, as work under `task`.
+    pub fn assess(&self, commit: &Commit, task: Option<&Task>, policy: &Policy) -> Result<Work> {
+        Ok(Work::assess(&self.changes_of(commit)?, task.map(|task| &task.contract), policy))
+    }
+
+    /// The task that `lease` is on, if the ledger has it.
+    pub fn task_under(&self, lease: Option<&Trailer>) -> Result<Option<Rc<Task>>> {
+        Ok(lease.map(|lease| self.ledger.task(&lease.task)).transpose()?.flatten())
+    }
+
     pub fn bound_task(&self) -> Result<Option<Rc<Task>>> {
-        let Some(binding) = &self.worktree.binding else { return Ok(None) };
-        Ok(self.ledger.task(&binding.lease.task)?)
+        self.task_under(self.worktree.binding.as_ref().map(|binding| &binding.lease))
     }
 
     pub fn check_worktree(&self) -> Result<Option<Finding>> {

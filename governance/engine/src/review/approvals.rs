@@ -41,7 +41,7 @@ impl Cover {
             Ok(approval) => {
                 let subject = &as_approved(ledger, subject, &approval)?;
                 let mut faults = subject.check(&approval, &saf_store::now());
-                faults.extend(ledger.revocation(&approval)?.map(|mark| format!("it was revoked at {}", mark.at)));
+                faults.extend(ledger.revocation(&approval)?.map(|mark| format!("{} {}", Approval::REVOKED, mark.at)));
                 faults.extend(check_signature(signers, subject, &approval, stored.signature.as_deref())?);
                 if faults.is_empty() {
                     self.approvals.push(approval);
@@ -155,12 +155,12 @@ pub(super) fn views(ledger: &Ledger) -> Result<Vec<ApprovalView>> {
 }
 
 pub fn list_approvals(cx: &Context) -> Result<Vec<ApprovalView>> {
-    views(&cx.authority(&*cx.current_policy()?).peek()?)
+    views(&cx.authority(&cx.current_policy()?).peek()?)
 }
 
 /// Anyone who may write the ledger may revoke, since that grants nothing.
 pub fn revoke(cx: &Context, id: &str) -> Result<ApprovalView> {
-    let (view, _) = cx.authority(&*cx.current_policy()?).update(|ledger| {
+    let (view, _) = cx.authority(&cx.current_policy()?).update(|ledger| {
         let unknown = || Problem::new(Code::NotFound, format!("there is no approval `{id}`")).fix("saf approval list");
         let found = views(ledger)?.into_iter().find(|view| view.record.approval_id.as_str().eq_ignore_ascii_case(id));
         let mut view = found.ok_or_else(unknown)?;

@@ -1,5 +1,7 @@
 //! Seals what really happened into a manifest, and checks manifests against it.
 
+use std::collections::HashMap;
+
 use std::collections::BTreeMap;
 use std::time::Instant;
 
@@ -159,8 +161,7 @@ impl Review<'_> {
         let previous = json!(previous);
         for (field, events) in self.logged_events()? {
             // The audit log is in the worker's clone. Sealing again in another one loses nothing.
-            let sealed = previous[field].as_array().filter(|sealed| sealed.len() > events.len());
-            draft[field] = json!(sealed.unwrap_or(&events));
+            draft[field] = json!(united(previous[field].as_array().cloned().unwrap_or_default(), events));
         }
         Ok(draft)
     }
@@ -203,4 +204,25 @@ impl Review<'_> {
         }
         Ok([("tool_events", tools), ("network_events", network), ("recovery_events", recovery)])
     }
+}
+
+/// The `sealed` events, and after them those of `logged` that are not among them. Numbered ones are numbered on.
+fn united(mut sealed: Vec<Value>, logged: Vec<Value>) -> Vec<Value> {
+    let likeness = |event: &Value| {
+        let mut event = event.clone();
+        event.as_object_mut().map(|fields| fields.shift_remove("sequence"));
+        saf_canon::canonicalize(&event).unwrap_or_default()
+    };
+    let mut unmatched: HashMap<String, usize> = HashMap::new();
+    sealed.iter().for_each(|event| *unmatched.entry(likeness(event)).or_default() += 1);
+    for mut event in logged {
+        match unmatched.get_mut(&likeness(&event)) {
+            Some(count @ 1..) => *count -= 1,
+            _ => {
+                event.get_mut("sequence").into_iter().for_each(|sequence| *sequence = json!(sealed.len() + 1));
+                sealed.push(event);
+            }
+        }
+    }
+    sealed
 }

@@ -123,7 +123,10 @@ impl Review<'_> {
             // One that has been revoked or has expired is sound, and only grants nothing.
             let faults = record.clone().map_or_else(|error| vec![error], |value| Approval::verify(&value));
             errors.extend(
-                faults.iter().filter(|fault| !fault.contains("revoked")).map(|fault| format!("{path}: {fault}")),
+                faults
+                    .iter()
+                    .filter(|fault| !fault.starts_with(Approval::REVOKED))
+                    .map(|fault| format!("{path}: {fault}")),
             );
         }
         Ok((

@@ -40,7 +40,7 @@ pub fn prepare_operation(cx: &Context, request: &Value) -> Result<Operation> {
 
 pub fn approve_operation(cx: &Context, sealed: &Value, signing: &Signing) -> Result<Approval> {
     let operation = Operation::read(sealed).map_err(invalid)?;
-    let authority = cx.authority(&*cx.current_policy()?);
+    let authority = cx.authority(&cx.current_policy()?);
     let (subject, signers) = examine(cx, &authority, authority.peek()?, &operation)?;
     sign(cx, &authority, &signers, &subject, signing)
 }
@@ -48,7 +48,7 @@ pub fn approve_operation(cx: &Context, sealed: &Value, signing: &Signing) -> Res
 /// Checks the operation and its approval, and uses up its idempotency key. Of two who race, one gets it.
 pub fn use_operation(cx: &Context, sealed: &Value) -> Result<(Operation, Approval)> {
     let operation = Operation::read(sealed).map_err(invalid)?;
-    let authority = cx.authority(&*cx.current_policy()?);
+    let authority = cx.authority(&cx.current_policy()?);
     let used = authority.update(|ledger| {
         let (mut subject, signers) = examine(cx, &authority, ledger.clone(), &operation)?;
         if ledger.live_tasks(&saf_store::now(), |task| task.is(&subject.task_id))?.is_empty() {

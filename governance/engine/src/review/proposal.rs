@@ -53,12 +53,10 @@ impl Judge<'_> {
         let (mut tasks, mut work) = (Vec::<Rc<Task>>::new(), Vec::new());
         let (mut paths, mut people) = (BTreeSet::new(), Vec::new());
         for commit in commits.iter().rev() {
-            let lease = self.evident_lease(commit, Vantage::Review)?;
-            let task = lease.map(|lease| self.ledger.task(&lease.task)).transpose()?.flatten();
-            let (own, policy) = (self.changes_of(commit)?, self.policy_after(&commit.parents)?);
-            work.push(Work::assess(&own, task.as_ref().map(|task| &task.contract), &policy));
+            let task = self.task_under(self.evident_lease(commit, Vantage::Review)?.as_ref())?;
+            work.push(self.assess(commit, task.as_deref(), &*self.policy_after(&commit.parents)?)?);
             tasks.extend(task.filter(|task| tasks.iter().all(|known| known.id() != task.id())));
-            paths.extend(own.iter().map(|change| change.path.clone()));
+            paths.extend(self.changes_of(commit)?.iter().map(|change| change.path.clone()));
             people.extend([&commit.author_email, &commit.committer_email]);
         }
         people.dedup();

@@ -86,27 +86,11 @@ impl<'c> Review<'c> {
             return Err(Error::unable([shallow.fix("git fetch --unshallow")]));
         }
         let protected_tip = protected.as_ref().map(|protected| protected.tip);
-        let base = match (range.base, &policy.sensitive.review_base_ref, protected_tip) {
-            (Some(given), ..) => cx.find_commit(&authority, given)?,
-            (None, Some(usual), tip) => {
-                // This clone may not have fetched for a while.
-                let usual = cx.find_commit(&authority, usual)?;
-                if let Some(tip) = tip
-                    && repo.is_ancestor(usual, tip)?
-                {
-                    tip
-                } else {
-                    usual
-                }
-            }
-            (None, None, tip) => {
-                tip.ok_or_else(|| Error::cannot_check("there is no base to compare with; give --base"))?
-            }
-        };
+        let base = cx.review_base(range.base, &policy, protected_tip, |name| cx.find_commit(&authority, name))?;
+        let base = base.ok_or_else(|| Error::cannot_check("there is no base to compare with; give --base"))?;
 
         // A protected branch that already has the head has the reviewers and the policy that the change brings.
-        let has_landed =
-            protected_tip.map_or(Ok(false), |tip| repo.new_commits(&[head], &[tip]).map(|new| new.is_empty()))?;
+        let has_landed = protected_tip.map_or(Ok(false), |tip| repo.reaches(tip, head))?;
         let protected = protected.filter(|_| !has_landed);
         let is_governed =
             cx.has_policy(base)? || protected.as_ref().is_some_and(|protected| protected.policy.is_some());

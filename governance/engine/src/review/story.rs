@@ -29,7 +29,7 @@ pub struct Entry {
 
 /// The story of `id`, or else of this worktree's present or last task.
 pub fn story(cx: &Context, id: Option<&TaskId>) -> Result<Story> {
-    let ledger = cx.authority(&*cx.current_policy()?).peek()?;
+    let ledger = cx.authority(&cx.current_policy()?).peek()?;
     let mut worktree = cx.worktree_under(&ledger)?;
     worktree.unbind();
     let task_id = id.or(worktree.past.last().map(|lease| &lease.task)).ok_or_else(no_task_here)?.clone();

@@ -1,9 +1,10 @@
 //! Runs the `verify` commands.
 
 use std::path::Path;
+use std::rc::Rc;
 use std::time::Duration;
 
-use saf_rules::policy::VerifyCommand;
+use saf_rules::policy::{Policy, PolicyFile, VerifyCommand};
 use saf_rules::review::{Gate, GateResult};
 
 use super::Review;
@@ -38,7 +39,15 @@ fn is_git_setting(name: &str) -> bool {
 
 impl Review<'_> {
     pub(super) fn verification_gate(&self) -> Result<GateResult> {
-        let policy = self.judge.cx.policy_at(Some(self.base))?;
+        let fault = |policy: &Option<Rc<Policy>>| Some(policy.as_ref()?.fault_in(PolicyFile::Settings)?.to_string());
+        let mut policy = self.judge.cx.policy_at(Some(self.base))?;
+        // The base names no commands that can be read, so a repair is held to those that it brings.
+        if let Some(fault_of_base) = fault(&policy) {
+            policy = self.judge.cx.policy_at(Some(self.head))?;
+            if policy.is_none() || fault(&policy).is_some() {
+                return Ok(GateResult::new(Gate::Verification, 0, "", &[fault_of_base]));
+            }
+        }
         let verifiers = policy.as_ref().map_or(&[][..], |policy| &policy.settings.verify);
         let mut errors = Vec::new();
         if !verifiers.is_empty() {

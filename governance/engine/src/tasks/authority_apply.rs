@@ -73,7 +73,7 @@ pub fn authority_apply(
                 contract = match kept {
                     Some(task) if task.contract.write_scopes == scopes => None,
                     Some(task) => Some(task.contract.amended(&scopes, None, &policy)?),
-                    None => Some(terms.compile(cx, &now, &policy)?),
+                    None => Some(terms.compile(cx, ledger, &now, &policy)?),
                 };
                 Action::Claim { again, holder, lease_id: required(&payload.lease_id, "lease_id")?, scopes, expires_at }
             }

@@ -46,8 +46,10 @@ pub(super) struct Terms<'a> {
 }
 
 impl Terms<'_> {
-    pub fn compile(&self, cx: &Context, now: &Timestamp, policy: &Policy) -> Result<Contract> {
+    /// Unless a risk is given, a task that has been claimed before keeps its own.
+    pub fn compile(&self, cx: &Context, ledger: &Ledger, now: &Timestamp, policy: &Policy) -> Result<Contract> {
         let Self { id, title, actor, scopes, risk, expires_at } = *self;
+        let risk = risk.or(ledger.task(id)?.map(|earlier| earlier.contract.effective_risk));
         let base_ref = &cx.repo.branch()?.unwrap_or_else(|| "HEAD".to_owned());
         let no_commit = || "0".repeat(cx.repo.empty_tree().to_string().len());
         let base_sha = &cx.repo.head()?.map_or_else(no_commit, |head| head.to_string());
@@ -64,6 +66,7 @@ impl<'c> Desk<'c> {
             let expires_at = &new.expiry.resolve(now, None, &self.policy)?;
             Terms { id, title: new.title, actor, scopes: &scopes, risk: new.risk, expires_at }.compile(
                 self.cx,
+                ledger,
                 now,
                 &self.policy,
             )
@@ -99,8 +102,8 @@ impl<'c> Desk<'c> {
         self.take("amend", json!({}), |ledger, worktree| {
             let task = self.held(ledger, worktree)?;
             let (lease, risk) = (task.lease(), task.contract.effective_risk);
-            if let Some(lower) = amendment.risk.filter(|asked| *asked < risk) {
-                return Err(invalid(format!("{} is {risk}, and its risk cannot be lowered to {lower}", task.id())));
+            if let Some(objection) = amendment.risk.and_then(|asked| task.lowering_to(asked)) {
+                return Err(invalid(objection));
             }
             let scopes = amended_scopes(&lease.scope_prefixes, &add, &drop)?;
             let contract = task.contract.amended(&scopes, amendment.risk, &self.policy)?;

@@ -51,6 +51,12 @@ impl Grants<'_, '_> {
         let event = decide(&request, current.as_ref().map(|task| task.lease()), others, is_shared, &now)
             .map_err(|denials| Error::refused(denials.iter().map(|denial| self.word(ledger, denial, &now))))?;
 
+        if let Some(objection) =
+            current.as_ref().zip(contract.as_ref()).and_then(|(task, new)| task.lowering_to(new.effective_risk))
+        {
+            return Err(Problem::new(Code::ContractInvalid, objection + "; new work can take another id").into());
+        }
+
         let mut events = current.as_ref().map(|task| task.events().to_vec()).unwrap_or_default();
         events.push(event);
         let task =
@@ -112,7 +118,7 @@ impl Grants<'_, '_> {
             Denial::NoChain(_) => Problem::new(Code::NoTask, denial),
             Denial::NotHolder(_) => Problem::new(Code::LeaseLost, denial),
             Denial::Ended(lease) | Denial::Expired(lease) => {
-                task_ended(lease).fix(format!("saf task reclaim {}", lease.task_id))
+                task_ended(lease, now).fix(format!("saf task reclaim {}", lease.task_id))
             }
             Denial::NoTransition { from, to } => {
                 let steps =

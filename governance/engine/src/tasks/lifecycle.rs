@@ -95,10 +95,10 @@ impl<'c> Desk<'c> {
     pub fn join(&self, id: &TaskId) -> Result<Rc<Task>> {
         let (task, mut worktree) = self.update("join", |ledger, worktree| {
             self.require_free(ledger, worktree, Some(id))?;
-            let task = find(ledger, id)?;
-            match task.lease().is_live(&saf_store::now()) {
+            let (task, now) = (find(ledger, id)?, saf_store::now());
+            match task.lease().is_live(&now) {
                 true => Ok(task),
-                false => Err(task_ended(task.lease()).fix(format!("saf task reclaim {id}")).into()),
+                false => Err(task_ended(task.lease(), &now).fix(format!("saf task reclaim {id}")).into()),
             }
         })?;
         let joined = task.lease().worktree_id.as_str() != worktree.id;

@@ -63,7 +63,7 @@ impl From<&Task> for TaskView {
 /// When a lease is to end.
 #[derive(Clone, Debug)]
 pub enum Expiry {
-    /// After as long as it was last given, or for a new one 8 hours; never beyond the policy's limit.
+    /// After 8 hours, or as long as it was last given if that is more; never beyond the policy's limit.
     Default,
     After(Ttl),
     At(Timestamp),

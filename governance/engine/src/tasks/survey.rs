@@ -23,7 +23,7 @@ pub struct Snapshot<'c> {
 
 /// A fresh ledger, or the cached one if `cached` or when the remote does not answer.
 pub fn snapshot(cx: &Context, cached: bool) -> Result<Snapshot<'_>> {
-    let authority = cx.authority(&*cx.current_policy()?);
+    let authority = cx.authority(&cx.current_policy()?);
     let fresh = (!cached).then(|| authority.fresh().map_err(Error::from));
     let (ledger, offline) = match fresh {
         Some(Err(error)) if error.has(Code::LedgerUnreachable) => (authority.cached()?, Some(error)),

@@ -122,7 +122,7 @@ impl Advice {
             }
             Refusal::LeaseExpired(lease) => {
                 let can_reclaim = self.holds(&lease.task_id) && !self.taken.contains(&lease.task_id);
-                let problem = task_ended(lease);
+                let problem = task_ended(lease, &self.now);
                 if can_reclaim { problem.fix("saf task reclaim") } else { problem }.fix(self.let_go())
             }
             Refusal::LeaseLost(loss) => self.lease_lost(loss),
@@ -220,9 +220,9 @@ pub fn task_held(code: Code, lease: &Lease, unblock: Option<Unblock>, now: &Time
 }
 
 /// Says how a lease that is not live came to its end.
-pub fn task_ended(lease: &Lease) -> Problem {
+pub fn task_ended(lease: &Lease, now: &Timestamp) -> Problem {
     let Lease { task_id, expires_at, next_state, .. } = lease;
-    let message = match lease.terminal && *next_state != crate::lease::State::Aborted {
+    let message = match lease.terminal && (*next_state != crate::lease::State::Aborted || now < expires_at) {
         true => format!("{task_id} has ended, in state {next_state}"),
         false => format!("the lease on {task_id} expired at {expires_at}"),
     };

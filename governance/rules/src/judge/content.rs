@@ -53,7 +53,7 @@ fn take(counts: &mut HashMap<&str, usize>, finding: &Finding) -> bool {
 fn is_new_credential_file(change: &Change, files: &[&FileSecrets]) -> bool {
     let is_credential = |change: &Change| is_credential_file(change.path.folded());
     let moved_from = |other: &Change| other.new.is_none() && other.old == change.new && is_credential(other);
-    change.old.is_none()
+    change.old.as_ref().is_none_or(|entry| !entry.is_file())
         && change.new.as_ref().is_some_and(|entry| entry.is_file())
         && is_credential(change)
         && !files.iter().any(|file| moved_from(file.change))

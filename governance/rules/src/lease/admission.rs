@@ -90,13 +90,11 @@ fn regrant(event: &Event, current: Option<&Lease>, now: &Timestamp) -> Result<()
 fn check_new_contract(before: Option<&Task>, after: &Task, added: &[Event]) -> Vec<String> {
     let mut faults = crate::contract::verify(&json!(after.contract));
     let has = |event_type| added.iter().any(|event| event.event_type == event_type);
-    if let Some(before) = before.filter(|_| !has(EventType::Claim)) {
-        if !has(EventType::Reclaim) {
+    if let Some(before) = before {
+        if !has(EventType::Claim) && !has(EventType::Reclaim) {
             faults.push("its contract changes without a new lease".to_owned());
         }
-        if after.contract.effective_risk < before.contract.effective_risk {
-            faults.push("its risk has been lowered".to_owned());
-        }
+        faults.extend(before.lowering_to(after.contract.effective_risk));
     }
     faults
 }

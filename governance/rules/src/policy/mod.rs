@@ -145,6 +145,11 @@ impl Policy {
         }
     }
 
+    /// Why `file` could not be read, if it could not.
+    pub fn fault_in(&self, file: PolicyFile) -> Option<&PolicyError> {
+        self.faults.iter().find(|fault| fault.file == file)
+    }
+
     /// Whether `path` is neither a verification control, nor documentation, nor the agents' memory.
     pub fn is_implementation(&self, path: &RepoPath) -> bool {
         !(self.sensitive.is_verification_control(path)

@@ -68,6 +68,11 @@ pub struct Reviewer {
     pub expires_at: Timestamp,
 }
 
+impl Approval {
+    /// How the fault of a revoked approval starts. Its time follows.
+    pub const REVOKED: &str = "it was revoked at";
+}
+
 impl Record for Approval {
     const DIGEST_FIELD: Option<&'static str> = Some("approval_digest");
 
@@ -90,7 +95,7 @@ impl Record for Approval {
         if self.expires_at <= self.issued_at {
             faults.push("`expires_at` is not after `issued_at`".to_owned());
         }
-        faults.extend(self.revoked_at.as_ref().map(|time| format!("it was revoked at {time}")));
+        faults.extend(self.revoked_at.as_ref().map(|time| format!("{} {time}", Self::REVOKED)));
         faults
     }
 }

@@ -57,10 +57,6 @@ pub trait Record: Serialize + DeserializeOwned {
         }
         Self::read(&value)
     }
-
-    fn seal(&self) -> Result<Self, Vec<String>> {
-        Self::seal_value(json!(self))
-    }
 }
 
 /// Empty, and so equal to no digest, if `value` has no canonical form.

@@ -21,7 +21,7 @@ mod tokens;
 
 pub use credential_files::{SECRET_LIKE_PATTERNS, is_credential_file, is_credential_path};
 pub use redact::{find_secret_like, redact, redact_value, redact_with};
-pub use scan::{Finding, scan};
+pub use scan::{Finding, encoding_mark, scan};
 
 /// The set of redaction rules that a manifest names. Each version includes the one before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]

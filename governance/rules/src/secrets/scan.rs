@@ -29,6 +29,11 @@ pub fn scan(content: &[u8]) -> Vec<Finding> {
     }
 }
 
+/// The bytes that a later piece of `content` must start with, to be scanned as its start is.
+pub fn encoding_mark(content: &[u8]) -> &[u8] {
+    content.get(..2).filter(|mark| matches!(mark, [0xff, 0xfe] | [0xfe, 0xff])).unwrap_or_default()
+}
+
 /// Windows PowerShell writes UTF-16 when output is redirected to a file.
 fn scan_utf16(content: &[u8], decode: fn([u8; 2]) -> u16) -> Vec<Finding> {
     let narrow = |&unit| u8::try_from(decode(unit)).unwrap_or(u8::MAX);

@@ -2,16 +2,20 @@
 
 use std::cell::RefCell;
 use std::path::PathBuf;
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use saf_repo::{Id, Listing, PushOutcome, Repo};
+use saf_rules::policy::Policy;
 
 use super::merge::contains;
 use super::{Ledger, SEEN_REF};
 use crate::{Error, Local, Result, files};
 
-/// How long an update goes on losing to other writers before it gives up.
+/// An update gives up when it has lost to other writers both this long and this often. On a slow
+/// link or a busy machine, the time alone would be only a few turns.
 const PATIENCE: Duration = Duration::from_secs(120);
+const MOST_LOSSES: u32 = 100;
 /// How often a remote may say no, with no other writer to explain it.
 const MOST_DECLINES: u32 = 4;
 
@@ -19,6 +23,7 @@ const MOST_DECLINES: u32 = 4;
 pub struct Authority<'r> {
     pub(super) repo: &'r Repo,
     pub(super) local: &'r Local,
+    pub(super) policy: Rc<Policy>,
     /// The ledger's ref on the remote.
     pub(super) name: String,
     /// The remote that was last asked, and what it had.
@@ -26,8 +31,8 @@ pub struct Authority<'r> {
 }
 
 impl<'r> Authority<'r> {
-    pub fn new(repo: &'r Repo, local: &'r Local, ref_name: &str) -> Self {
-        Self { repo, local, name: ref_name.to_owned(), answer: RefCell::default() }
+    pub fn new(repo: &'r Repo, local: &'r Local, policy: Rc<Policy>) -> Self {
+        Self { repo, local, name: policy.settings.ledger_ref().to_owned(), policy, answer: RefCell::default() }
     }
 
     pub fn ref_name(&self) -> &str {
@@ -75,7 +80,7 @@ impl<'r> Authority<'r> {
     ) -> std::result::Result<(T, Ledger<'r>), E> {
         let _lock = files::lock(&self.mutex())?;
         let started = Instant::now();
-        let (mut lost_at, mut declines, mut backoff) = (None, 0, 20);
+        let (mut lost_at, mut losses, mut declines, mut backoff) = (None, 0, 0, 20);
         let mut just_asked = self.answer_if_current()?;
         loop {
             let asked = just_asked.take().map_or_else(|| self.ask(), |asked| Ok(Some(asked)))?;
@@ -83,7 +88,8 @@ impl<'r> Authority<'r> {
             let Some(cause) = self.store(&mut ledger, asked.as_ref())? else { return Ok((outcome, ledger)) };
             declines = if lost_at == asked { declines + 1 } else { 0 };
             lost_at = asked;
-            if declines == MOST_DECLINES || started.elapsed() > PATIENCE {
+            losses += 1;
+            if declines == MOST_DECLINES || (losses >= MOST_LOSSES && started.elapsed() > PATIENCE) {
                 let remote = lost_at.unwrap_or_default().0;
                 return Err(Error::LedgerDeclined { remote, name: self.name.clone(), cause }.into());
             }
@@ -106,7 +112,7 @@ impl<'r> Authority<'r> {
         }
         match (ledger.commit, asked) {
             (Some(commit), None) => {
-                files::remove(&self.source_file())?;
+                files::remove(&self.local.source_file())?;
                 self.repo.set_ref(SEEN_REF, commit)?;
             }
             (Some(commit), Some((remote, tip))) if *tip != Some(commit) => {
@@ -141,14 +147,14 @@ impl<'r> Authority<'r> {
             (_, seen) => seen,
         };
         if let Some(seen) = lacking {
-            if self.source()?.is_some_and(|source| source.remote == remote && source.name == self.name) {
+            if self.local.source()?.is_some_and(|source| source.remote == remote && source.name == self.name) {
                 let (remote, name) = (remote.to_owned(), self.name.clone());
                 return Err(Error::LedgerRewritten { remote, name, gone: tip.is_none() });
             }
             match self.displaced_by(remote)? {
                 None => {
                     let mut ledger = Ledger::at(self.repo, tip.or(Some(seen)))?;
-                    tip.map(|_| ledger.absorb(seen)).transpose()?;
+                    tip.map(|_| ledger.absorb(seen, &self.policy)).transpose()?;
                     return Ok(ledger);
                 }
                 // The two may be different teams', so neither is uploaded to the other unasked.

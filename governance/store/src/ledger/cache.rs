@@ -30,7 +30,15 @@ const SOURCE_FILE: &str = "ledger-source.json";
 
 impl Local {
     pub fn has_met_a_remote(&self) -> bool {
-        self.shared.join(SOURCE_FILE).exists()
+        self.source_file().exists()
+    }
+
+    pub(super) fn source(&self) -> Result<Option<Source>> {
+        files::read_json(&self.source_file())
+    }
+
+    pub(super) fn source_file(&self) -> PathBuf {
+        self.shared.join(SOURCE_FILE)
     }
 }
 
@@ -42,7 +50,7 @@ impl<'r> Authority<'r> {
 
     /// When the cached ledger was last known to be the remote's.
     pub fn confirmed_at(&self) -> Option<Timestamp> {
-        let modified = self.source_file().metadata().and_then(|file| file.modified()).ok()?;
+        let modified = self.local.source_file().metadata().and_then(|file| file.modified()).ok()?;
         Some(Timestamp::from_unix(unix_seconds(modified)))
     }
 
@@ -64,7 +72,7 @@ impl<'r> Authority<'r> {
         let seen = self.repo.resolve(SEEN_REF)?;
         let fetched = self.repo.resolve(FETCHED_REF)?.filter(|fetched| Some(*fetched) != seen);
         let Some(fetched) = fetched else { return Ok(seen) };
-        let weighed = self.source()?.and_then(|source| source.fetched).filter(|_| seen.is_some());
+        let weighed = self.local.source()?.and_then(|source| source.fetched).filter(|_| seen.is_some());
         if weighed == Some(fetched.to_string()) || self.repo.remote_names().is_empty() {
             return Ok(seen);
         }
@@ -78,8 +86,8 @@ impl<'r> Authority<'r> {
         self.add_refspec(remote)?;
         let fetched = self.repo.resolve(FETCHED_REF)?.map(|id| id.to_string());
         let source = Source { version: Version1, remote: remote.to_owned(), name: self.name.clone(), fetched };
-        let path = self.source_file();
-        if self.source()?.as_ref() != Some(&source) {
+        let path = self.local.source_file();
+        if self.local.source()?.as_ref() != Some(&source) {
             return files::write_json(&path, &source);
         }
         let touch = std::fs::File::options()
@@ -87,13 +95,5 @@ impl<'r> Authority<'r> {
             .open(&path)
             .and_then(|file| file.set_modified(std::time::SystemTime::now()));
         touch.map_err(files::io_error(&path))
-    }
-
-    pub(super) fn source(&self) -> Result<Option<Source>> {
-        files::read_json(&self.source_file())
-    }
-
-    pub(super) fn source_file(&self) -> PathBuf {
-        self.local.shared.join(SOURCE_FILE)
     }
 }

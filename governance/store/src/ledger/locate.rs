@@ -1,27 +1,33 @@
 //! Which remote holds the ledger.
 
-use saf_repo::Listing;
+use saf_repo::{Listing, Repo};
 
 use super::Authority;
-use crate::{Error, Result};
+use crate::{Error, Local, Result};
 
 const UPSTREAM: &str = "upstream";
 
-impl Authority<'_> {
+impl Local {
     /// The ledger's remote, as far as this clone knows without asking: `saf.remote`, else
     /// `upstream` if it has had a ledger, else `origin`, else the only one.
-    pub fn remote(&self) -> Result<Option<String>> {
-        let names = self.repo.remote_names();
+    pub fn ledger_remote(&self, repo: &Repo) -> Result<Option<String>> {
+        let names = repo.remote_names();
         let named = |wanted: &str| names.iter().find(|name| *name == wanted).cloned();
         let last_used = self.source()?.and_then(|source| named(&source.remote));
         let upstream = last_used.clone().filter(|name| name == UPSTREAM);
-        match (self.repo.config("saf.remote").or(upstream).or(named("origin")).or(last_used), &names[..]) {
+        match (repo.config("saf.remote").or(upstream).or(named("origin")).or(last_used), &names[..]) {
             (None, [first, _, ..]) => {
                 let why = "this clone has several remotes, and none is `origin`".to_owned();
                 Err(Error::WhichRemote { why, likely: first.clone() })
             }
             (chosen, _) => Ok(chosen.or(names.first().cloned())),
         }
+    }
+}
+
+impl Authority<'_> {
+    pub fn remote(&self) -> Result<Option<String>> {
+        self.local.ledger_remote(self.repo)
     }
 
     /// Asks the remotes, and returns the ledger's with the refs that it has.
@@ -45,7 +51,7 @@ impl Authority<'_> {
 
     /// The remote that held the ledger until `remote` turned up with one, if the user did not ask for the move.
     pub(super) fn displaced_by(&self, remote: &str) -> Result<Option<String>> {
-        let previous = self.source()?.map(|source| source.remote).filter(|previous| previous != remote);
+        let previous = self.local.source()?.map(|source| source.remote).filter(|previous| previous != remote);
         let is_unasked = remote == UPSTREAM && self.repo.config("saf.remote").is_none();
         Ok(previous.filter(|previous| is_unasked && self.repo.remote_names().contains(previous)))
     }

@@ -2,8 +2,8 @@
 
 use bstr::ByteSlice;
 use saf_repo::{Id, Repo};
-use saf_rules::lease::{Action, Request, State, decide};
-
+use saf_rules::lease::{Action, Request, State, decide, overlaps};
+use saf_rules::policy::Policy;
 use saf_rules::task::Task;
 
 use super::Ledger;
@@ -46,7 +46,7 @@ pub(super) fn contains(repo: &Repo, newer: Id, older: Id) -> Result<bool> {
 impl Ledger<'_> {
     /// Takes in the valid tasks of `other`, as a merge commit. Where two chains of a task have
     /// parted, or two live leases overlap, this ledger's stands.
-    pub(super) fn absorb(&mut self, other: Id) -> Result<()> {
+    pub(super) fn absorb(&mut self, other: Id, policy: &Policy) -> Result<()> {
         let theirs = Ledger::unverified(self.repo, Some(other));
         let now = crate::now();
         let mut arrivals = Vec::new();
@@ -62,12 +62,11 @@ impl Ledger<'_> {
         }
         for mut task in arrivals.into_iter().filter(|task| task.lease().is_live(&now)) {
             let lease = task.lease();
-            let overlaps = !self
-                .live_tasks(&now, |other| !other.is(task.id()) && other.overlaps(&lease.scope_prefixes))?
-                .is_empty();
+            let others = self.open_tasks(|other| other.overlaps(&lease.scope_prefixes))?;
+            let is_in_the_way = !overlaps(lease, others.iter().map(|other| other.lease()), policy, &now).is_empty();
             let action = Action::Release { holder: lease.holder(), token: lease.fencing_token, to: State::Superseded };
             let request = Request { task_id: task.id().clone(), action, authority_run_url: None };
-            if let (true, Ok(event)) = (overlaps, decide(&request, Some(lease), [], |_| false, &now)) {
+            if let (true, Ok(event)) = (is_in_the_way, decide(&request, Some(lease), [], |_| false, &now)) {
                 task.push(event);
                 self.put(task)?;
             }

@@ -18,21 +18,22 @@ impl<'r> Authority<'r> {
                 if let Err(too_new @ Error::LedgerTooNew(_)) = Ledger::unverified(self.repo, Some(tip)).check_format() {
                     return Err(too_new);
                 }
-                ledger.absorb(tip)?;
+                ledger.absorb(tip, &self.policy)?;
             }
             Ok(((), ledger))
         });
         repaired.map(drop)
     }
 
-    /// The newest ledger in the history of `commit` that verifies.
+    /// The newest ledger in the history of `commit` that verifies, its archive too.
     fn last_valid(&self, commit: Option<Id>) -> Result<Ledger<'r>> {
-        let mut read = Ledger::at(self.repo, commit);
+        let verified = |commit| Ledger::at(self.repo, commit).and_then(|ledger| ledger.all_tasks().map(|_| ledger));
+        let mut read = verified(commit);
         let mut at = commit;
         while let (Err(Error::LedgerInvalid { .. }), Some(invalid)) = (&read, at) {
             at = self.repo.commit(invalid)?.parents.first().copied();
             match at.map_or(self.repo.resolve(SEEN_REF)?.filter(|seen| Some(*seen) != commit), Some) {
-                Some(earlier) => read = Ledger::at(self.repo, Some(earlier)),
+                Some(earlier) => read = verified(Some(earlier)),
                 None => break,
             }
         }
