@@ -244,3 +244,36 @@ fn risk_that_shows_only_in_the_diff_needs_the_reviewer_who_is_no_approval() {
     crew.sh(&format!("git push -q origin {branch}")).passes();
     crew.sh(&format!("git push origin {branch}:main")).refused("APPROVAL_REQUIRED");
 }
+
+#[test]
+fn a_credential_file_is_in_no_kept_patch() {
+    let crew = Crew::new();
+    crew.solo("src/", "echo swordfish > keystore.p12; echo marlin > src/credentials.json; echo kept > src/a")
+        .blocked("SCOPE_VIOLATION");
+    crew.sh("cat .git/safrs-control-plane/gaffer/*/attempts/*.patch")
+        .says("+kept")
+        .never_says("swordfish")
+        .never_says("marlin");
+}
+
+#[test]
+fn a_staged_repository_is_no_submodule_for_being_named_like_one() {
+    let crew =
+        Crew::with(json!({"max_attempts": 1}), &[(".gitmodules", "[submodule \"a\"]\n\tpath = vendor/libfoo\n")]);
+    let script = "git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),lib && mkdir lib";
+    assert!(crew.solo("lib/", script).blocked("ENVIRONMENT_FAILURE").to_string().contains("repository of its own"));
+}
+
+#[test]
+fn a_reviewer_is_asked_again_for_a_verdict_and_not_while_paused() {
+    let crew = Crew::with(json!({"reviewer": "script"}), &[]);
+    crew.home.write("reviewer", "{}");
+    crew.solo("src/", "echo a > src/a").blocked("REVIEW_REJECTED");
+    assert_eq!(crew.requests("reviewer").len(), 2);
+
+    crew.home.write("reviewer", r#"{"verdict": "SHIP"}"#);
+    let paused = crew.solo("src/", "echo a > src/a; (cd ~/../ana && saf pause >&2)").gaffer("run Work").json();
+    assert_eq!((&paused["status"], crew.requests("reviewer").len()), (&json!("INTERRUPTED"), 2));
+    crew.sh("saf resume").ok();
+    assert_eq!(crew.gaffer(&format!("resume {}", text(&paused["run_id"]))).ok().json()["status"], "READY");
+}

@@ -158,3 +158,12 @@ fn over_mcp_an_agent_confirms_only_up_to_its_level() {
     ana.sh(replies[0]["result"]["structuredContent"]["problems"][0]["fix"].as_str().unwrap()).ok();
     ana.sh("test ! -e a.txt").ok();
 }
+
+#[test]
+fn no_output_shows_a_file_that_could_not_be_read() {
+    let ana = clone_with(json!({"validate": [{"argv": ["sh", "-c", "cat .env; exit 1"]}]}));
+    ana.write("server.pem", "first line\nswordfish-swordfish\n").write(".env", format!("A={}\n", "marlin".repeat(100)));
+    ana.workspace("run -- tail -n +2 server.pem").ok().never_says("swordfish");
+    ana.write("../b.json", r#"{"version": 1, "edits": [{"kind": "create_file", "path": "a", "content": ""}]}"#);
+    ana.workspace("apply ../b.json").fails(1, "VALIDATION_FAILED").never_says("marlin");
+}

@@ -153,3 +153,29 @@ fn a_batch_of_many_files_is_applied_whole_or_not_at_all() {
     ana.workspace("apply ../batch.json").ok();
     assert_eq!((ana.contents().len(), ana.read("d2/f299")), (before.len() + 303, "299".to_owned()));
 }
+
+#[test]
+fn unfinished_work_is_restored_though_it_fails_validation() {
+    let ana = clone_with(json!({"validate": [{"argv": ["sh", "-c", "! grep -q half README.md"]}]}));
+    let id = ana.run_script("echo half > README.md").fails(1, "VALIDATION_FAILED").id();
+    ana.workspace(&format!("restore {id} README.md")).ok();
+    assert_eq!(ana.read("README.md"), "half\n");
+}
+
+#[test]
+fn what_a_command_hides_behind_its_own_ignore_rule_is_named() {
+    let ana = Team::new().member("ana");
+    let run = ana.run_script("echo dist/ > .gitignore; mkdir dist; echo x > dist/app.js; exit 1");
+    assert_eq!(run.fails(1, "COMMAND_FAILED").json()["not_restored"], json!(["dist"]));
+    assert_eq!(ana.out("git status --porcelain"), "?? dist/");
+}
+
+#[test]
+fn a_validator_that_could_change_an_unsaved_file_needs_approval() {
+    let declared = json!([{"argv": ["touch"], "effects": ["writes_workspace"]}]);
+    let ana = clone_with(json!({"max_checkpoint_bytes": 10_000, "commands": declared}));
+    let touching = json!({"version": 1, "edits": [write("a", "a")], "validate": [{"argv": ["touch", "b"]}]});
+    ana.write("big", "b".repeat(20_000)).apply(&touching, "").fails(1, "ROLLBACK_INSUFFICIENT");
+    ana.sh("test ! -e a -a ! -e b").ok();
+    ana.apply(&touching, "--approve").ok();
+}

@@ -5,10 +5,10 @@ use std::rc::Rc;
 
 use saf_engine::gate::usage_of;
 use saf_engine::{Context, Error, Result, Standing, budget};
-use saf_guard::controls::Controls;
+use saf_guard::controls::Mode;
 use saf_repo::Id;
 use saf_rules::budget::{NETWORK_REQUESTS, TOOL_CALLS};
-use saf_rules::problem::{Code, Problem};
+use saf_rules::problem::Code;
 use saf_rules::review::{Record, RunContract, RunState};
 use saf_rules::task::Task;
 use saf_rules::time::Timestamp;
@@ -22,7 +22,7 @@ use crate::journal::write_json;
 use crate::judging::check_commit;
 use crate::lease::{check_fence, fresh_task};
 use crate::provider::Role;
-use crate::run::{Run, Setback, Step};
+use crate::run::{Run, Setback, Step, heed_controls};
 
 struct Attempt<'a> {
     run: &'a Run<'a>,
@@ -32,6 +32,7 @@ struct Attempt<'a> {
     /// As it was when the attempt began, with this attempt counted.
     item: Item,
     base: Id,
+    base_tree: Id,
     task: Rc<Task>,
     started_at: Timestamp,
     /// What the worker has left in the worktree.
@@ -43,9 +44,7 @@ impl Run<'_> {
     pub fn work_on(&self, index: usize) -> Result<()> {
         while self.journal().items[index].state == State::Ready {
             let caller = Context::open(&self.root)?;
-            if Controls::of(&caller)?.paused {
-                return Err(Problem::new(Code::Paused, "this worktree is paused").fix("saf resume").into());
-            }
+            heed_controls(&caller, Mode::Execute)?;
             let outcome = self.attempt(index);
             let item = self.journal().items[index].clone();
             match outcome {
@@ -68,10 +67,21 @@ impl Run<'_> {
         let (top, cx) = (worktree.path(), &Context::open(worktree.path())?);
         self.check_verifiers(top)?;
         self.check_calls_left(&item)?;
+        let base_tree = cx.repo.commit(base)?.tree;
         let task = self.claim(cx, index, &item, base)?;
         let outcome = self.begin_attempt(index).and_then(|item| {
-            let mut attempt =
-                Attempt { run: self, cx, top, index, item, base, task, started_at: saf_store::now(), tree: None };
+            let mut attempt = Attempt {
+                run: self,
+                cx,
+                top,
+                index,
+                item,
+                base,
+                base_tree,
+                task,
+                started_at: saf_store::now(),
+                tree: None,
+            };
             let outcome = self.renewing(top, || attempt.carry_out());
             attempt.conclude(&outcome)?;
             outcome
@@ -129,11 +139,11 @@ impl Attempt<'_> {
         check_fence(&self.task, Standing::of(cx)?.task.as_deref())?;
         self.count_guarded_actions()?;
         check_status(&answer)?;
-        if tree == cx.repo.commit(self.base)?.tree {
+        if tree == self.base_tree {
             return Err(Failure::new(Code::NoChange, "the worker changed nothing").into());
         }
 
-        check_submodules(cx, self.base, tree)?;
+        check_submodules(cx, self.base_tree, tree)?;
         let mut commit = run.commit(cx, &self.item, &self.lease(), tree, self.base)?;
         let check = check_commit(cx, self.base, commit)?;
         if check.risk > self.task.contract.effective_risk {
@@ -199,7 +209,7 @@ impl Attempt<'_> {
         };
         let was_scanned =
             reason.is_some_and(|failure| matches!(failure.failure_class, Code::ScopeViolation | Code::TestFailure));
-        let patch = self.tree.map(|tree| self.run.patch(self.base, tree, was_scanned)).transpose()?.flatten();
+        let patch = self.tree.map(|tree| self.run.patch(self.base_tree, tree, was_scanned)).transpose()?.flatten();
         if let Some(patch) = patch.filter(|patch| !patch.is_empty()) {
             saf_store::replace_private_file(&self.file("patch"), patch.as_bytes())?;
         }

@@ -8,7 +8,7 @@ use saf_engine::{Context, Error, Result};
 use saf_repo::{Id, parse_id};
 use saf_rules::change::Entry;
 use saf_rules::problem::Code;
-use saf_rules::secrets::{is_credential_file, redact};
+use saf_rules::secrets::{is_credential_path, redact};
 use saf_rules::trailer::Trailer;
 use saf_store::Noted;
 
@@ -52,11 +52,17 @@ fn dissolve_nested_repositories(cx: &Context) -> Result<()> {
 }
 
 /// Fails if the worker has itself staged a pointer to a repository that is no submodule.
-pub fn check_submodules(cx: &Context, base: Id, tree: Id) -> Step<()> {
-    let declared = cx.repo.file_at(tree, ".gitmodules")?.unwrap_or_default();
+pub fn check_submodules(cx: &Context, base_tree: Id, tree: Id) -> Step<()> {
     let is_pointer = |entry: &Option<Entry>| entry.as_ref().is_some_and(|entry| entry.mode == Entry::SUBMODULE);
-    let mut changes = cx.repo.diff_trees(cx.repo.commit(base)?.tree, tree)?.into_iter();
-    match changes.find(|change| is_pointer(&change.new) && !declared.contains_str(change.path.as_bytes())) {
+    let mut pointers = cx.repo.diff_trees(base_tree, tree)?;
+    pointers.retain(|change| is_pointer(&change.new));
+    if pointers.is_empty() {
+        return Ok(());
+    }
+    let paths = ["config", "-z", "--blob", &format!("{tree}:.gitmodules"), "--get-regexp", r"^submodule\..*\.path$"];
+    let listed = cx.repo.git(paths).output()?.stdout;
+    let declared = Vec::from_iter(listed.split_str(b"\0").filter_map(|entry| Some(entry.split_once_str("\n")?.1)));
+    match pointers.iter().find(|change| declared.iter().all(|path| change.path.as_bytes() != *path)) {
         Some(change) => Err(Failure::new(
             Code::EnvironmentFailure,
             format!("`{}` was staged as a repository of its own; leave it unstaged", change.path),
@@ -137,15 +143,12 @@ impl Run<'_> {
         Ok(repo.git(["update-ref", "-m", "gaffer", &name, &head.to_string(), &old]).outliving_us().run().map(drop)?)
     }
 
-    /// The redacted diff between two commits or trees, without credential files; `None` if it is too large.
+    /// The redacted diff between two trees, without credential files; `None` if it is too large.
     /// Binary content cannot be redacted, so it is there only if it `is_free_of_secrets`.
     pub fn patch(&self, from: Id, to: Id, is_free_of_secrets: bool) -> Result<Option<String>> {
         let repo = Context::open(&self.root)?.repo;
-        let tree =
-            |id: Id| repo.peel(id).and_then(|commit| commit.map_or(Ok(id), |commit| Ok(repo.commit(commit)?.tree)));
-        let (from, to) = (tree(from)?, tree(to)?);
         let changes = repo.diff_trees(from, to)?;
-        let credentials = changes.iter().filter(|change| is_credential_file(change.path.folded()));
+        let credentials = changes.iter().filter(|change| is_credential_path(change.path.folded()));
         let diff = repo.git(["diff-tree", "-r", "-p", "--no-ext-diff"]).args(is_free_of_secrets.then_some("--binary"));
         let diff = diff.args([&from.to_string(), &to.to_string(), "--"]);
         let (mut text, mut beyond) = (Vec::new(), 0);

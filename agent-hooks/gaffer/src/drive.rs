@@ -15,13 +15,17 @@ use crate::item::{Class, Failure, Item, State};
 use crate::lease::Terms;
 use crate::plan::Plan;
 use crate::provider::{Provider, Role};
-use crate::run::{Run, Setback, Step, id_of};
+use crate::run::{Run, Setback, Step, heed_controls, id_of};
 use crate::settings::{EDIT_SETTINGS, SETTINGS_FILE};
 use crate::{Report, Route, Status};
 
 pub fn reviewer_required(why: &str) -> Problem {
     let message = format!("{why}, and R2 work needs a reviewer; set `gaffer.reviewer` to a provider, and commit that");
     Problem::new(Code::ReviewerRequired, message).at(SETTINGS_FILE).fix(EDIT_SETTINGS)
+}
+
+fn lacks_verdict(role: Role, answer: &Value) -> bool {
+    matches!(role, Role::Reviewer) && !matches!(answer["verdict"].as_str(), Some("SHIP" | "FIX_FIRST" | "RETHINK"))
 }
 
 impl Run<'_> {
@@ -103,7 +107,9 @@ impl Run<'_> {
         let mut tries_left = self.settings.max_attempts;
         loop {
             tries_left -= 1;
+            heed_controls(&Context::open(&self.root)?, Mode::Plan)?;
             match self.call(provider, role, request.clone(), directory) {
+                Ok(answer) if tries_left > 0 && lacks_verdict(role, &answer) => {}
                 Err(Setback::Failed(failure)) if failure.failure_class == Code::EnvironmentFailure => {
                     if tries_left == 0 {
                         let causes = vec![Problem::new(unanswered, "the provider gave no answer")];
@@ -195,7 +201,9 @@ impl Run<'_> {
                         format!("its diff is over {} MiB, too large to review", LARGEST_PATCH >> 20),
                     )
                 };
-                let diff = self.patch(id_of(&journal.base_sha)?, head, false)?.ok_or_else(too_large)?;
+                let repo = Context::open(&self.root)?.repo;
+                let (from, to) = (repo.commit(id_of(&journal.base_sha)?)?.tree, repo.commit(head)?.tree);
+                let diff = self.patch(from, to, false)?.ok_or_else(too_large)?;
                 let items = Vec::from_iter(journal.items.iter().map(|item| &item.work));
                 let request = json!({"items": items, "head_sha": journal.head_sha, "diff": diff});
                 let answer = self.consult(reviewer, Role::Reviewer, &request, worktree.path(), Code::ReviewRejected)?;

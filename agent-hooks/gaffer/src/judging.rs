@@ -18,12 +18,11 @@ use crate::item::Failure;
 use crate::provider::Provider;
 use crate::run::{Run, Step};
 
-/// The failure classes from the gravest down, each with the problems that amount to it.
-const CLASSES: [(Code, &[Code]); 4] = [
+/// The failure classes from the gravest down, each with the problems that amount to it. Any other blocks.
+const CLASSES: [(Code, &[Code]); 3] = [
     (Code::SecurityRisk, &[Code::SecretFound, Code::PolicyInvalid]),
     (Code::ScopeViolation, &[Code::OutOfScope, Code::ScopeHeld]),
     (Code::BudgetExhausted, &[Code::BudgetExceeded]),
-    (Code::BlockedRequirement, &[Code::LeaseLost, Code::LeaseExpired, Code::TaskRequired]),
 ];
 
 fn risky(verdict: &Verdict) -> Failure {
@@ -38,6 +37,10 @@ pub fn check_commit(cx: &Context, base: Id, commit: Id) -> Step<Check> {
         if !causes.is_empty() {
             return Err(Failure::caused_by(class, causes).into());
         }
+    }
+    let others = Vec::from_iter(check.problems.iter().filter(|it| it.code != Code::RiskExceedsContract).cloned());
+    if !others.is_empty() {
+        return Err(Failure::caused_by(Code::BlockedRequirement, others).into());
     }
     if check.risk == Risk::R3 {
         return Err(

@@ -6,10 +6,11 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use saf_engine::{Context, Error, Result};
+use saf_guard::controls::{Controls, Mode};
 use saf_repo::{Checkout, Id, parse_id};
 use saf_rules::budget::DIMENSIONS;
 use saf_rules::contract::Contract;
-use saf_rules::problem::Code;
+use saf_rules::problem::{Code, Problem};
 use saf_rules::spending::{Counters, RUNTIME_SECONDS};
 use saf_store::Local;
 use serde_json::{Value, json};
@@ -84,6 +85,17 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 pub fn id_of(sha: &str) -> Result<Id> {
     parse_id(sha).ok_or_else(|| Error::cannot_check(format!("`{sha}` is not a Git id")))
+}
+
+/// A person can stop a run between two calls of a provider, by a pause or a mode that lacks what is `needed`.
+pub fn heed_controls(caller: &Context, needed: Mode) -> Result<()> {
+    match Controls::of(caller)? {
+        Controls { paused: true, .. } => {
+            Err(Problem::new(Code::Paused, "this worktree is paused").fix("saf resume").into())
+        }
+        Controls { mode, .. } if mode != needed && mode != Mode::Execute => Err(mode.refusal_for(needed).into()),
+        _ => Ok(()),
+    }
 }
 
 impl<'p> Run<'p> {

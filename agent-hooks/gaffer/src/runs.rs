@@ -24,19 +24,14 @@ pub struct Request<'a> {
     pub route: Option<Route>,
 }
 
-fn read_only(mode: Mode) -> Error {
-    Problem::new(Code::ModeReadOnly, format!("this worktree is in `{mode}` mode")).fix("saf mode execute").into()
-}
-
 /// Carries out a new run. If that is interrupted, the report says so and has the problems.
 pub fn start(cx: &Context, request: &Request, progress: Progress) -> Result<(Report, Option<Error>)> {
     let mode = Controls::of(cx)?.mode;
     if mode == Mode::Observe {
-        return Err(read_only(mode));
+        return Err(mode.refusal_for(Mode::Execute).into());
     }
     let standing = Standing::of(cx)?;
-    let uncommitted = "The policy in the work tree differs from the committed one, which is what counts.";
-    let note = standing.has_uncommitted_policy()?.then(|| uncommitted.to_owned());
+    let note = standing.has_uncommitted_policy()?.then(|| Standing::UNCOMMITTED_POLICY.to_owned());
     let journal = begin(cx, &standing, request).map_err(|error| Error { note: note.clone(), ..error })?;
     note.iter().for_each(|note| progress(note));
     if mode == Mode::Execute {
@@ -109,7 +104,9 @@ pub fn resume(cx: &Context, id: &str, progress: Progress) -> Result<(Report, Opt
     let journal = run.journal().clone();
     match journal.outcome {
         Some(outcome) => Ok((journal.report(outcome), None)),
-        None if mode == Mode::Observe || (mode == Mode::Plan && journal.has_branch) => Err(read_only(mode)),
+        None if mode == Mode::Observe || (mode == Mode::Plan && journal.has_branch) => {
+            Err(mode.refusal_for(Mode::Execute).into())
+        }
         None => Ok(run.drive(mode)),
     }
 }

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use saf_engine::{Context, Result};
 use saf_rules::document::Version1;
-use saf_rules::problem::Code;
+use saf_rules::problem::{Code, Problem};
 use serde::de::IntoDeserializer;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -41,6 +41,14 @@ named_choice!(Mode {
     #[default]
     Execute
 });
+
+impl Mode {
+    /// The refusal of what takes the mode `needed`.
+    pub fn refusal_for(self, needed: Self) -> Problem {
+        Problem::new(Code::ModeReadOnly, format!("this worktree is in `{self}` mode")).fix(format!("saf mode {needed}"))
+    }
+}
+
 named_choice!(Approval {
     #[default]
     Auto,

@@ -143,11 +143,10 @@ impl Workspace {
         self.check_denials(journal)?;
         let Some(up_to) = journal.ceiling else { return Ok(()) };
         let above = self.unconfirmed(journal, &Confirm { up_to, ..Confirm::default() }, |level| level > up_to);
-        let fix = self.command_line(&match &journal.command {
-            Some(argv) => format!("run -- {}", Vec::from_iter(argv.iter().map(shell)).join(" ")),
-            None => "apply <batch>".to_owned(),
-        });
-        Error::unless_empty(above.into_iter().map(|problem| problem.fix(&fix)).collect())
+        // With `--approve`, the guard keeps an agent from running it.
+        let fix = journal.command.as_ref().map(|argv| Vec::from_iter(argv.iter().map(shell)).join(" "));
+        let fix = fix.map(|words| self.command_line(&format!("run --approve -- {words}")));
+        Error::unless_empty(above.into_iter().map(|problem| Problem { fix: fix.clone(), ..problem }).collect())
     }
 
     /// Checks all that a commit needs, and counts it against the task's budget.

@@ -94,7 +94,7 @@ impl PathRules {
             || self.state_directory.as_ref().is_some_and(|state| root.join(path).starts_with(state))
     }
 
-    fn is_secret_like(&self, path: &str) -> bool {
+    pub(crate) fn is_secret_like(&self, path: &str) -> bool {
         let name = RepoPath::new(path);
         match &self.secret_patterns {
             Some(patterns) => any_matches(patterns, &name),

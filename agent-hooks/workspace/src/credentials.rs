@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::io::Read;
 
-use saf_rules::secrets::{is_credential_path, redact};
+use saf_rules::secrets::redact;
 
 use crate::Workspace;
 
@@ -32,7 +32,7 @@ impl Workspace {
     /// A search prints `PATH:TEXT`, also for part of a line or a file in an ignored directory.
     fn without_match(&self, line: &str) -> String {
         match line.split_once(':') {
-            Some((path, _)) if is_credential_path(path) && self.tree.root().join(path).is_file() => {
+            Some((path, _)) if self.rules.is_secret_like(path) && self.tree.root().join(path).is_file() => {
                 format!("{path}:{MASK}\n")
             }
             _ => line.to_owned(),
@@ -49,7 +49,7 @@ impl Workspace {
                 if is_directory {
                     let is_skipped = ignored.contains(&path) || self.rules.is_reserved(self.tree.root(), &path);
                     pending.extend((!is_skipped).then_some(path));
-                } else if is_credential_path(&path) {
+                } else if self.rules.is_secret_like(&path) {
                     let mut content = Vec::new();
                     let _ = self.tree.reader(&path).and_then(|file| file.take(LARGEST_READ).read_to_end(&mut content));
                     lines.extend(String::from_utf8_lossy(&content).lines().map(|line| line.trim().to_owned()));

@@ -1,9 +1,11 @@
 //! Brings back the bytes that a command's rollback took away.
 
-use saf_rules::problem::{Code, Problem};
+use saf_rules::problem::Code;
 use saf_rules::quote::shell;
 
+use crate::journal::Journal;
 use crate::risk::Operation;
+use crate::rollback::conflict;
 use crate::state::{Entry, State};
 use crate::{Error, Result, Transaction, Workspace};
 
@@ -27,7 +29,7 @@ impl Workspace {
             Some(to) => self.restoring_elsewhere(displaced, to)?,
             None => self.restoring_in_place(id, displaced)?,
         };
-        let mut journal = self.new_journal(vec![entry]);
+        let mut journal = Journal { is_restore: true, ..self.new_journal(vec![entry]) };
         if to.is_some() {
             self.check_denials(&journal)?;
         }
@@ -40,9 +42,9 @@ impl Workspace {
         let found = self.tree.observe(path)?;
         let is_free = !found.is_directory() && [&State::Absent, before, after].contains(&&found);
         let entry = self.assessed(Entry::new(path.clone(), found, after.clone()), Operation::Write);
-        let conflict =
-            || Problem::new(Code::RollbackConflict, "it has been changed since, and stays as it is").at(path);
-        let Some(refusal) = self.immutability(&entry).or_else(|| (!is_free).then(conflict)) else { return Ok(entry) };
+        let Some(refusal) = self.immutability(&entry).or_else(|| (!is_free).then(|| conflict(&entry))) else {
+            return Ok(entry);
+        };
         let copy = format!("./{}.displaced", path.rsplit('/').next().unwrap_or(path));
         Err(refusal.fix(self.command_line(&format!("restore {id} --to {} -- {}", shell(copy), shell(path)))).into())
     }

@@ -40,24 +40,22 @@ impl Error {
 
     /// Fails if there are any `problems`.
     pub(crate) fn unless_empty(problems: Vec<Problem>) -> Result<()> {
-        let kind = match problems.first() {
-            None => return Ok(()),
-            Some(first) if FAILURES.contains(&first.code) => Kind::CannotCheck,
-            Some(_) => Kind::Refused,
-        };
-        Err(Self { kind, problems, details: Box::default() })
+        Self::gather(problems.into_iter().map(|problem| Err::<(), _>(problem.into()))).map(drop)
     }
 
     /// All the values, or all the problems.
     pub(crate) fn gather<T>(results: impl IntoIterator<Item = Result<T>>) -> Result<Vec<T>> {
-        let (mut values, mut problems) = (Vec::new(), Vec::new());
+        let (mut values, mut kind, mut problems) = (Vec::new(), Kind::Refused, Vec::new());
         for result in results {
             match result {
                 Ok(value) => values.push(value),
-                Err(error) => problems.extend(error.problems),
+                Err(error) => {
+                    kind = if error.kind == Kind::CannotCheck { error.kind } else { kind };
+                    problems.extend(error.problems);
+                }
             }
         }
-        Self::unless_empty(problems).map(|()| values)
+        if problems.is_empty() { Ok(values) } else { Err(Self { kind, problems, details: Box::default() }) }
     }
 
     pub(crate) fn with(mut self, fields: impl Serialize) -> Self {

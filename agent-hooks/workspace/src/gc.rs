@@ -45,7 +45,7 @@ impl Workspace {
     }
 
     fn is_spent(&self, journal: &Journal) -> bool {
-        let is_old = (self.clock)().saturating_sub(journal.updated_at_ms)
+        let is_old = (self.options.clock)().saturating_sub(journal.updated_at_ms)
             >= self.settings.retention_hours.saturating_mul(3_600_000);
         match self.stage_of(journal) {
             Stage::Expired => true,

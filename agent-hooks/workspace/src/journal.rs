@@ -70,14 +70,17 @@ pub(crate) struct Journal {
     /// The paths whose bytes a command's rollback has taken away.
     pub displaced: Vec<String>,
     /// The paths that a rollback has not brought back to what they were.
-    #[serde(default)]
     pub not_restored: Vec<String>,
     /// While a batch's validators run, all the files as they were before.
-    #[serde(default)]
     pub watched: Option<Snapshot>,
     /// The highest level of a change that the caller's commands may make.
-    #[serde(default)]
     pub ceiling: Option<Level>,
+    /// Whether the caller has accepted commands that cannot be rolled back in full.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_approved: bool,
+    /// Whether it only brings back displaced bytes, which need not be finished work.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_restore: bool,
 }
 
 impl Journal {

@@ -34,7 +34,7 @@ impl Workspace {
     /// Keeps every other mutation out of this work tree until the file is dropped.
     pub(crate) fn take_lease(&self) -> Result<File> {
         self.store.create()?;
-        let Some(file) = saf_store::hold(&self.store.directory.join(LEASE), self.wait)? else {
+        let Some(file) = saf_store::hold(&self.store.directory.join(LEASE), self.options.wait)? else {
             let message = format!("process {} is changing this work tree", self.lease()?["pid"]);
             return Err(Problem::new(Code::WorkspaceBusy, message).fix("saf workspace lease").into());
         };

@@ -1,6 +1,6 @@
 //! Every file that Git does not ignore, before a command and after it.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
@@ -95,7 +95,8 @@ impl Workspace {
         was_interrupted: bool,
     ) -> Result<Vec<Entry>> {
         // A file is not new because the command has stopped Git from ignoring it.
-        let Scan { states: mut now, repositories, .. } = self.scan(&[ignored, &self.ignored()?].concat())?;
+        let ignored_now = self.ignored()?;
+        let Scan { states: mut now, repositories, .. } = self.scan(&[ignored, &ignored_now].concat())?;
         let mut entries = Vec::new();
         for entry in all {
             let after = now.remove(&entry.path).map_or_else(|| self.tree.observe(&entry.path), Ok)?;
@@ -116,7 +117,13 @@ impl Workspace {
         for entry in entries.iter_mut().filter(|entry| was_interrupted && self.is_later_edit(&entry.path)) {
             entry.is_unsaved = true;
         }
-        for path in repositories.into_iter().map(|directory| directory + "/.git") {
+        // What the command's own ignore rules hide is in plain sight once they are rolled back.
+        let mut hidden = BTreeSet::new();
+        if entries.iter().any(|entry| entry.path.rsplit('/').next() == Some(".gitignore")) {
+            hidden.extend(ignored_now);
+            ignored.iter().chain(all.iter().map(|entry| &entry.path)).for_each(|known| _ = hidden.remove(known));
+        }
+        for path in repositories.into_iter().map(|directory| directory + "/.git").chain(hidden) {
             let after = self.tree.observe(&path)?;
             entries.push(Entry { is_unsaved: true, ..Entry::new(path, State::Absent, after) });
         }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use saf_engine::process::{self, Ending};
+use saf_engine::process::{self, Ending, Finished};
 use saf_rules::problem::{Code, Problem};
 use saf_rules::secrets::redact_value;
 use serde::{Deserialize, Serialize};
@@ -45,7 +45,9 @@ impl Workspace {
             // Outside Git the policy counts at once, and an unreadable one would refuse its own rollback.
             Self::open(self.tree.root(), self.options.clone())?;
         }
-        self.run_validators(&self.settings.validate, journal)?;
+        if !journal.is_restore {
+            self.run_validators(&self.settings.validate, journal)?;
+        }
         let own = journal.validate.clone();
         if !own.is_empty() {
             self.watch_validators(journal)?;
@@ -62,7 +64,6 @@ impl Workspace {
             let command = validation.argv.join(" ");
             journal.validation.push(validation);
             if let Some((how, output)) = failure {
-                let [output] = self.without_credentials([&output]);
                 let error = Error::new(Code::ValidationFailed, format!("`{command}` {how}"));
                 return Err(error.with(serde_json::json!({"output": output})));
             }
@@ -81,7 +82,11 @@ impl Workspace {
             Ok(Ending::Exited(None)) | Err(_) => (Outcome::Aborted, None),
         };
         let failure = match finished {
-            Ok(finished) => finished.failure().map(|how| (how, finished.last_lines(SHOWN_LINES))),
+            Ok(finished) => finished.failure().map(|how| {
+                // A line that has been cut would not be recognised.
+                let [stdout, stderr] = self.without_credentials([&finished.stdout, &finished.stderr]);
+                (how, Finished { stdout, stderr, ..finished }.last_lines(SHOWN_LINES))
+            }),
             Err(error) => Some((format!("could not start: {error}"), String::new())),
         };
         (Validation { argv: redacted(argv), result, exit_code }, failure)

@@ -65,7 +65,7 @@ impl Workspace {
     }
 
     pub(crate) fn stage_of(&self, journal: &Journal) -> Stage {
-        if journal.stage == Stage::Proposed && (self.clock)() >= journal.expires_at_ms {
+        if journal.stage == Stage::Proposed && (self.options.clock)() >= journal.expires_at_ms {
             Stage::Expired
         } else {
             journal.stage

@@ -64,8 +64,6 @@ pub struct Workspace {
     pub(crate) options: Options,
     pub(crate) rules: PathRules,
     pub(crate) store: Store,
-    pub(crate) clock: Rc<dyn Fn() -> u64>,
-    pub(crate) wait: Duration,
 }
 
 impl Workspace {
@@ -100,8 +98,7 @@ impl Workspace {
             options.settings.clone().map_or_else(|| Settings::of(&policy), |given| given.check().map(|()| given))?;
         let state_directory = options.state_directory.clone().map(|given| dunce::canonicalize(&given).unwrap_or(given));
         let rules = PathRules { case_sensitive: settings.case_sensitive, secret_patterns: None, state_directory };
-        let (store, clock, wait) = (Store::at(directory), options.clock.clone(), options.wait);
-        Ok(Self { tree, cx, local, prefix, policy, settings, enclosing, options, rules, store, clock, wait })
+        Ok(Self { tree, cx, local, prefix, policy, settings, enclosing, options, rules, store: Store::at(directory) })
     }
 
     /// The top of the Git work tree, or else the current directory.
@@ -169,9 +166,7 @@ impl Workspace {
     pub(crate) fn require_mode(&self, needed: Mode) -> Result<()> {
         match self.mode()? {
             mode if mode == needed || mode == Mode::Execute => Ok(()),
-            mode => Err(Problem::new(Code::ModeReadOnly, format!("this worktree is in `{mode}` mode"))
-                .fix(format!("saf mode {needed}"))
-                .into()),
+            mode => Err(mode.refusal_for(needed).into()),
         }
     }
 
@@ -181,7 +176,7 @@ impl Workspace {
     }
 
     pub(crate) fn new_journal(&self, entries: Vec<Entry>) -> Journal {
-        let now = (self.clock)();
+        let now = (self.options.clock)();
         Journal {
             version: Version1,
             id: format!("TX-{}-{:.12}", saf_store::now().compact_date(), saf_store::random_hex().to_uppercase()),
@@ -202,6 +197,8 @@ impl Workspace {
             not_restored: Vec::new(),
             watched: None,
             ceiling: None,
+            is_approved: false,
+            is_restore: false,
         }
     }
 
@@ -225,7 +222,7 @@ impl Workspace {
     /// Journals the next stage. If that fails, the transaction is at the stage that it had.
     pub(crate) fn advance(&self, journal: &mut Journal, stage: Stage) -> Result<()> {
         let before = (journal.stage, journal.was_confirmed);
-        (journal.stage, journal.updated_at_ms) = (stage, (self.clock)());
+        (journal.stage, journal.updated_at_ms) = (stage, (self.options.clock)());
         journal.was_confirmed |= stage == Stage::Confirmed;
         // A validator's words may hold a secret, and a finished transaction does not run them again.
         let spent =

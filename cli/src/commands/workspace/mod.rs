@@ -18,7 +18,7 @@ pub fn run(ui: &Ui, args: &Args) -> saf_engine::Result<ExitCode> {
     let wait = Duration::from_secs(args.wait);
     let result = Workspace::open(&root, Options { wait, ..Options::default() }).and_then(|workspace| {
         if workspace.has_uncommitted_policy()? {
-            ui.note("the policy in the work tree differs from the committed one, which is what counts");
+            ui.note(saf_engine::Standing::UNCOMMITTED_POLICY);
         }
         let _progress = (!matches!(args.command, Command::Mcp { .. })).then(|| ui.progress("working"));
         perform(&workspace, &args.command, &root, wait)
