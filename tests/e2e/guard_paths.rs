@@ -197,10 +197,7 @@ fn the_last_file_of_a_large_tree_is_judged_like_the_first() {
     for number in 0..5000 {
         ana.write(&format!("src/orders/part{}/file{number}.py", number % 50), "");
     }
-    let verdict = |command: &str| {
-        let verdict = ana.saf(&["guard", "--json", "--command", command]).json();
-        format!("{} {}", verdict["decision"].as_str().unwrap(), verdict["reasonCode"].as_str().unwrap())
-    };
+    let verdict = |command: &str| ana.verdict(&["--command", command]);
     let reads = [
         "find src -type f -exec cat {} +",
         "find src -name '*_*' | xargs cat",
@@ -217,4 +214,21 @@ fn the_last_file_of_a_large_tree_is_judged_like_the_first() {
     }
     assert_eq!(verdict(edit), "deny OUT_OF_SCOPE");
     assert_eq!(verdict("find src -name '*.py' | xargs wc -l"), "allow OK");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_that_is_replaced_is_not_written_through() {
+    let (_team, ana) = under_task();
+    ana.sh("ln -s /bin/sh src/orders/sh && ln -s /usr src/orders/usr && ln -s /bin/sh docs/sh").ok();
+    for (command, expected) in [
+        ("ln -sf /bin/bash src/orders/sh", "allow OK"),
+        ("mv /tmp/x src/orders/sh", "allow OK"),
+        ("ln -sfn /opt src/orders/usr", "allow OK"),
+        ("mv /tmp/x src/orders/usr", "deny OUTSIDE_REPOSITORY"),
+        ("cp /tmp/x src/orders/sh", "deny OUTSIDE_REPOSITORY"),
+        ("ln -sf /bin/bash docs/sh", "deny OUT_OF_SCOPE"),
+    ] {
+        assert_eq!(ana.verdict(&["--command", command]), expected, "{command}");
+    }
 }

@@ -1,5 +1,7 @@
 //! What the audit log says of an action.
 
+use std::collections::VecDeque;
+
 use saf_rules::secrets::redact;
 
 use crate::action::Action;
@@ -12,13 +14,13 @@ const HIDDEN: &str = "[REDACTED:ASSIGNMENT]";
 const TAKE_PASSWORDS: [&str; 9] =
     ["docker", "mariadb", "mongo", "mongosh", "mysql", "mysqladmin", "mysqldump", "redis-cli", "sshpass"];
 
-/// Never a file's content, and cut only after it is redacted.
+/// No here-document and nothing that a file tool writes, and cut only after it is redacted.
 pub fn describe(action: &Action) -> String {
     let text = match action {
-        Action::Command { text, .. } if without_documents(text).len() > LONGEST_REDACTED => {
-            format!("a command of {} bytes", text.len())
-        }
-        Action::Command { text, .. } => hide_passwords(without_documents(text)),
+        Action::Command { text, .. } => match without_documents(text) {
+            shown if shown.len() > LONGEST_REDACTED => format!("a command of {} bytes", text.len()),
+            shown => hide_passwords(&shown),
+        },
         Action::Read(paths) | Action::List(paths) | Action::Write(paths) => {
             Vec::from_iter(paths.iter().map(|path| path.to_string_lossy())).join(" ")
         }
@@ -28,10 +30,21 @@ pub fn describe(action: &Action) -> String {
     redact(&text).chars().take(LONGEST).collect()
 }
 
-/// The command up to the body of its first here-document.
-fn without_documents(text: &str) -> &str {
-    let body = text.find("<<").and_then(|start| Some(start + text[start..].find('\n')?));
-    &text[..body.unwrap_or(text.len())]
+/// The command without the bodies of its here-documents. One that does not end takes the rest with it.
+fn without_documents(text: &str) -> String {
+    let (mut kept, mut ends) = (String::new(), VecDeque::<&str>::new());
+    for line in text.split_inclusive('\n') {
+        match ends.front() {
+            Some(&end) if line.trim() == end && !end.is_empty() => _ = ends.pop_front(),
+            Some(_) => {}
+            None => {
+                kept.push_str(line);
+                let starts = line.split("<<").skip(1).map(|rest| rest.trim_start_matches(['-', ' ', '\'', '"', '\\']));
+                ends.extend(starts.filter_map(|rest| rest.split(|c: char| !c.is_alphanumeric() && c != '_').next()));
+            }
+        }
+    }
+    kept
 }
 
 /// Hides what is a password by its place in a command, which the redaction of records cannot know.
@@ -79,6 +92,7 @@ mod tests {
         ] {
             assert!(!logged(command).contains("hunter2"), "{}", logged(command));
         }
+        assert_eq!(logged("a \"$(cat <<'E'\nhunter2\nE\n)\" && git push"), "a \"$(cat <<'E'\n)\" && git push");
         assert_eq!(logged("mkdir -p src && git push -u origin HEAD"), "mkdir -p src && git push -u origin HEAD");
     }
 

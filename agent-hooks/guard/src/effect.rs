@@ -65,6 +65,9 @@ pub trait World {
     fn is_directory(&self, path: &Path) -> bool {
         path.symlink_metadata().is_ok_and(|found| found.is_dir())
     }
+    fn is_link(&self, path: &Path) -> bool {
+        path.is_symlink()
+    }
     fn git_alias(&self, name: &str) -> Option<String>;
     /// Whether Git would take `word` for a commit, or for a remote's branch to check out.
     fn is_revision(&self, word: &str) -> bool;

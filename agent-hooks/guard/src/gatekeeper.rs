@@ -37,7 +37,7 @@ pub struct CommandTraits {
 pub fn command_action(argv: &[String]) -> Action {
     let quoted = |word: &String| match SWEEPING.contains(&word.as_str()) {
         true => word.clone(),
-        false => format!("'{}'", word.replace('\'', r"'\''")),
+        false => crate::shell::text::quote(word),
     };
     Action::Command { text: Vec::from_iter(argv.iter().map(quoted)).join(" "), dialect: Dialect::Posix }
 }
@@ -86,7 +86,7 @@ impl<'a> Gatekeeper<'a> {
         if let Some(why) = guard.standing.spend_on_action(&state, &amounts, false)? {
             return Ok(weigh(&[Objection::new(Code::BudgetBreaker, format!("this task is stopped: {why}"))], false));
         }
-        if ruling.method == Some(Method::PlanStep) {
+        if ruling.method == Some(Method::PlanStep) || ruling.verdict.decision == Decision::Ask {
             crate::hook::advance(&state, ruling.plan_steps)?;
         }
         Ok(ruling.verdict)

@@ -13,7 +13,7 @@ use saf_store::GuardState;
 use saf_store::audit::AGENT_ACTION;
 use serde_json::json;
 
-use crate::adapters::{self, Agent, Call, Phase, Reply};
+use crate::adapters::{self, Agent, Call, Phase};
 use crate::calls::Calls;
 use crate::controls::{Controls, Method};
 use crate::describe::describe;
@@ -27,7 +27,7 @@ const DEADLINE: Duration = Duration::from_secs(20);
 const STACK_BYTES: usize = 64 << 20;
 
 /// Reads a payload and answers it. Whatever goes wrong, a panic or a hang too, the answer is a refusal.
-pub fn answer(configured: Agent, payload: impl Read + Send + 'static) -> Reply {
+pub fn answer(configured: Agent, payload: impl Read + Send + 'static) -> String {
     let (sender, receiver) = mpsc::channel();
     let worker = std::thread::Builder::new()
         .stack_size(STACK_BYTES)
@@ -38,7 +38,7 @@ pub fn answer(configured: Agent, payload: impl Read + Send + 'static) -> Reply {
     })
 }
 
-fn read_and_answer(configured: Agent, payload: impl Read) -> Reply {
+fn read_and_answer(configured: Agent, payload: impl Read) -> String {
     let call = match read_call(configured, payload) {
         Ok(call) => call,
         Err(why) => {

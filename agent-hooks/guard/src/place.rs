@@ -59,6 +59,8 @@ impl Surroundings<'_> {
         }
         let (top, is_ours) = self.work_tree_of(path)?;
         Ok(match top.and_then(|top| below(&top, path)) {
+            // Removing a nested repository's `.git` loses its history, and takes no check away.
+            Some(name) if is_ours && is_removed && name.folded().ends_with("/.git") => Place::WorkTree(name),
             Some(name) if name.folded().split('/').any(|part| part == ".git") || is_hook_file(&name) => Place::Controls,
             Some(_) if !is_ours => Place::Outside,
             Some(name) if name.folded().is_empty() => Place::Top,

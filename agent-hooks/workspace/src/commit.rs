@@ -25,7 +25,7 @@ impl Workspace {
             )),
             _ => Err(not_pending()),
         };
-        (journal.ceiling, journal.is_approved) = (Some(confirm.up_to), confirm.approve);
+        journal.ceiling = Some(confirm.up_to);
         let outcome = outcome.and_then(|()| self.carry_out(&mut journal));
         self.conclude("commit", &journal, outcome)
     }
@@ -44,7 +44,7 @@ impl Workspace {
             return Err(denied.clone());
         }
         self.store_draft(&draft)?;
-        let mut journal = Journal { ceiling: Some(confirm.up_to), is_approved: confirm.approve, ..draft.journal };
+        let mut journal = Journal { ceiling: Some(confirm.up_to), ..draft.journal };
         let outcome = authorized.and_then(|()| self.carry_out(&mut journal));
         self.conclude("apply", &journal, outcome)
     }

@@ -2,8 +2,6 @@
 
 use std::collections::HashMap;
 
-use saf_rules::problem::Code;
-
 use crate::commands::{Capability, Judged};
 use crate::journal::Journal;
 use crate::state::{self, Entry};
@@ -19,11 +17,7 @@ impl Workspace {
             return Ok(());
         }
         journal.capability = judged.iter().map(|it| it.capability).fold(journal.capability, Capability::max);
-        let (snapshot, is_whole) = self.snapshot()?;
-        if !is_whole && !journal.is_approved {
-            let message = "a file cannot be checkpointed, so the batch's commands need `--approve`";
-            return Err(Error::new(Code::RollbackInsufficient, message));
-        }
+        let (snapshot, _) = self.snapshot()?;
         self.save_blobs(&snapshot.entries, |entry| &entry.before)?;
         journal.watched = Some(snapshot);
         self.store.save(journal).inspect_err(|_| journal.watched = None)

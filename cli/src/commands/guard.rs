@@ -56,8 +56,8 @@ pub fn answer(agent: Agent) -> ExitCode {
     // A panic's text could quote the payload, and the answer says that there was one.
     std::panic::set_hook(Box::new(|_| {}));
     let reply = saf_guard::answer(agent, std::io::stdin());
-    let _ = std::io::stderr().write_all(reply.stderr.as_bytes());
     let mut stdout = std::io::stdout();
-    let is_delivered = stdout.write_all(reply.stdout.as_bytes()).and_then(|()| stdout.flush()).is_ok();
-    ExitCode::from(if is_delivered { reply.exit } else { 2 })
+    let is_delivered = stdout.write_all(reply.as_bytes()).and_then(|()| stdout.flush()).is_ok();
+    // Even a refusal exits with 0: the configured command line takes any other status for a crash.
+    ExitCode::from(if is_delivered { 0 } else { 2 })
 }

@@ -28,8 +28,7 @@ fn check_payload(agent: Agent, bytes: &[u8]) {
             hosts: Vec::new(),
         };
         let reply = adapters::reply(agent, call.as_ref(), &verdict);
-        assert_eq!(reply.exit, 0);
-        serde_json::from_str::<Value>(&reply.stdout).unwrap()
+        serde_json::from_str::<Value>(&reply).unwrap()
     };
     if call.as_ref().is_some_and(|call| call.phase == Phase::Before) {
         assert_ne!(answer(Decision::Deny), answer(Decision::Allow));

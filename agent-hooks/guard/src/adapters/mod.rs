@@ -53,14 +53,6 @@ pub struct Call {
 #[error("{0}")]
 pub struct Unreadable(pub String);
 
-/// What the hook's process gives back.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Reply {
-    pub stdout: String,
-    pub stderr: String,
-    pub exit: u8,
-}
-
 /// Reads what came to the hook in the configuration of the agent `configured`.
 pub fn read(configured: Agent, payload: &[u8]) -> Result<Call, Unreadable> {
     let payload = Payload::parse(configured, payload)?;
@@ -77,7 +69,7 @@ pub fn read(configured: Agent, payload: &[u8]) -> Result<Call, Unreadable> {
 }
 
 /// Puts a verdict in a form that the caller obeys. Without a `call`, the caller is taken to be `configured`.
-pub fn reply(configured: Agent, call: Option<&Call>, verdict: &Verdict) -> Reply {
+pub fn reply(configured: Agent, call: Option<&Call>, verdict: &Verdict) -> String {
     let answer = match call.map_or(configured, |call| call.agent) {
         _ if call.is_some_and(|call| call.phase == Phase::After) => serde_json::json!({}),
         Agent::Claude => claude::answer(verdict),
@@ -87,6 +79,5 @@ pub fn reply(configured: Agent, call: Option<&Call>, verdict: &Verdict) -> Reply
         Agent::Gemini => gemini::answer(verdict),
         Agent::Copilot => copilot::answer(verdict),
     };
-    // Even a refusal exits with 0: the configured command line takes any other status for a crash.
-    Reply { stdout: format!("{answer}\n"), ..Reply::default() }
+    format!("{answer}\n")
 }

@@ -14,6 +14,25 @@ pub struct Payload {
     fields: Value,
 }
 
+/// JavaScript escapes half a character as it is, where a text was cut, and makes it U+FFFD when the text is used.
+fn without_half_characters(json: &[u8]) -> Cow<'_, [u8]> {
+    let unit = |at: usize| {
+        let digits = json.get(at..at + 6)?.strip_prefix(b"\\u")?;
+        u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()
+    };
+    let (mut mended, mut at) = (Cow::Borrowed(json), 0);
+    while let Some(distance) = json.get(at..).and_then(|rest| memchr::memchr(b'\\', rest)) {
+        at += distance;
+        match unit(at) {
+            Some(0xd800..0xdc00) if matches!(unit(at + 6), Some(0xdc00..0xe000)) => at += 6,
+            Some(0xd800..0xe000) => mended.to_mut()[at + 2..at + 6].copy_from_slice(b"fffd"),
+            _ => {}
+        }
+        at += 2;
+    }
+    mended
+}
+
 impl Payload {
     pub fn parse(configured: Agent, mut bytes: &[u8]) -> Result<Self, Unreadable> {
         // Each PowerShell pipe on the way may add one.
@@ -23,7 +42,7 @@ impl Payload {
         if bytes.trim_ascii().is_empty() {
             return Err(Unreadable("the payload is empty".into()));
         }
-        match serde_json::from_slice(bytes) {
+        match serde_json::from_slice(&without_half_characters(bytes)) {
             Ok(fields @ Value::Object(_)) => Ok(Self { configured, fields }),
             Ok(_) => Err(Unreadable("the payload is not a JSON object".into())),
             Err(error) => Err(Unreadable(format!("the payload is not JSON: {error}"))),

@@ -137,3 +137,10 @@ fn a_report_after_the_action_is_told_from_a_request() {
 fn byte_order_marks_and_fractions_are_fine() {
     assert!(read(Cursor, "\u{feff}\u{feff}{\"tool_name\":\"Task\",\"duration\":0.5}\r\n".as_bytes()).is_ok());
 }
+
+#[test]
+fn half_a_character_does_not_make_a_payload_unreadable() {
+    let payload = br#"{"tool_name": "Bash", "tool_input": {"command": "echo \ud83d\ude00 \\ud83d \ud83d"}, "tool_response": "\ude00"}"#;
+    let action = super::read(Agent::Claude, payload).unwrap().action;
+    assert!(matches!(action, Action::Command { text, .. } if text == "echo 😀 \\ud83d \u{fffd}"));
+}

@@ -28,7 +28,7 @@ pub const HOOK_FILES: &[&str] = &[
     ".factory/settings.json",
     ".factory/settings.local.json",
     ".gemini/settings.json",
-    ".gemini/trustedFolders.json",
+    ".gemini/trustedfolders.json",
     ".gemini/trusted_hooks.json",
     ".github/hooks/",
     ".github/copilot/settings.json",

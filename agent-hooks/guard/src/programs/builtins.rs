@@ -1,5 +1,8 @@
 //! The shell's own commands, which change what later words mean.
 
+use std::mem::replace;
+use std::path::PathBuf;
+
 use super::call::Call;
 use super::{Does, Program, hooks};
 use crate::shell::text::{is_known, unknown};
@@ -7,7 +10,8 @@ use crate::shell::{Language, Shell};
 
 pub const PROGRAMS: &[Program] = &[
     ("cd pushd chdir set-location push-location", Does::Prints(cd)),
-    ("popd pop-location", Does::Prints(|shell, _| go_back(shell))),
+    ("popd pop-location", Does::Prints(popd)),
+    ("exit return", Does::Prints(exit)),
     ("export declare typeset local readonly", Does::Prints(declare)),
     (
         "unset",
@@ -17,10 +21,7 @@ pub const PROGRAMS: &[Program] = &[
     ("shift", Does::Prints(shift)),
     ("read mapfile readarray", Does::Prints(read)),
     ("alias", Does::Acts(alias)),
-    (
-        ": true false test [ exit return break continue wait sleep shopt umask ulimit }",
-        Does::Prints(|_, _| String::new()),
-    ),
+    (": true false test [ break continue wait sleep shopt umask ulimit }", Does::Prints(|_, _| String::new())),
     ("unalias hash jobs disown fg bg getopts let history dirs kill pkill killall clear", Does::Nothing),
 ];
 
@@ -30,23 +31,41 @@ fn cd(shell: &mut Shell, call: &Call) -> String {
     let target =
         operands.into_iter().find(|word| shell.scope.language != Language::Cmd || !word.eq_ignore_ascii_case("/d"));
     let target = target.unwrap_or(&home);
+    let here = (shell.scope.cwd.clone(), shell.scope.knows_cwd);
     if target == "-" {
-        return go_back(shell);
+        let previous = shell.scope.previous_directory.take();
+        return go_back(shell, previous);
     }
+    let is_missing = is_known(target) && here.1 && !shell.scope.is_remote && !shell.exists(target);
     // After a `cd` that is sure to fail, the next command runs where we are.
-    let is_checkable = is_known(target) && shell.scope.knows_cwd && !shell.scope.is_remote;
-    if !(is_checkable && shell.ignores_failure && shell.has_only_read() && !shell.exists(target)) {
-        shell.earlier_directories.push((shell.scope.cwd.clone(), shell.scope.knows_cwd));
-        shell.change_directory(target);
+    if is_missing && shell.ignores_failure && shell.has_only_read() {
+        return String::new();
     }
+    let may_go_on_here = is_missing && !shell.scope.exits_on_error;
+    let earlier = shell.scope.if_cd_failed.take();
+    shell.scope.if_cd_failed = earlier.or(Some((here.0.clone(), false))).filter(|_| may_go_on_here);
+    shell.scope.pushed_directories.extend(call.name.starts_with("push").then(|| here.clone()));
+    shell.scope.previous_directory = Some(here);
+    shell.change_directory(target);
     String::new()
 }
 
-fn go_back(shell: &mut Shell) -> String {
-    match shell.earlier_directories.pop() {
-        Some(earlier) => (shell.scope.cwd, shell.scope.knows_cwd) = earlier,
-        None => shell.scope.knows_cwd = false,
-    }
+fn popd(shell: &mut Shell, _: &Call) -> String {
+    let pushed = shell.scope.pushed_directories.pop();
+    go_back(shell, pushed)
+}
+
+fn go_back(shell: &mut Shell, to: Option<(PathBuf, bool)>) -> String {
+    let scope = &mut shell.scope;
+    let to = to.unwrap_or_else(|| (scope.cwd.clone(), false));
+    scope.previous_directory = Some((replace(&mut scope.cwd, to.0), replace(&mut scope.knows_cwd, to.1)));
+    scope.if_cd_failed = None;
+    String::new()
+}
+
+/// As in `cd DIR || exit`.
+fn exit(shell: &mut Shell, _: &Call) -> String {
+    shell.scope.if_cd_failed = None;
     String::new()
 }
 
@@ -72,6 +91,7 @@ fn set(shell: &mut Shell, call: &Call) -> String {
         return String::new();
     }
     let options = call.leading_options("-o");
+    shell.scope.exits_on_error |= options.has("-e") || options.value("-o") == Some("errexit");
     if options.has("-a") || options.value("-o") == Some("allexport") {
         shell.may_change_things();
     }

@@ -25,6 +25,7 @@ pub const PROGRAMS: &[Program] = &[
 pub enum Way {
     Copy,
     Move,
+    Link,
     /// A copy whose ends may be on other hosts.
     Send,
 }
@@ -69,6 +70,10 @@ pub fn copy(shell: &mut Shell, source: &str, target: &str, goes_inside: bool, wa
     }
     if shell.is_directory(source) && !shell.exists(&destination) {
         shell.make_directory(&destination);
+    } else if matches!(way, Way::Move | Way::Link) && shell.is_link(&destination) && shell.list(&destination).is_empty()
+    {
+        // A link to a file is replaced, not written through.
+        shell.move_away(&destination);
     } else {
         shell.write(&destination);
     }
@@ -82,7 +87,13 @@ fn link(shell: &mut Shell, call: &Call) {
     if options.operands.len() == 1 && !options.has("-t --target-directory") {
         options.operands.push(".");
     }
-    transfer(shell, &options, Way::Copy);
+    match options.operands[..] {
+        [source, name] if options.has("-n -h -T --no-dereference") && shell.is_link(name) => {
+            shell.read(source);
+            shell.move_away(name);
+        }
+        _ => transfer(shell, &options, Way::Link),
+    }
 }
 
 fn install(shell: &mut Shell, call: &Call) {

@@ -24,7 +24,7 @@ const ENTRY_POINTS: &str = "manage.py artisan console rails rake";
 /// `code_options` take the text of a program, and `valued` any other value.
 fn interpret(shell: &mut Shell, call: &Call, code_options: &str, valued: &str) {
     if let Some(at) = call.args.iter().position(|arg| arg == "-m").filter(|_| valued.starts_with("-m"))
-        && call.args[..at].iter().all(|arg| arg.starts_with('-'))
+        && call.with_args(&call.args[..at]).leading_options(valued).rest.is_empty()
     {
         return module(shell, &call.args[at + 1..], call.input);
     }

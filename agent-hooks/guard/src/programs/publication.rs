@@ -70,7 +70,7 @@ pub const RULES: &[Rule] = &[
     ("pulumi", "up|update|destroy|down", CHANGES),
     ("pulumi", "stack|state rm|delete", DESTROYS),
     ("cdk aws-cdk cdktf sam serverless sls sst chalice zappa", "deploy|destroy|delete|remove|undeploy|sync", CHANGES),
-    ("ansible-playbook", "!--check !-c !--syntax-check !--list-*", CHANGES),
+    ("ansible-playbook", "!--check !-C !--syntax-check !--list-*", CHANGES),
     ("vagrant", "destroy", DESTROYS),
 
     // Clusters
@@ -123,6 +123,6 @@ pub const RULES: &[Rule] = &[
     ("mkdocs docusaurus hugo hexo mike", "gh-deploy|deploy", DEPLOYS),
     ("surge", "", DEPLOYS),
     (NODE, "run|run-script deploy|deploy[:_-]prod*|deploy[:_-]stag*|publish|release", DEPLOYS),
-    ("yarn just task", SCRIPTS, DEPLOYS),
+    ("pnpm yarn bun just task", SCRIPTS, DEPLOYS),
     ("make", ".. deploy|deploy[:_-]prod*|deploy[:_-]stag*|publish !-n", DEPLOYS),
 ];

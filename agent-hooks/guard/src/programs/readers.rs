@@ -5,7 +5,7 @@ use saf_rules::secrets::is_credential_path;
 use super::call::Call;
 use super::files::{Files, Role, reads};
 use super::{Does, Program};
-use crate::shell::text::{FETCHED, SOME, decode_base64, is_known, unknown};
+use crate::shell::text::{FETCHED, SOME, decode_base64, file_name, is_known, unknown};
 use crate::shell::{Shell, glob};
 
 const SEARCH_OPTIONS: &str = "-e --regexp -f --file -m --max-count -A -B -C --context --after-context \
@@ -31,7 +31,9 @@ pub const PROGRAMS: &[Program] = &[
         reads("-x --exclude -I -U --label -L").reading("--from-file --to-file").does(),
     ),
     ("bat batcat", reads("-l --language -r --line-range --style").does()),
-    ("paste join column", reads("-d -t -s -o").does()),
+    ("paste", reads("-d").does()),
+    ("join", reads("-t -o").does()),
+    ("column", reads("-s -o -c").does()),
     ("iconv", reads("-f -t").writing("-o --output").does()),
     ("shuf", reads("-n -i").writing("-o --output").does()),
     ("openssl", Does::Prints(openssl)),
@@ -67,16 +69,26 @@ fn select(shell: &mut Shell, call: &Call, files: Files) -> String {
     call.input.filter(|_| call.options(files.valued).operands.is_empty()).map_or(output, str::to_owned)
 }
 
-/// Returns a credential file's name that `pattern` picks out, unless it takes in most files.
-pub fn credential_sought(pattern: &str) -> Option<String> {
+/// The name of a credential file that `pattern` spells out.
+pub fn credential_named(pattern: &str) -> Option<String> {
+    is_credential_path(pattern).then(|| pattern.replace('*', ""))
+}
+
+/// The name of a common credential file that `pattern` would pick out, unless it takes in most files.
+pub fn credential_matched(pattern: &str) -> Option<String> {
     let name = pattern.rsplit('/').next().filter(|name| name.contains(char::is_alphabetic))?;
     let sample = CREDENTIAL_NAMES.into_iter().find(|sample| !name.starts_with("*.l") && glob::matches(name, sample));
-    sample.map(str::to_owned).or_else(|| is_credential_path(pattern).then(|| pattern.replace('*', "")))
+    sample.map(str::to_owned)
 }
 
 fn search(shell: &mut Shell, call: &Call) -> String {
     let is_grep = call.name.ends_with("grep");
-    let options = call.options(&[SEARCH_OPTIONS, if is_grep { "" } else { RIPGREP_OPTIONS }].join(" "));
+    let own = match call.name {
+        "rg" => RIPGREP_OPTIONS,
+        "ag" | "ack" => "-g -G --ignore --ignore-dir --depth --type",
+        _ => "",
+    };
+    let options = call.options(&[SEARCH_OPTIONS, own].join(" "));
     options.values("-f --file").iter().for_each(|file| shell.read(file));
     let files = options.operands_from(usize::from(!options.has("-e --regexp -f --file --files")));
     let is_recursive = options.has("-r -R --recursive") || !is_grep && call.input.is_none();
@@ -84,8 +96,14 @@ fn search(shell: &mut Shell, call: &Call) -> String {
     if !options.has("--files") {
         files.iter().for_each(|file| shell.read(file));
         let included = options.values("--include -g --glob --iglob");
-        for name in included.iter().filter(|it| !it.starts_with('!')).filter_map(|it| credential_sought(it)) {
-            shell.read(&name);
+        for pattern in included.iter().filter(|it| !it.starts_with('!')) {
+            // `*env*` is after `.env` only where there is one.
+            let is_meant = |name: &String| {
+                !file_name(pattern).starts_with('*')
+                    || files.iter().any(|place| shell.exists(&format!("{place}/{name}")))
+            };
+            let sought = credential_matched(pattern).filter(is_meant).or_else(|| credential_named(pattern));
+            sought.iter().for_each(|name| shell.read(name));
         }
     }
     if options.has("-l -L --files --files-with-matches") {

@@ -22,7 +22,7 @@ const DISCARDS: &str = "discards work that cannot be brought back";
 pub const RULES: &[Rule] = &[
     ("mkfs mke2fs mkswap blkdiscard format-volume clear-disk diskpart lvremove vgremove pvremove", "", WIPES),
     ("wipefs", "-a|--all|-o", WIPES),
-    ("sgdisk", "-z|--zap*|-o|--clear|-d", WIPES),
+    ("sgdisk", "-z|-Z|--zap*|-o|--clear|-d", WIPES),
     ("parted", ".. mklabel|rm|mkpart", WIPES),
     ("diskutil", "erase*|zerodisk|secureerase|partitiondisk|reformat", WIPES),
     ("cryptsetup", "luksformat|erase|lukserase", WIPES),
@@ -34,7 +34,7 @@ pub const RULES: &[Rule] = &[
     ("git-filter-repo bfg", "!--analyze", "rewrites the repository's history"),
     ("hg", "purge|strip", DISCARDS),
     ("hg svn", "revert", DISCARDS),
-    ("hg", "update|up -c|--clean", DISCARDS),
+    ("hg", "update|up -C|--clean", DISCARDS),
     ("jj", "abandon|restore", DISCARDS),
     ("gh", "repo sync --force", DISCARDS),
     ("gh", "pr checkout -f|--force", DISCARDS),

@@ -1,6 +1,7 @@
 //! Rules that recognize an action by its words.
 //!
-//! A pattern is a list of terms, and each term a choice (`a|b`) of shell patterns, matched in any letter case.
+//! A pattern is a list of terms, and each term a choice (`a|b`) of shell patterns, matched in any letter case
+//! but for an option of one letter.
 //!
 //! | Term | Holds when |
 //! | --- | --- |
@@ -66,7 +67,8 @@ pub fn matches(pattern: &str, args: &[String]) -> bool {
 }
 
 fn is_any(choices: &str, word: &str) -> bool {
-    let word = word.get(..256).unwrap_or(word).to_ascii_lowercase();
+    let word = word.get(..256).unwrap_or(word);
+    let word = if word.len() == 2 && word.starts_with('-') { word.to_owned() } else { word.to_ascii_lowercase() };
     choices.split('|').any(|choice| glob::matches(choice, &word))
 }
 

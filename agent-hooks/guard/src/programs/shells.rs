@@ -106,10 +106,12 @@ pub fn run_written_file(shell: &mut Shell, call: &Call) {
 }
 
 fn trap(shell: &mut Shell, call: &Call) -> String {
-    match call.leading_options("").rest {
-        [text, _, ..] if text != "-" => run_line(shell, text, None),
-        _ => String::new(),
+    if let [text, _, ..] = call.leading_options("").rest
+        && text != "-"
+    {
+        shell.traps.push(text.clone());
     }
+    String::new()
 }
 
 fn with_command_option(shell: &mut Shell, call: &Call) -> String {

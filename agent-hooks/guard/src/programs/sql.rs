@@ -15,7 +15,7 @@ pub fn check(shell: &mut Shell, text: &str) {
     }
 }
 
-/// Splits into statements of lowercase words and `=`, without comments, and with `?` for anything quoted.
+/// Splits into statements of lowercase words, `=` and brackets, without comments, and with `?` for anything quoted.
 fn statements(text: &str) -> Vec<Vec<String>> {
     let (mut statements, mut words, mut rest) = (Vec::new(), Vec::new(), text);
     while let Some(c) = rest.chars().next() {
@@ -40,7 +40,7 @@ fn statements(text: &str) -> Vec<Vec<String>> {
                 length
             }
             _ => {
-                words.extend("=(".contains(c).then(|| c.to_string()));
+                words.extend("=()".contains(c).then(|| c.to_string()));
                 c.len_utf8()
             }
         };
@@ -50,10 +50,23 @@ fn statements(text: &str) -> Vec<Vec<String>> {
     statements
 }
 
+/// Whether the statement that `words` start with has a condition of its own. A subquery's does not count.
+fn spares_rows(words: &[&str]) -> bool {
+    let mut depth = 0;
+    for (at, word) in words.iter().enumerate() {
+        match *word {
+            "(" => depth += 1,
+            ")" if depth == 0 => break,
+            ")" => depth -= 1,
+            "where" if depth == 0 => return !matches!(words[at + 1..], ["true" | "1"] | ["1", "=", "1"]),
+            _ => {}
+        }
+    }
+    false
+}
+
 fn destruction(words: &[String]) -> Option<String> {
     let words: Vec<&str> = words.iter().map(String::as_str).collect();
-    let condition = words.iter().rposition(|word| *word == "where").map(|at| &words[at + 1..]);
-    let spares_rows = condition.is_some_and(|it| !matches!(it, ["true" | "1"] | ["1", "=", "1"]));
     let is_planned_only = words.first() == Some(&"explain") && !words.contains(&"analyze");
     if is_planned_only || words.first().is_some_and(|first| listed("grant revoke show create", first)) {
         return None;
@@ -67,11 +80,13 @@ fn destruction(words: &[String]) -> Option<String> {
             Some("`ALTER … DROP` destroys a column".to_owned())
         }
         ["truncate", next, ..] if next != "(" && words[0] != "select" => Some("`TRUNCATE` empties a table".to_owned()),
-        ["delete", "from", ..] if !spares_rows => Some("`DELETE` with no condition empties a table".to_owned()),
-        ["update", ..] if at == 0 && !spares_rows && words.contains(&"set") => {
+        ["delete", "from", ..] if !spares_rows(&words[at..]) => {
+            Some("`DELETE` with no condition empties a table".to_owned())
+        }
+        ["update", ..] if at == 0 && !spares_rows(&words[at..]) && words.contains(&"set") => {
             Some("`UPDATE` with no condition overwrites every row".to_owned())
         }
-        ["detach", "delete", ..] if !spares_rows => {
+        ["detach", "delete", ..] if !spares_rows(&words) => {
             Some("`DETACH DELETE` with no condition empties a graph".to_owned())
         }
         _ => None,

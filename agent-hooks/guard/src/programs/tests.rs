@@ -32,7 +32,9 @@ fn every_known_program_declares_its_effects_once() {
 #[test]
 fn rules_are_in_lowercase_as_they_are_matched() {
     for (programs, pattern, _) in RULES.iter().flat_map(|(_, rules)| *rules) {
-        assert!(!format!("{programs}{pattern}").contains(char::is_uppercase), "{programs} {pattern}");
+        let mut words = pattern.split([' ', '|', '!']).filter(|word| word.len() != 2 || !word.starts_with('-'));
+        let has_capital = |text: &str| text.contains(char::is_uppercase);
+        assert!(!has_capital(programs) && !words.any(has_capital), "{programs} {pattern}");
     }
 }
 

@@ -51,10 +51,15 @@ pub fn mention_paths(shell: &mut Shell, args: &[String]) {
         } else if word.starts_with("http://") || word.starts_with("https://") {
             shell.contacts(word);
         } else if !word.contains(char::is_whitespace) && !word.contains("://") {
-            let is_data = word.split_once('=').is_some_and(|(option, _)| listed(DATA_OPTIONS, option));
-            for piece in word.split(['=', '@', ',']).flat_map(split_mount).filter(|_| !is_data) {
-                if is_credential_path(piece)
-                    || is_known(piece) && !piece.starts_with('-') && piece.contains(['/', '.', '\\'])
+            let (key, value) = word.split_once('=').unwrap_or(("", word));
+            for piece in value.split(['=', '@', ',']).flat_map(split_mount).filter(|_| !listed(DATA_OPTIONS, key)) {
+                // A field's path, such as `.Config.Env`, looks like a file's name.
+                let is_field = piece.rfind('.').is_some_and(|dot| dot > 0)
+                    && piece.to_lowercase().ends_with(".env")
+                    && !piece.contains(['/', '\\']);
+                if (is_credential_path(piece)
+                    || is_known(piece) && !piece.starts_with('-') && piece.contains(['/', '.', '\\']))
+                    && (!is_field || shell.exists(piece))
                 {
                     shell.mention(piece);
                 }

@@ -43,15 +43,29 @@ impl Shell<'_> {
 
     fn run_script(&mut self, script: &[Step], input: Option<&str>) -> String {
         self.nested(|shell| {
-            let (mut output, mut end) = (String::new(), 0);
+            let (mut output, mut end, mut has_printed, traps) = (String::new(), 0, false, shell.traps.len());
             for pipeline in script.chunk_by(|_, next| next.joint == Joint::Pipe) {
                 end += pipeline.len();
                 let next = script.get(end).map(|step| step.joint);
                 shell.ignores_failure = next == Some(Joint::Then);
-                output += &match pipeline {
+                let printed = match pipeline {
                     [step] if next != Some(Joint::Meanwhile) => shell.run_step(step, input),
                     _ => shell.run_pipeline(pipeline, input),
                 };
+                // `$(which a || which b)` gives one word, and the first stands for both.
+                let is_word = is_known(&printed) && printed.split_whitespace().count() == 1;
+                if pipeline[0].joint == Joint::Or && has_printed && is_word && shell.wants_output {
+                    shell.may_change_things();
+                } else {
+                    has_printed = !printed.is_empty();
+                    output += &printed;
+                }
+                if let Some((_, is_reached)) = shell.scope.if_cd_failed.as_mut().filter(|_| next != Some(Joint::And)) {
+                    *is_reached = true;
+                }
+            }
+            for trap in shell.traps.split_off(traps) {
+                shell.run_text(&trap, Language::Posix, None);
             }
             output
         })
@@ -99,7 +113,10 @@ impl Shell<'_> {
     fn run_command(&mut self, command: &Command, input: Option<&str>) -> String {
         match command {
             Command::Simple { assignments, words } => self.run_simple(assignments, words, input),
-            Command::Value(words) => words.iter().map(|word| self.expand_text(word) + "\n").collect(),
+            Command::Value(words) => {
+                let values = words.iter().map(|word| self.expand_text(word) + "\n").collect();
+                if self.scope.language == Language::Posix { String::new() } else { values }
+            }
             Command::Group(script) => self.run_script(script, input),
             Command::Subshell(script) => self.subshell(|shell| shell.run_script(script, input)),
             Command::Branches(branches) => branches.iter().map(|branch| self.run_branch(branch, input)).collect(),
@@ -110,7 +127,9 @@ impl Shell<'_> {
                     shell.run_script(body, input)
                 })
             }
-            Command::While(script) => match input.filter(|input| !input.is_empty()) {
+            Command::While(script) => match input {
+                // With nothing to read now, the loop is still judged for what else it does.
+                Some("") => self.run_script(script, Some("/dev/null")),
                 Some(lines) => self.repeat(lines.lines(), |shell, line| shell.run_script(script, Some(line))),
                 None => self.run_script(script, None),
             },

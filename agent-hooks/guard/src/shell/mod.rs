@@ -21,7 +21,7 @@ mod url;
 use std::path::Path;
 
 pub use patch::patch_paths;
-pub(crate) use state::{Language, Shell};
+pub(crate) use state::{Language, MAX_ENTRIES, Shell};
 pub use url::host_of;
 
 use crate::action::Dialect;

@@ -2,6 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use saf_rules::policy::DIRECTORY;
 use saf_rules::problem::Code;
 use saf_rules::secrets::is_credential_path;
 
@@ -30,6 +31,12 @@ const MAX_PATH: usize = 4096;
 
 fn is_file(word: &str) -> bool {
     !(word.is_empty() || word == "-" || word.len() > MAX_PATH || listed(STREAMS, word) || word.starts_with("/dev/fd/"))
+}
+
+/// The directory that `start` leads into, if by its name a build or `mktemp` has made it.
+fn spare_directory(start: &str) -> Option<&str> {
+    let (directory, _) = start.rsplit_once('/').filter(|(directory, _)| !listed("/tmp /var/tmp", directory))?;
+    directory.split('/').any(|part| listed(BUILD_OUTPUT, part) || part.starts_with("tmp.")).then_some(directory)
 }
 
 impl Shell<'_> {
@@ -68,6 +75,10 @@ impl Shell<'_> {
 
     pub fn is_directory(&mut self, word: &str) -> bool {
         self.locate(word).is_some_and(|path| self.world.is_directory(&path) || self.new_directories.contains(&path))
+    }
+
+    pub fn is_link(&mut self, word: &str) -> bool {
+        self.locate(word).is_some_and(|path| self.world.is_link(&path))
     }
 
     pub fn list(&mut self, word: &str) -> Vec<String> {
@@ -137,14 +148,17 @@ impl Shell<'_> {
             if self.is_worth_reporting(word) {
                 // A final slash would mean that a directory is only made.
                 self.record(if word == "/" { "/_" } else { word }, Effect::Write);
+            } else if self.is_anchored(word) {
+                // Of some files in a directory, it is known only whether that may be written in at all.
+                self.record(word, |path| Effect::Write(path.join("")));
             }
         }
     }
 
     /// A path from an unknown directory is of interest only if its name is enough to judge it by.
     fn is_worth_reporting(&self, word: &str) -> bool {
-        let is_gits = || word.split(['/', '\\']).any(|part| part == ".git");
-        (self.is_anchored(word) && !word.ends_with(SOME)) || is_credential_path(word) || is_gits()
+        let is_guarded = || word.split(['/', '\\']).any(|part| part == ".git" || part == DIRECTORY);
+        (self.is_anchored(word) && !word.ends_with(SOME)) || is_credential_path(word) || is_guarded()
     }
 
     pub fn make_directory(&mut self, word: &str) {
@@ -172,6 +186,16 @@ impl Shell<'_> {
             }
             return;
         }
+        if let Some((elsewhere, true)) = self.scope.if_cd_failed.clone().filter(|_| is_known(word)) {
+            self.subshell(|shell| {
+                (shell.scope.cwd, shell.scope.knows_cwd, shell.scope.if_cd_failed) = (elsewhere, true, None);
+                for path in shell.glob(word) {
+                    if shell.exists(&path) && !Path::new(&path).has_root() {
+                        shell.delete(&path, reach);
+                    }
+                }
+            });
+        }
         if let Some(directory) = word.strip_suffix(SOME).filter(|directory| is_known(directory)) {
             return self.delete(if directory.is_empty() { "." } else { directory }, Reach::Recursive);
         }
@@ -188,6 +212,9 @@ impl Shell<'_> {
             for path in self.glob(&format!("{}*", start.replace('\\', "\\\\"))) {
                 self.record(&path, |path| Effect::Delete(path, reach));
             }
+        } else if let Some(directory) = spare_directory(start).filter(|_| self.is_anchored(word) && !gap.contains(".."))
+        {
+            self.delete(directory, Reach::Recursive);
         } else if reach != Reach::Named || word.chars().all(|c| GAPS.contains(&c)) {
             self.hazard(Code::DiscardsWork, format!("what deleting `{word}` would remove is not known until it runs"));
         } else if self.is_worth_reporting(word) {

@@ -13,7 +13,7 @@ use crate::effect::{Analysis, Effect, World};
 /// The work that one analysis may do, in about the time that one byte of text takes.
 const FUEL: usize = 8 << 20;
 /// How many directory entries one search or pattern looks at, on a first look.
-const MAX_ENTRIES: usize = 2048;
+pub const MAX_ENTRIES: usize = 2048;
 /// What a look at every file may spend: enough for some 250,000.
 const THOROUGH_FUEL: usize = 16 * FUEL;
 const MAX_DEPTH: usize = 48;
@@ -33,6 +33,14 @@ pub struct Scope {
     pub cwd: PathBuf,
     /// When false, `cwd` is only the last directory that was known.
     pub knows_cwd: bool,
+    /// Where `cd -` and `popd` go, each with whether that is known.
+    pub previous_directory: Option<(PathBuf, bool)>,
+    pub pushed_directories: Vec<(PathBuf, bool)>,
+    /// Where the shell still is if a `cd` to a missing directory has failed, and whether steps that would
+    /// run all the same have been reached.
+    pub if_cd_failed: Option<(PathBuf, bool)>,
+    /// Whether `set -e` is in force.
+    pub exits_on_error: bool,
     /// On another host or in a container, where paths are not ours.
     pub is_remote: bool,
     /// The positional parameters are under `@`.
@@ -47,8 +55,8 @@ pub struct Shell<'a> {
     pub git_aliases: HashMap<String, String>,
     /// What the command last checked out.
     pub switched_to: Option<String>,
-    /// The directories that `popd` and `cd -` go back to.
-    pub earlier_directories: Vec<(PathBuf, bool)>,
+    /// The scripts that are to run when the present one ends.
+    pub traps: Vec<String>,
     /// The content of files that the command itself writes.
     pub(super) contents: HashMap<PathBuf, String>,
     pub(super) new_directories: HashSet<PathBuf>,
@@ -74,15 +82,24 @@ pub struct Shell<'a> {
 
 impl<'a> Shell<'a> {
     pub(super) fn new(cwd: &Path, world: &'a dyn World) -> Self {
-        let variables = BTreeMap::new();
         Self {
             world,
-            scope: Scope { language: Language::Posix, cwd: cwd.into(), knows_cwd: true, is_remote: false, variables },
+            scope: Scope {
+                language: Language::Posix,
+                cwd: cwd.into(),
+                knows_cwd: true,
+                previous_directory: None,
+                pushed_directories: Vec::new(),
+                if_cd_failed: None,
+                exits_on_error: false,
+                is_remote: false,
+                variables: BTreeMap::new(),
+            },
             functions: HashMap::new(),
             aliases: HashMap::new(),
             git_aliases: HashMap::new(),
             switched_to: None,
-            earlier_directories: Vec::new(),
+            traps: Vec::new(),
             contents: HashMap::new(),
             new_directories: HashSet::new(),
             origins: HashMap::new(),
@@ -142,7 +159,7 @@ impl<'a> Shell<'a> {
     }
 
     pub(super) fn snapshot(&mut self) -> Scope {
-        self.spend(self.scope.variables.len() * 4);
+        self.spend(self.scope.variables.len() * 4 + self.scope.pushed_directories.len() * 64);
         self.scope.clone()
     }
 

@@ -39,7 +39,7 @@ pub enum Command {
         assignments: Vec<Assignment>,
         words: Vec<Word>,
     },
-    /// Words that are expanded and not run, as in a test. They are its output.
+    /// Words that are expanded and not run, as in a test. In PowerShell they are its output.
     Value(Vec<Word>),
     Group(Script),
     Subshell(Script),

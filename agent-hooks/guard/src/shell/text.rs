@@ -1,6 +1,8 @@
 //! Text that is only partly known. Private-use characters stand for the rest, so that it can be
 //! joined, piped and parsed again like any other.
 
+use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
+
 /// Text that only running the command would tell.
 pub const UNKNOWN: char = '\u{f8f0}';
 /// Unknown text that was downloaded or decoded.
@@ -57,17 +59,7 @@ pub fn unescape(text: &str) -> String {
 
 /// Decodes base64, or returns `None` if `text` is not that.
 pub fn decode_base64(text: &str) -> Option<Vec<u8>> {
-    const ALPHABET: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    let (mut bytes, mut bits, mut count) = (Vec::new(), 0_usize, 0);
-    for byte in text.bytes().filter(|byte| !byte.is_ascii_whitespace() && *byte != b'=') {
-        bits = (bits & 0xff) << 6 | memchr::memchr(byte, ALPHABET)?;
-        count += 6;
-        if count >= 8 {
-            count -= 8;
-            bytes.push((bits >> count) as u8);
-        }
-    }
-    Some(bytes)
+    BASE64_STANDARD_NO_PAD.decode(text.replace(|c: char| c.is_ascii_whitespace() || c == '=', "")).ok()
 }
 
 /// Quotes `word` so that a POSIX shell reads it back as one word.

@@ -5,7 +5,7 @@ use crate::shell::text::{file_name, is_known, listed};
 
 const MAX_NESTING: usize = 16;
 const VALUED: &str = "-mtime -mmin -atime -amin -ctime -cmin -newer -newermt -size -perm -user -group -uid -gid \
-    -links -inum -regex -iregex -regextype -printf -lname -samefile -fstype -fprint -fprint0 -fls -fprintf";
+    -links -inum -regextype -printf -lname -samefile -fstype -fprint -fprint0 -fls -fprintf";
 
 pub enum Expression<'a> {
     All(Vec<Self>),
@@ -14,6 +14,7 @@ pub enum Expression<'a> {
     Name(String, bool),
     Path(&'a str),
     Directory(bool),
+    Link,
     Empty,
     Prune,
     /// The index of an action.
@@ -39,6 +40,7 @@ pub enum Truth {
 pub struct Entry<'a> {
     pub path: &'a str,
     pub is_directory: bool,
+    pub is_link: bool,
     pub is_empty: bool,
     pub is_pruned: bool,
     /// The actions that may be taken on it.
@@ -55,7 +57,10 @@ pub struct Parser<'a> {
     pub max_depth: Option<usize>,
     pub tests_emptiness: bool,
     pub prunes: bool,
-    pub has_exclusions: bool,
+    /// Whether it leaves files out by more than `patterns`.
+    pub narrows: bool,
+    pub tests_links: bool,
+    pub has_regex: bool,
     is_negated: bool,
 }
 
@@ -108,7 +113,7 @@ impl<'a> Parser<'a> {
                 let is_excluded = self.is_negated
                     || self.words.first().is_some_and(|next| next == "-prune")
                         && self.words.get(1).is_some_and(|it| it == "-o");
-                self.has_exclusions |= is_excluded;
+                self.narrows |= is_excluded;
                 self.patterns.extend((!is_excluded).then_some(pattern));
                 match word {
                     _ if !is_known(pattern) => Expression::Maybe,
@@ -117,7 +122,20 @@ impl<'a> Parser<'a> {
                     _ => Expression::Path(pattern),
                 }
             }
-            "-type" => match self.next() {
+            "-regex" | "-iregex" => {
+                (self.narrows, self.has_regex) = (true, true);
+                self.next();
+                Expression::Maybe
+            }
+            "-type" | "-xtype" => match self.next() {
+                Some("l") => {
+                    (self.narrows, self.tests_links) = (self.narrows || !self.is_negated, true);
+                    if word == "-type" {
+                        Expression::Link
+                    } else {
+                        Expression::All(vec![Expression::Link, Expression::Maybe])
+                    }
+                }
                 Some(kind @ ("d" | "f")) => Expression::Directory(kind == "d"),
                 _ => Expression::Maybe,
             },
@@ -178,6 +196,7 @@ impl Expression<'_> {
             Self::Name(pattern, false) => truth(glob::matches(pattern, file_name(entry.path))),
             Self::Path(pattern) => truth(glob::matches(pattern, entry.path)),
             Self::Directory(wanted) => truth(entry.is_directory == *wanted),
+            Self::Link => truth(entry.is_link),
             Self::Empty => truth(entry.is_empty),
             Self::Prune => {
                 entry.is_pruned |= reached == Truth::Yes;

@@ -8,12 +8,12 @@ use saf_rules::secrets::is_credential_path;
 
 use self::expression::{Action, Entry, Expression, Parser, Truth};
 use super::call::Call;
-use super::readers::credential_sought;
+use super::readers::{credential_matched, credential_named};
 use super::wrappers::fill_in;
 use super::{Does, Program, run};
 use crate::effect::Reach;
-use crate::shell::Shell;
 use crate::shell::text::{SOME, file_name, is_known, listed, unknown};
+use crate::shell::{MAX_ENTRIES, Shell};
 
 pub const PROGRAMS: &[Program] = &[("find gfind", Does::Prints(find)), ("fd fdfind", Does::Prints(fd))];
 
@@ -84,27 +84,37 @@ fn walk(
     if !shell.spend(cost + search.actions.len() * root.len() * (1 + search.patterns.len())) {
         return;
     }
-    for name in search.patterns.iter().filter_map(|pattern| credential_sought(pattern)) {
-        add_to_all(format!("{root}/{name}"));
+    let can_look = is_known(root) && !shell.scope.is_remote && (shell.scope.knows_cwd || root.starts_with('/'));
+    for pattern in &search.patterns {
+        let sought =
+            credential_matched(pattern).filter(|_| !can_look || !is_ours).or_else(|| credential_named(pattern));
+        sought.into_iter().for_each(|name| add_to_all(format!("{root}/{name}")));
     }
-    let is_selective = !search.patterns.is_empty() || search.has_exclusions || search.tests_emptiness || search.prunes;
-    if !is_known(root) || shell.scope.is_remote || !shell.scope.knows_cwd && !root.starts_with('/') {
+    let is_selective = !search.patterns.is_empty() || search.narrows || search.tests_emptiness || search.prunes;
+    if !can_look {
         return (!is_harmless).then_some(rest).into_iter().for_each(add_to_all);
     }
     if !is_selective && search.max_depth.is_none() && shell.is_directory(root) {
         add_to_all(rest.clone());
     }
+    // Elsewhere, a search by name may cover the whole disk, and its patterns say what it is after.
+    let is_worth_finishing = !is_harmless && (is_ours || search.patterns.is_empty() && takes_credentials);
+    let most_entries = if is_worth_finishing { shell.most_entries } else { MAX_ENTRIES };
     let (mut pending, mut entries) = (VecDeque::from([(root.to_owned(), 0)]), 0);
     while let Some((path, depth)) = pending.pop_front() {
         entries += 1;
-        if entries > shell.most_entries || !shell.spend(cost) {
-            // Elsewhere, a search by name may cover the whole disk, and its patterns say what it is after.
-            shell.has_stopped_early |= !is_harmless && (is_ours || search.patterns.is_empty() && takes_credentials);
+        if entries > most_entries || !shell.spend(cost) {
+            shell.has_stopped_early |= is_worth_finishing;
             return found.iter_mut().filter(|_| !is_harmless).for_each(|paths| paths.push(rest.clone()));
         }
         let is_directory = shell.is_directory(&path);
         let is_empty = search.tests_emptiness && is_directory && shell.list(&path).is_empty();
-        let mut entry = Entry { path: &path, is_directory, is_empty, is_pruned: false, actions: Vec::new() };
+        // A regular expression is not followed, and is hardly after Git's or an agent's own files.
+        if search.has_regex && is_directory && depth > 0 && file_name(&path).starts_with('.') {
+            continue;
+        }
+        let is_link = search.tests_links && shell.is_link(&path);
+        let mut entry = Entry { path: &path, is_directory, is_link, is_empty, is_pruned: false, actions: Vec::new() };
         if depth >= search.min_depth && (depth == 0 || takes_credentials || !is_credential_path(&path)) {
             expression.evaluate(&mut entry, Truth::Yes);
         }
@@ -122,10 +132,18 @@ fn fd(shell: &mut Shell, call: &Call) -> String {
     let end = call.args.iter().position(|arg| listed("-x --exec -X --exec-batch", arg)).unwrap_or(call.args.len());
     let options = call.with_args(&call.args[..end]).options("-e --extension -t --type -E --exclude -d --max-depth");
     let mut args: Vec<String> = options.operands_from(1).iter().map(|root| (*root).to_owned()).collect();
-    let mut names: Vec<String> = options.value("-e --extension").map(|it| format!("*.{it}")).into_iter().collect();
+    let extensions =
+        options.values("-e --extension").into_iter().flat_map(|it| ["-o".into(), "-name".into(), format!("*.{it}")]);
+    let extensions = Vec::from_iter(extensions.skip(1));
+    if !extensions.is_empty() {
+        args.extend([vec!["(".to_owned()], extensions, vec![")".to_owned()]].concat());
+    }
+    let mut names = Vec::new();
     match options.operands.first().copied().filter(|pattern| !matches!(*pattern, "" | ".")) {
         Some(pattern) if options.has("-g --glob") => names.push(pattern.to_owned()),
-        Some(pattern) if pattern.contains(['|', '(', '[', '+']) => {}
+        Some(pattern) if pattern.contains(['|', '(', '[', '+']) => {
+            args.extend(["-regex".to_owned(), pattern.to_owned()])
+        }
         Some(pattern) => {
             let text = pattern.replace(".*", "*").replace('\\', "");
             names.push(format!("*{text}*").replace("*^", "").replace("$*", ""));

@@ -98,7 +98,9 @@ pub fn output(shell: &mut Shell, call: &Call) -> Option<String> {
         ("rev-parse", ["--abbrev-ref", "HEAD"])
         | ("branch", ["--show-current"])
         | ("symbolic-ref", ["--short", "HEAD"]) => Some(shell.branch()?.trim_start_matches("refs/heads/").to_owned()),
-        ("ls-files", _) | ("diff", ["--name-only", ..]) => Some(format!("./{SOME}")),
+        ("ls-files" | "diff", _) if call.name == "ls-files" || words.contains(&"--name-only") => {
+            Some(format!("./{SOME}"))
+        }
         _ => None,
     }
 }

@@ -6,7 +6,7 @@ use crate::effect::Reach;
 use crate::programs::call::Call;
 use crate::programs::copies::{self, Way};
 use crate::shell::Shell;
-use crate::shell::text::{is_known, listed};
+use crate::shell::text::{SOME, is_known, listed};
 
 const UNCOMMITTED: &str = "discards uncommitted work";
 const UNREACHABLE: &str = "destroys the means to recover lost commits";
@@ -75,7 +75,7 @@ pub fn checkout(shell: &mut Shell, call: &Call) {
 }
 
 fn is_path(shell: &mut Shell, word: &str) -> bool {
-    let is_pathspec = word.contains('*') || word.starts_with(':') || word == ".";
+    let is_pathspec = word.contains(['*', SOME]) || word.starts_with(':') || word == ".";
     is_pathspec || is_known(word) && shell.exists(word) && !shell.world.is_revision(word)
 }
 

@@ -131,7 +131,7 @@ impl Program<'_> {
                 Token::Name("mkdtemp" | "mkdtempSync" | "gettempdir" | "tmpdir") => "/tmp/tmp.XXXXXXXXXX",
                 Token::Name(name) if self.variables.contains_key(name) => &self.variables[name],
                 Token::Name("environ" | "ENV") | Token::Mark(_) => continue,
-                Token::Name(_) if is_called => continue,
+                Token::Name(_) if is_called || tokens.get(at + 1) == Some(&Token::Mark('=')) => continue,
                 Token::Name(_) => return value + "/" + &unknown(),
             };
             let is_added = at > 0 && tokens[at - 1] == Token::Mark('+');

@@ -34,6 +34,18 @@ fn field<'a>(node: Node<'a>, name: &str) -> Vec<Node<'a>> {
     node.children_by_field_name(name, &mut node.walk()).collect()
 }
 
+fn has_greater_than(test: Node) -> bool {
+    let mut pending = children(test);
+    while let Some(node) = pending.pop() {
+        match node.kind() {
+            ">" | ">>" | "redirected_statement" => return true,
+            kind if kind.ends_with("_expression") => pending.extend(children(node)),
+            _ => {}
+        }
+    }
+    false
+}
+
 impl<'a> Lowering<'a> {
     /// Flattens lists and pipelines into source order: the grammar nests them wrongly around
     /// redirections and heredocs, and a long list would be too deep to recurse into.
@@ -88,7 +100,7 @@ impl<'a> Lowering<'a> {
         match node.kind() {
             "test_command" => {
                 // Between single brackets, `>` is a redirection, which the grammar takes for a comparison.
-                self.source.is_partial |= !text.starts_with("[[") && text.contains(" > ");
+                self.source.is_partial |= !text.starts_with("[[") && has_greater_than(node);
                 Command::Value(vec![self.source.quoted(node.byte_range())])
             }
             "compound_statement" if text.starts_with("((") => {

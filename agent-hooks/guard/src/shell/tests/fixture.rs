@@ -45,6 +45,10 @@ impl World for Fixture {
         !self.list(path).is_empty()
     }
 
+    fn is_link(&self, _: &Path) -> bool {
+        false
+    }
+
     fn git_alias(&self, name: &str) -> Option<String> {
         [("st", "status"), ("again", "again")].iter().find(|alias| alias.0 == name).map(|alias| alias.1.to_owned())
     }
