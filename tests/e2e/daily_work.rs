@@ -218,3 +218,18 @@ fn an_expired_lease_stops_new_work_only() {
         .passes();
     team.member("bob").commit("src/orders/list.py").passes();
 }
+
+#[cfg(unix)]
+#[test]
+fn a_push_into_a_clone_or_its_worktree() {
+    let team = Team::new();
+    let (ana, bob) = (team.member("ana"), team.member("bob"));
+    ana.claim("Invoices", "--scope src/billing");
+    ana.sh("git worktree add -q ../second").ok();
+    bob.claim("Paging", "--scope src/orders");
+    for place in ["ana", "second"] {
+        bob.commit("src/orders/list.py").passes();
+        bob.sh(&format!("git push -q ../{place} HEAD:refs/heads/bobs")).passes();
+        assert_eq!(ana.out("git rev-parse bobs"), bob.head());
+    }
+}

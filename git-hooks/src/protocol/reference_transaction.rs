@@ -55,7 +55,7 @@ fn prepared(lines: &[gate::RefUpdate]) -> Result<()> {
     for line in branches {
         match (line.new, &cx) {
             (Some(new), cx) => {
-                gate::branch_moving(cx.as_ref().map_err(Error::clone)?, &line.name, new, git_is_fetching)?
+                gate::branch_moving(cx.as_ref().map_err(Error::clone)?, &line.name, new, git_is_receiving)?
             }
             // A deletion is never refused.
             (None, Ok(cx)) => drop(gate::branch_deleted(cx, &line.name, line.old)),
@@ -65,15 +65,19 @@ fn prepared(lines: &[gate::RefUpdate]) -> Result<()> {
     Ok(())
 }
 
-/// A fetch straight into a branch may not have written `FETCH_HEAD` yet, and then only Git's command line tells.
-fn git_is_fetching() -> bool {
+/// A fetch straight into a branch may not have written `FETCH_HEAD` yet, and a push into this clone writes none.
+/// Then only Git's command line tells that the commits come from elsewhere.
+fn git_is_receiving() -> bool {
     let command_line = parent_command_line().unwrap_or_default();
-    let mut words = command_line.split('\0').skip(1);
+    let mut words = command_line.split('\0');
+    if words.next().is_some_and(|program| program.ends_with("git-receive-pack")) {
+        return true;
+    }
     while let Some(word) = words.next() {
         match word {
             "-c" | "-C" | "--git-dir" | "--work-tree" => drop(words.next()),
             _ if word.starts_with('-') => {}
-            _ => return matches!(word, "fetch" | "clone"),
+            _ => return matches!(word, "fetch" | "clone" | "receive-pack"),
         }
     }
     false

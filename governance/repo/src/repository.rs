@@ -40,7 +40,12 @@ fn options() -> gix::open::Options {
 impl Repo {
     /// Opens the repository of the current directory, honouring `GIT_DIR` and its kin.
     pub fn discover() -> Result<Self> {
-        Self::adopt(options().discover_with_environment_overrides("."), None)
+        // A clone that is pushed to runs its hooks inside `.git`, which gix cannot open by the name `.`.
+        let inside = std::env::var_os("GIT_DIR").filter(|name| name == ".").and_then(|_| std::env::current_dir().ok());
+        match inside.as_deref().filter(|here| here.ends_with(".git")) {
+            Some(git_dir) => Self::adopt(options().open(git_dir), None),
+            None => Self::adopt(options().discover_with_environment_overrides("."), None),
+        }
     }
 
     /// Opens the repository around `directory`, wherever this process is and whatever its environment names.
