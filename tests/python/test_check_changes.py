@@ -23,7 +23,8 @@ def test_the_handoff_follows_every_kind_of_change(repo):
     repo.write(HANDOFF, "Done.\n").passes("handoff", "--base", "HEAD~")
     repo.write(HANDOFF, "\ufeff \r\n").fails("handoff", HANDOFF, "empty")
     repo.write(HANDOFF, None).fails("handoff", HANDOFF, "deleted")
-    assert repo.check("handoff", "--base", "nowhere")["checks"][0]["status"] == "error"
+    for base in "nowhere", "":
+        assert repo.check("handoff", "--base", base)["checks"][0]["status"] == "error"
 
 
 @pytest.mark.parametrize(
@@ -92,6 +93,15 @@ def test_a_change_cannot_choose_its_own_base(repo, name):
     repo.run("git switch -qc work")
     repo.set(".safrs/sensitive-paths.json", "review_base_ref", name).write("a.py", "").commit()
     repo.fails("sensitive_changes", ".safrs/", "a.py", **MIXED)
+
+
+def test_a_branch_off_another_keeps_that_ones_base(repo):
+    repo.set(".safrs/sensitive-paths.json", "review_base_ref", "main").commit()
+    repo.run("git switch -qc develop")
+    repo.set(".safrs/sensitive-paths.json", "review_base_ref", "develop").commit()
+    repo.run("git switch -qc work")
+    repo.write("a.py", "").commit()
+    repo.passes("sensitive_changes")
 
 
 def test_solo_needs_no_review_but_its_tasks_do(repo):

@@ -80,21 +80,22 @@ class Project:
         name = self._base
         if name is None and (sensitive := self.document(SENSITIVE_PATHS)):
             name = sensitive.optional("review_base_ref", str)
-        bases = [self._merge_base(name)] if name else []
-        # A change that takes the name out, or points it at itself, is still measured from the protected branch's.
-        if self._base is None and (usual := self._protected_base()) and usual != name and self.git.commit(usual):
-            bases.append(self._merge_base(usual))
-        if len(bases) < 2:
-            return bases[0] if bases else self.git.head
-        return self.git.run("merge-base", *bases).decode().strip()
+        base = self.git.head if name is None else self._merge_base(name)
+        if self._base is not None or not base:
+            return base
+        # A change that takes the name out, alters it or points it at itself is measured from the protected branch's.
+        if name and (base != self.git.head or "/" in name) and self._base_named_in([base]) == name:
+            return base
+        usual = self._base_named_in(PROTECTED_BRANCHES)
+        if not usual or usual == name or not self.git.commit(usual):
+            return base
+        return self.git.run("merge-base", base, self._merge_base(usual)).decode().strip()
 
-    def _protected_base(self) -> str | None:
-        """The protected branch's `review_base_ref`. A change may be the repair of that file."""
-        content = self.git.first_of(f"{branch}:./{SENSITIVE_PATHS}" for branch in PROTECTED_BRANCHES)
+    def _base_named_in(self, revisions: list[str]) -> str | None:
+        """The `review_base_ref` of the first that has the file. A change may be the repair of that."""
+        content = self.git.first_of(f"{revision}:./{SENSITIVE_PATHS}" for revision in revisions) or b"{}"
         try:
-            return from_json(SENSITIVE_PATHS, decode(SENSITIVE_PATHS, content or b"{}")).optional(
-                "review_base_ref", str
-            )
+            return from_json(SENSITIVE_PATHS, decode(SENSITIVE_PATHS, content)).optional("review_base_ref", str)
         except InputInvalid:
             return None
 
