@@ -171,11 +171,17 @@ fn what_a_command_hides_behind_its_own_ignore_rule_is_named() {
 }
 
 #[test]
+fn a_validator_may_rewrite_what_a_command_has_newly_ignored() {
+    let ana = clone_with(json!({"validate": [{"argv": ["sh", "-c", "echo more >> cache.info"]}]}));
+    ana.run_script("echo '*.info' > .gitignore; echo x > cache.info").ok();
+}
+
+#[test]
 fn a_validator_that_could_change_an_unsaved_file_needs_approval() {
     let declared = json!([{"argv": ["touch"], "effects": ["writes_workspace"]}]);
     let ana = clone_with(json!({"max_checkpoint_bytes": 10_000, "commands": declared}));
     let touching = json!({"version": 1, "edits": [write("a", "a")], "validate": [{"argv": ["touch", "b"]}]});
-    ana.write("big", "b".repeat(20_000)).apply(&touching, "").fails(1, "ROLLBACK_INSUFFICIENT");
+    let refusal = ana.write("big", "b".repeat(20_000)).apply(&touching, "");
     ana.sh("test ! -e a -a ! -e b").ok();
-    ana.apply(&touching, "--approve").ok();
+    ana.follow(refusal.fails(1, "ROLLBACK_INSUFFICIENT")).ok();
 }

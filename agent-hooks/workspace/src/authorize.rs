@@ -10,6 +10,7 @@ use saf_rules::problem::{Code, Problem};
 use saf_rules::quote::shell;
 
 use crate::boundary::normalize;
+use crate::commands::Capability;
 use crate::journal::Journal;
 use crate::risk::{Operation, assess};
 use crate::state::{Entry, State};
@@ -154,9 +155,17 @@ impl Workspace {
         self.with_gatekeeper(|guard| {
             let needs = |level| matches!(level, Level::Medium | Level::High);
             let (mut unconfirmed, mut unapproved) = (self.unconfirmed(journal, confirm, needs), Vec::new());
+            let approval = Confirm { release: false, ..confirm.clone() };
             for validator in &journal.validate {
-                let approval = Confirm { release: false, ..confirm.clone() };
-                unapproved.extend(self.judge_command(guard, &validator.argv)?.lacking(&approval));
+                let mut judged = self.judge_command(guard, &validator.argv)?;
+                if !confirm.approve
+                    && !judged.only_reads()
+                    && judged.capability == Capability::Full
+                    && !self.snapshot()?.1
+                {
+                    judged.capability = Capability::Partial;
+                }
+                unapproved.extend(judged.lacking(&approval));
             }
             let action = self.writing(journal.changed());
             let is_complete = unconfirmed.is_empty() && unapproved.is_empty();

@@ -75,9 +75,6 @@ pub(crate) struct Journal {
     pub watched: Option<Snapshot>,
     /// The highest level of a change that the caller's commands may make.
     pub ceiling: Option<Level>,
-    /// Whether the caller has accepted commands that cannot be rolled back in full.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub is_approved: bool,
     /// Whether it only brings back displaced bytes, which need not be finished work.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_restore: bool,

@@ -1,6 +1,7 @@
 //! Every file that Git does not ignore, before a command and after it.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::path::Path;
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
@@ -121,7 +122,9 @@ impl Workspace {
         let mut hidden = BTreeSet::new();
         if entries.iter().any(|entry| entry.path.rsplit('/').next() == Some(".gitignore")) {
             hidden.extend(ignored_now);
-            ignored.iter().chain(all.iter().map(|entry| &entry.path)).for_each(|known| _ = hidden.remove(known));
+            all.iter().for_each(|known| _ = hidden.remove(&known.path));
+            let old = HashSet::<_>::from_iter(ignored.iter().map(Path::new));
+            hidden.retain(|path| !Path::new(path).ancestors().any(|above| old.contains(above)));
         }
         for path in repositories.into_iter().map(|directory| directory + "/.git").chain(hidden) {
             let after = self.tree.observe(&path)?;

@@ -95,7 +95,8 @@ impl Workspace {
     fn read_back(&self, journal: &Journal) -> Result<()> {
         step().map_err(io_error("the readback"))?;
         let mut problems = Vec::new();
-        for entry in &journal.entries {
+        // Nothing is known of an ignored path but that it is new, and a validator may well rewrite it.
+        for entry in journal.entries.iter().filter(|entry| entry.change.is_some() || !entry.is_unsaved) {
             if !entry.after.is(&self.tree.observe(&entry.path)?) {
                 problems.push(Problem::new(Code::ReadbackFailed, "it does not hold what was written").at(&entry.path));
             }

@@ -197,7 +197,6 @@ impl Workspace {
             not_restored: Vec::new(),
             watched: None,
             ceiling: None,
-            is_approved: false,
             is_restore: false,
         }
     }
