@@ -13,7 +13,8 @@ mod review;
 mod shape;
 mod values;
 
-#[pyo3::pymodule]
+// The encoder borrows objects, which no other thread may change meanwhile.
+#[pyo3::pymodule(gil_used = true)]
 mod _native {
     #[pymodule_export]
     use crate::errors::{CanonError, ContractError};

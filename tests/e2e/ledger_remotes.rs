@@ -132,7 +132,11 @@ fn a_repair_mends_the_archive_too() {
     let ana = team.member("ana");
     ana.claim("Paging", "--scope src/orders");
     ana.sh("saf task close").ok();
+    let bob = team.member("bob");
+    bob.claim("Docs", "--scope docs");
     team.plant_in_ledger(|forge| _ = forge.sh("for f in archive/*/*/events.jsonl; do echo x >> $f; done").ok());
+    bob.sh("saf budget trip --reason Stop").ok();
     ana.sh("saf doctor").refused("LEDGER_INVALID");
     ana.sh("saf doctor --repair && saf task list --all").ok().says("PAGING");
+    team.origin.sh(&format!("git grep Stop {LEDGER} -- live")).says("budget.json");
 }

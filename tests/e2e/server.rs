@@ -250,6 +250,7 @@ fn unreadable_settings_leave_no_ref_unprotected() {
     let ana = team.member("ana");
     ana.sh_without_hooks("git push -q origin main:release").ok();
     ana.sh("git push origin :release").refused("POLICY_INVALID");
+    ana.sh("git tag v1 && git push -q origin v1").passes();
     let _team = team.check_on_server();
     ana.sh_without_hooks("git push origin :release").exits(1).says("POLICY_INVALID");
     ana.write(".safrs/saf.json", good)

@@ -107,7 +107,8 @@ impl Run<'_> {
         let mut tries_left = self.settings.max_attempts;
         loop {
             tries_left -= 1;
-            heed_controls(&Context::open(&self.root)?, Mode::Plan)?;
+            let needed = if matches!(role, Role::Planner) { Mode::Plan } else { Mode::Execute };
+            heed_controls(&Context::open(&self.root)?, needed)?;
             match self.call(provider, role, request.clone(), directory) {
                 Ok(answer) if tries_left > 0 && lacks_verdict(role, &answer) => {}
                 Err(Setback::Failed(failure)) if failure.failure_class == Code::EnvironmentFailure => {

@@ -40,10 +40,11 @@ pub fn from_bytes<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, DocumentError>
     if text.trim_ascii_start().starts_with('[') {
         return Err(DocumentError("expected a JSON object at line 1".to_owned()));
     }
-    let mut reader = serde_json::Deserializer::from_str(text);
-    let document = serde_path_to_error::deserialize(&mut reader)?;
-    reader.end()?;
-    Ok(document)
+    // Keeping the path slows every hook, so only a faulty document is read with it.
+    serde_json::from_str(text).map_err(|error| {
+        let located = serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_str(text));
+        located.map_or_else(Into::into, |_| error.into())
+    })
 }
 
 pub fn from_value<T: DeserializeOwned>(value: &Value) -> Result<T, DocumentError> {

@@ -79,11 +79,12 @@ pub(super) fn judge_update(
         let refusal = Refusal::ProtectedRef { name: name.to_owned(), deleted: update.new.is_none() };
         return Ok(Finding::all(None, [refusal]).collect());
     }
-    // Until the settings are repaired, any ref may be a protected one.
+    // Until the settings are repaired, any branch may be a protected one.
     let governing = judge.protected.as_ref().and_then(|protected| protected.policy.as_ref());
     if let Some(fault) = governing.and_then(|policy| policy.fault_in(PolicyFile::Settings))
         && !update.is_checked_for_secrets_alone()
-        && cx.policy_at(tip)?.is_none_or(|brought| brought.fault_in(PolicyFile::Settings).is_some())
+        && (is_branch || update.old.is_some())
+        && !brings_repair(judge, tip)?
     {
         return Ok(Finding::all(None, [Refusal::PolicyUnusable(fault.clone())]).collect());
     }
@@ -110,6 +111,14 @@ pub(super) fn judge_update(
         findings.extend(judge.judge_entry(name, old, &entering)?);
     }
     Ok(findings)
+}
+
+/// Whether `tip` builds on the protected branch, and has settings that can be read.
+fn brings_repair(judge: &Judge, tip: Option<Id>) -> Result<bool> {
+    let (Some(tip), Some(protected)) = (tip, &judge.protected) else { return Ok(false) };
+    let is_readable =
+        judge.cx.policy_at(Some(tip))?.is_none_or(|policy| policy.fault_in(PolicyFile::Settings).is_none());
+    Ok(is_readable && judge.cx.repo.reaches(tip, protected.tip)?)
 }
 
 /// A rebase or a squash sends again what the branches at `sources` have had accepted. No lease stands in its way.

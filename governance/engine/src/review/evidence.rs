@@ -160,7 +160,7 @@ impl Review<'_> {
         });
         let previous = json!(previous);
         for (field, events) in self.logged_events()? {
-            // The audit log is in the worker's clone. Sealing again in another one loses nothing.
+            // The audit log is in the worker's clone. Sealing again in another one keeps what was sealed.
             draft[field] = json!(united(previous[field].as_array().cloned().unwrap_or_default(), events));
         }
         Ok(draft)
@@ -207,6 +207,7 @@ impl Review<'_> {
 }
 
 /// The `sealed` events, and after them those of `logged` that are not among them. Numbered ones are numbered on.
+/// An event does not name its clone, so like events of two clones count as one.
 fn united(mut sealed: Vec<Value>, logged: Vec<Value>) -> Vec<Value> {
     let likeness = |event: &Value| {
         let mut event = event.clone();

@@ -49,7 +49,7 @@ impl Terms<'_> {
     /// Unless a risk is given, a task that has been claimed before keeps its own.
     pub fn compile(&self, cx: &Context, ledger: &Ledger, now: &Timestamp, policy: &Policy) -> Result<Contract> {
         let Self { id, title, actor, scopes, risk, expires_at } = *self;
-        let risk = risk.or(ledger.task(id)?.map(|earlier| earlier.contract.effective_risk));
+        let risk = risk.or(ledger.task(id)?.map(|earlier| earlier.contract.effective_risk.max(Risk::R1)));
         let base_ref = &cx.repo.branch()?.unwrap_or_else(|| "HEAD".to_owned());
         let no_commit = || "0".repeat(cx.repo.empty_tree().to_string().len());
         let base_sha = &cx.repo.head()?.map_or_else(no_commit, |head| head.to_string());

@@ -49,6 +49,8 @@ impl Ledger<'_> {
     pub(super) fn absorb(&mut self, other: Id, policy: &Policy) -> Result<()> {
         let theirs = Ledger::unverified(self.repo, Some(other));
         let now = crate::now();
+        // A repair has gone back before the damage, and budgets and branches may have moved on since.
+        let is_later = self.commit.map_or(Ok(false), |ours| self.repo.is_ancestor(ours, other))?;
         let mut arrivals = Vec::new();
         for id in theirs.task_ids()? {
             let files = theirs.files_of(&id)?;
@@ -57,6 +59,12 @@ impl Ledger<'_> {
                 |ours: &Task| task.events().len() > ours.events().len() && task.events().starts_with(ours.events());
             if self.task(&id)?.is_none_or(|ours| is_longer(&ours)) {
                 arrivals.push(task.clone());
+                self.put_files(task, files);
+            } else if is_later
+                && self.task(&id)?.is_some_and(|ours| *ours == task)
+                && self.files_of(&id)? != files
+                && theirs.counters(&id).and(theirs.branches(&id)).is_ok()
+            {
                 self.put_files(task, files);
             }
         }
