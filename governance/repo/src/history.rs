@@ -102,6 +102,10 @@ impl Repo {
 
     /// The merge base that Git would pick; `None` for unrelated histories.
     pub fn merge_base(&self, a: Id, b: Id) -> Result<Option<Id>> {
+        // The usual case needs no second walk by Git.
+        if self.reaches(b, a)? {
+            return Ok(Some(a));
+        }
         Ok(parse_id(self.git(["merge-base", &a.to_string(), &b.to_string()]).look_up()?.trim()))
     }
 }

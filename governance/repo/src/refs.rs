@@ -63,6 +63,9 @@ impl Repo {
 
     /// The commit that a user's revision names.
     pub fn revision(&self, revision: &str) -> Result<Option<Id>> {
+        if revision == "HEAD" {
+            return self.head();
+        }
         let output = self.git(["rev-parse", "--quiet", "--verify", "--end-of-options", revision]).output()?;
         parse_id(output.stdout.trim()).map_or(Ok(None), |id| self.peel(id))
     }

@@ -18,6 +18,7 @@ use serde::{Deserialize, Serialize};
 use super::roster::{Holding, Roster};
 use crate::{Error, Result, random_hex};
 
+const LONGEST_SUMMARY: usize = 100;
 pub(super) const FORMAT: &str = "format.json";
 pub(super) const LIVE: &str = "live";
 pub(super) const ARCHIVE: &str = "archive";
@@ -202,6 +203,10 @@ impl<'r> Ledger<'r> {
             );
         }
         edits.extend(std::mem::take(&mut self.added).into_iter().map(|(path, content)| (path, Some(content))));
+        // Every hook reads the newest message, and the changes themselves are in the tree.
+        let unnamed = self.summary.len().saturating_sub(LONGEST_SUMMARY);
+        self.summary.truncate(LONGEST_SUMMARY);
+        self.summary.extend((unnamed > 0).then(|| format!("and {unnamed} more")));
         // Without the nonce, two equal updates would be one commit, and both writers would win.
         let message = format!("{}\n\nNonce: {}\n", std::mem::take(&mut self.summary).join("; "), random_hex());
         let parents: Vec<_> = self.commit.into_iter().chain(merged).collect();

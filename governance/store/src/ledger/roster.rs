@@ -41,12 +41,18 @@ impl<'a> Holding<'a> {
         format!("{}{FIELD}{tree}{FIELD}{expires}{FIELD}{worktree}{scopes}", task.id())
     }
 
+    /// Not `split`, which is slow for a hook that searches every line.
+    fn fields(self) -> impl Iterator<Item = &'a str> {
+        let ends = memchr::memchr_iter(FIELD as u8, self.0.as_bytes()).chain([self.0.len()]);
+        ends.scan(0, move |start, end| Some(&self.0[std::mem::replace(start, end + 1)..end]))
+    }
+
     fn field(self, index: usize) -> &'a str {
-        self.0.split(FIELD).nth(index).unwrap_or_default()
+        self.fields().nth(index).unwrap_or_default()
     }
 
     fn scopes(self) -> impl Iterator<Item = &'a str> {
-        self.0.split(FIELD).skip(4)
+        self.fields().skip(4)
     }
 
     pub(super) fn id(self) -> &'a str {
