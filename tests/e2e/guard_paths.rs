@@ -232,3 +232,22 @@ fn a_link_that_is_replaced_is_not_written_through() {
         assert_eq!(ana.verdict(&["--command", command]), expected, "{command}");
     }
 }
+
+#[test]
+fn a_write_is_judged_by_what_is_known_of_its_directory() {
+    let (_team, ana) = under_task();
+    for (command, expected) in [
+        ("grep -rl a docs | xargs sed -i s/a/b/", "deny OUT_OF_SCOPE"),
+        ("git ls-files docs | xargs sed -i s/a/b/", "deny OUT_OF_SCOPE"),
+        ("cp \"$f\" src/billing/", "deny SCOPE_HELD"),
+        ("cp \"$f\" dist/", "allow OK"),
+        ("grep -rl a src | xargs sed -i s/a/b/", "allow OK"),
+        ("grep -rl a src/orders . | xargs sed -i s/a/b/", "allow OK"),
+        ("if [ -d lib ]; then cd lib; else cd src/orders; fi; touch a", "allow OK"),
+        ("if [ -d docs ]; then cd docs; else cd /tmp; fi; touch a", "deny OUT_OF_SCOPE"),
+        ("cd lib 2>/dev/null || cd src/orders; touch a", "allow OK"),
+        ("cd src/orders || cd ..; touch a", "allow OK"),
+    ] {
+        assert_eq!(ana.verdict(&["--command", command]), expected, "{command}");
+    }
+}

@@ -4,6 +4,9 @@ use std::path::{Path, PathBuf};
 
 use saf_rules::problem::Code;
 
+/// Stands in a path for what is not known of it.
+pub const UNKNOWN_NAME: &str = "_";
+
 /// Paths are absolute, with patterns expanded. They may hold `..` and symlinks, and need not exist.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Effect {

@@ -7,7 +7,7 @@ use saf_rules::path::RepoPath;
 use saf_rules::policy::DIRECTORY;
 use saf_rules::problem::Code;
 
-use crate::effect::{Effect, Reach};
+use crate::effect::{Effect, Reach, UNKNOWN_NAME};
 use crate::objection::Objection;
 use crate::place::{Place, is_harmless_device};
 use crate::surroundings::{Surroundings, real};
@@ -83,6 +83,11 @@ impl Touches<'_> {
             Place::Controls => objections.push(object(Code::HookBypass, "belongs to Git or to the hooks")),
             Place::Outside => objections.push(object(Code::OutsideRepository, "is outside this work tree")),
             Place::Top => objections.extend(reach.map(|_| object(Code::DiscardsWork, "is the whole work tree"))),
+            Place::WorkTree(name) if only_makes_directory && path.ends_with(UNKNOWN_NAME) => {
+                let refusal =
+                    self.standing.refusal_of_any_sibling(&name)?.and_then(|refusal| self.standing.word(refusal));
+                unless_ignored.extend(refusal.map(|problem| (name, Objection::from_problem(problem.code, &problem))));
+            }
             // Git does not see a directory, only the files that will go into it.
             Place::WorkTree(_) if only_makes_directory => {}
             Place::WorkTree(name) => {

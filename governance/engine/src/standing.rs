@@ -55,6 +55,17 @@ impl<'c> Standing<'c> {
         Ok(None)
     }
 
+    /// The refusal of `path`, if every other file below its directory would earn one too.
+    pub fn refusal_of_any_sibling(&self, path: &RepoPath) -> Result<Option<Refusal>> {
+        let Some(end) = path.folded().rfind('/') else { return Ok(None) };
+        let mut own = self.task.iter().flat_map(|task| &task.lease().scope_prefixes);
+        if own.any(|scope| scope.folded().starts_with(&path.folded()[..=end])) {
+            Ok(None)
+        } else {
+            self.scope_refusal(path)
+        }
+    }
+
     pub fn word(&self, refusal: Refusal) -> Option<Problem> {
         let findings = [Finding { commit: None, refusal }];
         problems(&findings, &self.judge.advice(Undo::Untrack, &findings)).pop()

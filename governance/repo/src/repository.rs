@@ -126,11 +126,12 @@ impl Repo {
         Ok(linked.chain(main.map(|top| (top.to_owned(), self.common_dir.clone()))).collect())
     }
 
-    /// Those of `paths`, given from the top of the work tree, that Git ignores.
+    /// Those of `paths`, given from the top of the work tree, that Git's ignore rules match, tracked or not.
     pub fn ignored(&self, paths: &[Vec<u8>]) -> Result<HashSet<Vec<u8>>> {
         // With `./`, no name is read as pathspec magic.
         let input = bstr::concat(paths.iter().map(|path| [b"./", &path[..], b"\0"].concat()));
-        let listed = self.at_top(&["check-ignore", "--stdin", "-z"]).input(input).output()?.stdout;
+        // Git would search its whole index for each path.
+        let listed = self.at_top(&["check-ignore", "--no-index", "--stdin", "-z"]).input(input).output()?.stdout;
         Ok(listed.split_str(b"\0").filter_map(|path| Some(path.strip_prefix(b"./")?.to_vec())).collect())
     }
 

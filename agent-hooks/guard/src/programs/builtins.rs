@@ -42,8 +42,8 @@ fn cd(shell: &mut Shell, call: &Call) -> String {
         return String::new();
     }
     let may_go_on_here = is_missing && !shell.scope.exits_on_error;
-    let earlier = shell.scope.if_cd_failed.take();
-    shell.scope.if_cd_failed = earlier.or(Some((here.0.clone(), false))).filter(|_| may_go_on_here);
+    let earlier = shell.scope.without_cd.take();
+    shell.scope.without_cd = earlier.or(Some((here.0.clone(), false))).filter(|_| may_go_on_here);
     shell.scope.pushed_directories.extend(call.name.starts_with("push").then(|| here.clone()));
     shell.scope.previous_directory = Some(here);
     shell.change_directory(target);
@@ -59,13 +59,13 @@ fn go_back(shell: &mut Shell, to: Option<(PathBuf, bool)>) -> String {
     let scope = &mut shell.scope;
     let to = to.unwrap_or_else(|| (scope.cwd.clone(), false));
     scope.previous_directory = Some((replace(&mut scope.cwd, to.0), replace(&mut scope.knows_cwd, to.1)));
-    scope.if_cd_failed = None;
+    scope.without_cd = None;
     String::new()
 }
 
 /// As in `cd DIR || exit`.
 fn exit(shell: &mut Shell, _: &Call) -> String {
-    shell.scope.if_cd_failed = None;
+    shell.scope.without_cd = None;
     String::new()
 }
 

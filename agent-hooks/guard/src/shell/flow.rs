@@ -2,6 +2,7 @@
 //!
 //! Each function takes the standard input, if there is one, and returns the standard output.
 
+use super::directory::Moves;
 use super::syntax::{Assignment, Command, Joint, Part, Redirect, Script, Step, Word};
 use super::text::{FETCHED, UNKNOWN, is_known, listed, quote, unknown};
 use super::{Language, Shell, posix, powershell};
@@ -14,7 +15,7 @@ const DECLARATIONS: &str = "export local declare typeset readonly";
 /// The shell obeys these without their being exported.
 const SHELL_SETTINGS: &str = "PATH path IFS CDPATH ENV BASH_ENV BASH_CMDS BASH_ALIASES PS4 GLOBIGNORE EXECIGNORE";
 
-fn program_of(step: &Step) -> Option<&str> {
+pub(super) fn program_of(step: &Step) -> Option<&str> {
     let Command::Simple { words, .. } = &step.command else { return None };
     if let [Part::Bare(name)] = &words.first()?[..] { Some(name) } else { None }
 }
@@ -44,14 +45,14 @@ impl Shell<'_> {
     fn run_script(&mut self, script: &[Step], input: Option<&str>) -> String {
         self.nested(|shell| {
             let (mut output, mut end, mut has_printed, traps) = (String::new(), 0, false, shell.traps.len());
+            let mut moves = Moves::default();
             for pipeline in script.chunk_by(|_, next| next.joint == Joint::Pipe) {
                 end += pipeline.len();
-                let next = script.get(end).map(|step| step.joint);
-                shell.ignores_failure = next == Some(Joint::Then);
-                let printed = match pipeline {
-                    [step] if next != Some(Joint::Meanwhile) => shell.run_step(step, input),
+                let next = script.get(end);
+                let printed = moves.follow(shell, &pipeline[0], next, |shell| match pipeline {
+                    [step] if next.is_none_or(|next| next.joint != Joint::Meanwhile) => shell.run_step(step, input),
                     _ => shell.run_pipeline(pipeline, input),
-                };
+                });
                 // `$(which a || which b)` gives one word, and the first stands for both.
                 let is_word = is_known(&printed) && printed.split_whitespace().count() == 1;
                 if pipeline[0].joint == Joint::Or && has_printed && is_word && shell.wants_output {
@@ -59,9 +60,6 @@ impl Shell<'_> {
                 } else {
                     has_printed = !printed.is_empty();
                     output += &printed;
-                }
-                if let Some((_, is_reached)) = shell.scope.if_cd_failed.as_mut().filter(|_| next != Some(Joint::And)) {
-                    *is_reached = true;
                 }
             }
             for trap in shell.traps.split_off(traps) {
@@ -119,7 +117,7 @@ impl Shell<'_> {
             }
             Command::Group(script) => self.run_script(script, input),
             Command::Subshell(script) => self.subshell(|shell| shell.run_script(script, input)),
-            Command::Branches(branches) => branches.iter().map(|branch| self.run_branch(branch, input)).collect(),
+            Command::Branches(branches) => self.run_branches(branches, input),
             Command::For { name, words, body } => {
                 let items = self.expand_all(words);
                 self.repeat(items.iter().map(String::as_str), |shell, item| {
@@ -151,7 +149,7 @@ impl Shell<'_> {
     }
 
     /// A variable that a branch changes may have either value afterwards.
-    fn run_branch(&mut self, script: &Script, input: Option<&str>) -> String {
+    pub(super) fn run_branch(&mut self, script: &Script, input: Option<&str>) -> String {
         let before = self.snapshot();
         let output = self.run_script(script, input);
         for (name, old) in before.variables {

@@ -108,6 +108,7 @@ impl Shell<'_> {
             pending.extend(is_deep.then_some((prefix, index + 1)));
         }
         self.matched.extend(found.iter().cloned());
+        self.patterns.extend(found.first().map(|first| (first.clone(), pattern.to_owned())));
         if found.is_empty() { vec![unquote(pattern)] } else { found }
     }
 }

@@ -4,6 +4,7 @@
 //! [`Shell`] that expands words as a real one would (`expand`) and hands each call to `crate::programs`.
 
 mod braces;
+mod directory;
 mod expand;
 mod flow;
 pub(crate) mod glob;

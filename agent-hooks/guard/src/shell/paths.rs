@@ -8,7 +8,7 @@ use saf_rules::secrets::is_credential_path;
 
 use super::text::{GAPS, SOME, file_name, is_known, listed, unknown};
 use super::{Language, Shell};
-use crate::effect::{Effect, Reach};
+use crate::effect::{Effect, Reach, UNKNOWN_NAME};
 
 const STREAMS: &str =
     "/dev/null /dev/stdin /dev/stdout /dev/stderr /dev/tty /dev/zero /dev/random /dev/urandom NUL nul";
@@ -42,7 +42,7 @@ fn spare_directory(start: &str) -> Option<&str> {
 impl Shell<'_> {
     /// Returns the absolute path that `word` names, with `_` for what is unknown of it.
     pub fn resolve(&self, word: &str) -> PathBuf {
-        let mut word = word.replace(GAPS, "_");
+        let mut word = word.replace(GAPS, UNKNOWN_NAME);
         if self.scope.language != Language::Posix {
             word = word.replace('\\', "/");
         }
@@ -186,10 +186,11 @@ impl Shell<'_> {
             }
             return;
         }
-        if let Some((elsewhere, true)) = self.scope.if_cd_failed.clone().filter(|_| is_known(word)) {
+        if let Some((elsewhere, true)) = self.scope.without_cd.clone().filter(|_| is_known(word)) {
             self.subshell(|shell| {
-                (shell.scope.cwd, shell.scope.knows_cwd, shell.scope.if_cd_failed) = (elsewhere, true, None);
-                for path in shell.glob(word) {
+                (shell.scope.cwd, shell.scope.knows_cwd, shell.scope.without_cd) = (elsewhere, true, None);
+                let pattern = shell.patterns.remove(word).unwrap_or_else(|| word.to_owned());
+                for path in shell.glob(&pattern) {
                     if shell.exists(&path) && !Path::new(&path).has_root() {
                         shell.delete(&path, reach);
                     }

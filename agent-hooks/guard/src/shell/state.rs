@@ -36,9 +36,9 @@ pub struct Scope {
     /// Where `cd -` and `popd` go, each with whether that is known.
     pub previous_directory: Option<(PathBuf, bool)>,
     pub pushed_directories: Vec<(PathBuf, bool)>,
-    /// Where the shell still is if a `cd` to a missing directory has failed, and whether steps that would
-    /// run all the same have been reached.
-    pub if_cd_failed: Option<(PathBuf, bool)>,
+    /// Where the shell still is if a `cd` has failed or has not run, and whether steps that would run all the
+    /// same have been reached.
+    pub without_cd: Option<(PathBuf, bool)>,
     /// Whether `set -e` is in force.
     pub exits_on_error: bool,
     /// On another host or in a container, where paths are not ours.
@@ -64,6 +64,8 @@ pub struct Shell<'a> {
     pub(super) origins: HashMap<PathBuf, PathBuf>,
     /// Words that came from a pattern or a search.
     pub matched: HashSet<String>,
+    /// The pattern that each first match came from. In another directory it matches other files.
+    pub(super) patterns: HashMap<String, String>,
     /// Whether something may act on the current command's output, so that it is worth working out.
     pub wants_output: bool,
     /// Whether the next step runs even if the current one fails.
@@ -90,7 +92,7 @@ impl<'a> Shell<'a> {
                 knows_cwd: true,
                 previous_directory: None,
                 pushed_directories: Vec::new(),
-                if_cd_failed: None,
+                without_cd: None,
                 exits_on_error: false,
                 is_remote: false,
                 variables: BTreeMap::new(),
@@ -104,6 +106,7 @@ impl<'a> Shell<'a> {
             new_directories: HashSet::new(),
             origins: HashMap::new(),
             matched: HashSet::new(),
+            patterns: HashMap::new(),
             wants_output: false,
             ignores_failure: false,
             analysis: Analysis { effects: Vec::new(), read_only: true, preview: true },

@@ -86,10 +86,10 @@ pub fn output(shell: &mut Shell, call: &Call) -> Option<String> {
     if !shell.wants_output || shell.scope.is_remote {
         return None;
     }
-    let root = shell.world.root().to_string_lossy();
+    let root = shell.world.root().to_string_lossy().into_owned();
     let words: Vec<&str> = call.args.iter().map(String::as_str).collect();
     match (call.name, &words[..]) {
-        ("rev-parse", ["--show-toplevel"]) => Some(root.into()),
+        ("rev-parse", ["--show-toplevel"]) => Some(root),
         ("rev-parse", [.., flag]) if listed("--git-dir --git-common-dir --absolute-git-dir", flag) => {
             Some(format!("{root}/.git"))
         }
@@ -98,6 +98,7 @@ pub fn output(shell: &mut Shell, call: &Call) -> Option<String> {
         ("rev-parse", ["--abbrev-ref", "HEAD"])
         | ("branch", ["--show-current"])
         | ("symbolic-ref", ["--short", "HEAD"]) => Some(shell.branch()?.trim_start_matches("refs/heads/").to_owned()),
+        ("ls-files", [directory]) if shell.is_directory(directory) => Some(format!("{directory}/{SOME}")),
         ("ls-files" | "diff", _) if call.name == "ls-files" || words.contains(&"--name-only") => {
             Some(format!("./{SOME}"))
         }
