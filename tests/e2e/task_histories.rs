@@ -263,3 +263,23 @@ fn a_budget_counts_pushed_branches_and_not_their_squash() {
     ana.sh("git switch -q main && git branch -qD one").passes();
     ana.write("src/orders/b", "y\n".repeat(12_000)).sh("git add -A && git commit -qm Two").refused("BUDGET_EXCEEDED");
 }
+
+#[test]
+fn a_commit_that_is_split_in_a_rebase_stays_the_tasks() {
+    let ana = Team::new().member("ana");
+    ana.commit("README.md").passes();
+    let id = ana.claim("Paging", "--scope src/orders");
+    ana.edit("src/orders/a").commit("src/orders/b").passes();
+    let stop_at =
+        |line| format!("GIT_SEQUENCE_EDITOR='perl -pi -e \"s/pick/edit/ if \\$. == {line}\"' git rebase -qi HEAD~2");
+    let split = "git reset -q HEAD~ && git add src/orders/a && git commit -qm A && git add -A && git commit -qm B";
+    ana.sh(&format!("{} && {split} && git rebase --continue", stop_at(2))).passes();
+    let log = "git log -3 --format='%s %(trailers:key=Safrs-Lease,valueonly,separator=)'";
+    assert_eq!(ana.out(log), format!("B {id}#1\nA {id}#1\nChange README.md"));
+    ana.sh(&format!(
+        "{} && echo more >> README.md && git add -u && git rebase --continue",
+        stop_at(1).replace("~2", "~3")
+    ))
+    .passes();
+    assert_eq!(ana.out(log), format!("B {id}#1\nA {id}#1\nChange README.md"));
+}

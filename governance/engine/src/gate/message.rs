@@ -28,7 +28,7 @@ pub fn prepare_message(message: &[u8], source: Option<&str>, will_be_edited: boo
         Some(here) => (Local::at(&here.common_dir, &here.git_dir), None, false),
         None => {
             let cx = Context::discover()?;
-            if cx.is_rebasing() {
+            if cx.is_rebasing() && !is_new_at_a_stop(&cx, message, source) {
                 cx.local.set_note::<Pending>(NOTE, None)?;
                 return Ok(message.to_vec());
             }
@@ -44,6 +44,14 @@ pub fn prepare_message(message: &[u8], source: Option<&str>, will_be_edited: boo
     let needs_second_look = lease.is_some() && (!pending.unwritten.is_empty() || is_detached);
     local.set_note(NOTE, needs_second_look.then_some(&pending))?;
     Ok(draft.with_trailer(message, lease.as_ref()))
+}
+
+/// Whether someone is making a commit of their own where a rebase has stopped to edit, as in splitting one.
+fn is_new_at_a_stop(cx: &Context, message: &[u8], source: Option<&str>) -> bool {
+    // The rebase names itself in this variable when it commits.
+    let is_the_users =
+        std::env::var_os("GIT_REFLOG_ACTION").is_none() && cx.repo.git_dir().join("rebase-merge/amend").exists();
+    is_the_users && source != Some("commit") && Trailer::find(message).is_none()
 }
 
 fn comment_prefix(cx: &Context, message: &[u8]) -> Vec<u8> {
