@@ -149,3 +149,11 @@ fn doctor_finds_hooks_that_are_switched_off_or_broken() {
     doctor.refused("HOOKS_INACTIVE").says("disableAllHooks").says(".codex/config.toml").says(".gemini/settings.json");
     repo.write(".codex/config.toml", "\u{feff}features.hooks = false\r\n").sh("saf doctor").says(".codex/config.toml");
 }
+
+#[test]
+fn one_unreadable_file_does_not_stop_the_rest_of_an_uninstall() {
+    let repo = with_every_agent(&Team::new());
+    repo.write(CLAUDE, format!("// mine\n{}", repo.read(CLAUDE))).sh("saf uninstall").exits(3).says("by hand");
+    assert!(!repo.dir.join(".git/hooks/pre-commit").exists());
+    assert!(FILES.iter().all(|(path, _)| repo.dir.join(path).exists() == (*path == CLAUDE)));
+}

@@ -4,6 +4,7 @@ use saf_engine::{Context, Error, Result, setup};
 use saf_git_hooks::install;
 use saf_guard::adapters::Agent;
 use saf_guard::configure;
+use saf_rules::problem::{Code, Problem};
 use serde_json::json;
 
 use crate::ui::Ui;
@@ -12,9 +13,17 @@ pub fn run(ui: &Ui) -> Result<ExitCode> {
     let cx = Context::discover()?;
     let mut notes = install::uninstall(&cx.repo).map_err(Error::cannot_check)?;
     setup::uninstall(&cx)?;
+    let mut faults = Vec::new();
     for agent in Agent::ALL.into_iter().filter(|_| cx.repo.work_dir().is_some()) {
-        let changed = configure::remove(cx.work_dir()?, agent).map_err(Error::cannot_check)?;
-        notes.extend(changed.map(|path| format!("Took the guard out of {path}")));
+        match configure::remove(cx.work_dir()?, agent) {
+            Ok(changed) => notes.extend(changed.map(|path| format!("Took the guard out of {path}"))),
+            Err(fault) => {
+                faults.push(Problem::new(Code::CannotCheck, format!("{fault}; take `saf guard` out by hand")))
+            }
+        }
+    }
+    if !faults.is_empty() {
+        return Err(Error { note: Some("Everything else has been uninstalled.".to_owned()), ..Error::unable(faults) });
     }
     let done = "The hooks are as they were. The policy, the ledger and the audit log stay.".to_owned();
     ui.report(json!({"ok": true, "notes": notes}), notes.iter().cloned().chain([done]))
