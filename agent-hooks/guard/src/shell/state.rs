@@ -14,7 +14,7 @@ use crate::effect::{Analysis, Effect, World};
 const FUEL: usize = 8 << 20;
 /// How many directory entries one search or pattern looks at, on a first look.
 pub const MAX_ENTRIES: usize = 2048;
-/// What a look at every file may spend: enough for some 250,000.
+/// What a look at every file may spend: enough for some 400,000.
 const THOROUGH_FUEL: usize = 16 * FUEL;
 const MAX_DEPTH: usize = 48;
 const MAX_HAZARDS: usize = 64;
