@@ -63,11 +63,7 @@ impl Task {
     /// Whether its lease was live and covered `path` at `time`, in seconds since the Unix epoch.
     pub fn held_at(&self, path: &RepoPath, time: i64) -> bool {
         let then = self.events.iter().rfind(|event| event.occurred_at.unix() <= time).map(Lease::after);
-        then.is_some_and(|lease| {
-            !lease.terminal
-                && time < lease.expires_at.unix()
-                && lease.scope_prefixes.iter().any(|scope| scope.covers(path))
-        })
+        then.is_some_and(|lease| !lease.terminal && time < lease.expires_at.unix() && lease.covers(path))
     }
 
     /// The objection to a contract of `risk`, if that is lower. The task's earlier commits would be judged by it.

@@ -1,8 +1,6 @@
 //! Seals what really happened into a manifest, and checks manifests against it.
 
-use std::collections::HashMap;
-
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::time::Instant;
 
 use saf_repo::parse_id;

@@ -59,7 +59,7 @@ fn stands_in_the_way(other: &Task, path: &RepoPath, replayed_from: Option<i64>) 
     let lease = other.lease();
     // A date beyond the lease's end is no way past it.
     let was_held = |written: i64| other.held_at(path, written.min(lease.expires_at.unix()).saturating_sub(1));
-    lease.scope_prefixes.iter().any(|scope| scope.covers(path)) && replayed_from.is_none_or(was_held)
+    lease.covers(path) && replayed_from.is_none_or(was_held)
 }
 
 /// Checks `total`, the usage of all the task's commits, of which `last` is the newest one's.

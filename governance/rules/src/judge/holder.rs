@@ -34,10 +34,9 @@ pub fn check_worktree(binding: &Binding, worktree_id: &str, task: Option<&Task>,
 #[must_use]
 pub fn is_within_lease(task: &Task, committer: &str, paths: &[&RepoPath], made_at: Option<i64>) -> bool {
     let lease = task.lease();
-    let holds = |path: &RepoPath| lease.scope_prefixes.iter().any(|scope| scope.covers(path));
     is_same_person(lease.actor.as_str(), committer)
         && !paths.is_empty()
-        && paths.iter().all(|path| holds(path) && made_at.is_none_or(|time| task.held_at(path, time)))
+        && paths.iter().all(|path| lease.covers(path) && made_at.is_none_or(|time| task.held_at(path, time)))
 }
 
 /// The newest commit of a task must carry a token of its latest holder, and the task must not be aborted.

@@ -8,6 +8,7 @@ use super::event::DIGEST_FIELD;
 use super::{Event, EventType, Holder, State};
 use crate::document;
 use crate::ids::{TaskId, Text};
+use crate::path::RepoPath;
 use crate::scope::{self, Scope};
 use crate::time::Timestamp;
 
@@ -57,6 +58,10 @@ impl Lease {
 
     pub fn holder(&self) -> Holder {
         Holder { actor: self.actor.clone(), worktree_id: self.worktree_id.clone() }
+    }
+
+    pub fn covers(&self, path: &RepoPath) -> bool {
+        self.scope_prefixes.iter().any(|scope| scope.covers(path))
     }
 }
 
