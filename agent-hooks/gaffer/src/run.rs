@@ -89,13 +89,11 @@ pub fn id_of(sha: &str) -> Result<Id> {
 
 /// A person can stop a run between two calls of a provider, by a pause or a mode that lacks what is `needed`.
 pub fn heed_controls(caller: &Context, needed: Mode) -> Result<()> {
-    match Controls::of(caller)? {
-        Controls { paused: true, .. } => {
-            Err(Problem::new(Code::Paused, "this worktree is paused").fix("saf resume").into())
-        }
-        Controls { mode, .. } if mode != needed && mode != Mode::Execute => Err(mode.refusal_for(needed).into()),
-        _ => Ok(()),
+    let controls = Controls::of(caller)?;
+    if controls.paused {
+        return Err(Problem::new(Code::Paused, "this worktree is paused").fix("saf resume").into());
     }
+    controls.mode.require(needed)
 }
 
 impl<'p> Run<'p> {

@@ -43,6 +43,11 @@ named_choice!(Mode {
 });
 
 impl Mode {
+    /// Fails unless this is the mode `needed`, or `execute`.
+    pub fn require(self, needed: Self) -> Result<()> {
+        if self == needed || self == Self::Execute { Ok(()) } else { Err(self.refusal_for(needed).into()) }
+    }
+
     /// The refusal of what takes the mode `needed`.
     pub fn refusal_for(self, needed: Self) -> Problem {
         Problem::new(Code::ModeReadOnly, format!("this worktree is in `{self}` mode")).fix(format!("saf mode {needed}"))

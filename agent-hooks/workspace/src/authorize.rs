@@ -10,7 +10,7 @@ use saf_rules::problem::{Code, Problem};
 use saf_rules::quote::shell;
 
 use crate::boundary::normalize;
-use crate::commands::Capability;
+use crate::commands::{Capability, Judged};
 use crate::journal::Journal;
 use crate::risk::{Operation, assess};
 use crate::state::{Entry, State};
@@ -156,17 +156,16 @@ impl Workspace {
             let needs = |level| matches!(level, Level::Medium | Level::High);
             let (mut unconfirmed, mut unapproved) = (self.unconfirmed(journal, confirm, needs), Vec::new());
             let approval = Confirm { release: false, ..confirm.clone() };
-            for validator in &journal.validate {
-                let mut judged = self.judge_command(guard, &validator.argv)?;
-                if !confirm.approve
-                    && !judged.only_reads()
-                    && judged.capability == Capability::Full
-                    && !self.snapshot()?.1
-                {
-                    judged.capability = Capability::Partial;
-                }
-                unapproved.extend(judged.lacking(&approval));
+            let judged = journal.validate.iter().map(|validator| self.judge_command(guard, &validator.argv));
+            let mut judged: Vec<_> = judged.collect::<Result<_>>()?;
+            let relies_on_checkpoint = |it: &Judged| !it.only_reads() && it.capability == Capability::Full;
+            if !confirm.approve && judged.iter().any(relies_on_checkpoint) && !self.snapshot()?.1 {
+                judged
+                    .iter_mut()
+                    .filter(|it| relies_on_checkpoint(it))
+                    .for_each(|it| it.capability = Capability::Partial);
             }
+            unapproved.extend(judged.iter().flat_map(|it| it.lacking(&approval)));
             let action = self.writing(journal.changed());
             let is_complete = unconfirmed.is_empty() && unapproved.is_empty();
             let verdict = if is_complete { guard.admit(&action, confirm.approve) } else { guard.weigh(&action) }?;

@@ -1,6 +1,7 @@
 //! Which names the workspace may touch. Windows' rules hold on every system.
 
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use saf_rules::path::RepoPath;
 use saf_rules::pattern::{Pattern, any_matches};
@@ -101,11 +102,15 @@ impl PathRules {
             None if is_credential_path(path) => true,
             None => {
                 let by_name = RepoPath::new(name.folded().trim_end_matches(".env.example"));
-                SECRET_LIKE_PATTERNS.iter().any(|pattern| Pattern::from((*pattern).to_owned()).matches(&by_name))
+                any_matches(&USUAL_SECRETS, &by_name)
             }
         }
     }
 }
+
+/// Built once: masking a command's output asks about every file under the root.
+static USUAL_SECRETS: LazyLock<Vec<Pattern>> =
+    LazyLock::new(|| SECRET_LIKE_PATTERNS.iter().map(|pattern| (*pattern).to_owned().into()).collect());
 
 fn is_device(part: &str) -> bool {
     let stem = part.split('.').next().unwrap_or_default().trim_end().to_ascii_uppercase();

@@ -162,12 +162,8 @@ impl Workspace {
         Ok(self.cx.as_ref().map(Controls::of).transpose()?.unwrap_or_default().mode)
     }
 
-    /// Fails unless the worktree's mode is `needed`, or `execute`.
     pub(crate) fn require_mode(&self, needed: Mode) -> Result<()> {
-        match self.mode()? {
-            mode if mode == needed || mode == Mode::Execute => Ok(()),
-            mode => Err(mode.refusal_for(needed).into()),
-        }
+        Ok(self.mode()?.require(needed)?)
     }
 
     pub(crate) fn with_gatekeeper<T>(&self, act: impl FnOnce(&Gatekeeper) -> Result<T>) -> Result<T> {
