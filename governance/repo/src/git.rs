@@ -10,6 +10,15 @@ use bstr::ByteSlice;
 
 use crate::{Doing, Error, Result};
 
+/// Hooks in Git's configuration run whatever `core.hooksPath` says. These are the events that saf's own runs cause.
+/// Git 2.54 can switch off a hook only by its name, so saf's own is named too: it would wait for a lock that we hold.
+const NO_CONFIGURED_HOOKS: [&str; 4] = [
+    "hook.saf-reference-transaction.enabled=false",
+    "hook.reference-transaction.enabled=false",
+    "hook.post-checkout.enabled=false",
+    "hook.post-index-change.enabled=false",
+];
+
 /// One run of `git`, in the current directory.
 pub struct Git {
     command: Command,
@@ -31,7 +40,8 @@ impl Git {
     pub fn new<S: AsRef<OsStr>>(args: impl IntoIterator<Item = S>) -> Self {
         let args = args.into_iter().map(|arg| arg.as_ref().to_owned());
         let plain = ["--no-replace-objects", "-c", "core.useReplaceRefs=false", "-c", "core.hooksPath=/dev/null"];
-        let mut git = Self::as_configured(plain.map(Into::into).into_iter().chain(args));
+        let plain = plain.into_iter().chain(NO_CONFIGURED_HOOKS.into_iter().flat_map(|setting| ["-c", setting]));
+        let mut git = Self::as_configured(plain.map(Into::into).chain(args));
         git.command.env("GIT_GRAFT_FILE", "/dev/null/none");
         git
     }

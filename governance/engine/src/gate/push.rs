@@ -42,13 +42,9 @@ fn judge_push(cx: &Context, remote: &str, url: &str, updates: &[RefUpdate]) -> R
         let findings = judge_update(&judge, &view, update, &unaccepted)?;
         if !findings.is_empty() {
             let explained = explain(&judge, &view, update, &findings, updates.len() == 1)?;
-            let tag = update
-                .source
-                .strip_prefix("refs/tags/")
-                .filter(|_| findings.iter().any(|finding| finding.commit.is_some()));
-            note = note
-                .or(tag.map(|_| "A tag does not follow a mended commit: move it with `git tag --force`.".to_owned()));
-            problems.extend(Vec::from_iter(explained.into_iter().filter(|problem| !problems.contains(problem))));
+            note = note.or(explained.note);
+            let unsaid = explained.problems.into_iter().filter(|problem| !problems.contains(problem));
+            problems.extend(Vec::from_iter(unsaid));
         }
     }
     if !problems.is_empty() {

@@ -4,14 +4,13 @@ use std::collections::HashSet;
 
 use saf_repo::{Id, short};
 use saf_rules::judge::{Advice, Refusal, Undo};
-use saf_rules::problem::Problem;
 use saf_rules::quote::shell;
 
 use super::RefUpdate;
 use super::remote_view::RemoteView;
-use crate::Result;
 use crate::fetched::short_branch;
 use crate::judge::{Finding, Judge, problems};
+use crate::{Error, Result};
 
 /// `is_alone` says that the push has no other ref, whose fix might switch branches.
 pub(super) fn explain(
@@ -20,12 +19,12 @@ pub(super) fn explain(
     update: &RefUpdate,
     findings: &[Finding],
     is_alone: bool,
-) -> Result<Vec<Problem>> {
+) -> Result<Error> {
     let repo = &judge.cx.repo;
     let tip = update.new.map(|new| repo.peel(new)).transpose()?.flatten();
     let Some(tip) = tip else {
         let other_ways = vec!["saf explain PROTECTED_REF".to_owned()];
-        return Ok(problems(findings, &Advice { other_ways, ..judge.advice(Undo::Untrack, findings) }));
+        return Ok(Error::refused(problems(findings, &Advice { other_ways, ..judge.advice(Undo::Untrack, findings) })));
     };
     let remote = shell(saf_rules::secrets::redact(&view.name));
     let is_head = is_alone
@@ -65,7 +64,9 @@ pub(super) fn explain(
     if elsewhere.is_some() {
         advice.directory.clear();
     }
-    Ok(problems(findings, &advice))
+    let is_tagged = update.source.starts_with("refs/tags/") && findings.iter().any(|finding| finding.commit.is_some());
+    let note = is_tagged.then(|| "A tag does not follow a mended commit: move it with `git tag --force`.".to_owned());
+    Ok(Error { note, ..Error::refused(problems(findings, &advice)) })
 }
 
 /// Takes the branch back to before every commit in `findings`, with their work staged.
