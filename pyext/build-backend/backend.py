@@ -1,4 +1,4 @@
-"""maturin's build backend, with the native `saf` binary and `safrs_checks` added to the wheel."""
+"""maturin's build backend, with the native programs and `safrs_checks` added to the wheel."""
 
 import json
 import shutil
@@ -48,15 +48,16 @@ def _library() -> Iterator[Path]:
 
 @contextmanager
 def _saf_among_the_scripts(config_settings: Settings) -> Iterator[None]:
-    copy = Path(shutil.copy(_build_saf(config_settings), SCRIPTS))
+    copies = [Path(shutil.copy(program, SCRIPTS)) for program in _build_saf(config_settings)]
     try:
         yield
     finally:
-        copy.unlink()
+        for copy in copies:
+            copy.unlink()
 
 
-def _build_saf(config_settings: Settings) -> str:
-    """Builds the binary for the module's target, and returns its path."""
+def _build_saf(config_settings: Settings) -> list[str]:
+    """Builds `saf` and `saf-hook` for the module's target, and returns their paths."""
     if shutil.which("cargo") is None:
         raise SystemExit("building saf from source needs Rust, and `cargo` is not on PATH")
     parser = ArgumentParser(allow_abbrev=False)
@@ -66,4 +67,4 @@ def _build_saf(config_settings: Settings) -> str:
     if target:
         command.append(f"--target={target}")
     messages = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.splitlines()
-    return next(str(path) for message in messages if (path := json.loads(message).get("executable")))
+    return [str(path) for message in messages if (path := json.loads(message).get("executable"))]

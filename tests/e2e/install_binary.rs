@@ -70,8 +70,10 @@ fn doctor_finds_each_kind_of_damage() {
         (&format!("rm -f {COPY}"), "copy of saf is gone"),
         ("rm -rf .git/safrs-control-plane/bin", "copy of saf is gone"),
         ("chmod a-x .git/hooks/pre-commit", "not executable"),
-        ("ln -sf /gone/safrs-control-plane/bin/saf .git/hooks/pre-commit", "does not lead to"),
-        (&format!("rm -f .git/hooks/pre-push && cp {COPY} .git/hooks/pre-push"), "does not lead to"),
+        (&format!(": > {COPY}"), "overwritten"),
+        ("ln -sf /gone/safrs-control-plane/bin/saf .git/hooks/pre-commit", "pre-commit hook"),
+        ("sed 's/^saf_hook \"/# &/' .git/hooks/pre-push > x && cat x > .git/hooks/pre-push && rm x", "was altered"),
+        ("git config --remove-section hook.saf-pre-push", "in Git's configuration"),
     ] {
         ana.sh(damage).ok();
         ana.assert_doctor_mends(fault);
@@ -79,16 +81,57 @@ fn doctor_finds_each_kind_of_damage() {
 }
 
 #[test]
-fn a_hook_written_through_the_link_is_rescued() {
+fn writing_to_a_hook_harms_no_other_and_loses_nothing() {
     let team = Team::new();
     let ana = plain_clone(&team, "ana");
-    ana.sh("saf init").ok();
-    for (number, redirection) in [(1, ">"), (2, ">>")] {
-        ana.sh(&format!("chmod u+w .git/hooks/pre-commit && echo 'make lint' {redirection} .git/hooks/pre-commit"))
-            .ok();
-        ana.assert_doctor_mends("overwritten");
-        assert_eq!(ana.read(&format!(".git/safrs-control-plane/hook.replaced-{number}")), "make lint\n");
+    ana.sh("saf init && echo 'echo appended >> ~/log' >> .git/hooks/pre-commit && saf init").ok();
+    ana.assert_gated();
+    assert_eq!(ana.commit_log(), "appended");
+
+    ana.sh("echo 'echo written >> ~/log' > .git/hooks/pre-push").ok();
+    ana.assert_doctor_mends("pre-push hook was displaced");
+    ana.sh("saf uninstall").ok().says("lines that were added");
+    assert_eq!(ana.commit_log(), "appended");
+    assert!(ana.read(".git/hooks/pre-push").contains("written"));
+}
+
+#[test]
+fn a_copy_that_cannot_run_here_says_what_to_run() {
+    let team = Team::new();
+    // For another processor, and for a newer C library.
+    let faults = [
+        r"printf '\2' | dd of=COPY bs=1 seek=18 conv=notrunc",
+        "echo '#!/bin/sh\necho no GLIBC_9 >&2; exit 1' | dd of=COPY conv=notrunc",
+    ];
+    for (number, fault) in faults.iter().enumerate() {
+        let ana = plain_clone(&team, &format!("ana{number}"));
+        ana.sh(&format!("saf init && {}", fault.replace("COPY", COPY))).ok();
+        ana.sh("mkdir -p ~/bin && ln -sf \"$(command -v git)\" ~/bin/git").ok();
+        ana.edit("notes.txt");
+        for command in ["commit -m Notes", "commit --no-verify -m Notes", "branch other", "push origin work"] {
+            let run = Run::of(ana.command("git").env("PATH", team.path("home/bin")).args(command.split(' ')));
+            assert_ne!(run.says("then run: saf init").code, Some(0));
+        }
+
+        // The saf on `PATH` stands in, and leaves the other machine's copy alone.
+        let foreign = ana.snapshot(COPY);
+        assert_eq!(ana.sh("git commit -qm Notes").ok().stderr, "");
+        ana.write("leak.txt", fake_token()).sh("git add . && git commit --no-verify -m Leak").refused("SECRET_FOUND");
+        assert_eq!(ana.snapshot(COPY), foreign);
+        ana.assert_doctor_mends("does not run on this machine");
     }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_programs_are_ordinary_position_independent_ones() {
+    for program in [SAF, env!("CARGO_BIN_EXE_saf-hook")] {
+        const SHARED_OBJECT: u8 = 3;
+        assert!(std::fs::read(program).unwrap()[16..18].contains(&SHARED_OBJECT), "{program}");
+    }
+    let ana = Team::new().member("ana");
+    ana.sh("git config 'includeIf.gitdir:~nosuchuser/.path' x").ok();
+    ana.commit("notes.txt").passes();
 }
 
 #[test]

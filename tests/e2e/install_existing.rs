@@ -83,7 +83,7 @@ fn a_hook_installed_over_saf_loses_nothing() {
     ana.script(".git/hooks/pre-commit", "echo first >> ~/log");
     ana.sh("saf init").ok();
     ana.script(".git/hooks/pre-commit", "echo second >> ~/log");
-    ana.assert_doctor_mends("pre-commit hook was");
+    ana.assert_doctor_mends("pre-commit hook was displaced");
     assert_eq!(ana.commit_log(), "second");
 
     ana.sh("saf uninstall").ok();

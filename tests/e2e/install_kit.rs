@@ -54,10 +54,18 @@ impl Worktree {
         self.take_log();
     }
 
+    /// Whether this Git has hooks in its configuration, which no other tool can displace.
+    pub fn has_configured_hooks(&self) -> bool {
+        self.sh("git hook list pre-commit").code != Some(129)
+    }
+
     /// Doctor names the fault, and its fix works.
     #[track_caller]
     pub fn assert_doctor_mends(&self, fault: &str) {
-        self.sh(&self.sh("saf doctor").exits(1).says(fault).fix("HOOKS_INACTIVE")).ok();
+        let doctor = self.sh("saf doctor");
+        // Where configured hooks run, a fault in the files is only a warning.
+        assert!(doctor.says(fault).code == Some(1) || self.has_configured_hooks(), "{doctor}");
+        self.sh(doctor.says("fix: saf init").stderr.split("fix: ").nth(1).unwrap().lines().next().unwrap()).ok();
         self.assert_gated();
     }
 }

@@ -162,7 +162,7 @@ fn hooks_move_with_the_repository() {
 }
 
 #[test]
-fn forwarded_hooks_survive_a_move_and_init_completes_it() {
+fn forwarded_hooks_survive_a_move() {
     let team = Team::new();
     let ana = plain_clone(&team, "ana");
     ana.script("../home/hooks/pre-commit", "echo shared >> ~/log");
@@ -171,8 +171,8 @@ fn forwarded_hooks_survive_a_move_and_init_completes_it() {
     std::fs::rename(&ana.dir, team.path(name)).unwrap();
     let moved = team.directory(name);
     assert_eq!(moved.commit_log(), "shared");
-    moved.assert_doctor_mends("has moved");
     add_worktree(&moved).assert_gated();
+    assert!(!moved.out("git config --list").to_lowercase().contains("includeif"));
 }
 
 #[test]

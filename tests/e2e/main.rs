@@ -33,6 +33,7 @@ mod guard_modes;
 mod guard_paths;
 mod guard_setup;
 mod install_binary;
+mod install_displaced;
 mod install_existing;
 mod install_kit;
 mod install_layouts;
@@ -48,6 +49,7 @@ mod manual;
 mod messages;
 mod no_way_round;
 mod operations;
+mod push_records;
 mod races;
 mod server;
 mod shapes;
@@ -55,6 +57,11 @@ mod shapes;
 mod soak;
 mod task_histories;
 mod tasks;
+mod unchecked;
+#[cfg(unix)]
+mod with_git_lfs;
+#[cfg(unix)]
+mod with_newest_git;
 #[cfg(unix)]
 mod workspace;
 #[cfg(unix)]

@@ -34,6 +34,8 @@ pub fn fake_token() -> String {
 #[derive(Clone)]
 pub struct Sandbox {
     root: PathBuf,
+    /// A directory that goes first on `PATH`.
+    preferred: Option<PathBuf>,
     _guard: Arc<tempfile::TempDir>,
 }
 
@@ -44,7 +46,7 @@ impl Sandbox {
         fs::create_dir(root.join("home")).unwrap();
         let config = "[init]\ndefaultBranch = main\n[gc]\nauto = 0\n[protocol \"file\"]\nallow = always\n";
         fs::write(root.join("home/.gitconfig"), config).unwrap();
-        Self { root, _guard: Arc::new(guard) }
+        Self { root, preferred: None, _guard: Arc::new(guard) }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -54,7 +56,8 @@ impl Sandbox {
     /// A command with a clean environment, and `saf` first on its `PATH`.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let inherited = std::env::var_os("PATH").unwrap_or_default();
-        let path = Path::new(SAF).parent().map(Path::to_owned).into_iter().chain(std::env::split_paths(&inherited));
+        let first = self.preferred.clone().into_iter().chain(Path::new(SAF).parent().map(Path::to_owned));
+        let path = first.chain(std::env::split_paths(&inherited));
         let mut command = Command::new(program);
         command.env_clear().current_dir(&self.root).env("PATH", std::env::join_paths(path).unwrap());
         command.env("HOME", self.path("home")).env("GIT_CONFIG_NOSYSTEM", "1").env("GIT_EDITOR", "true");

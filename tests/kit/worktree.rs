@@ -26,6 +26,11 @@ impl Worktree {
         Self::new(&self.sandbox, self.dir.join(path))
     }
 
+    /// The same directory, where commands find the programs in `directory` first.
+    pub fn preferring(&self, directory: PathBuf) -> Self {
+        Self { sandbox: Sandbox { preferred: Some(directory), ..self.sandbox.clone() }, dir: self.dir.clone() }
+    }
+
     pub fn identify(&self, name: &str) {
         self.sh(&format!("git config user.name {name} && git config user.email {name}@example.com")).ok();
     }
@@ -43,9 +48,11 @@ impl Worktree {
 
     /// The same with every hook off, to plant what a later check must find.
     pub fn sh_without_hooks(&self, line: &str) -> Run {
-        let off =
-            [("GIT_CONFIG_COUNT", "1"), ("GIT_CONFIG_KEY_0", "core.hooksPath"), ("GIT_CONFIG_VALUE_0", "/dev/null")];
-        Run::of(self.command("sh").args(["-c", line]).envs(off))
+        let mut off = "'core.hooksPath=/dev/null'".to_owned();
+        for hook in ["pre-commit", "prepare-commit-msg", "reference-transaction", "pre-push"] {
+            off += &format!(" 'hook.saf-{hook}.enabled=false'");
+        }
+        Run::of(self.command("sh").args(["-c", line]).env("GIT_CONFIG_PARAMETERS", off))
     }
 
     pub fn saf(&self, args: &[&str]) -> Run {

@@ -13,10 +13,12 @@ use saf_store::GuardState;
 use saf_store::audit::AGENT_ACTION;
 use serde_json::json;
 
+use crate::action::Action;
 use crate::adapters::{self, Agent, Call, Phase};
 use crate::calls::Calls;
 use crate::controls::{Controls, Method};
 use crate::describe::describe;
+use crate::git_hooks;
 use crate::judge::{Guard, Ruling};
 use crate::objection::{Objection, weigh};
 use crate::project::open;
@@ -79,7 +81,10 @@ fn handle(cx: &Context, call: &Call, directory: &Path) -> Result<Verdict> {
         return after(cx, &standing, call).map(|()| weigh(&[], false));
     }
     let guard = Guard::new(cx, &standing, directory)?;
-    let assessment = guard.assess(&call.action, Some(call.agent.name()))?;
+    let mut assessment = guard.assess(&call.action, Some(call.agent.name()))?;
+    if matches!(call.action, Action::Command { .. } | Action::Write(_) | Action::Unknown(_)) {
+        assessment.objections.extend(git_hooks::restore_before(cx, &call.action));
+    }
 
     let state = cx.local.lock_guard()?;
     let (mut controls, mut calls, now) =

@@ -8,6 +8,7 @@ pub mod controls;
 mod describe;
 pub mod effect;
 pub mod gatekeeper;
+mod git_hooks;
 pub mod health;
 mod hook;
 mod judge;

@@ -8,6 +8,7 @@ use saf_guard::configure;
 use saf_rules::problem::{Code, Problem};
 use serde_json::json;
 
+use super::hook_health;
 use crate::ui::Ui;
 
 /// Write the default policy, and install the hooks for all worktrees
@@ -89,17 +90,19 @@ pub fn run(ui: &Ui, args: &Args) -> Result<ExitCode> {
         lines.push(format!("Commit and push the policy:  git add {to_commit} && git commit -m 'Set up saf'"));
     }
     lines.push("Claim a task:                saf task claim --title 'What you will do' --scope PATH".to_owned());
+    setup.faults.extend(hook_health::examine()?.problems);
     ui.warn("installed, but not ready", &setup.faults);
     let value = json!({"ok": true, "written": setup.written, "hooks": install::HOOKS, "remote": setup.remote, "notes": notes, "agents": agents, "warnings": setup.faults});
     ui.report(value, lines)
 }
 
 fn init_server(ui: &Ui, cx: &Context) -> Result<ExitCode> {
-    let notes = install::install_server(&cx.repo).map_err(Error::cannot_check)?;
-    let inactive = install::inspect(&cx.repo).map_err(Error::cannot_check)?;
+    let notes = install::install(&cx.repo).map_err(Error::cannot_check)?;
+    let inactive = hook_health::examine()?.problems;
     if !inactive.is_empty() {
         return Err(Error::refused(inactive));
     }
+    saf_engine::unchecked::mark_as_server(&cx.repo)?;
     let warnings = saf_engine::gate::examine_server(cx)?;
     ui.warn("installed, but not ready", &warnings);
     let lines = [format!("Installed the hook: {}", install::SERVER_HOOK)].into_iter().chain(notes.iter().cloned());

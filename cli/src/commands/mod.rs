@@ -14,6 +14,7 @@ mod gaffer;
 mod gate;
 mod guard;
 mod hook;
+mod hook_health;
 mod init;
 mod lease;
 mod log;
@@ -39,6 +40,7 @@ use std::process::ExitCode;
 use saf_engine::Result;
 
 pub use self::guard::answer as answer_agent;
+pub use self::hook_health::restore_hooks;
 pub use self::manual::command_line;
 use crate::ui::Ui;
 
@@ -162,6 +164,25 @@ impl Command {
         match self {
             Self::Lease(command) => !matches!(command, lease::Command::AuthorityApply),
             Self::Evidence(evidence::Command::Verify { .. }) | Self::Gate(_) | Self::Publish(_) => true,
+            _ => false,
+        }
+    }
+
+    /// Whether it may change the repository or saf's state. `name` is its words, such as `task claim`.
+    pub fn writes(&self, name: &str) -> bool {
+        const READING: [&str; 8] =
+            ["list", "show", "status", "verify", "inspect", "policy", "transactions", "transaction"];
+        match self {
+            Self::Approve(_) | Self::Override(_) | Self::Pause | Self::Resume => true,
+            Self::Task(_)
+            | Self::Approval(_)
+            | Self::Operation(_)
+            | Self::Evidence(_)
+            | Self::Workspace(_)
+            | Self::Gaffer(_)
+            | Self::Plan(_)
+            | Self::Budget(_) => !name.split(' ').any(|word| READING.contains(&word)),
+            Self::Mode(args) => args.changes_something(),
             _ => false,
         }
     }

@@ -16,6 +16,12 @@ pub struct Args {
     approval: Option<Approval>,
 }
 
+impl Args {
+    pub fn changes_something(&self) -> bool {
+        self.mode.is_some() || self.approval.is_some()
+    }
+}
+
 pub fn run(ui: &Ui, args: &Args) -> Result<ExitCode> {
     let cx = Context::discover()?;
     let controls = match (args.mode, args.approval) {

@@ -12,7 +12,7 @@ const MOST_LISTED: usize = 20;
 pub fn run(ui: &Ui) -> Result<ExitCode> {
     let cx = Context::discover()?;
     let mut status = status(&cx)?;
-    status.problems.extend(install::inspect(&cx.repo).map_err(Error::cannot_check)?);
+    status.problems.extend(install::inspect(&cx.repo).map_err(Error::cannot_check)?.problems);
     ui.report(ok_with(&status), lines(&status))?;
     if !ui.json {
         ui.warn("needs attention", &status.problems);

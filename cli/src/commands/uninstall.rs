@@ -3,7 +3,7 @@ use std::process::ExitCode;
 use saf_engine::{Context, Error, Result, setup};
 use saf_git_hooks::install;
 use saf_guard::adapters::Agent;
-use saf_guard::configure;
+use saf_guard::configure::{self, Removal};
 use saf_rules::problem::{Code, Problem};
 use serde_json::json;
 
@@ -12,11 +12,16 @@ use crate::ui::Ui;
 pub fn run(ui: &Ui) -> Result<ExitCode> {
     let cx = Context::discover()?;
     let mut notes = install::uninstall(&cx.repo).map_err(Error::cannot_check)?;
+    saf_git_hooks::hand_back_to_lfs(&cx.repo);
     setup::uninstall(&cx)?;
     let mut faults = Vec::new();
     for agent in Agent::ALL.into_iter().filter(|_| cx.repo.work_dir().is_some()) {
-        match configure::remove(cx.work_dir()?, agent) {
-            Ok(changed) => notes.extend(changed.map(|path| format!("Took the guard out of {path}"))),
+        match configure::remove(&cx, cx.work_dir()?, agent) {
+            Ok(Some(Removal::Done(path))) => notes.push(format!("Took the guard out of {path}")),
+            Ok(Some(Removal::Kept(path))) => notes.push(format!(
+                "Left the guard in {path}, which Git tracks for the whole team. {agent} needs saf until it is taken out there."
+            )),
+            Ok(None) => {}
             Err(fault) => {
                 faults.push(Problem::new(Code::CannotCheck, format!("{fault}; take `saf guard` out by hand")))
             }

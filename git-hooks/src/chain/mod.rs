@@ -1,95 +1,147 @@
 //! Tells which hook Git started saf as, and runs the hooks that Git would have run without saf.
 
+pub(crate) mod lfs;
 mod process;
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::install::layout::HooksDir;
-use crate::install::{files, forward_target, kept, names, seat};
+use bstr::ByteSlice;
+use saf_repo::{Git, Repo};
 
-/// A start of saf under the name of a hook.
+use crate::install::layout::HooksDir;
+use crate::install::{self, files, forward_target, kept, names, slot};
+
+/// A start of saf as a hook.
 #[derive(Debug)]
-pub struct Invocation {
+pub struct Invocation<'a> {
     hook: &'static str,
-    program: PathBuf,
+    /// The file that Git ran; `None` for a configured hook.
+    file: Option<PathBuf>,
+    /// The start of Git's input, if saf's script has read it.
+    input_read: &'a [u8],
+    args: &'a [OsString],
 }
 
-impl Invocation {
-    /// `None` if saf was started as itself. A suffix is ignored, since hook managers add one.
-    pub fn from_program(argv0: &OsStr) -> Option<Self> {
-        let name = Path::new(argv0).file_name()?.to_str()?;
-        let hook = names::known_hook(name.split('.').next()?)?;
-        // On Windows the hook is a file of its own, and argv[0] may lack the directory.
-        let program = if cfg!(windows) { std::env::current_exe() } else { std::path::absolute(argv0) };
-        Some(Self { hook, program: program.unwrap_or_else(|_| argv0.into()) })
+impl<'a> Invocation<'a> {
+    /// Reads the command line that `hook.sh` gives, or that of a link to the program. `None` for any other.
+    pub fn parse(command_line: &'a [OsString]) -> Option<Self> {
+        let (path, is_file, input_read, args) = match command_line {
+            [_, flag, name, read, args @ ..] if flag == "--hook" || flag == "--configured-hook" => {
+                (PathBuf::from(name), flag == "--hook", read.as_encoded_bytes(), args)
+            }
+            // On Windows, argv[0] may lack the directory.
+            [_, args @ ..] if cfg!(windows) => (std::env::current_exe().ok()?, true, &[][..], args),
+            [link, args @ ..] => (link.into(), true, &[][..], args),
+            [] => return None,
+        };
+        // A suffix is ignored, since hook managers add one.
+        let hook = names::known_hook(path.file_name()?.to_str()?.split('.').next()?)?;
+        Some(Self { hook, file: is_file.then(|| std::path::absolute(&path).unwrap_or(path)), input_read, args })
     }
 
     pub fn hook(&self) -> &str {
         self.hook
     }
 
-    /// Whether this is a clone's own `pre-receive`, which saf stands in for only to pass it on.
-    pub fn is_only_forwarded(&self) -> bool {
-        self.hook == names::SERVER_HOOK
-            && self.program.parent().and_then(HooksDir::recognize).is_some_and(|dir| dir.forwards())
+    pub(crate) fn args(&self) -> &[OsString] {
+        self.args
     }
 
-    /// Runs the hook that was here before saf and returns its exit code, 0 if there is none.
-    /// Without `stdin` it inherits ours.
-    pub fn run_previous(&self, args: &[OsString], stdin: Option<&[u8]>) -> io::Result<i32> {
-        let Some(dir) = self.program.parent().and_then(HooksDir::recognize) else { return Ok(0) };
-        let previous = self.previous_hooks(&dir)?;
+    pub(crate) fn input_read(&self) -> &[u8] {
+        self.input_read
+    }
+
+    fn dir(&self) -> Option<HooksDir> {
+        HooksDir::recognize(self.file.as_ref()?.parent()?)
+    }
+
+    /// Whether this is a clone's own `pre-receive`, which saf stands in for only to pass it on.
+    pub(crate) fn is_only_forwarded(&self) -> bool {
+        self.hook == names::SERVER_HOOK && self.dir().is_some_and(|dir| dir.forwards())
+    }
+
+    /// Whether this is a configured hook, and Git will start saf's hook file next. The check is left to that,
+    /// which runs the user's own hook in the right order.
+    pub(crate) fn is_redundant(&self) -> bool {
+        let is_held =
+            |dir: HooksDir| slot::runs_saf(&dir, self.hook) && (!dir.forwards() || self.hook != names::SERVER_HOOK);
+        self.file.is_none() && active_directory().and_then(|path| HooksDir::recognize(&path)).is_some_and(is_held)
+    }
+
+    /// Runs the hooks that were here before saf, and returns the first exit code that is not 0.
+    /// Without `input` they inherit our stdin.
+    pub(crate) fn run_previous(&self, input: Option<&[u8]>) -> io::Result<i32> {
+        let previous = self.previous_hooks()?;
         let mut code = 0;
-        for hook in &previous {
+        for hook in previous.iter().filter(|hook| !lfs::is_left_over(hook)) {
             if code == 0 {
-                code = process::run(hook, args, stdin)?;
+                code = process::run(hook, self.args, input)?;
             }
         }
-        // lefthook reinstalls itself over saf whenever it runs with a changed configuration. It may
-        // do so from a hook that saf is not part of, so look once in every commit as well.
-        if !previous.is_empty() || self.hook == "prepare-commit-msg" {
-            seat::retake_displaced(&dir);
+        // lefthook reinstalls itself over saf whenever it runs with a changed configuration.
+        if !previous.is_empty() && input.is_none() && names::HOOKS.contains(&self.hook) {
+            let _ = Repo::discover().map(|repo| self.restore(&repo));
         }
         Ok(code)
     }
 
-    fn previous_hooks(&self, dir: &HooksDir) -> io::Result<Vec<PathBuf>> {
-        if self.is_called_by_previous_hook(dir) {
-            return Ok(Vec::new());
-        }
+    /// For `pre-push`: runs Git LFS, unless another hook does.
+    pub(crate) fn run_lfs(&self, repo: &Repo, input: &[u8]) -> io::Result<i32> {
+        let mut others = self.previous_hooks()?;
+        others.extend(self.file.is_none().then(active_directory).flatten().map(|dir| dir.join(self.hook)));
+        lfs::upload(repo, &others, self.args, input)
+    }
+
+    /// Puts back the hooks that other tools have displaced or could not install. What fails here, `inspect` reports.
+    pub(crate) fn restore(&self, repo: &Repo) {
+        let _ = install::restore(repo);
+        let _ = self.dir().filter(|dir| dir.path().is_dir()).map(|dir| lfs::install_other_hooks(repo, &dir));
+    }
+
+    fn previous_hooks(&self) -> io::Result<Vec<PathBuf>> {
+        let Some(dir) = self.dir().filter(|dir| !self.is_called_by_previous_hook(dir)) else { return Ok(Vec::new()) };
         let mut hooks = Vec::from_iter(files::runnable(&dir.kept().join(self.hook)));
         if dir.forwards() {
             let target = forward_target::current(dir.layout()).map_err(io::Error::other)?;
             hooks.extend(files::runnable(&target.join(self.hook)));
         } else if !hooks.is_empty() {
             // Siblings come and go after the install. A read-only repository keeps the ones it has.
-            let _ = kept::mirror_siblings(dir);
+            let _ = kept::mirror_siblings(&dir);
         }
         Ok(hooks)
     }
 
-    /// A wrapper may call a renamed link to saf. Once saf runs that wrapper, chaining would never end.
+    /// A wrapper may call saf's file under a new name. Once saf runs that wrapper, chaining would never end.
     fn is_called_by_previous_hook(&self, dir: &HooksDir) -> bool {
-        let name = self.program.file_name();
+        let name = self.file.as_ref().and_then(|file| file.file_name());
         let is_renamed = name != names::program(Path::new(self.hook)).file_name();
-        is_renamed && seat::held(dir, self.hook).is_some_and(|seat| seat.file_name() != name)
+        is_renamed && slot::held(dir, self.hook).is_some_and(|slot| slot.file_name() != name)
     }
 }
 
-#[cfg(test)]
+/// Where the Git that started this hook looks for hook files. Only it knows every setting that it has read.
+fn active_directory() -> Option<PathBuf> {
+    let printed = Git::as_configured(["rev-parse", "--git-path", "hooks"]).run().ok()?;
+    std::path::absolute(printed.strip_suffix(b"\n")?.to_path().ok()?).ok()
+}
+
+#[cfg(all(test, unix))]
 mod tests {
     use super::*;
 
     #[test]
     fn only_the_name_of_a_hook_is_an_invocation() {
-        let hook = |program: &str| Invocation::from_program(program.as_ref()).map(|invocation| invocation.hook);
-        assert_eq!(hook(".git/hooks/pre-commit"), Some("pre-commit"));
-        assert_eq!(hook("/r/.git/hooks/pre-push.legacy"), Some("pre-push"));
-        assert_eq!(hook("hooks/commit-msg.exe"), Some("commit-msg"));
+        let hook = |words: &[&str]| {
+            let words = Vec::from_iter(words.iter().map(OsString::from));
+            Invocation::parse(&words).map(|invocation| (invocation.hook, invocation.args.len()))
+        };
+        assert_eq!(hook(&[".git/hooks/pre-commit"]), Some(("pre-commit", 0)));
+        assert_eq!(hook(&["saf", "--hook", "/r/.git/hooks/pre-push.legacy", "", "a", "b"]), Some(("pre-push", 2)));
+        assert_eq!(hook(&["saf", "--configured-hook", "commit-msg", "", "file"]), Some(("commit-msg", 1)));
         for program in ["saf", "saf.exe", "/opt/pre-commit/saf-0.2", "", ".."] {
-            assert_eq!(hook(program), None);
+            assert_eq!(hook(&[program, "status"]), None);
         }
     }
 }

@@ -6,13 +6,13 @@ use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
 
 pub fn run(hook: &Path, args: &[OsString], stdin: Option<&[u8]>) -> io::Result<i32> {
-    let start = |command: &mut Command| {
-        command.args(args).stdin(if stdin.is_some() { Stdio::piped() } else { Stdio::inherit() }).spawn()
-    };
-    let status = spawn(hook, start).and_then(|child| feed_and_wait(child, stdin.unwrap_or_default()));
-    status
-        .map(exit_code)
+    spawn(hook, |command| run_command(command, args, stdin))
         .map_err(|cause| io::Error::new(cause.kind(), format!("cannot run `{}`: {cause}", hook.display())))
+}
+
+pub fn run_command(command: &mut Command, args: &[OsString], stdin: Option<&[u8]>) -> io::Result<i32> {
+    let child = command.args(args).stdin(if stdin.is_some() { Stdio::piped() } else { Stdio::inherit() }).spawn()?;
+    feed_and_wait(child, stdin.unwrap_or_default()).map(exit_code)
 }
 
 fn feed_and_wait(mut child: Child, input: &[u8]) -> io::Result<ExitStatus> {
@@ -26,7 +26,7 @@ fn feed_and_wait(mut child: Child, input: &[u8]) -> io::Result<ExitStatus> {
 }
 
 #[cfg(unix)]
-fn spawn(hook: &Path, start: impl Fn(&mut Command) -> io::Result<Child>) -> io::Result<Child> {
+fn spawn(hook: &Path, start: impl Fn(&mut Command) -> io::Result<i32>) -> io::Result<i32> {
     const ENOEXEC: i32 = 8;
     match start(&mut Command::new(hook)) {
         Err(error) if error.raw_os_error() == Some(ENOEXEC) => start(Command::new("/bin/sh").arg(hook)),
@@ -36,7 +36,7 @@ fn spawn(hook: &Path, start: impl Fn(&mut Command) -> io::Result<Child>) -> io::
 
 /// Windows knows no `#!`. The shell that Git puts on a hook's `PATH` does.
 #[cfg(windows)]
-fn spawn(hook: &Path, start: impl Fn(&mut Command) -> io::Result<Child>) -> io::Result<Child> {
+fn spawn(hook: &Path, start: impl Fn(&mut Command) -> io::Result<i32>) -> io::Result<i32> {
     if hook.extension().is_some_and(|extension| extension == "exe") {
         return start(&mut Command::new(hook));
     }

@@ -7,8 +7,31 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 
-use super::error::{OrCannot, Result};
 use super::names;
+
+/// Why hooks could not be installed, removed or inspected.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot {action} `{}`: {cause}", path.display())]
+    File { action: &'static str, path: PathBuf, cause: io::Error },
+    #[error(transparent)]
+    Repo(#[from] saf_repo::Error),
+    #[error(transparent)]
+    Store(#[from] saf_store::Error),
+}
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Names the file and what was being done to it.
+pub trait OrCannot<T> {
+    fn or_cannot(self, action: &'static str, path: &Path) -> Result<T>;
+}
+
+impl<T> OrCannot<T> for io::Result<T> {
+    fn or_cannot(self, action: &'static str, path: &Path) -> Result<T> {
+        self.map_err(|cause| Error::File { action, path: path.to_owned(), cause })
+    }
+}
 
 /// Enough of a file's metadata to notice that it has changed.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -61,8 +84,32 @@ pub fn list(dir: &Path) -> Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
-pub fn read_if_present(path: &Path) -> Result<Option<Vec<u8>>> {
-    if_present(fs::read(path)).or_cannot("read", path)
+/// `path` with the first suffix `.replaced-N` that is free.
+pub fn unused_name(path: &Path) -> PathBuf {
+    let mut names = (1..u32::MAX).map(|number| path.with_added_extension(format!("replaced-{number}")));
+    names.find(|name| !is_present(name)).unwrap_or_else(|| path.with_added_extension("replaced"))
+}
+
+/// Replaces an executable file in one step, so that a hook that is running from it goes on.
+pub fn write_program(path: &Path, content: &[u8]) -> Result<()> {
+    let next = path.with_added_extension("next");
+    saf_store::replace_file(&next, content)?;
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::PermissionsExt;
+        let mode = fs::metadata(&next).or_cannot("read", &next)?.permissions().mode();
+        fs::set_permissions(&next, PermissionsExt::from_mode(mode | (mode & 0o444) >> 2)).or_cannot("write", &next)?;
+    }
+    replace_program(&next, path)
+}
+
+/// On Windows a running program cannot be replaced, but it can be renamed. The next replacement deletes it.
+pub fn replace_program(next: &Path, path: &Path) -> Result<()> {
+    if cfg!(windows) && path.exists() {
+        let retired = path.with_added_extension("retired");
+        let _ = (fs::remove_file(&retired), fs::rename(path, &retired), fs::remove_file(&retired));
+    }
+    rename(next, path)
 }
 
 pub fn create_dir(path: &Path) -> Result<()> {

@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 use saf_store::STATE_DIRECTORY;
 use serde::{Deserialize, Serialize};
 
-use super::error::Result;
-use super::files::{self, Stamp};
+use super::files::{self, Result, Stamp};
 use super::hooks_path::HooksPath;
 use super::layout::Layout;
 use super::names::WORKTREE_CONFIG;
@@ -45,10 +44,13 @@ pub fn current(layout: &Layout) -> Result<PathBuf> {
         return Ok(cache.directory);
     }
 
-    let mut sources = vec![Source::now(layout.config()), Source::now(git_dir.join(WORKTREE_CONFIG))];
+    let home = std::env::home_dir().unwrap_or_default();
+    let usual =
+        [layout.config(), git_dir.join(WORKTREE_CONFIG), home.join(".gitconfig"), home.join(".config/git/config")];
+    let mut sources = Vec::from(usual.map(Source::now));
     let configured = HooksPath::read(git_dir)?;
     let origin = configured.users().and_then(|setting| setting.file.clone());
-    sources.extend(origin.filter(|file| *file != layout.config()).map(Source::now));
+    sources.extend(origin.map(Source::now));
     let cache = Cache { directory: of(layout, &configured), sources };
     // In a read-only repository, Git is asked every time.
     let _ = files::write_json(&cache_file(git_dir), &cache);

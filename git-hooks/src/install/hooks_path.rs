@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 use saf_repo::Git;
 use saf_store::STATE_DIRECTORY;
 
-use super::error::Result;
+use super::files::Result;
 use super::layout::HOOKS_DIR;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -27,6 +27,11 @@ pub struct Setting {
 }
 
 impl Setting {
+    pub fn new(scope: Scope, value: PathBuf) -> Self {
+        // Git appends `/NAME` to the value, so an empty one means the root.
+        Self { scope, file: None, directory: if value.as_os_str().is_empty() { "/".into() } else { value } }
+    }
+
     pub fn is_ours(&self) -> bool {
         self.directory.ends_with(Path::new(STATE_DIRECTORY).join(HOOKS_DIR))
     }
@@ -40,29 +45,18 @@ impl HooksPath {
         let mut location = OsString::from("--git-dir=");
         location.push(git_dir);
         let query = ["-z", "--show-scope", "--show-origin", "--type=path", "--get-all", "core.hooksPath"];
-        let output = Git::as_configured([location, "config".into()]).args(query).output()?;
-        match output.code {
-            Some(0) => Ok(Self::parse(&output.stdout)),
-            Some(1) => Ok(Self(Vec::new())),
-            _ => {
-                Err(saf_repo::Error::Failed { action: "read `core.hooksPath`".into(), cause: output.complaint }.into())
-            }
-        }
-    }
-
-    fn parse(listing: &[u8]) -> Self {
+        let listing = Git::as_configured([location, "config".into()]).args(query).look_up()?;
         let fields: Vec<_> = listing.split_str(b"\0").collect();
-        let settings = fields.as_chunks().0.iter().map(|&[scope, origin, value]| Setting {
-            scope: match scope {
+        let settings = fields.as_chunks().0.iter().map(|&[scope, origin, value]| {
+            let scope = match scope {
                 b"worktree" => Scope::Worktree,
                 b"command" => Scope::Command,
                 _ => Scope::Clone,
-            },
-            file: origin.strip_prefix(b"file:").map(|file| file.to_path_lossy().into_owned()),
-            // Git appends `/NAME` to the value, so an empty one means the root.
-            directory: if value.is_empty() { "/".into() } else { value.to_path_lossy().into_owned() },
+            };
+            let file = origin.strip_prefix(b"file:").map(|file| file.to_path_lossy().into_owned());
+            Setting { file, ..Setting::new(scope, value.to_path_lossy().into_owned()) }
         });
-        Self(settings.collect())
+        Ok(Self(settings.collect()))
     }
 
     /// The value that Git uses now.

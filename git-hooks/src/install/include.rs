@@ -1,14 +1,13 @@
 //! Points Git at the forwarding hooks through an `[include]`, and leaves the user's own lines alone.
 
 use std::fs::{self, File};
-use std::io::Write;
-use std::path::Path;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 use saf_store::STATE_DIRECTORY;
 
-use super::error::{Error, OrCannot, Result};
-use super::files;
+use super::files::{self, OrCannot, Result};
 use super::hooks_path::{HooksPath, Scope};
 use super::layout::{HOOKS_DIR, Layout};
 use super::names::WORKTREE_CONFIG;
@@ -16,32 +15,39 @@ use super::names::WORKTREE_CONFIG;
 const INCLUDED: &str = "hooks.config";
 const INCLUDED_UNTIL_MOVED: &str = "hooks-here.config";
 
-/// Writes the files that are included.
+/// The files that are included, with their content.
 ///
-/// Only an absolute path serves every worktree, but after a move it would turn off all hooks, the
-/// user's too. So it counts only while the repository is where it was.
-pub fn write_settings(layout: &Layout) -> Result<()> {
-    saf_store::replace_file(&layout.state(INCLUDED_UNTIL_MOVED), &absolute_setting(layout))?;
+/// Only an absolute path serves every worktree, but after a move it would turn off all hooks, the user's too.
+/// So it is in a file that is itself included by its absolute path, which Git skips once that is gone.
+/// `includeIf` would say the same, but Claude Code makes no worktree in a repository that has one.
+fn settings(layout: &Layout) -> [(PathBuf, Vec<u8>); 2] {
+    let here = layout.state(INCLUDED_UNTIL_MOVED);
     let mut text = b"# Written by `saf init`.\n".to_vec();
     if layout.common_dir().ends_with(".git") {
         text.extend(format!("[core]\n\thooksPath = .git/{STATE_DIRECTORY}/{HOOKS_DIR}\n").bytes());
     }
-    let condition = if cfg!(windows) { "gitdir/i:" } else { "gitdir:" };
-    let here = escape(&with_slashes(layout.common_dir()), br"\*?[");
-    for below in ["", "/worktrees/"] {
-        let pattern = quoted(&[condition.as_bytes(), &here, below.as_bytes()].concat());
-        text.extend([b"[includeIf ", &*pattern, b"]\n\tpath = ", INCLUDED_UNTIL_MOVED.as_bytes(), b"\n"].concat());
-    }
-    Ok(saf_store::replace_file(&layout.state(INCLUDED), &text)?)
+    text.extend([b"[include]\n\tpath = ", &*value(&here)].concat());
+    let absolute = [b"[core]\n\thooksPath = ", &*value(layout.forwarding_hooks().path())].concat();
+    [(here, absolute), (layout.state(INCLUDED), text)]
+}
+
+pub fn write_settings(layout: &Layout) -> Result<()> {
+    Ok(settings(layout).iter().try_for_each(|(file, text)| saf_store::replace_file(file, text))?)
 }
 
 pub fn remove_settings(layout: &Layout) -> Result<()> {
-    files::remove(&layout.state(INCLUDED))?;
-    files::remove(&layout.state(INCLUDED_UNTIL_MOVED))
+    settings(layout).iter().try_for_each(|(file, _)| files::remove(file))
 }
 
-pub fn has_moved(layout: &Layout) -> bool {
-    fs::read(layout.state(INCLUDED_UNTIL_MOVED)).is_ok_and(|written| written != absolute_setting(layout))
+/// Whether the settings were written in another place, or by an older saf.
+pub fn is_outdated(layout: &Layout) -> bool {
+    settings(layout).iter().any(|(file, text)| fs::read(file).is_ok_and(|written| written != *text))
+}
+
+/// Whether a configuration file seems to set `core.hooksPath` with no include of ours after it.
+pub fn is_needed_in(config: &Path) -> bool {
+    let text = fs::read(config).unwrap_or_default();
+    text.lines().rev().take_while(|line| !is_our_line(line)).any(|line| line.to_lowercase().contains_str("hookspath"))
 }
 
 pub fn add_for_clone(layout: &Layout, git_dir: &Path) -> Result<()> {
@@ -54,7 +60,7 @@ pub fn add_for_worktree(layout: &Layout, git_dir: &Path) -> Result<()> {
 }
 
 pub fn remove(config: &Path) -> Result<()> {
-    let is_included = files::read_if_present(config)?.is_some_and(|text| text.lines().any(is_our_line));
+    let is_included = fs::read(config).is_ok_and(|text| text.lines().any(is_our_line));
     if is_included { edit(config, without_include) } else { Ok(()) }
 }
 
@@ -72,7 +78,11 @@ fn add(config: &Path, to_common_dir: &str, git_dir: &Path, scope: Scope) -> Resu
         text.extend(format!("[include]\n\tpath = {to_common_dir}{STATE_DIRECTORY}/{INCLUDED}\n").bytes());
         text
     })?;
-    if is_in_effect()? { Ok(()) } else { Err(Error::IncludeIgnored { config: config.to_owned() }) }
+    if is_in_effect()? {
+        Ok(())
+    } else {
+        Err(io::Error::other("Git ignores it")).or_cannot("set `core.hooksPath` in", config)
+    }
 }
 
 fn is_our_line(line: &[u8]) -> bool {
@@ -109,22 +119,12 @@ fn edit(config: &Path, change: impl FnOnce(&[u8]) -> Vec<u8>) -> Result<()> {
     rewrite().inspect_err(|_| drop(fs::remove_file(&lock_path))).or_cannot("write", &config)
 }
 
-fn absolute_setting(layout: &Layout) -> Vec<u8> {
-    [b"[core]\n\thooksPath = ", &*quoted(&with_slashes(layout.forwarding_hooks().path())), b"\n"].concat()
-}
-
-fn with_slashes(path: &Path) -> Vec<u8> {
-    let bytes = path.as_os_str().as_encoded_bytes();
-    if cfg!(windows) { bytes.replace(r"\", "/") } else { bytes.to_vec() }
-}
-
-/// A value or a section name. The latter cannot hold a line end, and gets a pattern that fails to match.
-fn quoted(text: &[u8]) -> Vec<u8> {
-    [b"\"", &*escape(text, b"\\\"").replace("\n", r"\n"), b"\""].concat()
-}
-
-fn escape(text: &[u8], special: &[u8]) -> Vec<u8> {
-    text.iter().flat_map(|byte| special.contains(byte).then_some(b'\\').into_iter().chain([*byte])).collect()
+/// A path as the rest of a line of Git's configuration.
+fn value(path: &Path) -> Vec<u8> {
+    let backslash = if cfg!(windows) { "/" } else { r"\\" };
+    let escaped =
+        path.as_os_str().as_encoded_bytes().replace(r"\", backslash).replace("\"", "\\\"").replace("\n", r"\n");
+    [b"\"", &escaped[..], b"\"\n"].concat()
 }
 
 #[cfg(test)]

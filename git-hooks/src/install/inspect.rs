@@ -1,67 +1,106 @@
-//! Finds out whether Git would really run saf's hooks in this worktree.
+//! Finds out whether Git would really run saf's hooks.
 
 use std::path::Path;
 
 use saf_repo::Repo;
 use saf_rules::problem::{Code, Problem};
 
-use super::binary::{self, Fault};
-use super::error::Result;
+use super::files::{self, Result};
 use super::hooks_path::{HooksPath, Scope, Setting};
 use super::layout::{HooksDir, Layout};
-use super::names::{HOOKS, SERVER_HOOK};
-use super::{files, forward, forward_target, include, link, managers, seat};
+use super::names::{HOOKS, SERVER_HOOK, WORKTREE_CONFIG};
+use super::{configured, forward_target, hooks_to_forward, include, is_installed, managers, program, slot};
 
-/// Returns one problem for each fault, and changes nothing.
-pub fn inspect(repo: &Repo) -> Result<Vec<Problem>> {
-    let mut problems = find_faults(repo)?;
-    for problem in problems.iter_mut().filter(|problem| repo.work_dir().is_none() && problem.fix.is_some()) {
+#[derive(Default)]
+pub struct Inspection {
+    /// What is wrong for the `git` on `PATH`.
+    pub problems: Vec<Problem>,
+    /// What only a Git older than that one would suffer from.
+    pub warnings: Vec<Problem>,
+}
+
+/// Looks at every worktree, and changes nothing.
+pub fn inspect(repo: &Repo) -> Result<Inspection> {
+    let layout = Layout::new(repo.common_dir());
+    let hooks = if repo.work_dir().is_some() { &HOOKS[..] } else { &[SERVER_HOOK] };
+    let top = repo.work_dir().unwrap_or(repo.git_dir());
+    let hooks_path = HooksPath::read(repo.git_dir())?;
+    let mut faults = file_faults(&layout, top, hooks, hooks_path.effective());
+    let mut found = Inspection::default();
+    if is_installed(repo) {
+        for (top, git_dir) in repo.work_trees()?.iter().filter(|(_, git_dir)| git_dir.join(WORKTREE_CONFIG).exists()) {
+            let more = file_faults(&layout, top, hooks, HooksPath::read(git_dir)?.effective());
+            faults.extend(Vec::from_iter(more.into_iter().filter(|fault| !faults.contains(fault))));
+        }
+        let fault = program::damage(&layout).map(str::to_owned).or_else(|| program::staleness(&layout));
+        let fault = fault.map(|fault| mended_by_init(format!("the hooks' copy of saf {fault}")));
+        found.problems.extend(fault.map(|fault| fault.at(layout.show(&layout.copy()))));
+        if !configured::is_current(repo, &layout, hooks) {
+            faults.push(mended_by_init("saf's hooks in Git's configuration are missing or altered"));
+        }
+        if include::is_outdated(&layout) {
+            faults
+                .push(mended_by_init("the repository has moved, or saf was upgraded, since the hooks were installed"));
+        }
+        if hooks_path.effective().is_some_and(Setting::is_ours) {
+            let target = repo.git_dir().join(forward_target::of(&layout, &hooks_path));
+            found.problems.extend(unforwarded(&layout.forwarding_hooks(), &target));
+        }
+    } else if !faults.is_empty() {
+        faults = vec![mended_by_init("saf's hooks are not installed")];
+    }
+
+    // Which Git serves a push cannot be told from here, so a server needs its hook file.
+    let is_covered = || repo.work_dir().is_some() && hooks.iter().all(|hook| configured::runs(repo, hook));
+    if !faults.is_empty() && is_covered() && configured::is_current(repo, &layout, hooks) {
+        found.warnings = faults;
+    } else {
+        found.problems.extend(faults);
+    }
+    for problem in found.problems.iter_mut().filter(|problem| repo.work_dir().is_none() && problem.fix.is_some()) {
         problem.fix = Some("saf init --server".to_owned());
     }
-    Ok(problems)
+    Ok(found)
 }
 
-fn find_faults(repo: &Repo) -> Result<Vec<Problem>> {
-    let layout = Layout::new(repo.common_dir());
-    if include::has_moved(&layout) {
-        return Ok(vec![mended_by_init("the repository has moved since saf's hooks were installed")]);
-    }
-    let configured = HooksPath::read(repo.git_dir())?;
-    let setting = configured.effective();
-    let active = match setting {
-        Some(setting) => repo.work_dir().unwrap_or(repo.git_dir()).join(&setting.directory),
-        None => layout.standard_hooks().path().to_owned(),
+/// Whether there is nothing to restore, going by the configuration as `repo` has read it.
+pub(super) fn looks_complete(repo: &Repo, layout: &Layout) -> bool {
+    let top = repo.work_dir().unwrap_or(repo.git_dir());
+    let setting = repo.config_values("core.hooksPath").pop().map(|value| Setting::new(Scope::Clone, value.into()));
+    let forwards = setting.as_ref().is_some_and(Setting::is_ours);
+    let others_are_covered = || {
+        let git_dirs = repo.worktree_git_dirs().unwrap_or_default();
+        git_dirs.iter().all(|git_dir| !include::is_needed_in(&git_dir.join(WORKTREE_CONFIG)))
     };
-    let is_delegated = |hook: &str| managers::calls_saf(&active.join(hook), hook, repo.work_dir());
-    let is_server = repo.work_dir().is_none();
-    let hooks = if is_server { &[SERVER_HOOK][..] } else { &HOOKS };
-    let undelegated: Vec<_> = hooks.iter().copied().filter(|hook| !is_delegated(hook)).collect();
-    if undelegated.is_empty() {
-        return Ok(Vec::new());
-    }
-
-    let mut dirs = [layout.standard_hooks(), layout.forwarding_hooks()].into_iter();
-    let dir = dirs.find(|dir| dir.path() == active || files::same_place(dir.path(), &active));
-    let Some(dir) = dir else {
-        return Ok(Vec::from_iter(setting.map(|setting| led_elsewhere(setting, &undelegated, is_server))));
-    };
-    if !layout.bin().exists() && hooks.iter().all(|hook| seat::held(&dir, hook).is_none()) {
-        return Ok(vec![mended_by_init("saf's hooks are not installed")]);
-    }
-
-    let mut problems = Vec::from_iter(copy_problem(&layout));
-    problems.extend(undelegated.iter().filter_map(|hook| hook_problem(&dir, hook)));
-    if dir.forwards() {
-        problems.extend(unforwarded(&dir, &repo.git_dir().join(forward_target::of(&layout, &configured))));
-    }
-    Ok(problems)
+    file_faults(layout, top, &HOOKS, setting.as_ref()).is_empty()
+        && program::damage(layout).is_none()
+        && configured::is_current(repo, layout, &HOOKS)
+        && if forwards { !include::is_outdated(layout) } else { !managers::will_displace_hooks(top) }
+        && (repo.config("extensions.worktreeConfig").is_none() || others_are_covered())
 }
 
-fn led_elsewhere(setting: &Setting, hooks: &[&str], is_server: bool) -> Problem {
+/// Why Git would not start saf from a hook file, in the worktree at `top`.
+fn file_faults(layout: &Layout, top: &Path, hooks: &[&str], setting: Option<&Setting>) -> Vec<Problem> {
+    let active = setting.map_or(layout.standard_hooks().path().to_owned(), |setting| top.join(&setting.directory));
+    let mut ours = [layout.standard_hooks(), layout.forwarding_hooks()].into_iter();
+    let dir = ours.find(|dir| dir.path() == active || files::same_place(dir.path(), &active));
+    let mut lost = hooks.to_vec();
+    lost.retain(|hook| {
+        !dir.as_ref().is_some_and(|dir| slot::runs_saf(dir, hook))
+            && !managers::calls_saf(&active.join(hook), hook, Some(top))
+    });
+    match (dir, setting) {
+        (Some(dir), _) => lost.iter().map(|hook| hook_fault(&dir, hook)).collect(),
+        (None, Some(setting)) if !lost.is_empty() => vec![led_elsewhere(setting, &lost)],
+        _ => Vec::new(),
+    }
+}
+
+fn led_elsewhere(setting: &Setting, hooks: &[&str]) -> Problem {
     let origin = setting.file.as_ref().map_or("the environment".to_owned(), |file| format!("`{}`", file.display()));
-    let (directory, hooks) = (setting.directory.display(), hooks.join(", "));
-    let message = format!("{origin} sets `core.hooksPath` to `{directory}`, so saf does not run as {hooks}");
-    if is_server {
+    let (directory, names) = (setting.directory.display(), hooks.join(", "));
+    let message = format!("{origin} sets `core.hooksPath` to `{directory}`, so saf does not run as {names}");
+    if hooks == [SERVER_HOOK] {
         // A server's other hooks directory is shared, or its host's, so it is never taken over.
         return Problem::new(Code::HooksInactive, message + "; have the hook there run `saf hook pre-receive`");
     }
@@ -69,35 +108,20 @@ fn led_elsewhere(setting: &Setting, hooks: &[&str], is_server: bool) -> Problem 
     Problem::new(Code::HooksInactive, message).fix(fix)
 }
 
-fn copy_problem(layout: &Layout) -> Option<Problem> {
-    let message = match binary::fault(layout)? {
-        Fault::Missing => "the hooks' copy of saf is gone, so Git skips them".to_owned(),
-        Fault::NotExecutable => "the hooks' copy of saf is not executable, so Git skips them".to_owned(),
-        Fault::Overwritten => "the hooks' copy of saf was overwritten".to_owned(),
-        Fault::Outdated => "the hooks run a copy of another build of saf".to_owned(),
-        Fault::SourceGone(source) => {
-            format!("the hooks run a copy of `{}`, which is gone, so they miss upgrades", source.display())
-        }
-    };
-    Some(mended_by_init(message).at(layout.show(&layout.copy())))
-}
-
-fn hook_problem(dir: &HooksDir, hook: &str) -> Option<Problem> {
+fn hook_fault(dir: &HooksDir, hook: &str) -> Problem {
     let file = dir.path().join(hook);
-    let fault = match seat::held(dir, hook) {
-        // A missing copy is one fault, not one for each link.
-        Some(link) if link::is_current(dir, &link) || !dir.layout().copy().exists() => return None,
-        Some(_) => "does not lead to this repository's copy of saf",
-        None if seat::is_displaced(dir, hook) => "was displaced by a hook manager that does not run it",
-        None if files::is_present(&file) => "was replaced by a hook that does not run saf",
+    let fault = match slot::held(dir, hook) {
+        Some(held) if files::is_present(&held) && files::runnable(&held).is_none() => "is not executable",
+        Some(_) => "was altered, or is an older saf's",
+        None if files::is_present(&file) => "was displaced by a hook that does not run saf",
         None => "is missing",
     };
-    Some(mended_by_init(format!("saf's {hook} hook {fault}")).at(dir.layout().show(&file)))
+    mended_by_init(format!("saf's {hook} hook {fault}")).at(dir.layout().show(&file))
 }
 
 fn unforwarded(dir: &HooksDir, target: &Path) -> Option<Problem> {
-    let is_lost = |hook: &&str| !HOOKS.contains(hook) && seat::held(dir, hook).is_none();
-    let lost: Vec<_> = forward::hooks_for(target).filter(is_lost).collect();
+    let is_lost = |hook: &&str| !HOOKS.contains(hook) && slot::held(dir, hook).is_none();
+    let lost: Vec<_> = hooks_to_forward(target).filter(is_lost).collect();
     let message = format!("these hooks are not passed on to the configured directory: {}", lost.join(", "));
     (!lost.is_empty()).then(|| mended_by_init(message).at(dir.layout().show(dir.path())))
 }

@@ -7,11 +7,10 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use super::error::{OrCannot, Result};
-use super::files::{self, Stamp};
+use super::files::{self, OrCannot, Result, Stamp};
 use super::layout::{HOOKS_DIR, HooksDir};
 use super::names::HOOKS;
-use super::seat;
+use super::slot;
 
 /// Moves `file` in as `name`. An earlier hook of that name stops running, as it would have without saf.
 pub fn keep(dir: &HooksDir, file: &Path, name: impl AsRef<OsStr>, notes: &mut Vec<String>) -> Result<()> {
@@ -46,25 +45,19 @@ pub fn mirror_siblings(dir: &HooksDir) -> Result<()> {
     if !kept.is_dir() {
         return Ok(());
     }
-    let seats: Vec<_> = HOOKS.iter().flat_map(|hook| seat::related_files(dir, hook)).collect();
+    let slots: Vec<_> = HOOKS.iter().flat_map(|hook| slot::related_files(dir, hook)).collect();
     for sibling in files::list(dir.path())? {
         let mirror = counterpart(&sibling, &kept);
         let is_sample = sibling.extension().is_some_and(|extension| extension == "sample");
-        if !is_sample && !seats.contains(&sibling) && !files::is_present(&mirror) {
+        if !is_sample && !slots.contains(&sibling) && !files::is_present(&mirror) {
             create_mirror(&sibling, &mirror).or_cannot("create", &mirror)?;
         }
     }
     Ok(())
 }
 
-/// `path` with the first suffix `.replaced-N` that is free.
-pub fn unused_name(path: &Path) -> PathBuf {
-    let mut names = (1..u32::MAX).map(|number| path.with_added_extension(format!("replaced-{number}")));
-    names.find(|name| !files::is_present(name)).unwrap_or_else(|| path.with_added_extension("replaced"))
-}
-
 fn set_aside(dir: &HooksDir, file: &Path, notes: &mut Vec<String>) -> Result<()> {
-    let place = unused_name(&counterpart(file, dir.path()));
+    let place = files::unused_name(&counterpart(file, dir.path()));
     files::rename(file, &place)?;
     notes.push(format!("a newer hook took the place of `{}`, which no longer runs", dir.layout().show(&place)));
     Ok(())

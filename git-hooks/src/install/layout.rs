@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use saf_store::STATE_DIRECTORY;
 
-use super::error::Result;
+use super::files::Result;
 use super::names;
 
 pub const HOOKS_DIR: &str = "hooks";
@@ -37,7 +37,7 @@ impl Layout {
         self.state("bin")
     }
 
-    /// The copy of saf that every hook is a link to.
+    /// The copy of the program that every hook starts.
     pub fn copy(&self) -> PathBuf {
         names::program(&self.bin().join("saf"))
     }

@@ -16,8 +16,16 @@ pub fn runs_legacy(hook: &Path) -> bool {
     files::runnable(hook).is_some() && is_pre_commit(&code_of(hook))
 }
 
-pub fn runs_lefthook(hook: &Path) -> bool {
-    is_lefthook(&code_of(hook))
+/// Whether the next `npm install` in this worktree would set `core.hooksPath` or delete hook files.
+/// Neither reaches saf once it forwards, so it forwards before then.
+pub fn will_displace_hooks(top: &Path) -> bool {
+    let package = code_of(&top.join("package.json"));
+    top.join(".husky").is_dir() || ["\"husky\"", "\"simple-git-hooks\""].iter().any(|name| package.contains(name))
+}
+
+/// The code that the hook at `path` runs: its own, and for a stub of husky's that of the script behind it.
+pub fn code_behind(path: &Path) -> String {
+    code_of(path) + &husky_script(path).map(|script| code_of(&script)).unwrap_or_default()
 }
 
 /// Whether the hook at `path` is known to run `saf hook NAME`, itself or through its configuration.
@@ -35,7 +43,7 @@ pub fn calls_saf(path: &Path, hook: &str, work_dir: Option<&Path>) -> bool {
         // These give their hooks no input.
         !needs_input && [".pre-commit-config.yaml", "prek.toml"].iter().any(|name| has_call(&in_work_dir(name), hook))
     } else {
-        has_call(&script, hook) || husky_script(path).is_some_and(|script| has_call(&code_of(&script), hook))
+        has_call(&code_behind(path), hook)
     }
 }
 

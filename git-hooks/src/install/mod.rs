@@ -1,65 +1,59 @@
 //! Makes Git run saf as its hooks, beside whatever hooks are there. `docs/hooks.md` describes the result.
 //!
-//! The hooks are links to a copy of the binary. They go into `.git/hooks` if that is where Git looks.
-//! Any other directory may be tracked or shared, so Git is pointed at one of ours that forwards to it.
+//! Every Git runs hook files. They go into `.git/hooks` if that is where Git looks. Any other directory may be
+//! tracked or shared, so Git is pointed at one of ours that forwards to it. Other tools can displace both, so
+//! saf is also a configured hook for the versions of Git that have those.
 
-mod binary;
-mod error;
+mod configured;
 pub(crate) mod files;
-mod forward;
 pub(crate) mod forward_target;
+pub(crate) mod hook_file;
 mod hooks_path;
-mod in_place;
 mod include;
 mod inspect;
 pub(crate) mod kept;
 pub(crate) mod layout;
-mod link;
-mod managers;
+pub(crate) mod managers;
 pub(crate) mod names;
-pub(crate) mod seat;
-mod server;
-mod source;
+mod program;
+pub(crate) mod slot;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use saf_repo::Repo;
 
-pub use self::error::Error;
-use self::error::Result;
+pub use self::files::Error;
+use self::files::Result;
 use self::hooks_path::{HooksPath, Scope};
-pub use self::inspect::inspect;
-use self::layout::Layout;
+pub use self::inspect::{Inspection, inspect};
+use self::layout::{HooksDir, Layout};
 pub use self::names::{HOOKS, SERVER_HOOK};
-pub use self::server::install_server;
+use self::names::{REPLACING_HOOKS, WORKTREE_CONFIG};
 
-/// Installs the hooks for every worktree, or mends them. Returns notes for the user.
+/// Present if the repository had no hooks directory, so that uninstalling leaves none.
+const CREATED_MARK: &str = "hooks-directory-created";
+
+/// Installs the hooks for every worktree, or in a bare repository `pre-receive`. Returns notes for the user.
 pub fn install(repo: &Repo) -> Result<Vec<String>> {
-    let layout = Layout::new(repo.common_dir());
-    let _lock = layout.lock()?;
-    let mut notes = Vec::new();
-    binary::install(&layout, &mut notes)?;
+    install_from(repo, Some(program::source(&Layout::new(repo.common_dir()))?))
+}
 
-    let configured = HooksPath::read(repo.git_dir())?;
-    let forwards_everywhere = needs_forwarding(repo, &layout, &configured);
-    let overriding = worktrees_that_override(repo, &layout, forwards_everywhere)?;
-    if forwards_everywhere || !overriding.is_empty() {
-        forward::install(repo, &layout, &configured, &mut notes)?;
-    } else {
-        forward::uninstall(repo, &layout, &mut notes)?;
+/// Puts back what another tool has displaced, in a clone that has had `saf init`. Returns whether it had to.
+/// When all is in place this starts no process, so it can run before every action.
+pub fn restore(repo: &Repo) -> Result<bool> {
+    let layout = Layout::new(repo.common_dir());
+    if repo.work_dir().is_none() || !is_installed(repo) || inspect::looks_complete(repo, &layout) {
+        return Ok(false);
     }
-    if forwards_everywhere {
-        include::add_for_clone(&layout, repo.git_dir())?;
-        // A shared hook often calls the repository's own, which would run saf a second time.
-        in_place::uninstall(&layout, &mut notes)?;
-    } else {
-        in_place::install(&layout, &HOOKS, repo.work_dir(), &mut notes)?;
-        include::remove(&layout.config())?;
+    // A copy that works is left alone: it may be for another machine that shares this directory.
+    install_from(repo, program::damage(&layout).map(|_| program::source(&layout)).transpose()?).map(|_| true)
+}
+
+/// Refreshes the hooks if the installed saf has changed. What fails here, [`inspect`] reports.
+pub fn follow_upgrade(repo: &Repo) {
+    if let Some(source) = program::upgraded_source(&Layout::new(repo.common_dir())) {
+        let _ = install_from(repo, Some(source));
     }
-    for git_dir in overriding {
-        include::add_for_worktree(&layout, &git_dir)?;
-    }
-    Ok(notes)
 }
 
 /// Puts the hooks and the configuration back as they were. Returns notes for the user.
@@ -67,37 +61,134 @@ pub fn uninstall(repo: &Repo) -> Result<Vec<String>> {
     let layout = Layout::new(repo.common_dir());
     let _lock = layout.lock()?;
     let mut notes = Vec::new();
-    forward::uninstall(repo, &layout, &mut notes)?;
-    in_place::uninstall(&layout, &mut notes)?;
-    binary::uninstall(&layout, &mut notes)?;
+    configured::uninstall(repo, &layout, &[&HOOKS[..], &[SERVER_HOOK]].concat())?;
+    stop_forwarding(repo, &layout, &mut notes)?;
+    leave_standard_directory(&layout, &mut notes)?;
+    program::uninstall(&layout, &mut notes)?;
     Ok(notes)
 }
 
-/// Refreshes the hooks' copy of saf if the installed one has changed. What fails here, [`inspect`] reports.
-pub fn follow_upgrade(repo: &Repo) {
-    let _ = binary::follow_upgrade(&Layout::new(repo.common_dir()));
+/// Whether `saf init` has been run for this kind of repository, and not undone.
+pub fn is_installed(repo: &Repo) -> bool {
+    let layout = Layout::new(repo.common_dir());
+    // A bare repository may be a server, have worktrees, or both.
+    let is_server =
+        || configured::is_named(repo, SERVER_HOOK) || slot::held(&layout.standard_hooks(), SERVER_HOOK).is_some();
+    match repo.work_dir() {
+        Some(_) => configured::is_named(repo, HOOKS[0]) || (layout.bin().exists() && !is_server()),
+        None => is_server(),
+    }
 }
 
-fn needs_forwarding(repo: &Repo, layout: &Layout, configured: &HooksPath) -> bool {
-    // In a fresh clone husky has not set `core.hooksPath` yet. The next `npm install` will.
-    let expects_husky = repo.work_dir().is_some_and(|top| top.join(".husky").is_dir());
-    configured.is_set_for_clone() || layout.standard_hooks().path().is_symlink() || expects_husky
+fn install_from(repo: &Repo, source: Option<PathBuf>) -> Result<Vec<String>> {
+    let layout = Layout::new(repo.common_dir());
+    let _lock = layout.lock()?;
+    let mut notes = Vec::new();
+    source.map(|source| program::install(&layout, source, &mut notes)).transpose()?;
+    if repo.work_dir().is_none() {
+        configured::install(repo, &layout, &[SERVER_HOOK])?;
+        return take_standard_directory(&layout, &[SERVER_HOOK], None, &mut notes).map(|()| notes);
+    }
+    // First, since Git may be unable to read a setting that names the repository's old place.
+    if include::is_outdated(&layout) {
+        include::write_settings(&layout)?;
+    }
+    configured::install(repo, &layout, &HOOKS)?;
+
+    let hooks_path = HooksPath::read(repo.git_dir())?;
+    let forwards_everywhere = hooks_path.is_set_for_clone()
+        || layout.standard_hooks().path().is_symlink()
+        || repo.work_dir().is_some_and(managers::will_displace_hooks);
+    let overriding = worktrees_that_override(repo, &layout, forwards_everywhere)?;
+    if forwards_everywhere || !overriding.is_empty() {
+        start_forwarding(repo, &layout, &forward_target::of(&layout, &hooks_path), &mut notes)?;
+    }
+    if forwards_everywhere {
+        include::add_for_clone(&layout, repo.git_dir())?;
+        // A shared hook often calls the repository's own, which would run saf a second time.
+        leave_standard_directory(&layout, &mut notes)?;
+    } else {
+        take_standard_directory(&layout, &HOOKS, repo.work_dir(), &mut notes)?;
+        include::remove(&layout.config())?;
+        if overriding.is_empty() {
+            stop_forwarding(repo, &layout, &mut notes)?;
+        }
+    }
+    overriding.iter().try_for_each(|git_dir| include::add_for_worktree(&layout, git_dir))?;
+    Ok(notes)
 }
 
 /// The Git directories of worktrees whose own `core.hooksPath` would lead Git past saf.
 fn worktrees_that_override(repo: &Repo, layout: &Layout, forwards_everywhere: bool) -> Result<Vec<PathBuf>> {
     let mut overriding = Vec::new();
-    for git_dir in repo.worktree_git_dirs()? {
-        if !git_dir.join(names::WORKTREE_CONFIG).exists() {
-            continue;
-        }
-        let configured = HooksPath::read(&git_dir)?;
-        let Some(own) = configured.users().filter(|setting| setting.scope == Scope::Worktree) else { continue };
+    for git_dir in repo.worktree_git_dirs()?.into_iter().filter(|git_dir| git_dir.join(WORKTREE_CONFIG).exists()) {
+        let hooks_path = HooksPath::read(&git_dir)?;
+        let Some(own) = hooks_path.users().filter(|setting| setting.scope == Scope::Worktree) else { continue };
         let is_standard =
             own.directory.is_absolute() && files::same_place(&own.directory, layout.standard_hooks().path());
-        if forwards_everywhere || !is_standard {
-            overriding.push(git_dir);
-        }
+        overriding.extend((forwards_everywhere || !is_standard).then_some(git_dir));
     }
     Ok(overriding)
+}
+
+fn take_standard_directory(layout: &Layout, hooks: &[&str], top: Option<&Path>, notes: &mut Vec<String>) -> Result<()> {
+    let dir = layout.standard_hooks();
+    if !files::is_present(dir.path()) {
+        saf_store::replace_file(&layout.state(CREATED_MARK), b"")?;
+        files::create_dir(dir.path())?;
+    }
+    hooks.iter().try_for_each(|hook| slot::take(&dir, hook, top, notes))?;
+    kept::mirror_siblings(&dir)
+}
+
+fn leave_standard_directory(layout: &Layout, notes: &mut Vec<String>) -> Result<()> {
+    let dir = layout.standard_hooks();
+    if dir.path().is_symlink() {
+        // It has been replaced since the install, and what it leads to is not ours to change.
+        notes.extend(dir.kept().exists().then(|| format!("the hooks in `{}` no longer run", layout.show(&dir.kept()))));
+        return Ok(());
+    }
+    leave(&dir, notes)?;
+    if layout.state(CREATED_MARK).exists() {
+        files::remove_dir_if_empty(dir.path());
+    }
+    files::remove(&layout.state(CREATED_MARK))
+}
+
+/// The hooks that must be present for all of `target`'s to run, now or once they are added.
+fn hooks_to_forward(target: &Path) -> impl Iterator<Item = &'static str> {
+    names::all_hooks().filter(|hook| !REPLACING_HOOKS.contains(hook) || files::runnable(&target.join(hook)).is_some())
+}
+
+fn start_forwarding(repo: &Repo, layout: &Layout, target: &Path, notes: &mut Vec<String>) -> Result<()> {
+    let dir = layout.forwarding_hooks();
+    files::create_dir(dir.path())?;
+    // The replacing hooks serve incoming pushes, which Git runs from the Git directory.
+    let wanted = Vec::from_iter(hooks_to_forward(&repo.git_dir().join(target)));
+    for hook in names::all_hooks() {
+        if wanted.contains(&hook) { slot::take(&dir, hook, None, notes) } else { slot::leave(&dir, hook, notes) }?;
+    }
+    notes.push(format!("the hooks in `{}` still run, and that directory is unchanged", layout.show(target)));
+    include::write_settings(layout)
+}
+
+fn stop_forwarding(repo: &Repo, layout: &Layout, notes: &mut Vec<String>) -> Result<()> {
+    include::remove(&layout.config())?;
+    for git_dir in repo.worktree_git_dirs()? {
+        include::remove(&git_dir.join(WORKTREE_CONFIG))?;
+        forward_target::forget(&git_dir)?;
+    }
+    include::remove_settings(layout)?;
+    let dir = layout.forwarding_hooks();
+    leave(&dir, notes)?;
+    files::remove_dir_if_empty(dir.path());
+    if dir.path().exists() {
+        notes.push(format!("the hooks that were installed into `{}` no longer run", layout.show(dir.path())));
+    }
+    Ok(())
+}
+
+fn leave(dir: &HooksDir, notes: &mut Vec<String>) -> Result<()> {
+    names::all_hooks().try_for_each(|hook| slot::leave(dir, hook, notes))?;
+    kept::dissolve(dir, notes)
 }

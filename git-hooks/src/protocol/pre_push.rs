@@ -2,12 +2,21 @@
 
 use std::ffi::OsString;
 
-use saf_engine::{Error, Result, gate};
+use saf_engine::gate::{self, Push};
+use saf_engine::{Context, Error, Result};
 
-use super::{lines, open_and_follow_upgrade};
+use super::git_command::GitCommand;
+use super::lines;
 
-pub(super) fn run(args: &[OsString], input: &[u8]) -> Result<()> {
+pub(super) fn run(cx: &Context, args: &[OsString], input: &[u8]) -> Result<()> {
     let [remote, url, ..] = args else { return Err(Error::usage("`pre-push` needs the remote's name and URL")) };
-    let updates = lines::pre_push(input)?;
-    gate::pre_push(&open_and_follow_upgrade()?, &remote.to_string_lossy(), &url.to_string_lossy(), &updates)
+    let (remote, command) = (remote.to_string_lossy().into_owned(), GitCommand::running());
+    let push = Push {
+        is_mirror: command.pushes_with("mirror", None) || cx.repo.remote(&remote)?.is_mirror(),
+        is_dry_run: command.pushes_with("dry-run", Some('n')),
+        remote,
+        url: url.to_string_lossy().into_owned(),
+        updates: lines::pre_push(input)?,
+    };
+    gate::pre_push(cx, push)
 }

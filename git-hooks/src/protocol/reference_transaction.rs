@@ -1,20 +1,23 @@
 //! `reference-transaction STATE`, with a line for each ref on stdin.
 //!
 //! Git runs it many times in one command, so it opens the repository only for a line that matters.
+//! `hook.sh` does not even start saf for a short input with no such line, so it lists them too.
 
 use std::ffi::OsString;
 
 use saf_engine::{Context, Error, Result, gate};
-use saf_repo::Glance;
+use saf_repo::{Glance, Repo};
 use saf_store::Local;
 use saf_store::ledger::FETCHED_REF;
 
+use super::git_command::GitCommand;
 use super::lines;
 
-pub(super) fn run(args: &[OsString], input: &[u8]) -> Result<()> {
+/// `restore` is called when a branch moves, which is once in a commit and in a pull.
+pub(super) fn run(args: &[OsString], input: &[u8], restore: &dyn Fn(&Repo)) -> Result<()> {
     let [state, ..] = args else { return Err(Error::usage("`reference-transaction` needs the state")) };
     if state == "prepared" {
-        prepared(&lines::reference_transaction(input)?)?;
+        prepared(&lines::reference_transaction(input)?, restore)?;
     } else if state == "committed" {
         // The fetch is done either way. A commit or push will say what is wrong with the ledger.
         let _ = committed(&String::from_utf8_lossy(input));
@@ -36,7 +39,7 @@ fn local_state() -> Option<Local> {
     Glance::here().map(|here| Local::at(&here.common_dir, &here.git_dir))
 }
 
-fn prepared(lines: &[gate::RefUpdate]) -> Result<()> {
+fn prepared(lines: &[gate::RefUpdate], restore: &dyn Fn(&Repo)) -> Result<()> {
     let moves = || lines.iter().filter(|line| line.old != line.new || line.new.is_none());
     // Packing deletes loose refs too, but names their old value.
     let pruned: Vec<_> =
@@ -52,6 +55,9 @@ fn prepared(lines: &[gate::RefUpdate]) -> Result<()> {
             .map_or(Ok(()), |new| gate::head_moving(&Context::discover()?, new));
     }
     let cx = Context::discover();
+    // A fetch straight into a branch may not have written `FETCH_HEAD` yet, and a push into this clone writes none.
+    // Then only Git's command line tells that the commits come from elsewhere.
+    let git_is_receiving = || GitCommand::running().is_receiving();
     for line in branches {
         match (line.new, &cx) {
             (Some(new), cx) => {
@@ -62,41 +68,6 @@ fn prepared(lines: &[gate::RefUpdate]) -> Result<()> {
             (None, Err(_)) => {}
         }
     }
+    cx.iter().for_each(|cx| restore(&cx.repo));
     Ok(())
-}
-
-/// A fetch straight into a branch may not have written `FETCH_HEAD` yet, and a push into this clone writes none.
-/// Then only Git's command line tells that the commits come from elsewhere.
-fn git_is_receiving() -> bool {
-    let command_line = parent_command_line().unwrap_or_default();
-    let mut words = command_line.split('\0');
-    if words.next().is_some_and(|program| program.ends_with("git-receive-pack")) {
-        return true;
-    }
-    while let Some(word) = words.next() {
-        match word {
-            "-c" | "-C" | "--git-dir" | "--work-tree" => drop(words.next()),
-            _ if word.starts_with('-') => {}
-            _ => return matches!(word, "fetch" | "clone" | "receive-pack"),
-        }
-    }
-    false
-}
-
-/// Its words, with a NUL after each.
-#[cfg(target_os = "linux")]
-fn parent_command_line() -> Option<String> {
-    std::fs::read_to_string(format!("/proc/{}/cmdline", std::os::unix::process::parent_id())).ok()
-}
-
-#[cfg(all(unix, not(target_os = "linux")))]
-fn parent_command_line() -> Option<String> {
-    let parent = std::os::unix::process::parent_id().to_string();
-    let listed = std::process::Command::new("ps").args(["-o", "args=", "-p", &parent]).output().ok()?.stdout;
-    Some(String::from_utf8(listed).ok()?.replace([' ', '\n'], "\0"))
-}
-
-#[cfg(not(unix))]
-fn parent_command_line() -> Option<String> {
-    None
 }

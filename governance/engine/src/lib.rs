@@ -15,6 +15,7 @@ pub mod setup;
 mod standing;
 pub mod status;
 pub mod tasks;
+pub mod unchecked;
 mod worktree;
 
 pub use self::context::Context;

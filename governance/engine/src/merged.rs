@@ -19,6 +19,13 @@ pub(crate) fn is_work_branch(name: &str, policy: &Policy) -> bool {
     name.starts_with("refs/heads/") && !is_wip(name) && !policy.protects(name) && name != policy.settings.ledger_ref()
 }
 
+pub(crate) const HIDDEN: &str = "sha256:";
+
+/// What the ledger calls a branch in a fork, whose name its readers may not be meant to see.
+pub(crate) fn hidden_name(name: &str) -> String {
+    format!("{HIDDEN}{}", saf_canon::sha256_hex(name.as_bytes()))
+}
+
 impl Context {
     /// How a lease that is in the way could be ended without force, going by what has been fetched.
     pub(crate) fn way_to_unblock(
@@ -46,6 +53,7 @@ impl Context {
 
     /// Whether the task has a branch, and each has reached one of `targets`. Its branches are those
     /// that its pushes recorded, and those of `remote_branches` whose tip names it; a later one wins.
+    /// A tip that a target has says nothing by itself: whoever starts a branch there has the same.
     pub(crate) fn is_merged(
         &self,
         ledger: &Ledger,
@@ -59,8 +67,16 @@ impl Context {
         for (name, tip) in remote_branches.iter().filter(|(name, _)| is_work_branch(name, policy)) {
             let names_task =
                 Trailer::find(&self.repo.commit(*tip)?.message).is_some_and(|lease| lease.task == *task.id());
-            if names_task && branches.get(name).is_none_or(|recorded| self.supersedes(*tip, recorded)) {
-                branches.insert(name.clone(), self.describe_branch(*tip, *first_target, policy)?);
+            if !names_task {
+                continue;
+            }
+            let key = if branches.contains_key(name) { name.clone() } else { hidden_name(name) };
+            let counts = match branches.get(&key) {
+                Some(recorded) => self.supersedes(*tip, recorded),
+                None => !self.repo.new_commits(&[*tip], targets)?.is_empty(),
+            };
+            if counts {
+                branches.insert(key, self.describe_branch(*tip, *first_target, policy)?);
             }
         }
         for branch in branches.values() {

@@ -71,6 +71,30 @@ impl Remote<'_> {
         Ok(listing)
     }
 
+    /// Every ref that the remote has.
+    pub fn all_refs(&self) -> Result<Vec<(String, Id)>> {
+        let listed = self.succeed(self.repo.git(["ls-remote", "--refs", "--", &self.name]), self.timeout)?;
+        let lines = listed.lines().filter_map(|line| line.split_once_str("\t"));
+        Ok(lines.filter_map(|(id, name)| Some((name.to_str_lossy().into_owned(), parse_id(id)?))).collect())
+    }
+
+    /// Whether every push to it mirrors this clone.
+    pub fn is_mirror(&self) -> bool {
+        // Only Git itself sees what `git -c` has set.
+        let setting = self.repo.git(["config", "--type=bool", &format!("remote.{}.mirror", self.name)]).look_up();
+        setting.is_ok_and(|value| value.trim() == b"true")
+    }
+
+    /// Whether `url`, as Git gives it to a hook, names the repository that this remote fetches from.
+    pub fn fetches_from(&self, url: &str) -> bool {
+        let rewritten = || {
+            let printed = self.repo.git(["ls-remote", "--get-url", "--", &self.name]).run().ok()?;
+            Some(printed.trim().to_str_lossy().into_owned())
+        };
+        let is_same = |own: String| own == url || place_of(&own).is_some_and(|place| Some(place) == place_of(url));
+        self.urls("url").into_iter().next().is_some_and(is_same) || rewritten().is_some_and(is_same)
+    }
+
     /// Brings the commits of these branches, and moves no ref.
     pub fn fetch_branches(&self, names: &[&str]) -> Result<()> {
         if !names.is_empty() {

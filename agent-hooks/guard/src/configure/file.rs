@@ -61,6 +61,13 @@ impl JsonFile {
         Ok(())
     }
 
+    /// The path from the root under which Git has the content, which differs behind a symlink.
+    pub fn real_path(&self) -> Result<String, Error> {
+        let (target, root) = (self.target()?, fs::canonicalize(&self.root).map_err(|cause| self.io_error(cause))?);
+        let parts = target.strip_prefix(root).unwrap_or(Path::new(self.path)).iter();
+        Ok(Vec::from_iter(parts.map(|part| part.to_string_lossy())).join("/"))
+    }
+
     /// The file behind any symlinks. A cloned repository must not steer saf to a file outside it.
     fn target(&self) -> Result<PathBuf, Error> {
         let path = self.root.join(self.path);

@@ -1,6 +1,7 @@
 //! Puts the guard into an agent's project configuration, checks it there and takes it out.
 
 mod command_line;
+mod coverage;
 mod entries;
 mod file;
 mod inspect;
@@ -8,6 +9,9 @@ mod layout;
 
 use std::path::Path;
 
+use saf_engine::Context;
+
+pub use self::coverage::unguarded;
 use self::entries::Object;
 use self::file::JsonFile;
 pub use self::inspect::inspect;
@@ -46,6 +50,8 @@ pub enum Error {
     Unusable { path: &'static str, cause: String },
     #[error(transparent)]
     Store(#[from] saf_store::Error),
+    #[error(transparent)]
+    Repo(#[from] saf_repo::Error),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -72,20 +78,35 @@ pub fn add(root: &Path, agent: Agent) -> Result<Added, Error> {
     Ok(Added { path: layout.path.to_owned(), changed, trust_step: layout.trust_step.map(str::to_owned) })
 }
 
-/// Takes saf's hooks out, and with them a file that holds nothing else. Returns the path if it changed.
-pub fn remove(root: &Path, agent: Agent) -> Result<Option<String>, Error> {
+/// What uninstalling did to an agent's file, with its path.
+pub enum Removal {
+    Done(&'static str),
+    /// The guard in it is committed, and so the whole team's.
+    Kept(&'static str),
+}
+
+/// Takes saf's hooks out, and with them an untracked file that holds nothing else. `None` if there are none.
+pub fn remove(cx: &Context, root: &Path, agent: Agent) -> Result<Option<Removal>, Error> {
     if !is_present(root, agent) {
         return Ok(None);
     }
     let layout = Layout::of(agent);
     let mut file = JsonFile::open(root, layout.path)?;
+    let name = file.real_path()?;
+    let tree = cx.repo.tree_of(cx.repo.head()?)?;
+    let is_tracked = cx.repo.is_tracked(name.as_bytes())?;
+    match cx.repo.file_at(tree, &name)? {
+        Some(committed) if !command_line::calls_guard(&String::from_utf8_lossy(&committed)) => {}
+        None if !is_tracked => {}
+        _ => return Ok(Some(Removal::Kept(layout.path))),
+    }
     entries::remove(&layout, &mut file.content);
     if !file.is_changed() {
         return Ok(None);
     }
     let is_needless = entries::is_bare(&layout, &file.content) || file.content == hidden_hooks(root, agent);
-    if is_needless { file.delete() } else { file.save() }?;
-    Ok(Some(layout.path.to_owned()))
+    if is_needless && !is_tracked { file.delete() } else { file.save() }?;
+    Ok(Some(Removal::Done(layout.path)))
 }
 
 /// Whether the agent's file names the guard, even if the file is broken.

@@ -22,7 +22,10 @@ pub fn run(ui: &Ui, command: &Command) -> Result<ExitCode> {
     let (heading, task) = match command {
         Command::Claim(claim) => {
             let task = self::claim(&desk()?, claim)?;
-            ui.warn("claimed, but nothing checks your commits", &install::inspect(&cx.repo).unwrap_or_default());
+            ui.warn(
+                "claimed, but nothing checks your commits",
+                &install::inspect(&cx.repo).unwrap_or_default().problems,
+            );
             ("Claimed", task)
         }
         Command::Amend(args::Amend { add, drop, risk }) => {

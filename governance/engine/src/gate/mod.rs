@@ -18,6 +18,6 @@ pub use self::check::{Check, check_range, check_staged, usage_of};
 pub use self::commit::pre_commit;
 pub use self::message::{commit_is_pending, head_moving, prepare_message};
 pub use self::overrides::grant_override;
-pub use self::push::pre_push;
+pub use self::push::{Push, pre_push};
 pub use self::receive::{examine_server, pre_receive};
 pub use self::ref_update::RefUpdate;

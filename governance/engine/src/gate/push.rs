@@ -5,33 +5,70 @@ use std::rc::Rc;
 
 use saf_repo::{Commit, Id};
 use saf_rules::policy::Policy;
+use saf_rules::problem::Code;
 use saf_store::ledger::{FETCHED_REF, Ledger, SEEN_REF};
 
 use super::overrides::{Stage, conclude};
 use super::push_advice::explain;
 use super::push_record::record;
 use super::ref_update::{Destination, RefUpdate, judge_update};
-use super::remote_view::RemoteView;
+use super::remote_view::{RemoteView, address_of};
 use crate::judge::{Finding, Judge, Site};
 use crate::{Context, Error, Result};
 
-pub fn pre_push(cx: &Context, remote: &str, url: &str, updates: &[RefUpdate]) -> Result<()> {
-    if updates.is_empty() {
-        return Ok(());
-    }
-    conclude(cx, &Stage::Push, judge_push(cx, remote, url, updates))
+/// A push, as `pre-push` learns of it.
+pub struct Push {
+    /// The remote's name, or else its URL.
+    pub remote: String,
+    pub url: String,
+    pub updates: Vec<RefUpdate>,
+    pub is_mirror: bool,
+    pub is_dry_run: bool,
 }
 
-fn judge_push(cx: &Context, remote: &str, url: &str, updates: &[RefUpdate]) -> Result<()> {
+pub fn pre_push(cx: &Context, mut push: Push) -> Result<()> {
+    if push.is_mirror {
+        push.updates.extend(mirrored_deletions(cx, &push)?);
+    }
+    if push.updates.is_empty() {
+        return Ok(());
+    }
+    conclude(cx, &Stage::Push, judge_push(cx, &push))
+}
+
+/// A mirroring push deletes every ref that this clone lacks, and Git does not list those for the hook.
+fn mirrored_deletions(cx: &Context, push: &Push) -> Result<Vec<RefUpdate>> {
+    let mut deletions = Vec::new();
+    for (name, old) in cx.repo.remote(&address_of(cx, &push.remote, &push.url)?.1)?.all_refs()? {
+        if cx.repo.resolve(&name)?.is_none() && !push.updates.iter().any(|update| update.name == name) {
+            deletions.push(RefUpdate { source: "(delete)".to_owned(), new: None, name, old: Some(old) });
+        }
+    }
+    Ok(deletions)
+}
+
+fn judge_push(cx: &Context, push: &Push) -> Result<()> {
+    let Push { remote, url, updates, .. } = push;
     let policy = cx.current_policy()?;
     let authority = cx.authority(&policy);
+    let goes_to_ledgers_remote = || -> Result<bool> {
+        let Some(home) = authority.remote()? else { return Ok(false) };
+        Ok(home == *remote || cx.repo.remote(&home)?.fetches_from(url))
+    };
     let (own_refs, updates): (Vec<_>, Vec<_>) = updates
         .iter()
         .partition(|update| [authority.ref_name(), SEEN_REF, FETCHED_REF].contains(&update.name.as_str()));
     let ledger_updates = own_refs.iter().filter(|update| update.name == authority.ref_name());
     let mut problems = Vec::from_iter(ledger_updates.filter_map(|update| update.ledger_rewind(cx)));
     let needs_ledger = updates.iter().any(|update| update.needs_ledger(&policy));
-    let ledger = if needs_ledger { authority.fresh()? } else { Ledger::empty(&cx.repo) };
+    let asked = needs_ledger.then(|| if push.is_dry_run { authority.peek() } else { authority.fresh() });
+    let (ledger, is_fresh) = match asked.transpose().map_err(Error::from) {
+        Ok(Some(fresh)) => (fresh, true),
+        Ok(None) => (Ledger::empty(&cx.repo), false),
+        // A backup is needed most when the usual remote is down.
+        Err(error) if error.has(Code::LedgerUnreachable) && !goes_to_ledgers_remote()? => (authority.cached()?, false),
+        Err(error) => return Err(error),
+    };
     let view = RemoteView::ask(cx, &authority, remote, url)?;
     let judge = Judge::new(cx, ledger, view.protected.clone())?;
     // One walk for all refs, of which there may be hundreds.
@@ -50,9 +87,9 @@ fn judge_push(cx: &Context, remote: &str, url: &str, updates: &[RefUpdate]) -> R
     if !problems.is_empty() {
         return Err(Error { note, ..Error::refused(problems) });
     }
-    if needs_ledger {
+    if is_fresh && !push.is_dry_run {
         // A push renews and records if it can. A contributor may not be allowed to write the ledger.
-        let _ = record(&judge, &authority, &view, &updates);
+        let _ = record(&judge, &authority, &view, url, &updates);
     }
     Ok(())
 }

@@ -1,5 +1,7 @@
 //! What an accepted push writes into the ledger.
 
+use std::collections::HashSet;
+
 use saf_rules::problem::without_tokens;
 use saf_rules::trailer::Trailer;
 use saf_store::ledger::Authority;
@@ -7,26 +9,39 @@ use saf_store::ledger::Authority;
 use super::RefUpdate;
 use super::remote_view::RemoteView;
 use crate::judge::Judge;
+use crate::merged::{HIDDEN, hidden_name, is_work_branch};
 use crate::tasks::Grants;
 use crate::{Error, Result};
 
 /// Renews a lease that is past half its life, and notes its totals, and the tasks' branches for `saf task sweep`.
-pub(super) fn record(judge: &Judge, authority: &Authority, view: &RemoteView, updates: &[&RefUpdate]) -> Result<()> {
+pub(super) fn record(
+    judge: &Judge,
+    authority: &Authority,
+    view: &RemoteView,
+    url: &str,
+    updates: &[&RefUpdate],
+) -> Result<()> {
     let cx = judge.cx;
     let policy = judge.policy_after(&Vec::from_iter(cx.repo.head()?))?;
+    let home = authority.remote()?.unwrap_or_default();
+    let shares_readers = cx.repo.remote(&home)?.fetches_from(url);
+    // Work in a fork is merged from there, so `sweep` must know of it. Any other remote is the pusher's own business.
+    let is_for_merging = shares_readers || [home.as_str(), "origin"].contains(&view.name.as_str());
+    let key_of = |name: &str| if shares_readers { without_tokens(name.to_owned()) } else { hidden_name(name) };
     let mut pushed = Vec::new();
-    for update in updates.iter().filter(|update| crate::merged::is_work_branch(&update.name, &policy)) {
+    for update in updates.iter().filter(|update| is_for_merging && is_work_branch(&update.name, &policy)) {
         if let (Some(tip), Some(protected)) = (update.new, &judge.protected)
             && let Some(lease) = Trailer::find(&cx.repo.commit(tip)?.message)
-            && !judge.ledger.open_tasks(|task| task.is(&lease.task))?.is_empty()
+            && let Some(task) = judge.ledger.open_tasks(|task| task.is(&lease.task))?.pop()
+            // Anyone's new branch starts at a commit of some task. Only its workers' branches are that task's.
+            && (judge.worktree.has_worked_on(&lease.task)
+                || judge.worktree.shares_clone_with(task.lease().worktree_id.as_str()))
+            && !cx.repo.reaches(protected.tip, tip)?
         {
-            pushed.push((
-                lease.task,
-                without_tokens(update.name.clone()),
-                cx.describe_branch(tip, protected.tip, &policy)?,
-            ));
+            pushed.push((lease.task, key_of(&update.name), cx.describe_branch(tip, protected.tip, &policy)?));
         }
     }
+    let listed: HashSet<_> = view.listing.refs.keys().filter(|_| !pushed.is_empty()).map(|name| key_of(name)).collect();
     let held = judge.worktree.binding.as_ref().filter(|binding| !binding.joined).map(|binding| &binding.lease.task);
     authority.update(|ledger| {
         let now = saf_store::now();
@@ -35,7 +50,8 @@ pub(super) fn record(judge: &Judge, authority: &Authority, view: &RemoteView, up
                 let mut branches = ledger.branches(id)?;
                 // A branch that the remote lacks was merged and deleted, or its push never happened.
                 branches.retain(|known, _| {
-                    view.listing.refs.contains_key(known) || pushed.iter().any(|(_, name, _)| name == known)
+                    let is_elsewhere = known.starts_with(HIDDEN) == shares_readers;
+                    is_elsewhere || listed.contains(known) || pushed.iter().any(|(_, name, _)| name == known)
                 });
                 branches.insert(name.clone(), branch.clone());
                 ledger.put_branches(&task, &branches)?;

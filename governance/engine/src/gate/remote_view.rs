@@ -24,21 +24,34 @@ pub(super) struct RemoteView<'c> {
     here: RefCell<HashSet<Id>>,
 }
 
+/// From what Git gives the hook: the remote's name in this clone, and what to ask so as to reach it.
+pub(super) fn address_of(cx: &Context, name: &str, url: &str) -> Result<(String, String)> {
+    let remotes = cx.repo.remote_names();
+    let has_url =
+        |remote: &&String| cx.repo.config_values(&format!("remote.{remote}.url")).iter().any(|own| own == url);
+    let name = remotes
+        .iter()
+        .find(|remote| *remote == name)
+        .or_else(|| remotes.iter().find(has_url))
+        .map_or(name, String::as_str);
+    Ok((name.to_owned(), if cx.repo.remote(name)?.has_one_address() { name } else { url }.to_owned()))
+}
+
 impl<'c> RemoteView<'c> {
     /// `name` and `url` are what Git gives the hook. The ledger's remote is not asked twice.
     pub fn ask(cx: &'c Context, authority: &Authority, name: &str, url: &str) -> Result<Self> {
-        let urls_of = |remote: &str, key: &str| cx.repo.config_values(&format!("remote.{remote}.{key}"));
-        let remotes = cx.repo.remote_names();
-        let by_url = || remotes.iter().find(|remote| urls_of(remote, "url").iter().any(|known| known == url));
-        let name = remotes.iter().find(|remote| *remote == name).or_else(by_url).map_or(name, String::as_str);
-        let address = if cx.repo.remote(name)?.has_one_address() { name } else { url };
-
+        let (name, address) = &address_of(cx, name, url)?;
         let home = authority.last_answer();
         let listing = match &home {
             Some((remote, listing)) if remote == address => listing.clone(),
             _ => cx.repo.remote(address)?.list(authority.ref_name())?,
         };
-        let mut protected = home.map(|(remote, listing)| cx.protected_on(&remote, &listing)).transpose()?.flatten();
+        let mut protected = match home {
+            Some((remote, listing)) => cx.protected_on(&remote, &listing)?,
+            // The ledger's remote was not asked, or did not answer. A backup's branches must not set the policy.
+            None if cx.home_remote().is_some_and(|home| home != *name) => cx.protected()?,
+            None => None,
+        };
         if protected.as_ref().is_none_or(|protected| protected.policy.is_none()) {
             protected = cx.protected_on(address, &listing)?.or(protected);
         }

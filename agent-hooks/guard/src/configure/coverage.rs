@@ -1,0 +1,48 @@
+//! Worktrees in which a client would run without the guard, though another worktree of the clone has it.
+
+use std::path::Path;
+
+use saf_engine::{Context, Result};
+use saf_rules::problem::{Code, Problem};
+use saf_rules::quote::shell;
+
+use super::is_present;
+use super::layout::Layout;
+use crate::adapters::Agent;
+
+/// A client reads its hooks from the worktree that it runs in, so each needs the file.
+pub fn unguarded(cx: &Context) -> Result<Vec<Problem>> {
+    let here = cx.work_dir()?;
+    let worktrees = cx.repo.work_trees()?;
+    let main = worktrees.iter().find(|(_, git_dir)| git_dir == cx.repo.common_dir()).map(|(top, _)| top.as_path());
+    // Checkouts that saf has made for itself are its own business.
+    let others = worktrees.iter().map(|(top, _)| top.as_path());
+    let others = others.filter(|top| *top != here && !top.starts_with(cx.local.shared_directory()));
+    let tops = Vec::from_iter([here].into_iter().chain(others));
+
+    let mut problems = Vec::new();
+    for agent in Agent::ALL.into_iter().filter(|agent| tops.iter().any(|top| is_present(top, *agent))) {
+        let path = Layout::of(agent).path;
+        if is_present(here, agent) && is_ignored(cx, path)? {
+            let message = format!("Git ignores `{path}`, so {agent} runs without the guard in a new worktree or clone");
+            let fix = format!("git add --force {}", shell(format!(":/{path}")));
+            problems.push(Problem::new(Code::HooksInactive, message).at(path).fix(fix));
+        }
+        // Codex reads the main worktree's file in every worktree.
+        let reads_own_file = |top: &Path| agent != Agent::Codex || main.is_none_or(|main| main == top);
+        for top in tops.iter().filter(|top| reads_own_file(top) && !is_present(top, agent)) {
+            let init = format!("saf init --agent {agent}");
+            let message = format!(
+                "the worktree `{}` has no guard for {agent}; there, merge the branch that has `{path}`, or run `{init}`",
+                top.display()
+            );
+            let problem = Problem::new(Code::HooksInactive, message).at(path);
+            problems.push(if *top == here { problem.fix(init) } else { problem });
+        }
+    }
+    Ok(problems)
+}
+
+fn is_ignored(cx: &Context, path: &str) -> Result<bool> {
+    Ok(!cx.repo.is_tracked(path.as_bytes())? && !cx.repo.ignored(&[path.into()])?.is_empty())
+}

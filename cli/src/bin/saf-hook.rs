@@ -1,0 +1,5 @@
+//! What Git starts for saf's hooks. `saf` can do the same, but takes longer to load, three times in each commit.
+
+fn main() -> std::process::ExitCode {
+    saf::hook_main()
+}

@@ -1,0 +1,69 @@
+//! The two programs: `saf`, and `saf-hook`, which is only its Git hooks.
+
+mod commands;
+mod input;
+mod ui;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use clap::FromArgMatches;
+use saf_engine::Error;
+use saf_git_hooks::Invocation;
+use saf_git_hooks::protocol::{self, Hook};
+
+use self::commands::Cli;
+use self::ui::Ui;
+
+pub fn command_main() -> ExitCode {
+    let args: Vec<OsString> = std::env::args_os().collect();
+    Invocation::parse(&args).map_or_else(|| run_command(&args), |invocation| run_as_hook(&invocation))
+}
+
+pub fn hook_main() -> ExitCode {
+    let (args, ui) = (Vec::from_iter(std::env::args_os()), Ui { json: false });
+    match Invocation::parse(&args) {
+        Some(invocation) => run_as_hook(&invocation),
+        // The installer and the hook scripts ask this, to see that the program runs.
+        None if args.get(1).is_some_and(|flag| flag == "--version") => {
+            ui::exit_code(ui.print(concat!("saf ", env!("CARGO_PKG_VERSION"), "\n")).is_ok())
+        }
+        None => ui.fail("saf-hook", &Error::usage("only Git runs this program; `saf init` installs it")),
+    }
+}
+
+fn run_as_hook(invocation: &Invocation) -> ExitCode {
+    let (ui, hook) = (Ui { json: false }, Hook::named(invocation.hook()));
+    let _progress = (hook == Some(Hook::PrePush)).then(|| ui.progress("checking the push"));
+    match protocol::run(invocation) {
+        Ok(code) => u8::try_from(code).map_or(ExitCode::FAILURE, ExitCode::from),
+        Err(error) => ui.fail(hook.map_or(invocation.hook(), |hook| hook.action()), &error),
+    }
+}
+
+fn run_command(args: &[OsString]) -> ExitCode {
+    // An agent runs this before every action, so it does not wait for the whole command line to be set up.
+    if let [_, command, flag, name] = args
+        && command == "guard"
+        && flag == "--agent"
+        && let Some(agent) = name.to_str().and_then(|name| name.parse().ok())
+    {
+        return commands::answer_agent(agent);
+    }
+    let parsed = commands::command_line()
+        .try_get_matches_from(args)
+        .and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
+    match parsed {
+        Ok((cli, matches)) => {
+            let ui = Ui { json: cli.json || cli.command.always_prints_json() };
+            let names =
+                std::iter::successors(matches.subcommand(), |(_, inner)| inner.subcommand()).map(|(name, _)| name);
+            let action = cli.command.hook_action().map_or_else(|| Vec::from_iter(names).join(" "), str::to_owned);
+            if cli.command.writes(&action) {
+                commands::restore_hooks(&ui);
+            }
+            cli.command.run(&ui).unwrap_or_else(|error| ui.fail(&action, &error))
+        }
+        Err(error) => Ui { json: args.iter().any(|arg| arg == "--json") }.wrong_usage(&error),
+    }
+}

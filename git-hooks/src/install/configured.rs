@@ -1,0 +1,66 @@
+//! saf's hooks in Git's configuration. Git 2.54 and later run them whatever has become of the hook files,
+//! and an older Git ignores them.
+
+use bstr::ByteSlice;
+use saf_repo::{Git, Repo};
+use saf_store::STATE_DIRECTORY;
+
+use super::files::{self, Result};
+use super::hook_file;
+use super::layout::Layout;
+
+const SCRIPT: &str = "configured-hook.sh";
+
+fn script() -> String {
+    format!("saf_flag=--configured-hook saf_previous=\n{}", hook_file::BODY)
+}
+
+/// The settings for `hook`. The command has no absolute path, so the repository can be moved or mounted elsewhere.
+fn settings(hook: &str) -> [(String, String); 2] {
+    let command = format!(
+        "saf_name={hook} saf_state=${{GIT_DIR:-.git}}; \
+         test -d \"$saf_state/objects\" || saf_state=$saf_state/../..; \
+         test -d \"$saf_state/objects\" || saf_state=$(git rev-parse --git-common-dir); \
+         saf_state=$saf_state/{STATE_DIRECTORY}; \
+         test -f \"$saf_state/bin/{SCRIPT}\" || {{ echo 'saf: its hooks are damaged; run: saf init' >&2; exit 3; }}; \
+         . \"$saf_state/bin/{SCRIPT}\""
+    );
+    [(format!("hook.saf-{hook}.command"), command), (format!("hook.saf-{hook}.event"), hook.to_owned())]
+}
+
+pub fn is_named(repo: &Repo, hook: &str) -> bool {
+    repo.config(&format!("hook.saf-{hook}.command")).is_some()
+}
+
+pub fn is_current(repo: &Repo, layout: &Layout, hooks: &[&str]) -> bool {
+    hooks.iter().flat_map(|hook| settings(hook)).all(|(key, value)| repo.config(&key) == Some(value))
+        && std::fs::read_to_string(layout.bin().join(SCRIPT)).is_ok_and(|text| text == script())
+}
+
+/// Whether the `git` on `PATH` would run it.
+pub fn runs(repo: &Repo, hook: &str) -> bool {
+    let listed = Git::as_configured(["hook", "list", hook]).inside(repo.work_dir().unwrap_or(repo.git_dir())).run();
+    listed.is_ok_and(|names| names.lines().any(|name| name == format!("saf-{hook}").as_bytes()))
+}
+
+pub fn install(repo: &Repo, layout: &Layout, hooks: &[&str]) -> Result<()> {
+    if is_current(repo, layout, hooks) {
+        return Ok(());
+    }
+    saf_store::replace_file(&layout.bin().join(SCRIPT), script().as_bytes())?;
+    for (key, value) in hooks.iter().flat_map(|hook| settings(hook)) {
+        config(layout).args(["--replace-all", &key, &value]).run()?;
+    }
+    Ok(())
+}
+
+pub fn uninstall(repo: &Repo, layout: &Layout, hooks: &[&str]) -> Result<()> {
+    for hook in hooks.iter().filter(|hook| is_named(repo, hook)) {
+        config(layout).args(["--remove-section", &format!("hook.saf-{hook}")]).run()?;
+    }
+    files::remove(&layout.bin().join(SCRIPT))
+}
+
+fn config(layout: &Layout) -> Git {
+    Git::new(["config", "--file"]).args([layout.config()]).outliving_us()
+}

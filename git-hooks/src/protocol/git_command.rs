@@ -1,0 +1,97 @@
+//! The Git command that started a hook. Git tells a hook nothing of its options, and some decide what it will do.
+
+use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
+
+/// A shell, a hook manager and the manager's own shell may stand between Git and saf.
+const MAX_ANCESTORS: usize = 12;
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub(super) struct GitCommand {
+    name: String,
+    args: Vec<String>,
+}
+
+impl GitCommand {
+    /// That of the nearest ancestor that is Git; an empty one if there is none.
+    pub fn running() -> Self {
+        let Ok(mut system) = System::new() else { return Self::default() };
+        let mut next = sysinfo::get_current_pid().ok();
+        let wanted = ProcessRefreshKind::nothing().without_tasks().with_cmd(UpdateKind::Always);
+        let ancestors = std::iter::from_fn(|| {
+            let id = next?;
+            system.refresh_processes_specifics(ProcessesToUpdate::Some(&[id]), false, wanted);
+            let process = system.process(id)?;
+            next = process.parent();
+            Some(Vec::from_iter(process.cmd().iter().map(|word| word.to_string_lossy().into_owned())))
+        });
+        ancestors.take(MAX_ANCESTORS).find_map(|words| Self::parse(&words)).unwrap_or_default()
+    }
+
+    fn parse(words: &[String]) -> Option<Self> {
+        const TAKE_VALUES: [&str; 7] =
+            ["-c", "-C", "--git-dir", "--work-tree", "--namespace", "--config-env", "--attr-source"];
+        let mut words = words.iter().map(String::as_str);
+        let mut name = match words.next()?.rsplit(['/', '\\']).next()?.trim_end_matches(".exe") {
+            "git" => words.next()?,
+            // Other programs of such a name are wrappers or hook managers.
+            dashed @ ("git-push" | "git-fetch" | "git-receive-pack") => &dashed["git-".len()..],
+            _ => return None,
+        };
+        while name.starts_with('-') {
+            name = words.nth(usize::from(TAKE_VALUES.contains(&name)))?;
+        }
+        Some(Self { name: name.to_owned(), args: words.map(str::to_owned).collect() })
+    }
+
+    /// Whether it brings commits from another repository.
+    pub fn is_receiving(&self) -> bool {
+        matches!(self.name.as_str(), "fetch" | "clone" | "receive-pack")
+    }
+
+    /// Whether it is a push with this switch on. Git takes any start of a long option that is not ambiguous.
+    pub fn pushes_with(&self, long: &str, short: Option<char>) -> bool {
+        const TAKE_VALUES: [&str; 5] = ["repo", "receive-pack", "exec", "push-option", "recurse-submodules"];
+        let (mut args, mut is_on) = (self.args.iter().take_while(|arg| *arg != "--"), false);
+        while let Some(arg) = args.next() {
+            let takes_value = if let Some(name) = arg.strip_prefix("--") {
+                if long.starts_with(name.strip_prefix("no-").unwrap_or(name)) {
+                    is_on = !name.starts_with("no-");
+                }
+                TAKE_VALUES.iter().any(|option| option.starts_with(name))
+            } else if let Some(letters) = arg.strip_prefix('-') {
+                let (switches, value) = letters.split_once('o').map_or((letters, None), |(a, b)| (a, Some(b)));
+                is_on |= short.is_some_and(|short| switches.contains(short));
+                value == Some("")
+            } else {
+                false
+            };
+            if takes_value {
+                args.next();
+            }
+        }
+        is_on && self.name == "push"
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_switches_of_a_push_are_read_as_git_reads_them() {
+        for (line, is_dry_run, is_mirror) in [
+            ("git push origin main", false, false),
+            ("/usr/bin/git -c a=b -C push --no-pager push --mirror", false, true),
+            (r"C:\git\git.exe push origin --mir --dry", true, true),
+            ("git-push -vnf", true, false),
+            ("git push -n --no-dry-run --mirror --no-mirror", false, false),
+            ("git push -o -n --push-option --mirror -onote", false, false),
+            ("git push --no-verify --delete -- -n", false, false),
+            ("git fetch -n", false, false),
+        ] {
+            let command = GitCommand::parse(&Vec::from_iter(line.split(' ').map(str::to_owned))).unwrap();
+            let found = (command.pushes_with("dry-run", Some('n')), command.pushes_with("mirror", None));
+            assert_eq!(found, (is_dry_run, is_mirror), "{line}");
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! Configured hooks, which Git has from 2.54 on, beside an older Git on the same clone.
+
+use pretty_assertions::assert_eq;
+
+use crate::install_displaced::{DISPLACEMENTS, displaced};
+use crate::install_kit::plain_clone;
+use crate::kit::{Team, Worktree, fake_token};
+
+fn with_newest_git(worktree: &Worktree) -> Worktree {
+    let directory =
+        worktree.out("mkdir -p ~/newest && ln -sf \"$(command -v newest-git)\" ~/newest/git && echo ~/newest");
+    let newest = worktree.preferring(directory.into());
+    assert!(newest.has_configured_hooks());
+    newest
+}
+
+#[test]
+#[ignore = "needs the Git that tests/run installs"]
+fn nothing_displaces_a_configured_hook() {
+    let team = Team::new();
+    for (number, displacement) in DISPLACEMENTS.into_iter().enumerate() {
+        let older = displaced(&team, &format!("ana{number}"), displacement);
+        let ana = with_newest_git(&older);
+        ana.sh("saf doctor").ok().says("older than 2.54");
+        ana.write("leak.txt", fake_token()).sh("git add leak.txt && git commit -m Leak").refused("SECRET_FOUND");
+        ana.sh("git commit --no-verify -m Leak").refused("SECRET_FOUND");
+        ana.sh_without_hooks("git commit -qm Leak").ok();
+        ana.sh("git push origin work").refused("SECRET_FOUND");
+        ana.sh_without_hooks("git reset -q --hard HEAD~").ok();
+
+        // The next commit puts the files back, for the older Git.
+        assert_eq!(ana.commit_log(), "theirs", "{displacement}");
+        older.assert_gated();
+        ana.assert_gated();
+    }
+}
+
+#[test]
+#[ignore = "needs the Git that tests/run installs"]
+fn the_users_hooks_run_once_and_in_order() {
+    let team = Team::new();
+    let ana = with_newest_git(&plain_clone(&team, "ana"));
+    ana.script(".git/hooks/pre-commit", "echo mine >> ~/log; git rm -q --cached --ignore-unmatch unwanted.txt");
+    ana.script(".git/hooks/pre-push", "echo uploaded >> ~/log");
+    ana.sh("git config hook.other.event reference-transaction && git config hook.other.command 'echo >> ~/other'").ok();
+    ana.sh("saf init && saf task claim --title Notes --scope notes.txt && test ! -e ~/other").ok();
+
+    ana.edit("unwanted.txt");
+    assert_eq!(ana.commit_log(), "mine");
+    assert_eq!(ana.out("git log -1 --format=%B").matches("Safrs-Lease").count(), 1);
+    ana.edit("docs/api.md").sh_without_hooks("git commit -qm Stray").ok();
+    ana.sh("git push origin work").refused("OUT_OF_SCOPE");
+    assert_eq!(ana.take_log(), "");
+    ana.sh("saf uninstall && git push -q origin work").passes();
+}
+
+#[test]
+#[ignore = "needs the Git that tests/run installs"]
+fn configured_hooks_serve_a_moved_clone_its_worktrees_and_a_server() {
+    let team = Team::new();
+    let ana = plain_clone(&team, "ana");
+    ana.sh("saf init && git worktree add -q -b linked linked && git config core.hooksPath theirs").ok();
+    std::fs::rename(&ana.dir, team.path("it's moved")).unwrap();
+    team.directory("it's moved").sh("git worktree repair linked").ok();
+    let linked = with_newest_git(&team.directory("it's moved/linked"));
+    linked.write("leak.txt", fake_token()).sh("git add leak.txt && git commit -m Leak").refused("SECRET_FOUND");
+
+    team.origin.sh("saf init --server && rm hooks/pre-receive").ok();
+    linked.sh_without_hooks("git commit -qm Leak && git push origin linked").says("SECRET_FOUND").says("declined");
+}
