@@ -44,6 +44,7 @@ mod killed_fetches;
 #[path = "../kit/mod.rs"]
 mod kit;
 mod layers;
+mod ledger_merges;
 mod ledger_remotes;
 mod manual;
 mod messages;
@@ -55,6 +56,10 @@ mod server;
 mod shapes;
 #[cfg(unix)]
 mod soak;
+#[cfg(unix)]
+mod state_permissions;
+#[cfg(unix)]
+mod state_repair;
 mod task_histories;
 mod tasks;
 mod unchecked;
@@ -62,6 +67,8 @@ mod unchecked;
 mod with_git_lfs;
 #[cfg(unix)]
 mod with_newest_git;
+#[cfg(unix)]
+mod timeouts;
 #[cfg(unix)]
 mod workspace;
 #[cfg(unix)]

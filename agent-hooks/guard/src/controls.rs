@@ -83,7 +83,7 @@ pub enum Method {
 
 impl Controls {
     pub fn of(cx: &Context) -> Result<Self> {
-        Ok(cx.local.lock_guard()?.controls()?)
+        Ok(cx.local.read_guard()?.controls()?)
     }
 
     /// Changes this worktree's controls, and logs that under `kind`.

@@ -1,6 +1,7 @@
 //! The guard's part of `saf doctor`.
 
-use saf_engine::{Context, Error, Result};
+use saf_engine::doctor::set_aside_while_damaged;
+use saf_engine::{Context, Result};
 use saf_rules::problem::Problem;
 use saf_store::audit::AGENT_ACTION;
 use serde::Serialize;
@@ -16,13 +17,14 @@ pub struct AgentHealth {
     pub last_call: Option<String>,
 }
 
-/// The agents that are configured or have called, and what is wrong with their hooks or the guard's state.
+/// The agents that are configured or have called, and what is wrong with their hooks.
 pub fn examine(cx: &Context) -> Result<(Vec<AgentHealth>, Vec<Problem>)> {
-    let (root, log) = (cx.work_dir()?, cx.local.audit_log()?);
-    let mut problems = Controls::of(cx).err().map(|error| error.problems).unwrap_or_default();
+    // A log that cannot be read is reported with the rest of the state.
+    let (root, entries) = (cx.work_dir()?, cx.local.audit_log().map(|log| log.entries).unwrap_or_default());
+    let mut problems = Vec::new();
     let mut agents = Vec::new();
     for agent in Agent::ALL {
-        let last = log.entries.iter().rfind(|entry| entry["kind"] == AGENT_ACTION && entry["agent"] == agent.name());
+        let last = entries.iter().rfind(|entry| entry["kind"] == AGENT_ACTION && entry["agent"] == agent.name());
         let last_call = last.and_then(|entry| entry["time"].as_str()).map(str::to_owned);
         let is_present = configure::is_present(root, agent);
         if is_present {
@@ -33,10 +35,16 @@ pub fn examine(cx: &Context) -> Result<(Vec<AgentHealth>, Vec<Problem>)> {
     Ok((agents, problems))
 }
 
-/// Sets damaged controls aside. The worktree is then paused, since nobody knows what they allowed.
-pub fn repair(cx: &Context) -> Result<Option<String>> {
-    let Err(damage) = cx.local.lock_guard()?.controls::<Controls>() else { return Ok(None) };
-    let aside = cx.local.set_aside(damage).map_err(Error::from)?;
-    Controls::change(cx, "pause", |controls| controls.paused = true)?;
-    Ok(Some(format!("Moved a damaged file to {}. Check `saf mode`, then run `saf resume`.", aside.display())))
+/// What is wrong with a worktree's controls.
+pub fn examine_controls(cx: &Context) -> Vec<Problem> {
+    Controls::of(cx).err().map(|error| error.problems).unwrap_or_default()
+}
+
+/// Sets damaged controls aside. The worktree is then paused, since their backup may be older, or gone too.
+pub fn repair(cx: &Context, done: &mut Vec<String>) -> Result<()> {
+    if set_aside_while_damaged(cx, done, || cx.local.lock_guard()?.controls::<Controls>())? {
+        Controls::change(cx, "pause", |controls| controls.paused = true)?;
+        done.push(format!("Paused `{}`. Check `saf mode` there, then run `saf resume`.", cx.work_dir()?.display()));
+    }
+    Ok(())
 }

@@ -46,7 +46,7 @@ pub fn preview(cx: &Context, action: &Action) -> Result<Verdict> {
     let here = std::env::current_dir().map_err(Error::cannot_check)?;
     let guard = Guard::new(cx, &standing, &here)?;
     let assessment = guard.assess(action, None)?;
-    let state = cx.local.lock_guard()?;
+    let state = cx.local.read_guard()?;
     Ok(guard.rule(action, assessment, &state.controls()?, standing.breaker(&state)?)?.verdict)
 }
 

@@ -32,8 +32,9 @@ impl Blobs {
     ) -> io::Result<Option<&'s S>> {
         // All are written before any is synced: they share blocks of metadata, which then go to the disk once.
         let (mut seen, mut drafts) = (HashSet::new(), Vec::new());
+        let maker = saf_store::PrivateDrafts::in_directory(&self.directory);
         for (sha256, source) in sources.iter().filter(|(sha256, _)| seen.insert(*sha256) && !self.is_intact(sha256)) {
-            let mut draft = tempfile::NamedTempFile::new_in(&self.directory)?;
+            let mut draft = maker.create()?;
             step()?;
             if copy_hashing(open(source)?, &mut draft)?.0 != *sha256 {
                 return Ok(Some(source));

@@ -13,10 +13,15 @@ fn entries_of(journal: &Journal) -> Vec<Value> {
     journal.entries.iter().map(entry).collect()
 }
 
-fn manifest_of(journal: &Journal) -> Vec<u8> {
+pub(crate) fn manifest_of(journal: &Journal) -> Vec<u8> {
     saf_canon::write_form(&json!({"version": 1, "transaction": journal.id, "entries": entries_of(journal)}))
         .unwrap_or_default()
         .into_bytes()
+}
+
+/// A checkpoint's id may have one part more than its transaction's three.
+pub(crate) fn transaction_of(checkpoint: &str) -> String {
+    Vec::from_iter(checkpoint.split('-').take(3)).join("-")
 }
 
 fn failed(why: &dyn std::fmt::Display) -> Error {
@@ -75,8 +80,7 @@ impl Workspace {
 
     /// `{id, manifest_sha256, valid, entries}`, for a checkpoint or its transaction.
     pub fn checkpoint(&self, id: &str) -> Result<Value> {
-        // A checkpoint's id may have one part more than its transaction's three.
-        let journal = self.find(&Vec::from_iter(id.split('-').take(3)).join("-"))?;
+        let journal = self.find(&transaction_of(id))?;
         let (id, digest) =
             journal.checkpoint.as_ref().ok_or_else(|| Error::new(Code::NotFound, format!("{id} has no checkpoint")))?;
         let mut entries = entries_of(&journal);

@@ -5,9 +5,10 @@ use std::path::PathBuf;
 
 use saf_guard::controls::Mode;
 use serde::Serialize;
+use serde_json::Value;
 
 use crate::error::io_error;
-use crate::journal::{CHECKPOINTS, Journal, TRANSACTIONS, list};
+use crate::journal::{CHECKPOINTS, Journal, Store, TRANSACTIONS, list, read};
 use crate::state::State;
 use crate::{Result, Stage, Workspace};
 
@@ -23,7 +24,7 @@ impl Workspace {
         let (_lease, _blobs) = (self.take_lease()?, self.store.lock_blobs(true)?);
         let (spent, kept): (Vec<_>, Vec<_>) =
             self.store.load_all()?.into_iter().partition(|journal| self.is_spent(journal));
-        let mut needed = HashSet::new();
+        let mut needed = self.store.kept_for_damaged_journals()?;
         for journal in &kept {
             let watched = journal.watched.iter().flat_map(|snapshot| &snapshot.entries);
             let states = journal.entries.iter().chain(watched).flat_map(|entry| [&entry.before, &entry.after]);
@@ -54,5 +55,25 @@ impl Workspace {
             Stage::Confirmed => is_old,
             _ => false,
         }
+    }
+}
+
+impl Store {
+    /// The checkpoints of journals that were set aside, and their blobs, which may be the only copy of someone's work.
+    fn kept_for_damaged_journals(&self) -> Result<HashSet<PathBuf>> {
+        let stem = |path: &PathBuf| path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        let journals = list(&self.directory.join(TRANSACTIONS))?;
+        let ids = Vec::from_iter(journals.iter().filter(|path| saf_store::is_set_aside(path)).map(stem));
+        let mut kept = HashSet::new();
+        for path in list(&self.directory.join(CHECKPOINTS))? {
+            if ids.iter().any(|id| stem(&path).starts_with(id)) {
+                let manifest: Value = serde_json::from_slice(&read(&path)?.unwrap_or_default()).unwrap_or_default();
+                let entries = manifest["entries"].as_array().into_iter().flatten();
+                let hashes = entries.flat_map(|entry| ["before", "after"].map(|side| entry[side]["sha256"].as_str()));
+                kept.extend(hashes.flatten().map(|sha256| self.blobs.directory.join(sha256)));
+                kept.insert(path);
+            }
+        }
+        Ok(kept)
     }
 }

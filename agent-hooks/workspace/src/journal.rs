@@ -9,7 +9,9 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use saf_rules::document::{self, Version1};
-use saf_rules::problem::Code;
+use saf_rules::problem::{Code, Problem};
+use saf_rules::quote::shell;
+use saf_store::Local;
 use serde::{Deserialize, Serialize};
 
 use crate::blobs::Blobs;
@@ -111,11 +113,18 @@ impl Journal {
 pub(crate) struct Store {
     pub directory: PathBuf,
     pub blobs: Blobs,
+    /// Whether `saf doctor` looks after it.
+    is_a_worktrees: bool,
 }
 
 impl Store {
     pub fn at(directory: PathBuf) -> Self {
-        Self { blobs: Blobs { directory: directory.join("blobs") }, directory }
+        Self { blobs: Blobs { directory: directory.join("blobs") }, directory, is_a_worktrees: false }
+    }
+
+    /// A worktree's.
+    pub fn of(local: &Local) -> Self {
+        Self { is_a_worktrees: true, ..Self::at(local.own_directory().join("workspace")) }
     }
 
     /// Only a change makes the state directory, so that a look leaves no trace.
@@ -143,23 +152,28 @@ impl Store {
         let path = self.file(TRANSACTIONS, id);
         let is_id = id.len() < 64 && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
         let damaged = |error| {
-            Error::at(
-                Code::IoError,
-                &path.to_string_lossy(),
-                format!("the journal is damaged; move it away to go on: {error}"),
-            )
+            let quoted = |path: &Path| shell(path.as_os_str().as_encoded_bytes());
+            let fix = match self.is_a_worktrees {
+                true => "saf doctor --repair".to_owned(),
+                false => format!("mv {} {}", quoted(&path), quoted(&path.with_extension("damaged-0"))),
+            };
+            let problem = Problem::new(Code::IoError, format!("the journal is damaged: {error}"));
+            Error::from(problem.at(path.display()).fix(fix))
         };
         let content = if is_id { read(&path)? } else { None };
         content.map(|content| document::from_bytes(&content).map_err(damaged)).transpose()
     }
 
+    pub fn ids(&self) -> Result<Vec<String>> {
+        let id_of = |path: &PathBuf| Some(path.file_name()?.to_str()?.strip_suffix(".json")?.to_owned());
+        Ok(list(&self.directory.join(TRANSACTIONS))?.iter().filter_map(id_of).collect())
+    }
+
     /// Every transaction, oldest first.
     pub fn load_all(&self) -> Result<Vec<Journal>> {
         let mut all = Vec::new();
-        for path in list(&self.directory.join(TRANSACTIONS))? {
-            if let Some(id) = path.file_name().and_then(|name| name.to_str()?.strip_suffix(".json")) {
-                all.extend(self.load(id)?);
-            }
+        for id in self.ids()? {
+            all.extend(self.load(&id)?);
         }
         all.sort_by(|a, b| (a.created_at_ms, &a.id).cmp(&(b.created_at_ms, &b.id)));
         Ok(all)
@@ -172,7 +186,9 @@ impl Store {
     /// The transaction that has begun to write and not finished, if there is one.
     pub fn under_way(&self) -> Result<Option<Journal>> {
         let latest = read(&self.directory.join(LATEST))?.map(|id| self.load(&String::from_utf8_lossy(&id)));
-        Ok(latest.transpose()?.flatten().filter(|journal| journal.stage.is_under_way()))
+        // If that file is missing or damaged, it may be any of them.
+        let candidates = latest.transpose()?.flatten().map_or_else(|| self.load_all(), |journal| Ok(vec![journal]))?;
+        Ok(candidates.into_iter().rfind(|journal| journal.stage.is_under_way()))
     }
 }
 

@@ -1,6 +1,7 @@
 //! The mutation lease, and the lock between a proposal and `gc`.
 
 use std::fs::File;
+use std::time::Duration;
 
 use saf_rules::problem::{Code, Problem};
 use serde_json::{Value, json};
@@ -25,6 +26,12 @@ impl Store {
         if to_collect { file.lock() } else { file.lock_shared() }.map(|()| file).map_err(io_error("blobs.lock"))
     }
 
+    /// Takes the mutation lease; `None` if another process still has it after `wait`.
+    pub fn try_lease(&self, wait: Duration) -> Result<Option<File>> {
+        self.create()?;
+        Ok(saf_store::hold(&self.directory.join(LEASE), wait)?)
+    }
+
     pub fn lease_is_held(&self) -> bool {
         saf_store::is_held(&self.directory.join(LEASE))
     }
@@ -33,8 +40,7 @@ impl Store {
 impl Workspace {
     /// Keeps every other mutation out of this work tree until the file is dropped.
     pub(crate) fn take_lease(&self) -> Result<File> {
-        self.store.create()?;
-        let Some(file) = saf_store::hold(&self.store.directory.join(LEASE), self.options.wait)? else {
+        let Some(file) = self.store.try_lease(self.options.wait)? else {
             let message = format!("process {} is changing this work tree", self.lease()?["pid"]);
             return Err(Problem::new(Code::WorkspaceBusy, message).fix("saf workspace lease").into());
         };

@@ -25,6 +25,7 @@ mod enclosing;
 mod error;
 mod fail_point;
 mod gc;
+pub mod health;
 mod heartbeat;
 mod journal;
 mod lease;

@@ -89,8 +89,12 @@ impl Workspace {
                 (local, Rc::new(work_tree_policy(root)?), String::new())
             }
         };
-        let directory = options.state_directory.clone().unwrap_or_else(|| local.own_directory().join("workspace"));
-        if directory.is_symlink() || local.own_directory().is_symlink() {
+        let store = match (&options.state_directory, &cx) {
+            (Some(given), _) => Store::at(given.clone()),
+            (None, Some(_)) => Store::of(&local),
+            (None, None) => Store::at(Store::of(&local).directory),
+        };
+        if store.directory.is_symlink() || local.own_directory().is_symlink() {
             return invalid("its state directory is a link");
         }
         let enclosing = if is_in_git { Vec::new() } else { Enclosing::all(root)? };
@@ -98,7 +102,7 @@ impl Workspace {
             options.settings.clone().map_or_else(|| Settings::of(&policy), |given| given.check().map(|()| given))?;
         let state_directory = options.state_directory.clone().map(|given| dunce::canonicalize(&given).unwrap_or(given));
         let rules = PathRules { case_sensitive: settings.case_sensitive, secret_patterns: None, state_directory };
-        Ok(Self { tree, cx, local, prefix, policy, settings, enclosing, options, rules, store: Store::at(directory) })
+        Ok(Self { tree, cx, local, prefix, policy, settings, enclosing, options, rules, store })
     }
 
     /// The top of the Git work tree, or else the current directory.

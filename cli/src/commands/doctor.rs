@@ -1,7 +1,9 @@
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use saf_engine::{Context, Result, doctor};
+use saf_engine::{Context, Error, Result, doctor};
 use saf_guard::health::{self, AgentHealth};
+use saf_rules::problem::{Code, Problem};
 use serde_json::json;
 
 use super::hook_health;
@@ -18,17 +20,32 @@ pub struct Args {
 pub fn run(ui: &Ui, args: &Args) -> Result<ExitCode> {
     let cx = Context::discover()?;
     let _progress = ui.progress("asking the remote");
+    let others = cx.other_worktrees()?;
+    let worktrees = Vec::from_iter(cx.repo.work_dir().map(|_| &cx).into_iter().chain(&others));
     let mut repaired = Vec::new();
     if args.repair {
         repaired.extend(hook_health::repair(&cx)?);
-        repaired.extend(doctor::repair(&cx)?.into_iter().chain(health::repair(&cx)?));
+        let outcome = repair(&cx, &worktrees, &mut repaired);
+        let logged = if repaired.is_empty() { Ok(()) } else { cx.audit("repair", json!({"done": repaired})) };
+        let note = || (!repaired.is_empty()).then(|| repaired.join("\n"));
+        outcome.and(logged).map_err(|error| Error { note: note().or(error.note), ..error })?;
     }
     let (agents, agent_problems) = cx.repo.work_dir().map(|_| health::examine(&cx)).transpose()?.unwrap_or_default();
-    let mut problems = [doctor::examine(&cx)?, agent_problems].concat();
+    let mut problems = [doctor::examine(&cx, &worktrees)?, agent_problems].concat();
+    let is_complete = doctor::can_read_private_state(&cx);
+    if is_complete {
+        problems.extend(worktrees.iter().flat_map(|worktree| health::examine_controls(worktree)));
+        problems.extend(worktrees.iter().flat_map(|worktree| saf_workspace::health::examine(worktree)));
+        problems.extend(damaged_runs(&cx).into_iter().map(|(_, problem)| problem.fix("saf doctor --repair")));
+    }
     let hooks = hook_health::examine()?;
     problems.splice(..0, hooks.problems);
     let ok = problems.is_empty();
-    let verdict = ok.then(|| "The hooks run, and the policy, the ledger and the audit log are sound.".to_owned());
+    let verdict = match is_complete {
+        true => "The hooks run, and the policy, the ledger and the audit log are sound.",
+        false => "The hooks run, and the policy and the ledger are sound. Only its owner can check the audit log.",
+    };
+    let verdict = ok.then(|| verdict.to_owned());
     let last_calls = agents.iter().map(|AgentHealth { agent, last_call }| match last_call {
         Some(time) => format!("{agent} last called the guard at {time}."),
         None => format!("{agent} has never called the guard here; `saf init --agent {agent}` prints its trust step."),
@@ -43,4 +60,32 @@ pub fn run(ui: &Ui, args: &Args) -> Result<ExitCode> {
         ui.warn("this Git runs the hooks, but one older than 2.54 would not", &hooks.warnings);
     }
     Ok(exit_code(ok))
+}
+
+fn repair(cx: &Context, worktrees: &[&Context], done: &mut Vec<String>) -> Result<()> {
+    // A ledger that cannot be restored just now does not keep the rest from being repaired.
+    let outcome = doctor::repair(cx, worktrees, done);
+    for worktree in worktrees {
+        health::repair(worktree, done)?;
+        saf_workspace::health::repair(worktree, done)?;
+    }
+    for (journal, _) in damaged_runs(cx) {
+        let aside = saf_store::set_aside(&journal)?;
+        done.push(format!(
+            "Moved a damaged file to {}. That run cannot be resumed; its branch, attempts and evidence stay",
+            aside.display()
+        ));
+    }
+    outcome
+}
+
+/// The journals of Gaffer's runs that cannot be read, and why.
+fn damaged_runs(cx: &Context) -> Vec<(PathBuf, Problem)> {
+    let runs = cx.local.shared_directory().join("gaffer").read_dir().into_iter().flatten().flatten();
+    let damaged = runs.filter_map(|run| {
+        let error = saf_gaffer::status(cx, run.file_name().to_str()?).err()?;
+        let problem = error.problems.into_iter().find(|problem| problem.code == Code::CannotCheck)?;
+        Some((run.path().join("run.json"), problem))
+    });
+    damaged.collect()
 }

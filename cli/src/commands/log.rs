@@ -20,7 +20,8 @@ pub fn run(ui: &Ui, args: &Args) -> Result<ExitCode> {
     // A workspace outside Git has a log too.
     let beside = |error| Some(Local::outside_git(Path::new("."))).filter(Local::exists).ok_or(error);
     let log = Context::discover().map(|cx| cx.local).or_else(beside)?.audit_log()?;
-    let problems: Vec<_> = log.faults.iter().map(|fault| Problem::new(Code::AuditBroken, fault)).collect();
+    let problems: Vec<_> =
+        log.faults.iter().map(|fault| Problem::new(Code::AuditBroken, fault).fix("saf doctor --repair")).collect();
     let ok = problems.is_empty() || !args.verify;
     let lines = match args.verify {
         true => Vec::from_iter(ok.then(|| format!("The audit log verifies: {} entries.", log.entries.len()))),

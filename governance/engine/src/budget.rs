@@ -44,7 +44,7 @@ impl Judge<'_> {
 
     /// The same for the commits behind `tips`, and on this clone's branches.
     pub(crate) fn budget_at(&self, task: &Task, tips: &[saf_repo::Id]) -> Result<BudgetView> {
-        let counters = self.meter(&self.cx.local.lock_guard()?, task)?.counters;
+        let counters = self.meter(&self.cx.local.read_guard()?, task)?.counters;
         let mut used = BTreeMap::from(DIMENSIONS.map(|name| (name, counters.used(name))));
         for (name, by_commits) in self.usage_so_far(task, tips)?.totals() {
             used.entry(name).and_modify(|used| *used = used.saturating_add(by_commits));
@@ -89,7 +89,8 @@ impl Standing<'_> {
 }
 
 pub fn show(cx: &Context) -> Result<BudgetView> {
-    change(cx, |_, _, _| {})
+    let standing = Standing::of(cx)?;
+    standing.judge.budget_of(standing.task.as_ref().ok_or_else(no_task_here)?)
 }
 
 pub fn consume(cx: &Context, dimension: &str, amount: u64) -> Result<BudgetView> {

@@ -40,6 +40,18 @@ impl Context {
         self.repo.work_dir().ok_or_else(|| Error::cannot_check("this is a bare repository; run saf in a work tree"))
     }
 
+    /// The clone's other work trees, as far as they can be opened.
+    pub fn other_worktrees(&self) -> Result<Vec<Self>> {
+        let opened = self.repo.work_trees()?.into_iter().filter_map(|(top, _)| Self::open(&top).ok());
+        let is_other = |other: &Self| {
+            let repo = &other.repo;
+            repo.common_dir() == self.repo.common_dir()
+                && repo.git_dir() != self.repo.git_dir()
+                && repo.work_dir().is_some()
+        };
+        Ok(opened.filter(is_other).collect())
+    }
+
     /// Who is acting: `SAF_ACTOR`, else Git's `user.email`.
     pub fn actor(&self) -> Option<String> {
         let from_env = |name| std::env::var(name).ok().filter(|value| !value.trim().is_empty());
@@ -74,7 +86,8 @@ impl Context {
         if details.get("actor").is_none() {
             details["actor"] = json!(self.actor());
         }
-        details["worktree_id"] = json!(self.local.worktree().ok().map(|worktree| worktree.id));
+        let worktree = self.local.store_clone_id().and_then(|_| self.local.worktree());
+        details["worktree_id"] = json!(worktree.ok().map(|worktree| worktree.id));
         Ok(self.local.audit(kind, &details)?)
     }
 

@@ -68,6 +68,11 @@ impl From<saf_repo::Error> for Error {
                     "git remote -v".into()
                 })])
             }
+            saf_repo::Error::NotOwned(top) => {
+                let trust =
+                    format!("git config --global --add safe.directory {}", shell(top.as_os_str().as_encoded_bytes()));
+                Self::unable([Problem::new(Code::CannotCheck, &error).fix(trust)])
+            }
             _ => Self::cannot_check(error),
         }
     }

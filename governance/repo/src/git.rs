@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use bstr::ByteSlice;
 
+use crate::descendants::Descendants;
 use crate::{Doing, Error, Result};
 
 /// Hooks in Git's configuration run whatever `core.hooksPath` says. These are the events that saf's own runs cause.
@@ -71,6 +72,12 @@ impl Git {
         self
     }
 
+    /// Has it write new objects to `directory`.
+    pub(crate) fn storing_objects_in(mut self, directory: &std::path::Path) -> Self {
+        self.command.env("GIT_OBJECT_DIRECTORY", directory);
+        self
+    }
+
     #[must_use]
     pub fn input(mut self, input: impl Into<Vec<u8>>) -> Self {
         self.input = input.into();
@@ -131,8 +138,9 @@ impl Git {
         let [mut stdin, stdout, stderr] = [tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?];
         stdin.write_all(&self.input)?;
         stdin.rewind()?;
+        let limit = self.timeout.map(|timeout| (timeout, Descendants::of(&mut self.command)));
         let child = self.command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).spawn()?;
-        let status = wait(child, self.timeout)?;
+        let status = wait(child, limit)?;
         let stderr = read_back(stderr)?;
         let lines = stderr.lines().map(|line| line.trim().to_str_lossy());
         let said: Vec<_> = lines.filter(|line| !line.is_empty() && !line.starts_with("hint:")).take(3).collect();
@@ -140,13 +148,12 @@ impl Git {
     }
 }
 
-fn wait(mut child: Child, timeout: Option<Duration>) -> io::Result<ExitStatus> {
-    let Some(timeout) = timeout else { return child.wait() };
+fn wait(mut child: Child, limit: Option<(Duration, Descendants)>) -> io::Result<ExitStatus> {
+    let Some((timeout, descendants)) = limit else { return child.wait() };
     if let Some(status) = poll(timeout, || child.try_wait())? {
         return Ok(status);
     }
-    child.kill()?;
-    child.wait()?;
+    descendants.end(&mut child);
     Err(io::Error::other(format!("no answer within {} s", timeout.as_secs())))
 }
 

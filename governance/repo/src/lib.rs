@@ -1,6 +1,7 @@
 //! Git for saf: reading through gix, transport through the git program.
 
 mod checkout;
+mod descendants;
 mod diff;
 mod git;
 mod glance;
@@ -9,9 +10,12 @@ mod large;
 mod loose;
 mod merge;
 mod objects;
+mod ownership;
+mod read_only;
 mod refs;
 mod remote;
 mod repository;
+mod sharing;
 mod whole;
 
 pub use gix::ObjectId as Id;
@@ -22,11 +26,14 @@ pub use self::glance::Glance;
 pub use self::objects::{Commit, TreeEntry};
 pub use self::remote::{Listing, PushOutcome, Remote};
 pub use self::repository::Repo;
+pub use self::sharing::Sharing;
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
     #[error("this is not a Git repository that saf can open: {0}")]
     Open(String),
+    #[error("the repository at `{}` belongs to another user, and Git's `safe.directory` does not list it", .0.display())]
+    NotOwned(std::path::PathBuf),
     #[error("cannot {action}: {cause}")]
     Failed { action: String, cause: String },
     #[error("cannot reach remote `{remote}`: {cause}")]

@@ -10,6 +10,7 @@ use crate::{Doing, Error, Id, Repo, Result};
 
 /// Blobs above this size are read in pieces.
 const LARGE_BLOB: u64 = 8 << 20;
+const OWN_EMAIL: &str = "saf@localhost";
 
 #[derive(Debug)]
 pub struct Commit {
@@ -22,6 +23,13 @@ pub struct Commit {
     pub committer_email: BString,
     pub commit_time: i64,
     pub message: BString,
+}
+
+impl Commit {
+    /// Whether it says that `write_commit` made it.
+    pub fn is_by_saf(&self) -> bool {
+        self.committer_email == OWN_EMAIL
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -198,11 +206,8 @@ impl Repo {
 
     /// Writes a commit by saf itself, on no ref.
     pub fn write_commit(&self, tree: Id, parents: &[Id], message: &str, time: i64) -> Result<Id> {
-        let saf = gix::actor::Signature {
-            name: "saf".into(),
-            email: "saf@localhost".into(),
-            time: gix::date::Time::new(time, 0),
-        };
+        let saf =
+            gix::actor::Signature { name: "saf".into(), email: OWN_EMAIL.into(), time: gix::date::Time::new(time, 0) };
         let commit = gix::objs::Commit {
             tree,
             parents: parents.into(),

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use bstr::ByteSlice;
 
 use crate::loose::SmallObjects;
-use crate::{Commit, Doing, Error, Git, Id, Result, with_causes};
+use crate::{Commit, Doing, Error, Git, Id, Result, read_only, with_causes};
 
 /// One check reads the same few trees and blobs several times.
 const OBJECT_CACHE_BYTES: usize = 4 << 20;
@@ -19,6 +19,9 @@ pub struct Repo {
     pub(crate) quarantine: Option<gix::odb::Handle>,
     pub(crate) small_objects: RefCell<SmallObjects>,
     insists_on_content: Cell<bool>,
+    is_read_only: bool,
+    /// Where a read-only repository keeps what it fetches or merges.
+    temporary_objects: Option<tempfile::TempDir>,
     /// Where Git runs, if not in the current directory.
     directory: Option<PathBuf>,
     git_dir: PathBuf,
@@ -32,8 +35,8 @@ pub struct Repo {
     pub(crate) largeness: RefCell<HashMap<Id, bool>>,
 }
 
-fn options() -> gix::open::Options {
-    // Git has judged the owner before it runs a hook, and nothing here runs a configured program.
+pub(crate) fn options() -> gix::open::Options {
+    // `check_owner` judges the owner, as Git does. gix would open the repository anyway, and ignore its settings.
     gix::open::Options::default().with_trust(gix::sec::Trust::Full).strict_config(false)
 }
 
@@ -41,16 +44,23 @@ impl Repo {
     /// Opens the repository of the current directory, honouring `GIT_DIR` and its kin.
     pub fn discover() -> Result<Self> {
         // A clone that is pushed to runs its hooks inside `.git`, which gix cannot open by the name `.`.
-        let inside = std::env::var_os("GIT_DIR").filter(|name| name == ".").and_then(|_| std::env::current_dir().ok());
-        match inside.as_deref().filter(|here| here.ends_with(".git")) {
+        let named = std::env::var_os("GIT_DIR");
+        let inside = named.as_ref().filter(|name| *name == ".").and_then(|_| std::env::current_dir().ok());
+        let repo = match inside.as_deref().filter(|here| here.ends_with(".git")) {
             Some(git_dir) => Self::adopt(options().open(git_dir), None),
             None => Self::adopt(options().discover_with_environment_overrides("."), None),
+        }?;
+        // Git does not ask who owns a repository that it is told to use.
+        if named.is_none() {
+            repo.check_owner(Path::new("."))?;
         }
+        Ok(repo)
     }
 
     /// Opens the repository around `directory`, wherever this process is and whatever its environment names.
     pub fn open(directory: &Path) -> Result<Self> {
-        Self::adopt(options().discover(directory), Some(directory.to_owned()))
+        let repo = Self::adopt(options().discover(directory), Some(directory.to_owned()))?;
+        repo.check_owner(directory).map(|()| repo)
     }
 
     fn adopt(
@@ -58,23 +68,30 @@ impl Repo {
         directory: Option<PathBuf>,
     ) -> Result<Self> {
         let mut gix = found.map_err(|error| Error::Open(with_causes(&error)))?;
+        let absolute = |path: &Path| dunce::canonicalize(path).doing(|| format!("find `{}`", path.display()));
+        let common_dir = absolute(gix.common_dir())?;
+        let small_objects = SmallObjects::new(gix.objects.store_ref().path()).into();
+        let is_read_only = read_only::is_read_only(&common_dir);
+        // Without a temporary directory, all that needs no new object still works.
+        let temporary_objects = is_read_only.then(|| read_only::redirect_objects(&mut gix, &common_dir).ok()).flatten();
         gix.objects.ignore_replacements = true;
         gix.object_cache_size(OBJECT_CACHE_BYTES);
 
-        let absolute = |path: &Path| dunce::canonicalize(path).doing(|| format!("find `{}`", path.display()));
         let shallow = gix.shallow_commits().doing(|| "read the shallow boundary".to_owned())?;
         let storage = gix.config_snapshot().string("extensions.refStorage");
         let quarantine = std::env::var_os("GIT_QUARANTINE_PATH").map(|path| gix::odb::at(path, gix.object_hash()));
         let quarantine = quarantine.transpose();
         Ok(Self {
             git_dir: absolute(gix.git_dir())?,
-            common_dir: absolute(gix.common_dir())?,
+            common_dir,
             work_dir: gix.workdir().map(absolute).transpose()?,
             is_reftable: storage.is_some_and(|storage| storage != "files"),
             shallow: shallow.iter().flat_map(|ids| ids.iter().copied()).collect(),
             commits: RefCell::default(),
             largeness: RefCell::default(),
-            small_objects: SmallObjects::new(gix.objects.store_ref().path()).into(),
+            small_objects,
+            is_read_only,
+            temporary_objects,
             directory,
             insists_on_content: Cell::new(false),
             quarantine: quarantine.doing(|| "open the pushed objects".to_owned())?,
@@ -90,6 +107,11 @@ impl Repo {
     /// What all worktrees of the clone share.
     pub fn common_dir(&self) -> &Path {
         &self.common_dir
+    }
+
+    /// Whether this user cannot write to it. New objects then last only as long as this does.
+    pub fn is_read_only(&self) -> bool {
+        self.is_read_only
     }
 
     /// The top of the work tree; `None` in a bare repository.
@@ -152,7 +174,8 @@ impl Repo {
 
     /// A run of Git in this repository.
     pub fn git<S: AsRef<std::ffi::OsStr>>(&self, args: impl IntoIterator<Item = S>) -> Git {
-        self.directory.iter().fold(Git::new(args), |git, directory| git.inside(directory))
+        let git = self.directory.iter().fold(Git::new(args), |git, directory| git.inside(directory));
+        self.temporary_objects.iter().fold(git, |git, objects| git.storing_objects_in(objects.path()))
     }
 
     fn at_top(&self, args: &[&str]) -> Git {

@@ -2,13 +2,14 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 use saf_rules::{document, secrets};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::permissions::Access;
 use crate::{Error, Local, Result, files};
 
 /// The kind of the entries that the agent guard writes.
@@ -35,20 +36,29 @@ impl Local {
     /// Appends an entry of this `kind` with the fields of the object `details`, redacted.
     pub fn audit(&self, kind: &str, details: &Value) -> Result<()> {
         let path = self.shared.join(LOG);
-        let mut file = files::lock(&path)?;
-        let tail = read_tail(&mut file).map_err(files::io_error(&path))?;
-        let in_log = match document::from_bytes::<Head>(&tail) {
+        let mut file = files::open_to_append(&path, Access::Private)?;
+        let found = file.lock().and_then(|()| file.metadata()).map_err(files::io_error(&path))?;
+        self.correct_permissions_by(&file, &found);
+        let tail = read_tail(&mut file, found.len()).map_err(files::io_error(&path))?;
+        let (whole, torn) = split_torn(&tail);
+        let in_log = match whole.lines().next_back().map(document::from_bytes::<Head>) {
             // A person's command goes on, and shows the gap. An agent does not act without a sound record.
-            Err(error) if kind == AGENT_ACTION && !tail.is_empty() => {
-                return Err(Error::Damaged { path, cause: error.0 });
-            }
-            read => read.unwrap_or_default(),
+            Some(Err(error)) if kind == AGENT_ACTION => return Err(Error::Damaged { path, cause: error.0 }),
+            read => read.and_then(|read| read.ok()).unwrap_or_default(),
         };
-        let previous = std::cmp::max_by_key(in_log, self.audit_head(), |head| head.sequence);
+        let head = self.audit_head();
+        // If the head is ahead, the entry was once whole. What is left of it stays, and the gap shows.
+        let drops_torn = !torn.is_empty() && head.sequence <= in_log.sequence;
+        if drops_torn {
+            truncate(&path, found.len() - torn.len() as u64).map_err(files::io_error(&path))?;
+        }
+        let lacks_line_end = !drops_torn && !tail.is_empty() && !tail.ends_with(b"\n");
+        let previous = std::cmp::max_by_key(in_log, head, |head| head.sequence);
 
         let mut entry = secrets::redact_value(details);
         entry["version"] = json!(1);
-        entry["sequence"] = json!(previous.sequence + 1);
+        let sequence = previous.sequence.saturating_add(1);
+        entry["sequence"] = json!(sequence);
         entry["time"] = json!(crate::now());
         entry["kind"] = json!(kind);
         entry["previous_digest"] = json!(previous.entry_digest);
@@ -56,31 +66,32 @@ impl Local {
             .map_err(|error| Error::Damaged { path: path.clone(), cause: error.to_string() })?;
         entry[DIGEST_FIELD] = json!(digest);
 
-        let is_torn = !tail.is_empty() && !tail.ends_with(b"\n");
-        let line = format!("{}{}", if is_torn { "\n" } else { "" }, files::to_json(&path, &entry)?);
+        let line = format!("{}{}", if lacks_line_end { "\n" } else { "" }, files::to_json(&path, &entry)?);
         // An agent's actions are too many to wait for the disk on each.
         let sync = |()| if kind == AGENT_ACTION { Ok(()) } else { file.sync_data() };
         (&file).write_all(line.as_bytes()).and_then(sync).map_err(files::io_error(&path))?;
-        let head = Head { sequence: previous.sequence + 1, entry_digest: Some(digest) };
-        files::overwrite_json(&self.shared.join(HEAD), &head)
+        let head = Head { sequence, entry_digest: Some(digest) };
+        files::update_json(&self.shared.join(HEAD), &head)
     }
 
     pub fn audit_log(&self) -> Result<Log> {
         let path = self.shared.join(LOG);
-        let mut file = files::lock(&path)?;
-        let mut content = Vec::new();
-        file.read_to_end(&mut content).map_err(files::io_error(&path))?;
+        let (mut file, mut content) = (files::lock_to_read(&path)?, Vec::new());
+        if let Some(file) = &mut file {
+            let found = file.read_to_end(&mut content).and_then(|_| file.metadata()).map_err(files::io_error(&path))?;
+            self.correct_permissions_by(file, &found);
+        }
 
         let mut log = Log { entries: Vec::new(), faults: Vec::new() };
         let mut previous = Head::default();
-        for (line, number) in saf_canon::strip_bom(&content).lines().zip(1..) {
+        for (line, number) in split_torn(saf_canon::strip_bom(&content)).0.lines().zip(1..) {
             let Some(entry) = saf_canon::parse(line).ok().filter(Value::is_object) else {
                 log.faults.push(format!("line {number} of the audit log is not an entry"));
                 continue;
             };
             if saf_canon::digest_without(&entry, DIGEST_FIELD).ok().as_deref() != entry[DIGEST_FIELD].as_str() {
                 log.faults.push(format!("line {number} of the audit log does not match its digest"));
-            } else if entry["sequence"] != previous.sequence + 1
+            } else if entry["sequence"] != previous.sequence.saturating_add(1)
                 || entry["previous_digest"] != json!(previous.entry_digest)
             {
                 log.faults.push(format!("line {number} of the audit log does not follow the entry before it"));
@@ -89,16 +100,31 @@ impl Local {
             log.entries.push(entry);
         }
         let head = self.audit_head();
+        if file.is_none() && path.exists() {
+            // The first entry has been written meanwhile.
+            return self.audit_log();
+        }
         if head.sequence > 0 && !log.entries.iter().any(|entry| entry[DIGEST_FIELD] == json!(head.entry_digest)) {
             log.faults.push(format!("the audit log has lost its newest entry, number {}", head.sequence));
         }
         Ok(log)
     }
 
-    /// Keeps a broken log under another name, and starts a new chain. Returns where the old one is.
-    pub fn restart_audit_log(&self) -> Result<PathBuf> {
-        let aside = self.set_aside(Error::Damaged { path: self.shared.join(LOG), cause: String::new() })?;
+    /// Keeps a broken log under another name, and starts a new chain. Returns where the old one is, if it is there.
+    pub fn restart_audit_log(&self) -> Result<Option<PathBuf>> {
+        let path = self.shared.join(LOG);
+        let aside = path.exists().then(|| crate::set_aside(&path)).transpose()?;
         files::remove(&self.shared.join(HEAD)).map(|()| aside)
+    }
+
+    /// Whether the log, and so all the private state, is closed to this user.
+    pub fn denies_private_state(&self) -> bool {
+        File::open(self.shared.join(LOG)).is_err_and(|error| error.kind() == io::ErrorKind::PermissionDenied)
+    }
+
+    pub(crate) fn last_logged_worktree_id(&self) -> Option<String> {
+        let content = std::fs::read(self.shared.join(LOG)).ok()?;
+        content.lines().rev().find_map(|line| Some(saf_canon::parse(line).ok()?["worktree_id"].as_str()?.to_owned()))
     }
 
     fn audit_head(&self) -> Head {
@@ -106,18 +132,78 @@ impl Local {
     }
 }
 
-/// The last line, with its line end if it has one. The cost does not grow with the log.
-fn read_tail(file: &mut File) -> io::Result<Vec<u8>> {
-    let size = file.metadata()?.len();
+/// Splits off the start of an entry that a full disk has cut short at the end of `content`.
+fn split_torn(content: &[u8]) -> (&[u8], &[u8]) {
+    let (whole, last) = content.split_at(content.rfind_byte(b'\n').map_or(0, |end| end + 1));
+    let is_torn = last.starts_with(b"{") && serde_json::from_slice::<Value>(last).is_err_and(|error| error.is_eof());
+    if is_torn { (whole, last) } else { (content, b"") }
+}
+
+/// Windows does not shorten a file through a handle that appends.
+fn truncate(path: &Path, size: u64) -> io::Result<()> {
+    File::options().write(true).open(path)?.set_len(size)
+}
+
+/// The last line that has its line end, and what follows it. The cost does not grow with the log.
+fn read_tail(file: &mut File, size: u64) -> io::Result<Vec<u8>> {
     let mut window = 4096;
     loop {
         let mut tail = Vec::new();
         file.seek(SeekFrom::Start(size.saturating_sub(window)))?;
         file.read_to_end(&mut tail)?;
-        match tail.strip_suffix(b"\n").unwrap_or(&tail).rfind_byte(b'\n') {
-            Some(end_of_previous) => return Ok(tail.split_off(end_of_previous + 1)),
+        let end_of_previous = tail.rfind_iter("\n").nth(1);
+        match end_of_previous {
+            Some(end) => return Ok(tail.split_off(end + 1)),
             None if window >= size => return Ok(tail),
             None => window *= 8,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A log of two entries, with the head that it had after the first, and the length of the first.
+    fn two_entries(directory: &Path) -> (Local, Vec<u8>, Vec<u8>, usize) {
+        let local = Local::in_directory(directory.to_owned());
+        let read = |name| std::fs::read(directory.join(name)).unwrap();
+        local.audit(AGENT_ACTION, &json!({"action": "ls"})).unwrap();
+        let (head, first) = (read(HEAD), read(LOG).len());
+        local.audit(AGENT_ACTION, &json!({"action": "echo é\n\u{1}", "approved": false, "size": -12})).unwrap();
+        (local, read(LOG), head, first)
+    }
+
+    #[test]
+    fn an_append_that_is_cut_at_any_byte_jams_nothing() {
+        let directory = tempfile::tempdir().unwrap();
+        let (local, log, head, first) = two_entries(directory.path());
+        for end in 0..log.len() {
+            std::fs::write(directory.path().join(LOG), &log[..end]).unwrap();
+            std::fs::write(directory.path().join(HEAD), if end < first { &head[..9] } else { &head }).unwrap();
+            assert_eq!(local.audit_log().unwrap().faults, [""; 0], "{end}");
+            local.audit(AGENT_ACTION, &json!({"action": "pwd"})).unwrap();
+            let after = local.audit_log().unwrap();
+            assert_eq!(after.faults, [""; 0], "{end}");
+            assert_eq!(after.entries.len(), 1 + usize::from(end + 1 >= first) + usize::from(end + 1 == log.len()));
+        }
+    }
+
+    #[test]
+    fn tampering_does_not_pass_for_a_torn_entry() {
+        let edits: [fn(&[u8], usize) -> Vec<u8>; 4] = [
+            |log, _| log[..log.len() - 20].to_vec(),
+            |log, _| [log, b"garbage"].concat(),
+            |log, _| [log, b"{\"action\":\n"].concat(),
+            |log, first| [&log[..first], b"{\"action\":\n", &log[first..]].concat(),
+        ];
+        for edit in edits {
+            let directory = tempfile::tempdir().unwrap();
+            let (local, log, _, first) = two_entries(directory.path());
+            std::fs::write(directory.path().join(LOG), edit(&log, first)).unwrap();
+            assert_ne!(local.audit_log().unwrap().faults, [""; 0]);
+            local.audit("claim", &json!({})).unwrap();
+            assert_ne!(local.audit_log().unwrap().faults, [""; 0]);
         }
     }
 }

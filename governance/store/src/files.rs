@@ -1,25 +1,30 @@
-//! Files that survive a crash, and locks that do not.
+//! Atomic file writes, and OS locks that a crash releases.
 
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, ErrorKind, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use saf_rules::document;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::permissions::{Access, Creator};
 use crate::{Error, Result};
 
 pub(crate) fn io_error(path: &Path) -> impl FnOnce(io::Error) -> Error {
     move |cause| Error::Io { path: path.to_owned(), cause }
 }
 
+fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
+}
+
 /// The content of a file; `None` if there is none.
 pub(crate) fn read(path: &Path) -> Result<Option<Vec<u8>>> {
-    match fs::read(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        read => read.map(Some).map_err(io_error(path)),
-    }
+    if_present(fs::read(path)).map_err(io_error(path))
 }
 
 pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
@@ -31,87 +36,129 @@ pub(crate) fn to_json(path: &Path, record: &impl Serialize) -> Result<String> {
     document::stored_form(record).map_err(|error| Error::Damaged { path: path.to_owned(), cause: error.0 })
 }
 
-pub(crate) fn write_json(path: &Path, record: &impl Serialize) -> Result<()> {
-    replace_file(path, to_json(path, record)?.as_bytes())
+pub(crate) fn write_json(path: &Path, record: &impl Serialize, access: Access) -> Result<()> {
+    replace(path, to_json(path, record)?.as_bytes(), access, true)
+}
+
+/// Writes a record that nothing else could restore, and a backup beside it.
+pub(crate) fn write_with_backup(path: &Path, record: &impl Serialize, access: Access) -> Result<()> {
+    write_json(path, record, access)?;
+    let backup = backup_of(path);
+    // No backup is better than an old one.
+    replace(&backup, to_json(path, record)?.as_bytes(), access, false).or_else(|_| remove(&backup))
+}
+
+/// Reads such a record, from its backup if it is missing.
+pub(crate) fn read_with_backup<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+    read_json(path)?.map_or_else(|| read_json(&backup_of(path)), |record| Ok(Some(record)))
+}
+
+fn backup_of(path: &Path) -> PathBuf {
+    path.with_extension("backup")
 }
 
 /// Replaces a file atomically and durably.
 pub fn replace_file(path: &Path, content: &[u8]) -> Result<()> {
-    replace(path, content, true, false).map_err(io_error(path))
+    replace(path, content, Access::Ordinary, true)
 }
 
-/// The same for a file that only its owner may read.
+/// The same for a program.
+pub fn replace_executable_file(path: &Path, content: &[u8]) -> Result<()> {
+    replace(path, content, Access::Executable, true)
+}
+
+/// The same for a file that only its owner, and the group of a shared repository, may read.
 pub fn replace_private_file(path: &Path, content: &[u8]) -> Result<()> {
-    replace(path, content, true, true).map_err(io_error(path))
-}
-
-/// Makes a directory, and those above it, for its owner alone.
-pub fn create_private_directory(path: &Path) -> Result<()> {
-    let mut builder = fs::DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(path).map_err(io_error(path))
+    replace(path, content, Access::Private, true)
 }
 
 /// Replaces a file that can be worked out again, without waiting for the disk.
 pub(crate) fn replace_cache(path: &Path, content: &[u8]) -> Result<()> {
-    replace(path, content, false, false).map_err(io_error(path))
+    replace(path, content, Access::Ordinary, false)
 }
 
-/// Writes a small JSON file over itself in one call, which no kill interrupts.
-/// Replacing it would cost a trip to the disk on ext4, and the guard writes on every action.
+/// Writes a small private file that must stay readable, without waiting for the disk.
+///
+/// Replacing it would cost a trip to the disk on ext4, and the guard writes on every action. So while its length
+/// stays the same it is written over itself, which needs no room.
+pub(crate) fn update_json(path: &Path, record: &impl Serialize) -> Result<()> {
+    let content = to_json(path, record)?;
+    match open_to_overwrite(path) {
+        Some((mut file, size)) if size == content.len() => file.write_all(content.as_bytes()).map_err(io_error(path)),
+        _ => replace(path, content.as_bytes(), Access::Private, false),
+    }
+}
+
+/// The same for one that counts as none when it is damaged, and so may be written over itself at any length.
 pub(crate) fn overwrite_json(path: &Path, record: &impl Serialize) -> Result<()> {
     let mut content = to_json(path, record)?.into_bytes();
-    let Ok(mut file) = OpenOptions::new().write(true).open(path) else { return replace_cache(path, &content) };
-    let size = file.metadata().map_err(io_error(path))?.len();
-    content.resize(content.len().max(usize::try_from(size).unwrap_or(0)), b' ');
+    let Some((mut file, size)) = open_to_overwrite(path) else {
+        return replace(path, &content, Access::Private, false);
+    };
+    content.resize(content.len().max(size), b' ');
     file.write_all(&content).map_err(io_error(path))
 }
 
-fn replace(path: &Path, content: &[u8], durably: bool, privately: bool) -> io::Result<()> {
-    let directory = directory_of(path)?;
-    let mut next = match privately {
-        true => tempfile::NamedTempFile::new_in(directory)?,
-        // Opened by us, so that the umask decides who may read it.
-        false => tempfile::Builder::new().make_in(directory, |path| File::create_new(path))?,
+fn open_to_overwrite(path: &Path) -> Option<(File, usize)> {
+    let file = OpenOptions::new().write(true).open(path).ok()?;
+    let size = usize::try_from(file.metadata().ok()?.len()).ok()?;
+    Some((file, size))
+}
+
+fn replace(path: &Path, content: &[u8], access: Access, durably: bool) -> Result<()> {
+    let write = || {
+        let creator = Creator::at(path, access);
+        let directory = creator.parent_of(path)?;
+        let mut next = creator.draft(directory)?;
+        next.write_all(content)?;
+        if durably {
+            next.as_file().sync_all()?;
+        }
+        next.persist(path)?;
+        if durably && cfg!(unix) {
+            File::open(directory)?.sync_all()?;
+        }
+        Ok(())
     };
-    next.write_all(content)?;
-    if durably {
-        next.as_file().sync_all()?;
-    }
-    next.persist(path)?;
-    if durably && cfg!(unix) {
-        File::open(directory)?.sync_all()?;
-    }
-    Ok(())
+    write().map_err(io_error(path))
 }
 
 pub(crate) fn remove(path: &Path) -> Result<()> {
-    match fs::remove_file(path) {
-        Err(error) if error.kind() != ErrorKind::NotFound => Err(io_error(path)(error)),
-        _ => Ok(()),
-    }
+    if_present(fs::remove_file(path)).map(drop).map_err(io_error(path))
 }
 
-pub(crate) fn open_to_append(path: &Path) -> Result<File> {
-    let open = |_| OpenOptions::new().create(true).append(true).read(true).open(path);
-    directory_of(path).and_then(open).map_err(io_error(path))
+/// Opens a file, and creates it and its directory if need be.
+pub(crate) fn open_or_create(path: &Path, options: &OpenOptions, access: Access) -> Result<File> {
+    let create = || {
+        let creator = Creator::at(path, access);
+        creator.parent_of(path)?;
+        match creator.file(path, options.clone()) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => options.open(path),
+            created => created,
+        }
+    };
+    if_present(options.open(path)).and_then(|found| found.map_or_else(create, Ok)).map_err(io_error(path))
+}
+
+pub(crate) fn open_to_append(path: &Path, access: Access) -> Result<File> {
+    open_or_create(path, OpenOptions::new().append(true).read(true), access)
 }
 
 /// Waits for an OS lock, which lasts until the file is dropped or the process dies.
 pub fn lock(path: &Path) -> Result<File> {
-    let file = open_to_append(path)?;
+    let file = open_to_append(path, Access::Ordinary)?;
     file.lock().map_err(io_error(path))?;
     Ok(file)
 }
 
 /// The same lock, if it is free now.
 pub(crate) fn try_lock(path: &Path) -> Result<Option<File>> {
-    let file = open_to_append(path)?;
+    let file = open_to_append(path, Access::Ordinary)?;
     Ok(file.try_lock().is_ok().then_some(file))
 }
 
-fn directory_of(path: &Path) -> io::Result<&Path> {
-    let directory = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    fs::create_dir_all(directory).map(|()| directory)
+/// Waits until nobody has that lock, and keeps them out. It writes nothing: `None` if there is no such file.
+pub(crate) fn lock_to_read(path: &Path) -> Result<Option<File>> {
+    let locked = File::open(path).and_then(|file| file.lock_shared().map(|()| file));
+    if_present(locked).map_err(io_error(path))
 }

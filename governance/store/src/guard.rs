@@ -9,10 +9,12 @@ use saf_rules::spending::Counters;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::permissions::Access;
 use crate::{Local, Result, files};
 
 const BUDGETS: &str = "budgets";
 const CONTROLS: &str = "guard.json";
+const MUTEX: &str = "guard.mutex";
 const CALLS: &str = "guard-calls.json";
 
 /// This clone's copy of a task's counters.
@@ -24,25 +26,31 @@ pub struct Meter {
     pub last_active: Option<i64>,
 }
 
-/// The guard's state, which no other process in the clone reads or changes while this lives.
+/// The guard's state, which no other process in the clone changes while this lives.
 pub struct GuardState<'l> {
     local: &'l Local,
-    _lock: File,
+    _lock: Option<File>,
+    is_for_reading: bool,
 }
 
 impl Local {
     pub fn lock_guard(&self) -> Result<GuardState<'_>> {
-        Ok(GuardState { local: self, _lock: files::lock(&self.shared.join("guard.mutex"))? })
+        Ok(GuardState { local: self, _lock: Some(files::lock(&self.shared.join(MUTEX))?), is_for_reading: false })
+    }
+
+    /// The same for a caller that will save nothing. It needs no write access.
+    pub fn read_guard(&self) -> Result<GuardState<'_>> {
+        Ok(GuardState { local: self, _lock: files::lock_to_read(&self.shared.join(MUTEX))?, is_for_reading: true })
     }
 }
 
 impl GuardState<'_> {
     pub fn controls<T: DeserializeOwned + Default>(&self) -> Result<T> {
-        Ok(files::read_json(&self.local.own.join(CONTROLS))?.unwrap_or_default())
+        Ok(files::read_with_backup(&self.local.own.join(CONTROLS))?.unwrap_or_default())
     }
 
     pub fn save_controls(&self, controls: &impl Serialize) -> Result<()> {
-        files::write_json(&self.local.own.join(CONTROLS), controls)
+        files::write_with_backup(&self.local.own.join(CONTROLS), controls, Access::Private)
     }
 
     /// What is remembered of the last few calls. Losing it costs a second count at most.
@@ -55,11 +63,15 @@ impl GuardState<'_> {
     }
 
     pub fn meter(&self, task: &TaskId) -> Result<Meter> {
-        Ok(files::read_json(&self.meter_file(task))?.unwrap_or_default())
+        match files::read_json(&self.meter_file(task)) {
+            // Another user sees the counters that the ledger has.
+            Err(error) if self.is_for_reading && error.is_denied() => Ok(Meter::default()),
+            read => Ok(read?.unwrap_or_default()),
+        }
     }
 
     pub fn save_meter(&self, task: &TaskId, meter: &Meter) -> Result<()> {
-        files::overwrite_json(&self.meter_file(task), meter)
+        files::update_json(&self.meter_file(task), meter)
     }
 
     /// Fails if any task's counters are damaged.
@@ -78,7 +90,7 @@ impl GuardState<'_> {
                 let mut meter =
                     Meter { counters: task.and_then(|task| known(&task)).unwrap_or_default(), ..Meter::default() };
                 meter.counters.stopped = Some("its counters were damaged".to_owned());
-                files::write_json(&path, &meter)?;
+                files::write_json(&path, &meter, Access::Private)?;
             }
         }
         Ok(moved)

@@ -3,9 +3,11 @@
 pub mod audit;
 mod files;
 mod guard;
+mod identity;
 mod journal;
 pub mod ledger;
 mod local;
+mod permissions;
 mod presence;
 mod worktree;
 
@@ -13,10 +15,11 @@ use std::path::PathBuf;
 
 use saf_rules::time::Timestamp;
 
-pub use self::files::{create_private_directory, lock, replace_file, replace_private_file};
+pub use self::files::{lock, replace_executable_file, replace_file, replace_private_file};
 pub use self::guard::{GuardState, Meter};
 pub use self::journal::{Gone, Noted};
-pub use self::local::{Local, STATE_DIRECTORY};
+pub use self::local::{Local, STATE_DIRECTORY, is_set_aside, set_aside};
+pub use self::permissions::{PrivateDrafts, create_directory, create_private_directory, share};
 pub use self::presence::{hold, is_held, open_private};
 pub use self::worktree::{Override, WorktreeState};
 
@@ -40,6 +43,14 @@ pub enum Error {
     WhichRemote { why: String, likely: String },
     #[error("`upstream` may hold the ledger, but saf {cause}")]
     UpstreamSilent { cause: saf_repo::Error, instead: String },
+}
+
+impl Error {
+    /// Whether this user may not use a file, or not write to its file system.
+    pub fn is_denied(&self) -> bool {
+        use std::io::ErrorKind::{PermissionDenied, ReadOnlyFilesystem};
+        matches!(self, Self::Io { cause, .. } if matches!(cause.kind(), PermissionDenied | ReadOnlyFilesystem))
+    }
 }
 
 pub type Result<T> = std::result::Result<T, Error>;

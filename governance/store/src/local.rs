@@ -1,16 +1,16 @@
-//! Where a clone and its worktrees keep their state, and the clone's identity.
+//! Where a clone and its worktrees keep their state.
 
 use std::path::{Path, PathBuf};
 
-use saf_repo::Repo;
-use saf_rules::document::{self, Version1};
+use saf_repo::{Repo, Sharing};
+use saf_rules::document;
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result, files, random_hex};
 
 pub const STATE_DIRECTORY: &str = "safrs-control-plane";
-const CLONE_FILE: &str = "clone.json";
+const SET_ASIDE: &str = "damaged-";
 
 #[derive(Clone, Debug)]
 pub struct Local {
@@ -18,23 +18,17 @@ pub struct Local {
     pub(crate) shared: PathBuf,
     /// What belongs to this worktree.
     pub(crate) own: PathBuf,
-}
-
-#[derive(Serialize, Deserialize)]
-struct CloneIdentity {
-    version: Version1,
-    id: String,
-    /// Where the clone was when it got the id, by which a copy can tell that it is one.
-    home: String,
+    /// `None` if the repository has not been opened.
+    sharing: Option<Sharing>,
 }
 
 impl Local {
     pub fn of(repo: &Repo) -> Self {
-        Self::at(repo.common_dir(), repo.git_dir())
+        Self { sharing: Some(repo.sharing()), ..Self::at(repo.common_dir(), repo.git_dir()) }
     }
 
     pub fn at(common_dir: &Path, git_dir: &Path) -> Self {
-        Self { shared: common_dir.join(STATE_DIRECTORY), own: git_dir.join(STATE_DIRECTORY) }
+        Self { shared: common_dir.join(STATE_DIRECTORY), own: git_dir.join(STATE_DIRECTORY), sharing: None }
     }
 
     /// The state of a directory that is in no repository.
@@ -43,7 +37,7 @@ impl Local {
     }
 
     pub fn in_directory(directory: PathBuf) -> Self {
-        Self { shared: directory.clone(), own: directory }
+        Self { shared: directory.clone(), own: directory, sharing: None }
     }
 
     /// Where the state of this worktree is.
@@ -61,22 +55,20 @@ impl Local {
         self.shared.exists()
     }
 
-    /// An id that no other clone has. A moved clone keeps it, and a copied one gets its own.
-    pub(crate) fn clone_id(&self) -> Result<String> {
-        let path = self.shared.join(CLONE_FILE);
-        let home = self.shared.to_string_lossy().into_owned();
-        if let Some(known) = files::read_json::<CloneIdentity>(&path)?.filter(|known| known.home == home) {
-            return Ok(known.id);
-        }
-        let _lock = files::lock(&self.shared.join("clone.mutex"))?;
-        let is_copy = |known: &CloneIdentity| {
-            let original = Path::new(&known.home).join(CLONE_FILE);
-            same_file::is_same_file(&original, &path).is_ok_and(|same| !same)
-                && matches!(files::read_json(&original), Ok(Some(CloneIdentity { id, .. })) if id == known.id)
-        };
-        let id = files::read_json(&path)?.filter(|known| !is_copy(known)).map_or_else(random_hex, |known| known.id);
-        files::write_json(&path, &CloneIdentity { version: Version1, id: id.clone(), home })?;
-        Ok(id)
+    pub(crate) fn sharing(&self) -> Sharing {
+        self.sharing.unwrap_or_else(|| Sharing::at(&self.shared))
+    }
+
+    /// The state of the main worktree.
+    pub(crate) fn main_worktree(&self) -> Self {
+        Self { own: self.shared.clone(), ..self.clone() }
+    }
+
+    /// The state of each worktree that Git has a record of.
+    pub(crate) fn all_worktrees(&self) -> Vec<Self> {
+        let linked = self.shared.with_file_name("worktrees").read_dir().into_iter().flatten().flatten();
+        let linked = linked.map(|entry| Self { own: entry.path().join(STATE_DIRECTORY), ..self.clone() });
+        linked.chain([self.main_worktree()]).collect()
     }
 
     /// Reads a note of this worktree that can be done without. A damaged one counts as none.
@@ -90,11 +82,21 @@ impl Local {
         note.map_or_else(|| files::remove(&path), |note| files::overwrite_json(&path, note))
     }
 
-    /// Renames the file that `error` calls damaged, so that saf starts it afresh and nothing is lost.
+    /// Sets aside the file that `error` calls damaged. Any other error is returned.
     pub fn set_aside(&self, error: Error) -> Result<PathBuf> {
         let Error::Damaged { path, .. } = error else { return Err(error) };
-        let aside = path.with_extension(format!("damaged-{}", random_hex()));
-        std::fs::rename(&path, &aside).map_err(files::io_error(&path))?;
-        Ok(aside)
+        set_aside(&path)
     }
+}
+
+/// Renames a damaged file, so that saf starts it afresh and nothing is lost. Returns where it is now.
+pub fn set_aside(path: &Path) -> Result<PathBuf> {
+    let aside = path.with_extension(format!("{SET_ASIDE}{}", random_hex()));
+    std::fs::rename(path, &aside).map_err(files::io_error(path))?;
+    Ok(aside)
+}
+
+/// Whether `path` is a name that `set_aside` gives.
+pub fn is_set_aside(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.to_string_lossy().starts_with(SET_ASIDE))
 }

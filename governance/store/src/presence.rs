@@ -6,17 +6,15 @@ use std::path::Path;
 use std::time::Duration;
 
 use crate::Result;
-use crate::files::io_error;
+use crate::files::{io_error, open_or_create};
+use crate::permissions::Access;
 
 /// Someone who only asks whether a lock is held has it for a moment too.
 const LEAST_WAIT: Duration = Duration::from_millis(50);
 
-/// Opens a file that only its owner may read, and makes it if need be.
+/// Opens a private file, and makes it if need be.
 pub fn open_private(path: &Path) -> Result<File> {
-    let mut options = OpenOptions::new();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.read(true).write(true).create(true).open(path).map_err(io_error(path))
+    open_or_create(path, OpenOptions::new().read(true).write(true), Access::Private)
 }
 
 /// Holds the lock until the file is dropped; `None` if another process still has it after `wait`.

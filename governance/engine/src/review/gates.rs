@@ -93,7 +93,7 @@ impl Review<'_> {
     fn budgets_gate(&self) -> Result<GateResult> {
         let mut errors = Vec::new();
         for task in &self.proposal.tasks {
-            let counters = self.judge.meter(&self.judge.cx.local.lock_guard()?, task)?.counters;
+            let counters = self.judge.meter(&self.judge.cx.local.read_guard()?, task)?.counters;
             let stopped = counters.stopped.clone().or_else(|| counters.excess(&task.contract));
             errors.extend(stopped.map(|why| format!("{} {} is stopped: {why}", Code::BudgetBreaker, task.id())));
         }

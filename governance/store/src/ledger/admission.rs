@@ -80,7 +80,7 @@ fn check_history(repo: &Repo, commit: &Commit) -> Result<Option<&'static str>> {
 }
 
 /// The task whose file `path` is.
-fn task_of(path: &str) -> Option<TaskId> {
+pub(super) fn task_of(path: &str) -> Option<TaskId> {
     let (parent, name) = path.rsplit_once('/').filter(|_| path.starts_with(LIVE) || path.starts_with(ARCHIVE))?;
     let id = parent.rsplit('/').next()?.parse().ok()?;
     let is_in_place = [false, true].into_iter().any(|ended| directory(&id, ended) == parent);

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use saf_repo::{Id, Listing, PushOutcome, Repo};
 use saf_rules::policy::Policy;
 
-use super::merge::contains;
+use super::continuity::contains;
 use super::{Ledger, SEEN_REF};
 use crate::{Error, Local, Result, files};
 
@@ -54,11 +54,15 @@ impl<'r> Authority<'r> {
         Ok(self.update(|_| Ok::<_, Error>(())).map_or(ledger, |((), handed_over)| handed_over))
     }
 
-    /// The same, with nothing written to the remote.
+    /// The same, with nothing written to the remote. A clone that cannot be written does not remember the answer.
     pub fn peek(&self) -> Result<Ledger<'r>> {
-        let _lock = files::lock(&self.mutex())?;
+        let lock = match files::lock(&self.mutex()) {
+            Err(error) if error.is_denied() => None,
+            lock => Some(lock?),
+        };
         match self.ask()? {
-            Some((remote, tip)) => self.reconcile(&remote, tip),
+            Some((remote, tip)) if lock.is_some() && !self.repo.is_read_only() => self.reconcile(&remote, tip),
+            Some((remote, tip)) => self.verify(&remote, tip),
             None => self.cached(),
         }
     }
@@ -139,9 +143,18 @@ impl<'r> Authority<'r> {
         Ok(Some((name, tip)))
     }
 
+    /// Verifies the remote's ledger, and remembers it as the newest that this clone has seen.
+    fn reconcile(&self, remote: &str, tip: Option<Id>) -> Result<Ledger<'r>> {
+        let ledger = self.verify(remote, tip)?;
+        if ledger.commit == tip {
+            self.confirm(remote, tip)?;
+        }
+        Ok(ledger)
+    }
+
     /// Checks the remote's ledger against what this clone has seen. A ledger that was kept
     /// elsewhere until now is merged into it, to be stored by the next update.
-    fn reconcile(&self, remote: &str, tip: Option<Id>) -> Result<Ledger<'r>> {
+    fn verify(&self, remote: &str, tip: Option<Id>) -> Result<Ledger<'r>> {
         let lacking = match (tip, self.repo.resolve(SEEN_REF)?) {
             (Some(tip), Some(seen)) => (!contains(self.repo, tip, seen)?).then_some(seen),
             (_, seen) => seen,
@@ -167,9 +180,7 @@ impl<'r> Authority<'r> {
                 Some(_) => {}
             }
         }
-        let ledger = Ledger::at(self.repo, tip)?;
-        self.confirm(remote, tip)?;
-        Ok(ledger)
+        Ledger::at(self.repo, tip)
     }
 
     pub(super) fn mutex(&self) -> PathBuf {

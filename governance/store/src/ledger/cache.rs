@@ -7,8 +7,9 @@ use saf_rules::document::Version1;
 use saf_rules::time::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::merge::contains;
+use super::continuity::contains;
 use super::{Authority, Ledger};
+use crate::permissions::Access;
 use crate::{Local, Result, files, unix_seconds};
 
 /// The newest ledger that this clone has verified. With no remote, it is the ledger.
@@ -87,13 +88,11 @@ impl<'r> Authority<'r> {
         let fetched = self.repo.resolve(FETCHED_REF)?.map(|id| id.to_string());
         let source = Source { version: Version1, remote: remote.to_owned(), name: self.name.clone(), fetched };
         let path = self.local.source_file();
-        if self.local.source()?.as_ref() != Some(&source) {
-            return files::write_json(&path, &source);
+        let touch = || std::fs::File::options().write(true).open(&path)?.set_modified(std::time::SystemTime::now());
+        // Only a file's owner may set its time, so another user of a shared repository replaces it.
+        if self.local.source()?.as_ref() == Some(&source) && touch().is_ok() {
+            return Ok(());
         }
-        let touch = std::fs::File::options()
-            .write(true)
-            .open(&path)
-            .and_then(|file| file.set_modified(std::time::SystemTime::now()));
-        touch.map_err(files::io_error(&path))
+        files::write_json(&path, &source, Access::Ordinary)
     }
 }

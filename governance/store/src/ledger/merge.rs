@@ -1,47 +1,13 @@
-//! How two ledgers relate, and how two that have parted become one.
+//! How two ledgers that have parted become one.
 
-use bstr::ByteSlice;
-use saf_repo::{Id, Repo};
+use saf_repo::Id;
 use saf_rules::lease::{Action, Request, State, decide, overlaps};
 use saf_rules::policy::Policy;
 use saf_rules::task::Task;
 
 use super::Ledger;
-use super::records::{EVENTS, parse_task};
-use super::reviews::is_mark;
+use super::records::parse_task;
 use crate::Result;
-
-/// Whether the ledger commit `newer` follows from `older`, and has kept all its events, revocations and used keys.
-pub(super) fn contains(repo: &Repo, newer: Id, older: Id) -> Result<bool> {
-    if newer == older {
-        return Ok(true);
-    }
-    if repo.is_ancestor(older, newer)? {
-        // A repair has had to choose between two versions of a chain.
-        if repo.new_commits(&[newer], &[older])?.iter().any(|commit| commit.parents.len() > 1) {
-            return Ok(true);
-        }
-    } else if !repo.is_cut_short(newer)? {
-        return Ok(false);
-    }
-    let (newer, older) = (Ledger::unverified(repo, Some(newer)), Ledger::unverified(repo, Some(older)));
-    for change in repo.diff_trees(older.tree()?, newer.tree()?)?.iter().filter(|change| change.old.is_some()) {
-        if is_mark(&change.path.to_string()) && change.new.is_none() {
-            return Ok(false);
-        }
-        let mut parts = change.path.as_bytes().rsplit_str("/").map(|part| part.to_str_lossy());
-        if let (Some(EVENTS), Some(Ok(id))) = (parts.next().as_deref(), parts.next().map(|id| id.parse())) {
-            let events =
-                |ledger: &Ledger| ledger.files_of(&id).map(|mut files| files.remove(EVENTS).unwrap_or_default());
-            let (now, before) = (events(&newer)?, events(&older)?);
-            // A chain that does not verify is reported as that, when it is read.
-            if !now.starts_with(&before) && (now.is_empty() || saf_rules::lease::read_chain(&now).is_ok()) {
-                return Ok(false);
-            }
-        }
-    }
-    Ok(true)
-}
 
 impl Ledger<'_> {
     /// Takes in the valid tasks of `other`, as a merge commit. Where two chains of a task have

@@ -13,6 +13,7 @@
 mod admission;
 mod authority;
 mod cache;
+mod continuity;
 mod locate;
 mod merge;
 mod records;

@@ -2,6 +2,7 @@
 
 use saf_repo::Id;
 
+use super::continuity::contains;
 use super::{Authority, Ledger, SEEN_REF};
 use crate::{Error, Result};
 
@@ -19,6 +20,12 @@ impl<'r> Authority<'r> {
                     return Err(too_new);
                 }
                 ledger.absorb(tip, &self.policy)?;
+            }
+            // Going back to before a damaged archive may have passed over what this clone has seen since.
+            if let (Some(merged), Some(seen)) = (ledger.commit, self.repo.resolve(SEEN_REF)?)
+                && !contains(self.repo, merged, seen)?
+            {
+                ledger.absorb(seen, &self.policy)?;
             }
             Ok(((), ledger))
         });

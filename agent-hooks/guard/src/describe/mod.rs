@@ -1,9 +1,10 @@
 //! What the audit log says of an action.
 
-use std::collections::VecDeque;
+mod input;
 
 use saf_rules::secrets::redact;
 
+use self::input::without_input;
 use crate::action::Action;
 
 const LONGEST: usize = 2000;
@@ -14,10 +15,10 @@ const HIDDEN: &str = "[REDACTED:ASSIGNMENT]";
 const TAKE_PASSWORDS: [&str; 9] =
     ["docker", "mariadb", "mongo", "mongosh", "mysql", "mysqladmin", "mysqldump", "redis-cli", "sshpass"];
 
-/// No here-document and nothing that a file tool writes, and cut only after it is redacted.
+/// No here-document, here-string or anything that a file tool writes, and cut only after it is redacted.
 pub fn describe(action: &Action) -> String {
     let text = match action {
-        Action::Command { text, .. } => match without_documents(text) {
+        Action::Command { text, .. } => match without_input(text) {
             shown if shown.len() > LONGEST_REDACTED => format!("a command of {} bytes", text.len()),
             shown => hide_passwords(&shown),
         },
@@ -28,23 +29,6 @@ pub fn describe(action: &Action) -> String {
         Action::Inert | Action::Unknown(_) => String::new(),
     };
     redact(&text).chars().take(LONGEST).collect()
-}
-
-/// The command without the bodies of its here-documents. One that does not end takes the rest with it.
-fn without_documents(text: &str) -> String {
-    let (mut kept, mut ends) = (String::new(), VecDeque::<&str>::new());
-    for line in text.split_inclusive('\n') {
-        match ends.front() {
-            Some(&end) if line.trim() == end && !end.is_empty() => _ = ends.pop_front(),
-            Some(_) => {}
-            None => {
-                kept.push_str(line);
-                let starts = line.split("<<").skip(1).map(|rest| rest.trim_start_matches(['-', ' ', '\'', '"', '\\']));
-                ends.extend(starts.filter_map(|rest| rest.split(|c: char| !c.is_alphanumeric() && c != '_').next()));
-            }
-        }
-    }
-    kept
 }
 
 /// Hides what is a password by its place in a command, which the redaction of records cannot know.
