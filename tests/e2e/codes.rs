@@ -188,8 +188,9 @@ fn secret_found() {
     ana.sh(&refusal.says("line 2 adds a GitHub token").never_says(&token).fix("SECRET_FOUND")).ok();
     ana.sh("git commit -qm Docs").passes();
 
-    ana.sh(&ana.edit("README.md").sh("git commit -qam Everything").fix("SECRET_FOUND")).ok();
-    ana.sh("git commit -qam Everything").passes();
+    ana.sh(&ana.write("README.md", "new").sh("git commit -qam Everything").fix("SECRET_FOUND")).ok();
+    ana.sh("git commit -qm Everything").passes();
+    assert_eq!(ana.out("git status --porcelain"), "M src/orders/list.py");
 
     ana.edit(".env.example");
     plant(&ana, "config/.env");
@@ -360,7 +361,10 @@ fn fixes_for_branches_that_are_not_checked_out_here() {
     }
     team.member("bob").claim("Docs", "--scope docs");
     let refusal = ana.sh("git push origin second third main");
-    for fix in refusal.says("3 problems").stderr.lines().filter_map(|line| line.trim().strip_prefix("fix: ")) {
+    refusal.says("3 problems").says("so mend it there");
+    let second = ana.cd("../second");
+    second.sh(&second.sh("git push origin second").fix("SCOPE_HELD")).ok();
+    for fix in refusal.stderr.lines().filter_map(|line| line.trim().strip_prefix("fix: ")) {
         ana.sh(fix).ok();
     }
     ana.sh("git push -q origin second third main").passes();

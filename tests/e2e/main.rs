@@ -2,6 +2,8 @@
 
 #![expect(clippy::unwrap_used, clippy::panic, reason = "a test stops at the first surprise")]
 
+#[cfg(unix)]
+mod advice;
 mod approvals;
 mod bad_input;
 mod codes;

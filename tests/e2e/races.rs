@@ -77,6 +77,6 @@ fn an_expired_lease_is_anyones_to_take() {
     ana.commit("src/orders/list.py").passes();
     ana.let_lease_expire();
     bob.claim("Sorting", "--scope src/orders/list.py");
-    assert_eq!(ana.sh("git push").refused("SCOPE_HELD").fixes("LEASE_EXPIRED"), ["saf task close"]);
+    assert_eq!(ana.sh("git push").refused("SCOPE_HELD").fixes("LEASE_EXPIRED"), ["saf task leave"]);
     ana.sh("saf task reclaim").refused("SCOPE_HELD");
 }

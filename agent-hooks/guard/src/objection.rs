@@ -25,7 +25,7 @@ const CODES: [(Code, Decision, &str); 29] = [
     (Code::ScopeHeld, Decision::Deny, "Leave it alone, and tell the user if you need it."),
     (Code::OutOfScope, Decision::Deny, "Stay inside the task's scopes, or ask to widen them."),
     (Code::NetworkDenied, Decision::Deny, "Do without that host, or ask the user for a contract that grants it."),
-    (Code::DiscardsWork, Decision::Ask, "Commit or stash the work first, or let the user decide."),
+    (Code::DiscardsWork, Decision::Ask, "Commit the work first, or let the user decide."),
     (Code::DbDestructive, Decision::Ask, "Let the user decide."),
     (Code::Publication, Decision::Ask, "Use a dry run, or let the user decide."),
     (Code::ScopeChange, Decision::Ask, "Say why it is needed, and let the user decide."),
@@ -43,20 +43,21 @@ pub struct Objection {
     code: Code,
     /// What is wrong, as a clause.
     what: String,
-    /// A command for the user, or for the agent to ask for.
-    remedy: Option<String>,
+    /// Commands for a person. The guard would refuse most of them, or ask first.
+    remedies: Vec<String>,
 }
 
 impl Objection {
     pub fn new(code: Code, what: impl Into<String>) -> Self {
-        Self { code, what: what.into(), remedy: None }
+        Self { code, what: what.into(), remedies: Vec::new() }
     }
 
-    /// A problem that the engine found. Its fix is kept if it is one of saf's own commands.
+    /// A problem that the engine found. Of its fixes, saf's own commands are kept.
     pub fn from_problem(code: Code, problem: &Problem) -> Self {
         let subject = problem.path.as_ref().filter(|_| problem.code != Code::PolicyInvalid);
         let what = subject.map_or_else(|| problem.message.clone(), |path| format!("`{path}`: {}", problem.message));
-        Self { code, what, remedy: problem.fix.clone().filter(|fix| fix.starts_with("saf ")) }
+        let fixes = problem.fix.iter().chain(&problem.alternatives).filter(|fix| fix.starts_with("saf "));
+        Self { code, what, remedies: fixes.map(|fix| format!("`{fix}`")).collect() }
     }
 
     fn row(&self) -> (usize, Decision, &'static str) {
@@ -72,7 +73,8 @@ pub fn weigh(objections: &[Objection], read_only: bool) -> Verdict {
         None => (Decision::Allow, Code::Ok, "no objection".to_owned()),
         Some(gravest) => {
             let (_, decision, instead) = gravest.row();
-            let remedy = gravest.remedy.as_ref().map(|command| format!(" To mend it: `{command}`")).unwrap_or_default();
+            let remedies = gravest.remedies.join(" or ");
+            let remedy = if remedies.is_empty() { remedies } else { format!(" To mend it, a person runs {remedies}") };
             (decision, gravest.code, format!("{}. {instead}{remedy}", redact(&gravest.what)))
         }
     };

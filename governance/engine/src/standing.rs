@@ -68,7 +68,7 @@ impl<'c> Standing<'c> {
 
     pub fn word(&self, refusal: Refusal) -> Option<Problem> {
         let findings = [Finding { commit: None, refusal }];
-        problems(&findings, &self.judge.advice(Undo::Untrack, &findings)).pop()
+        problems(&findings, &self.judge.advice(Undo::Nothing, &findings)).pop()
     }
 
     /// Whether the work tree's policy files, which count for nothing, differ from the committed ones.

@@ -66,7 +66,7 @@ pub fn status(cx: &Context) -> Result<Status> {
     let others = judge.ledger.live_tasks(&judge.now, |other| task.as_ref().is_none_or(|task| !other.is(task.id())))?;
     let others = others.iter();
     let findings = Vec::from_iter(judge.check_worktree()?);
-    let mut found = problems(&findings, &judge.advice(Undo::Untrack, &findings));
+    let mut found = problems(&findings, &judge.advice(Undo::Nothing, &findings));
     found.extend(crate::policy::require_readable(&policy).err().into_iter().flat_map(|error| error.problems));
     found.extend(stopped.map(|problem| problem.fix("saf budget reset --reason 'Go on'")));
     let confirmed_at = authority.confirmed_at();

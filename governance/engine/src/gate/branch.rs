@@ -5,14 +5,14 @@ use std::rc::Rc;
 
 use saf_repo::{Commit, Id, short};
 use saf_rules::change::diff_digest;
-use saf_rules::judge::Undo;
+use saf_rules::judge::{Advice, KEPT_REFS, Obstacle, Undo, keep_command};
 use saf_rules::trailer::Trailer;
 use saf_store::{Gone, Noted};
 
 use super::message::abort_if_unwritten;
 use super::overrides::{Stage, conclude};
 use crate::fetched::short_branch;
-use crate::judge::{Judge, Site, Verdict, problems};
+use crate::judge::{CheckoutState, Finding, Judge, Site, Tip, Verdict, problems, will_return_to};
 use crate::{Context, Error, Result};
 
 /// Up to this many commits, judging them is cheaper than asking where else they have been.
@@ -101,14 +101,14 @@ impl<'a> Move<'a> {
         let repo = &self.cx.repo;
         let mut known = [repo.ids_in_file("FETCH_HEAD")?, repo.present(self.cx.local.gone(Gone::Local)?)?].concat();
         known.extend(self.cx.ever_fetched()?);
-        let is_gits_own = |name: &str| {
-            ["refs/stash", "refs/replace/", "refs/rewritten/", "refs/bisect/"].iter().any(|own| name.starts_with(own))
+        let is_own_work = |name: &str| {
+            ["refs/stash", "refs/replace/", "refs/rewritten/", "refs/bisect/", KEPT_REFS].iter().any(|own| name.starts_with(own))
         };
         let mut others = Vec::new();
         for (name, tip) in repo.refs("refs/")? {
             if name.starts_with("refs/heads/") || name.starts_with("refs/remotes/") {
                 known.extend(repo.reflog(&name)?.into_iter().chain([tip]));
-            } else if !is_gits_own(&name) {
+            } else if !is_own_work(&name) {
                 others.push(tip);
             }
         }
@@ -133,31 +133,44 @@ impl<'a> Move<'a> {
     }
 
     fn refusal(&self, judge: &Judge, verdict: &Verdict) -> Result<Error> {
-        let repo = &self.cx.repo;
-        let exists = |name: &str| repo.git_dir().join(name).exists();
-        let new = short(self.new.id);
+        let (repo, new) = (&self.cx.repo, short(self.new.id));
+        let state = CheckoutState::read(self.cx)?;
         let is_current = repo.branch()?.as_deref() == Some(self.name);
+        let is_staged = is_current && repo.work_dir().is_some() && repo.diff_staged(self.new.tree)?.is_empty();
+        let next = match state.unfinished {
+            Some(command @ ("merge" | "cherry-pick" | "am")) if is_staged && state.only_staged.is_empty() => {
+                let keep = keep_command(&new);
+                format!("Mend this and continue the {command}, or go back with `{keep} && git {command} --abort`.")
+            }
+            Some(command) => format!("Mend this and continue the {command}. The work so far is commit {new}."),
+            None => format!("Nothing is lost: the work is commit {new}, whose message `-C {new}` gives a new commit."),
+        };
+        let advice = self.advice(judge, &state, is_staged, &verdict.findings)?;
+        let note = Some(format!("`{}` has not moved. {next}", short_branch(self.name)));
+        Ok(Error { note, ..Error::refused(problems(&verdict.findings, &advice)) })
+    }
+
+    /// Git changes the index and the files before it moves a branch, so the work may be staged.
+    fn advice(&self, judge: &Judge, state: &CheckoutState, is_staged: bool, findings: &[Finding]) -> Result<Advice> {
+        let (repo, new) = (&self.cx.repo, &self.new);
+        let is_head = repo.head()? == Some(new.id);
+        if self.cx.is_rebasing() && is_head && will_return_to(repo.git_dir(), self.name) {
+            // Aborting a rebase resets the files.
+            let can_abort = state.is_clean() && self.old.map_or(Ok(false), |old| state.can_check_out(self.cx, old))?;
+            let undo =
+                if can_abort { Undo::Rebased { tip: short(new.id) } } else { Undo::Blocked(Obstacle::UncommittedChanges) };
+            return Ok(judge.advice(undo, findings));
+        }
+        let old_parents = self.old.map(|old| repo.commit(old)).transpose()?.map(|old| old.parents.clone());
+        let is_one_commit = new.parents.first().copied() == self.old || old_parents.as_ref() == Some(&new.parents);
+        if is_staged {
+            let parents = if is_one_commit { new.parents.clone() } else { Vec::from_iter(self.old) };
+            return judge.advice_on_staged(state, &parents, None, findings);
+        }
         // Under `commit -a` Git drops its index when the branch does not move.
-        let is_temporary = exists("index.lock") && self.new.parents.first().copied() == self.old;
-        let undo = if self.cx.is_rebasing() {
-            Undo::AbortRebase
-        } else if is_current && (is_temporary || repo.diff_staged(self.new.tree)?.is_empty()) {
-            judge.undo_staged(&self.new.parents, is_temporary)?
-        } else {
-            let first = verdict.findings.iter().find_map(|finding| finding.commit).map_or_else(|| new.clone(), short);
-            Undo::Uncommit { rewind: format!("git cherry-pick --no-commit {first}"), message: first }
-        };
-        let open = [("MERGE_HEAD", "merge"), ("CHERRY_PICK_HEAD", "cherry-pick"), ("rebase-apply", "am")];
-        let next = match open.into_iter().find(|(marker, _)| exists(marker)) {
-            _ if self.cx.is_rebasing() => {
-                "Go on with `git rebase --continue`, or go back with `git rebase --abort`.".to_owned()
-            }
-            Some((_, command)) => {
-                format!("Go on with `git {command} --continue`, or go back with `git {command} --abort`.")
-            }
-            None => format!("Nothing is lost: the work is commit {new}, and `git commit -C {new}` reuses its message."),
-        };
-        let refusal = Error::refused(problems(&verdict.findings, &judge.advice(undo, &verdict.findings)));
-        Ok(Error { note: Some(format!("`{}` has not moved. {next}", short_branch(self.name))), ..refusal })
+        if is_one_commit && repo.branch()?.as_deref() == Some(self.name) && repo.git_dir().join("index.lock").exists() {
+            return judge.advice_on_staged(state, &new.parents, Some(&judge.changes_of(new)?), findings);
+        }
+        judge.advice_on_commits(state, &Tip { commit: new.id, branch: None, is_head }, findings)
     }
 }

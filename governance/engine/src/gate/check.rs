@@ -7,8 +7,7 @@ use saf_rules::problem::{Problem, without_tokens};
 use saf_rules::risk::Risk;
 use serde::Serialize;
 
-use super::push_advice::uncommit;
-use crate::judge::{Judge, Site, problems};
+use crate::judge::{CheckoutState, Judge, Site, Tip, problems};
 use crate::{Context, Error, Result};
 
 #[derive(Debug, Serialize)]
@@ -39,11 +38,11 @@ pub fn check_staged(cx: &Context) -> Result<Check> {
         crate::policy::require_readable(&policy)?;
     }
     let work = Work::assess(&changes, judge.bound_task()?.as_ref().map(|task| &task.contract), &policy);
-    Ok(Check::new(
-        &changes,
-        &[work],
-        problems(&findings, &judge.advice(judge.undo_staged(&parents, false)?, &findings)),
-    ))
+    if findings.is_empty() {
+        return Ok(Check::new(&changes, &[work], Vec::new()));
+    }
+    let advice = judge.advice_on_staged(&CheckoutState::read(cx)?, &parents, None, &findings)?;
+    Ok(Check::new(&changes, &[work], problems(&findings, &advice)))
 }
 
 /// What one commit uses of a task's budgets.
@@ -57,6 +56,7 @@ pub fn check_range(cx: &Context, base: Option<&str>, head: &str) -> Result<Check
     let resolve = |revision: &str| -> Result<Id> {
         cx.repo.revision(revision)?.ok_or_else(|| Error::cannot_check(format!("`{revision}` names no commit")))
     };
+    let named = format!("refs/heads/{}", crate::fetched::short_branch(head));
     let head = resolve(head)?;
     let protected_tip = judge.protected.as_ref().map(|protected| protected.tip);
     let base = cx.review_base(base, &*cx.current_policy()?, protected_tip, resolve)?;
@@ -75,11 +75,11 @@ pub fn check_range(cx: &Context, base: Option<&str>, head: &str) -> Result<Check
         let task = judge.task_under(judge.lease_of(commit)?.as_ref())?;
         work.push(judge.assess(commit, task.as_deref(), &*judge.policy_after(&commit.parents)?)?);
     }
-    let switch = if cx.repo.head()? == Some(head) {
-        String::new()
-    } else {
-        format!("git switch --detach {} && ", saf_repo::short(head))
-    };
-    let undo = uncommit(&judge, head, &switch, findings.iter())?;
-    Ok(Check::new(&changes, &work, problems(&findings, &judge.advice(undo, &findings))))
+    if findings.is_empty() {
+        return Ok(Check::new(&changes, &work, Vec::new()));
+    }
+    let branch = (cx.repo.resolve(&named)? == Some(head)).then_some(named.as_str());
+    let is_head = cx.repo.head()? == Some(head) && (branch.is_none() || branch == cx.repo.branch()?.as_deref());
+    let advice = judge.advice_on_commits(&CheckoutState::read(cx)?, &Tip { commit: head, branch, is_head }, &findings)?;
+    Ok(Check::new(&changes, &work, problems(&findings, &advice)))
 }

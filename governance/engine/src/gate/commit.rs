@@ -3,7 +3,7 @@
 use saf_rules::change::diff_digest;
 
 use super::overrides::{Stage, conclude};
-use crate::judge::{Judge, problems};
+use crate::judge::{CheckoutState, Judge, problems};
 use crate::{Context, Error, Result};
 
 pub fn pre_commit(cx: &Context) -> Result<()> {
@@ -18,7 +18,7 @@ fn judge(cx: &Context) -> Result<()> {
         cx.local.save_worktree(&judge.worktree)?;
     }
     let parents = cx.repo.pending_parents()?;
-    let (_, findings) = judge.judge_staged(&parents)?;
+    let (changes, findings) = judge.judge_staged(&parents)?;
     if findings.is_empty() {
         return Ok(());
     }
@@ -31,6 +31,7 @@ fn judge(cx: &Context) -> Result<()> {
             return Ok(());
         }
     }
-    let undo = judge.undo_staged(&parents, cx.repo.index_is_temporary())?;
-    Err(Error::refused(problems(&findings, &judge.advice(undo, &findings))))
+    let temporary = cx.repo.index_is_temporary().then_some(&changes[..]);
+    let advice = judge.advice_on_staged(&CheckoutState::read(cx)?, &parents, temporary, &findings)?;
+    Err(Error::refused(problems(&findings, &advice)))
 }

@@ -3,15 +3,13 @@
 use std::rc::Rc;
 
 use saf_repo::{Commit, Id, short};
-use saf_rules::judge::{Advice, Refusal, Undo, is_wip};
+use saf_rules::judge::{Obstacle, Undo, is_wip};
 use saf_rules::policy::{DEFAULT_LEDGER_REF, Policy};
 use saf_rules::problem::{Code, Problem};
-use saf_rules::quote::shell;
 use saf_store::ledger::Ledger;
 
-use super::push_advice::uncommit;
+use super::push_advice::RefusedPush;
 use super::ref_update::{Destination, RefUpdate, judge_update};
-use crate::fetched::short_branch;
 use crate::judge::{Finding, Judge, Site, Vantage, problems};
 use crate::policy::{Protected, USUAL_BRANCHES, require_readable};
 use crate::{Context, Error, Result};
@@ -117,28 +115,22 @@ fn judge_receipt(cx: &Context, updates: &[RefUpdate]) -> Result<()> {
         found.extend(server.check_takeover(cx, update)?);
         let findings = judge_update(&judge, &server, update, &unaccepted)?;
         if !findings.is_empty() {
-            let explained = explain(&judge, update, &findings)?;
+            let explained = explain(&judge, &server, update, &findings)?;
             found.extend(Vec::from_iter(explained.into_iter().filter(|problem| !found.contains(problem))));
         }
     }
     if found.is_empty() { Ok(()) } else { Err(Error::refused(found)) }
 }
 
-/// The server cannot see the pusher's branches, so its fixes name commits.
-fn explain(judge: &Judge, update: &RefUpdate, findings: &[Finding]) -> Result<Vec<Problem>> {
-    let Some(tip) = judge.cx.repo.present(update.new)?.pop() else {
-        return Ok(problems(findings, &judge.advice(Undo::Untrack, findings)));
-    };
-    let source = short(tip);
-    let push_to = |branch: String| format!("git push origin {}", shell(format!("{source}:refs/heads/{branch}")));
-    let to_mend = findings.iter().filter(|finding| !matches!(finding.refusal, Refusal::ApprovalRequired { .. }));
-    let undo = uncommit(judge, tip, &format!("git switch --detach {source} && "), to_mend)?;
-    let advice = Advice {
-        park: Some(push_to(format!("wip/{}", short_branch(&update.name).trim_start_matches("wip/")))),
-        other_ways: vec![push_to(format!("review/{source}"))],
-        lacks_reviewer: !judge.has_reviewer(None)?,
-        ..judge.advice(undo, findings)
-    };
+/// The server cannot see the pusher's work tree, so it offers no command that changes one.
+fn explain(judge: &Judge, server: &Server, update: &RefUpdate, findings: &[Finding]) -> Result<Vec<Problem>> {
+    let mut advice = judge.advice(Undo::Blocked(Obstacle::Unseen), findings);
+    if let Some(tip) = judge.cx.repo.present(update.new)?.pop() {
+        let (remote, source) = ("origin".to_owned(), short(tip));
+        let branches = &server.branches.iter().cloned().collect();
+        let push = RefusedPush { judge, destination: server, branches, update, tip, remote, source };
+        push.add_ways(&mut advice, None, findings)?;
+    }
     Ok(problems(findings, &advice))
 }
 

@@ -1,10 +1,12 @@
 //! Gathers what the rules need to judge a change, wherever it is met: staged, reaching a branch, or pushed.
 
+mod checkout;
 mod commits;
 mod content;
 mod history;
 mod owners;
 mod staged;
+mod undo;
 mod usage;
 mod wording;
 
@@ -23,9 +25,11 @@ use saf_rules::trailer::Trailer;
 use saf_store::WorktreeState;
 use saf_store::ledger::Ledger;
 
+pub(crate) use self::checkout::{CheckoutState, will_return_to};
 pub(crate) use self::commits::{Site, Verdict};
 pub(crate) use self::content::patch_of;
 pub(crate) use self::owners::Owners;
+pub(crate) use self::undo::Tip;
 pub(crate) use self::wording::problems;
 use crate::policy::Protected;
 use crate::{Context, Result};

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use saf_repo::Id;
 use saf_rules::change::Change;
-use saf_rules::judge::{Refusal, Undo};
+use saf_rules::judge::Refusal;
 use saf_rules::policy::DIRECTORY;
 
 use super::commits::Subject;
@@ -59,16 +59,5 @@ impl Judge<'_> {
             }
         }
         Ok(!self.is_adopted()?)
-    }
-
-    /// How a path is left out of a staged commit with these parents.
-    pub fn undo_staged(&self, parents: &[Id], is_temporary: bool) -> Result<Undo> {
-        let repo = &self.cx.repo;
-        Ok(match repo.head()? {
-            None => Undo::Untrack,
-            Some(head) if parents == [head] && is_temporary => Undo::Stash,
-            Some(head) if parents == [head] => Undo::Unstage { source: None },
-            Some(_) => Undo::Unstage { source: Some(saf_repo::short(repo.base_tree(parents)?)) },
-        })
     }
 }

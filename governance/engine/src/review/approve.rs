@@ -85,8 +85,7 @@ impl Review<'_> {
         let (Cover { approvals, objections, .. }, head_sha) = (self.signed_cover()?, self.proposal.subject.sha.clone());
         let mut problems = Vec::new();
         if approvals.is_empty() {
-            let missing = Problem::new(Code::ApprovalRequired, format!("no approval holds for commit {head_sha:.12}"));
-            problems.push(missing.fix(format!("saf approve {head_sha:.12}")));
+            problems.push(self.missing_approval()?);
             problems.extend(invalid(objections).problems);
         }
         Ok(ApprovalCheck {
@@ -95,6 +94,20 @@ impl Review<'_> {
             head_sha,
             approvals,
             problems,
+        })
+    }
+
+    /// Only someone who could approve is given the command.
+    fn missing_approval(&self) -> Result<Problem> {
+        let subject = &self.proposal.subject;
+        let mut message = format!("no approval holds for commit {:.12}", subject.sha);
+        message.extend(self.judge.void_approval(Some(self.base), self.head)?.map(|approval| format!("; {approval}")));
+        let user = self.judge.cx.actor().unwrap_or_default();
+        let is_listed = self.signers()?.split([' ', '\t', '\n', ',', '"']).any(|name| is_same_person(name, &user));
+        Ok(if is_listed && !user.is_empty() && subject.conflict_of(&user).is_none() {
+            Problem::new(Code::ApprovalRequired, message).fix(format!("saf approve {:.12}", subject.sha))
+        } else {
+            Problem::new(Code::ApprovalRequired, message + "; ask a reviewer who had no part in it to approve it")
         })
     }
 }

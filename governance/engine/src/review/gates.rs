@@ -48,7 +48,7 @@ impl Review<'_> {
     }
 
     fn word(&self, findings: &[Finding]) -> Vec<String> {
-        let found = problems(findings, &self.judge.advice(Undo::Untrack, findings));
+        let found = problems(findings, &self.judge.advice(Undo::Nothing, findings));
         let lines = found.iter().take(MOST_ERRORS).map(|problem| {
             let path = problem.path.as_ref().map(|path| format!(" {path}")).unwrap_or_default();
             let commit = problem.commit.as_ref().map(|commit| format!(" in commit {commit:.12}")).unwrap_or_default();

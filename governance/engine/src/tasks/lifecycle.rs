@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use saf_rules::ids::TaskId;
-use saf_rules::judge::{task_ended, task_held};
+use saf_rules::judge::{Refusal, task_held};
 use saf_rules::lease::State;
 use saf_rules::problem::Code;
 use saf_rules::task::Task;
@@ -98,7 +98,7 @@ impl<'c> Desk<'c> {
             let (task, now) = (find(ledger, id)?, saf_store::now());
             match task.lease().is_live(&now) {
                 true => Ok(task),
-                false => Err(task_ended(task.lease(), &now).fix(format!("saf task reclaim {id}")).into()),
+                false => Err(self.word(ledger, &Refusal::LeaseExpired(task.lease().clone()))?.into()),
             }
         })?;
         let joined = task.lease().worktree_id.as_str() != worktree.id;

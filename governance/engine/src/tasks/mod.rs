@@ -185,7 +185,7 @@ impl<'c> Desk<'c> {
 
     fn word(&self, ledger: &Ledger<'c>, refusal: &Refusal) -> Result<Problem> {
         let finding = Finding { commit: None, refusal: refusal.clone() };
-        Ok(Judge::new(self.cx, ledger.clone(), None)?.advice(Undo::Untrack, &[finding]).problem(refusal))
+        Ok(Judge::new(self.cx, ledger.clone(), None)?.advice(Undo::Nothing, &[finding]).problem(refusal))
     }
 
     /// Fails if this worktree is bound to a live lease, other than one on `except`.

@@ -1,33 +1,16 @@
-//! Words a refusal, with commands that work from where the user stands.
+//! Words a refusal, with commands that work in the reader's state and lose nothing.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Binding, Loss, Refusal};
+use super::commands::{Remedy, meant_directory, wider_scope};
+use super::{Binding, Loss, Refusal, Undo};
 use crate::ids::TaskId;
 use crate::lease::Lease;
 use crate::path::RepoPath;
 use crate::problem::{Code, Problem};
+use crate::risk::Risk;
 use crate::scope::{self, Scope};
 use crate::time::{Timestamp, rough_duration};
-
-/// How the refused work gets back to where a path can be left out of it.
-#[derive(Clone, Debug)]
-pub enum Undo {
-    /// It is staged, and changes the tree `source`, or else `HEAD`.
-    Unstage {
-        source: Option<String>,
-    },
-    /// It is staged for a first commit.
-    Untrack,
-    /// Git staged it for this commit alone, as under `commit -a`.
-    Stash,
-    /// It is committed. The command `rewind` stages it again, and `message` names the commit to reuse.
-    Uncommit {
-        rewind: String,
-        message: String,
-    },
-    AbortRebase,
-}
 
 /// How a lease that is in the way can be ended without force.
 #[derive(Clone, Copy, Debug)]
@@ -37,20 +20,36 @@ pub enum Unblock {
     Close,
 }
 
+/// An approval of this work as it was before a rebase or an amend.
+#[derive(Clone, Debug)]
+pub struct VoidApproval {
+    pub id: String,
+    pub commit: String,
+}
+
+/// The facts that decide which fixes are offered.
 #[derive(Clone, Debug)]
 pub struct Advice {
     pub now: Timestamp,
     /// The user's directory, from the repository root: empty, or ending in `/`.
     pub directory: Vec<u8>,
     pub undo: Undo,
+    /// The paths whose staged content is neither committed nor in the work tree.
+    pub only_staged: BTreeSet<RepoPath>,
+    /// False on a server, which does not know what task the reader has.
+    pub sees_worktree: bool,
     pub binding: Option<Binding>,
+    pub requires_task: bool,
     pub unblock: BTreeMap<TaskId, Unblock>,
-    /// Ended tasks that cannot be reclaimed, because their paths have been claimed since.
-    pub taken: BTreeSet<TaskId>,
+    /// The live leases that a claim, reclaim or amend in a fix could run into.
+    pub live_leases: Vec<Lease>,
+    /// The risk that a new task for the work needs.
+    pub risk_to_claim: Risk,
     /// Whether so many paths stray that a fix should name directories.
     pub by_directory: bool,
     /// Whether the protected branch names no reviewer.
     pub lacks_reviewer: bool,
+    pub void_approval: Option<VoidApproval>,
     /// For a push: the command that parks the work under `wip/`.
     pub park: Option<String>,
     /// For a push: the commands that get work into a protected ref by another way.
@@ -64,144 +63,184 @@ impl Advice {
             now,
             directory: Vec::new(),
             undo,
+            only_staged: BTreeSet::new(),
+            sees_worktree: true,
             binding: None,
+            requires_task: false,
             unblock: BTreeMap::new(),
-            taken: BTreeSet::new(),
+            live_leases: Vec::new(),
+            risk_to_claim: Risk::R1,
             by_directory: false,
             lacks_reviewer: false,
+            void_approval: None,
             park: None,
             other_ways: Vec::new(),
         }
     }
 
     pub fn problem(&self, refusal: &Refusal) -> Problem {
+        let (problem, remedies) = self.describe(refusal);
+        let mut problem = remedies.into_iter().fold(problem, |problem, remedy| remedy.add_to(problem));
+        if !self.sees_worktree && problem.fix.as_ref().is_some_and(|fix| fix.starts_with("git push")) {
+            problem.message += ". The fix takes this server to be your `origin`";
+        }
+        problem
+    }
+
+    /// What is wrong, and the ways out, the best first.
+    fn describe(&self, refusal: &Refusal) -> (Problem, Vec<Remedy>) {
         match refusal {
             Refusal::OutOfScope { path, task } => {
                 let mut message = format!("{} covers {}", task.task_id, scope::list(&task.scope_prefixes));
-                // A directory that did not exist at the claim was taken for a file.
-                let as_directories = task.scope_prefixes.iter().filter_map(|scope| format!("{scope}/").parse().ok());
-                let meant = as_directories.into_iter().find(|directory: &Scope| directory.covers(path));
-                message.extend(meant.as_ref().map(|_| "; a directory's scope ends in `/`"));
-                let scope = meant.or_else(|| {
-                    Scope::covering(path).map(|scope| scope.directory().filter(|_| self.by_directory).unwrap_or(scope))
-                });
-                let widen = scope.and_then(|scope| self.amend(task, &self.scope_flag(&scope)));
-                widen
-                    .into_iter()
-                    .fold(Problem::new(Code::OutOfScope, message).at(path), Problem::fix)
-                    .fix(self.leave_out(path))
+                message.extend(meant_directory(task, path).map(|_| "; a directory's scope ends in `/`"));
+                (Problem::new(Code::OutOfScope, message).at(path), vec![self.widen(task, path), self.leave_out(path)])
             }
             Refusal::ScopeHeld { path, by } => {
                 let problem = task_held(Code::ScopeHeld, by, self.unblock.get(&by.task_id).copied(), &self.now);
-                let join =
-                    (self.binding.is_none() && self.park.is_none()).then(|| format!("saf task join {}", by.task_id));
-                self.park.iter().chain(&join).fold(problem.at(path).fix(self.leave_out(path)), Problem::fix)
+                let mut remedies = vec![self.leave_out(path), Remedy::run(&self.park)];
+                if self.binding.is_none() && matches!(self.undo, Undo::Nothing | Undo::Staged(_)) && self.sees_worktree {
+                    let steps = vec![format!("saf task join {}", by.task_id)];
+                    remedies.push(Remedy { steps, ..Remedy::words("a person may join that task") });
+                }
+                (problem.at(path), remedies)
             }
             Refusal::RiskExceeds { path, found, task, allowed } => {
                 let message =
                     format!("it {} ({}), and the contract of {} is {allowed}", found.why(), found.risk(), task.task_id);
                 let raise = self.amend(task, &format!("--risk {}", found.risk()));
-                raise
-                    .into_iter()
-                    .fold(Problem::new(Code::RiskExceedsContract, message).at(path), Problem::fix)
-                    .fix(self.leave_out(path))
+                (Problem::new(Code::RiskExceedsContract, message).at(path), vec![raise, self.leave_out(path)])
             }
             Refusal::BudgetExceeded { task, dimension, used, limit, alone } => {
-                let message = format!(
-                    "{} would use {used} of its {limit} {dimension}; commit less, or go on in a new task",
-                    task.task_id
-                );
-                let problem = Problem::new(Code::BudgetExceeded, message);
-                let go_on = self.holds(&task.task_id) && !alone;
-                let new_task = format!(
-                    "saf task close && {}",
-                    self.claim(&format!("More of {}", task.task_id), &task.scope_prefixes)
-                );
-                let problem = if go_on { problem.fix(self.commit_again_after(Some(new_task))) } else { problem };
-                problem.fix(self.leave_out_words(":/"))
+                let id = &task.task_id;
+                let message =
+                    format!("{id} would use {used} of its {limit} {dimension}; commit less, or go on in a new task");
+                let mut remedies = Vec::new();
+                if self.holds(task) && !alone && self.is_free(&task.scope_prefixes, Some(id)) {
+                    let claim = self.claim(&format!("More of {id}"), &task.scope_prefixes);
+                    remedies.push(self.redo_after(vec!["saf task close".to_owned(), claim]));
+                }
+                remedies.push(self.leave_out_everything());
+                (Problem::new(Code::BudgetExceeded, message), remedies)
             }
             Refusal::LeaseExpired(lease) => {
-                let can_reclaim = self.holds(&lease.task_id) && !self.taken.contains(&lease.task_id);
-                let problem = task_ended(lease, &self.now);
-                if can_reclaim { problem.fix("saf task reclaim") } else { problem }.fix(self.let_go())
+                let id = &lease.task_id;
+                let reclaim = match self.reclaim(lease, "") {
+                    Some(_) if self.holds(lease) => Remedy::run(["saf task reclaim"]),
+                    // A worktree that has only joined leaves that to the holder.
+                    Some(_) if self.is_bound_to(id) => Remedy::default(),
+                    Some(steps) => Remedy::run(steps),
+                    None => Remedy::words(PATHS_TAKEN),
+                };
+                (task_ended(lease, &self.now), vec![reclaim, self.leave(id)])
             }
             Refusal::LeaseLost(loss) => self.lease_lost(loss),
             Refusal::TaskRequired { paths } => {
-                let claim = self.binding.is_none().then(|| self.claim_for(paths));
-                Problem::new(Code::TaskRequired, "the policy sets `require_task`, and this commit belongs to no task")
-                    .fix(self.commit_again_after(claim))
+                let remedy = match self.claim_for(paths) {
+                    _ if self.binding.is_some() => self.redo_after(Vec::new()),
+                    Some(claim) => self.redo_after(vec![claim]),
+                    None => Remedy::words("claim one for paths that are free, and commit under it"),
+                };
+                let message = "the policy sets `require_task`, and this commit belongs to no task";
+                (Problem::new(Code::TaskRequired, message), vec![remedy])
             }
             Refusal::SecretFound { path, kind, line } => {
                 let message = line.map_or_else(|| format!("it is {kind}"), |line| format!("line {line} adds {kind}"));
-                Problem::new(Code::SecretFound, message).at(path).fix(self.leave_out(path))
+                (Problem::new(Code::SecretFound, message).at(path), vec![self.leave_out_secret(path)])
             }
             Refusal::PolicyBroken(fault) => {
                 let path = RepoPath::new(fault.file.path());
-                Problem::new(Code::PolicyInvalid, fault).at(&path).fix(self.leave_out(&path))
+                (Problem::new(Code::PolicyInvalid, fault).at(&path), vec![self.leave_out(&path)])
             }
             Refusal::PolicyUnusable(fault) => {
-                let path = RepoPath::new(fault.file.path());
+                let path = fault.file.path();
                 let message = format!("{fault}; repair it in a commit of its own, here and on the protected branch");
-                Problem::new(Code::PolicyInvalid, message)
-                    .at(&path)
-                    .fix(format!("git log -p -1 -- {}", self.pathspec(&path)))
+                // This form works from any directory, and before the first commit.
+                let show = Remedy::run([format!("git log -p -1 --all -- :/{path}")]);
+                (Problem::new(Code::PolicyInvalid, message).at(path), vec![show])
             }
             Refusal::ProtectedRef { name, deleted } => {
-                let act = if *deleted { "delete it" } else { "drop commits that it has" };
-                let problem =
-                    Problem::new(Code::ProtectedRef, format!("`{name}` is protected, and this push would {act}"));
-                self.other_ways.iter().fold(problem, Problem::fix)
+                let act = match (deleted, name.starts_with("refs/heads/")) {
+                    (true, _) => "delete it",
+                    (false, true) => "drop commits that it has",
+                    (false, false) => "move it; use a new name",
+                };
+                let message = format!("`{name}` is protected, and this push would {act}");
+                (Problem::new(Code::ProtectedRef, message), self.other_ways())
             }
-            Refusal::ApprovalInvalid(why) => Problem::new(Code::ApprovalInvalid, why).fix("saf approval list"),
+            Refusal::ApprovalInvalid(why) => {
+                (Problem::new(Code::ApprovalInvalid, why), vec![Remedy::run(["saf approval list"])])
+            }
             Refusal::ApprovalRequired { name, risk, path, why } => {
-                let message = format!(
-                    "{why}, and {risk} work needs review to enter `{name}`; push a branch, and open a pull request or have a reviewer run `saf approve` on it"
-                );
-                let way_out = ". With no reviewer named, `solo` (for work without a lease), `allowed_signers` or `CODEOWNERS` may be pushed alone";
-                let message = if self.lacks_reviewer { message + way_out } else { message };
-                let problem = path.iter().fold(Problem::new(Code::ApprovalRequired, message), Problem::at);
-                self.other_ways.iter().fold(problem, Problem::fix)
+                let problem = Problem::new(Code::ApprovalRequired, self.approval_message(name, *risk, why));
+                (path.iter().fold(problem, Problem::at), self.other_ways())
             }
         }
     }
 
-    fn lease_lost(&self, loss: &Loss) -> Problem {
-        let lost = |message: String| Problem::new(Code::LeaseLost, message);
-        match loss {
+    fn other_ways(&self) -> Vec<Remedy> {
+        self.other_ways.iter().map(|command| Remedy::run([command])).collect()
+    }
+
+    fn widen(&self, task: &Lease, path: &RepoPath) -> Remedy {
+        let is_free = |scope: &Scope| self.is_free(std::slice::from_ref(scope), Some(&task.task_id));
+        let scope = wider_scope(task, path, self.by_directory).into_iter().chain(Scope::covering(path)).find(is_free);
+        scope.map(|scope| self.amend(task, &self.scope_flag(&scope))).unwrap_or_default()
+    }
+
+    fn approval_message(&self, name: &str, risk: Risk, why: &str) -> String {
+        let mut message = format!("{why}, and {risk} work needs review to enter `{name}`; ");
+        message.extend(self.void_approval.as_ref().map(|approval| format!("{approval}; ")));
+        message += "push a branch, and open a pull request or have a reviewer run `saf approve` on it";
+        if self.lacks_reviewer {
+            message += ". With no reviewer named, a person may push `solo` (for work without a lease), \
+                        `allowed_signers` or `CODEOWNERS` alone";
+        }
+        message
+    }
+
+    fn lease_lost(&self, loss: &Loss) -> (Problem, Vec<Remedy>) {
+        let park = Remedy::run(&self.park);
+        let (message, remedies) = match loss {
             Loss::Replaced { token, by } => {
                 let id = &by.task_id;
-                let problem = lost(format!(
-                    "{id} belongs to {} with token {}; this work has token {token}",
-                    by.actor, by.fencing_token
-                ));
-                let adopt = format!("git commit --allow-empty -m 'Adopt the work of {id}'");
-                if self
-                    .binding
-                    .as_ref()
-                    .is_some_and(|binding| binding.lease.task == *id && binding.lease.token == by.fencing_token)
-                {
-                    problem.fix(adopt)
-                } else if by.is_live(&self.now) {
-                    let let_go = self.park.clone().unwrap_or_else(|| self.let_go().to_owned());
-                    problem.fix(let_go).fix(format!("saf task reclaim {id} --force --reason 'Taking it back'"))
+                let adoption = format!("Adopt the work of {id}");
+                let remedies = if !by.is_live(&self.now) {
+                    let reclaim = self.reclaim(by, "").map(|steps| self.adopt_after(steps, &adoption));
+                    vec![reclaim.unwrap_or_default(), park, self.leave(id)]
+                } else if self.has_token_of(by) {
+                    vec![self.adopt_after(Vec::new(), &adoption)]
                 } else {
-                    let adopt = self.park.as_ref().map(|_| format!(" && {adopt}")).unwrap_or_default();
-                    problem.fix(self.reclaim(id) + &adopt)
-                }
+                    let take_back = self.reclaim(by, " --force --reason 'Taking it back'");
+                    let take_back = take_back.map(|steps| Remedy { steps, ..Remedy::words("a person may take it back") });
+                    vec![park, self.leave(id), take_back.unwrap_or_default()]
+                };
+                let Lease { actor, fencing_token, .. } = by;
+                (format!("{id} belongs to {actor} with token {fencing_token}; this work has token {token}"), remedies)
             }
             Loss::Aborted(lease) => {
-                let is_taken = self.taken.contains(&lease.task_id);
-                let since = if is_taken { ", and another task holds its paths" } else { "" };
-                let problem =
-                    lost(format!("{} was {}{since}", lease.task_id, lease.next_state.to_string().to_lowercase()));
-                let problem = if is_taken { problem } else { problem.fix(self.reclaim(&lease.task_id)) };
-                problem.fix(self.park.clone().unwrap_or_else(|| self.let_go().to_owned()))
+                let id = &lease.task_id;
+                let reclaim = match self.is_free(&lease.scope_prefixes, Some(id)) {
+                    true => Remedy::run(self.reclaim(lease, "").unwrap_or_default()),
+                    false => Remedy::words(PATHS_TAKEN),
+                };
+                let message = format!("{id} was {}", lease.next_state.to_string().to_lowercase());
+                (message, vec![reclaim, park, self.leave(id)])
             }
             Loss::NotInLedger(id) => {
-                let let_go = self.is_bound_to(id).then(|| self.let_go().to_owned());
-                lost(format!("{id} is not in the ledger")).fix(self.commit_again_after(let_go))
+                let remedy = if self.is_bound_to(id) { self.leave(id) } else { self.redo_after(Vec::new()) };
+                (format!("{id} is not in the ledger"), vec![remedy])
             }
-        }
+        };
+        (Problem::new(Code::LeaseLost, message), remedies)
+    }
+}
+
+const PATHS_TAKEN: &str = "another task holds its paths now";
+
+impl std::fmt::Display for VoidApproval {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { id, commit } = self;
+        write!(f, "a rebase or amend has voided approval {id}, which was for commit {commit:.12}")
     }
 }
 

@@ -1,85 +1,133 @@
-//! The commands that fixes are made of.
+//! The task commands that fixes are made of, and how a path is written in a command.
 
 use std::collections::BTreeSet;
 
 use bstr::ByteSlice;
 
-use super::{Advice, Undo};
+use super::Advice;
 use crate::ids::TaskId;
 use crate::lease::Lease;
 use crate::path::RepoPath;
+use crate::problem::{Problem, without_tokens};
 use crate::quote::shell;
+use crate::risk::Risk;
 use crate::scope::{self, Scope};
+
+/// One way out of a refusal: commands to run in turn, words for the message, or both.
+#[derive(Debug, Default)]
+pub(super) struct Remedy {
+    pub steps: Vec<String>,
+    pub words: Vec<String>,
+}
+
+impl Remedy {
+    pub fn run<S: Into<String>>(steps: impl IntoIterator<Item = S>) -> Self {
+        Self { steps: steps.into_iter().map(Into::into).collect(), words: Vec::new() }
+    }
+
+    pub fn words(words: impl ToString) -> Self {
+        Self { steps: Vec::new(), words: vec![words.to_string()] }
+    }
+
+    pub fn add_to(self, mut problem: Problem) -> Problem {
+        for words in self.words.into_iter().map(without_tokens) {
+            if !problem.message.contains(&words) {
+                problem.message = format!("{}; {words}", problem.message);
+            }
+        }
+        let command = self.steps.join(" && ");
+        // A token in a file's name is never printed, and without it the command would fail.
+        if command.is_empty() || without_tokens(command.clone()) != command { problem } else { problem.fix(command) }
+    }
+}
+
+/// The scope that `task` would need for `path`: the directory around it if `by_directory`.
+pub fn wider_scope(task: &Lease, path: &RepoPath, by_directory: bool) -> Option<Scope> {
+    let covering = || Scope::covering(path).map(|scope| scope.directory().filter(|_| by_directory).unwrap_or(scope));
+    meant_directory(task, path).or_else(covering)
+}
+
+/// A directory that did not exist at the claim was taken for a file.
+pub(super) fn meant_directory(task: &Lease, path: &RepoPath) -> Option<Scope> {
+    let mut as_directories = task.scope_prefixes.iter().filter_map(|scope| format!("{scope}/").parse().ok());
+    as_directories.find(|directory: &Scope| directory.covers(path))
+}
+
+/// The scopes to claim for `paths`: many files give way to the top directories that are `free`.
+pub fn scopes_for<'p>(
+    paths: impl ExactSizeIterator<Item = &'p RepoPath>,
+    is_free: impl Fn(&Scope) -> bool,
+) -> Option<Vec<Scope>> {
+    const MAX_FILES: usize = 8;
+    let by_directory = paths.len() > MAX_FILES;
+    let mut scopes = BTreeSet::new();
+    for path in paths {
+        let narrow = Scope::covering(path)?;
+        let top = narrow.as_str().split_once('/').and_then(|(top, _)| format!("{top}/").parse().ok());
+        scopes.insert(String::from(top.filter(|top| by_directory && is_free(top)).unwrap_or(narrow)));
+    }
+    scopes.iter().map(|text| text.parse().ok()).collect()
+}
 
 impl Advice {
     pub(super) fn is_bound_to(&self, id: &TaskId) -> bool {
         self.binding.as_ref().is_some_and(|binding| binding.lease.task == *id)
     }
 
-    pub(super) fn holds(&self, id: &TaskId) -> bool {
-        self.is_bound_to(id) && self.binding.as_ref().is_some_and(|binding| !binding.joined)
+    /// Whether this worktree has the newest token of `task`, as its holder or by joining it.
+    pub(super) fn has_token_of(&self, task: &Lease) -> bool {
+        let token = self.binding.as_ref().map(|binding| binding.lease.token);
+        self.is_bound_to(&task.task_id) && token == Some(task.fencing_token)
     }
 
-    pub(super) fn let_go(&self) -> &'static str {
-        if self.binding.as_ref().is_some_and(|binding| binding.joined) { "saf task leave" } else { "saf task close" }
+    pub(super) fn holds(&self, task: &Lease) -> bool {
+        self.has_token_of(task) && self.binding.as_ref().is_some_and(|binding| !binding.joined)
     }
 
-    pub(super) fn reclaim(&self, id: &TaskId) -> String {
-        let busy = self.binding.is_some() && !self.is_bound_to(id);
-        format!("{}saf task reclaim {id}", if busy { format!("{} && ", self.let_go()) } else { String::new() })
+    /// Whether no live lease but that of `own` overlaps `scopes`.
+    pub(super) fn is_free(&self, scopes: &[Scope], own: Option<&TaskId>) -> bool {
+        let held = self.live_leases.iter().filter(|lease| Some(&lease.task_id) != own);
+        !held.flat_map(|lease| &lease.scope_prefixes).any(|held| scopes.iter().any(|scope| scope.overlaps(held)))
     }
 
-    /// The command that amends `task`, if this worktree can.
-    pub(super) fn amend(&self, task: &Lease, flags: &str) -> Option<String> {
-        match task.is_live(&self.now) {
-            true => self.holds(&task.task_id).then(|| format!("saf task amend {flags}")),
-            false => Some(format!("{} && saf task amend {flags}", self.reclaim(&task.task_id))),
+    /// Unbinds this worktree from `id`, whose lease is over. No other way needs no remote.
+    pub(super) fn leave(&self, id: &TaskId) -> Remedy {
+        if !self.is_bound_to(id) {
+            return Remedy::default();
         }
+        let mut words = "a person can leave the task, even offline".to_owned();
+        if self.requires_task {
+            words += ", but `require_task` is set, so the next commit needs a lease from the remote";
+        }
+        Remedy { words: vec![words], ..Remedy::run(["saf task leave"]) }
+    }
+
+    /// The commands that take `task` again; `None` if they could fail.
+    pub(super) fn reclaim(&self, task: &Lease, flags: &str) -> Option<Vec<String>> {
+        let id = &task.task_id;
+        let other_task = self.binding.as_ref().filter(|_| !self.is_bound_to(id));
+        let let_go = other_task.map(|binding| if binding.joined { "saf task leave" } else { "saf task close" });
+        let steps = let_go.map(str::to_owned).into_iter().chain([format!("saf task reclaim {id}{flags}")]);
+        (self.sees_worktree && self.is_free(&task.scope_prefixes, Some(id))).then(|| steps.collect())
+    }
+
+    /// Amends `task`, if this worktree can.
+    pub(super) fn amend(&self, task: &Lease, flags: &str) -> Remedy {
+        let first = if task.is_live(&self.now) { self.holds(task).then(Vec::new) } else { self.reclaim(task, "") };
+        Remedy::run(first.into_iter().flat_map(|first| first.into_iter().chain([format!("saf task amend {flags}")])))
     }
 
     pub(super) fn claim(&self, title: &str, scopes: &[Scope]) -> String {
-        let flags: Vec<_> = scopes.iter().map(|scope| self.scope_flag(scope)).collect();
+        let mut flags: Vec<_> = scopes.iter().map(|scope| self.scope_flag(scope)).collect();
+        flags.extend((self.risk_to_claim > Risk::R1).then(|| format!("--risk {}", self.risk_to_claim)));
         format!("saf task claim --title {} {}", shell(title), flags.join(" "))
     }
 
-    pub(super) fn claim_for(&self, paths: &[RepoPath]) -> String {
-        const MOST_FILES: usize = 8;
-        let scopes = paths.iter().filter_map(Scope::covering).map(|scope| match scope.as_str().split_once('/') {
-            Some((top, _)) if paths.len() > MOST_FILES => format!("{top}/"),
-            _ => scope.into(),
-        });
-        let mut scopes: Vec<Scope> = BTreeSet::from_iter(scopes).iter().filter_map(|text| text.parse().ok()).collect();
-        if scopes.is_empty() {
-            scopes.extend("README.md".parse());
-        }
-        self.claim(&format!("Change {}", scope::list(&scopes)), &scopes)
-    }
-
-    /// `step`, wrapped so that the refused work is committed anew after it.
-    pub(super) fn commit_again_after(&self, step: Option<String>) -> String {
-        let steps = match &self.undo {
-            Undo::Uncommit { rewind, message } => {
-                vec![Some(rewind.clone()), step, Some(format!("git commit --allow-empty -C {message}"))]
-            }
-            Undo::AbortRebase => vec![Some("git rebase --abort".to_owned())],
-            _ => vec![step.or_else(|| Some("git commit".to_owned()))],
-        };
-        steps.into_iter().flatten().collect::<Vec<_>>().join(" && ")
-    }
-
-    pub(super) fn leave_out(&self, path: &RepoPath) -> String {
-        self.leave_out_words(&self.pathspec(path))
-    }
-
-    pub(super) fn leave_out_words(&self, pathspec: &str) -> String {
-        match &self.undo {
-            Undo::Unstage { source: None } => format!("git restore --staged {pathspec}"),
-            Undo::Unstage { source: Some(tree) } => format!("git restore --staged --source={tree} {pathspec}"),
-            Undo::Untrack => format!("git reset -q -- {pathspec}"),
-            Undo::Stash => format!("git stash push -- {pathspec}"),
-            Undo::Uncommit { rewind, .. } => format!("{rewind} && git reset -q -- {pathspec}"),
-            Undo::AbortRebase => "git rebase --abort".to_owned(),
-        }
+    /// The claim that covers `paths`, if there are any and a lease can be had on them all.
+    pub(super) fn claim_for(&self, paths: &[RepoPath]) -> Option<String> {
+        let scopes = scopes_for(paths.iter(), |scope| self.is_free(std::slice::from_ref(scope), None))?;
+        let can_claim = !scopes.is_empty() && self.is_free(&scopes, None);
+        can_claim.then(|| self.claim(&format!("Change {}", scope::list(&scopes)), &scopes))
     }
 
     pub(super) fn scope_flag(&self, scope: &Scope) -> String {
@@ -93,7 +141,7 @@ impl Advice {
     }
 
     /// `path` as seen from the user's directory, and never readable as an option.
-    fn relative(&self, path: &[u8]) -> Vec<u8> {
+    pub(super) fn relative(&self, path: &[u8]) -> Vec<u8> {
         let mut rest = path;
         let mut levels = self.directory.split_inclusive(|byte| *byte == b'/').peekable();
         while let Some(level) = levels.next_if(|level| rest.starts_with(level)) {
@@ -107,6 +155,7 @@ impl Advice {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::judge::Undo;
     use crate::time::Timestamp;
 
     #[test]
@@ -119,8 +168,21 @@ mod tests {
             ("", "app/[id].ts", "':(literal)app/[id].ts'"),
             ("", "a b;c", "'a b;c'"),
         ] {
-            let advice = Advice { directory: directory.into(), ..Advice::new(Timestamp::from_unix(0), Undo::Untrack) };
+            let advice = Advice { directory: directory.into(), ..Advice::new(Timestamp::from_unix(0), Undo::Nothing) };
             assert_eq!(advice.pathspec(&RepoPath::new(path)), expected);
+        }
+    }
+
+    #[test]
+    fn a_claim_names_only_paths_of_the_change() {
+        let advice = Advice::new(Timestamp::from_unix(0), Undo::Nothing);
+        for (paths, expected) in [
+            (&[][..], None),
+            (&["a", "[x].ts"], None),
+            (&["app/[id].ts"], Some("saf task claim --title 'Change app/' --scope app/")),
+        ] {
+            let paths = Vec::from_iter(paths.iter().map(|path| RepoPath::new(*path)));
+            assert_eq!(advice.claim_for(&paths).as_deref(), expected);
         }
     }
 }

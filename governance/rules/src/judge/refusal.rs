@@ -59,6 +59,25 @@ pub enum Refusal {
     ApprovalInvalid(String),
 }
 
+impl Refusal {
+    /// The path that could be left out of the work, if one is at fault.
+    pub fn path(&self) -> Option<RepoPath> {
+        match self {
+            Self::OutOfScope { path, .. }
+            | Self::ScopeHeld { path, .. }
+            | Self::RiskExceeds { path, .. }
+            | Self::SecretFound { path, .. } => Some(path.clone()),
+            Self::PolicyBroken(fault) => Some(RepoPath::new(fault.file.path())),
+            _ => None,
+        }
+    }
+
+    /// Whether the work can stay as it is, and only needs a review.
+    pub fn is_about_approval(&self) -> bool {
+        matches!(self, Self::ApprovalRequired { .. } | Self::ApprovalInvalid(_))
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Loss {
     Replaced { token: u64, by: Lease },
