@@ -64,6 +64,8 @@ fn every_offered_command_is_safe_to_paste() {
         for (number, command) in offered(&refusal).iter().enumerate() {
             if number > 0 {
                 copy_tree(&refused, &root);
+                // To Git a copied file looks changed until it has looked again.
+                scene.reader.sh("git status").ok();
             }
             worked += u64::from(paste(&scene, command, &before, &story));
         }

@@ -150,6 +150,7 @@ impl Scene {
 
     /// Sets the scene, and runs the command that is refused.
     pub fn play(&self) -> Run {
+        self.setup("git status && git -C ../other status");
         let trailer = self.take_task();
         self.start_branch();
         let line = match self.act {
