@@ -13,12 +13,16 @@ use serde_json::Value;
 pub fn read(path: &Path) -> Result<Vec<u8>> {
     let limit = MAX_DOCUMENT_BYTES as u64;
     let read_within_limit = || -> io::Result<Option<Vec<u8>>> {
+        let mut content = Vec::new();
         let source: Box<dyn Read> = match path.to_str() {
             Some("-") => Box::new(io::stdin()),
             _ if path.metadata()?.len() > limit => return Ok(None),
-            _ => Box::new(File::open(path)?),
+            _ => {
+                // Growing as it is read would take up to twice the memory.
+                content.try_reserve_exact(path.metadata()?.len() as usize)?;
+                Box::new(File::open(path)?)
+            }
         };
-        let mut content = Vec::new();
         Ok((source.take(limit + 1).read_to_end(&mut content)? as u64 <= limit).then_some(content))
     };
     let content =

@@ -2,21 +2,27 @@
 //!
 //! It reads what an object holds and calls none of its methods, so a subclass cannot change the bytes.
 
+use pyo3::exceptions::PyMemoryError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
 use saf_canon::{Digester, ErrorKind, MAX_DEPTH, MAX_DOCUMENT_BYTES, integer_from_f64, safe_integer};
 
 use crate::fault::Fault;
 use crate::output::Output;
-use crate::peek::{self, Object, Stillness};
+use crate::peek::{self, Object, Reader};
 use crate::shape::{self, Ranked, Shape};
 
 /// How many characters of a long string are read at once.
 const PIECE: usize = 8192;
 
 pub fn to_text(value: &Bound<PyAny>) -> PyResult<String> {
-    let mut text = Vec::new();
-    encode(value, &mut |piece| text.extend_from_slice(piece))?;
+    let mut text = Some(Vec::new());
+    encode(value, &mut |piece| {
+        // Growing as usual would abort the process if memory ran out.
+        text.take_if(|text| text.try_reserve(piece.len() + 1).is_err());
+        text.iter_mut().for_each(|text| text.extend_from_slice(piece));
+    })?;
+    let text = text.ok_or_else(|| PyMemoryError::new_err("there is no memory for the canonical text"))?;
     Ok(String::from_utf8(text)?)
 }
 
@@ -30,9 +36,9 @@ pub fn to_digest(value: &Bound<PyAny>) -> PyResult<String> {
 fn encode(value: &Bound<PyAny>, sink: &mut dyn FnMut(&[u8])) -> PyResult<()> {
     let written = {
         #[expect(unsafe_code, reason = "the encoder runs no Python code, and reads only what `value` holds")]
-        let still = unsafe { Stillness::begin(value.py()) };
+        let reader = unsafe { Reader::begin(value.py()) }?;
         let mut encoder = Encoder {
-            still: &still,
+            reader: &reader,
             out: Output::new(sink),
             open: Vec::with_capacity(16),
             shapes: Vec::new(),
@@ -48,7 +54,7 @@ fn encode(value: &Bound<PyAny>, sink: &mut dyn FnMut(&[u8])) -> PyResult<()> {
 }
 
 struct Encoder<'s, 'o> {
-    still: &'s Stillness<'s>,
+    reader: &'s Reader<'s>,
     out: Output<'o>,
     /// The addresses of the open containers.
     open: Vec<usize>,
@@ -69,7 +75,7 @@ impl<'s> Encoder<'s, '_> {
             if peek::length(&text) > PIECE {
                 return self.long_string(&text);
             }
-            self.out.string(peek::text(value).ok_or(ErrorKind::LoneSurrogate)?);
+            self.out.string(self.reader.text(value).ok_or(ErrorKind::LoneSurrogate)?);
             Ok(())
         } else if let Ok(integer) = value.cast_exact::<PyInt>() {
             self.integer(&integer)
@@ -82,7 +88,7 @@ impl<'s> Encoder<'s, '_> {
         if let Ok(members) = value.cast_exact::<PyDict>() {
             self.dict(members)
         } else if let Ok(items) = value.cast_exact::<PyList>() {
-            self.items(value, self.still.items(items))
+            self.items(value, self.reader.items(items))
         } else if let Ok(truth) = value.cast::<PyBool>() {
             self.word(if truth.is_true() { "true" } else { "false" })
         } else if value.is_none() {
@@ -97,7 +103,7 @@ impl<'s> Encoder<'s, '_> {
         if let Ok(members) = value.cast::<PyDict>() {
             self.dict(members)
         } else if let Ok(items) = value.cast::<PyList>() {
-            self.items(value, self.still.items(items))
+            self.items(value, self.reader.items(items))
         } else if let Ok(items) = value.cast::<PyTuple>() {
             self.items(value, items.iter_borrowed())
         } else if let Ok(text) = value.cast::<PyString>() {
@@ -129,7 +135,7 @@ impl<'s> Encoder<'s, '_> {
         self.out.byte(b'"');
         for start in (0..peek::length(text)).step_by(PIECE) {
             let piece = peek::slice(text, start, start + PIECE).map_err(|_| ErrorKind::TooLarge)?;
-            self.out.unquoted(peek::text(piece.as_any().as_borrowed()).ok_or(ErrorKind::LoneSurrogate)?);
+            self.out.unquoted(self.reader.text(piece.as_borrowed()).ok_or(ErrorKind::LoneSurrogate)?);
             self.check_size()?;
         }
         self.word("\"")
@@ -183,7 +189,7 @@ impl<'s> Encoder<'s, '_> {
     #[inline(always)]
     fn record(&mut self, dict: &Bound<PyDict>, depth: usize) -> Result<bool, Fault> {
         let mut shape = self.shapes.pop().unwrap_or_default();
-        let fits = shape.fit(self.still.members(dict), depth)?;
+        let fits = shape.fit(self.reader, self.reader.members(dict), depth)?;
         for (opening, key, value) in shape.members() {
             self.out.bytes(opening);
             self.member(key, value, depth)?;
@@ -195,8 +201,8 @@ impl<'s> Encoder<'s, '_> {
     #[inline(never)]
     fn table(&mut self, dict: &Bound<PyDict>, depth: usize) -> Result<(), Fault> {
         let start = self.sorted.len();
-        for (key, value) in self.still.members(dict) {
-            self.sorted.push(Ranked::new(key, value)?);
+        for (key, value) in self.reader.members(dict) {
+            self.sorted.push(Ranked::new(self.reader, key, value)?);
         }
         shape::sort(&mut self.sorted[start..], depth)?;
         for index in start..self.sorted.len() {

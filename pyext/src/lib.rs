@@ -13,8 +13,7 @@ mod review;
 mod shape;
 mod values;
 
-// The encoder borrows objects, which no other thread may change meanwhile.
-#[pyo3::pymodule(gil_used = true)]
+#[pyo3::pymodule]
 mod _native {
     #[pymodule_export]
     use crate::errors::{CanonError, ContractError};

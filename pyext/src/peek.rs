@@ -1,37 +1,83 @@
 //! Reads Python's objects without counting references, which under the stable ABI costs two calls each.
 //!
-//! A borrowed object stays alive while no Python code runs. Nothing here runs any, and while there is a
-//! [`Stillness`] the garbage collector does not either.
+//! A borrowed object stays alive only while no Python code runs, since that could change its container.
+//! These could run some while the encoder works, and a [`Reader`] rules each out:
+//!
+//! - The garbage collector, with its finalizers and callbacks, is off.
+//! - A replaced "strict" error handler is never given a lone surrogate.
+//! - Other threads wait for the GIL. A free-threaded Python may have none, even for a module that asks
+//!   for it, so there each container is copied at once and its content is owned.
+//!
+//! Nothing here raises an audit event, checks for signals, or drops the last reference to the caller's objects.
 
 #![expect(unsafe_code, reason = "PyO3 has no borrowing iterator for a dict or a list")]
 
-use std::ptr::null_mut;
-
-use pyo3::ffi;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyInt, PyList, PyString};
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyBytes, PyCFunction, PyDict, PyInt, PyList, PySlice, PyString};
+use pyo3::ffi;
 
-/// An object that lives as long as the stillness `'s` does.
+/// An object that lives as long as the reader `'s` does.
 pub type Object<'s> = Borrowed<'s, 's, PyAny>;
 
-pub struct Stillness<'py> {
+pub struct Reader<'py> {
     py: Python<'py>,
+    has_builtin_handler: bool,
+    #[cfg(not(Py_GIL_DISABLED))]
     was_collecting: bool,
+    #[cfg(Py_GIL_DISABLED)]
+    owned: typed_arena::Arena<Py<PyAny>>,
 }
 
-impl<'py> Stillness<'py> {
+impl<'py> Reader<'py> {
     /// # Safety
     ///
-    /// No Python code may run until it is dropped, and each container that it reads must outlive it.
-    pub unsafe fn begin(py: Python<'py>) -> Self {
-        // SAFETY: this thread is attached.
-        Self { py, was_collecting: unsafe { ffi::PyGC_Disable() } != 0 }
+    /// The caller may run no Python code until it is dropped, and each container that it reads must outlive it.
+    pub unsafe fn begin(py: Python<'py>) -> PyResult<Self> {
+        // SAFETY: this thread is attached, and the lookup gives a new reference or null.
+        unsafe {
+            let mut reader = Self {
+                py,
+                has_builtin_handler: false,
+                #[cfg(not(Py_GIL_DISABLED))]
+                was_collecting: ffi::PyGC_Disable() != 0,
+                #[cfg(Py_GIL_DISABLED)]
+                owned: typed_arena::Arena::new(),
+            };
+            // Only now, since a finalizer could have replaced it.
+            let handler = Bound::from_owned_ptr_or_err(py, ffi::PyCodec_LookupError(c"strict".as_ptr()))?;
+            reader.has_builtin_handler = is_builtin_strict_handler(&handler)?;
+            Ok(reader)
+        }
     }
 
+    /// `None` if it is no `str`, or has a lone surrogate.
+    #[inline]
+    pub fn text<'s>(&self, text: Object<'s>) -> Option<&'s str> {
+        if !self.has_builtin_handler && !is_encodable(&text) {
+            return None;
+        }
+        let mut size = 0;
+        // SAFETY: Python checks the type, and keeps the bytes for as long as the string lives.
+        unsafe {
+            let data = ffi::PyUnicode_AsUTF8AndSize(text.as_ptr(), &mut size);
+            if data.is_null() {
+                ffi::PyErr_Clear();
+                return None;
+            }
+            // They may be what a replaced handler gave an earlier caller, which need not be UTF-8.
+            let bytes = std::slice::from_raw_parts(data.cast(), size.cast_unsigned());
+            if bytes.is_ascii() { Some(str::from_utf8_unchecked(bytes)) } else { str::from_utf8(bytes).ok() }
+        }
+    }
+}
+
+#[cfg(not(Py_GIL_DISABLED))]
+impl Reader<'_> {
     /// Each key and its value.
     #[inline]
     pub fn members<'s>(&'s self, dict: &Bound<PyDict>) -> impl Iterator<Item = (Object<'s>, Object<'s>)> {
-        let (py, mut position, mut key, mut value) = (self.py, 0, null_mut(), null_mut());
+        let (py, mut position, mut key, mut value) = (self.py, 0, std::ptr::null_mut(), std::ptr::null_mut());
         // SAFETY: it is a dict, and a step that succeeds sets both pointers.
         std::iter::from_fn(move || unsafe {
             let has_more = ffi::PyDict_Next(dict.as_ptr(), &mut position, &mut key, &mut value) != 0;
@@ -48,7 +94,8 @@ impl<'py> Stillness<'py> {
     }
 }
 
-impl Drop for Stillness<'_> {
+#[cfg(not(Py_GIL_DISABLED))]
+impl Drop for Reader<'_> {
     fn drop(&mut self) {
         if self.was_collecting {
             // SAFETY: this thread is attached.
@@ -57,19 +104,41 @@ impl Drop for Stillness<'_> {
     }
 }
 
-/// `None` if it is no `str`, or has a lone surrogate.
-#[inline]
-pub fn text<'s>(text: Object<'s>) -> Option<&'s str> {
-    let mut size = 0;
-    // SAFETY: Python checks the type, and keeps the UTF-8 for as long as the string lives.
-    unsafe {
-        let data = ffi::PyUnicode_AsUTF8AndSize(text.as_ptr(), &mut size);
-        if data.is_null() {
-            ffi::PyErr_Clear();
-            return None;
-        }
-        Some(str::from_utf8_unchecked(std::slice::from_raw_parts(data.cast(), size.cast_unsigned())))
+#[cfg(Py_GIL_DISABLED)]
+impl Reader<'_> {
+    /// Each key and its value.
+    pub fn members<'s>(&'s self, dict: &Bound<PyDict>) -> impl Iterator<Item = (Object<'s>, Object<'s>)> {
+        let pairs = dict.items().to_tuple();
+        let pairs = pairs.iter().flat_map(|pair| pair.cast_into::<pyo3::types::PyTuple>().ok());
+        let (pairs, _) = self.owned.alloc_extend(pairs.flatten().map(Bound::unbind)).as_chunks();
+        pairs.iter().map(|[key, value]| (key.bind_borrowed(self.py), value.bind_borrowed(self.py)))
     }
+
+    pub fn items<'s>(&'s self, list: &Bound<PyList>) -> impl Iterator<Item = Object<'s>> {
+        let items = self.owned.alloc_extend(list.to_tuple().iter().map(Bound::unbind));
+        items.iter().map(|item| item.bind_borrowed(self.py))
+    }
+}
+
+/// Python encodes a string by calling this handler on each lone surrogate. Its own only raises an error.
+fn is_builtin_strict_handler(handler: &Bound<PyAny>) -> PyResult<bool> {
+    static BUILTIN: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    let py = handler.py();
+    if let Some(builtin) = BUILTIN.get(py) {
+        return Ok(handler.is(builtin));
+    }
+    let is_builtin = handler.is_exact_instance_of::<PyCFunction>()
+        && handler.getattr("__name__")?.cast_exact::<PyString>().is_ok_and(|name| name == "strict_errors");
+    // Storing it may let other threads run, so this once it counts as replaced.
+    let _ = is_builtin.then(|| BUILTIN.set(py, handler.clone().unbind()));
+    Ok(false)
+}
+
+/// Whether `text` is a `str` without a lone surrogate. The encoder has "surrogatepass" built in, and looks up no handler.
+#[cold]
+fn is_encodable(text: &Bound<PyAny>) -> bool {
+    let encoded = text.py().get_type::<PyString>().call_method1("encode", (text, "utf-8", "surrogatepass"));
+    encoded.is_ok_and(|bytes| bytes.cast::<PyBytes>().is_ok_and(|bytes| str::from_utf8(bytes.as_bytes()).is_ok()))
 }
 
 /// `None` if it does not fit.
@@ -87,10 +156,8 @@ pub fn length(text: &Bound<PyString>) -> usize {
     unsafe { ffi::PyUnicode_GetLength(text.as_ptr()) }.cast_unsigned()
 }
 
-pub fn slice<'py>(text: &Bound<'py, PyString>, start: usize, end: usize) -> PyResult<Bound<'py, PyString>> {
-    // SAFETY: it is a str, and the result is a new str or null.
-    unsafe {
-        let piece = ffi::PyUnicode_Substring(text.as_ptr(), start.cast_signed(), end.cast_signed());
-        Ok(Bound::from_owned_ptr_or_err(text.py(), piece)?.cast_into_unchecked())
-    }
+/// A part of `text`, by the method of `str` and not of a subclass.
+pub fn slice<'py>(text: &Bound<'py, PyString>, start: usize, end: usize) -> PyResult<Bound<'py, PyAny>> {
+    let range = PySlice::new(text.py(), start.cast_signed(), end.cast_signed(), 1);
+    text.py().get_type::<PyString>().call_method1("__getitem__", (text, range))
 }

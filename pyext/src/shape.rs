@@ -7,7 +7,7 @@ use pyo3::types::PyString;
 use saf_canon::{ErrorKind, compare_utf16, write_string};
 
 use crate::fault::Fault;
-use crate::peek::{self, Object};
+use crate::peek::{Object, Reader};
 
 /// The keys of a small dict, sorted and written. The records in a list nearly always have the very
 /// same key objects, and then share this work.
@@ -29,16 +29,17 @@ impl<'s> Shape<'s> {
     #[inline]
     pub fn fit(
         &mut self,
+        reader: &Reader,
         mut members: impl Iterator<Item = (Object<'s>, Object<'s>)>,
         depth: usize,
     ) -> Result<bool, Fault> {
         for (index, known) in self.members.iter_mut().enumerate() {
             match members.next() {
                 Some((key, value)) if key.as_ptr() == known.0.as_ptr() => known.1 = value,
-                other => return self.learn(index, other.into_iter().chain(members), depth),
+                other => return self.learn(reader, index, other.into_iter().chain(members), depth),
             }
         }
-        members.next().map_or(Ok(true), |more| self.learn(self.members.len(), [more].into_iter().chain(members), depth))
+        members.next().map_or(Ok(true), |more| self.learn(reader, self.members.len(), [more].into_iter().chain(members), depth))
     }
 
     /// In canonical order: what comes before each value, its key, and the value.
@@ -52,6 +53,7 @@ impl<'s> Shape<'s> {
     #[inline(never)]
     fn learn(
         &mut self,
+        reader: &Reader,
         kept: usize,
         rest: impl Iterator<Item = (Object<'s>, Object<'s>)>,
         depth: usize,
@@ -65,7 +67,7 @@ impl<'s> Shape<'s> {
             return Ok(false);
         }
         for (index, (key, _)) in self.members.iter().enumerate() {
-            self.order.push(Ranked::new(*key, (0..0, index))?);
+            self.order.push(Ranked::new(reader, *key, (0..0, index))?);
         }
         sort(&mut self.order, depth)?;
         for member in &mut self.order {
@@ -90,8 +92,8 @@ pub struct Ranked<'s, T> {
 
 impl<'s, T> Ranked<'s, T> {
     #[inline]
-    pub fn new(key: Object<'s>, with: T) -> Result<Self, Fault> {
-        let key = peek::text(key).ok_or_else(|| match key.is_instance_of::<PyString>() {
+    pub fn new(reader: &Reader, key: Object<'s>, with: T) -> Result<Self, Fault> {
+        let key = reader.text(key).ok_or_else(|| match key.is_instance_of::<PyString>() {
             true => ErrorKind::LoneSurrogate.into(),
             false => Fault::wrong_type(&key, "key", "a str"),
         })?;

@@ -161,7 +161,7 @@ impl Attempt<'_> {
 
         run.update_item(self.index, |item| item.state = State::Verifying)?;
         self.record(RunState::Verifying, None)?;
-        run.verify(self.top).map_or(Ok(()), |output| Err(Failure::new(Code::TestFailure, output)))?;
+        run.verify(self.top, commit)?.map_or(Ok(()), |output| Err(Failure::new(Code::TestFailure, output)))?;
 
         let _turn = run.take_turn();
         // Verification may have done anything to the worktree.

@@ -42,8 +42,7 @@ impl Run<'_> {
 
     fn drive_to_the_end(&self, mode: Mode) -> Result<()> {
         self.clear()?;
-        let temporary = dunce::canonicalize(std::env::temp_dir())
-            .map_err(|error| Error::cannot_check(format!("there is no temporary directory: {error}")))?;
+        let temporary = saf_engine::review::directory_for_checkouts(&Context::open(&self.root)?.repo)?;
         let scratch = temporary.join(format!("saf-gaffer-{}", saf_store::random_hex()));
         self.update(|journal| journal.scratch = Some(scratch.clone()))?;
         saf_store::create_private_directory(&scratch)?;
@@ -184,7 +183,7 @@ impl Run<'_> {
     fn verify_and_review(&self) -> Step<()> {
         if self.journal().verification != Verdict::Pass {
             self.announce("verifying the result")?;
-            let failure = self.verify(self.worktree()?.0.path());
+            let failure = self.worktree().and_then(|(worktree, head)| self.verify(worktree.path(), head))?;
             self.update(|journal| {
                 journal.verification = if failure.is_some() { Verdict::Fail } else { Verdict::Pass }
             })?;

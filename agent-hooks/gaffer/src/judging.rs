@@ -4,8 +4,8 @@ use std::num::NonZeroU64;
 use std::path::Path;
 
 use saf_engine::gate::{Check, check_range};
-use saf_engine::review::run_verifier;
-use saf_engine::{Context, Standing};
+use saf_engine::review::{Isolation, run_verifier};
+use saf_engine::{Context, Result, Standing};
 use saf_guard::action::Action;
 use saf_guard::gatekeeper::{Gatekeeper, command_action};
 use saf_guard::verdict::{Decision, Verdict};
@@ -81,13 +81,14 @@ impl Run<'_> {
         Ok(())
     }
 
-    /// Runs every verification command in the checkout at `top`, and returns what those that failed printed.
-    pub fn verify(&self, top: &Path) -> Option<String> {
+    /// Runs every verification command in the checkout of `commit` at `top`, and returns what those that failed printed.
+    pub fn verify(&self, top: &Path, commit: Id) -> Result<Option<String>> {
+        let isolation = Isolation::new(&Context::open(&self.root)?.repo, top, commit)?;
         let longest = NonZeroU64::new(self.settings.timeout_seconds).unwrap_or(NonZeroU64::MIN);
         let failures = Vec::from_iter(self.settings.verify.iter().filter_map(|(directory, verifier)| {
             let verifier = VerifyCommand { timeout_seconds: verifier.timeout_seconds.min(longest), ..verifier.clone() };
-            run_verifier(&verifier, &top.join(directory))
+            run_verifier(&verifier, &top.join(directory), &isolation)
         }));
-        (!failures.is_empty()).then(|| failures.join("\n"))
+        Ok((!failures.is_empty()).then(|| failures.join("\n")))
     }
 }

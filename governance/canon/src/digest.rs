@@ -39,10 +39,15 @@ pub fn digest(value: &Value) -> Result<String, CanonError> {
 ///
 /// This is what a document stores in its own digest field.
 pub fn digest_without(value: &Value, field: &str) -> Result<String, CanonError> {
+    digest_without_all(value, &[field])
+}
+
+/// The same for several fields.
+pub fn digest_without_all(value: &Value, fields: &[&str]) -> Result<String, CanonError> {
     let Value::Object(members) = value else {
         return digest(value);
     };
-    let kept = members.iter().filter(|(key, _)| *key != field).collect();
+    let kept = members.iter().filter(|(key, _)| !fields.contains(&key.as_str())).collect();
     let mut out = String::new();
     write_object(&mut out, kept, 0)?;
     Ok(sha256_hex(out.as_bytes()))

@@ -11,6 +11,8 @@ pub enum ErrorKind {
     TooLarge,
     #[error("too many values, expected at most {MAX_VALUES} in a record")]
     TooManyValues,
+    #[error("too large for the memory that this process may use, expected about {mebibytes} MiB to be free")]
+    OutOfMemory { mebibytes: usize },
     #[error("nesting too deep, expected at most {MAX_DEPTH} levels")]
     TooDeep,
     #[error("invalid byte, expected utf-8")]

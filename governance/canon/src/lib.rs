@@ -15,14 +15,16 @@
 mod digest;
 mod encode;
 mod error;
+mod memory;
 mod number;
 mod parse;
 mod path;
 mod string;
 
-pub use digest::{Digester, digest, digest_without, sha256_hex};
+pub use digest::{Digester, digest, digest_without, digest_without_all, sha256_hex};
 pub use encode::{canonicalize, write_form};
 pub use error::{CanonError, ErrorKind, Position};
+pub use memory::require_memory;
 pub use number::{integer_from_f64, safe_integer};
 pub use parse::{canonicalize_text, parse, parse_up_to, strip_bom};
 pub use path::JsonPath;
@@ -38,5 +40,5 @@ pub const MAX_DEPTH: usize = 128;
 /// The size of the largest document that [`parse`] reads.
 pub const MAX_DOCUMENT_BYTES: usize = 256 << 20;
 
-/// How many values [`parse`] holds in memory, where each takes up to some 300 bytes.
+/// How many values [`parse`] holds in memory.
 pub const MAX_VALUES: usize = 5_000_000;

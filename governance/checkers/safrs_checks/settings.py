@@ -26,7 +26,15 @@ class Settings:
         self.boards = strings("boards", ".agents/PROGRESS.md", "docs/plans/active/**")
         self.contents_write = strings("contents_write", ".github/workflows/safrs-task-control.yml")
 
-        faults = [f"`checks.{key}` is not a setting" for key in checks.value if key not in vars(self)]
+        faults = [_unknown(key, list(vars(self))) for key in checks.value if key not in vars(self)]
         faults += [f"`checks.require` names no checker `{name}`" for name in self.require if name not in NAMES]
         if faults:
             raise InputInvalid(SAF_JSON, "; ".join(faults))
+
+
+def _unknown(key: str, known: list[str]) -> str:
+    # Imported here, since each run of the checkers would pay for it.
+    from difflib import get_close_matches
+
+    hints = [f"; did you mean `{meant}`?" for meant in get_close_matches(key.lower(), known, n=1)]
+    return f"`checks.{key}` is not a setting{''.join(hints)}"

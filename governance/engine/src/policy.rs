@@ -141,7 +141,7 @@ impl Context {
         tip_of: impl Fn(&str) -> Result<Option<Id>>,
     ) -> Result<Option<Protected>> {
         let own = self.policy_at(self.repo.head()?)?;
-        let listed = own.iter().flat_map(|policy| &policy.settings.protected_refs).map(|pattern| pattern.as_str());
+        let listed = own.iter().flat_map(|policy| policy.settings.protected_ref_names());
         let names = default.as_deref().into_iter().chain(USUAL_BRANCHES).chain(listed);
         let mut fallback: Option<Protected> = None;
         for name in names.filter(|name| name.starts_with("refs/heads/")) {

@@ -1,7 +1,7 @@
 //! Runs someone else's program: with a time limit, bounded output, and nothing left running afterwards.
 
 use std::collections::VecDeque;
-use std::io::{self, Read, Write};
+use std::io::{self, PipeReader, Read, Write};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -14,7 +14,7 @@ use saf_rules::secrets::redact;
 /// How much of the end of each output stream is kept.
 const KEPT_BYTES: usize = 1 << 20;
 /// How long a process that has left the group may keep the output open.
-const LAST_WORDS: Duration = Duration::from_millis(500);
+const DRAIN_TIMEOUT: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ending {
@@ -65,35 +65,55 @@ pub fn command(argv: &[String], directory: &Path) -> Command {
 
 /// Runs `command` with `input` on stdin. Whatever it starts ends with it, and with us if we are killed.
 pub fn run(command: Command, input: Vec<u8>, timeout: Duration) -> io::Result<Finished> {
-    supervise(command, input, timeout, Group::end)
+    supervise(command, input, timeout, false)
 }
 
-/// The same for a command that is meant to leave processes running.
+/// The same for a command that is meant to leave processes running. What they print later is discarded.
 pub fn run_leaving_processes(command: Command, timeout: Duration) -> io::Result<Finished> {
-    supervise(command, Vec::new(), timeout, Group::disband)
+    supervise(command, Vec::new(), timeout, true)
 }
 
 fn supervise(
     mut command: Command,
     input: Vec<u8>,
     timeout: Duration,
-    finish: fn(Group, &mut Child),
+    leaves_processes: bool,
 ) -> io::Result<Finished> {
     let group = Group::join(&mut command)?;
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+    let ((stdout, stdout_end), (stderr, stderr_end)) = (io::pipe()?, io::pipe()?);
+    let mut child = command.stdin(Stdio::piped()).stdout(stdout_end).stderr(stderr_end).spawn()?;
+    // It holds our copies of the ends that are written to.
+    drop(command);
     if let Some(mut stdin) = child.stdin.take() {
         // It need not read its input.
         std::thread::spawn(move || drop(stdin.write_all(&input)));
     }
-    let (stdout, stderr) = (child.stdout.take().map(Tail::follow), child.stderr.take().map(Tail::follow));
+    let tails = [Tail::follow(stdout.try_clone()?), Tail::follow(stderr.try_clone()?)];
     let ending = poll(timeout, || child.try_wait())?.map_or(Ending::TimedOut, |status| Ending::Exited(status.code()));
-    if ending == Ending::TimedOut {
-        group.end(&mut child)
-    } else {
-        finish(group, &mut child)
+    let leaves_processes = leaves_processes && ending != Ending::TimedOut;
+    if leaves_processes { group.disband() } else { group.end(&mut child) }
+    let _ = poll(DRAIN_TIMEOUT, || Ok(tails.iter().all(Tail::has_ended).then_some(())));
+    let [stdout_text, stderr_text] = tails.each_ref().map(Tail::text);
+    for (tail, stream) in tails.iter().zip([stdout, stderr]) {
+        if leaves_processes && !tail.has_ended() {
+            discard(stream)?;
+        }
     }
-    let text = |tail: Option<Tail>| tail.map(Tail::finish).unwrap_or_default();
-    Ok(Finished { ending, stdout: text(stdout), stderr: text(stderr) })
+    Ok(Finished { ending, stdout: stdout_text, stderr: stderr_text })
+}
+
+/// Hands `stream` to a process that reads it until its last writer has gone. With no reader left after
+/// our exit, a writer would be killed. A file in its place would grow, and hold secrets.
+fn discard(stream: PipeReader) -> io::Result<()> {
+    let (program, args) = if cfg!(unix) { ("/bin/sh", ["-c", "trap '' HUP; command -p cat"]) } else { ("findstr", ["/R", "^"]) };
+    let mut reader = Command::new(program);
+    // It must keep no directory in use, nor end with our terminal's job.
+    reader.args(args).current_dir("/").stdin(stream).stdout(Stdio::null()).stderr(Stdio::null());
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(&mut reader, 0);
+    let mut reader = reader.spawn()?;
+    std::thread::spawn(move || reader.wait());
+    Ok(())
 }
 
 /// The end of a stream, as far as it has been read.
@@ -118,8 +138,11 @@ impl Tail {
         Self { kept, reader }
     }
 
-    fn finish(self) -> String {
-        let _ = poll(LAST_WORDS, || Ok(self.reader.is_finished().then_some(())));
+    fn has_ended(&self) -> bool {
+        self.reader.is_finished()
+    }
+
+    fn text(&self) -> String {
         let mut kept = self.kept.lock().unwrap_or_else(PoisonError::into_inner);
         let is_cut = kept.len() == KEPT_BYTES;
         let text = String::from_utf8_lossy(kept.make_contiguous()).into_owned();
@@ -144,7 +167,7 @@ impl Group {
         Ok(Self(leader))
     }
 
-    fn disband(mut self, _child: &mut Child) {
+    fn disband(mut self) {
         let _ = (self.0.kill(), self.0.wait());
     }
 
@@ -163,7 +186,7 @@ impl Group {
         Ok(Self)
     }
 
-    fn disband(self, _child: &mut Child) {}
+    fn disband(self) {}
 
     fn end(self, child: &mut Child) {
         if matches!(child.try_wait(), Ok(None)) {

@@ -53,7 +53,7 @@ pub fn install(cx: &Context) -> Result<Installed> {
         Err(error) => Err(Error::cannot_check(format!("cannot read `{path}`: {error}"))),
     };
     let policy = work_tree_policy(root)?;
-    let protected = policy.settings.protected_refs.iter().filter_map(|name| name.as_str().strip_prefix("refs/heads/"));
+    let protected = policy.settings.protected_ref_names().filter_map(|name| name.strip_prefix("refs/heads/"));
     let branches = Vec::from_iter(protected);
     let branches = if branches.is_empty() { DEFAULT_BRANCHES.to_owned() } else { json!(branches).to_string() };
 

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::de::value::MapDeserializer;
 use serde_json::Value;
 
 /// What is wrong with a document, and where in it.
@@ -36,6 +37,7 @@ impl From<serde_path_to_error::Error<serde_json::Error>> for DocumentError {
 pub fn from_bytes<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, DocumentError> {
     let text = str::from_utf8(saf_canon::strip_bom(bytes))
         .map_err(|error| DocumentError(format!("byte {} is not UTF-8; save it as UTF-8", error.valid_up_to())))?;
+    saf_canon::require_memory(bytes, usize::MAX)?;
     // serde would also fill a struct from an array.
     if text.trim_ascii_start().starts_with('[') {
         return Err(DocumentError("expected a JSON object at line 1".to_owned()));
@@ -48,10 +50,23 @@ pub fn from_bytes<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, DocumentError>
 }
 
 pub fn from_value<T: DeserializeOwned>(value: &Value) -> Result<T, DocumentError> {
-    if !value.is_object() {
-        return Err(DocumentError("expected a JSON object".to_owned()));
-    }
-    Ok(serde_path_to_error::deserialize(value)?)
+    from_value_or(value, &[])
+}
+
+/// Reads the object `value`, with `defaults` for the fields that it lacks. It may be too large to copy.
+pub(crate) fn from_value_or<T: DeserializeOwned>(value: &Value, defaults: &[(&str, Value)]) -> Result<T, DocumentError> {
+    let given = value.as_object().ok_or_else(|| DocumentError("expected a JSON object".to_owned()))?;
+    let lacking = defaults.iter().filter(|(name, _)| !given.contains_key(*name)).map(|(name, value)| (*name, value));
+    let fields = given.iter().map(|(name, value)| (name.as_str(), value)).chain(lacking);
+    Ok(serde_path_to_error::deserialize(MapDeserializer::<_, serde_json::Error>::new(fields))?)
+}
+
+/// The first hundred of `faults`, and the number of the others. A large record can have millions.
+pub(crate) fn first_few(faults: impl IntoIterator<Item = String>) -> Vec<String> {
+    let mut faults = faults.into_iter();
+    let mut first = Vec::from_iter(faults.by_ref().take(100));
+    first.extend(Some(faults.count()).filter(|more| *more > 0).map(|more| format!("and {more} more")));
+    first
 }
 
 /// The canonical text of `record` and a newline.

@@ -1,8 +1,10 @@
 //! Expands words into arguments.
 
+use saf_rules::pattern::braces;
+
 use super::syntax::{Part, Word};
 use super::text::{UNKNOWN, is_known, unknown};
-use super::{Language, Shell, braces, glob};
+use super::{Language, Shell, glob};
 
 /// Longer values are not trimmed by a pattern, which would take quadratic time.
 const MAX_TRIMMED: usize = 512;
@@ -70,7 +72,7 @@ impl Shell<'_> {
         for field in fields.done {
             let has_braces = field.contains('{') && self.scope.language == Language::Posix;
             let length = field.len();
-            let Some(patterns) = (if has_braces { braces::expand(field) } else { Some(vec![field]) }) else {
+            let Some(patterns) = (if has_braces { braces::expand(field, range) } else { Some(vec![field]) }) else {
                 self.opaque("braces expand to too many words to follow");
                 self.spend(usize::MAX);
                 return vec![unknown()];
@@ -164,6 +166,11 @@ impl Shell<'_> {
             _ => vec![UNKNOWN.into()],
         }
     }
+}
+
+/// A longer range is cut to its first items, which stand for the rest.
+fn range(text: &str) -> Option<Vec<String>> {
+    braces::range(text, 16)
 }
 
 /// Applies `${value#pattern}`, `${value%pattern}` or `${value/old/new}`.

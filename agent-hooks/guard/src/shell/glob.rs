@@ -1,56 +1,18 @@
 //! Shell patterns, and the paths that they match.
 
+use saf_rules::pattern::glob::{self, Mode};
+
 use super::Shell;
 use super::text::{SOME, is_known};
 
 const MAX_PATTERN: usize = 512;
 
-/// Matches `*`, `?` and `[…]`; a backslash quotes. A pattern too long to try matches everything.
+/// Matches `*`, `?` and `[…]`; a backslash quotes. A pattern too complex to try matches everything.
 pub fn matches(pattern: &str, name: &str) -> bool {
-    if pattern.len() > MAX_PATTERN {
-        return true;
-    }
-    let (mut pattern, mut name) = (pattern, name);
-    let mut after_star: Option<(&str, &str)> = None;
-    loop {
-        if let Some(rest) = pattern.strip_prefix('*') {
-            pattern = rest;
-            after_star = Some((pattern, name));
-            continue;
-        }
-        let mut chars = name.chars();
-        let Some(c) = chars.next() else { return pattern.is_empty() };
-        if let Some(rest) = match_one(pattern, c) {
-            (pattern, name) = (rest, chars.as_str());
-            continue;
-        }
-        let Some((retry, skipped)) = after_star else { return false };
-        let mut skipped = skipped.chars();
-        skipped.next();
-        (pattern, name) = (retry, skipped.as_str());
-        after_star = Some((pattern, name));
-    }
-}
-
-/// Returns the rest of `pattern` if its first element matches `c`.
-fn match_one(pattern: &str, c: char) -> Option<&str> {
-    let mut chars = pattern.chars();
-    let is_match = match chars.next()? {
-        '?' => true,
-        '\\' => chars.next()? == c,
-        '[' if let Some((class, rest)) = chars.as_str().split_once(']') => {
-            // A named class such as `[[:alpha:]]` is taken to match.
-            if class.starts_with("[:") {
-                return rest.strip_prefix(']');
-            }
-            let members = class.strip_prefix(['!', '^']);
-            let set: Vec<char> = members.unwrap_or(class).chars().collect();
-            let is_member = set.contains(&c) || set.windows(3).any(|it| it[1] == '-' && (it[0]..=it[2]).contains(&c));
-            return (is_member != members.is_some()).then_some(rest);
-        }
-        literal => literal == c,
-    };
-    is_match.then_some(chars.as_str())
+    // To a shell a `[` that is never closed stands for itself, where Git would match nothing.
+    let (closed, open) = pattern.split_at(pattern.rfind(']').unwrap_or(0));
+    let quoted = open.contains('[').then(|| closed.to_owned() + &open.replace("\\[", "[").replace('[', "\\["));
+    pattern.len() > MAX_PATTERN || glob::matches(quoted.as_deref().unwrap_or(pattern), name, Mode::empty()).unwrap_or(true)
 }
 
 pub fn is_pattern(text: &str) -> bool {

@@ -3,7 +3,6 @@
 //! The text is parsed (`posix`, `powershell`) into one syntax (`syntax`), and walked (`flow`) by a pretend
 //! [`Shell`] that expands words as a real one would (`expand`) and hands each call to `crate::programs`.
 
-mod braces;
 mod directory;
 mod expand;
 mod flow;

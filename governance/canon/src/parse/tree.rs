@@ -4,7 +4,7 @@ use serde_json::map::Entry;
 use serde_json::{Map, Value};
 
 use super::{Parser, Start, read};
-use crate::{CanonError, ErrorKind, MAX_VALUES};
+use crate::{CanonError, ErrorKind, MAX_VALUES, require_memory};
 
 /// Reads one JSON document, and accepts it only if it has a canonical form.
 ///
@@ -15,7 +15,7 @@ pub fn parse(bytes: &[u8]) -> Result<Value, CanonError> {
 
 /// The same with another limit on the number of values.
 pub fn parse_up_to(bytes: &[u8], mut values: usize) -> Result<Value, CanonError> {
-    read(bytes, |parser| value(parser, 0, &mut values))
+    read(bytes, |parser| require_memory(bytes, values).and_then(|()| value(parser, 0, &mut values)))
 }
 
 fn value(parser: &mut Parser, depth: usize, left: &mut usize) -> Result<Value, CanonError> {
@@ -27,6 +27,7 @@ fn value(parser: &mut Parser, depth: usize, left: &mut usize) -> Result<Value, C
             while parser.has_item(items.len())? {
                 items.push(value(parser, depth + 1, left).map_err(|error| error.under_index(items.len()))?);
             }
+            items.shrink_to_fit();
             Ok(Value::Array(items))
         }
         Start::Object => {

@@ -1,5 +1,6 @@
 //! Runs the `verify` commands.
 
+use std::io;
 use std::path::Path;
 use std::rc::Rc;
 use std::time::Duration;
@@ -7,7 +8,7 @@ use std::time::Duration;
 use saf_rules::policy::{Policy, PolicyFile, VerifyCommand};
 use saf_rules::review::{Gate, GateResult};
 
-use super::Review;
+use super::{Isolation, Review, directory_for_checkouts};
 use crate::{Result, process};
 
 /// The change's own code runs, so it gets no token, and no way to write to the job's summary or later steps.
@@ -16,19 +17,18 @@ const WITHHELD: [&str; 7] =
 const SHOWN_LINES: usize = 40;
 
 /// Runs one command in `directory`. If it fails, returns a line that says how, and then the end of its output.
-pub fn run_verifier(verifier: &VerifyCommand, directory: &Path) -> Option<String> {
-    let mut command = process::command(&verifier.run, directory);
-    for (name, _) in std::env::vars_os() {
+pub fn run_verifier(verifier: &VerifyCommand, directory: &Path, isolation: &Isolation) -> Option<String> {
+    let run = || -> io::Result<Option<String>> {
+        let mut environment = isolation.environment()?;
         // Git's settings in the environment may hold the token that fetches the ledger.
-        if name.to_str().is_some_and(|name| WITHHELD.contains(&name) || is_git_setting(name)) {
-            command.env_remove(name);
-        }
-    }
-    let id = &verifier.id;
-    match process::run(command, Vec::new(), Duration::from_secs(verifier.timeout_seconds.get())) {
-        Ok(finished) => finished.failure().map(|how| format!("`{id}` {how}\n{}", finished.last_lines(SHOWN_LINES))),
-        Err(error) => Some(format!("`{id}` could not start: {error}")),
-    }
+        environment.withhold(|name| WITHHELD.contains(&name) || is_git_setting(name));
+        let (argv, timeout) = (isolation.redirect(&verifier.run)?, Duration::from_secs(verifier.timeout_seconds.get()));
+        let finished = process::run(environment.command(&argv, directory), Vec::new(), timeout)?;
+        let failure = finished.failure().map(|how| format!("{how}\n{}", finished.last_lines(SHOWN_LINES)));
+        Ok(failure.or_else(|| environment.find_other_checkout(&argv, directory)))
+    };
+    let failure = run().unwrap_or_else(|error| Some(format!("could not start: {error}")));
+    failure.map(|how| format!("`{}` {how}", verifier.id))
 }
 
 fn is_git_setting(name: &str) -> bool {
@@ -51,8 +51,10 @@ impl Review<'_> {
         let verifiers = policy.as_ref().map_or(&[][..], |policy| &policy.settings.verify);
         let mut errors = Vec::new();
         if !verifiers.is_empty() {
-            let checkout = self.judge.cx.repo.check_out(self.head, &std::env::temp_dir())?;
-            errors.extend(verifiers.iter().filter_map(|verifier| run_verifier(verifier, checkout.path())));
+            let repo = &self.judge.cx.repo;
+            let checkout = repo.check_out(self.head, &directory_for_checkouts(repo)?)?;
+            let isolation = Isolation::new(repo, checkout.path(), self.head)?;
+            errors.extend(verifiers.iter().filter_map(|verifier| run_verifier(verifier, checkout.path(), &isolation)));
         }
         Ok(GateResult::new(Gate::Verification, verifiers.len(), "`verify` commands", &errors))
     }

@@ -23,7 +23,7 @@ impl From<DocumentError> for ContractError {
 pub fn compile(input: &Value, policy: &Policy) -> Result<Contract, ContractError> {
     // First, so that no later message can quote a secret.
     check_for_secrets(input)?;
-    let mut contract: Contract = document::from_value(&with_derived_fields(input, policy))?;
+    let mut contract: Contract = read_with_derived_fields(input, policy)?;
     normalize(&mut contract);
 
     let mut faults = check_terms(&contract);
@@ -50,26 +50,21 @@ pub fn compile(input: &Value, policy: &Policy) -> Result<Contract, ContractError
         faults.push(format!("`{DIGEST_FIELD}` does not match the contract as this policy compiles it"));
     }
     contract.contract_digest = digest;
-    if faults.is_empty() { Ok(contract) } else { Err(ContractError(faults)) }
+    if faults.is_empty() { Ok(contract) } else { Err(ContractError(document::first_few(faults))) }
 }
 
 /// Fills in the fields that a request may leave to the compiler.
-fn with_derived_fields(input: &Value, policy: &Policy) -> Value {
-    let mut filled = input.clone();
-    if let Some(fields) = filled.as_object_mut() {
-        for (field, value) in [
-            ("schema_version", json!(1)),
-            ("computed_risk", json!(Risk::R0)),
-            ("effective_risk", json!(Risk::R0)),
-            ("risk_reasons", json!([])),
-            ("verification_profile", json!(policy.automation.verification_checks)),
-            ("approval_policy", json!(policy.automation.approval_defaults)),
-            (DIGEST_FIELD, json!("")),
-        ] {
-            fields.entry(field).or_insert(value);
-        }
-    }
-    filled
+fn read_with_derived_fields(input: &Value, policy: &Policy) -> Result<Contract, DocumentError> {
+    let derived = [
+        ("schema_version", json!(1)),
+        ("computed_risk", json!(Risk::R0)),
+        ("effective_risk", json!(Risk::R0)),
+        ("risk_reasons", json!([])),
+        ("verification_profile", json!(policy.automation.verification_checks)),
+        ("approval_policy", json!(policy.automation.approval_defaults)),
+        (DIGEST_FIELD, json!("")),
+    ];
+    document::from_value_or(input, &derived)
 }
 
 pub(super) fn normalize(contract: &mut Contract) {

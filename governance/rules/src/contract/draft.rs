@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
 
-use super::{CLAIM_SOURCE, Contract, ContractError, DIGEST_FIELD, Limit, compile};
+use super::{CLAIM_SOURCE, Contract, ContractError, DIGEST_FIELD, Limit, compile, risk};
 use crate::budget::{DIMENSIONS, SPEND};
 use crate::ids::TaskId;
 use crate::policy::Policy;
@@ -51,7 +51,7 @@ impl Claim<'_> {
             "expires_at": self.expires_at,
             "base_ref": self.base_ref,
             "base_sha": self.base_sha,
-            "declared_risk": self.risk.unwrap_or(Risk::R1),
+            "declared_risk": risk::to_declare(self.risk.unwrap_or(Risk::R1), self.scopes, policy),
             "read_scopes": [],
             "write_scopes": self.scopes,
             "operations": operations.filter(|name| automation.operations.contains_key(*name)).collect::<Vec<_>>(),
@@ -78,7 +78,7 @@ impl Contract {
         let automation = &policy.automation;
         let mut next = self.clone();
         next.write_scopes = scopes.to_vec();
-        next.declared_risk = self.effective_risk.max(risk.unwrap_or(Risk::R1));
+        next.declared_risk = risk::to_declare(self.effective_risk.max(risk.unwrap_or(Risk::R1)), scopes, policy);
         if next.expires_at.is_beyond(&self.created_at, automation.max_expiry_hours.get()) {
             next.expires_at = self.created_at.plus(automation.longest_lease_seconds());
         }

@@ -28,12 +28,18 @@ pub(super) fn assess(contract: &Contract, policy: &Policy) -> (Risk, Vec<String>
 }
 
 fn path_risk(scopes: &[Scope], policy: &Policy) -> (Risk, String) {
-    let paths: Vec<_> = scopes.iter().map(Scope::as_path).collect();
-    match policy.sensitive.riskiest(&paths) {
+    match PathRisk::highest(scopes.iter().map(|scope| (scope.as_str(), policy.sensitive.classify_as_safrs(scope)))) {
         None => Default::default(),
         Some((_, PathRisk::Ordinary)) => (Risk::R1, "write scopes grant reversible mutation".to_owned()),
         Some((scope, class)) => (class.risk(), format!("write scope {scope} {}", class.why())),
     }
+}
+
+/// `asked`, raised to what commits in `scopes` will need where compiling would not find that.
+pub(super) fn to_declare(asked: Risk, scopes: &[Scope], policy: &Policy) -> Risk {
+    let needed = scopes.iter().map(|scope| policy.sensitive.classify(&scope.as_path()).risk()).max().unwrap_or_default();
+    // R0 with a write scope stays, and is refused.
+    if asked > Risk::R0 && needed > path_risk(scopes, policy).0 { asked.max(needed) } else { asked }
 }
 
 fn capability_risk(contract: &Contract, policy: &Policy) -> (Risk, String) {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::compile::normalize;
 use super::{Contract, Limit, grants};
 use crate::budget::{DIMENSIONS, SPEND};
-use crate::document::DocumentError;
+use crate::document::{DocumentError, first_few};
 use crate::policy::Policy;
 use crate::risk::Risk;
 use crate::secrets::{self, RedactionVersion};
@@ -24,7 +24,7 @@ pub fn verify(value: &Value) -> Vec<String> {
         faults.push("its scopes, operations or subcommands are not normalized".to_owned());
     }
     faults.extend(contract.risk_faults());
-    faults
+    first_few(faults)
 }
 
 impl Contract {

@@ -30,7 +30,8 @@ pub struct CommitFacts<'a> {
 pub fn check_commit(facts: &CommitFacts) -> Vec<Refusal> {
     let CommitFacts { changes, policy, owner, .. } = facts;
     let mut refusals = Vec::new();
-    for path in changes.iter().map(|change| &change.path) {
+    for change in *changes {
+        let path = &change.path;
         let holder = facts.others.iter().find(|other| stands_in_the_way(other, path, facts.replayed_from));
         let refusal = match (holder, owner) {
             (Some(holder), _) => Some(Refusal::ScopeHeld { path: path.clone(), by: holder.lease().clone() }),
@@ -42,7 +43,7 @@ pub fn check_commit(facts: &CommitFacts) -> Vec<Refusal> {
         refusals.extend(refusal.filter(|_| !policy.settings.is_shared(path)));
 
         if let Some(Owner { task, .. }) = owner {
-            let (found, allowed) = (policy.sensitive.classify(path), task.contract.effective_risk);
+            let (found, allowed) = (policy.sensitive.classify_change(change), task.contract.effective_risk);
             if found.risk() > allowed {
                 refusals.push(Refusal::RiskExceeds { path: path.clone(), found, task: task.lease().clone(), allowed });
             }

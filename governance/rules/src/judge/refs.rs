@@ -51,7 +51,8 @@ pub struct Work {
 impl Work {
     /// The higher of the real diff's risk and the contract's. A change of nothing is R0.
     pub fn assess(changes: &[Change], contract: Option<&Contract>, policy: &Policy) -> Self {
-        let Some((path, class)) = policy.sensitive.riskiest(changes.iter().map(|change| &change.path)) else {
+        let classified = changes.iter().map(|change| (&change.path, policy.sensitive.classify_change(change)));
+        let Some((path, class)) = PathRisk::highest(classified) else {
             return Self::default();
         };
         match contract.filter(|contract| contract.effective_risk > class.risk()) {

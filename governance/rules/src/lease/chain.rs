@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::event::DIGEST_FIELD;
 use super::{Event, EventType, Holder, State};
-use crate::document;
+use crate::document::{self, first_few};
 use crate::ids::{TaskId, Text};
 use crate::path::RepoPath;
 use crate::scope::{self, Scope};
@@ -67,6 +67,8 @@ impl Lease {
 
 /// Reads and verifies a file with one event a line.
 pub fn read_chain(file: &[u8]) -> Result<Vec<Event>, Vec<String>> {
+    // Each line may fit in memory where all together do not.
+    saf_canon::require_memory(file, usize::MAX).map_err(|error| vec![error.kind().to_string()])?;
     let mut values = Vec::new();
     let mut errors = Vec::new();
     for (index, line) in saf_canon::strip_bom(file).lines().enumerate() {
@@ -106,16 +108,6 @@ pub fn verify_chain(values: &[Value]) -> Result<Vec<Event>, Vec<String>> {
         errors.extend(faults.iter().map(|fault| format!("event {position}: {fault}")));
     }
     if errors.is_empty() { Ok(events) } else { Err(first_few(errors)) }
-}
-
-/// A file of another kind has a fault on every line.
-fn first_few(mut errors: Vec<String>) -> Vec<String> {
-    const MOST: usize = 100;
-    if errors.len() > MOST {
-        errors[MOST] = format!("and {} more", errors.len() - MOST);
-        errors.truncate(MOST + 1);
-    }
-    errors
 }
 
 fn check_digests(event: &Event, value: &Value) -> Vec<String> {

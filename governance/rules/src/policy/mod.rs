@@ -2,6 +2,7 @@
 
 mod adapters;
 mod automation;
+mod near_miss;
 mod sensitive;
 mod settings;
 mod tools;
@@ -15,7 +16,6 @@ pub use self::settings::{DEFAULT_LEDGER_REF, Settings, VerifyCommand, differ_onl
 pub use self::tools::{ReviewStatus, ToolInventory};
 use crate::document::{self, DocumentError};
 use crate::path::RepoPath;
-use crate::pattern::any_matches;
 
 pub const DIRECTORY: &str = ".safrs";
 
@@ -64,22 +64,32 @@ impl PolicyFile {
 
     /// Checks that `content` can be read as this file.
     pub fn check(self, content: &[u8]) -> Result<(), PolicyError> {
-        match self {
-            Self::Settings => self.read::<Settings>(content).map(drop),
-            Self::SensitivePaths => self.read::<SensitivePaths>(content).map(drop),
-            Self::Automation => self.read::<AutomationPolicy>(content).map(drop),
-            Self::Tools => self.read::<ToolInventory>(content).map(drop),
-            Self::Adapters => self.read::<AdapterCapabilities>(content).map(drop),
-        }
+        let fault = match self {
+            Self::Settings => self.read::<Settings>(content).1,
+            Self::SensitivePaths => self.read::<SensitivePaths>(content).1,
+            Self::Automation => self.read::<AutomationPolicy>(content).1,
+            Self::Tools => self.read::<ToolInventory>(content).1,
+            Self::Adapters => self.read::<AdapterCapabilities>(content).1,
+        };
+        fault.map_or(Ok(()), Err)
     }
 
-    fn read<T: DeserializeOwned>(self, content: &[u8]) -> Result<T, PolicyError> {
-        let read = document::from_bytes(content).and_then(|policy| match saf_canon::parse(content) {
+    /// What the file says, and what is wrong with it. One with a misspelt key gives both, so that its
+    /// other rules hold for the repair, and contracts that were compiled under it still verify.
+    fn read<T: DeserializeOwned>(self, content: &[u8]) -> (Option<T>, Option<PolicyError>) {
+        let mut policy = document::from_bytes(content);
+        let tree = match saf_canon::parse(content) {
             // In a map, serde lets the later of two keys win.
-            Err(error) if error.kind() == saf_canon::ErrorKind::DuplicateKey => Err(error.into()),
-            _ => Ok(policy),
-        });
-        read.map_err(|cause| PolicyError { file: self, cause })
+            Err(error) if error.kind() == saf_canon::ErrorKind::DuplicateKey => {
+                policy = policy.and(Err(error.into()));
+                None
+            }
+            // A key that we ignore may hold a fraction.
+            tree => tree.ok().or_else(|| document::from_bytes(content).ok()),
+        };
+        let misspelt = tree.and_then(|tree| near_miss::check(self, &tree).err());
+        let cause = misspelt.or_else(|| policy.as_ref().err().cloned());
+        (policy.ok(), cause.map(|cause| PolicyError { file: self, cause }))
     }
 
     #[expect(clippy::expect_used, reason = "a test reads each built-in file")]
@@ -116,8 +126,9 @@ impl Policy {
             faults: &mut Vec<PolicyError>,
         ) -> T {
             let content = files.iter().find(|(present, _)| *present == file);
-            let read = content.and_then(|(_, content)| file.read(content).map_err(|fault| faults.push(fault)).ok());
-            read.unwrap_or_else(|| file.built_in())
+            let (policy, fault) = content.map_or((None, None), |(_, content)| file.read(content));
+            faults.extend(fault);
+            policy.unwrap_or_else(|| file.built_in())
         }
         let mut faults = Vec::new();
         Self {
@@ -159,7 +170,8 @@ impl Policy {
 
     /// Whether pushes to the ref with this full name are protected.
     pub fn protects(&self, ref_name: &str) -> bool {
-        any_matches(&self.settings.protected_refs, &RepoPath::new(ref_name))
+        let name = RepoPath::new(ref_name);
+        self.settings.protected_refs.iter().any(|pattern| pattern.matches(&name))
     }
 }
 
@@ -188,6 +200,9 @@ mod tests {
             ("web/package-lock.json", Risk::R1),
             (".agents/HANDOFF.md", Risk::R1),
             ("docs/requirements/overview.txt", Risk::R1),
+            ("docs/lefthook.md", Risk::R1),
+            ("docs/deploy/guide.md", Risk::R1),
+            ("lefthook.yml", Risk::R2),
             ("web/package.json", Risk::R2),
             ("a/b/Auth/login.py", Risk::R2),
             (".safrs/saf.json", Risk::R2),
@@ -226,14 +241,30 @@ mod tests {
             ("", "take it out"),
             ("deploy/** ", "the space"),
             (r"deploy\**", "write `/`"),
-            ("/deploy/**", "start it without"),
             ("./deploy/**", "start it without"),
-            ("deploy/", "end it in `/**`"),
+            ("/", "write `**`"),
         ] {
             let content = serde_json::json!({"patterns": ["a", pattern]}).to_string();
             let message = with(PolicyFile::SensitivePaths, &content).faults[0].to_string();
             assert!(message.contains("`patterns[1]`") && message.contains(advice), "{message}");
         }
+    }
+
+    #[test]
+    fn an_exemption_is_read_as_in_safrs_alone() {
+        let policy = with(PolicyFile::Settings, r#"{"shared_paths": ["gen"], "secret_allowlist": ["*.{a,b}"]}"#);
+        assert!(policy.faults.is_empty() && !policy.settings.is_shared(&RepoPath::new("gen/a")));
+        assert!(!policy.settings.may_hold_secrets(&RepoPath::new("x.a")));
+        for pattern in ["gen/", "/gen/**"] {
+            let content = serde_json::json!({"shared_paths": [pattern]}).to_string();
+            assert!(with(PolicyFile::Settings, &content).faults[0].to_string().contains("would match nothing"));
+        }
+    }
+
+    #[test]
+    fn the_other_rules_of_a_file_with_a_misspelt_key_hold() {
+        let policy = with(PolicyFile::SensitivePaths, r#"{"patterns": ["a"], "minimum_risk": "R3", "Version": 1}"#);
+        assert_eq!((policy.faults.len(), policy.sensitive.classify(&RepoPath::new("a")).risk()), (1, Risk::R3));
     }
 
     #[test]

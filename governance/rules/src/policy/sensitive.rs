@@ -2,10 +2,12 @@
 
 use serde::Deserialize;
 
+use crate::change::{Change, Entry};
 use crate::document::Version1;
 use crate::path::RepoPath;
-use crate::pattern::{Pattern, any_matches};
+use crate::pattern::ProtectivePattern;
 use crate::risk::Risk;
+use crate::scope::Scope;
 
 #[derive(Clone, Debug, Deserialize)]
 pub struct SensitivePaths {
@@ -14,9 +16,9 @@ pub struct SensitivePaths {
     #[serde(default)]
     minimum_risk: Risk,
     pub review_base_ref: Option<String>,
-    patterns: Vec<Pattern>,
+    patterns: Vec<ProtectivePattern>,
     #[serde(default)]
-    verification_control_patterns: Vec<Pattern>,
+    verification_control_patterns: Vec<ProtectivePattern>,
     #[serde(default)]
     risk_overrides: Vec<RiskOverride>,
 }
@@ -24,7 +26,7 @@ pub struct SensitivePaths {
 #[derive(Clone, Debug, Deserialize)]
 struct RiskOverride {
     risk: Risk,
-    patterns: Vec<Pattern>,
+    patterns: Vec<ProtectivePattern>,
 }
 
 /// The tier of a changed path, and the rule that gives it.
@@ -43,6 +45,11 @@ impl PathRisk {
         }
     }
 
+    /// The first of `classified` that has the highest tier.
+    pub fn highest<T>(classified: impl Iterator<Item = (T, Self)>) -> Option<(T, Self)> {
+        classified.min_by_key(|(_, class)| std::cmp::Reverse(class.risk()))
+    }
+
     /// Why, as the end of a sentence about the path.
     pub fn why(self) -> String {
         match self {
@@ -55,20 +62,31 @@ impl PathRisk {
 
 impl SensitivePaths {
     pub fn classify(&self, path: &RepoPath) -> PathRisk {
-        let listed = any_matches(&self.patterns, path) || self.is_verification_control(path);
+        self.classify_by(|pattern| pattern.matches(path))
+    }
+
+    /// A submodule stands for a directory, so a pattern for all in that directory covers it too.
+    pub fn classify_change(&self, change: &Change) -> PathRisk {
+        let is_submodule = change.old.iter().chain(&change.new).any(|entry| entry.mode == Entry::SUBMODULE);
+        let directory = is_submodule.then(|| RepoPath::new([change.path.as_bytes(), &b"/"[..]].concat()));
+        self.classify_by(|pattern| pattern.matches(&change.path) || directory.iter().any(|it| pattern.matches(it)))
+    }
+
+    /// What a contract records of a write scope. Its digest must equal that of any other SAFRS tool.
+    pub fn classify_as_safrs(&self, scope: &Scope) -> PathRisk {
+        let path = scope.as_path();
+        self.classify_by(|pattern| pattern.matches_as_safrs(&path))
+    }
+
+    fn classify_by(&self, matches: impl Fn(&ProtectivePattern) -> bool) -> PathRisk {
+        let listed = self.patterns.iter().chain(&self.verification_control_patterns).any(&matches);
         let base = if listed { PathRisk::Sensitive(self.minimum_risk.max(Risk::R2)) } else { PathRisk::Ordinary };
-        let overrides = self.risk_overrides.iter().filter(|rule| any_matches(&rule.patterns, path));
+        let overrides = self.risk_overrides.iter().filter(|rule| rule.patterns.iter().any(&matches));
         overrides.map(|rule| rule.risk).max().filter(|risk| *risk > base.risk()).map_or(base, PathRisk::Override)
     }
 
     pub fn is_verification_control(&self, path: &RepoPath) -> bool {
-        any_matches(&self.verification_control_patterns, path)
-    }
-
-    /// The first of `paths` that has the highest tier among them.
-    pub fn riskiest<'p>(&self, paths: impl IntoIterator<Item = &'p RepoPath>) -> Option<(&'p RepoPath, PathRisk)> {
-        let classified = paths.into_iter().map(|path| (path, self.classify(path)));
-        classified.min_by_key(|(_, class)| std::cmp::Reverse(class.risk()))
+        self.verification_control_patterns.iter().any(|pattern| pattern.matches(path))
     }
 
     pub(super) fn stricter(&self, other: &Self) -> Self {

@@ -10,7 +10,7 @@ use super::PolicyFile;
 use crate::document::{self, Version1};
 use crate::ids::Text;
 use crate::path::RepoPath;
-use crate::pattern::{Pattern, any_matches};
+use crate::pattern::{Pattern, ProtectivePattern, any_matches};
 
 pub const DEFAULT_LEDGER_REF: &str = "refs/safrs/ledger";
 
@@ -46,7 +46,7 @@ const LOCKFILES: [&str; 24] = [
 pub struct Settings {
     version: Version1,
     #[serde(deserialize_with = "ref_patterns")]
-    pub protected_refs: Vec<Pattern>,
+    pub(super) protected_refs: Vec<ProtectivePattern>,
     pub require_task: bool,
     pub solo: bool,
     shared_paths: Exemption,
@@ -64,7 +64,7 @@ impl Default for Settings {
         let shared = lockfiles.chain([".agents/HANDOFF.md".to_owned()]);
         Self {
             version: Version1,
-            protected_refs: ["refs/heads/main", "refs/heads/master"].map(|name| name.to_owned().into()).to_vec(),
+            protected_refs: ["refs/heads/main", "refs/heads/master"].map(|name| ProtectivePattern::of_refs(name.to_owned())).to_vec(),
             require_task: false,
             solo: false,
             shared_paths: shared.map(Pattern::from).collect::<Vec<_>>().into(),
@@ -92,6 +92,11 @@ impl Settings {
         any_matches(&self.checks.memory, path)
     }
 
+    /// The patterns of the protected refs, with their braces expanded.
+    pub fn protected_ref_names(&self) -> impl Iterator<Item = &str> {
+        self.protected_refs.iter().flat_map(ProtectivePattern::spellings)
+    }
+
     pub fn ledger_ref(&self) -> &str {
         &self.ledger_ref.0
     }
@@ -116,11 +121,11 @@ impl Settings {
     }
 }
 
-fn ref_patterns<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Pattern>, D::Error> {
+fn ref_patterns<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<ProtectivePattern>, D::Error> {
     let patterns = Vec::<Pattern>::deserialize(deserializer)?;
     match patterns.iter().map(Pattern::as_str).find(|text| !text.starts_with("refs/") && !text.starts_with('*')) {
         Some(short) => Err(D::Error::custom(format!("`{short}` is not a full ref name such as refs/heads/{short}"))),
-        None => Ok(patterns),
+        None => Ok(patterns.iter().map(|it| ProtectivePattern::of_refs(it.as_str().to_owned())).collect()),
     }
 }
 

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use crate::path::RepoPath;
+use crate::pattern::glob;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Owner {
@@ -48,28 +49,12 @@ impl CodeOwners {
     /// The owners on the last line that matches. Letter case counts, unlike in the policy's patterns.
     pub fn of(&self, path: &RepoPath) -> &[Owner] {
         let path = String::from_utf8_lossy(path.as_bytes());
-        let names: Vec<Vec<char>> = path.split('/').map(|name| name.chars().collect()).collect();
-        let rule = self.0.iter().rev().find(|rule| {
-            matches(&rule.pattern, &names, |glob, name| {
-                matches(glob, name, |wanted, letter| wanted.is_none_or(|wanted| wanted == *letter))
-            })
-        });
-        rule.map_or(&[], |rule| &rule.owners)
+        self.0.iter().rev().find(|rule| rule.matches(&path)).map_or(&[], |rule| &rule.owners)
     }
 }
 
-/// A piece of a pattern: of a path, made of names, or of a name, made of letters.
-#[derive(Clone, PartialEq)]
-enum Piece<T> {
-    AnyRun,
-    One(T),
-}
-
-/// A pattern for one name. `One(None)` is `?`.
-type Glob = Vec<Piece<Option<char>>>;
-
 struct Rule {
-    pattern: Vec<Piece<Glob>>,
+    globs: Vec<String>,
     owners: Vec<Owner>,
 }
 
@@ -79,52 +64,26 @@ impl Rule {
         if line.is_empty() || line.starts_with(['#', '!']) || line.starts_with("\\#") {
             return None;
         }
-        let (mut letters, mut globs, mut glob) = (line.chars(), Vec::new(), Glob::new());
+        let (mut letters, mut pattern) = (line.chars(), String::new());
         while let Some(letter) = letters.next().filter(|letter| !matches!(letter, ' ' | '\t')) {
             match letter {
-                '/' => globs.push(std::mem::take(&mut glob)),
-                '*' => glob.push(Piece::AnyRun),
-                '?' => glob.push(Piece::One(None)),
                 '[' | ']' => return None,
-                '\\' => glob.push(Piece::One(Some(letters.next()?))),
-                _ => glob.push(Piece::One(Some(letter))),
+                '\\' => pattern.extend([letter, letters.next()?]),
+                _ => pattern.push(letter),
             }
         }
-        globs.push(glob);
-        let words = letters.as_str().split_whitespace().take_while(|word| !word.starts_with('#'));
-        Some(Self { pattern: path_pattern(globs), owners: words.map(Owner::parse).collect::<Option<_>>()? })
-    }
-}
-
-/// `globs` is the pattern split at each `/`.
-fn path_pattern(mut globs: Vec<Glob>) -> Vec<Piece<Glob>> {
-    let (star, two_stars) = (vec![Piece::AnyRun], vec![Piece::AnyRun; 2]);
-    let only_below = globs.pop_if(|last| last.is_empty()).is_some()
-        || (globs.len() > 1 && globs.ends_with(std::slice::from_ref(&two_stars)));
-    let is_anchored = globs.len() > 1;
-    // GitHub parts from gitignore here: `docs/*` does not reach into the directories that it matches.
-    let stops_here = is_anchored && !only_below && globs.last() == Some(&star);
-
-    let mut pattern = Vec::from_iter((!is_anchored).then_some(Piece::AnyRun));
-    let named = globs.into_iter().filter(|glob| !glob.is_empty());
-    pattern.extend(named.map(|glob| if glob == two_stars { Piece::AnyRun } else { Piece::One(glob) }));
-    pattern.extend(only_below.then_some(Piece::One(star)));
-    pattern.extend((!stops_here).then_some(Piece::AnyRun));
-    pattern
-}
-
-/// Goes back only to the latest `AnyRun`, so that no pattern takes exponential time.
-fn matches<P, T>(pattern: &[Piece<P>], items: &[T], fits: impl Fn(&P, &T) -> bool) -> bool {
-    let (mut piece, mut item, mut retry) = (0, 0, None);
-    while let Some(current) = items.get(item) {
-        match (pattern.get(piece), retry) {
-            (Some(Piece::AnyRun), _) => (piece, retry) = (piece + 1, Some((piece, item + 1))),
-            (Some(Piece::One(wanted)), _) if fits(wanted, current) => (piece, item) = (piece + 1, item + 1),
-            (_, Some(again)) => (piece, item) = again,
-            (_, None) => return false,
+        let mut globs = glob::of_gitignore_line(&pattern);
+        // GitHub parts from gitignore here: `docs/*` does not reach into the directories that it matches.
+        if pattern.ends_with("/*") {
+            globs.retain(|glob| !glob.ends_with("/**"));
         }
+        let words = letters.as_str().split_whitespace().take_while(|word| !word.starts_with('#'));
+        Some(Self { globs, owners: words.map(Owner::parse).collect::<Option<_>>()? })
     }
-    pattern.iter().skip(piece).all(|piece| matches!(piece, Piece::AnyRun))
+
+    fn matches(&self, path: &str) -> bool {
+        self.globs.iter().any(|it| glob::matches(it, path, glob::PATH_MODE).unwrap_or_else(|| glob::may_match(it, path)))
+    }
 }
 
 #[cfg(test)]

@@ -61,9 +61,5 @@ pub trait Record: Serialize + DeserializeOwned {
 
 /// Empty, and so equal to no digest, if `value` has no canonical form.
 fn own_digest<R: Record>(value: &Value, field: &str) -> String {
-    let mut hashed = value.clone();
-    if let Some(fields) = hashed.as_object_mut() {
-        fields.retain(|name, _| name != field && !R::UNHASHED.contains(&name.as_str()));
-    }
-    saf_canon::digest(&hashed).unwrap_or_default()
+    saf_canon::digest_without_all(value, &[&[field], R::UNHASHED].concat()).unwrap_or_default()
 }

@@ -2,22 +2,21 @@
 
 use std::collections::HashSet;
 
-use super::text::UNKNOWN;
-
 const MAX_WORDS: usize = 1024;
 const MAX_LENGTH: usize = 2048;
-/// Longer ranges are cut to their first items, which stand for the rest.
-const MAX_RANGE: usize = 16;
+
+/// The choices of a group that has no comma, or `None` if its braces stand for themselves.
+type WithoutComma = fn(&str) -> Option<Vec<String>>;
 
 /// Returns `None` if there would be too many words.
-pub fn expand(word: String) -> Option<Vec<String>> {
+pub fn expand(word: String, without_comma: WithoutComma) -> Option<Vec<String>> {
     if word.len() > MAX_LENGTH {
-        return first_group(&word).is_none().then(|| vec![word]);
+        return first_group(&word, without_comma).is_none().then(|| vec![word]);
     }
     let (mut done, mut seen, mut pending) = (Vec::new(), HashSet::new(), vec![word]);
     for _ in 0..MAX_WORDS {
         let Some(word) = pending.pop() else { return Some(done) };
-        match first_group(&word) {
+        match first_group(&word, without_comma) {
             Some((start, end, choices)) => {
                 pending.extend(choices.iter().rev().map(|choice| [&word[..start], choice, &word[end + 1..]].concat()));
             }
@@ -29,7 +28,7 @@ pub fn expand(word: String) -> Option<Vec<String>> {
 }
 
 /// Finds the first group to close, with the offsets of its braces.
-fn first_group(word: &str) -> Option<(usize, usize, Vec<String>)> {
+fn first_group(word: &str, without_comma: WithoutComma) -> Option<(usize, usize, Vec<String>)> {
     let mut open: Vec<Vec<usize>> = Vec::new();
     let mut bytes = word.bytes().enumerate();
     while let Some((at, byte)) = bytes.next() {
@@ -41,7 +40,7 @@ fn first_group(word: &str) -> Option<(usize, usize, Vec<String>)> {
                 let Some(mut marks) = open.pop() else { continue };
                 marks.push(at);
                 let choices = match marks[..] {
-                    [start, end] if end - start < 48 => range(&word[start + 1..end]),
+                    [start, end] if end - start < 48 => without_comma(&word[start + 1..end]),
                     [_, _] => None,
                     _ => Some(marks.windows(2).map(|pair| word[pair[0] + 1..pair[1]].to_owned()).collect()),
                 };
@@ -55,14 +54,20 @@ fn first_group(word: &str) -> Option<(usize, usize, Vec<String>)> {
     None
 }
 
-fn range(text: &str) -> Option<Vec<String>> {
+/// The items of a range such as `a..f`, `1..9` or `01..12`; of numbers, only the lowest `count`. A step is ignored.
+pub fn range(text: &str, count: usize) -> Option<Vec<String>> {
     let mut ends = text.split("..");
     let (first, last) = (ends.next()?, ends.next()?);
+    let is_padded = [first, last].iter().any(|end| end.len() > 1 && end.starts_with('0'));
+    let width = if is_padded { first.len().max(last.len()) } else { 0 };
     if let (Ok(first), Ok(last)) = (first.parse::<i64>(), last.parse::<i64>()) {
-        return Some((first.min(last)..=first.max(last)).take(MAX_RANGE).map(|number| number.to_string()).collect());
+        // With `MAX_WORDS` items, `expand` gives up anyway.
+        let numbers = (first.min(last)..=first.max(last)).take(count.min(MAX_WORDS));
+        return Some(numbers.map(|number| format!("{number:0width$}")).collect());
     }
     let (first, last) = (first.parse::<char>().ok()?, last.parse::<char>().ok()?);
-    let letter = |c: char| if c.is_ascii_alphabetic() { c } else { UNKNOWN }.to_string();
+    // Brackets and a backslash lie between `Z` and `a`, and must not be read as syntax.
+    let letter = |c: char| if c.is_ascii_alphabetic() { c.to_string() } else { format!("\\{c}") };
     (first.is_ascii_alphabetic() && last.is_ascii_alphabetic())
         .then(|| (first.min(last)..=first.max(last)).map(letter).collect())
 }

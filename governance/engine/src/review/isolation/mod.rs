@@ -1,0 +1,205 @@
+//! Makes a `verify` command test the checkout that it runs in.
+//!
+//! The command inherits the user's environment, which was set up for the user's own checkout. Left
+//! as it is, that would have a branch pass by running the code of another.
+
+mod others;
+mod python;
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use saf_repo::{Id, Repo};
+use tempfile::TempDir;
+
+use self::others::OtherCheckouts;
+use self::python::PythonHook;
+use crate::{Error, Result, process};
+
+/// Cargo tells by a file's time whether to build, so in a shared directory it may run what another checkout built.
+const CARGO_DIRECTORIES: [(&str, &str); 3] =
+    [("CARGO_TARGET_DIR", "target-dir"), ("CARGO_BUILD_TARGET_DIR", ""), ("CARGO_BUILD_BUILD_DIR", "build-dir")];
+/// What may end a path inside a list, an option or a line of shell.
+const DELIMITERS: [char; 16] = [' ', '\t', '\n', ':', ';', ',', '=', '"', '\'', '(', ')', '&', '|', '<', '>', '*'];
+/// How many delimiters a path may itself hold.
+const MAX_DELIMITERS: usize = 6;
+
+/// Where to make checkouts: the temporary directory, unless that is in a work tree. Node, Cargo and
+/// pytest search the directories above their own, and would find that work tree's files.
+pub fn directory_for_checkouts(repo: &Repo) -> Result<PathBuf> {
+    let missing = |error| Error::cannot_check(format!("there is no temporary directory: {error}"));
+    let usual = dunce::canonicalize(std::env::temp_dir()).map_err(missing)?;
+    let tops = others::tops(repo)?;
+    let mut candidates = [usual].into_iter().chain(["/tmp", "/var/tmp"].into_iter().flat_map(dunce::canonicalize));
+    candidates.find(|directory| !tops.iter().any(|top| directory.starts_with(top))).ok_or_else(|| {
+        Error::cannot_check("the temporary directory is in a work tree of this repository; set it to one outside")
+    })
+}
+
+type Variables = BTreeMap<OsString, OsString>;
+
+pub(super) struct Environment<'a> {
+    variables: Variables,
+    python: PythonHook<'a>,
+}
+
+impl Environment<'_> {
+    pub fn withhold(&mut self, is_withheld: impl Fn(&str) -> bool) {
+        self.variables.retain(|name, _| !name.to_str().is_some_and(&is_withheld));
+    }
+
+    pub fn command(&self, argv: &[String], directory: &Path) -> Command {
+        let mut command = process::command(argv, directory);
+        command.env_clear().envs(&self.variables);
+        command
+    }
+
+    /// How the finished command `argv` has tested another checkout all the same, as the end of a sentence about it.
+    pub fn find_other_checkout(&self, argv: &[String], directory: &Path) -> Option<String> {
+        self.python.find_other_checkout(argv, directory, |probe| self.command(probe, directory))
+    }
+}
+
+/// Leads the `verify` commands in one checkout away from all others.
+pub struct Isolation {
+    others: OtherCheckouts,
+    scratch: TempDir,
+}
+
+impl Isolation {
+    /// `checkout` is one that [`Repo::check_out`] has made, and has the files of `commit`.
+    pub fn new(repo: &Repo, checkout: &Path, commit: Id) -> Result<Self> {
+        let scratch = tempfile::tempdir_in(checkout.parent().unwrap_or(checkout)).map_err(Error::cannot_check)?;
+        Ok(Self { others: OtherCheckouts::new(repo, checkout, commit)?, scratch })
+    }
+
+    /// `argv` with our paths in the place of other checkouts'.
+    pub(super) fn redirect(&self, argv: &[String]) -> io::Result<Vec<String>> {
+        argv.iter().map(|word| self.redirect_text(word)).collect()
+    }
+
+    /// The environment for one command.
+    pub(super) fn environment(&self) -> io::Result<Environment<'_>> {
+        let mut variables = self.redirect_variables()?;
+        Ok(Environment { python: PythonHook::install(self.new_directory()?, &self.others, &mut variables)?, variables })
+    }
+
+    fn new_directory(&self) -> io::Result<PathBuf> {
+        Ok(tempfile::tempdir_in(&self.scratch)?.keep())
+    }
+
+    fn redirect_variables(&self) -> io::Result<Variables> {
+        let mut variables = Variables::from_iter(std::env::vars_os());
+        variables.retain(|name, _| !saf_repo::REPOSITORY_VARIABLES.iter().any(|it| name == it));
+        // A home directory may be a work tree too, but programs look there for their own files.
+        for (name, value) in variables.iter_mut().filter(|(name, _)| *name != "HOME" && *name != "USERPROFILE") {
+            if let Some(text) = value.to_str() {
+                *value = self.redirect_text(text)?.into();
+            }
+            if name.eq_ignore_ascii_case("PATH") {
+                *value = self.redirect_programs(value)?;
+            }
+        }
+        let cargo_home = std::env::var_os("CARGO_HOME").map(PathBuf::from);
+        let config = cargo_home.or_else(|| Some(std::env::home_dir()?.join(".cargo"))).map(|it| it.join("config.toml"));
+        let config = config.and_then(|file| std::fs::read_to_string(file).ok()).unwrap_or_default();
+        for (name, key) in CARGO_DIRECTORIES {
+            let is_configured = || !key.is_empty() && config.lines().any(|line| line.trim_start().starts_with(key));
+            if std::env::var_os(name).map_or_else(is_configured, |value| Path::new(&value).is_absolute()) {
+                variables.insert(name.into(), self.scratch.path().join("cargo").into());
+            }
+        }
+        Ok(variables)
+    }
+
+    /// `text` with each absolute path in it that leads into another checkout replaced.
+    fn redirect_text(&self, text: &str) -> io::Result<String> {
+        let (mut redirected, mut rest) = (String::new(), text);
+        while !rest.is_empty() {
+            let (length, replacement) = self.redirect_start(rest)?.unwrap_or_else(|| {
+                (rest.find(DELIMITERS).map_or(rest.len(), |delimiter| delimiter + 1), None)
+            });
+            redirected.push_str(&replacement.map_or(rest[..length].into(), |path| path.to_string_lossy().into_owned()));
+            rest = &rest[length..];
+        }
+        Ok(redirected)
+    }
+
+    /// The length of the path that `text` starts with, if it does, and what is to replace it.
+    fn redirect_start(&self, text: &str) -> io::Result<Option<(usize, Option<PathBuf>)>> {
+        if !Path::new(text).is_absolute() {
+            return Ok(None);
+        }
+        let ends = text.match_indices(DELIMITERS).map(|(end, _)| end).chain([text.len()]);
+        for end in Vec::from_iter(ends.take(MAX_DELIMITERS + 1)).into_iter().rev() {
+            let path = Path::new(&text[..end]);
+            let ours = match self.others.counterpart(path) {
+                None if path.ends_with("node_modules") => self.redirect_packages(path)?,
+                ours => ours,
+            };
+            if ours.is_some() || (path.is_absolute() && path.exists()) {
+                // Joining nothing keeps a last slash, which a wildcard or a variable may follow.
+                return Ok(Some((end, ours.map(|ours| if text[..end].ends_with('/') { ours.join("") } else { ours }))));
+            }
+        }
+        Ok(None)
+    }
+
+    /// A stand-in for `node_modules`, if that has links to another checkout's own packages.
+    fn redirect_packages(&self, directory: &Path) -> io::Result<Option<PathBuf>> {
+        let mut packages = Vec::new();
+        for entry in entries(directory) {
+            let is_group = entry.file_name().is_some_and(|name| name == ".bin" || name.to_string_lossy().starts_with('@'));
+            if is_group { packages.extend(entries(&entry)) } else { packages.push(entry) }
+        }
+        if !packages.iter().any(|package| self.link_counterpart(package).is_some()) {
+            return Ok(None);
+        }
+        let stand_in = self.new_directory()?.join("node_modules");
+        for package in packages {
+            let target = self.link_counterpart(&package).unwrap_or_else(|| package.clone());
+            link(&target, &stand_in.join(package.strip_prefix(directory).map_err(io::Error::other)?))?;
+        }
+        Ok(Some(stand_in))
+    }
+
+    /// Puts our own programs before each directory of `PATH` that has links to another checkout's.
+    fn redirect_programs(&self, path: &OsStr) -> io::Result<OsString> {
+        let mut directories = Vec::new();
+        for directory in std::env::split_paths(path) {
+            let links = entries(&directory).filter_map(|it| Some((self.link_counterpart(&it)?, it.file_name()?.to_owned())));
+            let links = Vec::from_iter(links);
+            if directory.is_absolute() && !links.is_empty() {
+                let ours = self.new_directory()?;
+                links.iter().try_for_each(|(target, name)| link(target, &ours.join(name)))?;
+                directories.push(ours);
+            }
+            directories.push(directory);
+        }
+        std::env::join_paths(directories).map_err(io::Error::other)
+    }
+
+    fn link_counterpart(&self, path: &Path) -> Option<PathBuf> {
+        path.is_symlink().then(|| self.others.counterpart(path)).flatten()
+    }
+}
+
+fn entries(directory: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    directory.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+fn link(target: &Path, link: &Path) -> io::Result<()> {
+    link.parent().map(std::fs::create_dir_all).transpose()?;
+    #[cfg(unix)]
+    let made = std::os::unix::fs::symlink(target, link);
+    #[cfg(windows)]
+    let made = match target.is_file() {
+        true => std::os::windows::fs::symlink_file(target, link),
+        false => std::os::windows::fs::symlink_dir(target, link),
+    };
+    let cause = |error| format!("cannot link to `{}` in place of another checkout's: {error}", target.display());
+    made.map_err(|error| io::Error::other(cause(error)))
+}

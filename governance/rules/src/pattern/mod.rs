@@ -1,0 +1,83 @@
+//! Patterns of paths and refs.
+
+pub mod braces;
+pub mod glob;
+mod protective;
+#[cfg(test)]
+mod tests;
+
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
+
+pub use self::protective::ProtectivePattern;
+use crate::path::{RepoPath, fold};
+
+/// A pattern as SAFRS reads it: letter case is ignored, `*` and `**` both cross `/`, and a leading
+/// `**/` also matches at the root. Every other character stands for itself.
+///
+/// Contract digests and exemptions depend on this meaning, so it must never match more or less.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Pattern {
+    text: String,
+    folded: String,
+}
+
+impl Pattern {
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
+
+    pub fn matches(&self, path: &RepoPath) -> bool {
+        let matches = |pattern| glob::matches_stars(pattern, path.folded());
+        matches(&self.folded) || self.folded.strip_prefix("**/").is_some_and(matches)
+    }
+}
+
+impl From<String> for Pattern {
+    fn from(text: String) -> Self {
+        Self { folded: fold(&text), text }
+    }
+}
+
+impl<'de> Deserialize<'de> for Pattern {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        read_spelling(deserializer, |text| {
+            if text.contains('\\') {
+                Some(WRITE_SLASH)
+            } else if text.starts_with('/') {
+                Some("start it without `/`")
+            } else {
+                text.ends_with('/').then_some("end it in `/**` for all that a directory holds")
+            }
+        })
+        .map(Self::from)
+    }
+}
+
+const WRITE_SLASH: &str = "write `/` for `\\`";
+
+/// Refuses the spellings that match no path of Git's, since the rule would be off without a word.
+/// `more_advice` finds those that only one kind of pattern cannot use.
+fn read_spelling<'de, D: Deserializer<'de>>(
+    deserializer: D,
+    more_advice: fn(&str) -> Option<&'static str>,
+) -> Result<String, D::Error> {
+    let text = String::deserialize(deserializer)?;
+    let advice = if text.is_empty() {
+        Some("take it out")
+    } else if text.trim() != text {
+        Some("take out the space around it")
+    } else if text.starts_with("./") {
+        Some("start it without `./`")
+    } else {
+        more_advice(&text)
+    };
+    match advice {
+        Some(advice) => Err(D::Error::custom(format!("the pattern `{text}` would match nothing; {advice}"))),
+        None => Ok(text),
+    }
+}
+
+pub fn any_matches(patterns: &[Pattern], path: &RepoPath) -> bool {
+    patterns.iter().any(|pattern| pattern.matches(path))
+}
