@@ -21,7 +21,7 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          # maturin audits the module but not the saf binary, so the tag names the runner's own glibc.
+          # maturin audits the module but not saf's programs, so the tag names the runner's own glibc.
           - { name: linux-x86_64, os: ubuntu-22.04, maturin: --compatibility manylinux_2_35 }
           - { name: linux-aarch64, os: ubuntu-22.04-arm, maturin: --compatibility manylinux_2_35 }
           - { name: macos-aarch64, os: macos-15 }

@@ -12,10 +12,10 @@
 
 #![expect(unsafe_code, reason = "PyO3 has no borrowing iterator for a dict or a list")]
 
+use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBytes, PyCFunction, PyDict, PyInt, PyList, PySlice, PyString};
-use pyo3::ffi;
 
 /// An object that lives as long as the reader `'s` does.
 pub type Object<'s> = Borrowed<'s, 's, PyAny>;

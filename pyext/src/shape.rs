@@ -39,7 +39,9 @@ impl<'s> Shape<'s> {
                 other => return self.learn(reader, index, other.into_iter().chain(members), depth),
             }
         }
-        members.next().map_or(Ok(true), |more| self.learn(reader, self.members.len(), [more].into_iter().chain(members), depth))
+        members
+            .next()
+            .map_or(Ok(true), |more| self.learn(reader, self.members.len(), [more].into_iter().chain(members), depth))
     }
 
     /// In canonical order: what comes before each value, its key, and the value.

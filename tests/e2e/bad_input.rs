@@ -102,6 +102,16 @@ fn dense_json_takes_little_memory_or_is_refused() {
     here.sh("saf evidence verify dense.json").exits(1).says("at most 5000000");
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_record_that_would_not_fit_in_memory_is_refused() {
+    let here = Sandbox::new().repository("here");
+    here.write("dense.json", format!(r#"{{"tools": [{}{{}}]}}"#, r#"{"id": "a"},"#.repeat(500_000)));
+    for command in ["contract compile", "evidence verify"] {
+        here.sh(&format!("ulimit -v 200000 && saf {command} dense.json")).exits(1).says("too large for the memory");
+    }
+}
+
 #[test]
 fn an_event_file() {
     let here = Sandbox::new().directory("here");

@@ -54,6 +54,7 @@ mod no_way_round;
 mod operations;
 mod push_records;
 mod races;
+mod risk_patterns;
 mod server;
 mod shapes;
 #[cfg(unix)]
@@ -64,13 +65,15 @@ mod state_permissions;
 mod state_repair;
 mod task_histories;
 mod tasks;
+#[cfg(unix)]
+mod timeouts;
 mod unchecked;
+#[cfg(unix)]
+mod verified_checkout;
 #[cfg(unix)]
 mod with_git_lfs;
 #[cfg(unix)]
 mod with_newest_git;
-#[cfg(unix)]
-mod timeouts;
 #[cfg(unix)]
 mod workspace;
 #[cfg(unix)]

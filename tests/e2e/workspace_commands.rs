@@ -167,3 +167,11 @@ fn no_output_shows_a_file_that_could_not_be_read() {
     ana.write("../b.json", r#"{"version": 1, "edits": [{"kind": "create_file", "path": "a", "content": ""}]}"#);
     ana.workspace("apply ../b.json").fails(1, "VALIDATION_FAILED").never_says("marlin");
 }
+
+#[test]
+fn a_declared_persistent_process_outlives_its_output() {
+    let ana = clone_with(json!({"commands": [{"argv": ["sh"], "effects": ["starts_persistent_processes"]}]}));
+    let server = "until [ -e ../go ]; do sleep 0.05; done; seq 100000; seq 100000 >&2; touch ../alive";
+    ana.write("serve.sh", format!("({server}) &")).workspace("run --approve -- sh serve.sh").ok();
+    ana.sh("touch ../go; for _ in $(seq 600); do [ -e ../alive ] && exit; sleep 0.05; done; exit 1").ok();
+}

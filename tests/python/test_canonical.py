@@ -160,3 +160,20 @@ print(peak() - before, len(safrs_canon.canonicalize(value).encode()))
 """
     added, size = map(int, subprocess.check_output([sys.executable, "-c", program]).split())
     assert added < size / 10
+
+
+def test_a_replaced_strict_handler_is_never_called():
+    program = """
+import codecs, safrs_canon
+value = [["x" * 100, {"\\ud800": 1}], ["\\ud800" * 9000], ["\\ud800", "y" * 100]]
+safrs_canon.canonicalize(["é"])
+codecs.register_error("strict", lambda error: (value.clear(), print("called"), ("?", error.end))[-1])
+for item in value:
+    try:
+        print(safrs_canon.canonicalize(item))
+    except safrs_canon.CanonError as error:
+        assert "surrogate" in str(error), error
+assert safrs_canon.canonicalize({"é": "ü" * 9000}) == '{"é":"' + "ü" * 9000 + '"}'
+"""
+    finished = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=False)
+    assert (finished.returncode, finished.stdout, finished.stderr) == (0, "", "")

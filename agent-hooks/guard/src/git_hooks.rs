@@ -17,7 +17,7 @@ pub fn restore_before(cx: &Context, action: &Action) -> Vec<Objection> {
     let mut problems = install::inspect(&cx.repo).map(|found| found.problems).unwrap_or_default();
     problems.truncate(1);
     for problem in &mut problems {
-        problem.message += &format!(", and saf {cause}");
+        problem.message += &format!("; {cause}");
     }
     problems.iter().map(|problem| Objection::from_problem(Code::CannotCheck, problem)).collect()
 }

@@ -48,7 +48,7 @@ pub fn run(ui: &Ui, args: &Args) -> Result<ExitCode> {
     let solo = args.solo || (!ui.json && setup::may_be_solo(&cx)? && says_yes());
     let _progress = ui.progress("asking the remote");
     let mut setup = setup::init(&cx, solo)?;
-    let mut notes = install::install(&cx.repo).map_err(Error::cannot_check)?;
+    let mut notes = install::install(&cx.repo)?;
     let workflows = args.github.then(|| workflows::install(&cx)).transpose()?;
 
     let mut lines: Vec<_> = setup.written.iter().map(|path| format!("Wrote {path}")).collect();
@@ -97,7 +97,7 @@ pub fn run(ui: &Ui, args: &Args) -> Result<ExitCode> {
 }
 
 fn init_server(ui: &Ui, cx: &Context) -> Result<ExitCode> {
-    let notes = install::install(&cx.repo).map_err(Error::cannot_check)?;
+    let notes = install::install(&cx.repo)?;
     let inactive = hook_health::examine()?.problems;
     if !inactive.is_empty() {
         return Err(Error::refused(inactive));

@@ -1,7 +1,7 @@
 use std::process::ExitCode;
 
 use saf_engine::status::{LedgerAge, Status, status};
-use saf_engine::{Context, Error, Result};
+use saf_engine::{Context, Result};
 use saf_git_hooks::install;
 use saf_rules::time::rough_duration;
 
@@ -12,7 +12,7 @@ const MOST_LISTED: usize = 20;
 pub fn run(ui: &Ui) -> Result<ExitCode> {
     let cx = Context::discover()?;
     let mut status = status(&cx)?;
-    status.problems.extend(install::inspect(&cx.repo).map_err(Error::cannot_check)?.problems);
+    status.problems.extend(install::inspect(&cx.repo)?.problems);
     ui.report(ok_with(&status), lines(&status))?;
     if !ui.json {
         ui.warn("needs attention", &status.problems);

@@ -11,7 +11,7 @@ use crate::ui::Ui;
 
 pub fn run(ui: &Ui) -> Result<ExitCode> {
     let cx = Context::discover()?;
-    let mut notes = install::uninstall(&cx.repo).map_err(Error::cannot_check)?;
+    let mut notes = install::uninstall(&cx.repo)?;
     saf_git_hooks::hand_back_to_lfs(&cx.repo);
     setup::uninstall(&cx)?;
     let mut faults = Vec::new();

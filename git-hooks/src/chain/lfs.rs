@@ -59,7 +59,7 @@ pub fn install_other_hooks(repo: &Repo, dir: &HooksDir) -> io::Result<()> {
     let mut setting = OsString::from("core.hooksPath=");
     setting.push(scratch.path());
     Git::as_configured(["-c".into(), setting]).args(["lfs", "update"]).run().map_err(io::Error::other)?;
-    files::create_dir(&place).map_err(io::Error::other)?;
+    saf_store::create_directory(&place).map_err(io::Error::other)?;
     for hook in OTHER_HOOKS.iter().filter(|hook| !files::is_present(&place.join(hook))) {
         std::fs::rename(scratch.path().join(hook), place.join(hook))?;
     }

@@ -104,7 +104,7 @@ impl<'a> Invocation<'a> {
         let Some(dir) = self.dir().filter(|dir| !self.is_called_by_previous_hook(dir)) else { return Ok(Vec::new()) };
         let mut hooks = Vec::from_iter(files::runnable(&dir.kept().join(self.hook)));
         if dir.forwards() {
-            let target = forward_target::current(dir.layout()).map_err(io::Error::other)?;
+            let target = forward_target::current(dir.layout()).map_err(|error| io::Error::other(error.to_string()))?;
             hooks.extend(files::runnable(&target.join(self.hook)));
         } else if !hooks.is_empty() {
             // Siblings come and go after the install. A read-only repository keeps the ones it has.

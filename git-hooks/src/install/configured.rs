@@ -2,10 +2,11 @@
 //! and an older Git ignores them.
 
 use bstr::ByteSlice;
+use saf_engine::Result;
 use saf_repo::{Git, Repo};
 use saf_store::STATE_DIRECTORY;
 
-use super::files::{self, Result};
+use super::files;
 use super::hook_file;
 use super::layout::Layout;
 

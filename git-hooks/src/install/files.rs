@@ -5,22 +5,11 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 
+use saf_engine::{Error, Result};
+use saf_store::if_present;
 use serde::{Deserialize, Serialize};
 
 use super::names;
-
-/// Why hooks could not be installed, removed or inspected.
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error("cannot {action} `{}`: {cause}", path.display())]
-    File { action: &'static str, path: PathBuf, cause: io::Error },
-    #[error(transparent)]
-    Repo(#[from] saf_repo::Error),
-    #[error(transparent)]
-    Store(#[from] saf_store::Error),
-}
-
-pub type Result<T> = std::result::Result<T, Error>;
 
 /// Names the file and what was being done to it.
 pub trait OrCannot<T> {
@@ -29,7 +18,7 @@ pub trait OrCannot<T> {
 
 impl<T> OrCannot<T> for io::Result<T> {
     fn or_cannot(self, action: &'static str, path: &Path) -> Result<T> {
-        self.map_err(|cause| Error::File { action, path: path.to_owned(), cause })
+        self.map_err(|cause| Error::cannot_check(format!("cannot {action} `{}`: {cause}", path.display())))
     }
 }
 
@@ -92,28 +81,16 @@ pub fn unused_name(path: &Path) -> PathBuf {
 
 /// Replaces an executable file in one step, so that a hook that is running from it goes on.
 pub fn write_program(path: &Path, content: &[u8]) -> Result<()> {
-    let next = path.with_added_extension("next");
-    saf_store::replace_file(&next, content)?;
-    #[cfg(unix)]
-    {
-        use std::os::unix::fs::PermissionsExt;
-        let mode = fs::metadata(&next).or_cannot("read", &next)?.permissions().mode();
-        fs::set_permissions(&next, PermissionsExt::from_mode(mode | (mode & 0o444) >> 2)).or_cannot("write", &next)?;
-    }
-    replace_program(&next, path)
+    retire(path);
+    Ok(saf_store::replace_executable_file(path, content)?)
 }
 
 /// On Windows a running program cannot be replaced, but it can be renamed. The next replacement deletes it.
-pub fn replace_program(next: &Path, path: &Path) -> Result<()> {
+pub fn retire(path: &Path) {
     if cfg!(windows) && path.exists() {
         let retired = path.with_added_extension("retired");
         let _ = (fs::remove_file(&retired), fs::rename(path, &retired), fs::remove_file(&retired));
     }
-    rename(next, path)
-}
-
-pub fn create_dir(path: &Path) -> Result<()> {
-    fs::create_dir_all(path).or_cannot("create", path)
 }
 
 pub fn rename(from: &Path, to: &Path) -> Result<()> {
@@ -132,46 +109,10 @@ pub fn remove_dir_if_empty(path: &Path) {
 }
 
 pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
-    Ok(saf_store::replace_file(path, &serde_json::to_vec(value).map_err(io::Error::other).or_cannot("write", path)?)?)
+    Ok(saf_store::replace_file(path, &serde_json::to_vec(value).map_err(Error::cannot_check)?)?)
 }
 
 /// `None` if the file is absent or damaged.
 pub fn read_json<T: serde::de::DeserializeOwned>(path: &Path) -> Option<T> {
     serde_json::from_slice(&fs::read(path).ok()?).ok()
-}
-
-fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
-    match result {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        result => result.map(Some),
-    }
-}
-
-/// Stores a path in JSON: as text where it is text, else in the platform's own form.
-pub mod stored_path {
-    use std::ffi::OsString;
-    use std::path::{Path, PathBuf};
-
-    use serde::{Deserialize, Deserializer, Serialize, Serializer};
-
-    #[derive(Deserialize)]
-    #[serde(untagged)]
-    enum Stored {
-        Text(PathBuf),
-        Raw(OsString),
-    }
-
-    pub fn serialize<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
-        match path.to_str() {
-            Some(text) => text.serialize(serializer),
-            None => path.as_os_str().serialize(serializer),
-        }
-    }
-
-    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<PathBuf, D::Error> {
-        Ok(match Stored::deserialize(deserializer)? {
-            Stored::Text(path) => path,
-            Stored::Raw(path) => path.into(),
-        })
-    }
 }

@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use saf_engine::Result;
 use saf_store::STATE_DIRECTORY;
 use serde::{Deserialize, Serialize};
 
-use super::files::{self, Result, Stamp};
+use super::files::{self, Stamp};
 use super::hooks_path::HooksPath;
 use super::layout::Layout;
 use super::names::WORKTREE_CONFIG;
@@ -13,14 +14,12 @@ use super::names::WORKTREE_CONFIG;
 /// One worktree's answer, which holds until a file that it came from changes.
 #[derive(Serialize, Deserialize)]
 struct Cache {
-    #[serde(with = "files::stored_path")]
     directory: PathBuf,
     sources: Vec<Source>,
 }
 
 #[derive(Serialize, Deserialize)]
 struct Source {
-    #[serde(with = "files::stored_path")]
     file: PathBuf,
     stamp: Option<Stamp>,
 }
@@ -52,7 +51,7 @@ pub fn current(layout: &Layout) -> Result<PathBuf> {
     let origin = configured.users().and_then(|setting| setting.file.clone());
     sources.extend(origin.map(Source::now));
     let cache = Cache { directory: of(layout, &configured), sources };
-    // In a read-only repository, Git is asked every time.
+    // In a read-only repository, or one whose path is not UTF-8, Git is asked every time.
     let _ = files::write_json(&cache_file(git_dir), &cache);
     Ok(cache.directory)
 }

@@ -7,9 +7,10 @@ use std::fs;
 use std::path::Path;
 
 use bstr::ByteSlice;
+use saf_engine::Result;
 use saf_store::STATE_DIRECTORY;
 
-use super::files::{self, OrCannot, Result, Stamp};
+use super::files::{self, OrCannot, Stamp};
 use super::layout::{HooksDir, Layout};
 use super::program;
 
@@ -65,5 +66,6 @@ fn link(layout: &Layout, file: &Path) -> Result<()> {
     fs::hard_link(layout.copy(), &next)
         .or_else(|_| fs::copy(layout.copy(), &next).map(drop))
         .or_cannot("create", file)?;
-    files::replace_program(&next, file)
+    files::retire(file);
+    files::rename(&next, file)
 }

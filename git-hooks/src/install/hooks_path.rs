@@ -4,10 +4,10 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
+use saf_engine::Result;
 use saf_repo::Git;
 use saf_store::STATE_DIRECTORY;
 
-use super::files::Result;
 use super::layout::HOOKS_DIR;
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -5,9 +5,10 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
+use saf_engine::Result;
 use saf_store::STATE_DIRECTORY;
 
-use super::files::{self, OrCannot, Result};
+use super::files::{self, OrCannot};
 use super::hooks_path::{HooksPath, Scope};
 use super::layout::{HOOKS_DIR, Layout};
 use super::names::WORKTREE_CONFIG;

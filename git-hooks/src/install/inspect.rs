@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
+use saf_engine::Result;
 use saf_repo::Repo;
 use saf_rules::problem::{Code, Problem};
 
-use super::files::{self, Result};
+use super::files;
 use super::hooks_path::{HooksPath, Scope, Setting};
 use super::layout::{HooksDir, Layout};
 use super::names::{HOOKS, SERVER_HOOK, WORKTREE_CONFIG};

@@ -7,14 +7,16 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use super::files::{self, OrCannot, Result, Stamp};
+use saf_engine::Result;
+
+use super::files::{self, OrCannot, Stamp};
 use super::layout::{HOOKS_DIR, HooksDir};
 use super::names::HOOKS;
 use super::slot;
 
 /// Moves `file` in as `name`. An earlier hook of that name stops running, as it would have without saf.
 pub fn keep(dir: &HooksDir, file: &Path, name: impl AsRef<OsStr>, notes: &mut Vec<String>) -> Result<()> {
-    files::create_dir(&dir.kept())?;
+    saf_store::create_directory(&dir.kept())?;
     let place = dir.kept().join(name.as_ref());
     if files::is_present(&place) && !files::same_content(&place, file) {
         set_aside(dir, &place, notes)?;
@@ -31,7 +33,7 @@ pub fn dissolve(dir: &HooksDir, notes: &mut Vec<String>) -> Result<()> {
         } else if files::is_present(&place) {
             set_aside(dir, &file, notes)?;
         } else {
-            files::create_dir(dir.path())?;
+            saf_store::create_directory(dir.path())?;
             files::rename(&file, &place)?;
         }
     }

@@ -3,9 +3,9 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
+use saf_engine::Result;
 use saf_store::STATE_DIRECTORY;
 
-use super::files::Result;
 use super::names;
 
 pub const HOOKS_DIR: &str = "hooks";

@@ -20,10 +20,9 @@ pub(crate) mod slot;
 
 use std::path::{Path, PathBuf};
 
+use saf_engine::Result;
 use saf_repo::Repo;
 
-pub use self::files::Error;
-use self::files::Result;
 use self::hooks_path::{HooksPath, Scope};
 pub use self::inspect::{Inspection, inspect};
 use self::layout::{HooksDir, Layout};
@@ -135,7 +134,7 @@ fn take_standard_directory(layout: &Layout, hooks: &[&str], top: Option<&Path>, 
     let dir = layout.standard_hooks();
     if !files::is_present(dir.path()) {
         saf_store::replace_file(&layout.state(CREATED_MARK), b"")?;
-        files::create_dir(dir.path())?;
+        saf_store::create_directory(dir.path())?;
     }
     hooks.iter().try_for_each(|hook| slot::take(&dir, hook, top, notes))?;
     kept::mirror_siblings(&dir)
@@ -162,7 +161,7 @@ fn hooks_to_forward(target: &Path) -> impl Iterator<Item = &'static str> {
 
 fn start_forwarding(repo: &Repo, layout: &Layout, target: &Path, notes: &mut Vec<String>) -> Result<()> {
     let dir = layout.forwarding_hooks();
-    files::create_dir(dir.path())?;
+    saf_store::create_directory(dir.path())?;
     // The replacing hooks serve incoming pushes, which Git runs from the Git directory.
     let wanted = Vec::from_iter(hooks_to_forward(&repo.git_dir().join(target)));
     for hook in names::all_hooks() {

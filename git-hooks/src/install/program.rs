@@ -6,10 +6,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use bstr::ByteSlice;
+use bstr::{BString, ByteSlice};
+use saf_engine::Result;
 use serde::{Deserialize, Serialize};
 
-use super::files::{self, OrCannot, Result, Stamp};
+use super::files::{self, OrCannot, Stamp};
 use super::layout::Layout;
 use super::names;
 
@@ -27,8 +28,7 @@ pub fn is_saf(content: &[u8]) -> bool {
 struct Record {
     format: u32,
     /// The installed `saf`, by the path that it was started with.
-    #[serde(with = "files::stored_path")]
-    source: PathBuf,
+    source: BString,
     /// Those of the programs there, when the copy was made.
     #[serde(default)]
     stamps: [Option<Stamp>; 2],
@@ -43,6 +43,10 @@ impl Record {
 
     fn read(layout: &Layout) -> Option<Self> {
         files::read_json(&Self::path(layout))
+    }
+
+    fn source(&self) -> PathBuf {
+        self.source.to_path_lossy().into_owned()
     }
 }
 
@@ -74,12 +78,10 @@ pub fn staleness(layout: &Layout) -> Option<String> {
     let running = std::env::current_exe().ok().and_then(|path| size(stamps(&path)));
     Some(match Record::read(layout) {
         _ if version_of(&layout.copy()).is_none() => "does not run on this machine".to_owned(),
-        Some(Record { source, .. }) if !source.exists() => {
-            format!("is of `{}`, which is gone, so they miss upgrades", source.display())
+        Some(record) if !record.source().exists() => {
+            format!("is of `{}`, which is gone, so they miss upgrades", record.source)
         }
-        Some(record) if record.stamps == stamps(&record.source) && running == size(record.stamps) => {
-            return None;
-        }
+        Some(record) if record.stamps == stamps(&record.source()) && running == size(record.stamps) => return None,
         _ => "is of another build".to_owned(),
     })
 }
@@ -87,20 +89,20 @@ pub fn staleness(layout: &Layout) -> Option<String> {
 /// The record, if this process is the copy that it describes and the saf that it came from is still there.
 fn own_record(layout: &Layout) -> Option<Record> {
     let is_the_copy = std::env::current_exe().is_ok_and(|running| Stamp::of(&running) == Stamp::of(&layout.copy()));
-    Record::read(layout).filter(|record| is_the_copy && record.source.exists())
+    Record::read(layout).filter(|record| is_the_copy && record.source().exists())
 }
 
 /// The installed saf, if it has changed since the copy was made. A saf that stands in for a copy from another
 /// machine gets `None`, and so leaves that alone.
 pub fn upgraded_source(layout: &Layout) -> Option<PathBuf> {
-    Record::read(layout).filter(|record| stamps(&record.source) != record.stamps)?;
-    own_record(layout).map(|record| record.source).filter(|source| !files::same_place(source, &layout.copy()))
+    Record::read(layout).filter(|record| stamps(&record.source()) != record.stamps)?;
+    own_record(layout).map(|record| record.source()).filter(|source| !files::same_place(source, &layout.copy()))
 }
 
 /// Copies the program from `source`, unless the copy is already that. A half-written upgrade is refused.
 pub fn install(layout: &Layout, source: PathBuf, notes: &mut Vec<String>) -> Result<()> {
     let ([hook, saf], stamps) = (programs(&source), stamps(&source));
-    let is_known = Record::read(layout).is_some_and(|record| record.source == source && record.stamps == stamps);
+    let is_known = Record::read(layout).is_some_and(|record| record.source() == source && record.stamps == stamps);
     if is_known && damage(layout).is_none() && version_of(&layout.copy()).is_some() {
         return Ok(());
     }
@@ -111,6 +113,7 @@ pub fn install(layout: &Layout, source: PathBuf, notes: &mut Vec<String>) -> Res
     files::write_program(&layout.copy(), &content)?;
     // `hook.sh` leaves this where the copy has failed to start.
     files::remove(&layout.bin().join("saf.shared"))?;
+    let source = source.as_os_str().as_encoded_bytes().into();
     files::write_json(&Record::path(layout), &Record { format: FORMAT, source, stamps, size: content.len() as u64 })
 }
 
@@ -135,7 +138,7 @@ fn rescue(layout: &Layout, notes: &mut Vec<String>) -> Result<()> {
 /// upgrade, while the file behind it stays old or disappears.
 pub fn source(layout: &Layout) -> Result<PathBuf> {
     if let Some(record) = own_record(layout) {
-        return Ok(record.source);
+        return Ok(record.source());
     }
     let running = std::env::current_exe().or_cannot("find", Path::new("saf"))?;
     let typed = PathBuf::from(std::env::args_os().next().unwrap_or_default());

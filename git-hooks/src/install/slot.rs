@@ -2,7 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::files::{self, Result};
+use saf_engine::Result;
+
+use super::files;
 use super::layout::HooksDir;
 use super::names::{self, LEGACY, OLD};
 use super::{hook_file, kept, managers};

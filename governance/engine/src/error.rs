@@ -1,5 +1,7 @@
 //! The three ways in which a command can fail to say yes.
 
+use std::fmt;
+
 use saf_rules::contract::ContractError;
 use saf_rules::problem::{Code, Problem};
 use saf_rules::quote::shell;
@@ -40,6 +42,13 @@ impl Error {
 
     pub fn has(&self, code: Code) -> bool {
         self.problems.iter().any(|problem| problem.code == code)
+    }
+}
+
+/// The messages of its problems, for use inside another.
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&Vec::from_iter(self.problems.iter().map(|problem| problem.message.as_str())).join("; "))
     }
 }
 

@@ -73,12 +73,7 @@ pub fn run_leaving_processes(command: Command, timeout: Duration) -> io::Result<
     supervise(command, Vec::new(), timeout, true)
 }
 
-fn supervise(
-    mut command: Command,
-    input: Vec<u8>,
-    timeout: Duration,
-    leaves_processes: bool,
-) -> io::Result<Finished> {
+fn supervise(mut command: Command, input: Vec<u8>, timeout: Duration, leaves_processes: bool) -> io::Result<Finished> {
     let group = Group::join(&mut command)?;
     let ((stdout, stdout_end), (stderr, stderr_end)) = (io::pipe()?, io::pipe()?);
     let mut child = command.stdin(Stdio::piped()).stdout(stdout_end).stderr(stderr_end).spawn()?;
@@ -91,7 +86,11 @@ fn supervise(
     let tails = [Tail::follow(stdout.try_clone()?), Tail::follow(stderr.try_clone()?)];
     let ending = poll(timeout, || child.try_wait())?.map_or(Ending::TimedOut, |status| Ending::Exited(status.code()));
     let leaves_processes = leaves_processes && ending != Ending::TimedOut;
-    if leaves_processes { group.disband() } else { group.end(&mut child) }
+    if leaves_processes {
+        group.disband()
+    } else {
+        group.end(&mut child)
+    }
     let _ = poll(DRAIN_TIMEOUT, || Ok(tails.iter().all(Tail::has_ended).then_some(())));
     let [stdout_text, stderr_text] = tails.each_ref().map(Tail::text);
     for (tail, stream) in tails.iter().zip([stdout, stderr]) {
@@ -105,7 +104,8 @@ fn supervise(
 /// Hands `stream` to a process that reads it until its last writer has gone. With no reader left after
 /// our exit, a writer would be killed. A file in its place would grow, and hold secrets.
 fn discard(stream: PipeReader) -> io::Result<()> {
-    let (program, args) = if cfg!(unix) { ("/bin/sh", ["-c", "trap '' HUP; command -p cat"]) } else { ("findstr", ["/R", "^"]) };
+    let (program, args) =
+        if cfg!(unix) { ("/bin/sh", ["-c", "trap '' HUP; command -p cat"]) } else { ("findstr", ["/R", "^"]) };
     let mut reader = Command::new(program);
     // It must keep no directory in use, nor end with our terminal's job.
     reader.args(args).current_dir("/").stdin(stream).stdout(Stdio::null()).stderr(Stdio::null());

@@ -54,7 +54,10 @@ pub fn from_value<T: DeserializeOwned>(value: &Value) -> Result<T, DocumentError
 }
 
 /// Reads the object `value`, with `defaults` for the fields that it lacks. It may be too large to copy.
-pub(crate) fn from_value_or<T: DeserializeOwned>(value: &Value, defaults: &[(&str, Value)]) -> Result<T, DocumentError> {
+pub(crate) fn from_value_or<T: DeserializeOwned>(
+    value: &Value,
+    defaults: &[(&str, Value)],
+) -> Result<T, DocumentError> {
     let given = value.as_object().ok_or_else(|| DocumentError("expected a JSON object".to_owned()))?;
     let lacking = defaults.iter().filter(|(name, _)| !given.contains_key(*name)).map(|(name, value)| (*name, value));
     let fields = given.iter().map(|(name, value)| (name.as_str(), value)).chain(lacking);

@@ -15,7 +15,8 @@ pub(crate) fn io_error(path: &Path) -> impl FnOnce(io::Error) -> Error {
     move |cause| Error::Io { path: path.to_owned(), cause }
 }
 
-fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+/// `None` in place of the error that there is no such file.
+pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         other => other.map(Some),

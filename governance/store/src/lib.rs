@@ -15,7 +15,7 @@ use std::path::PathBuf;
 
 use saf_rules::time::Timestamp;
 
-pub use self::files::{lock, replace_executable_file, replace_file, replace_private_file};
+pub use self::files::{if_present, lock, replace_executable_file, replace_file, replace_private_file};
 pub use self::guard::{GuardState, Meter};
 pub use self::journal::{Gone, Noted};
 pub use self::local::{Local, STATE_DIRECTORY, is_set_aside, set_aside};

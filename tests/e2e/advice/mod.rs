@@ -23,7 +23,9 @@ fn offered(refusal: &Run) -> BTreeSet<String> {
         let line = line.trim_start_matches("remote:").trim();
         match line.strip_prefix("fix: ").or(line.strip_prefix("or:  ")) {
             Some(fix) => drop(commands.insert(fix.to_owned())),
-            None => commands.extend(line.split('`').skip(1).step_by(2).filter(|it| it.starts_with("git ")).map(Into::into)),
+            None => {
+                commands.extend(line.split('`').skip(1).step_by(2).filter(|it| it.starts_with("git ")).map(Into::into))
+            }
         }
     }
     commands

@@ -116,7 +116,9 @@ impl Scene {
         let act = dice.choice(acts).unwrap();
         let heads: &[Head] = match act {
             // Until a rebase ends, only secrets are refused.
-            Commit | CommitAll | CheckStaged if fault == Fault::Secret => &[Head::Branch, Head::Unborn, Head::MidRebase],
+            Commit | CommitAll | CheckStaged if fault == Fault::Secret => {
+                &[Head::Branch, Head::Unborn, Head::MidRebase]
+            }
             Commit | CommitAll | CheckStaged if fault != Fault::Budget => {
                 &[Head::Branch, Head::Detached, Head::Unborn, Head::MidMerge]
             }
@@ -188,7 +190,12 @@ impl Scene {
             }
             Fault::Behind => drop(founder.edit("README.md").sh_without_hooks(publish).ok()),
             Fault::ScopeHeld | Fault::Secret | Fault::Unapproved => {}
-            _ => return format!("Safrs-Lease: {}#1", self.reader.claim("Paging", "--id TASK-20270104-P --scope src/orders")),
+            _ => {
+                return format!(
+                    "Safrs-Lease: {}#1",
+                    self.reader.claim("Paging", "--id TASK-20270104-P --scope src/orders")
+                );
+            }
         }
         String::new()
     }
@@ -257,7 +264,11 @@ impl Scene {
                 "git push origin v1".to_owned()
             }
             Act::PushAside | Act::PushOthers => {
-                self.setup(if self.head == Head::Detached { "git switch -q --detach origin/main" } else { "git switch -q work" });
+                self.setup(if self.head == Head::Detached {
+                    "git switch -q --detach origin/main"
+                } else {
+                    "git switch -q work"
+                });
                 self.reader.edit("src/orders/elsewhere.py");
                 self.plant("Elsewhere", trailer);
                 if self.act == Act::PushOthers {
@@ -269,7 +280,9 @@ impl Scene {
                 self.setup("git switch -q work");
                 return "git cherry-pick work..aside".to_owned();
             }
-            Act::Rebase => return "git rebase -q --force-rebase --committer-date-is-author-date --signoff origin/main".to_owned(),
+            Act::Rebase => {
+                return "git rebase -q --force-rebase --committer-date-is-author-date --signoff origin/main".to_owned();
+            }
             Act::CheckRange => "saf check --base origin/main".to_owned(),
             Act::NameBranch => "git switch -c named".to_owned(),
             _ => push("HEAD"),

@@ -12,7 +12,8 @@ pub fn matches(pattern: &str, name: &str) -> bool {
     // To a shell a `[` that is never closed stands for itself, where Git would match nothing.
     let (closed, open) = pattern.split_at(pattern.rfind(']').unwrap_or(0));
     let quoted = open.contains('[').then(|| closed.to_owned() + &open.replace("\\[", "[").replace('[', "\\["));
-    pattern.len() > MAX_PATTERN || glob::matches(quoted.as_deref().unwrap_or(pattern), name, Mode::empty()).unwrap_or(true)
+    pattern.len() > MAX_PATTERN
+        || glob::matches(quoted.as_deref().unwrap_or(pattern), name, Mode::empty()).unwrap_or(true)
 }
 
 pub fn is_pattern(text: &str) -> bool {

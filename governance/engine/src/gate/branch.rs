@@ -102,7 +102,9 @@ impl<'a> Move<'a> {
         let mut known = [repo.ids_in_file("FETCH_HEAD")?, repo.present(self.cx.local.gone(Gone::Local)?)?].concat();
         known.extend(self.cx.ever_fetched()?);
         let is_own_work = |name: &str| {
-            ["refs/stash", "refs/replace/", "refs/rewritten/", "refs/bisect/", KEPT_REFS].iter().any(|own| name.starts_with(own))
+            ["refs/stash", "refs/replace/", "refs/rewritten/", "refs/bisect/", KEPT_REFS]
+                .iter()
+                .any(|own| name.starts_with(own))
         };
         let mut others = Vec::new();
         for (name, tip) in repo.refs("refs/")? {
@@ -157,8 +159,11 @@ impl<'a> Move<'a> {
         if self.cx.is_rebasing() && is_head && will_return_to(repo.git_dir(), self.name) {
             // Aborting a rebase resets the files.
             let can_abort = state.is_clean() && self.old.map_or(Ok(false), |old| state.can_check_out(self.cx, old))?;
-            let undo =
-                if can_abort { Undo::Rebased { tip: short(new.id) } } else { Undo::Blocked(Obstacle::UncommittedChanges) };
+            let undo = if can_abort {
+                Undo::Rebased { tip: short(new.id) }
+            } else {
+                Undo::Blocked(Obstacle::UncommittedChanges)
+            };
             return Ok(judge.advice(undo, findings));
         }
         let old_parents = self.old.map(|old| repo.commit(old)).transpose()?.map(|old| old.parents.clone());

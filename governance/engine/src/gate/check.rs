@@ -80,6 +80,7 @@ pub fn check_range(cx: &Context, base: Option<&str>, head: &str) -> Result<Check
     }
     let branch = (cx.repo.resolve(&named)? == Some(head)).then_some(named.as_str());
     let is_head = cx.repo.head()? == Some(head) && (branch.is_none() || branch == cx.repo.branch()?.as_deref());
-    let advice = judge.advice_on_commits(&CheckoutState::read(cx)?, &Tip { commit: head, branch, is_head }, &findings)?;
+    let advice =
+        judge.advice_on_commits(&CheckoutState::read(cx)?, &Tip { commit: head, branch, is_head }, &findings)?;
     Ok(Check::new(&changes, &work, problems(&findings, &advice)))
 }

@@ -59,7 +59,8 @@ pub(super) fn explain(
 
     let mut advice = judge.advice_on_commits(&state, &Tip { commit: tip, branch, is_head }, findings)?;
     push.add_ways(&mut advice, branch, findings)?;
-    let can_rebase = is_head && state.is_clean() && state.unfinished.is_none() && update.name.starts_with("refs/heads/");
+    let can_rebase =
+        is_head && state.is_clean() && state.unfinished.is_none() && update.name.starts_with("refs/heads/");
     if can_rebase && findings.iter().all(|finding| finding.refusal.is_about_approval()) {
         advice.other_ways.extend(push.solo_way(&state, findings)?);
     } else if can_rebase && let Some(pull) = push.pull_way(&state)? {
@@ -119,7 +120,9 @@ impl RefusedPush<'_> {
         let (dropped, new) = (repo.new_commits(&[old], &[self.tip])?, repo.new_commits(&[self.tip], &[old])?);
         let user = cx.committer_email().unwrap_or_default();
         let is_replaced = |commit: &Rc<Commit>| {
-            [&commit.author_email, &commit.committer_email].iter().all(|email| email.eq_ignore_ascii_case(user.as_bytes()))
+            [&commit.author_email, &commit.committer_email]
+                .iter()
+                .all(|email| email.eq_ignore_ascii_case(user.as_bytes()))
                 && new.iter().any(|later| crate::review::is_rewrite(commit, later))
         };
         Ok(!dropped.is_empty() && dropped.iter().all(is_replaced))
@@ -157,7 +160,8 @@ impl RefusedPush<'_> {
         let theirs = repo.diff_trees(repo.commit(base)?.tree, repo.commit(onto)?.tree)?;
         let theirs: HashSet<_> = theirs.into_iter().map(|change| change.path).chain(also_changed).collect();
         for commit in repo.new_commits(&[self.tip], &[onto])? {
-            if commit.parents.len() > 1 || judge.changes_of(&commit)?.iter().any(|change| theirs.contains(&change.path)) {
+            if commit.parents.len() > 1 || judge.changes_of(&commit)?.iter().any(|change| theirs.contains(&change.path))
+            {
                 return Ok(false);
             }
         }

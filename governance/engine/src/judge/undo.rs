@@ -142,7 +142,9 @@ impl Judge<'_> {
         }
         // For these the fix claims a task that fits.
         let is_unbound = self.worktree.binding.is_none();
-        if matches!(first, Refusal::BudgetExceeded { .. }) || (is_unbound && matches!(first, Refusal::TaskRequired { .. })) {
+        if matches!(first, Refusal::BudgetExceeded { .. })
+            || (is_unbound && matches!(first, Refusal::TaskRequired { .. }))
+        {
             return Ok(true);
         }
         for commit in redone {

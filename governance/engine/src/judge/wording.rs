@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use saf_rules::judge::{Advice, Loss, Refusal, Undo, scopes_for, wider_scope};
+use saf_rules::policy::PathRisk;
 use saf_rules::problem::Problem;
 use saf_rules::risk::Risk;
 use saf_rules::scope::Scope;
@@ -16,7 +17,8 @@ impl Judge<'_> {
     /// What cannot be read here makes the advice less exact, and does not hide the refusal.
     pub fn advice(&self, undo: Undo, findings: &[Finding]) -> Advice {
         let refusals = || findings.iter().map(|finding| &finding.refusal);
-        let by_directory = refusals().filter(|refusal| matches!(refusal, Refusal::OutOfScope { .. })).count() > FEW_PATHS;
+        let by_directory =
+            refusals().filter(|refusal| matches!(refusal, Refusal::OutOfScope { .. })).count() > FEW_PATHS;
         let head = self.cx.repo.head().ok().flatten();
         let policy = self.policy_after(&Vec::from_iter(head)).ok();
         let (mut in_the_way, mut unclaimed, mut risks) = (BTreeSet::new(), BTreeSet::new(), Vec::new());
@@ -28,7 +30,9 @@ impl Judge<'_> {
                 Refusal::TaskRequired { paths } => unclaimed.extend(paths),
                 Refusal::OutOfScope { path, task } => wanted.extend(wider_scope(task, path, by_directory)),
                 Refusal::BudgetExceeded { task, .. } => {
-                    risks.extend(self.ledger.task(&task.task_id).ok().flatten().map(|task| task.contract.effective_risk));
+                    risks.extend(
+                        self.ledger.task(&task.task_id).ok().flatten().map(|task| task.contract.effective_risk),
+                    );
                 }
                 _ => {}
             }
@@ -48,9 +52,12 @@ impl Judge<'_> {
         let live = self.ledger.live_tasks(&self.now, |other| other.overlaps(&wanted)).unwrap_or_default();
         let mut live_leases = Vec::from_iter(live.iter().map(|task| task.lease().clone()));
         // Leases may overlap on a shared path.
-        let is_shared = |scope: &Scope| policy.as_ref().is_some_and(|policy| policy.settings.is_shared(&scope.as_path()));
+        let is_shared =
+            |scope: &Scope| policy.as_ref().is_some_and(|policy| policy.settings.is_shared(&scope.as_path()));
         live_leases.iter_mut().for_each(|lease| lease.scope_prefixes.retain(|scope| !is_shared(scope)));
-        let riskiest = policy.as_ref().and_then(|policy| policy.sensitive.riskiest(unclaimed));
+        let riskiest = policy.as_ref().and_then(|policy| {
+            PathRisk::highest(unclaimed.into_iter().map(|path| (path, policy.sensitive.classify(path))))
+        });
         risks.extend(riskiest.map(|(_, class)| class.risk()));
         let unblock = |id| self.cx.way_to_unblock(&self.ledger, id, self.protected.as_ref());
         Advice {

@@ -24,7 +24,7 @@ pub use self::host::{AskHost, HostReviews, ReviewNeed};
 pub use self::isolation::{Isolation, directory_for_checkouts};
 pub use self::operation::{approve_operation, prepare_operation, use_operation};
 pub use self::publication::PublicationInputs;
-pub(crate) use self::rewritten::is_rewrite;
 pub use self::range::{Range, Review};
+pub(crate) use self::rewritten::is_rewrite;
 pub use self::story::{Story, story};
 pub use self::verification::run_verifier;

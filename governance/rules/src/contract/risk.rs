@@ -37,7 +37,8 @@ fn path_risk(scopes: &[Scope], policy: &Policy) -> (Risk, String) {
 
 /// `asked`, raised to what commits in `scopes` will need where compiling would not find that.
 pub(super) fn to_declare(asked: Risk, scopes: &[Scope], policy: &Policy) -> Risk {
-    let needed = scopes.iter().map(|scope| policy.sensitive.classify(&scope.as_path()).risk()).max().unwrap_or_default();
+    let needed =
+        scopes.iter().map(|scope| policy.sensitive.classify(&scope.as_path()).risk()).max().unwrap_or_default();
     // R0 with a write scope stays, and is refused.
     if asked > Risk::R0 && needed > path_risk(scopes, policy).0 { asked.max(needed) } else { asked }
 }

@@ -98,7 +98,8 @@ impl Advice {
             Refusal::ScopeHeld { path, by } => {
                 let problem = task_held(Code::ScopeHeld, by, self.unblock.get(&by.task_id).copied(), &self.now);
                 let mut remedies = vec![self.leave_out(path), Remedy::run(&self.park)];
-                if self.binding.is_none() && matches!(self.undo, Undo::Nothing | Undo::Staged(_)) && self.sees_worktree {
+                if self.binding.is_none() && matches!(self.undo, Undo::Nothing | Undo::Staged(_)) && self.sees_worktree
+                {
                     let steps = vec![format!("saf task join {}", by.task_id)];
                     remedies.push(Remedy { steps, ..Remedy::words("a person may join that task") });
                 }
@@ -211,7 +212,8 @@ impl Advice {
                     vec![self.adopt_after(Vec::new(), &adoption)]
                 } else {
                     let take_back = self.reclaim(by, " --force --reason 'Taking it back'");
-                    let take_back = take_back.map(|steps| Remedy { steps, ..Remedy::words("a person may take it back") });
+                    let take_back =
+                        take_back.map(|steps| Remedy { steps, ..Remedy::words("a person may take it back") });
                     vec![park, self.leave(id), take_back.unwrap_or_default()]
                 };
                 let Lease { actor, fencing_token, .. } = by;

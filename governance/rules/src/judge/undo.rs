@@ -140,9 +140,8 @@ impl Advice {
 
     /// A file may have become a directory, and then its name stands for all that is inside.
     fn only_staged_at(&self, path: &RepoPath) -> Vec<&RepoPath> {
-        let is_inside = |staged: &&RepoPath| {
-            matches!(staged.as_bytes().strip_prefix(&**path.as_bytes()), Some([] | [b'/', ..]))
-        };
+        let is_inside =
+            |staged: &&RepoPath| matches!(staged.as_bytes().strip_prefix(&**path.as_bytes()), Some([] | [b'/', ..]));
         self.only_staged.iter().filter(is_inside).collect()
     }
 
@@ -252,7 +251,10 @@ mod tests {
         let only_staged = ["a/x", "ab"].map(RepoPath::new).into();
         let advice = Advice { only_staged, ..Advice::new(Timestamp::from_unix(7), Undo::Staged(Staged::default())) };
         let path = RepoPath::new("a");
-        assert_eq!(advice.leave_out(&path).steps, ["git checkout-index --prefix=staged-7/ -- a/x", "git restore --staged a"]);
+        assert_eq!(
+            advice.leave_out(&path).steps,
+            ["git checkout-index --prefix=staged-7/ -- a/x", "git restore --staged a"]
+        );
         assert!(advice.leave_out_secret(&path).steps.is_empty());
         assert!(advice.leave_out_everything().steps.is_empty());
     }

@@ -98,6 +98,7 @@ fn beyond_a_limit_a_protective_pattern_matches_more() {
 #[test]
 fn a_ref_pattern_does_not_cover_the_refs_below_it() {
     let pattern = ProtectivePattern::of_refs("refs/heads/{dev,v[0-9]}".to_owned());
-    let matches = ["dev", "v2", "dev/ana", "vx"].map(|name| pattern.matches(&RepoPath::new(format!("refs/heads/{name}"))));
+    let matches =
+        ["dev", "v2", "dev/ana", "vx"].map(|name| pattern.matches(&RepoPath::new(format!("refs/heads/{name}"))));
     assert_eq!(matches, [true, true, false, false]);
 }

@@ -200,7 +200,6 @@ mod tests {
             ("web/package-lock.json", Risk::R1),
             (".agents/HANDOFF.md", Risk::R1),
             ("docs/requirements/overview.txt", Risk::R1),
-            ("docs/lefthook.md", Risk::R1),
             ("docs/deploy/guide.md", Risk::R1),
             ("lefthook.yml", Risk::R2),
             ("web/package.json", Risk::R2),

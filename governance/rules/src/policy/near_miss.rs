@@ -15,16 +15,43 @@ fn known_keys(file: PolicyFile) -> &'static [KnownKeys] {
         // Everywhere else in this file, its readers refuse any unknown key.
         PolicyFile::Settings => &[(&["checks"], &["memory"])],
         PolicyFile::SensitivePaths => &[
-            (&[], &["version", "minimum_risk", "review_base_ref", "patterns", "verification_control_patterns", "risk_overrides"]),
+            (
+                &[],
+                &[
+                    "version",
+                    "minimum_risk",
+                    "review_base_ref",
+                    "patterns",
+                    "verification_control_patterns",
+                    "risk_overrides",
+                ],
+            ),
             (&["risk_overrides", "*"], &["risk", "patterns"]),
         ],
         PolicyFile::Automation => &[
-            (&[], &["version", "risk_order", "max_expiry_hours", "operations", "data_classification_risk", "capability_risk", "budgets", "approval_defaults", "verification_checks", "r3"]),
+            (
+                &[],
+                &[
+                    "version",
+                    "risk_order",
+                    "max_expiry_hours",
+                    "operations",
+                    "data_classification_risk",
+                    "capability_risk",
+                    "budgets",
+                    "approval_defaults",
+                    "verification_checks",
+                    "r3",
+                ],
+            ),
             (&["operations", "*"], &["min_risk"]),
             (&["capability_risk"], &["network_egress", "disposable_resources", "sensitive_write_scope"]),
             (&["budgets"], &["required_dimensions", "maximums", "spend_unmetered_allowed"]),
             (&["budgets", "maximums"], &DIMENSIONS),
-            (&["r3"], &["prepare_only", "execution_authority", "production_adapters_enabled", "free_form_shell_forbidden"]),
+            (
+                &["r3"],
+                &["prepare_only", "execution_authority", "production_adapters_enabled", "free_form_shell_forbidden"],
+            ),
         ],
         PolicyFile::Tools => &[
             (&[], &["version", "default_network_policy", "tools"]),

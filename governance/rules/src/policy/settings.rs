@@ -64,7 +64,9 @@ impl Default for Settings {
         let shared = lockfiles.chain([".agents/HANDOFF.md".to_owned()]);
         Self {
             version: Version1,
-            protected_refs: ["refs/heads/main", "refs/heads/master"].map(|name| ProtectivePattern::of_refs(name.to_owned())).to_vec(),
+            protected_refs: ["refs/heads/main", "refs/heads/master"]
+                .map(|name| ProtectivePattern::of_refs(name.to_owned()))
+                .to_vec(),
             require_task: false,
             solo: false,
             shared_paths: shared.map(Pattern::from).collect::<Vec<_>>().into(),

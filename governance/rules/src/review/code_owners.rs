@@ -82,7 +82,9 @@ impl Rule {
     }
 
     fn matches(&self, path: &str) -> bool {
-        self.globs.iter().any(|it| glob::matches(it, path, glob::PATH_MODE).unwrap_or_else(|| glob::may_match(it, path)))
+        self.globs
+            .iter()
+            .any(|it| glob::matches(it, path, glob::PATH_MODE).unwrap_or_else(|| glob::may_match(it, path)))
     }
 }
 

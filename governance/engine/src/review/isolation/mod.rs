@@ -119,9 +119,9 @@ impl Isolation {
     fn redirect_text(&self, text: &str) -> io::Result<String> {
         let (mut redirected, mut rest) = (String::new(), text);
         while !rest.is_empty() {
-            let (length, replacement) = self.redirect_start(rest)?.unwrap_or_else(|| {
-                (rest.find(DELIMITERS).map_or(rest.len(), |delimiter| delimiter + 1), None)
-            });
+            let (length, replacement) = self
+                .redirect_start(rest)?
+                .unwrap_or_else(|| (rest.find(DELIMITERS).map_or(rest.len(), |delimiter| delimiter + 1), None));
             redirected.push_str(&replacement.map_or(rest[..length].into(), |path| path.to_string_lossy().into_owned()));
             rest = &rest[length..];
         }
@@ -152,7 +152,8 @@ impl Isolation {
     fn redirect_packages(&self, directory: &Path) -> io::Result<Option<PathBuf>> {
         let mut packages = Vec::new();
         for entry in entries(directory) {
-            let is_group = entry.file_name().is_some_and(|name| name == ".bin" || name.to_string_lossy().starts_with('@'));
+            let is_group =
+                entry.file_name().is_some_and(|name| name == ".bin" || name.to_string_lossy().starts_with('@'));
             if is_group { packages.extend(entries(&entry)) } else { packages.push(entry) }
         }
         if !packages.iter().any(|package| self.link_counterpart(package).is_some()) {
@@ -170,7 +171,8 @@ impl Isolation {
     fn redirect_programs(&self, path: &OsStr) -> io::Result<OsString> {
         let mut directories = Vec::new();
         for directory in std::env::split_paths(path) {
-            let links = entries(&directory).filter_map(|it| Some((self.link_counterpart(&it)?, it.file_name()?.to_owned())));
+            let links =
+                entries(&directory).filter_map(|it| Some((self.link_counterpart(&it)?, it.file_name()?.to_owned())));
             let links = Vec::from_iter(links);
             if directory.is_absolute() && !links.is_empty() {
                 let ours = self.new_directory()?;

@@ -33,7 +33,8 @@ impl OtherCheckouts {
     /// The other checkout that `path` leads into, and the way on from its top.
     pub fn locate(&self, path: &Path) -> Option<(&Path, PathBuf)> {
         // The branch may have added it, so its end need not exist.
-        let real = path.ancestors().find_map(|it| Some(dunce::canonicalize(it).ok()?.join(path.strip_prefix(it).ok()?)))?;
+        let real =
+            path.ancestors().find_map(|it| Some(dunce::canonicalize(it).ok()?.join(path.strip_prefix(it).ok()?)))?;
         let top = self.tops.iter().filter(|top| real.starts_with(top)).max_by_key(|top| top.as_os_str().len())?;
         Some((top, real.strip_prefix(top).ok()?.components().collect()))
     }

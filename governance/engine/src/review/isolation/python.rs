@@ -26,11 +26,7 @@ pub struct PythonHook<'a> {
 
 impl<'a> PythonHook<'a> {
     /// Writes the hook to the empty `directory`, and adds to `variables` those that make Python run it.
-    pub fn install(
-        directory: PathBuf,
-        others: &'a OtherCheckouts,
-        variables: &mut Variables,
-    ) -> io::Result<Self> {
+    pub fn install(directory: PathBuf, others: &'a OtherCheckouts, variables: &mut Variables) -> io::Result<Self> {
         let given = |name: &str| variables.get(OsStr::new(name)).filter(|value| !value.is_empty()).cloned();
         let (search_path, no_bytecode) = (given("PYTHONPATH"), given("PYTHONDONTWRITEBYTECODE").unwrap_or_default());
         let mut settings = vec![no_bytecode, others.commit.to_string().into(), others.ours.clone().into()];
