@@ -25,7 +25,7 @@ fn script(dir: &HooksDir) -> String {
     // Only the program knows where a forwarded hook is, so there a previous hook is taken to exist.
     let (state, previous) = match dir.forwards() {
         true => ("..".to_owned(), "$0"),
-        false => (format!("../{STATE_DIRECTORY}"), "${0%/*}.before-saf/reference-transaction"),
+        false => (format!("../{STATE_DIRECTORY}"), "${0%/*}.before-saf/${0##*/}"),
     };
     format!("{START}saf_flag=--hook saf_name=$0 saf_state=${{0%/*}}/{state} saf_previous={previous}\n{BODY}{END}")
 }

@@ -2,6 +2,7 @@
 
 mod git_command;
 pub mod lines;
+mod next_commit;
 mod pre_push;
 mod prepare_commit_msg;
 mod reference_transaction;
@@ -83,7 +84,7 @@ impl Hook {
     fn check(self, args: &[OsString], input: &[u8], restore: &dyn Fn(&Repo)) -> Result<()> {
         match self {
             Self::PreCommit => gate::pre_commit(&open_and_follow_upgrade()?),
-            Self::PrepareCommitMsg => prepare_commit_msg::run(args),
+            Self::PrepareCommitMsg => prepare_commit_msg::run(args, restore),
             Self::ReferenceTransaction => reference_transaction::run(args, input, restore),
             Self::PrePush => pre_push::run(&open_and_follow_upgrade()?, args, input),
             Self::PreReceive => gate::pre_receive(&open_and_follow_upgrade()?, lines::pre_receive(input)?),

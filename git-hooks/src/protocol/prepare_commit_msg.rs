@@ -5,15 +5,27 @@ use std::fs;
 use std::io::Write;
 
 use saf_engine::{Error, Result, gate};
+use saf_repo::Repo;
 
-pub(super) fn run(args: &[OsString]) -> Result<()> {
+use super::next_commit::DeferredCheck;
+use super::open_and_follow_upgrade;
+
+pub(super) fn run(args: &[OsString], restore: &dyn Fn(&Repo)) -> Result<()> {
     let [file, rest @ ..] = args else { return Err(Error::usage("`prepare-commit-msg` needs the message's file")) };
     let failed = |error| Error::cannot_check(format!("cannot use `{}`: {error}", file.display()));
     let message = fs::read(file).map_err(failed)?;
     // This is how Git tells a hook that no editor will open.
     let will_be_edited = std::env::var_os("GIT_EDITOR").is_none_or(|editor| editor != ":");
     let source = rest.first().and_then(|source| source.to_str());
-    let prepared = gate::prepare_message(&message, source, will_be_edited)?;
+    let prepare = || gate::prepare_message(&message, source, will_be_edited);
+    let prepared = match DeferredCheck::find() {
+        Some(check) => {
+            let cx = open_and_follow_upgrade()?;
+            restore(&cx.repo);
+            check.run(&cx, prepare)?
+        }
+        None => prepare()?,
+    };
     if prepared != message {
         // Emptying it first would cost a trip to the disk on ext4.
         let mut file = fs::File::options().write(true).open(file).map_err(failed)?;

@@ -33,9 +33,10 @@ pub fn branch_moving(cx: &Context, name: &str, new: Id, is_fetch: impl Fn() -> b
     let moving = Move { cx, name, old, new: cx.repo.commit(new)? };
     abort_if_unwritten(cx, &moving.new)?;
 
+    let accept = |commits: &[Rc<Commit>]| moving.accept(Judge::offline(cx)?, commits);
     let likely_new = if moving.is_plain_commit()? { vec![moving.new.clone()] } else { moving.not_fetched()? };
     if likely_new.is_empty()
-        || (likely_new.len() <= FEW_COMMITS && moving.accept(&likely_new).is_ok_and(|found| found.is_none()))
+        || (likely_new.len() <= FEW_COMMITS && accept(&likely_new).is_ok_and(|found| found.is_none()))
     {
         return Ok(());
     }
@@ -43,12 +44,25 @@ pub fn branch_moving(cx: &Context, name: &str, new: Id, is_fetch: impl Fn() -> b
     if surely_new.is_empty() || is_fetch() {
         return Ok(());
     }
-    let verdict = moving.accept(&surely_new).and_then(|refused| match refused {
+    let verdict = accept(&surely_new).and_then(|refused| match refused {
         Some((judge, verdict)) => Err(moving.refusal(&judge, &verdict)?),
         None => Ok(()),
     });
     let digest = || Ok(diff_digest(&cx.repo.diff_trees(cx.repo.tree_of(old)?, moving.new.tree)?));
     conclude(cx, &Stage::Branch(&digest), verdict)
+}
+
+/// Judges the commit that `git commit` is about to put on a branch, as [`branch_moving`] would. Returns its id if it
+/// passes. `None` if it does not, or if it is no plain commit.
+pub fn accept_next_commit(cx: &Context, message: &[u8]) -> Result<Option<Id>> {
+    let (Some(name), &[old]) = (cx.repo.branch()?, &cx.repo.pending_parents()?[..]) else { return Ok(None) };
+    let Some(new) = cx.repo.next_commit(old, message)?.filter(|_| !cx.is_rebasing()) else { return Ok(None) };
+    let (moving, judge) = (Move { cx, name: &name, old: Some(old), new }, Judge::offline(cx)?);
+    // The trailer was written from the stored binding, which the ledger may have overtaken.
+    if judge.worktree.binding != cx.local.worktree()?.binding {
+        return Ok(None);
+    }
+    Ok(moving.accept(judge, std::slice::from_ref(&moving.new))?.is_none().then_some(moving.new.id))
 }
 
 /// Remembers what a branch held before it goes, so that a return to it is never refused.
@@ -119,8 +133,7 @@ impl<'a> Move<'a> {
     }
 
     /// Judges `commits`. If they pass it notes whose they are; if not it returns why.
-    fn accept(&self, commits: &[Rc<Commit>]) -> Result<Option<(Judge<'a>, Verdict)>> {
-        let judge = Judge::offline(self.cx)?;
+    fn accept(&self, judge: Judge<'a>, commits: &[Rc<Commit>]) -> Result<Option<(Judge<'a>, Verdict)>> {
         let replayed = self.cx.is_rebasing();
         let mut verdict = judge.judge_commits(commits, Site::Branch { name: self.name, replayed })?;
         // A rebase makes no new work, and the push will look at the lease.

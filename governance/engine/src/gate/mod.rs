@@ -13,7 +13,7 @@ mod receive;
 mod ref_update;
 mod remote_view;
 
-pub use self::branch::{branch_deleted, branch_moving};
+pub use self::branch::{accept_next_commit, branch_deleted, branch_moving};
 pub use self::check::{Check, check_range, check_staged, usage_of};
 pub use self::commit::pre_commit;
 pub use self::message::{commit_is_pending, head_moving, prepare_message};

@@ -1,17 +1,29 @@
 //! Patterns that protect what they match. One that matches too little turns a rule off without a
 //! word, so each is read in every way that its author may have meant it.
 
+use std::sync::OnceLock;
+
 use serde::{Deserialize, Deserializer};
 
 use super::glob::{self, Mode, PATH_MODE, literals, outline};
-use super::{Pattern, WRITE_SLASH, braces, read_spelling};
+use super::{Pattern, WRITE_SLASH, any_matches, braces, read_spelling};
 use crate::path::{RepoPath, fold};
 
 /// Matches what it would as a [`Pattern`] or as a line of `.gitignore`, with or without its braces expanded.
 #[derive(Clone, Debug)]
 pub struct ProtectivePattern {
-    /// The text as it was written, and then what its braces give.
-    spellings: Vec<Pattern>,
+    written: Pattern,
+    /// Literal text that every match holds, folded. A hook meets few paths that have it.
+    needle: String,
+    globs_of: fn(&str) -> Vec<String>,
+    readings: OnceLock<Readings>,
+}
+
+/// The other ways to read a pattern.
+#[derive(Clone, Debug)]
+struct Readings {
+    /// What its braces give.
+    expanded: Vec<Pattern>,
     globs: Vec<Glob>,
 }
 
@@ -26,28 +38,41 @@ impl ProtectivePattern {
     }
 
     fn new(text: String, globs_of: fn(&str) -> Vec<String>) -> Self {
-        let without_comma = |inside: &str| braces::range(inside, usize::MAX).or_else(|| Some(vec![inside.to_owned()]));
-        let spellings = match text.contains('{').then(|| braces::expand(text.clone(), without_comma)) {
-            None => vec![text],
-            Some(Some(expanded)) => [vec![text], expanded].concat(),
-            Some(None) => vec![text.clone(), outline(&text)],
-        };
-        let globs = spellings.iter().flat_map(|spelling| globs_of(spelling)).map(Glob::new).collect();
-        Self { globs, spellings: spellings.into_iter().map(Pattern::from).collect() }
+        let written = Pattern::from(text);
+        let needle = literals(&written.folded).max_by_key(|literal| literal.len()).unwrap_or_default().to_owned();
+        Self { written, needle, globs_of, readings: OnceLock::new() }
+    }
+
+    fn readings(&self) -> &Readings {
+        self.readings.get_or_init(|| {
+            let text = self.written.as_str();
+            let without_comma =
+                |inside: &str| braces::range(inside, usize::MAX).or_else(|| Some(vec![inside.to_owned()]));
+            let expand = || braces::expand(text.to_owned(), without_comma).unwrap_or_else(|| vec![outline(text)]);
+            let expanded = if text.contains('{') { expand() } else { Vec::new() };
+            let spellings = expanded.iter().map(String::as_str).chain([text]);
+            let globs = spellings.flat_map(self.globs_of).map(Glob::new).collect();
+            Readings { globs, expanded: expanded.into_iter().map(Pattern::from).collect() }
+        })
     }
 
     /// The text as it was written, and then what its braces give.
     pub fn spellings(&self) -> impl Iterator<Item = &str> {
-        self.spellings.iter().map(Pattern::as_str)
+        [&self.written].into_iter().chain(&self.readings().expanded).map(Pattern::as_str)
     }
 
     pub fn matches(&self, path: &RepoPath) -> bool {
-        self.spellings.iter().any(|spelling| spelling.matches(path)) || self.globs.iter().any(|glob| glob.matches(path))
+        // Folding may join a letter of the needle with the accent after it.
+        if !path.folded().contains(&self.needle) && path.as_bytes().is_ascii() {
+            return false;
+        }
+        let Readings { expanded, globs } = self.readings();
+        self.written.matches(path) || any_matches(expanded, path) || globs.iter().any(|glob| glob.matches(path))
     }
 
     /// Whether it matches as SAFRS reads it, which is what a contract's digest depends on.
     pub fn matches_as_safrs(&self, path: &RepoPath) -> bool {
-        self.spellings.first().is_some_and(|written| written.matches(path))
+        self.written.matches(path)
     }
 }
 
@@ -70,8 +95,6 @@ impl<'de> Deserialize<'de> for ProtectivePattern {
 struct Glob {
     written: String,
     folded: String,
-    /// Literal text that each folded match holds. Looking for it is much quicker than matching.
-    needle: String,
     /// Whether it has `?` or `[…]`.
     takes_letters: bool,
 }
@@ -79,14 +102,12 @@ struct Glob {
 impl Glob {
     fn new(written: String) -> Self {
         let folded = fold(&written);
-        let needle = literals(&folded).max_by_key(|literal| literal.len()).unwrap_or_default().to_owned();
-        Self { takes_letters: written.contains(['?', '[']), written, folded, needle }
+        Self { takes_letters: written.contains(['?', '[']), written, folded }
     }
 
     fn matches(&self, path: &RepoPath) -> bool {
         let beyond_limits = || glob::may_match(&self.folded, path.folded());
-        let when_folded = || glob::matches(&self.folded, path.folded(), PATH_MODE | Mode::IGNORE_CASE);
-        if path.folded().contains(&self.needle) && when_folded().unwrap_or_else(beyond_limits) {
+        if glob::matches(&self.folded, path.folded(), PATH_MODE | Mode::IGNORE_CASE).unwrap_or_else(beyond_limits) {
             return true;
         }
         // Folding can lose a match that Git finds: it changes the number of letters, and what `[!a-z]` leaves out.

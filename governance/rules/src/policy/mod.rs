@@ -77,6 +77,10 @@ impl PolicyFile {
     /// What the file says, and what is wrong with it. One with a misspelt key gives both, so that its
     /// other rules hold for the repair, and contracts that were compiled under it still verify.
     fn read<T: DeserializeOwned>(self, content: &[u8]) -> (Option<T>, Option<PolicyError>) {
+        // Most files stay as `saf init` wrote them, and every hook would pay for looking them over.
+        if content == self.default_text().as_bytes() {
+            return (Some(self.built_in()), None);
+        }
         let mut policy = document::from_bytes(content);
         let tree = match saf_canon::parse(content) {
             // In a map, serde lets the later of two keys win.
@@ -187,7 +191,8 @@ mod tests {
     #[test]
     fn the_built_in_files_are_valid() {
         for file in PolicyFile::ALL {
-            assert_eq!(file.check(file.default_text().as_bytes()), Ok(()));
+            // The very text would be taken on trust.
+            assert_eq!(file.check(format!("{}\n", file.default_text()).as_bytes()), Ok(()));
         }
     }
 
