@@ -11,7 +11,10 @@ use serde_json::Value;
 
 /// The bytes of `path`, or of stdin for `-`.
 pub fn read(path: &Path) -> Result<Vec<u8>> {
-    let limit = MAX_DOCUMENT_BYTES as u64;
+    read_up_to(path, MAX_DOCUMENT_BYTES as u64)
+}
+
+fn read_up_to(path: &Path, limit: u64) -> Result<Vec<u8>> {
     let read_within_limit = || -> io::Result<Option<Vec<u8>>> {
         let mut content = Vec::new();
         let source: Box<dyn Read> = match path.to_str() {
@@ -31,7 +34,11 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
 }
 
 pub fn read_json(path: &Path) -> Result<Value> {
-    saf_canon::parse(&read(path)?).map_err(|error| invalid(path, error))
+    read_json_up_to(path, MAX_DOCUMENT_BYTES as u64)
+}
+
+pub fn read_json_up_to(path: &Path, limit: u64) -> Result<Value> {
+    saf_canon::parse(&read_up_to(path, limit)?).map_err(|error| invalid(path, error))
 }
 
 /// Returns the stored form of a record, and writes it to `output` if there is one.

@@ -137,8 +137,11 @@ fn is_builtin_strict_handler(handler: &Bound<PyAny>) -> PyResult<bool> {
 /// Whether `text` is a `str` without a lone surrogate. The encoder has "surrogatepass" built in, and looks up no handler.
 #[cold]
 fn is_encodable(text: &Bound<PyAny>) -> bool {
-    let encoded = text.py().get_type::<PyString>().call_method1("encode", (text, "utf-8", "surrogatepass"));
-    encoded.is_ok_and(|bytes| bytes.cast::<PyBytes>().is_ok_and(|bytes| str::from_utf8(bytes.as_bytes()).is_ok()))
+    let encode = || text.py().get_type::<PyString>().call_method1("encode", (text, "utf-8", "surrogatepass"));
+    // PyO3 may let other threads run when it takes its first error, so another type must not cause one.
+    text.is_instance_of::<PyString>()
+        && encode()
+            .is_ok_and(|bytes| bytes.cast::<PyBytes>().is_ok_and(|bytes| str::from_utf8(bytes.as_bytes()).is_ok()))
 }
 
 /// `None` if it does not fit.

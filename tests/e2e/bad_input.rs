@@ -110,6 +110,7 @@ fn a_record_that_would_not_fit_in_memory_is_refused() {
     for command in ["contract compile", "evidence verify"] {
         here.sh(&format!("ulimit -v 200000 && saf {command} dense.json")).exits(1).says("too large for the memory");
     }
+    here.sh("saf task claim --contract dense.json").exits(1).says("4 MiB");
 }
 
 #[test]

@@ -53,6 +53,45 @@ fn the_guard_covers_another_worktree_that_a_command_may_enter() {
 }
 
 #[test]
+fn the_guard_covers_another_clone_that_a_command_commits_in() {
+    let team = Team::new();
+    let bob = displaced(&team, "bob", DISPLACEMENTS[0]);
+    team.member("ana").claude_runs("git -C ../bob commit -m Work");
+    bob.assert_gated();
+}
+
+#[test]
+fn one_command_line_may_not_displace_the_hooks_and_then_commit() {
+    let ana = Team::new().member("ana");
+    let refused = if ana.has_configured_hooks() { "-" } else { "deny" };
+    assert_eq!(ana.claude_runs("npm install && git commit -m 'Add husky'"), "-");
+    ana.write("web/package.json", r#"{"scripts": {"prepare": "cd .. && husky web/.husky"}}"#);
+    for (command, expected) in [
+        ("npx husky init && git commit -am Work", refused),
+        ("npx simple-git-hooks; git push", refused),
+        ("cd web && npm install && git commit -m Work", refused),
+        ("git lfs update --force && git push", refused),
+        ("lefthook install && git commit -m Work", "-"),
+        ("git commit -m Work && npx husky init", "-"),
+        ("npm test && git commit -m Work", "-"),
+    ] {
+        assert_eq!(ana.claude_runs(command), expected, "{command}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn lines_that_are_added_to_a_hook_get_its_input() {
+    let ana = Team::new().member("ana");
+    ana.sh("echo 'cut -d\" \" -f3 > ~/pushed' >> .git/hooks/pre-push").ok();
+    for refs in ["a", "b c d", "e f g h i"] {
+        let names = Vec::from_iter(refs.split(' ').map(|name| format!("refs/heads/{name}")));
+        ana.sh(&format!("git push -q origin HEAD:{}", names.join(" HEAD:"))).passes();
+        assert_eq!(ana.out("cat ~/pushed"), names.join("\n"));
+    }
+}
+
+#[test]
 fn nothing_is_put_back_after_an_uninstall_or_without_an_install() {
     let team = Team::new();
     for (name, setup) in [("ana", "true"), ("bob", "saf init && saf uninstall")] {

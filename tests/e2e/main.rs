@@ -52,6 +52,8 @@ mod manual;
 mod messages;
 mod no_way_round;
 mod operations;
+#[cfg(unix)]
+mod plain_commit;
 mod push_records;
 mod races;
 mod risk_patterns;

@@ -29,6 +29,9 @@ fn a_mirroring_push_deletes_no_protected_ref() {
 
     team.member("bob").claim("Paging", "--scope src/orders");
     ana.sh("git push --mirror").refused("LEDGER_REWRITTEN");
+    // Under another name, Git's command line is not found.
+    ana.sh("git fetch -q && ln -s \"$(command -v git)\" ../vcs && git -C ../origin.git tag v2 main").ok();
+    ana.sh("git update-ref refs/remotes/origin/new HEAD && ../vcs push --mirror").refused("PROTECTED_REF");
     assert_eq!(ana.tasks().len(), 1);
 }
 
@@ -45,6 +48,9 @@ fn only_a_real_push_to_the_ledgers_remote_names_the_branch() {
         ana.sh(&format!("git push {push} HEAD")).passes();
         assert_eq!(ledger_text(&team), before, "{push}");
     }
+    ana.script(".git/hooks.before-saf/pre-push", "exit 1");
+    ana.sh("git push -q origin HEAD || rm .git/hooks.before-saf/pre-push").ok();
+    assert_eq!(ledger_text(&team), before);
     ana.sh("git push -q origin HEAD").passes();
     assert!(ledger_text(&team).contains("takeover-plans"));
 }
@@ -69,7 +75,7 @@ fn only_a_tasks_own_branch_ends_it() {
     let ana = team.member("ana");
     ana.claim("Paging", "--scope src/orders");
     ana.commit("src/orders/list.py").passes();
-    ana.sh("git push -q && git push -q origin HEAD:refs/heads/copy").passes();
+    ana.sh("git push -q origin main main:backup && git push -q origin HEAD:refs/heads/copy").passes();
 
     let bob = team.member("bob");
     bob.sh("git push -q origin HEAD:refs/heads/fresh").passes();
@@ -88,6 +94,8 @@ fn a_backup_is_judged_by_the_cached_ledger_while_origin_is_down() {
     ana.claim("Paging", "--scope src/orders");
     ana.commit("src/orders/list.py").passes();
     ana.sh("git remote add backup ../backup.git && mv ../origin.git ../down.git && git push -q backup main").passes();
+    ana.sh("for url in backup origin; do git remote set-url --add --push origin ../$url.git; done").ok();
+    ana.sh("git push origin main:second; git -C ../backup.git rev-parse second").ok();
 
     ana.edit("src/billing/invoice.py").write("leak.txt", fake_token());
     ana.sh_without_hooks("git add . && git commit -qm Stray").ok();

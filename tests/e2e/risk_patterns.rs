@@ -44,10 +44,16 @@ fn a_pattern_matches_all_that_git_would_ignore() {
 }
 
 #[test]
+fn doctor_names_a_misspelt_workspace_key() {
+    let ana = Team::with(&[(".safrs/saf.json", r#"{"workspace": {"immutible": ["src"]}}"#)]).member("ana");
+    ana.sh("saf doctor").refused("CONFIG_INVALID").says("immutible");
+}
+
+#[test]
 fn a_misspelt_key_is_refused_and_its_repair_is_not() {
     let policy = |key: &str| json!({"patterns": [], key: [{"risk": "R3", "patterns": ["docs"]}]}).to_string();
     let ana = Team::with(&[(FILE, &policy("risk_override"))]).directory("founder");
-    ana.sh("saf init");
+    ana.sh("saf init").says("risk_overrides");
     ana.sh("saf doctor").exits(1).says("did you mean `risk_overrides`?");
     ana.commit("docs/api.md").refused("POLICY_INVALID");
     ana.write(FILE, policy("risk_overrides")).sh(&format!("git commit -qm Repair {FILE}")).passes();

@@ -12,7 +12,8 @@ fn jujutsu_is_reported_until_the_server_checks() {
     ana.sh("saf doctor").refused("HOOKS_INACTIVE").says("saf init --server");
     team.origin.sh("saf init --server && git fsck --strict").ok();
     ana.sh("saf doctor").passes();
-    team.origin.sh("saf uninstall").ok();
+    assert_eq!(team.origin.out("git for-each-ref refs/safrs/probe && saf log --json | grep -c refus || true"), "0");
+    team.origin.sh("rm hooks/pre-receive && git config --remove-section hook.saf-pre-receive").ok();
 
     ana.sh("saf init --github && saf doctor").refused("HOOKS_INACTIVE");
     ana.sh_without_hooks("git add .github .safrs && git commit -qm Gates && git push -q").ok();
@@ -34,6 +35,15 @@ fn an_ignored_hook_file_and_a_worktree_without_the_guard_are_reported() {
     let linked = ana.cd("../linked");
     linked.sh(&linked.sh("saf doctor").fix("HOOKS_INACTIVE")).ok();
     ana.sh("saf doctor").passes();
+}
+
+#[test]
+fn a_branch_that_lacks_the_teams_guard_is_reported() {
+    let ana = Team::new().member("ana");
+    let init = ana.write(".git/info/exclude", ".claude/\n").sh("saf init --agent claude");
+    let next_step = init.stdout.lines().find_map(|line| line.strip_prefix("Commit and push the policy:")).unwrap();
+    ana.sh_without_hooks(&format!("{next_step} && git push -q && git switch -qc older HEAD~")).ok();
+    ana.sh("saf doctor").refused("HOOKS_INACTIVE").says("has no guard for claude");
 }
 
 #[test]

@@ -33,6 +33,7 @@ fn content_is_uploaded_in_any_order_of_installation() {
         "saf init && git lfs install --force && TRACK",
         "git config core.hooksPath .githooks && saf init && TRACK",
         "echo true > .git/hooks/pre-push && chmod +x .git/hooks/pre-push && saf init && TRACK",
+        "echo 'saf hook pre-push \"$@\"' > .git/hooks/pre-push && chmod +x .git/hooks/pre-push && saf init && TRACK",
     ] {
         let team = Team::new();
         let ana = clone(&team, "ana");
@@ -40,6 +41,8 @@ fn content_is_uploaded_in_any_order_of_installation() {
         assert_uploads(&team, &ana, "ana");
         ana.sh("test -z \"$(find data.bin -perm -200)\"").ok();
         ana.assert_gated();
+        let has_own_hook = order.contains("> .git/hooks/pre-push");
+        assert_eq!(ana.out("saf uninstall").contains("git lfs pre-push"), has_own_hook, "{order}");
     }
 }
 

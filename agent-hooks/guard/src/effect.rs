@@ -46,6 +46,27 @@ pub struct Analysis {
     pub read_only: bool,
     /// Every part is read-only or a dry run.
     pub preview: bool,
+    pub hooked: Vec<HookedCommand>,
+}
+
+/// A Git command that runs hooks, such as `git commit`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct HookedCommand {
+    pub directory: PathBuf,
+    pub is_push: bool,
+    /// What the same command line runs before it.
+    pub after: Vec<HookInstaller>,
+}
+
+/// A program that may displace saf's hook files.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum HookInstaller {
+    /// It sets `core.hooksPath` or deletes hooks, as husky and simple-git-hooks do.
+    Manager,
+    /// It runs one of those, if a `package.json` asks for it.
+    Packages,
+    /// It writes over `pre-push`.
+    Overwriter,
 }
 
 /// What the analysis of a command may ask. Answers about Git can cost a process, so it asks only at need.

@@ -1,23 +1,47 @@
 //! Keeps Git's hooks in place for an agent's commits and pushes, which only they can judge.
 
-use saf_engine::Context;
+use saf_engine::{Context, Result};
 use saf_git_hooks::install;
+use saf_repo::Repo;
 use saf_rules::problem::Code;
 
-use crate::action::Action;
+use crate::effect::{HookInstaller, HookedCommand};
 use crate::objection::Objection;
 
-/// Puts back hooks that another tool has displaced. If that fails, objects to a command that may commit or push.
-pub fn restore_before(cx: &Context, action: &Action) -> Vec<Objection> {
-    let (Err(cause), Action::Command { text, .. }) = (install::restore(&cx.repo), action) else { return Vec::new() };
-    // Any other command may be the one that mends the cause.
-    if !text.split(|c: char| !c.is_alphanumeric()).any(|word| word == "git") {
-        return Vec::new();
-    }
-    let mut problems = install::inspect(&cx.repo).map(|found| found.problems).unwrap_or_default();
-    problems.truncate(1);
-    for problem in &mut problems {
+/// Puts back hooks that another tool has displaced, here and wherever the `commands` run.
+/// Objects to the first of them that would go unchecked all the same.
+pub fn restore_before(cx: &Context, commands: &[HookedCommand]) -> Option<Objection> {
+    // Any other action goes on, since it may be the one that mends the cause.
+    let restored = install::restore(&cx.repo);
+    commands.iter().find_map(|command| {
+        if cx.repo.work_dir() == Some(&command.directory) {
+            return check(&cx.repo, &restored, command);
+        }
+        let repo = Repo::open(&command.directory).ok()?;
+        check(&repo, &install::restore(&repo), command)
+    })
+}
+
+fn check(repo: &Repo, restored: &Result<bool>, command: &HookedCommand) -> Option<Objection> {
+    if let Err(cause) = restored {
+        let mut problem = install::inspect(repo).ok()?.problems.into_iter().next()?;
         problem.message += &format!("; {cause}");
+        return Some(Objection::from_problem(Code::CannotCheck, &problem));
     }
-    problems.iter().map(|problem| Objection::from_problem(Code::CannotCheck, problem)).collect()
+    let displaces = |installer: &HookInstaller| match installer {
+        HookInstaller::Manager => !install::forwards(repo),
+        HookInstaller::Packages => !install::forwards(repo) && names_a_manager(repo),
+        HookInstaller::Overwriter => command.is_push,
+    };
+    let what = "this installs other hooks over saf's, and then commits or pushes. Run the two as separate commands, \
+                so that saf can put its hooks back in between";
+    (command.after.iter().any(displaces) && install::can_be_displaced(repo))
+        .then(|| Objection::new(Code::HookBypass, what))
+}
+
+/// Whether any package in the work tree uses a hook manager.
+fn names_a_manager(repo: &Repo) -> bool {
+    let search =
+        repo.git(["grep", "-q", "--untracked", "-e", "husky", "-e", "simple-git-hooks", "--", ":/*package.json"]);
+    search.run().is_ok()
 }

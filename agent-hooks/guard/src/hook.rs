@@ -83,7 +83,7 @@ fn handle(cx: &Context, call: &Call, directory: &Path) -> Result<Verdict> {
     let guard = Guard::new(cx, &standing, directory)?;
     let mut assessment = guard.assess(&call.action, Some(call.agent.name()))?;
     if matches!(call.action, Action::Command { .. } | Action::Write(_) | Action::Unknown(_)) {
-        assessment.objections.extend(git_hooks::restore_before(cx, &call.action));
+        assessment.objections.extend(git_hooks::restore_before(cx, &assessment.hooked));
     }
 
     let state = cx.local.lock_guard()?;

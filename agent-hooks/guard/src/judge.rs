@@ -8,7 +8,7 @@ use saf_rules::problem::Code;
 
 use crate::action::Action;
 use crate::controls::{Approval, Controls, Method};
-use crate::effect::{Analysis, Effect};
+use crate::effect::{Analysis, Effect, HookedCommand};
 use crate::objection::{Objection, weigh};
 use crate::shell;
 use crate::surroundings::{Surroundings, real};
@@ -24,6 +24,7 @@ pub struct Assessment {
     reads: Vec<PathBuf>,
     pub network_requests: u64,
     pub hosts: Vec<String>,
+    pub hooked: Vec<HookedCommand>,
 }
 
 pub struct Ruling {
@@ -57,7 +58,7 @@ impl<'a> Guard<'a> {
     }
 
     pub fn assess(&self, action: &Action, agent: Option<&str>) -> Result<Assessment> {
-        let Analysis { effects, read_only, preview } = self.analyze(action);
+        let Analysis { effects, read_only, preview, hooked } = self.analyze(action);
         let by_command = matches!(action, Action::Command { .. });
         let mut objections = Touches { around: &self.around, standing: self.standing, by_command }.check(&effects)?;
         let mut hosts = Vec::new();
@@ -90,7 +91,7 @@ impl<'a> Guard<'a> {
             Effect::Read(path) if read_only && by_command => Some(path),
             _ => None,
         });
-        Ok(Assessment { objections, read_only, preview, reads: reads.collect(), network_requests, hosts })
+        Ok(Assessment { objections, read_only, preview, reads: reads.collect(), network_requests, hosts, hooked })
     }
 
     /// Adds what a person has set, and the `breaker`: why the task is stopped, if it is.
@@ -148,7 +149,7 @@ impl<'a> Guard<'a> {
         let is_note =
             |effect: &Effect| matches!(effect, Effect::Write(path) if self.around.is_agents_note(&real(path)));
         let preview = read_only || (!effects.is_empty() && effects.iter().all(is_note));
-        Analysis { effects, read_only, preview }
+        Analysis { effects, read_only, preview, hooked: Vec::new() }
     }
 }
 

@@ -5,11 +5,13 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use saf_engine::Context;
+use saf_rules::policy::Policy;
 use saf_rules::problem::{Code, Problem};
 use saf_rules::quote::shell;
 
 use crate::checkpoint::{blobs_of, manifest_of, transaction_of};
 use crate::journal::{CHECKPOINTS, Journal, Store, TRANSACTIONS, list, read};
+use crate::settings::Settings;
 use crate::{Error, Result, Stage};
 
 const REPAIR: &str = "saf doctor --repair";
@@ -43,6 +45,11 @@ pub fn examine(cx: &Context) -> Vec<Problem> {
     // What a running transaction has not stored yet would look lost.
     let faults = if store.lease_is_held() { Ok(Vec::new()) } else { store.faults() };
     faults.map_or_else(|error| error.problems, |faults| faults.into_iter().flat_map(|it| problems(cx, it)).collect())
+}
+
+/// What is wrong with the workspace's part of the settings.
+pub fn examine_settings(policy: &Policy) -> Vec<Problem> {
+    Settings::of(policy).err().map(|error| error.problems).unwrap_or_default()
 }
 
 fn problems(cx: &Context, fault: Fault) -> Vec<Problem> {

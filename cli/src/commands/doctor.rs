@@ -32,6 +32,8 @@ pub fn run(ui: &Ui, args: &Args) -> Result<ExitCode> {
     }
     let (agents, agent_problems) = cx.repo.work_dir().map(|_| health::examine(&cx)).transpose()?.unwrap_or_default();
     let mut problems = [doctor::examine(&cx, &worktrees)?, agent_problems].concat();
+    // A policy that cannot be had is among the problems already.
+    problems.extend(cx.current_policy().iter().flat_map(|policy| saf_workspace::health::examine_settings(policy)));
     let is_complete = doctor::can_read_private_state(&cx);
     if is_complete {
         problems.extend(worktrees.iter().flat_map(|worktree| health::examine_controls(worktree)));

@@ -72,7 +72,7 @@ pub fn run(ui: &Ui, args: &Args) -> Result<ExitCode> {
         notes.extend(workflow_notes);
         to_commit += " :/.github/workflows";
     }
-    let mut has_new_guard = false;
+    let (mut has_new_guard, mut to_force) = (false, String::new());
     for agent in &args.agents {
         let added = configure::add(cx.work_dir()?, *agent).map_err(|error| Problem::new(Code::InputInvalid, error))?;
         lines.push(format!(
@@ -81,12 +81,17 @@ pub fn run(ui: &Ui, args: &Args) -> Result<ExitCode> {
             added.path
         ));
         lines.extend(added.trust_step.iter().flat_map(|step| step.lines()).map(|line| format!("  {line}")));
-        to_commit += &format!(" :/{}", added.path);
+        // Git refuses to add an ignored file, and forcing the whole line would add all else that is ignored.
+        let is_ignored = !cx.repo.ignored(&[added.path.as_str().into()])?.is_empty();
+        *(if is_ignored { &mut to_force } else { &mut to_commit }) += &format!(" :/{}", added.path);
         has_new_guard |= added.changed;
         agents.push(json!({"agent": agent.name(), "path": added.path, "trust_step": added.trust_step}));
     }
     lines.push(String::new());
     if !setup.written.is_empty() || has_new_guard {
+        if !to_force.is_empty() {
+            to_commit += &format!(" && git add --force{to_force}");
+        }
         lines.push(format!("Commit and push the policy:  git add {to_commit} && git commit -m 'Set up saf'"));
     }
     lines.push("Claim a task:                saf task claim --title 'What you will do' --scope PATH".to_owned());
@@ -102,7 +107,6 @@ fn init_server(ui: &Ui, cx: &Context) -> Result<ExitCode> {
     if !inactive.is_empty() {
         return Err(Error::refused(inactive));
     }
-    saf_engine::unchecked::mark_as_server(&cx.repo)?;
     let warnings = saf_engine::gate::examine_server(cx)?;
     ui.warn("installed, but not ready", &warnings);
     let lines = [format!("Installed the hook: {}", install::SERVER_HOOK)].into_iter().chain(notes.iter().cloned());

@@ -12,7 +12,7 @@ use crate::ui::Ui;
 pub fn run(ui: &Ui) -> Result<ExitCode> {
     let cx = Context::discover()?;
     let mut notes = install::uninstall(&cx.repo)?;
-    saf_git_hooks::hand_back_to_lfs(&cx.repo);
+    notes.extend(saf_git_hooks::hand_back_to_lfs(&cx.repo));
     setup::uninstall(&cx)?;
     let mut faults = Vec::new();
     for agent in Agent::ALL.into_iter().filter(|_| cx.repo.work_dir().is_some()) {

@@ -33,7 +33,7 @@ fn is_installed() -> bool {
 pub fn upload(repo: &Repo, other_hooks: &[PathBuf], args: &[OsString], input: &[u8]) -> io::Result<i32> {
     // With the filter set and the program missing, LFS's own hook would stop the push too.
     let is_in_use = has_run(repo) && (is_installed() || repo.config("filter.lfs.clean").is_some());
-    if !is_in_use || other_hooks.iter().any(|hook| managers::code_behind(hook).contains("lfs pre-push")) {
+    if !is_in_use || other_hooks.iter().any(|hook| uploads(hook)) {
         return Ok(0);
     }
     process::run_command(Command::new("git").args(["lfs", "pre-push"]), args, Some(input))
@@ -66,9 +66,15 @@ pub fn install_other_hooks(repo: &Repo, dir: &HooksDir) -> io::Result<()> {
     Ok(())
 }
 
-/// Lets LFS install its own hooks, now that saf's are out of the way. It replaces nobody else's.
-pub fn hand_back(repo: &Repo) {
-    if has_run(repo) && repo.work_dir().is_some() {
-        let _ = Git::as_configured(["lfs", "update"]).run();
-    }
+/// Lets LFS install its own hooks, now that saf's are out of the way. Returns a note if another hook is in its way.
+pub fn hand_back(repo: &Repo) -> Option<String> {
+    let top = repo.work_dir().filter(|_| has_run(repo) && is_installed())?;
+    // It replaces nobody else's hook.
+    let _ = Git::as_configured(["lfs", "update"]).inside(top).run();
+    let note = "saf has been uploading Git LFS's content, and nothing does now. Add `git lfs pre-push \"$@\"` to your pre-push hook";
+    (!uploads(&super::active_directory()?.join("pre-push"))).then(|| note.to_owned())
+}
+
+fn uploads(hook: &Path) -> bool {
+    managers::code_behind(hook).contains("lfs pre-push")
 }

@@ -19,26 +19,24 @@ pub struct Invocation<'a> {
     hook: &'static str,
     /// The file that Git ran; `None` for a configured hook.
     file: Option<PathBuf>,
-    /// The start of Git's input, if saf's script has read it.
-    input_read: &'a [u8],
     args: &'a [OsString],
 }
 
 impl<'a> Invocation<'a> {
     /// Reads the command line that `hook.sh` gives, or that of a link to the program. `None` for any other.
     pub fn parse(command_line: &'a [OsString]) -> Option<Self> {
-        let (path, is_file, input_read, args) = match command_line {
-            [_, flag, name, read, args @ ..] if flag == "--hook" || flag == "--configured-hook" => {
-                (PathBuf::from(name), flag == "--hook", read.as_encoded_bytes(), args)
+        let (path, is_file, args) = match command_line {
+            [_, flag, name, args @ ..] if flag == "--hook" || flag == "--configured-hook" => {
+                (PathBuf::from(name), flag == "--hook", args)
             }
             // On Windows, argv[0] may lack the directory.
-            [_, args @ ..] if cfg!(windows) => (std::env::current_exe().ok()?, true, &[][..], args),
-            [link, args @ ..] => (link.into(), true, &[][..], args),
+            [_, args @ ..] if cfg!(windows) => (std::env::current_exe().ok()?, true, args),
+            [link, args @ ..] => (link.into(), true, args),
             [] => return None,
         };
         // A suffix is ignored, since hook managers add one.
         let hook = names::known_hook(path.file_name()?.to_str()?.split('.').next()?)?;
-        Some(Self { hook, file: is_file.then(|| std::path::absolute(&path).unwrap_or(path)), input_read, args })
+        Some(Self { hook, file: is_file.then(|| std::path::absolute(&path).unwrap_or(path)), args })
     }
 
     pub fn hook(&self) -> &str {
@@ -47,10 +45,6 @@ impl<'a> Invocation<'a> {
 
     pub(crate) fn args(&self) -> &[OsString] {
         self.args
-    }
-
-    pub(crate) fn input_read(&self) -> &[u8] {
-        self.input_read
     }
 
     fn dir(&self) -> Option<HooksDir> {
@@ -122,7 +116,7 @@ impl<'a> Invocation<'a> {
 }
 
 /// Where the Git that started this hook looks for hook files. Only it knows every setting that it has read.
-fn active_directory() -> Option<PathBuf> {
+pub(crate) fn active_directory() -> Option<PathBuf> {
     let printed = Git::as_configured(["rev-parse", "--git-path", "hooks"]).run().ok()?;
     std::path::absolute(printed.strip_suffix(b"\n")?.to_path().ok()?).ok()
 }
@@ -138,8 +132,8 @@ mod tests {
             Invocation::parse(&words).map(|invocation| (invocation.hook, invocation.args.len()))
         };
         assert_eq!(hook(&[".git/hooks/pre-commit"]), Some(("pre-commit", 0)));
-        assert_eq!(hook(&["saf", "--hook", "/r/.git/hooks/pre-push.legacy", "", "a", "b"]), Some(("pre-push", 2)));
-        assert_eq!(hook(&["saf", "--configured-hook", "commit-msg", "", "file"]), Some(("commit-msg", 1)));
+        assert_eq!(hook(&["saf", "--hook", "/r/.git/hooks/pre-push.legacy", "a", "b"]), Some(("pre-push", 2)));
+        assert_eq!(hook(&["saf", "--configured-hook", "commit-msg", "file"]), Some(("commit-msg", 1)));
         for program in ["saf", "saf.exe", "/opt/pre-commit/saf-0.2", "", ".."] {
             assert_eq!(hook(&[program, "status"]), None);
         }

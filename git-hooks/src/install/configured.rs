@@ -50,18 +50,18 @@ pub fn install(repo: &Repo, layout: &Layout, hooks: &[&str]) -> Result<()> {
     }
     saf_store::replace_file(&layout.bin().join(SCRIPT), script().as_bytes())?;
     for (key, value) in hooks.iter().flat_map(|hook| settings(hook)) {
-        config(layout).args(["--replace-all", &key, &value]).run()?;
+        git_config(&layout.config()).args(["--replace-all", &key, &value]).run()?;
     }
     Ok(())
 }
 
 pub fn uninstall(repo: &Repo, layout: &Layout, hooks: &[&str]) -> Result<()> {
     for hook in hooks.iter().filter(|hook| is_named(repo, hook)) {
-        config(layout).args(["--remove-section", &format!("hook.saf-{hook}")]).run()?;
+        git_config(&layout.config()).args(["--remove-section", &format!("hook.saf-{hook}")]).run()?;
     }
     files::remove(&layout.bin().join(SCRIPT))
 }
 
-fn config(layout: &Layout) -> Git {
-    Git::new(["config", "--file"]).args([layout.config()]).outliving_us()
+pub fn git_config(file: &std::path::Path) -> Git {
+    Git::new(["config", "--file"]).args([file]).outliving_us()
 }

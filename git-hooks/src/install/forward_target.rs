@@ -15,19 +15,7 @@ use super::names::WORKTREE_CONFIG;
 #[derive(Serialize, Deserialize)]
 struct Cache {
     directory: PathBuf,
-    sources: Vec<Source>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Source {
-    file: PathBuf,
-    stamp: Option<Stamp>,
-}
-
-impl Source {
-    fn now(file: PathBuf) -> Self {
-        Self { stamp: Stamp::of(&file), file }
-    }
+    sources: Vec<(PathBuf, Option<Stamp>)>,
 }
 
 /// The directory for the hook that is running.
@@ -37,8 +25,8 @@ pub fn current(layout: &Layout) -> Result<PathBuf> {
     let git_dir = git_dir.as_deref().unwrap_or(layout.common_dir());
     if let Some(cache) = files::read_json::<Cache>(&cache_file(git_dir))
         // A copied repository brings the original's answer along.
-        && cache.sources.first().is_some_and(|source| source.file == layout.config())
-        && cache.sources.iter().all(|source| Stamp::of(&source.file) == source.stamp)
+        && cache.sources.first().is_some_and(|(file, _)| *file == layout.config())
+        && cache.sources.iter().all(|(file, stamp)| Stamp::of(file) == *stamp)
     {
         return Ok(cache.directory);
     }
@@ -46,10 +34,11 @@ pub fn current(layout: &Layout) -> Result<PathBuf> {
     let home = std::env::home_dir().unwrap_or_default();
     let usual =
         [layout.config(), git_dir.join(WORKTREE_CONFIG), home.join(".gitconfig"), home.join(".config/git/config")];
-    let mut sources = Vec::from(usual.map(Source::now));
+    let stamped = |file: PathBuf| (file.clone(), Stamp::of(&file));
+    let mut sources = Vec::from(usual.map(stamped));
     let configured = HooksPath::read(git_dir)?;
     let origin = configured.users().and_then(|setting| setting.file.clone());
-    sources.extend(origin.map(Source::now));
+    sources.extend(origin.map(stamped));
     let cache = Cache { directory: of(layout, &configured), sources };
     // In a read-only repository, or one whose path is not UTF-8, Git is asked every time.
     let _ = files::write_json(&cache_file(git_dir), &cache);

@@ -8,6 +8,7 @@ use bstr::ByteSlice;
 use saf_engine::Result;
 use saf_store::STATE_DIRECTORY;
 
+use super::configured::git_config;
 use super::files::{self, OrCannot};
 use super::hooks_path::{HooksPath, Scope};
 use super::layout::{HOOKS_DIR, Layout};
@@ -61,8 +62,10 @@ pub fn add_for_worktree(layout: &Layout, git_dir: &Path) -> Result<()> {
 }
 
 pub fn remove(config: &Path) -> Result<()> {
-    let is_included = fs::read(config).is_ok_and(|text| text.lines().any(is_our_line));
-    if is_included { edit(config, without_include) } else { Ok(()) }
+    if fs::read(config).is_ok_and(|text| text.lines().any(is_our_line)) {
+        git_config(config).args(["--unset-all", "include.path", &format!("{STATE_DIRECTORY}/{INCLUDED}$")]).run()?;
+    }
+    Ok(())
 }
 
 /// Puts the include last, unless it already has the last word.
@@ -71,14 +74,8 @@ fn add(config: &Path, to_common_dir: &str, git_dir: &Path, scope: Scope) -> Resu
     if is_in_effect()? {
         return Ok(());
     }
-    edit(config, |text| {
-        let mut text = without_include(text);
-        if text.last().is_some_and(|last| *last != b'\n') {
-            text.push(b'\n');
-        }
-        text.extend(format!("[include]\n\tpath = {to_common_dir}{STATE_DIRECTORY}/{INCLUDED}\n").bytes());
-        text
-    })?;
+    remove(config)?;
+    append(config, &format!("[include]\n\tpath = {to_common_dir}{STATE_DIRECTORY}/{INCLUDED}\n"))?;
     if is_in_effect()? {
         Ok(())
     } else {
@@ -91,28 +88,16 @@ fn is_our_line(line: &[u8]) -> bool {
     line.starts_with(b"path") && line.ends_with(format!("{STATE_DIRECTORY}/{INCLUDED}").as_bytes())
 }
 
-/// Drops saf's line, and its section unless `git config` has added another line to it.
-fn without_include(text: &[u8]) -> Vec<u8> {
-    let mut kept: Vec<&[u8]> = Vec::new();
-    let mut lines = text.lines_with_terminator().peekable();
-    while let Some(line) = lines.next() {
-        if !is_our_line(line) {
-            kept.push(line);
-        } else if lines.peek().is_none_or(|next| next.trim().starts_with(b"[")) {
-            kept.pop_if(|header| header.trim() == b"[include]");
-        }
-    }
-    kept.concat()
-}
-
-/// Rewrites a configuration file under Git's own lock.
-fn edit(config: &Path, change: impl FnOnce(&[u8]) -> Vec<u8>) -> Result<()> {
+/// Adds `lines` under Git's own lock. `git config` would put them into an earlier section of the same name.
+fn append(config: &Path, lines: &str) -> Result<()> {
     let config = dunce::canonicalize(config).or_cannot("find", config)?;
     let lock_path = config.with_added_extension("lock");
     let mut lock = File::create_new(&lock_path).or_cannot("create", &lock_path)?;
     let rewrite = || {
+        let text = fs::read(&config)?;
+        let line_end = if text.ends_with(b"\n") { "" } else { "\n" };
         lock.set_permissions(fs::metadata(&config)?.permissions())?;
-        lock.write_all(&change(&fs::read(&config)?))?;
+        lock.write_all(&[&text, line_end.as_bytes(), lines.as_bytes()].concat())?;
         lock.sync_all()?;
         drop(lock);
         fs::rename(&lock_path, &config)
@@ -126,18 +111,4 @@ fn value(path: &Path) -> Vec<u8> {
     let escaped =
         path.as_os_str().as_encoded_bytes().replace(r"\", backslash).replace("\"", "\\\"").replace("\n", r"\n");
     [b"\"", &escaped[..], b"\"\n"].concat()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_our_include_is_removed() {
-        let ours = "[include]\n\tpath = safrs-control-plane/hooks.config\n";
-        let without = |text: String| String::from_utf8(without_include(text.as_bytes())).unwrap();
-        assert_eq!(without(format!("[core]\n{ours}")), "[core]\n");
-        assert_eq!(without(format!("{ours}[user]\r\n")), "[user]\r\n");
-        assert_eq!(without(format!("{ours}\tpath = mine\n")), "[include]\n\tpath = mine\n");
-    }
 }

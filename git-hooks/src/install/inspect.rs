@@ -67,17 +67,29 @@ pub fn inspect(repo: &Repo) -> Result<Inspection> {
 /// Whether there is nothing to restore, going by the configuration as `repo` has read it.
 pub(super) fn looks_complete(repo: &Repo, layout: &Layout) -> bool {
     let top = repo.work_dir().unwrap_or(repo.git_dir());
-    let setting = repo.config_values("core.hooksPath").pop().map(|value| Setting::new(Scope::Clone, value.into()));
-    let forwards = setting.as_ref().is_some_and(Setting::is_ours);
     let others_are_covered = || {
         let git_dirs = repo.worktree_git_dirs().unwrap_or_default();
         git_dirs.iter().all(|git_dir| !include::is_needed_in(&git_dir.join(WORKTREE_CONFIG)))
     };
-    file_faults(layout, top, &HOOKS, setting.as_ref()).is_empty()
+    file_faults(layout, top, &HOOKS, setting_in(repo).as_ref()).is_empty()
         && program::damage(layout).is_none()
         && configured::is_current(repo, layout, &HOOKS)
-        && if forwards { !include::is_outdated(layout) } else { !managers::will_displace_hooks(top) }
+        && if forwards(repo) { !include::is_outdated(layout) } else { !managers::will_displace_hooks(top) }
         && (repo.config("extensions.worktreeConfig").is_none() || others_are_covered())
+}
+
+/// Whether Git takes its hook files from saf's own directory.
+pub fn forwards(repo: &Repo) -> bool {
+    setting_in(repo).is_some_and(|setting| setting.is_ours())
+}
+
+/// Whether saf is installed, and the `git` on `PATH` runs only its hook files.
+pub fn can_be_displaced(repo: &Repo) -> bool {
+    is_installed(repo) && !configured::runs(repo, HOOKS[0])
+}
+
+fn setting_in(repo: &Repo) -> Option<Setting> {
+    repo.config_values("core.hooksPath").pop().map(|value| Setting::new(Scope::Clone, value.into()))
 }
 
 /// Why Git would not start saf from a hook file, in the worktree at `top`.

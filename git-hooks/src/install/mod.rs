@@ -20,11 +20,11 @@ pub(crate) mod slot;
 
 use std::path::{Path, PathBuf};
 
-use saf_engine::Result;
+use saf_engine::{Error, Result};
 use saf_repo::Repo;
 
 use self::hooks_path::{HooksPath, Scope};
-pub use self::inspect::{Inspection, inspect};
+pub use self::inspect::{Inspection, can_be_displaced, forwards, inspect};
 use self::layout::{HooksDir, Layout};
 pub use self::names::{HOOKS, SERVER_HOOK};
 use self::names::{REPLACING_HOOKS, WORKTREE_CONFIG};
@@ -43,6 +43,9 @@ pub fn restore(repo: &Repo) -> Result<bool> {
     let layout = Layout::new(repo.common_dir());
     if repo.work_dir().is_none() || !is_installed(repo) || inspect::looks_complete(repo, &layout) {
         return Ok(false);
+    }
+    if HooksPath::read(repo.git_dir())?.effective().is_some_and(|setting| setting.scope == Scope::Command) {
+        return Err(Error::cannot_check("no file can outrank a `core.hooksPath` in the environment"));
     }
     // A copy that works is left alone: it may be for another machine that shares this directory.
     install_from(repo, program::damage(&layout).map(|_| program::source(&layout)).transpose()?).map(|_| true)

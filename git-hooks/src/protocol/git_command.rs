@@ -48,6 +48,10 @@ impl GitCommand {
         matches!(self.name.as_str(), "fetch" | "clone" | "receive-pack")
     }
 
+    pub fn is_push(&self) -> bool {
+        self.name == "push"
+    }
+
     /// Whether it is a push with this switch on. Git takes any start of a long option that is not ambiguous.
     pub fn pushes_with(&self, long: &str, short: Option<char>) -> bool {
         const TAKE_VALUES: [&str; 5] = ["repo", "receive-pack", "exec", "push-option", "recurse-submodules"];
@@ -69,7 +73,7 @@ impl GitCommand {
                 args.next();
             }
         }
-        is_on && self.name == "push"
+        is_on && self.is_push()
     }
 }
 

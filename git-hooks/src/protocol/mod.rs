@@ -13,7 +13,7 @@ use std::io::Read;
 use saf_engine::{Context, Error, Result, gate};
 use saf_repo::Repo;
 
-use crate::chain::Invocation;
+use crate::chain::{self, Invocation, lfs};
 use crate::install;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,55 +39,70 @@ impl Hook {
 
     /// What the user was doing, for the first line of a refusal.
     pub fn action(self) -> &'static str {
-        if self.gates_a_push() { "push" } else { "commit" }
+        if matches!(self, Self::PrePush | Self::PreReceive) { "push" } else { "commit" }
     }
 
-    fn gates_a_push(self) -> bool {
-        matches!(self, Self::PrePush | Self::PreReceive)
-    }
-
-    /// Runs saf's own part, with Git's input from stdin.
+    /// Runs saf's own part, with Git's input from stdin, for a hook that is not saf's.
     pub fn run(self, args: &[OsString]) -> Result<()> {
-        self.check(args, &self.read_input(&[])?.unwrap_or_default(), &|_| {})
+        let input = &self.read_input()?.unwrap_or_default();
+        // That hook is in the way of LFS's own, as saf's would be.
+        let upload = || match self {
+            Self::PrePush => {
+                let caller = Vec::from_iter(chain::active_directory().map(|dir| dir.join("pre-push")));
+                lfs::upload(&Repo::discover()?, &caller, args, input).map_err(other_hook_failed("pre-push"))
+            }
+            _ => Ok(0),
+        };
+        match self.run_with(args, input, upload, &|_| {})? {
+            0 => Ok(()),
+            _ => Err(Error::cannot_check("Git LFS could not upload the content that this push points to")),
+        }
     }
 
     /// Runs saf's part and the hooks that were there before. Returns the exit code of those.
     fn run_chained(self, invocation: &Invocation) -> Result<i32> {
-        let input = self.read_input(invocation.input_read())?;
-        let (args, lines) = (invocation.args(), input.as_deref().unwrap_or_default());
-        let check = || self.check(args, lines, &|repo| invocation.restore(repo));
-        // A formatter may change what is committed, so it goes first. Git LFS uploads what is pushed, so it goes last.
-        if self.gates_a_push() {
-            check()?;
-        }
-        let mut code = invocation.run_previous(input.as_deref()).map_err(other_hook_failed(invocation))?;
-        if self == Self::PrePush && code == 0 {
-            let repo = Repo::discover()?;
-            code = invocation.run_lfs(&repo, lines).map_err(other_hook_failed(invocation))?;
-            invocation.restore(&repo);
-        } else if !self.gates_a_push() && code == 0 {
-            check()?;
-        }
-        Ok(code)
+        let (input, failed) = (self.read_input()?, other_hook_failed(invocation.hook()));
+        let lines = input.as_deref().unwrap_or_default();
+        let others = || match invocation.run_previous(input.as_deref()).map_err(&failed)? {
+            0 if self == Self::PrePush => {
+                let repo = Repo::discover()?;
+                invocation.run_lfs(&repo, lines).map_err(&failed).inspect(|_| invocation.restore(&repo))
+            }
+            code => Ok(code),
+        };
+        self.run_with(invocation.args(), lines, others, &|repo| invocation.restore(repo))
     }
 
-    /// Git's lines, of which `start` has been read already.
-    fn read_input(self, start: &[u8]) -> Result<Option<Vec<u8>>> {
+    fn read_input(self) -> Result<Option<Vec<u8>>> {
         if matches!(self, Self::PreCommit | Self::PrepareCommitMsg) {
             return Ok(None);
         }
-        let mut input = start.to_vec();
+        let mut input = Vec::new();
         let read = std::io::stdin().read_to_end(&mut input);
         read.map(|_| Some(input)).map_err(|error| Error::cannot_check(format!("cannot read the hook's input: {error}")))
     }
 
-    fn check(self, args: &[OsString], input: &[u8], restore: &dyn Fn(&Repo)) -> Result<()> {
+    /// Runs the check and the `others`, whose exit code it returns. A formatter may change what is committed, so
+    /// they go first in a commit. Git LFS uploads what is pushed, so they go last in a push.
+    fn run_with(
+        self,
+        args: &[OsString],
+        input: &[u8],
+        others: impl Fn() -> Result<i32>,
+        restore: &dyn Fn(&Repo),
+    ) -> Result<i32> {
+        let after_others = |check: &dyn Fn() -> Result<()>| match others()? {
+            0 => check().map(|()| 0),
+            code => Ok(code),
+        };
         match self {
-            Self::PreCommit => gate::pre_commit(&open_and_follow_upgrade()?),
-            Self::PrepareCommitMsg => prepare_commit_msg::run(args, restore),
-            Self::ReferenceTransaction => reference_transaction::run(args, input, restore),
-            Self::PrePush => pre_push::run(&open_and_follow_upgrade()?, args, input),
-            Self::PreReceive => gate::pre_receive(&open_and_follow_upgrade()?, lines::pre_receive(input)?),
+            Self::PreCommit => after_others(&|| next_commit::pre_commit(&open_and_follow_upgrade()?)),
+            Self::PrepareCommitMsg => after_others(&|| prepare_commit_msg::run(args, restore)),
+            Self::ReferenceTransaction => after_others(&|| reference_transaction::run(args, input, restore)),
+            Self::PrePush => pre_push::run(&open_and_follow_upgrade()?, args, input, others),
+            Self::PreReceive => {
+                gate::pre_receive(&open_and_follow_upgrade()?, lines::pre_receive(input)?).and_then(|()| others())
+            }
         }
     }
 }
@@ -97,12 +112,12 @@ pub fn run(invocation: &Invocation) -> Result<i32> {
     match Hook::named(invocation.hook()).filter(|_| !invocation.is_only_forwarded()) {
         Some(_) if invocation.is_redundant() => Ok(0),
         Some(hook) => hook.run_chained(invocation),
-        None => invocation.run_previous(None).map_err(other_hook_failed(invocation)),
+        None => invocation.run_previous(None).map_err(other_hook_failed(invocation.hook())),
     }
 }
 
-fn other_hook_failed(invocation: &Invocation) -> impl Fn(std::io::Error) -> Error {
-    |error| Error::cannot_check(format!("cannot run the other `{}` hook: {error}", invocation.hook()))
+fn other_hook_failed(hook: &str) -> impl Fn(std::io::Error) -> Error {
+    move |error| Error::cannot_check(format!("cannot run the other `{hook}` hook: {error}"))
 }
 
 fn open_and_follow_upgrade() -> Result<Context> {

@@ -14,6 +14,18 @@ use std::path::PathBuf;
 use saf_engine::{Context, Error, Result, gate};
 use saf_store::STATE_DIRECTORY;
 
+const FILE: &str = "next-commit";
+
+/// Makes the check at once. It also creates the file, which the script cannot give a shared repository's permissions.
+pub(super) fn pre_commit(cx: &Context) -> Result<()> {
+    let file = cx.repo.git_dir().join(STATE_DIRECTORY).join(FILE);
+    if !file.exists() {
+        // Without it, commits only take longer.
+        let _ = saf_store::replace_file(&file, b"\n");
+    }
+    gate::pre_commit(cx)
+}
+
 /// A `pre-commit` check that has not been made yet.
 pub(super) struct DeferredCheck {
     file: PathBuf,
@@ -23,7 +35,7 @@ impl DeferredCheck {
     /// The one of the commit that is being made, if there is one.
     pub fn find() -> Option<Self> {
         let git_dir = PathBuf::from(std::env::var_os("GIT_DIR").unwrap_or_else(|| ".git".into()));
-        let (date, file) = (std::env::var("GIT_AUTHOR_DATE").ok()?, git_dir.join(STATE_DIRECTORY).join("next-commit"));
+        let (date, file) = (std::env::var("GIT_AUTHOR_DATE").ok()?, git_dir.join(STATE_DIRECTORY).join(FILE));
         (fs::read_to_string(&file).ok()?.lines().next()? == date).then_some(Self { file })
     }
 

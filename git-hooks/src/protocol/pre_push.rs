@@ -1,5 +1,6 @@
 //! `pre-push REMOTE URL`, with a line for each ref on stdin.
 
+use std::cell::LazyCell;
 use std::ffi::OsString;
 
 use saf_engine::gate::{self, Push};
@@ -8,15 +9,21 @@ use saf_engine::{Context, Error, Result};
 use super::git_command::GitCommand;
 use super::lines;
 
-pub(super) fn run(cx: &Context, args: &[OsString], input: &[u8]) -> Result<()> {
+/// Runs the `others` once the push has passed, and returns their exit code.
+pub(super) fn run(cx: &Context, args: &[OsString], input: &[u8], others: impl Fn() -> Result<i32>) -> Result<i32> {
     let [remote, url, ..] = args else { return Err(Error::usage("`pre-push` needs the remote's name and URL")) };
-    let (remote, command) = (remote.to_string_lossy().into_owned(), GitCommand::running());
+    let (remote, command, updates) =
+        (remote.to_string_lossy().into_owned(), GitCommand::running(), lines::pre_push(input)?);
+    // Where Git's command line cannot be seen, a mirror shows by the refs that nothing else sends.
+    let looks_mirrored = !command.is_push() && updates.iter().any(|update| update.name.starts_with("refs/remotes/"));
     let push = Push {
-        is_mirror: command.pushes_with("mirror", None) || cx.repo.remote(&remote)?.is_mirror(),
+        is_mirror: command.pushes_with("mirror", None) || looks_mirrored || cx.repo.remote(&remote)?.is_mirror(),
         is_dry_run: command.pushes_with("dry-run", Some('n')),
         remote,
         url: url.to_string_lossy().into_owned(),
-        updates: lines::pre_push(input)?,
+        updates,
     };
-    gate::pre_push(cx, push)
+    let outcome = LazyCell::new(others);
+    gate::pre_push(cx, push, || matches!(*outcome, Ok(0)))?;
+    outcome.clone()
 }

@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::fs;
 use std::io::Write;
+use std::mem::ManuallyDrop;
 
 use saf_engine::{Error, Result, gate};
 use saf_repo::Repo;
@@ -20,7 +21,8 @@ pub(super) fn run(args: &[OsString], restore: &dyn Fn(&Repo)) -> Result<()> {
     let prepare = || gate::prepare_message(&message, source, will_be_edited);
     let prepared = match DeferredCheck::find() {
         Some(check) => {
-            let cx = open_and_follow_upgrade()?;
+            // The process ends next, so freeing all that the check has read would only delay the commit.
+            let cx = ManuallyDrop::new(open_and_follow_upgrade()?);
             restore(&cx.repo);
             check.run(&cx, prepare)?
         }

@@ -81,7 +81,7 @@ impl Context {
     }
 
     /// The policy that the next commit here will be judged by.
-    pub(crate) fn current_policy(&self) -> Result<Rc<Policy>> {
+    pub fn current_policy(&self) -> Result<Rc<Policy>> {
         self.strictest(self.protected()?.as_ref(), &[self.repo.head()?])
     }
 
@@ -94,6 +94,11 @@ impl Context {
             }
         }
         self.pick_protected(None, |name| Ok(self.repo.resolve(name)?))
+    }
+
+    /// The content of `path` on that branch.
+    pub fn protected_file(&self, path: &str) -> Result<Option<Vec<u8>>> {
+        Ok(self.repo.file_at(self.repo.tree_of(self.protected()?.map(|protected| protected.tip))?, path)?)
     }
 
     /// Whether the protected branch, as this clone knows it, contains `commit`.

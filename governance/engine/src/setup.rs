@@ -73,7 +73,6 @@ pub fn init(cx: &Context, solo: bool) -> Result<Setup> {
 /// Stops `git fetch` from bringing the ledger. The ledger and the audit log stay.
 pub fn uninstall(cx: &Context) -> Result<()> {
     remove_refspecs(&cx.repo)?;
-    crate::unchecked::unmark_as_server(&cx.repo)?;
     cx.audit("uninstall", json!({}))
 }
 

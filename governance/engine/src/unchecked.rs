@@ -1,23 +1,14 @@
 //! Tools that commit and push without running Git's hooks, and whether a server checks their work instead.
 
-use saf_repo::Repo;
+use saf_repo::PushOutcome;
 use saf_rules::problem::{Code, Problem};
 
 use crate::{Context, Result};
 
-/// A server has this ref while saf's `pre-receive` is installed, since a clone cannot see its hooks.
-const SERVER_MARK: &str = "refs/safrs/server";
+/// A clone cannot see a server's hooks, so it asks to delete this ref, which never exists. saf refuses with the answer.
+pub(crate) const PROBE_REF: &str = "refs/safrs/probe";
+pub(crate) const PROBE_ANSWER: &str = "saf checks every push here";
 const WORKFLOWS: &str = ".github/workflows";
-
-pub fn mark_as_server(repo: &Repo) -> Result<()> {
-    let blob = repo.git(["hash-object", "-w", "--stdin"]).input("saf checks every push here.\n").run()?;
-    Ok(repo.git(["update-ref", SERVER_MARK, String::from_utf8_lossy(&blob).trim()]).run().map(drop)?)
-}
-
-pub(crate) fn unmark_as_server(repo: &Repo) -> Result<()> {
-    let unmark = |_| repo.git(["update-ref", "-d", SERVER_MARK]).run();
-    Ok(repo.resolve(SERVER_MARK)?.map(unmark).transpose().map(drop)?)
-}
 
 /// A problem if Jujutsu shares this clone, and nothing on the remote checks what it pushes.
 pub fn jujutsu_problem(cx: &Context) -> Result<Option<Problem>> {
@@ -45,5 +36,7 @@ fn has_gates(cx: &Context) -> Result<bool> {
 fn has_server_check(cx: &Context) -> Result<bool> {
     let Some(remote) = cx.home_remote() else { return Ok(false) };
     // A remote that does not answer is reported as that.
-    Ok(cx.repo.remote(&remote)?.list(SERVER_MARK).is_ok_and(|listing| listing.refs.contains_key(SERVER_MARK)))
+    Ok(
+        matches!(cx.repo.remote(&remote)?.probe(PROBE_REF), Ok(PushOutcome::Rejected(why)) if why.contains(PROBE_ANSWER)),
+    )
 }

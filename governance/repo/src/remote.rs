@@ -134,12 +134,21 @@ impl Remote<'_> {
     /// Moves the remote's ref `name` to `new`, if it is still at `expected`.
     pub fn compare_and_swap(&self, name: &str, expected: Option<Id>, new: Id) -> Result<PushOutcome> {
         let lease = format!("--force-with-lease={name}:{}", expected.map(|id| id.to_string()).unwrap_or_default());
+        self.push(&lease, &format!("{new}:{name}"))
+    }
+
+    /// Asks to delete a ref that no remote has. That changes nothing, but runs the remote's `pre-receive`.
+    pub fn probe(&self, name: &str) -> Result<PushOutcome> {
+        self.push(&format!("--force-with-lease={name}:"), &format!(":{name}"))
+    }
+
+    fn push(&self, lease: &str, refspec: &str) -> Result<PushOutcome> {
         let url = self.urls("url").into_iter().next().unwrap_or_else(|| self.name.clone());
         let push = self
             .repo
             .git(self.twin_for_writing(&url))
             .args(["push", "--porcelain", "--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"])
-            .args([&lease, TWIN, &format!("{new}:{name}")]);
+            .args([lease, TWIN, refspec]);
         // A remote on this machine asks for no password, and its locks are held by our own children.
         let is_local = url.starts_with("file://") || !url.contains(':');
         let output = self.attempt(if is_local { push.outliving_us() } else { push }, self.timeout)?;
@@ -150,6 +159,11 @@ impl Remote<'_> {
             (_, Some(reason)) => Ok(PushOutcome::Rejected(format!("{}; {}", reason.as_bstr(), output.complaint))),
             _ => Err(self.unreachable(output.complaint)),
         }
+    }
+
+    /// Whether a push by this remote's name goes to several repositories in turn.
+    pub fn pushes_to_several(&self) -> bool {
+        ["pushurl", "url"].map(|key| self.urls(key).len()).into_iter().find(|count| *count > 0) > Some(1)
     }
 
     /// Whether a push by this remote's name goes to its fetch URL alone.

@@ -1,4 +1,4 @@
-//! Worktrees in which a client would run without the guard, though another worktree of the clone has it.
+//! Worktrees in which a client would run without the guard, though another worktree or the protected branch has it.
 
 use std::path::Path;
 
@@ -6,6 +6,7 @@ use saf_engine::{Context, Result};
 use saf_rules::problem::{Code, Problem};
 use saf_rules::quote::shell;
 
+use super::command_line::calls_guard;
 use super::is_present;
 use super::layout::Layout;
 use crate::adapters::Agent;
@@ -21,8 +22,12 @@ pub fn unguarded(cx: &Context) -> Result<Vec<Problem>> {
     let tops = Vec::from_iter([here].into_iter().chain(others));
 
     let mut problems = Vec::new();
-    for agent in Agent::ALL.into_iter().filter(|agent| tops.iter().any(|top| is_present(top, *agent))) {
+    for agent in Agent::ALL {
         let path = Layout::of(agent).path;
+        let is_the_teams = cx.protected_file(path)?.is_some_and(|text| calls_guard(&String::from_utf8_lossy(&text)));
+        if !is_the_teams && !tops.iter().any(|top| is_present(top, agent)) {
+            continue;
+        }
         if is_present(here, agent) && is_ignored(cx, path)? {
             let message = format!("Git ignores `{path}`, so {agent} runs without the guard in a new worktree or clone");
             let fix = format!("git add --force {}", shell(format!(":/{path}")));

@@ -28,7 +28,11 @@ pub fn describe(action: &Action) -> String {
         Action::Fetch(hosts) => hosts.join(" "),
         Action::Inert | Action::Unknown(_) => String::new(),
     };
-    redact(&text).chars().take(LONGEST).collect()
+    let redacted = redact(&text);
+    match redacted.char_indices().nth(LONGEST) {
+        Some((end, _)) => format!("{} [and {} bytes more]", &redacted[..end], redacted.len() - end),
+        None => redacted,
+    }
 }
 
 /// Hides what is a password by its place in a command, which the redaction of records cannot know.

@@ -2,17 +2,27 @@
 
 use saf_rules::problem::Code;
 
-use super::rule::Rule;
+use super::call::Call;
+use super::rule::{self, Rule};
+use crate::effect::HookInstaller;
 use crate::shell::Shell;
 use crate::shell::text::listed;
 
 const REMOVES: &str = "removes Git hooks";
 
 pub const RULES: &[Rule] = &[
-    ("pre-commit pre_commit prek husky lefthook", "uninstall", REMOVES),
+    ("pre-commit pre_commit prek husky lefthook simple-git-hooks", "uninstall", REMOVES),
     ("npm pnpm yarn lerna", "version --no-commit-hooks", "commits without the hooks"),
     ("overcommit", "--uninstall|-u", REMOVES),
     ("pre-commit pre_commit prek", "install -f|--overwrite", "replaces the hooks that are there"),
+];
+
+const INSTALLERS: &[(&str, &str, HookInstaller)] = &[
+    ("husky simple-git-hooks", "", HookInstaller::Manager),
+    ("npm pnpm yarn bun", ".. install|i|ci|add|prepare|postinstall", HookInstaller::Packages),
+    ("yarn", "!?*", HookInstaller::Packages),
+    ("lefthook", "install", HookInstaller::Overwriter),
+    ("git git-lfs", ".. install|update -f|--force", HookInstaller::Overwriter),
 ];
 
 /// Variables by which hook managers are turned off, in lowercase, with the values that do it; none means any.
@@ -26,6 +36,14 @@ const SWITCHES: &[(&str, &str)] = &[
 pub fn is_guarded_setting(key: &str) -> bool {
     let key = key.to_ascii_lowercase();
     key == "core.hookspath" || listed("saf hook include includeif", key.split('.').next().unwrap_or_default())
+}
+
+/// Notes a program that installs hooks, for the Git commands after it.
+pub fn note_installer(shell: &mut Shell, call: &Call) {
+    let found = INSTALLERS.iter().find(|(names, words, _)| listed(names, call.name) && rule::matches(words, call.args));
+    if let Some((.., installer)) = found.filter(|(.., installer)| !shell.hook_installers.contains(installer)) {
+        shell.hook_installers.push(*installer);
+    }
 }
 
 /// Checks variables that will outlast the command.

@@ -117,6 +117,7 @@ pub fn run(shell: &mut Shell, words: &[String], input: Option<&str>) -> String {
 
 fn dispatch(shell: &mut Shell, call: &Call) -> String {
     let does = lookup(call.name);
+    hooks::note_installer(shell, call);
     if call.is_local_file() {
         shell.may_change_things();
         shells::run_written_file(shell, call);

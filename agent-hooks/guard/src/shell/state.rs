@@ -8,7 +8,7 @@ use saf_rules::problem::Code;
 
 use super::syntax::Script;
 use super::text::{GAPS, is_known, unknown};
-use crate::effect::{Analysis, Effect, World};
+use crate::effect::{Analysis, Effect, HookInstaller, HookedCommand, World};
 
 /// The work that one analysis may do, in about the time that one byte of text takes.
 const FUEL: usize = 8 << 20;
@@ -57,6 +57,8 @@ pub struct Shell<'a> {
     pub switched_to: Option<String>,
     /// The scripts that are to run when the present one ends.
     pub traps: Vec<String>,
+    /// Those that the command has run so far.
+    pub hook_installers: Vec<HookInstaller>,
     /// The content of files that the command itself writes.
     pub(super) contents: HashMap<PathBuf, String>,
     pub(super) new_directories: HashSet<PathBuf>,
@@ -102,6 +104,7 @@ impl<'a> Shell<'a> {
             git_aliases: HashMap::new(),
             switched_to: None,
             traps: Vec::new(),
+            hook_installers: Vec::new(),
             contents: HashMap::new(),
             new_directories: HashSet::new(),
             origins: HashMap::new(),
@@ -109,7 +112,7 @@ impl<'a> Shell<'a> {
             patterns: HashMap::new(),
             wants_output: false,
             ignores_failure: false,
-            analysis: Analysis { effects: Vec::new(), read_only: true, preview: true },
+            analysis: Analysis { effects: Vec::new(), read_only: true, preview: true, hooked: Vec::new() },
             most_entries: MAX_ENTRIES,
             has_stopped_early: false,
             needs_every_file: false,
@@ -233,6 +236,14 @@ impl<'a> Shell<'a> {
 
     pub fn opaque(&mut self, what: impl AsRef<str>) {
         self.hazard(Code::OpaqueCommand, what);
+    }
+
+    /// Records a Git command that runs hooks.
+    pub fn runs_hooks(&mut self, is_push: bool) {
+        let command = HookedCommand { directory: self.scope.cwd.clone(), is_push, after: self.hook_installers.clone() };
+        if !self.scope.is_remote && !self.analysis.hooked.contains(&command) {
+            self.analysis.hooked.push(command);
+        }
     }
 
     /// Records a request to the host of a URL, or of `user@host:path`.

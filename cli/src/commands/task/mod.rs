@@ -15,6 +15,9 @@ pub use self::args::Command;
 use crate::input;
 use crate::ui::{Ui, describe, ok_with};
 
+/// Every clone reads a claimed contract, and holds several forms of it in memory.
+const MAX_CONTRACT_BYTES: u64 = 4 << 20;
+
 pub fn run(ui: &Ui, command: &Command) -> Result<ExitCode> {
     let cx = Context::discover()?;
     let _progress = ui.progress("asking the remote");
@@ -50,7 +53,7 @@ pub fn run(ui: &Ui, command: &Command) -> Result<ExitCode> {
 fn claim(desk: &Desk, args: &args::Claim) -> Result<Rc<Task>> {
     let owner = args.owner.owner_id.as_deref();
     if let Some(file) = &args.contract {
-        return desk.claim_contract(&input::read_json(file)?, owner);
+        return desk.claim_contract(&input::read_json_up_to(file, MAX_CONTRACT_BYTES)?, owner);
     }
     let title = args.title.as_deref().unwrap_or_default();
     desk.claim(

@@ -26,14 +26,15 @@ pub struct Push {
     pub is_dry_run: bool,
 }
 
-pub fn pre_push(cx: &Context, mut push: Push) -> Result<()> {
+/// A push that passes is recorded in the ledger only if `others_agree`, which are the user's other hooks.
+pub fn pre_push(cx: &Context, mut push: Push, others_agree: impl FnOnce() -> bool) -> Result<()> {
     if push.is_mirror {
         push.updates.extend(mirrored_deletions(cx, &push)?);
     }
     if push.updates.is_empty() {
         return Ok(());
     }
-    conclude(cx, &Stage::Push, judge_push(cx, &push))
+    conclude(cx, &Stage::Push, judge_push(cx, &push, others_agree))
 }
 
 /// A mirroring push deletes every ref that this clone lacks, and Git does not list those for the hook.
@@ -47,13 +48,14 @@ fn mirrored_deletions(cx: &Context, push: &Push) -> Result<Vec<RefUpdate>> {
     Ok(deletions)
 }
 
-fn judge_push(cx: &Context, push: &Push) -> Result<()> {
+fn judge_push(cx: &Context, push: &Push, others_agree: impl FnOnce() -> bool) -> Result<()> {
     let Push { remote, url, updates, .. } = push;
     let policy = cx.current_policy()?;
     let authority = cx.authority(&policy);
     let goes_to_ledgers_remote = || -> Result<bool> {
         let Some(home) = authority.remote()? else { return Ok(false) };
-        Ok(home == *remote || cx.repo.remote(&home)?.fetches_from(url))
+        let ledgers = cx.repo.remote(&home)?;
+        Ok((home == *remote && !ledgers.pushes_to_several()) || ledgers.fetches_from(url))
     };
     let (own_refs, updates): (Vec<_>, Vec<_>) = updates
         .iter()
@@ -87,7 +89,7 @@ fn judge_push(cx: &Context, push: &Push) -> Result<()> {
     if !problems.is_empty() {
         return Err(Error { note, ..Error::refused(problems) });
     }
-    if is_fresh && !push.is_dry_run {
+    if is_fresh && !push.is_dry_run && others_agree() {
         // A push renews and records if it can. A contributor may not be allowed to write the ledger.
         let _ = record(&judge, &authority, &view, url, &updates);
     }

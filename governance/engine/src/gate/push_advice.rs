@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::rc::Rc;
 
 use saf_repo::{Commit, Id, short};
-use saf_rules::judge::{Advice, Refusal, Undo};
+use saf_rules::judge::{Advice, KEPT_REFS, Refusal, Undo};
 use saf_rules::path::RepoPath;
 use saf_rules::policy::PolicyFile;
 use saf_rules::quote::shell;
@@ -42,6 +42,15 @@ pub(super) fn explain(
         let other_ways = vec!["saf explain PROTECTED_REF".to_owned()];
         return Ok(Error::refused(problems(findings, &Advice { other_ways, ..judge.advice(Undo::Nothing, findings) })));
     };
+    if update.source.starts_with(KEPT_REFS) {
+        let note = format!(
+            "`{}` holds commits that an earlier fix took off a branch. Leave it out of the push, or delete that ref \
+             once you no longer need them.",
+            update.source
+        );
+        let problems = problems(findings, &judge.advice(Undo::Nothing, findings));
+        return Ok(Error { note: Some(note), ..Error::refused(problems) });
+    }
     let (current, state) = (repo.branch()?, CheckoutState::read(judge.cx)?);
     let is_checked_out = repo.head()? == Some(tip);
     let named = Some(update.source.as_str()).filter(|source| source.starts_with("refs/heads/"));

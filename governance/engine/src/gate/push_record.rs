@@ -36,7 +36,9 @@ pub(super) fn record(
             // Anyone's new branch starts at a commit of some task. Only its workers' branches are that task's.
             && (judge.worktree.has_worked_on(&lease.task)
                 || judge.worktree.shares_clone_with(task.lease().worktree_id.as_str()))
+            // A copy of work that goes straight to a protected ref is not there to be merged.
             && !cx.repo.reaches(protected.tip, tip)?
+            && !updates.iter().any(|other| other.new == Some(tip) && policy.protects(&other.name))
         {
             pushed.push((lease.task, key_of(&update.name), cx.describe_branch(tip, protected.tip, &policy)?));
         }

@@ -12,6 +12,7 @@ use super::push_advice::RefusedPush;
 use super::ref_update::{Destination, RefUpdate, judge_update};
 use crate::judge::{Finding, Judge, Site, Vantage, problems};
 use crate::policy::{Protected, USUAL_BRANCHES, require_readable};
+use crate::unchecked::{PROBE_ANSWER, PROBE_REF};
 use crate::{Context, Error, Result};
 
 struct Server {
@@ -83,6 +84,9 @@ impl Destination for Server {
 }
 
 pub fn pre_receive(cx: &Context, mut updates: Vec<RefUpdate>) -> Result<()> {
+    if matches!(&updates[..], [RefUpdate { name, old: None, new: None, .. }] if name == PROBE_REF) {
+        return Err(Problem::new(Code::ProtectedRef, PROBE_ANSWER).into());
+    }
     for update in &mut updates {
         // A push to an alias moves the ref behind it, and a deletion need not say what it deletes.
         update.name = cx.repo.symbolic_target(&update.name)?.unwrap_or_else(|| update.name.clone());

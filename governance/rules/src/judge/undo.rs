@@ -80,7 +80,9 @@ impl fmt::Display for Obstacle {
         match self {
             Self::Unfinished(command) => write!(f, "finish the {command} that is under way here, and try again"),
             Self::OtherWorktree(path) => write!(f, "the branch is in use in the worktree at {path}, so mend it there"),
-            Self::UncommittedChanges => f.write_str("uncommitted changes are in the way; commit them, and try again"),
+            Self::UncommittedChanges => f.write_str(
+                "files with uncommitted content, ignored ones too, are in the way; mend it in another worktree",
+            ),
             Self::Merge => f.write_str("the commits to redo include a merge, so redo them by hand"),
             Self::FirstCommit => f.write_str("it goes back to the first commit, so amend that one by hand"),
             Self::Unseen => f.write_str("redo the commit in your clone, where saf's hooks say how"),
@@ -214,7 +216,8 @@ impl Advice {
 
 /// Aborting alone would drop the conflicts that were resolved, and the commits made on the way.
 fn abort_rebase(tip: &str) -> Remedy {
-    Remedy::run([keep_command(tip), "git rebase --abort".to_owned()])
+    // It resets the files too, so it must not run once the reader has edited one.
+    Remedy::run(["git diff --stat --exit-code HEAD".to_owned(), keep_command(tip), "git rebase --abort".to_owned()])
 }
 
 #[cfg(test)]
@@ -238,7 +241,10 @@ mod tests {
             (staged(Staged { conflicts: [RepoPath::new("a")].into(), ..Staged::default() }), String::new()),
             (committed(Ok(RewindTo::Commit("b".into()))), format!("{keep} && git reset --soft b && git reset -q -- a")),
             (committed(Err(Obstacle::Merge)), String::new()),
-            (Undo::Rebased { tip: "t".into() }, format!("{keep} && git rebase --abort")),
+            (
+                Undo::Rebased { tip: "t".into() },
+                format!("git diff --stat --exit-code HEAD && {keep} && git rebase --abort"),
+            ),
             (Undo::Blocked(Obstacle::Unseen), String::new()),
         ] {
             let remedy = Advice::new(Timestamp::from_unix(0), undo).leave_out(&RepoPath::new("a"));

@@ -69,6 +69,8 @@ fn read_spelling<'de, D: Deserializer<'de>>(
         Some("take out the space around it")
     } else if text.starts_with("./") {
         Some("start it without `./`")
+    } else if text.starts_with("../") {
+        Some("start it at the top of the repository")
     } else {
         more_advice(&text)
     };

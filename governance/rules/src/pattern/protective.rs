@@ -1,6 +1,7 @@
 //! Patterns that protect what they match. One that matches too little turns a rule off without a
 //! word, so each is read in every way that its author may have meant it.
 
+use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
 use serde::{Deserialize, Deserializer};
@@ -48,9 +49,22 @@ impl ProtectivePattern {
             let text = self.written.as_str();
             let without_comma =
                 |inside: &str| braces::range(inside, usize::MAX).or_else(|| Some(vec![inside.to_owned()]));
-            let expand = || braces::expand(text.to_owned(), without_comma).unwrap_or_else(|| vec![outline(text)]);
-            let expanded = if text.contains('{') { expand() } else { Vec::new() };
-            let spellings = expanded.iter().map(String::as_str).chain([text]);
+            let expand =
+                |text: String| braces::expand(text.clone(), without_comma).unwrap_or_else(|| vec![outline(&text)]);
+            // People put a space after a comma, and double a slash.
+            let tidied = if text.contains('{') { text.replace(", ", ",") } else { text.to_owned() }.replace("//", "/");
+            let mut expanded = Vec::from_iter(BTreeSet::from([text.to_owned(), tidied]).into_iter().flat_map(expand));
+            expanded.retain(|spelling| spelling != text);
+            // A name such as `app/[id]` has brackets of its own.
+            let quoted = Vec::from_iter(
+                expanded
+                    .iter()
+                    .map(String::as_str)
+                    .chain([text])
+                    .filter(|it| it.contains('['))
+                    .map(|it| it.replace('[', "\\[")),
+            );
+            let spellings = expanded.iter().chain(&quoted).map(String::as_str).chain([text]);
             let globs = spellings.flat_map(self.globs_of).map(Glob::new).collect();
             Readings { globs, expanded: expanded.into_iter().map(Pattern::from).collect() }
         })

@@ -90,8 +90,9 @@ fn search(value: &Value, way: &[&str], known: &[&str], place: &mut Vec<String>, 
         }
         ([], Value::Object(members)) => {
             for key in members.keys().filter(|key| !known.contains(&key.as_str()) && !is_comment(key)) {
-                // Beside the key itself, a shorter name is more likely another tool's.
-                let shortened = || known.iter().find(|name| !members.contains_key(**name) && is_shortened(key, name));
+                // Beside the key itself, a shorter or longer name is more likely another tool's.
+                let is_like = |name: &str| is_shortened(key, name) || is_shortened(name, key);
+                let shortened = || known.iter().find(|name| !members.contains_key(**name) && is_like(name));
                 if let Some(meant) = known.iter().find(|name| is_misspelt(key, name)).or_else(shortened) {
                     let name = format!("{}.{key}", place.concat());
                     found.push(format!("`{}` is not a known key; did you mean `{meant}`?", &name[1..]));
@@ -171,6 +172,7 @@ mod tests {
         }
         for (file, content, expected) in [
             (SensitivePaths, r#"{"patterns": [], "min_risk": "R3", "weight": 0.5}"#, "`minimum_risk`"),
+            (SensitivePaths, r#"{"patterns": [], "minimum_risk_level": "R3"}"#, "`minimum_risk`"),
             (SensitivePaths, r#"{"patterns": [], "overrides": []}"#, "`risk_overrides`"),
             (SensitivePaths, r#"{"patterns": [], "verification_patterns": []}"#, "`verification_control_patterns`"),
             (SensitivePaths, r#"{"risk_overrides": [{"Risk": "R3"}]}"#, "`risk_overrides[0].Risk`"),

@@ -53,7 +53,8 @@ codes! {
 
     LeaseExpired "LEASE_EXPIRED"
     "This worktree's lease ran out, or its task was swept.\n\
-     `saf task reclaim` takes it again if the scopes are still free. `saf task close` lets go of it."
+     `saf task reclaim` takes it again if the scopes are still free. `saf task close` lets go of it.\n\
+     Both need the remote. Offline, a person runs `saf task leave`."
 
     LeaseLost "LEASE_LOST"
     "The task has another holder now, was aborted, or is not in the ledger.\n\

@@ -105,6 +105,7 @@ fn subcommand(shell: &mut Shell, call: &Call) -> String {
 
 fn check_hooks(shell: &mut Shell, call: &Call) {
     hooks::check_variables(shell, true);
+    shell.runs_hooks(call.name == "push");
     // The letters after `-u` or `-S` are a value, as in `-uno`.
     let args: Vec<String> = call
         .args

@@ -5,7 +5,9 @@
 
 mod others;
 mod python;
+mod venv;
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::io;
@@ -43,7 +45,7 @@ type Variables = BTreeMap<OsString, OsString>;
 
 pub(super) struct Environment<'a> {
     variables: Variables,
-    python: PythonHook<'a>,
+    isolation: &'a Isolation,
 }
 
 impl Environment<'_> {
@@ -59,7 +61,8 @@ impl Environment<'_> {
 
     /// How the finished command `argv` has tested another checkout all the same, as the end of a sentence about it.
     pub fn find_other_checkout(&self, argv: &[String], directory: &Path) -> Option<String> {
-        self.python.find_other_checkout(argv, directory, |probe| self.command(probe, directory))
+        let Isolation { python, others, .. } = self.isolation;
+        python.find_other_checkout(others, argv, directory, |probe| self.command(probe, directory))
     }
 }
 
@@ -67,13 +70,18 @@ impl Environment<'_> {
 pub struct Isolation {
     others: OtherCheckouts,
     scratch: TempDir,
+    python: PythonHook,
+    /// Each virtual environment that has been met, and its stand-in if it needs one.
+    venvs: RefCell<BTreeMap<PathBuf, Option<PathBuf>>>,
 }
 
 impl Isolation {
     /// `checkout` is one that [`Repo::check_out`] has made, and has the files of `commit`.
     pub fn new(repo: &Repo, checkout: &Path, commit: Id) -> Result<Self> {
         let scratch = tempfile::tempdir_in(checkout.parent().unwrap_or(checkout)).map_err(Error::cannot_check)?;
-        Ok(Self { others: OtherCheckouts::new(repo, checkout, commit)?, scratch })
+        let others = OtherCheckouts::new(repo, checkout, commit)?;
+        let python = PythonHook::write(scratch.path().join("python"), &others).map_err(Error::cannot_check)?;
+        Ok(Self { others, scratch, python, venvs: RefCell::default() })
     }
 
     /// `argv` with our paths in the place of other checkouts'.
@@ -84,7 +92,8 @@ impl Isolation {
     /// The environment for one command.
     pub(super) fn environment(&self) -> io::Result<Environment<'_>> {
         let mut variables = self.redirect_variables()?;
-        Ok(Environment { python: PythonHook::install(self.new_directory()?, &self.others, &mut variables)?, variables })
+        self.python.activate(&mut variables)?;
+        Ok(Environment { variables, isolation: self })
     }
 
     fn new_directory(&self) -> io::Result<PathBuf> {
@@ -138,6 +147,7 @@ impl Isolation {
             let path = Path::new(&text[..end]);
             let ours = match self.others.counterpart(path) {
                 None if path.ends_with("node_modules") => self.redirect_packages(path)?,
+                None => self.redirect_venv(path)?,
                 ours => ours,
             };
             if ours.is_some() || (path.is_absolute() && path.exists()) {
@@ -146,6 +156,21 @@ impl Isolation {
             }
         }
         Ok(None)
+    }
+
+    /// The same path in a stand-in, if `path` is part of a virtual environment that has another checkout installed.
+    fn redirect_venv(&self, path: &Path) -> io::Result<Option<PathBuf>> {
+        let Some(theirs) = venv::containing(path).filter(|_| path.exists()) else { return Ok(None) };
+        let (mut venvs, key) = (self.venvs.borrow_mut(), dunce::canonicalize(theirs)?);
+        if !venvs.contains_key(&key) {
+            let python = theirs.join("bin/python").to_string_lossy().into_owned();
+            let installed = self.python.installed_in(&python, |probe| process::command(probe, theirs));
+            let ours = installed.filter(|tops| !tops.is_empty()).map(|_| self.new_directory()).transpose()?;
+            ours.iter().try_for_each(|ours| venv::create_stand_in(theirs, ours, self.python.directory()))?;
+            venvs.insert(key.clone(), ours);
+        }
+        let inside = path.strip_prefix(theirs).map_err(io::Error::other)?.components();
+        Ok(venvs[&key].as_ref().map(|ours| ours.components().chain(inside).collect()))
     }
 
     /// A stand-in for `node_modules`, if that has links to another checkout's own packages.

@@ -1,6 +1,6 @@
 //! Has Python import the project from the checkout under test, wherever it was installed from.
 //!
-//! `sitecustomize.py` does that in every interpreter that sees our `PYTHONPATH`. This installs it,
+//! `sitecustomize.py` does that in every interpreter that sees our `PYTHONPATH`, or is a stand-in. This installs it,
 //! and finds the interpreters that did without it.
 
 use std::ffi::{OsStr, OsString};
@@ -19,62 +19,74 @@ const BYTECODE: &str = "bytecode";
 const MAX_SCRIPT_BYTES: u64 = 1 << 20;
 const PROBE_TIMEOUT: Duration = Duration::from_secs(60);
 
-pub struct PythonHook<'a> {
+pub struct PythonHook {
     directory: PathBuf,
-    others: &'a OtherCheckouts,
 }
 
-impl<'a> PythonHook<'a> {
-    /// Writes the hook to the empty `directory`, and adds to `variables` those that make Python run it.
-    pub fn install(directory: PathBuf, others: &'a OtherCheckouts, variables: &mut Variables) -> io::Result<Self> {
-        let given = |name: &str| variables.get(OsStr::new(name)).filter(|value| !value.is_empty()).cloned();
-        let (search_path, no_bytecode) = (given("PYTHONPATH"), given("PYTHONDONTWRITEBYTECODE").unwrap_or_default());
+impl PythonHook {
+    pub fn write(directory: PathBuf, others: &OtherCheckouts) -> io::Result<Self> {
+        let no_bytecode = std::env::var_os("PYTHONDONTWRITEBYTECODE").unwrap_or_default();
         let mut settings = vec![no_bytecode, others.commit.to_string().into(), others.ours.clone().into()];
         settings.extend(others.tops.iter().map(OsString::from));
+        std::fs::create_dir(&directory)?;
         std::fs::write(directory.join("settings"), settings.join("\0".as_ref()).as_encoded_bytes())?;
         std::fs::write(directory.join(HOOK), include_str!("sitecustomize.py"))?;
+        Ok(Self { directory })
+    }
 
-        let search_path = [directory.clone()].into_iter().chain(search_path.iter().flat_map(std::env::split_paths));
+    pub fn directory(&self) -> &Path {
+        &self.directory
+    }
+
+    /// Adds to the `variables` of one command those that make Python run the hook.
+    pub fn activate(&self, variables: &mut Variables) -> io::Result<()> {
+        let bytecode = self.directory.join(BYTECODE);
+        saf_store::if_present(std::fs::remove_dir_all(&bytecode))?;
+        let given = variables.get(OsStr::new("PYTHONPATH")).filter(|value| !value.is_empty()).cloned();
+        let search_path = [self.directory.clone()].into_iter().chain(given.iter().flat_map(std::env::split_paths));
         variables.extend([
             ("PYTHONPATH".into(), std::env::join_paths(search_path).map_err(io::Error::other)?),
-            ("PYTHONPYCACHEPREFIX".into(), directory.join(BYTECODE).into()),
+            ("PYTHONPYCACHEPREFIX".into(), bytecode.into()),
             ("PYTHONDONTWRITEBYTECODE".into(), OsString::new()),
         ]);
-        Ok(Self { directory, others })
+        Ok(())
+    }
+
+    /// The other checkouts that `python` imports from when it ignores its environment, one on each line.
+    pub fn installed_in(&self, python: &str, command: impl Fn(&[String]) -> Command) -> Option<String> {
+        let probe = [python.to_owned(), "-I".to_owned(), self.directory.join(HOOK).to_string_lossy().into_owned()];
+        process::run(command(&probe), Vec::new(), PROBE_TIMEOUT).ok().map(|finished| finished.stdout)
     }
 
     pub fn find_other_checkout(
         &self,
+        others: &OtherCheckouts,
         argv: &[String],
         directory: &Path,
         command: impl Fn(&[String]) -> Command,
     ) -> Option<String> {
-        if let Some(source) = self.imported_without_hook() {
+        if let Some(source) = self.imported_without_hook(others) {
             return Some(format!(
                 "imported `{}` from another checkout, because it replaces `PYTHONPATH`; have it add to that instead",
                 source.display()
             ));
         }
-        let hook = self.directory.join(HOOK).to_string_lossy().into_owned();
-        let ask = |python: &str| {
-            let probe = command(&[python.to_owned(), "-I".to_owned(), hook.clone()]);
-            process::run(probe, Vec::new(), PROBE_TIMEOUT).ok().map(|finished| finished.stdout)
-        };
+        let ask = |python: &str| self.installed_in(python, &command);
         let texts = scripts(argv, directory).chain([argv.join(" ")]);
         let pythons = texts.flat_map(|text| isolated_pythons(&text));
         // A script may name its interpreter by a variable.
         let installed = String::from_iter(pythons.filter_map(|python| ask(&python).or_else(|| ask("python3"))));
-        let top = installed.lines().find(|top| !self.others.has_the_same_files(Path::new(top)))?;
+        let top = installed.lines().find(|top| !others.has_the_same_files(Path::new(top)))?;
         Some(format!(
-            "runs Python with `-I` or `-E`, which imports the project from another checkout, `{top}`; \
-             drop that flag, or have it install the project in an environment of its own"
+            "runs Python with `-I`, `-E`, `-B` or `env -i`, which lets it import the project from another checkout, `{top}`; \
+             drop that, or use a virtual environment"
         ))
     }
 
-    fn imported_without_hook(&self) -> Option<PathBuf> {
+    fn imported_without_hook(&self, others: &OtherCheckouts) -> Option<PathBuf> {
         let bytecode = self.directory.join(BYTECODE);
         // Python leaves out the drive.
-        let root = self.others.tops.first()?.ancestors().last()?;
+        let root = others.tops.first()?.ancestors().last()?;
         let (mut pending, mut same) = (vec![bytecode.clone()], Vec::new());
         while let Some(path) = pending.pop() {
             if path.is_dir() {
@@ -83,9 +95,9 @@ impl<'a> PythonHook<'a> {
             }
             let module = path.file_prefix().unwrap_or_default();
             let source = root.join(path.strip_prefix(&bytecode).ok()?).with_file_name(module).with_extension("py");
-            let Some((top, _)) = self.others.locate(&source).filter(|(top, _)| !same.contains(top)) else { continue };
-            if self.others.counterpart(&source).is_some() {
-                if !self.others.has_the_same_files(top) {
+            let Some((top, _)) = others.locate(&source).filter(|(top, _)| !same.contains(top)) else { continue };
+            if others.counterpart(&source).is_some() {
+                if !others.has_the_same_files(top) {
                     return Some(source);
                 }
                 same.push(top);
@@ -107,21 +119,42 @@ fn scripts(argv: &[String], directory: &Path) -> impl Iterator<Item = String> {
     small.flat_map(std::fs::read_to_string)
 }
 
-/// The interpreters that `text` starts with a flag that makes them ignore the environment.
+/// The interpreters that `text` starts so that they neither run the hook nor leave bytecode to show that.
 fn isolated_pythons(text: &str) -> Vec<String> {
-    let is_flag = |word: &&&str| word.strip_prefix('-').is_some_and(|it| it.chars().all(|c| "bBcEImOPqsu".contains(c)));
     let mut found = Vec::new();
+    let replaces_path =
+        text.lines().any(|line| line.contains("PYTHONPATH=") && line.matches("PYTHONPATH").count() == 1);
+    if text.contains("env -i") || (replaces_path && text.contains("PYTHONDONTWRITEBYTECODE")) {
+        found.push("python3".to_owned());
+    }
     for line in text.lines().filter(|line| !line.trim_start().starts_with("# ")) {
         let words = Vec::from_iter(line.split_whitespace().map(|word| word.trim_matches(['"', '\'', '@', '#', '!'])));
         for (index, word) in words.iter().enumerate() {
             let name = word.rsplit(['/', '\\']).next().unwrap_or_default().to_ascii_lowercase();
-            let is_python = name.trim_start_matches(['$', '(', '{']).starts_with("python");
-            if is_python && words[index + 1..].iter().take_while(is_flag).any(|flag| flag.contains(['I', 'E'])) {
+            let switches = switches_in(&words[index + 1..]);
+            if name.trim_start_matches(['$', '(', '{']).starts_with("python")
+                && (switches.contains(['I', 'E']) || (replaces_path && switches.contains('B')))
+            {
                 found.push((*word).to_owned());
             }
         }
     }
     found
+}
+
+/// The letters of Python's own switches at the start of `args`.
+fn switches_in(args: &[&str]) -> String {
+    let (mut args, mut switches) = (args.iter(), String::new());
+    while let Some(letters) = args.next().and_then(|arg| arg.strip_prefix('-')) {
+        let (own, with_value) = letters.split_at(letters.find(['X', 'W', 'c', 'm']).unwrap_or(letters.len()));
+        switches += own;
+        if with_value.starts_with(['c', 'm']) {
+            break;
+        } else if with_value.len() == 1 {
+            args.next();
+        }
+    }
+    switches
 }
 
 #[cfg(test)]
@@ -135,6 +168,10 @@ mod tests {
             ("cd a && \"/env/bin/python\" -u -Im pytest", "/env/bin/python"),
             ("test:\n\t@$(PYTHON) -E t.py", "$(PYTHON)"),
             ("#!/usr/bin/python3 -sE", "/usr/bin/python3"),
+            ("python -X dev -W error -I t.py", "python"),
+            ("PYTHONPATH=tests python -B t.py", "python"),
+            ("PYTHONPATH=tests:$PYTHONPATH python -B t.py", ""),
+            ("env -i pytest", "python3"),
             ("python -m pytest -E", ""),
             ("python -Werror::ImportWarning t.py", ""),
             ("# python -I t.py\ngrep -I python -r .", ""),

@@ -1,7 +1,9 @@
 """Has Python import a project from the checkout under test, and not from the one that it was installed from.
 
 Python runs this at its start. It goes by where each import leads, so it need not know how an installer
-arranged that. Run as a program, it prints the other checkouts that the interpreter has installed.
+arranged that. It must parse in Python 3.7, so it has no `:=`.
+
+Run as a program, it prints the other checkouts that the interpreter has installed.
 """
 
 from __future__ import annotations
@@ -69,7 +71,8 @@ class Checkouts:
         real = os.path.realpath(path)
         for name in PACKAGE_DIRECTORIES:
             before, found, inside = real.rpartition(os.sep + name + os.sep)
-            if found and (directory := self._copied(before + found).get(inside.split(os.sep)[0])):
+            directory = found and self._copied(before + found).get(inside.split(os.sep)[0])
+            if directory:
                 real = os.path.join(directory, inside)
         top = self.top_of(real)
         return (top, os.path.relpath(real, top)) if top else None
@@ -134,7 +137,8 @@ class Redirector:
                     yield theirs + directory[len(ours) :]
 
     def _redirect_file(self, found: ModuleSpec, origin: str) -> ModuleSpec | None:
-        if not (source := self._checkouts.source_of(origin)):
+        source = self._checkouts.source_of(origin)
+        if not source:
             return found
         top, inside = source
         ours = os.path.join(OURS, inside)
@@ -146,9 +150,11 @@ class Redirector:
         if os.path.exists(ours):
             return spec_from_file_location(found.name, ours)
         # It may have turned a module into a package, or the reverse.
-        if changed := PathFinder.find_spec(found.name, [parent]):
+        changed = PathFinder.find_spec(found.name, [parent])
+        if changed:
             return changed
-        if os.path.exists(os.path.join(top, inside)) and not git(top, "check-ignore", "--", inside):
+        theirs = os.path.join(top, inside)
+        if os.path.exists(theirs) and not (git(top, "check-ignore", "--", inside) and is_generated(theirs)):
             raise missing(found.name, origin)
         compiled = [f"*.{extension}" for extension in COMPILED_SOURCES]
         if not origin.endswith(".py") and git(top, "diff", "--name-only", COMMIT, "--", *compiled):
@@ -166,6 +172,12 @@ class Redirector:
         return found
 
 
+def is_generated(path: str) -> bool:
+    """Whether a build has made it. Any other file that Git ignores is a source that the commit lacks."""
+    with open(path, "rb") as file:
+        return not path.endswith(".py") or b"generated" in file.read(1024).lower()
+
+
 def missing(name: str, origin: str) -> ModuleNotFoundError:
     return ModuleNotFoundError(f"No module named {name!r} in the checkout under test; {origin} is another's", name=name)
 
@@ -173,14 +185,14 @@ def missing(name: str, origin: str) -> ModuleNotFoundError:
 def install() -> None:
     # These two only serve to find an interpreter that has not come here.
     sys.dont_write_bytecode |= bool(NO_BYTECODE)
-    if is_within(sys.pycache_prefix or "", HERE):
+    if is_within(getattr(sys, "pycache_prefix", None) or "", HERE):
         sys.pycache_prefix = None
 
     redirector, path = Redirector(), []
     for entry in sys.path:
         # The original stays too, for its metadata. Ours is first for finders that go ahead of us, such as pytest's.
         if entry != HERE:
-            path += [ours, entry] if (ours := redirector.counterpart(entry)) else [entry]
+            path += [it for it in (redirector.counterpart(entry), entry) if it is not None]
     sys.path[:] = path
     sys.meta_path.insert(0, redirector)
 
@@ -202,7 +214,7 @@ def print_installed() -> None:
     print(*filter(None, tops), sep="\n", end="\n" if any(tops) else "")
 
 
-if __name__ == "__main__":
-    print_installed()
-else:
+if __name__ != "__main__":
     install()
+elif not any(type(finder).__name__ == Redirector.__name__ for finder in sys.meta_path):
+    print_installed()

@@ -1,0 +1,59 @@
+//! A plain `git commit -m` starts saf once, and is checked as fully as any other.
+
+use pretty_assertions::assert_eq;
+
+use crate::kit::{Team, Worktree, fake_token};
+
+/// The hooks for which `line` starts saf.
+fn starts(clone: &Worktree, line: &str) -> String {
+    clone.sh(&format!(": > ~/starts && {line}")).passes();
+    clone.out("uniq ~/starts | xargs")
+}
+
+#[test]
+fn saf_starts_once_unless_git_makes_another_commit_than_it_expects() {
+    let ana = Team::new().member("ana");
+    ana.claim("Paging", "--scope src/orders");
+    ana.commit("src/orders/list.py").passes();
+    // The clone's copy is taken to be whole if its record has its size.
+    let wrapper = format!("#!/bin/sh\necho ${{2##*/}} >> ~/starts\nexec '{}' \"$@\"\n", crate::kit::SAF);
+    let bin = ana.cd(".git/safrs-control-plane/bin");
+    bin.write("saf", &wrapper).edit_record("source.json", None, |record| record["size"] = wrapper.len().into());
+
+    assert_eq!(starts(ana.edit("src/orders/list.py"), "git commit -qm Plain"), "prepare-commit-msg");
+    assert_eq!(
+        starts(&ana, "echo >> src/orders/list.py && git commit -qam 'All' -m '# of it  '"),
+        "prepare-commit-msg"
+    );
+    for other in ["commit --amend -m Again", "commit -n -m Unverified", "-c committer.name=Bob commit -m Other"] {
+        let started = starts(ana.edit("src/orders/list.py"), &format!("git {other} -q"));
+        assert_eq!(started, "prepare-commit-msg reference-transaction", "{other}");
+    }
+}
+
+#[test]
+fn a_commit_that_another_hook_changes_is_judged_again() {
+    let ana = Team::new().member("ana");
+    ana.claim("Paging", "--scope src/orders");
+    ana.commit("src/orders/list.py").passes();
+    ana.script(".git/hooks/commit-msg", "echo 'Safrs-Lease: TASK-20270104-INVENTED#1' >> $1");
+    ana.commit("src/orders/list.py").refused("LEASE_LOST");
+}
+
+#[test]
+fn the_check_waits_only_for_a_hook_that_will_make_it() {
+    let team = Team::new();
+    for (name, setup) in
+        [("ana", "true"), ("bob", "echo '#!/bin/sh' > $hook"), ("cy", "chmod -x $hook"), ("di", "rm $hook")]
+    {
+        let clone = team.member(name);
+        clone.commit("README.md").passes();
+        clone.sh(&format!("git switch -q --detach && hook=.git/hooks/prepare-commit-msg && {setup}")).ok();
+        clone
+            .write("key.txt", fake_token())
+            .sh("git add key.txt && git commit -qm Key")
+            .exits(1)
+            .refused("SECRET_FOUND");
+        clone.sh("git hook run pre-commit").refused("SECRET_FOUND");
+    }
+}
