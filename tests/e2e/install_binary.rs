@@ -72,7 +72,7 @@ fn doctor_finds_each_kind_of_damage() {
         ("chmod a-x .git/hooks/pre-commit", "not executable"),
         (&format!(": > {COPY}"), "overwritten"),
         ("ln -sf /gone/safrs-control-plane/bin/saf .git/hooks/pre-commit", "pre-commit hook"),
-        ("sed 's/^saf_can_wait \"/# &/' .git/hooks/pre-push > x && cat x > .git/hooks/pre-push && rm x", "was altered"),
+        ("sed 's/^eval \"/# &/' .git/hooks/pre-push > x && cat x > .git/hooks/pre-push && rm x", "was altered"),
         ("git config --remove-section hook.saf-pre-push", "in Git's configuration"),
     ] {
         ana.sh(damage).ok();

@@ -1,8 +1,9 @@
 //! A plain `git commit -m` starts saf once, and is checked as fully as any other.
 
 use pretty_assertions::assert_eq;
+use saf_rules::policy::PolicyFile;
 
-use crate::kit::{Team, Worktree, fake_token};
+use crate::kit::{Sandbox, Team, Worktree, fake_token};
 
 /// The hooks for which `line` starts saf.
 fn starts(clone: &Worktree, line: &str) -> String {
@@ -28,6 +29,14 @@ fn saf_starts_once_unless_git_makes_another_commit_than_it_expects() {
     for other in ["commit --amend -m Again", "commit -n -m Unverified", "-c committer.name=Bob commit -m Other"] {
         let started = starts(ana.edit("src/orders/list.py"), &format!("git {other} -q"));
         assert_eq!(started, "prepare-commit-msg reference-transaction", "{other}");
+    }
+}
+
+#[test]
+fn the_files_that_are_not_read_are_the_defaults() {
+    let here = Sandbox::new().repository("here");
+    for file in PolicyFile::ALL {
+        assert_eq!(here.write("file", file.default_text()).out("git hash-object file"), file.default_blob());
     }
 }
 

@@ -23,7 +23,7 @@ pub struct Invocation<'a> {
 }
 
 impl<'a> Invocation<'a> {
-    /// Reads the command line that `hook.sh` gives, or that of a link to the program. `None` for any other.
+    /// Reads the command line that a hook script gives, or that of a link to the program. `None` for any other.
     pub fn parse(command_line: &'a [OsString]) -> Option<Self> {
         let (path, is_file, args) = match command_line {
             [_, flag, name, args @ ..] if flag == "--hook" || flag == "--configured-hook" => {

@@ -9,11 +9,13 @@ use saf_store::STATE_DIRECTORY;
 use super::files;
 use super::hook_file;
 use super::layout::Layout;
+use super::names::{HOOKS, SERVER_HOOK};
 
 const SCRIPT: &str = "configured-hook.sh";
 
 fn script() -> String {
-    format!("saf_flag=--configured-hook saf_previous=\n{}", hook_file::BODY)
+    let cases = HOOKS.into_iter().chain([SERVER_HOOK]).map(|hook| format!("{hook})\n{};;\n", hook_file::body(hook)));
+    format!("saf_flag=--configured-hook saf_previous=\ncase $saf_name in\n{}esac\n", String::from_iter(cases))
 }
 
 /// The settings for `hook`. The command has no absolute path, so the repository can be moved or mounted elsewhere.

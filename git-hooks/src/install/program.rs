@@ -111,7 +111,7 @@ pub fn install(layout: &Layout, source: PathBuf, notes: &mut Vec<String>) -> Res
     let content = fs::read(&program).or_cannot("read", &program)?;
     rescue(layout, notes)?;
     files::write_program(&layout.copy(), &content)?;
-    // `hook.sh` leaves this where the copy has failed to start.
+    // A hook script leaves this where the copy has failed to start.
     files::remove(&layout.bin().join("saf.shared"))?;
     let source = source.as_os_str().as_encoded_bytes().into();
     files::write_json(&Record::path(layout), &Record { format: FORMAT, source, stamps, size: content.len() as u64 })

@@ -1,7 +1,7 @@
 //! Lets a plain `git commit -m` start saf once, and not three times.
 //!
 //! `pre-commit` and `reference-transaction` run just before and after `prepare-commit-msg`, and starting a program
-//! for each costs more than the check. So they share one line of a file with `hook.sh`:
+//! for each costs more than the check. So they share one line of a file with the hook scripts:
 //!
 //! 1. In `pre-commit` the script writes the commit's author date there, and leaves its check to `prepare-commit-msg`.
 //! 2. That hook knows the message too, so it can judge the very commit that Git will make, and writes its id.

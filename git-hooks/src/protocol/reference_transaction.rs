@@ -1,7 +1,7 @@
 //! `reference-transaction STATE`, with a line for each ref on stdin.
 //!
 //! Git runs it many times in one command, so it opens the repository only for a line that matters.
-//! `hook.sh` does not even start saf for a short input with no such line, so it lists them too.
+//! Its script does not even start saf for a short input with no such line, so it lists them too.
 
 use std::ffi::OsString;
 

@@ -47,7 +47,8 @@ impl Context {
         }
         let mut files = Vec::new();
         for entry in self.repo.tree_entries(directory)? {
-            if let Some(file) = PolicyFile::ALL.into_iter().find(|file| entry.name == file.name()) {
+            let file = PolicyFile::ALL.into_iter().find(|file| entry.name == file.name());
+            if let Some(file) = file.filter(|file| entry.id.to_string() != file.default_blob()) {
                 files.push((file, if entry.is_blob() { self.repo.blob(entry.id)? } else { Vec::new() }));
             }
         }

@@ -21,11 +21,7 @@ enum Node<'i> {
     Staged { index: &'i gix::index::State, entries: &'i [gix::index::Entry], cached: Option<&'i CachedTree> },
 }
 
-impl<'i> Node<'i> {
-    fn of_index(index: &'i gix::index::State) -> Self {
-        Self::Staged { index, entries: index.entries(), cached: index.tree() }
-    }
-
+impl Node<'_> {
     /// The id of a directory, if it is known without looking inside.
     fn tree_id(&self) -> Option<Id> {
         match self {
@@ -54,21 +50,16 @@ impl Repo {
 
     /// What a commit of the index would change in `base`. It honours `GIT_INDEX_FILE`.
     pub fn diff_staged(&self, base: Id) -> Result<Vec<Change>> {
-        let Some(index) = self.read_index()? else { return self.diff_trees(base, self.empty_tree()) };
-        let mut changes = Vec::new();
-        self.compare(b"", Some(Node::Tree(base)), Some(Node::of_index(&index)), &mut changes)?;
-        Ok(changes)
-    }
-
-    /// The tree of the index, if Git has written it.
-    pub(crate) fn staged_tree(&self) -> Result<Option<Id>> {
-        Ok(self.read_index()?.and_then(|index| Node::of_index(&index).tree_id()))
-    }
-
-    fn read_index(&self) -> Result<Option<gix::index::File>> {
         let path = self.gix.index_path();
-        let read = || gix::index::File::at(&path, self.gix.object_hash(), true, Default::default());
-        path.exists().then(read).transpose().doing(|| "read the index".to_owned())
+        if !path.exists() {
+            return self.diff_trees(base, self.empty_tree());
+        }
+        let file =
+            gix::index::File::at(path, base.kind(), true, Default::default()).doing(|| "read the index".to_owned())?;
+        let staged = Node::Staged { index: &file, entries: file.entries(), cached: file.tree() };
+        let mut changes = Vec::new();
+        self.compare(b"", Some(Node::Tree(base)), Some(staged), &mut changes)?;
+        Ok(changes)
     }
 
     /// Whether Git has built the index for this one commit, as under `commit -a` and `commit PATH`.

@@ -9,6 +9,7 @@ mod history;
 mod large;
 mod loose;
 mod merge;
+mod next_commit;
 mod objects;
 mod ownership;
 mod read_only;

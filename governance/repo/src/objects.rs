@@ -112,21 +112,7 @@ impl Repo {
         self.parse_commit(id, &self.read(id, Kind::Commit)?)
     }
 
-    /// For a hook of `git commit`: the commit that Git will most likely make of the index, which is not stored.
-    /// An amend, a signature or another committer gives it another id. `None` if Git has not written its tree yet.
-    pub fn next_commit(&self, parent: Id, message: &[u8]) -> Result<Option<Rc<Commit>>> {
-        let [name, email, date] = ["NAME", "EMAIL", "DATE"].map(|part| std::env::var(format!("GIT_AUTHOR_{part}")));
-        let (Ok(name), Ok(email), Ok(date), Some(tree)) = (name, email, date, self.staged_tree()?) else {
-            return Ok(None);
-        };
-        let who = format!("{name} <{email}> {}", date.trim_start_matches('@'));
-        let data =
-            [format!("tree {tree}\nparent {parent}\nauthor {who}\ncommitter {who}\n\n").as_bytes(), message].concat();
-        let id = gix::objs::compute_hash(parent.kind(), Kind::Commit, &data).doing(|| "hash a commit".to_owned())?;
-        self.parse_commit(id, &data).map(Some)
-    }
-
-    fn parse_commit(&self, id: Id, data: &[u8]) -> Result<Rc<Commit>> {
+    pub(crate) fn parse_commit(&self, id: Id, data: &[u8]) -> Result<Rc<Commit>> {
         let parsed = CommitRef::from_bytes(data, id.kind()).doing(|| format!("read commit {id}"))?;
         // Old histories have malformed signatures, which Git reads too.
         let [author, committer] = [parsed.author(), parsed.committer()].map(|signature| {

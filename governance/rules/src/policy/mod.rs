@@ -62,6 +62,17 @@ impl PolicyFile {
         }
     }
 
+    /// Git's SHA-1 id of that text. Most files stay as they were written, and then a hook need not read them.
+    pub fn default_blob(self) -> &'static str {
+        match self {
+            Self::Settings => "80b645b61048495defa974f0afc4fb22b542c137",
+            Self::SensitivePaths => "85cca2c8ad83980362702c41dc2b88326974f97c",
+            Self::Automation => "00b76126eafeef267e63f6c3f6b0e3b29899a9ba",
+            Self::Tools => "91569a3a1c9c9144800624fb48160ce1ac489511",
+            Self::Adapters => "d8d5f08dfd324ff7a56d4a3fec2779c7890c3d9e",
+        }
+    }
+
     /// Checks that `content` can be read as this file.
     pub fn check(self, content: &[u8]) -> Result<(), PolicyError> {
         let fault = match self {
@@ -77,10 +88,6 @@ impl PolicyFile {
     /// What the file says, and what is wrong with it. One with a misspelt key gives both, so that its
     /// other rules hold for the repair, and contracts that were compiled under it still verify.
     fn read<T: DeserializeOwned>(self, content: &[u8]) -> (Option<T>, Option<PolicyError>) {
-        // Most files stay as `saf init` wrote them, and every hook would pay for looking them over.
-        if content == self.default_text().as_bytes() {
-            return (Some(self.built_in()), None);
-        }
         let mut policy = document::from_bytes(content);
         let tree = match saf_canon::parse(content) {
             // In a map, serde lets the later of two keys win.
@@ -191,8 +198,7 @@ mod tests {
     #[test]
     fn the_built_in_files_are_valid() {
         for file in PolicyFile::ALL {
-            // The very text would be taken on trust.
-            assert_eq!(file.check(format!("{}\n", file.default_text()).as_bytes()), Ok(()));
+            assert_eq!(file.check(file.default_text().as_bytes()), Ok(()));
         }
     }
 
