@@ -18,7 +18,7 @@ use super::program;
 const START: &str = "#!/bin/sh\n# saf\n# Written by `saf init`, and removed by `saf uninstall`. Add lines of your own at the end.\n\
                      # saf also runs the hook that was here before, and Git LFS, which needs nothing more.\n";
 /// Gives Git's input to the lines that others append.
-const REPLAY: &str = "[ -z \"$saf_input\" ] || { command exec <<END\n$saf_input\nEND\n} 2>/dev/null || true\n";
+const REPLAY: &str = "[ -z \"$saf_input\" ] || command exec <<END || true\n$saf_input\nEND\n";
 const END: &str = "# End of saf's part.\n";
 
 /// What the script and the configured hook share. It needs `saf_flag`, `saf_name`, `saf_state` and `saf_previous`.

@@ -48,7 +48,7 @@ impl Context {
         let mut files = Vec::new();
         for entry in self.repo.tree_entries(directory)? {
             let file = PolicyFile::ALL.into_iter().find(|file| entry.name == file.name());
-            if let Some(file) = file.filter(|file| entry.id.to_string() != file.default_blob()) {
+            if let Some(file) = file.filter(|file| entry.id != file.default_blob()) {
                 files.push((file, if entry.is_blob() { self.repo.blob(entry.id)? } else { Vec::new() }));
             }
         }

@@ -191,7 +191,8 @@ mod tests {
 
     #[test]
     fn tampering_does_not_pass_for_a_torn_entry() {
-        let edits: [fn(&[u8], usize) -> Vec<u8>; 4] = [
+        type Edit = fn(&[u8], usize) -> Vec<u8>;
+        let edits: [Edit; 4] = [
             |log, _| log[..log.len() - 20].to_vec(),
             |log, _| [log, b"garbage"].concat(),
             |log, _| [log, b"{\"action\":\n"].concat(),
