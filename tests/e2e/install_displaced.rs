@@ -73,10 +73,14 @@ fn one_command_line_may_not_displace_the_hooks_and_then_commit() {
         ("git lfs update --force && git push", refused),
         ("lefthook install && git commit -m Work", "-"),
         ("git commit -m Work && npx husky init", "-"),
+        ("npm ci --ignore-scripts && git commit -m Work", "-"),
+        ("git add -f update && git push", "-"),
         ("npm test && git commit -m Work", "-"),
     ] {
         assert_eq!(ana.claude_runs(command), expected, "{command}");
     }
+    ana.write("web/package.json", r#"{"description": "A husky", "devDependencies": {"lefthook": "2"}}"#);
+    assert_eq!(["commit -m Work", "push"].map(|git| ana.claude_runs(&format!("npm i && git {git}"))), ["-", refused]);
 }
 
 #[cfg(unix)]

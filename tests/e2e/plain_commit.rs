@@ -50,6 +50,28 @@ fn a_commit_that_another_hook_changes_is_judged_again() {
 }
 
 #[test]
+fn only_the_accepted_commit_itself_passes_unjudged() {
+    let ana = Team::new().member("ana");
+    ana.commit("README.md").passes();
+    ana.commit("README.md").passes();
+    ana.write("key.txt", fake_token()).sh("git switch -q --detach && git add key.txt").ok();
+    let (good, bad) = (ana.head(), ana.out("git commit-tree -p HEAD -m Key $(git write-tree)"));
+    ana.write("../moves", format!("create refs/heads/backup {good}\nupdate refs/heads/main {bad} {good}\n"));
+    ana.sh("git update-ref --stdin < ../moves").refused("SECRET_FOUND");
+}
+
+#[test]
+fn what_another_hook_stages_too_late_for_the_commit_is_not_refused() {
+    let ana = Team::new().member("ana");
+    ana.script(".git/hooks/prepare-commit-msg", "echo >> docs/api.md && git add docs/api.md");
+    ana.claim("Paging", "--scope src/orders");
+    for _ in 0..2 {
+        ana.sh("git reset -q").ok();
+        ana.commit("src/orders/list.py").passes();
+    }
+}
+
+#[test]
 fn the_check_waits_only_for_a_hook_that_will_make_it() {
     let team = Team::new();
     for (name, setup) in

@@ -57,7 +57,7 @@ fn python_is_redirected_however_it_is_started() {
         "python -X dev -I -c 'import shop'",
         "PYTHONPATH=docs python -B -c 'import shop'",
         &format!("python -c \"import subprocess, sys; {inner}\""),
-        "env -i $(command -v shop)",
+        "env -i \"$(command -v shop)\"",
         "python -m pip install -q --no-index --no-build-isolation -e ./app && python -c 'import shop'",
     ];
     let verify = Vec::from_iter(
@@ -75,7 +75,8 @@ fn python_is_redirected_however_it_is_started() {
     pip_install(&ana, "-e ./app");
     let broken = gate_after(&ana, IN_VENV, "echo 'def (' > app/src/shop/__init__.py");
     assert_eq!(broken.exits(1).json()["errors"].as_array().unwrap().len(), commands.len(), "{broken}");
-    gate_after(&ana, IN_VENV, "echo >> app/src/shop/__init__.py").ok();
+    let spaced = format!("mkdir ~/'my tmp' && TMPDIR=~/'my tmp' {IN_VENV}");
+    gate_after(&ana, &spaced, "echo >> app/src/shop/__init__.py").ok();
     ana.sh(".venv/bin/shop").ok();
 }
 

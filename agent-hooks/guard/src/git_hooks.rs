@@ -30,7 +30,10 @@ fn check(repo: &Repo, restored: &Result<bool>, command: &HookedCommand) -> Optio
     }
     let displaces = |installer: &HookInstaller| match installer {
         HookInstaller::Manager => !install::forwards(repo),
-        HookInstaller::Packages => !install::forwards(repo) && names_a_manager(repo),
+        HookInstaller::Packages => {
+            (!install::forwards(repo) && packages_install(repo, "husky|simple-git-hooks"))
+                || (command.is_push && packages_install(repo, "lefthook"))
+        }
         HookInstaller::Overwriter => command.is_push,
     };
     let what = "this installs other hooks over saf's, and then commits or pushes. Run the two as separate commands, \
@@ -39,9 +42,8 @@ fn check(repo: &Repo, restored: &Result<bool>, command: &HookedCommand) -> Optio
         .then(|| Objection::new(Code::HookBypass, what))
 }
 
-/// Whether any package in the work tree uses a hook manager.
-fn names_a_manager(repo: &Repo) -> bool {
-    let search =
-        repo.git(["grep", "-q", "--untracked", "-e", "husky", "-e", "simple-git-hooks", "--", ":/*package.json"]);
-    search.run().is_ok()
+/// Whether any package in the work tree has one of these `managers` as a dependency, or runs it when it is installed.
+fn packages_install(repo: &Repo, managers: &str) -> bool {
+    let pattern = format!(r#""({managers})" *:|"(prepare|(pre|post)?install)" *:[^,]*({managers})"#);
+    repo.git(["grep", "-qE", "--untracked", &pattern, "--", ":/*package.json"]).run().is_ok()
 }

@@ -96,7 +96,10 @@ impl Hook {
             code => Ok(code),
         };
         match self {
-            Self::PreCommit => after_others(&|| next_commit::pre_commit(&open_and_follow_upgrade()?)),
+            Self::PreCommit => {
+                next_commit::reset();
+                after_others(&|| gate::pre_commit(&open_and_follow_upgrade()?))
+            }
             Self::PrepareCommitMsg => after_others(&|| prepare_commit_msg::run(args, restore)),
             Self::ReferenceTransaction => after_others(&|| reference_transaction::run(args, input, restore)),
             Self::PrePush => pre_push::run(&open_and_follow_upgrade()?, args, input, others),

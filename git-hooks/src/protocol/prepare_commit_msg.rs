@@ -8,8 +8,7 @@ use std::mem::ManuallyDrop;
 use saf_engine::{Error, Result, gate};
 use saf_repo::Repo;
 
-use super::next_commit::DeferredCheck;
-use super::open_and_follow_upgrade;
+use super::{next_commit, open_and_follow_upgrade};
 
 pub(super) fn run(args: &[OsString], restore: &dyn Fn(&Repo)) -> Result<()> {
     let [file, rest @ ..] = args else { return Err(Error::usage("`prepare-commit-msg` needs the message's file")) };
@@ -19,14 +18,13 @@ pub(super) fn run(args: &[OsString], restore: &dyn Fn(&Repo)) -> Result<()> {
     let will_be_edited = std::env::var_os("GIT_EDITOR").is_none_or(|editor| editor != ":");
     let source = rest.first().and_then(|source| source.to_str());
     let prepare = || gate::prepare_message(&message, source, will_be_edited);
-    let prepared = match DeferredCheck::find() {
-        Some(check) => {
-            // The process ends next, so freeing all that the check has read would only delay the commit.
-            let cx = ManuallyDrop::new(open_and_follow_upgrade()?);
-            restore(&cx.repo);
-            check.run(&cx, prepare)?
-        }
-        None => prepare()?,
+    let prepared = if next_commit::is_deferred() {
+        // The process ends next, so freeing all that the check has read would only delay the commit.
+        let cx = ManuallyDrop::new(open_and_follow_upgrade()?);
+        restore(&cx.repo);
+        next_commit::check(&cx, prepare)?
+    } else {
+        prepare()?
     };
     if prepared != message {
         // Emptying it first would cost a trip to the disk on ext4.

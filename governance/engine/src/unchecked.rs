@@ -35,8 +35,11 @@ fn has_gates(cx: &Context) -> Result<bool> {
 
 fn has_server_check(cx: &Context) -> Result<bool> {
     let Some(remote) = cx.home_remote() else { return Ok(false) };
-    // A remote that does not answer is reported as that.
-    Ok(
-        matches!(cx.repo.remote(&remote)?.probe(PROBE_REF), Ok(PushOutcome::Rejected(why)) if why.contains(PROBE_ANSWER)),
-    )
+    let remote = cx.repo.remote(&remote)?;
+    Ok(match remote.probe(PROBE_REF) {
+        Ok(PushOutcome::Rejected(why)) => why.contains(PROBE_ANSWER),
+        Ok(PushOutcome::Accepted) => false,
+        // A remote that does not even answer a fetch is reported as that.
+        Err(_) => remote.list(PROBE_REF).is_err(),
+    })
 }

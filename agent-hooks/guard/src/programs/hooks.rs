@@ -19,10 +19,15 @@ pub const RULES: &[Rule] = &[
 
 const INSTALLERS: &[(&str, &str, HookInstaller)] = &[
     ("husky simple-git-hooks", "", HookInstaller::Manager),
-    ("npm pnpm yarn bun", ".. install|i|ci|add|prepare|postinstall", HookInstaller::Packages),
+    (
+        "npm pnpm yarn bun",
+        ".. install|i|ci|add|prepare|postinstall !-g|--global|--ignore-scripts",
+        HookInstaller::Packages,
+    ),
     ("yarn", "!?*", HookInstaller::Packages),
     ("lefthook", "install", HookInstaller::Overwriter),
-    ("git git-lfs", ".. install|update -f|--force", HookInstaller::Overwriter),
+    ("git", "lfs install|update -f|--force !--skip-repo", HookInstaller::Overwriter),
+    ("git-lfs", "install|update -f|--force !--skip-repo", HookInstaller::Overwriter),
 ];
 
 /// Variables by which hook managers are turned off, in lowercase, with the values that do it; none means any.

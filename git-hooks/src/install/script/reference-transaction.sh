@@ -9,7 +9,7 @@ $saf_3"} ;;
 esac
 [ -e "$saf_previous" ] || [ -n "$saf_3" ] || case $1:$saf_input in
 p*" refs/heads/"*) [ -r "$saf_own/next-commit" ] && read -r saf_3 <"$saf_own/next-commit" &&
-	case "$saf_1 ${saf_2:-$saf_1}" in *" $saf_3 "*" $saf_3 "*) saf_start= ;; esac ;;
+	case "${saf_1#* }:${saf_2#* }" in "$saf_3 "*: | "$saf_3 "*":$saf_3 "*) saf_start= ;; esac ;;
 p*"000000000 refs/remotes/"* | c*" refs/safrs/"*) ;;
 p*" HEAD"*) [ -e "$saf_own/pending-commit.json" ] || saf_start= ;;
 c*" refs/remotes/"*) [ ! -e "$saf_state/ledger-source.json" ] || saf_start= ;;

@@ -8,10 +8,13 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use bstr::ByteSlice;
+use saf_rules::quote::shell;
 
 use super::{entries, link};
 
 const MARK: &str = "pyvenv.cfg";
+/// Where packages put their files, besides `bin`.
+const DIRECTORIES: [&str; 5] = ["etc", "include", "lib", "lib64", "share"];
 
 /// The virtual environment that `path` is, or whose `bin` it is or is in.
 pub fn containing(path: &Path) -> Option<&Path> {
@@ -21,38 +24,52 @@ pub fn containing(path: &Path) -> Option<&Path> {
 
 /// Fills the empty directory `ours`. `hook` is the directory of `sitecustomize.py`.
 pub fn create_stand_in(theirs: &Path, ours: &Path, hook: &Path) -> io::Result<()> {
-    let in_ours = |path: &Path| path.strip_prefix(theirs).map(|inside| ours.join(inside)).map_err(io::Error::other);
     // Python finds its environment by this file, beside the directory that it was started from.
     fs::copy(theirs.join(MARK), ours.join(MARK))?;
-    for entry in entries(theirs).filter(|it| ![MARK, "bin", "lib", "lib64"].iter().any(|own| it.ends_with(own))) {
-        link(&entry, &in_ours(&entry)?)?;
+    for name in DIRECTORIES.into_iter().filter(|name| theirs.join(name).exists()) {
+        link_files(&theirs.join(name), &ours.join(name))?;
     }
     fs::create_dir(ours.join("bin"))?;
     for program in entries(&theirs.join("bin")) {
-        copy_program(&program, &in_ours(&program)?, theirs, ours)?;
+        copy_program(&program, &ours.join("bin").join(program.file_name().unwrap_or_default()), theirs, ours)?;
     }
-    let versions = ["lib", "lib64"].into_iter().flat_map(|name| entries(&theirs.join(name)));
-    for packages in versions.map(|version| version.join("site-packages")).filter(|packages| packages.is_dir()) {
-        let [given, hook] = [&packages, hook].map(|path| serde_json::json!(path.to_string_lossy()));
-        let line =
-            format!("import site, sys; site.addsitedir({given}); {hook} in sys.path or sys.path.insert(0, {hook})\n");
-        fs::create_dir_all(in_ours(&packages)?)?;
-        fs::write(in_ours(&packages)?.join("saf.pth"), line)?;
+    let hook = serde_json::json!(hook.to_string_lossy());
+    for packages in entries(&ours.join("lib")).map(|version| version.join("site-packages")).filter(|it| it.is_dir()) {
+        fs::write(packages.join("saf.pth"), format!("import sys; {hook} in sys.path or sys.path.insert(0, {hook})\n"))?;
     }
     Ok(())
+}
+
+/// Makes real directories with a link for each file. An installer replaces a link, and leaves the user's file alone.
+fn link_files(from: &Path, to: &Path) -> io::Result<()> {
+    match fs::read_link(from) {
+        // Such as `lib64`, which must lead to our `lib`.
+        Ok(sibling) if sibling.components().count() == 1 => link(&sibling, to),
+        Err(_) if from.is_dir() => {
+            fs::create_dir(to)?;
+            entries(from).try_for_each(|entry| link_files(&entry, &to.join(entry.file_name().unwrap_or_default())))
+        }
+        _ => link(from, to),
+    }
 }
 
 /// A script names its environment, so it is rewritten. Anything else is linked to.
 fn copy_program(from: &Path, to: &Path, theirs: &Path, ours: &Path) -> io::Result<()> {
     let mut start = Vec::new();
-    let is_text =
-        fs::File::open(from).and_then(|file| file.take(64).read_to_end(&mut start)).is_ok() && !start.contains(&0);
-    if !is_text {
+    if fs::File::open(from).and_then(|file| file.take(64).read_to_end(&mut start)).is_err() || start.contains(&0) {
         return link(from, to);
     }
     let [given, real, ours] =
         [theirs, &dunce::canonicalize(theirs)?, ours].map(|it| it.as_os_str().as_encoded_bytes().to_vec());
     let text = fs::read(from)?;
-    fs::write(to, text.replace(if text.contains_str(&real) { real } else { given }, ours))?;
+    let mut text = text.replace(if text.contains_str(&real) { real } else { given }, &ours);
+    // A `#!` line cannot hold a space. To Python, the shell's part of this is a string.
+    if let Some((python, rest)) = text.strip_prefix(b"#!").and_then(|text| text.split_once_str("\n"))
+        && python.starts_with(&ours)
+        && ours.contains(&b' ')
+    {
+        text = [format!("#!/bin/sh\n'''exec' {} \"$0\" \"$@\"\n' '''\n", shell(python)).as_bytes(), rest].concat();
+    }
+    fs::write(to, text)?;
     fs::set_permissions(to, fs::metadata(from)?.permissions())
 }
