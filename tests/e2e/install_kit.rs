@@ -47,8 +47,11 @@ impl Worktree {
         self.sh_without_hooks("git commit -qm Leak").ok();
         let push = self.sh("git push -q origin HEAD:refs/heads/leak");
         push.refused("SECRET_FOUND");
-        for run in [commit, push] {
-            assert_eq!(run.stderr.matches("SECRET_FOUND ").count(), 1, "{run}");
+        for (hook, run) in [("pre-commit", commit), ("pre-push", push)] {
+            // A configured hook does not count on another tool's call of saf, which that tool may skip.
+            let is_called = self.sh(&format!("grep -q 'saf hook' .git/hooks/{hook}")).code == Some(0);
+            let expected = 1 + usize::from(is_called && self.has_configured_hooks());
+            assert_eq!(run.stderr.matches("SECRET_FOUND ").count(), expected, "{run}");
         }
         self.sh_without_hooks("git reset -q --hard HEAD~").ok();
         self.take_log();

@@ -23,6 +23,13 @@ const LEFTHOOK_CONFIG: &str = "pre-commit:
       run: echo manager >> ~/log
 ";
 
+/// Where Git has configured hooks, prek is one, and so runs before the hook file.
+#[track_caller]
+fn assert_both_run(clone: &Worktree) {
+    let log = clone.commit_log();
+    assert!(log == "mine\nmanager" || (log == "manager\nmine" && clone.has_configured_hooks()), "{log}");
+}
+
 /// Runs the installs in order, then `saf init` again, over a hook of the user's own.
 fn check_beneath(manager: &str) {
     let team = Team::with(&[(".pre-commit-config.yaml", PRE_COMMIT_CONFIG)]);
@@ -32,7 +39,7 @@ fn check_beneath(manager: &str) {
         ana.script(".git/hooks/pre-commit", "echo mine >> ~/log");
         ana.sh(&format!("set -e; {}", order.replace('M', &format!("{manager} install")))).ok();
         ana.assert_gated();
-        assert_eq!(ana.commit_log(), "mine\nmanager", "{order}");
+        assert_both_run(&ana);
         ana.sh(&format!("git push -q origin work:work{number}")).passes();
         assert_eq!(ana.take_log(), "manager", "{order}");
 
@@ -74,8 +81,9 @@ fn prek_can_install_into_the_forwarding_directory() {
     ana.script(".githooks/pre-commit", "echo mine >> ~/log");
     ana.sh("git config core.hooksPath .githooks && saf init && prek install && saf init").ok();
     ana.assert_gated();
-    assert_eq!(ana.commit_log(), "mine\nmanager");
-    ana.sh("saf uninstall").ok().says("no longer run");
+    assert_both_run(&ana);
+    let uninstall = ana.sh("saf uninstall");
+    assert!(uninstall.ok().stdout.contains("no longer run") || ana.has_configured_hooks(), "{uninstall}");
 }
 
 fn lefthook_clone(team: &Team, installs: &str) -> Worktree {

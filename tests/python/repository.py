@@ -43,7 +43,8 @@ class Repository:
         return done.stdout.strip()
 
     def commit(self):
-        self.run("git add -A", "git -c core.hooksPath=/dev/null commit -qm Change")
+        configured = "-c hook.saf-pre-commit.enabled=false -c hook.saf-reference-transaction.enabled=false"
+        self.run("git add -A", f"git -c core.hooksPath=/dev/null {configured} commit -qm Change")
         return self.run("git rev-parse HEAD")
 
     def write(self, path, content):

@@ -278,7 +278,8 @@ impl Scene {
             }
             Act::CherryPick => {
                 self.setup("git switch -q work");
-                return "git cherry-pick work..aside".to_owned();
+                // In the same second, the same committer would make the very commit that `aside` has.
+                return "git -c committer.name=Picker cherry-pick work..aside".to_owned();
             }
             Act::Rebase => {
                 return "git rebase -q --force-rebase --committer-date-is-author-date --signoff origin/main".to_owned();

@@ -11,7 +11,9 @@ use crate::kit::fake_token;
 /// Fewer than there are workers, so that they meet.
 const AREAS: usize = 24;
 const KILL_CHANCE: f64 = 0.08;
-const UNHOOKED_GIT: &str = "git -c core.hooksPath=/dev/null";
+const UNHOOKED_GIT: &str = "git -c core.hooksPath=/dev/null -c hook.saf-pre-commit.enabled=false \
+    -c hook.saf-prepare-commit-msg.enabled=false -c hook.saf-reference-transaction.enabled=false \
+    -c hook.saf-pre-push.enabled=false";
 
 #[derive(Clone, Copy)]
 enum Plot {
