@@ -75,8 +75,8 @@ impl<'s> Encoder<'s, '_> {
             if peek::length(&text) > PIECE {
                 return self.long_string(&text);
             }
-            self.out.string(self.reader.text(value).ok_or(ErrorKind::LoneSurrogate)?);
-            Ok(())
+            let written = self.reader.encoded(value).and_then(|text| self.out.string(text).ok());
+            Ok(written.ok_or(ErrorKind::LoneSurrogate)?)
         } else if let Ok(integer) = value.cast_exact::<PyInt>() {
             self.integer(&integer)
         } else {
@@ -135,7 +135,8 @@ impl<'s> Encoder<'s, '_> {
         self.out.byte(b'"');
         for start in (0..peek::length(text)).step_by(PIECE) {
             let piece = peek::slice(text, start, start + PIECE).map_err(|_| ErrorKind::TooLarge)?;
-            self.out.unquoted(self.reader.text(piece.as_borrowed()).ok_or(ErrorKind::LoneSurrogate)?);
+            let written = self.reader.encoded(piece.as_borrowed()).and_then(|text| self.out.unquoted(text).ok());
+            written.ok_or(ErrorKind::LoneSurrogate)?;
             self.check_size()?;
         }
         self.word("\"")
@@ -210,7 +211,7 @@ impl<'s> Encoder<'s, '_> {
             if index > start {
                 self.out.byte(b',');
             }
-            self.out.string(key);
+            self.out.string(key.as_bytes()).map_err(|_| ErrorKind::LoneSurrogate)?;
             self.out.byte(b':');
             self.member(key, with, depth)?;
         }

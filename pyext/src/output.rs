@@ -1,6 +1,8 @@
 //! Gathers the many short pieces of a text, and hands them on a few thousand bytes at a time.
 
-use saf_canon::{is_plain, write_escaped};
+use std::str::Utf8Error;
+
+use saf_canon::{is_plain_ascii, write_escaped};
 
 const SIZE: usize = 4096;
 /// Up to this length a piece is copied in two moves, which is quicker than a call.
@@ -61,36 +63,38 @@ impl<'s> Output<'s> {
         bytes.chunks(SIZE).for_each(|chunk| self.next(chunk.len()).copy_from_slice(chunk));
     }
 
-    /// Writes `text`, quoted and escaped.
+    /// Writes `text`, quoted and escaped. It fails if that is not UTF-8.
     #[inline(always)]
-    pub fn string(&mut self, text: &str) {
-        let bytes = text.as_bytes();
-        if bytes.len() > SHORT || !is_plain(bytes) {
+    pub fn string(&mut self, text: &[u8]) -> Result<(), Utf8Error> {
+        if text.len() > SHORT || !is_plain_ascii(text) {
             return self.other_string(text);
         }
-        if let [open, inside @ .., close] = self.next(bytes.len() + 2) {
+        if let [open, inside @ .., close] = self.next(text.len() + 2) {
             (*open, *close) = (b'"', b'"');
-            copy_short(bytes, inside);
+            copy_short(text, inside);
         }
+        Ok(())
     }
 
     #[inline(never)]
-    fn other_string(&mut self, text: &str) {
+    fn other_string(&mut self, text: &[u8]) -> Result<(), Utf8Error> {
         self.byte(b'"');
-        self.unquoted(text);
-        self.byte(b'"');
+        self.unquoted(text).map(|()| self.byte(b'"'))
     }
 
     /// Writes a piece of a string.
-    pub fn unquoted(&mut self, text: &str) {
-        if is_plain(text.as_bytes()) {
-            return self.long_bytes(text.as_bytes());
+    pub fn unquoted(&mut self, text: &[u8]) -> Result<(), Utf8Error> {
+        if is_plain_ascii(text) {
+            self.long_bytes(text);
+            return Ok(());
         }
+        let text = str::from_utf8(text)?;
         let mut escaped = std::mem::take(&mut self.escaped);
         escaped.clear();
         write_escaped(&mut escaped, text);
         self.long_bytes(escaped.as_bytes());
         self.escaped = escaped;
+        Ok(())
     }
 }
 

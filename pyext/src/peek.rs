@@ -51,9 +51,10 @@ impl<'py> Reader<'py> {
         }
     }
 
-    /// `None` if it is no `str`, or has a lone surrogate.
+    /// `None` if it is no `str`, or has a lone surrogate. The bytes may be what a replaced handler gave an earlier
+    /// caller, so they need not be UTF-8.
     #[inline]
-    pub fn text<'s>(&self, text: Object<'s>) -> Option<&'s str> {
+    pub fn encoded<'s>(&self, text: Object<'s>) -> Option<&'s [u8]> {
         if !self.has_builtin_handler && !is_encodable(&text) {
             return None;
         }
@@ -65,9 +66,19 @@ impl<'py> Reader<'py> {
                 ffi::PyErr_Clear();
                 return None;
             }
-            // They may be what a replaced handler gave an earlier caller, which need not be UTF-8.
-            let bytes = std::slice::from_raw_parts(data.cast(), size.cast_unsigned());
-            if bytes.is_ascii() { Some(str::from_utf8_unchecked(bytes)) } else { str::from_utf8(bytes).ok() }
+            Some(std::slice::from_raw_parts(data.cast(), size.cast_unsigned()))
+        }
+    }
+
+    /// The same as text.
+    #[inline]
+    pub fn text<'s>(&self, text: Object<'s>) -> Option<&'s str> {
+        let bytes = self.encoded(text)?;
+        // SAFETY: ASCII is UTF-8.
+        if saf_canon::is_plain_ascii(bytes) {
+            Some(unsafe { str::from_utf8_unchecked(bytes) })
+        } else {
+            str::from_utf8(bytes).ok()
         }
     }
 }

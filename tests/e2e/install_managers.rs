@@ -45,7 +45,11 @@ fn check_beneath(manager: &str) {
 
         let (first, second) = if number % 2 == 0 { ("saf", manager) } else { (manager, "saf") };
         ana.sh(&format!("{first} uninstall")).ok();
-        assert_eq!(ana.commit_log(), if first == "saf" { "mine\nmanager" } else { "mine" }, "{order}");
+        if first == "saf" {
+            assert_both_run(&ana)
+        } else {
+            assert_eq!(ana.commit_log(), "mine", "{order}")
+        }
         ana.sh(&format!("{second} uninstall")).ok();
         assert!(ana.read(".git/hooks/pre-commit").contains("mine"), "{order}");
     }

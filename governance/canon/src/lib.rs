@@ -29,7 +29,7 @@ pub use number::{integer_from_f64, safe_integer};
 pub use parse::{canonicalize_text, parse, parse_up_to, strip_bom};
 pub use path::JsonPath;
 pub use serde_json::Value;
-pub use string::{compare_utf16, is_plain, write_escaped, write_string};
+pub use string::{compare_utf16, is_plain_ascii, write_escaped, write_string};
 
 /// The largest integer that a double tells apart from its neighbours: 2^53 − 1.
 pub const MAX_SAFE_INTEGER: u64 = (1 << 53) - 1;

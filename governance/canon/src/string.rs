@@ -6,7 +6,7 @@ use std::cmp::Ordering;
 #[inline]
 pub fn write_string(out: &mut String, text: &str) {
     out.push('"');
-    if is_plain(text.as_bytes()) {
+    if has_none(text.as_bytes(), needs_escape) {
         out.push_str(text);
     } else {
         write_escaped(out, text);
@@ -14,18 +14,25 @@ pub fn write_string(out: &mut String, text: &str) {
     out.push('"');
 }
 
-/// Whether every byte stands for itself, as in nearly every string.
+/// Whether every byte is ASCII and stands for itself, as in nearly every string.
 #[inline]
-pub fn is_plain(bytes: &[u8]) -> bool {
+pub fn is_plain_ascii(bytes: &[u8]) -> bool {
+    has_none(bytes, |byte| (byte.cast_signed() < 0x20) | (byte == b'"') | (byte == b'\\'))
+}
+
+#[inline(always)]
+fn has_none(bytes: &[u8], is_special: impl Fn(u8) -> bool + Copy) -> bool {
     // The last window may overlap the one before, which spares a loop over single bytes.
-    fn by_windows<const N: usize>(bytes: &[u8]) -> bool {
+    #[inline(always)]
+    fn by_windows<const N: usize>(bytes: &[u8], is_special: impl Fn(u8) -> bool + Copy) -> bool {
+        let is_clean = |window| is_clean::<N>(window, is_special);
         bytes.as_chunks::<N>().0.iter().all(is_clean) && bytes.last_chunk::<N>().is_some_and(is_clean)
     }
     match bytes.len() {
-        16.. => by_windows::<16>(bytes),
-        8.. => by_windows::<8>(bytes),
-        4.. => by_windows::<4>(bytes),
-        _ => !bytes.iter().copied().any(needs_escape),
+        16.. => by_windows::<16>(bytes, is_special),
+        8.. => by_windows::<8>(bytes, is_special),
+        4.. => by_windows::<4>(bytes, is_special),
+        _ => !bytes.iter().copied().any(is_special),
     }
 }
 
@@ -34,8 +41,8 @@ fn needs_escape(byte: u8) -> bool {
 }
 
 /// With no early exit, the compiler tests all the bytes at once.
-fn is_clean<const N: usize>(window: &[u8; N]) -> bool {
-    !window.iter().fold(false, |any, byte| any | needs_escape(*byte))
+fn is_clean<const N: usize>(window: &[u8; N], is_special: impl Fn(u8) -> bool) -> bool {
+    !window.iter().fold(false, |any, byte| any | is_special(*byte))
 }
 
 /// Appends a piece of a string, without its quotes.
@@ -55,7 +62,7 @@ pub fn write_escaped(out: &mut String, text: &str) {
 /// Returns how many leading bytes stand for themselves in a JSON string.
 pub(crate) fn unescaped_len(bytes: &[u8]) -> usize {
     const CHUNK: usize = 16;
-    let clean = bytes.as_chunks::<CHUNK>().0.iter().take_while(|chunk| is_clean(chunk)).count() * CHUNK;
+    let clean = bytes.as_chunks::<CHUNK>().0.iter().take_while(|chunk| is_clean(chunk, needs_escape)).count() * CHUNK;
     let rest = bytes[clean..].iter();
     clean + rest.take_while(|&&byte| !needs_escape(byte)).count()
 }

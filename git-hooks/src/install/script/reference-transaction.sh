@@ -1,6 +1,7 @@
 # Git runs this hook five times in a commit, and most have nothing for saf.
+# Only a fetch matters once it is committed, and `git commit` shows by the date that it exports.
 saf_2= saf_3= saf_own=${GIT_DIR:-.git}/safrs-control-plane
-case $1 in prepared | committed)
+case $1$GIT_AUTHOR_DATE in prepared* | committed | committed[!@]*)
 	read -r saf_1 && read -r saf_2 && read -r saf_3 || saf_has_more=
 	saf_input=$saf_1${saf_2:+"
 $saf_2"}${saf_3:+"
