@@ -7,7 +7,7 @@
 mod configured;
 pub(crate) mod files;
 pub(crate) mod forward_target;
-pub(crate) mod hook_file;
+mod hook_file;
 mod hooks_path;
 mod include;
 mod inspect;

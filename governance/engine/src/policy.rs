@@ -97,9 +97,9 @@ impl Context {
         self.pick_protected(None, |name| Ok(self.repo.resolve(name)?))
     }
 
-    /// The content of `path` on that branch.
-    pub fn protected_file(&self, path: &str) -> Result<Option<Vec<u8>>> {
-        Ok(self.repo.file_at(self.repo.tree_of(self.protected()?.map(|protected| protected.tip))?, path)?)
+    /// The tree of that branch; the empty one if there is none.
+    pub fn protected_tree(&self) -> Result<Id> {
+        Ok(self.repo.tree_of(self.protected()?.map(|protected| protected.tip))?)
     }
 
     /// Whether the protected branch, as this clone knows it, contains `commit`.

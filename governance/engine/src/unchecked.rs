@@ -23,7 +23,7 @@ pub fn jujutsu_problem(cx: &Context) -> Result<Option<Problem>> {
 
 /// Whether a workflow on the protected branch runs the gates.
 fn has_gates(cx: &Context) -> Result<bool> {
-    let tree = cx.repo.tree_of(cx.protected()?.map(|protected| protected.tip))?;
+    let tree = cx.protected_tree()?;
     let Some(directory) = cx.repo.entry_at(tree, WORKFLOWS)?.filter(|entry| entry.is_tree()) else { return Ok(false) };
     for workflow in cx.repo.tree_entries(directory.id)?.iter().filter(|entry| entry.is_blob()) {
         if String::from_utf8_lossy(&cx.repo.blob(workflow.id)?).contains("saf gate") {

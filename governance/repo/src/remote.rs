@@ -133,22 +133,23 @@ impl Remote<'_> {
 
     /// Moves the remote's ref `name` to `new`, if it is still at `expected`.
     pub fn compare_and_swap(&self, name: &str, expected: Option<Id>, new: Id) -> Result<PushOutcome> {
-        let lease = format!("--force-with-lease={name}:{}", expected.map(|id| id.to_string()).unwrap_or_default());
-        self.push(&lease, &format!("{new}:{name}"))
+        self.push(name, expected, Some(new))
     }
 
     /// Asks to delete a ref that no remote has. That changes nothing, but runs the remote's `pre-receive`.
     pub fn probe(&self, name: &str) -> Result<PushOutcome> {
-        self.push(&format!("--force-with-lease={name}:"), &format!(":{name}"))
+        self.push(name, None, None)
     }
 
-    fn push(&self, lease: &str, refspec: &str) -> Result<PushOutcome> {
+    /// `None` stands for a ref that is absent.
+    fn push(&self, name: &str, expected: Option<Id>, new: Option<Id>) -> Result<PushOutcome> {
+        let [expected, new] = [expected, new].map(|id| id.map(|id| id.to_string()).unwrap_or_default());
         let url = self.urls("url").into_iter().next().unwrap_or_else(|| self.name.clone());
         let push = self
             .repo
             .git(self.twin_for_writing(&url))
             .args(["push", "--porcelain", "--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"])
-            .args([lease, TWIN, refspec]);
+            .args([&format!("--force-with-lease={name}:{expected}"), TWIN, &format!("{new}:{name}")]);
         // A remote on this machine asks for no password, and its locks are held by our own children.
         let is_local = url.starts_with("file://") || !url.contains(':');
         let output = self.attempt(if is_local { push.outliving_us() } else { push }, self.timeout)?;

@@ -19,7 +19,7 @@ pub use self::files::{if_present, lock, replace_executable_file, replace_file, r
 pub use self::guard::{GuardState, Meter};
 pub use self::journal::{Gone, Noted};
 pub use self::local::{Local, STATE_DIRECTORY, is_set_aside, set_aside};
-pub use self::permissions::{PrivateDrafts, create_directory, create_private_directory, share};
+pub use self::permissions::{PrivateDrafts, create_directory, create_private_directory};
 pub use self::presence::{hold, is_held, open_private};
 pub use self::worktree::{Override, WorktreeState};
 

@@ -130,11 +130,6 @@ fn create(path: &Path, access: Access) -> Result<()> {
     if path.is_dir() { Ok(()) } else { Creator::at(path, access).directory(path).map_err(io_error(path)) }
 }
 
-/// Applies `core.sharedRepository` to a file that was created by other means.
-pub fn share(path: &Path) -> Result<()> {
-    allow_unsupported(Creator::at(path, Access::Ordinary).correct(path)).map_err(io_error(path))
-}
-
 /// Makes any number of private temporary files in one directory.
 pub struct PrivateDrafts<'d> {
     directory: &'d Path,

@@ -21,10 +21,12 @@ pub fn unguarded(cx: &Context) -> Result<Vec<Problem>> {
     let others = others.filter(|top| *top != here && !top.starts_with(cx.local.shared_directory()));
     let tops = Vec::from_iter([here].into_iter().chain(others));
 
+    let protected = cx.protected_tree()?;
     let mut problems = Vec::new();
     for agent in Agent::ALL {
         let path = Layout::of(agent).path;
-        let is_the_teams = cx.protected_file(path)?.is_some_and(|text| calls_guard(&String::from_utf8_lossy(&text)));
+        let is_the_teams =
+            cx.repo.file_at(protected, path)?.is_some_and(|text| calls_guard(&String::from_utf8_lossy(&text)));
         if !is_the_teams && !tops.iter().any(|top| is_present(top, agent)) {
             continue;
         }

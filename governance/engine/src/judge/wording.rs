@@ -3,7 +3,6 @@
 use std::collections::{BTreeSet, HashSet};
 
 use saf_rules::judge::{Advice, Loss, Refusal, Undo, scopes_for, wider_scope};
-use saf_rules::policy::PathRisk;
 use saf_rules::problem::Problem;
 use saf_rules::risk::Risk;
 use saf_rules::scope::Scope;
@@ -55,10 +54,9 @@ impl Judge<'_> {
         let is_shared =
             |scope: &Scope| policy.as_ref().is_some_and(|policy| policy.settings.is_shared(&scope.as_path()));
         live_leases.iter_mut().for_each(|lease| lease.scope_prefixes.retain(|scope| !is_shared(scope)));
-        let riskiest = policy.as_ref().and_then(|policy| {
-            PathRisk::highest(unclaimed.into_iter().map(|path| (path, policy.sensitive.classify(path))))
-        });
-        risks.extend(riskiest.map(|(_, class)| class.risk()));
+        if let Some(policy) = &policy {
+            risks.extend(unclaimed.iter().map(|path| policy.sensitive.classify(path).risk()));
+        }
         let unblock = |id| self.cx.way_to_unblock(&self.ledger, id, self.protected.as_ref());
         Advice {
             directory: self.cx.repo.prefix(),
