@@ -5,16 +5,17 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use saf_canon::MAX_DOCUMENT_BYTES;
-use saf_engine::{Error, Result};
-use saf_rules::problem::{Code, Problem};
+use saf_engine::{CommandError, CommandResult};
+use saf_report::Problem;
+use saf_rules::code::Code;
 use serde_json::Value;
 
 /// The bytes of `path`, or of stdin for `-`.
-pub fn read(path: &Path) -> Result<Vec<u8>> {
+pub fn read(path: &Path) -> CommandResult<Vec<u8>> {
     read_up_to(path, MAX_DOCUMENT_BYTES as u64)
 }
 
-fn read_up_to(path: &Path, limit: u64) -> Result<Vec<u8>> {
+fn read_up_to(path: &Path, limit: u64) -> CommandResult<Vec<u8>> {
     let read_within_limit = || -> io::Result<Option<Vec<u8>>> {
         let mut content = Vec::new();
         let source: Box<dyn Read> = match path.to_str() {
@@ -28,27 +29,27 @@ fn read_up_to(path: &Path, limit: u64) -> Result<Vec<u8>> {
         };
         Ok((source.take(limit + 1).read_to_end(&mut content)? as u64 <= limit).then_some(content))
     };
-    let content =
-        read_within_limit().map_err(|error| Error::cannot_check(format!("cannot read {}: {error}", name(path))))?;
+    let content = read_within_limit()
+        .map_err(|error| CommandError::cannot_check(format!("cannot read {}: {error}", name(path))))?;
     content.ok_or_else(|| invalid(path, format!("it is larger than the limit of {} MiB", limit >> 20)))
 }
 
-pub fn read_json(path: &Path) -> Result<Value> {
+pub fn read_json(path: &Path) -> CommandResult<Value> {
     read_json_up_to(path, MAX_DOCUMENT_BYTES as u64)
 }
 
-pub fn read_json_up_to(path: &Path, limit: u64) -> Result<Value> {
+pub fn read_json_up_to(path: &Path, limit: u64) -> CommandResult<Value> {
     saf_canon::parse(&read_up_to(path, limit)?).map_err(|error| invalid(path, error))
 }
 
 /// Returns the stored form of a record, and writes it to `output` if there is one.
-pub fn store(output: Option<&Path>, record: &impl serde::Serialize) -> Result<String> {
-    let stored = saf_rules::document::stored_form(record).map_err(Error::cannot_check)?;
+pub fn store(output: Option<&Path>, record: &impl serde::Serialize) -> CommandResult<String> {
+    let stored = saf_rules::document::stored_form(record).map_err(CommandError::cannot_check)?;
     output.map(|path| saf_store::replace_file(path, stored.as_bytes())).transpose()?;
     Ok(stored)
 }
 
-pub fn invalid(path: &Path, cause: impl std::fmt::Display) -> Error {
+pub fn invalid(path: &Path, cause: impl std::fmt::Display) -> CommandError {
     Problem::new(Code::InputInvalid, format!("{} is invalid: {cause}", name(path))).into()
 }
 

@@ -8,7 +8,7 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::FromArgMatches;
-use saf_engine::Error;
+use saf_engine::CommandError;
 use saf_git_hooks::Invocation;
 use saf_git_hooks::protocol::{self, Hook};
 
@@ -28,7 +28,7 @@ pub fn hook_main() -> ExitCode {
         None if args.get(1).is_some_and(|flag| flag == "--version") => {
             ui::exit_code(ui.print(concat!("saf ", env!("CARGO_PKG_VERSION"), "\n")).is_ok())
         }
-        None => ui.fail("saf-hook", &Error::usage("only Git runs this program; `saf init` installs it")),
+        None => ui.fail("saf-hook", &CommandError::usage("only Git runs this program; `saf init` installs it")),
     }
 }
 

@@ -42,7 +42,7 @@ fn encode(value: &Bound<PyAny>, sink: &mut dyn FnMut(&[u8])) -> PyResult<()> {
             out: Output::new(sink),
             open: Vec::with_capacity(16),
             shapes: Vec::new(),
-            sorted: Vec::with_capacity(Shape::MOST_KEYS / 2),
+            sorted: Vec::with_capacity(Shape::MAX_KEYS / 2),
             is_repeat: false,
         };
         encoder.value(value.as_borrowed()).and_then(|()| {

@@ -23,7 +23,7 @@ pub struct Shape<'s> {
 
 impl<'s> Shape<'s> {
     /// A larger dict is a table and not a record, and its shape would only cost memory.
-    pub const MOST_KEYS: usize = 64;
+    pub const MAX_KEYS: usize = 64;
 
     /// Takes the members of the next dict, unless they are too many.
     #[inline]
@@ -61,10 +61,10 @@ impl<'s> Shape<'s> {
         depth: usize,
     ) -> Result<bool, Fault> {
         self.members.truncate(kept);
-        self.members.extend(rest.take(Self::MOST_KEYS + 1 - kept));
+        self.members.extend(rest.take(Self::MAX_KEYS + 1 - kept));
         self.openings.clear();
         self.order.clear();
-        if self.members.len() > Self::MOST_KEYS {
+        if self.members.len() > Self::MAX_KEYS {
             self.members.clear();
             return Ok(false);
         }

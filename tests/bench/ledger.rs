@@ -16,7 +16,7 @@ use saf_rules::contract::Claim;
 use saf_rules::lease::{Action, Holder, Request, State, decide};
 use saf_rules::policy::Policy;
 use saf_rules::task::Task;
-use saf_store::ledger::Authority;
+use saf_store::ledger::LedgerRemote;
 
 const LIVE: usize = 1000;
 const FINISHED: usize = 10_000;
@@ -54,10 +54,14 @@ fn task(number: usize, base_sha: &str, policy: &Policy) -> Task {
 
 fn crowd() {
     let (cx, policy) = (Context::discover().unwrap(), Policy::from_files(&[]));
-    let head = cx.repo.head().unwrap().unwrap().to_string();
-    let authority = Authority::new(&cx.repo, &cx.local, policy.clone().into());
+    let head = cx.repo().refs().head().unwrap().unwrap().to_string();
+    let authority = LedgerRemote::new(cx.repo(), cx.local(), policy.clone().into());
     authority
-        .update(|ledger| (0..LIVE + FINISHED).try_for_each(|number| ledger.put(task(number, &head, &policy))))
+        .update(|ledger| {
+            (0..LIVE + FINISHED)
+                .try_for_each(|number| ledger.put(task(number, &head, &policy)))
+                .map_err(saf_store::ledger::SyncError::from)
+        })
         .unwrap();
 }
 

@@ -9,6 +9,7 @@ const LAYERS: &[&str] = &[
     "saf-parity",
     "saf-canon",
     "saf-rules",
+    "saf-report",
     "safrs-canon",
     "saf-repo",
     "saf-store",

@@ -52,6 +52,7 @@ mod manual;
 mod messages;
 mod no_way_round;
 mod operations;
+mod origins;
 #[cfg(unix)]
 mod plain_commit;
 mod push_records;

@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use saf_engine::gate::usage_of;
-use saf_engine::{Context, Error, Result, Standing, budget};
+use saf_engine::check::usage_of;
+use saf_engine::{CommandError, CommandResult, Context, WorktreeStatus, budget};
 use saf_guard::controls::Mode;
 use saf_repo::Id;
 use saf_rules::budget::{NETWORK_REQUESTS, TOOL_CALLS};
-use saf_rules::problem::Code;
+use saf_rules::code::Code;
 use saf_rules::review::{Record, RunContract, RunState};
 use saf_rules::task::Task;
 use saf_rules::time::Timestamp;
@@ -41,7 +41,7 @@ struct Attempt<'a> {
 
 impl Run<'_> {
     /// Makes attempts at an item until it is verified, has failed or is blocked.
-    pub fn work_on(&self, index: usize) -> Result<()> {
+    pub fn work_on(&self, index: usize) -> CommandResult<()> {
         while self.journal().items[index].state == State::Ready {
             let caller = Context::open(&self.root)?;
             heed_controls(&caller, Mode::Execute)?;
@@ -67,7 +67,7 @@ impl Run<'_> {
         let (top, cx) = (worktree.path(), &Context::open(worktree.path())?);
         self.check_verifiers(top)?;
         self.check_calls_left(&item)?;
-        let base_tree = cx.repo.commit(base)?.tree;
+        let base_tree = cx.repo().objects().commit(base)?.tree;
         let task = self.claim(cx, index, &item, base)?;
         let outcome = self.begin_attempt(index).and_then(|item| {
             let mut attempt = Attempt {
@@ -132,11 +132,11 @@ impl Attempt<'_> {
             self.item.failure.as_ref().map(|it| json!({"failure_class": it.failure_class, "output": it.output}));
         let request = json!({"item": self.item.work, "class": self.item.class, "attempt": self.item.attempts, "feedback": feedback});
         let answer = run.call(run.settings.worker(self.item.class), Role::Worker, request, self.top);
-        let wrecked = |error: Error| Failure::caused_by(Code::EnvironmentFailure, error.problems);
+        let wrecked = |error: CommandError| Failure::caused_by(Code::EnvironmentFailure, error.problems);
         let tree = tree_of_worktree(cx).inspect(|tree| self.tree = Some(*tree));
         let (answer, tree) = (answer?, tree.map_err(wrecked)?);
         // A worker that has widened its own task has another token.
-        check_fence(&self.task, Standing::of(cx)?.task.as_deref())?;
+        check_fence(&self.task, WorktreeStatus::of(cx)?.task())?;
         self.count_guarded_actions()?;
         check_status(&answer)?;
         if tree == self.base_tree {
@@ -198,7 +198,7 @@ impl Attempt<'_> {
     }
 
     /// Records how it ended, and keeps the work of an attempt that was not integrated.
-    fn conclude(&self, outcome: &Step<()>) -> Result<()> {
+    fn conclude(&self, outcome: &Step<()>) -> CommandResult<()> {
         let (state, reason) = match outcome {
             Ok(()) => return self.record(RunState::Completed, None),
             Err(Setback::Failed(failure)) if failure.failure_class == Code::BudgetExhausted => {
@@ -221,7 +221,7 @@ impl Attempt<'_> {
     }
 
     /// Writes the attempt's run contract.
-    fn record(&self, state: RunState, failure: Option<&Failure>) -> Result<()> {
+    fn record(&self, state: RunState, failure: Option<&Failure>) -> CommandResult<()> {
         let (journal, lease, contract) = (self.run.journal().clone(), self.task.lease(), &self.task.contract);
         let grants = json!({"write_scopes": contract.write_scopes, "budgets": contract.budgets});
         let record = RunContract::seal_value(saf_rules::secrets::redact_value(&json!({
@@ -243,14 +243,14 @@ impl Attempt<'_> {
             "started_at": self.started_at,
             "deadline_at": self.started_at.plus(self.run.settings.timeout_seconds.cast_signed()),
             "budget_snapshot": journal.usage(),
-            "grants_digest": saf_canon::digest(&grants).map_err(Error::cannot_check)?,
+            "grants_digest": saf_canon::digest(&grants).map_err(CommandError::cannot_check)?,
             "heartbeat_at": saf_store::now(),
             "state": state,
             "stop_reason": failure.map(|failure| format!("{}: {}", failure.failure_class, failure.output)),
             "evidence_uri": null,
             "evidence_digest": null,
         })));
-        write_json(&self.file("json"), &record.map_err(|faults| Error::cannot_check(faults.join("; ")))?)
+        write_json(&self.file("json"), &record.map_err(|faults| CommandError::cannot_check(faults.join("; ")))?)
     }
 }
 

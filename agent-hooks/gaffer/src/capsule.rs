@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use saf_engine::{Context, Result};
+use saf_engine::{CommandResult, Context};
 use saf_repo::Id;
+use saf_report::Problem;
+use saf_rules::code::Code;
 use saf_rules::document;
 use saf_rules::policy::VerifyCommand;
-use saf_rules::problem::{Code, Problem};
 use saf_rules::risk::Risk;
 use saf_rules::scope::Scope;
 use serde::de::DeserializeOwned;
@@ -37,14 +38,14 @@ struct Command {
     args: Option<Vec<String>>,
 }
 
-fn read<T: DeserializeOwned>(cx: &Context, commit: Id, path: &str) -> Result<Option<T>> {
-    let content = cx.repo.file_at(cx.repo.commit(commit)?.tree, path)?;
+fn read<T: DeserializeOwned>(cx: &Context, commit: Id, path: &str) -> CommandResult<Option<T>> {
+    let content = cx.repo().objects().file_at(cx.repo().objects().commit(commit)?.tree, path)?;
     let read = content.map(|content| document::from_bytes(&content)).transpose();
     Ok(read.map_err(|error| Problem::new(Code::InputInvalid, error).at(path))?)
 }
 
 impl Capsule {
-    pub fn find(cx: &Context, commit: Id, id: &str) -> Result<Self> {
+    pub fn find(cx: &Context, commit: Id, id: &str) -> CommandResult<Self> {
         let policy: Value = read(cx, commit, ".safrs/policy.json")?.unwrap_or_default();
         let root = policy["repository"]["project_capsule_root"].as_str().unwrap_or("projects");
         let absent = || {

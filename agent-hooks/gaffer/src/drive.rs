@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
-use saf_engine::{Context, Error, Result, Standing};
+use saf_engine::{CommandError, CommandResult, Context, WorktreeStatus};
 use saf_guard::controls::Mode;
-use saf_rules::problem::{Code, Problem};
+use saf_report::Problem;
+use saf_rules::code::Code;
 use saf_rules::review::Verdict;
 use saf_rules::risk::Risk;
 use saf_rules::secrets::redact;
@@ -29,7 +30,7 @@ fn lacks_verdict(role: Role, answer: &Value) -> bool {
 }
 
 impl Run<'_> {
-    pub fn drive(&self, mode: Mode) -> (Report, Option<Error>) {
+    pub fn drive(&self, mode: Mode) -> (Report, Option<CommandError>) {
         let interruption = self.drive_to_the_end(mode).err().map(|mut error| {
             // What cannot be cleared now is cleared by `resume`, or by the next run.
             let _ = self.clear();
@@ -40,9 +41,9 @@ impl Run<'_> {
         (self.journal().report(Status::Interrupted), interruption)
     }
 
-    fn drive_to_the_end(&self, mode: Mode) -> Result<()> {
+    fn drive_to_the_end(&self, mode: Mode) -> CommandResult<()> {
         self.clear()?;
-        let temporary = saf_engine::review::directory_for_checkouts(&Context::open(&self.root)?.repo)?;
+        let temporary = saf_engine::review::directory_for_checkouts(Context::open(&self.root)?.repo())?;
         let scratch = temporary.join(format!("saf-gaffer-{}", saf_store::random_hex()));
         self.update(|journal| journal.scratch = Some(scratch.clone()))?;
         saf_store::create_private_directory(&scratch)?;
@@ -71,7 +72,7 @@ impl Run<'_> {
         self.update(|journal| (journal.outcome, journal.evidence) = (Some(outcome), evidence))
     }
 
-    fn stopping_on_failure(&self, subject: &str, step: Step<()>) -> Result<()> {
+    fn stopping_on_failure(&self, subject: &str, step: Step<()>) -> CommandResult<()> {
         match step {
             Ok(()) => Ok(()),
             Err(Setback::Failed(failure)) => self.update(|journal| journal.problems.extend(failure.problems(subject))),
@@ -80,10 +81,10 @@ impl Run<'_> {
     }
 
     /// Removes the run's worktrees, ends its leases, and sets its unfinished attempts back.
-    pub fn clear(&self) -> Result<()> {
+    pub fn clear(&self) -> CommandResult<()> {
         let Some(scratch) = self.journal().scratch.clone() else { return Ok(()) };
         let cx = Context::open(&self.root)?;
-        cx.repo.remove_checkouts(&scratch)?;
+        cx.repo().worktrees().remove_checkouts(&scratch)?;
         self.release_leftovers(&cx)?;
         self.update(|journal| {
             journal.scratch = None;
@@ -135,11 +136,12 @@ impl Run<'_> {
         drop(worktree);
 
         let invalid = |faults: Vec<String>| Failure::new(Code::PlanInvalid, faults.join("; "));
-        let tree = cx.repo.commit(base)?.tree;
-        let is_directory =
-            |path: &str| cx.repo.entry_at(tree, path).is_ok_and(|entry| entry.is_some_and(|entry| entry.is_tree()));
+        let tree = cx.repo().objects().commit(base)?.tree;
+        let is_directory = |path: &str| {
+            cx.repo().objects().entry_at(tree, path).is_ok_and(|entry| entry.is_some_and(|entry| entry.is_tree()))
+        };
         let plan = Plan::read(&answer, journal.capsule.as_ref(), is_directory).map_err(invalid)?;
-        let policy = Standing::of(&cx)?.policy;
+        let policy = WorktreeStatus::of(&cx)?.policy().clone();
         let terms = Terms {
             task_id: &journal.contract.task_id,
             objective: &journal.intent,
@@ -158,8 +160,9 @@ impl Run<'_> {
         let (route, works) = plan.routed(journal.route, &journal.intent);
         let mut items = Vec::new();
         for work in works {
-            let task_id =
-                format!("{}-{}", contract.task_id, work.id.to_uppercase()).parse().map_err(Error::cannot_check)?;
+            let task_id = format!("{}-{}", contract.task_id, work.id.to_uppercase())
+                .parse()
+                .map_err(CommandError::cannot_check)?;
             let risk = compile(Terms { task_id: &task_id, objective: &work.objective, scopes: &work.scopes, ..terms })?
                 .effective_risk;
             let is_hard = route == Route::Solo || risk.needs_approval() || !work.risk_tags.is_empty();
@@ -201,8 +204,9 @@ impl Run<'_> {
                         format!("its diff is over {} MiB, too large to review", LARGEST_PATCH >> 20),
                     )
                 };
-                let repo = Context::open(&self.root)?.repo;
-                let (from, to) = (repo.commit(id_of(&journal.base_sha)?)?.tree, repo.commit(head)?.tree);
+                let repo = saf_repo::Repo::open(&self.root)?;
+                let (from, to) =
+                    (repo.objects().commit(id_of(&journal.base_sha)?)?.tree, repo.objects().commit(head)?.tree);
                 let diff = self.patch(from, to, false)?.ok_or_else(too_large)?;
                 let items = Vec::from_iter(journal.items.iter().map(|item| &item.work));
                 let request = json!({"items": items, "head_sha": journal.head_sha, "diff": diff});

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use saf_engine::review::{HostReviews, Range, Review, RunFacts};
 use saf_engine::tasks::snapshot;
-use saf_engine::{Context, Error, Result};
+use saf_engine::{CommandError, CommandResult, Context};
 use saf_rules::review::{Manifest, Record};
 use saf_rules::secrets::redact_value;
 use serde_json::{Map, json};
@@ -18,7 +18,7 @@ impl Run<'_> {
     ///
     /// The ledger's manifest names the newest item's task, as any other does. The file's names the run's own
     /// contract, and has the events of all its leases.
-    pub fn seal(&self) -> Result<Option<PathBuf>> {
+    pub fn seal(&self) -> CommandResult<Option<PathBuf>> {
         let (journal, cx) = (self.journal().clone(), Context::open(&self.root)?);
         let ledger = snapshot(&cx, true)?;
         let tasks = Vec::from_iter(journal.items.iter().filter_map(|item| ledger.task(Some(&item.task_id)).ok()));
@@ -29,7 +29,7 @@ impl Run<'_> {
         let mut artifacts =
             Map::from_iter(commits.map(|(id, diff_digest)| (format!("commits/{id}"), json!(diff_digest))));
         for entry in self.directory.join("attempts").read_dir().into_iter().flatten().flatten() {
-            let content = std::fs::read(entry.path()).map_err(Error::cannot_check)?;
+            let content = std::fs::read(entry.path()).map_err(CommandError::cannot_check)?;
             artifacts
                 .insert(format!("attempts/{}", entry.file_name().display()), json!(saf_canon::sha256_hex(&content)));
         }
@@ -37,7 +37,7 @@ impl Run<'_> {
             verification: journal.verification,
             fields: json!({"run_id": journal.run_id, "attempt_ids": Vec::from_iter(1..=journal.worker_calls), "artifact_hashes": artifacts}),
             is_whole_change: journal.items.iter().all(|item| item.state == State::Verified)
-                && cx.has_landed(id_of(&journal.base_sha)?)?,
+                && saf_engine::protected::has_landed(&cx, id_of(&journal.base_sha)?)?,
         };
         let range = Range { base: Some(&journal.base_sha), head: Some(&journal.head_sha), cached: false, is_own: true };
         let sealed = Review::open(&cx, range)?.seal(&|_| Ok(HostReviews::default()), Some(&facts))?;
@@ -53,8 +53,8 @@ impl Run<'_> {
             (manifest["effective_risk"], manifest["risk_reasons"]) =
                 (json!(journal.risk), json!(journal.contract.risk_reasons));
         }
-        let manifest =
-            Manifest::seal_value(redact_value(&manifest)).map_err(|faults| Error::cannot_check(faults.join("; ")))?;
+        let manifest = Manifest::seal_value(redact_value(&manifest))
+            .map_err(|faults| CommandError::cannot_check(faults.join("; ")))?;
         let path = self.directory.join("evidence.json");
         write_json(&self.directory.join("contract.json"), &journal.contract)?;
         write_json(&path, &manifest).map(|()| Some(path))

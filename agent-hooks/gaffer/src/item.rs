@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use saf_report::Problem;
+use saf_rules::code::Code;
 use saf_rules::ids::TaskId;
-use saf_rules::problem::{Code, Problem};
 use saf_rules::secrets::redact;
 use serde::{Deserialize, Serialize};
 
@@ -53,8 +54,8 @@ impl Failure {
 
     /// The failure that the rules' problems amount to.
     pub fn caused_by(failure_class: Code, mut causes: Vec<Problem>) -> Self {
-        const MOST_KEPT: usize = 20;
-        causes.truncate(MOST_KEPT);
+        const MAX_KEPT: usize = 20;
+        causes.truncate(MAX_KEPT);
         let word = |cause: &Problem| {
             format!("{}{}", cause.path.as_ref().map(|path| format!("`{path}`: ")).unwrap_or_default(), cause.message)
         };

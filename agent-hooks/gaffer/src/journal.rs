@@ -7,12 +7,12 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use saf_engine::{Context, Error, Result};
+use saf_engine::{CommandError, CommandResult, Context};
+use saf_report::Problem;
 use saf_rules::budget::DIMENSIONS;
 use saf_rules::contract::Contract;
 use saf_rules::document::{self, Version1};
 use saf_rules::ids::RunId;
-use saf_rules::problem::Problem;
 use saf_rules::review::Verdict;
 use saf_rules::risk::Risk;
 use saf_rules::spending::Counters;
@@ -59,19 +59,20 @@ pub struct Journal {
 }
 
 pub fn runs_directory(cx: &Context) -> PathBuf {
-    cx.local.shared_directory().join("gaffer")
+    cx.local().shared_directory().join("gaffer")
 }
 
-pub fn write_json(path: &Path, record: &impl Serialize) -> Result<()> {
-    let content = document::stored_form(record).map_err(Error::cannot_check)?;
+pub fn write_json(path: &Path, record: &impl Serialize) -> CommandResult<()> {
+    let content = document::stored_form(record).map_err(CommandError::cannot_check)?;
     Ok(saf_store::replace_private_file(path, content.as_bytes())?)
 }
 
 impl Journal {
-    pub fn load(directory: &Path) -> Result<Option<Self>> {
+    pub fn load(directory: &Path) -> CommandResult<Option<Self>> {
         let path = directory.join(FILE);
-        let unreadable =
-            |error: &dyn std::fmt::Display| Error::cannot_check(format!("cannot read `{}`: {error}", path.display()));
+        let unreadable = |error: &dyn std::fmt::Display| {
+            CommandError::cannot_check(format!("cannot read `{}`: {error}", path.display()))
+        };
         match std::fs::read(&path) {
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),
             read => {
@@ -80,7 +81,7 @@ impl Journal {
         }
     }
 
-    pub fn save(&self, directory: &Path) -> Result<()> {
+    pub fn save(&self, directory: &Path) -> CommandResult<()> {
         write_json(&directory.join(FILE), self)
     }
 

@@ -3,15 +3,16 @@
 use std::num::NonZeroU64;
 use std::path::Path;
 
-use saf_engine::gate::{Check, check_range};
+use saf_engine::check::{Check, check_range};
 use saf_engine::review::{Isolation, run_verifier};
-use saf_engine::{Context, Result, Standing};
+use saf_engine::{CommandResult, Context, WorktreeStatus};
 use saf_guard::action::Action;
 use saf_guard::gatekeeper::{Gatekeeper, command_action};
 use saf_guard::verdict::{Decision, Verdict};
 use saf_repo::Id;
+use saf_report::Problem;
+use saf_rules::code::Code;
 use saf_rules::policy::VerifyCommand;
-use saf_rules::problem::{Code, Problem};
 use saf_rules::risk::Risk;
 
 use crate::item::Failure;
@@ -47,7 +48,7 @@ pub fn check_commit(cx: &Context, base: Id, commit: Id) -> Step<Check> {
             Failure::new(Code::SecurityRisk, format!("the change is R3: {}", check.risk_reasons.join("; "))).into()
         );
     }
-    let (standing, root) = (Standing::of(cx)?, cx.work_dir()?);
+    let (standing, root) = (WorktreeStatus::of(cx)?, cx.work_dir()?);
     // Making a link writes nothing to what it points at.
     let writing =
         Action::Write(check.paths.iter().map(|path| root.join(path)).filter(|path| !path.is_symlink()).collect());
@@ -82,8 +83,8 @@ impl Run<'_> {
     }
 
     /// Runs every verification command in the checkout of `commit` at `top`, and returns what those that failed printed.
-    pub fn verify(&self, top: &Path, commit: Id) -> Result<Option<String>> {
-        let isolation = Isolation::new(&Context::open(&self.root)?.repo, top, commit)?;
+    pub fn verify(&self, top: &Path, commit: Id) -> CommandResult<Option<String>> {
+        let isolation = Isolation::new(Context::open(&self.root)?.repo(), top, commit)?;
         let longest = NonZeroU64::new(self.settings.timeout_seconds).unwrap_or(NonZeroU64::MIN);
         let failures = Vec::from_iter(self.settings.verify.iter().filter_map(|(directory, verifier)| {
             let verifier = VerifyCommand { timeout_seconds: verifier.timeout_seconds.min(longest), ..verifier.clone() };

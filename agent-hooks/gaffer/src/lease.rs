@@ -6,13 +6,13 @@ use std::rc::Rc;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-use saf_engine::tasks::{Amendment, Desk, Expiry, snapshot};
-use saf_engine::{Context, Error, Kind, Result, Standing};
+use saf_engine::tasks::{Amendment, Expiry, TaskManager, snapshot};
+use saf_engine::{CommandError, CommandResult, Context, Kind, WorktreeStatus};
 use saf_repo::Id;
+use saf_rules::code::Code;
 use saf_rules::contract::{Claim, Contract};
 use saf_rules::ids::TaskId;
 use saf_rules::policy::Policy;
-use saf_rules::problem::Code;
 use saf_rules::risk::Risk;
 use saf_rules::scope::Scope;
 use saf_rules::secrets::redact;
@@ -48,7 +48,7 @@ fn term_from_now() -> saf_rules::time::Timestamp {
 }
 
 impl Terms<'_> {
-    pub fn compile(&self, cx: &Context, policy: &Policy) -> Result<Contract> {
+    pub fn compile(&self, cx: &Context, policy: &Policy) -> CommandResult<Contract> {
         let claim = Claim {
             task_id: self.task_id,
             title: &title_of(self.objective, LONGEST_TITLE),
@@ -65,7 +65,7 @@ impl Terms<'_> {
 }
 
 /// A refusal blocks the item. A ledger that cannot be used interrupts the run.
-fn blocked(error: Error) -> Setback {
+fn blocked(error: CommandError) -> Setback {
     match error.kind == Kind::Refused && !error.has(Code::LedgerRewritten) {
         true => Failure::caused_by(Code::BlockedRequirement, error.problems).into(),
         false => error.into(),
@@ -73,7 +73,7 @@ fn blocked(error: Error) -> Setback {
 }
 
 /// The task as the remote has it now.
-pub fn fresh_task(cx: &Context, id: &TaskId) -> Result<Option<Rc<Task>>> {
+pub fn fresh_task(cx: &Context, id: &TaskId) -> CommandResult<Option<Rc<Task>>> {
     let snapshot = snapshot(cx, false)?;
     snapshot.offline.clone().map_or(Ok(()), Err)?;
     snapshot.task(Some(id)).map(Some).or_else(|error| if error.has(Code::NoTask) { Ok(None) } else { Err(error) })
@@ -99,7 +99,7 @@ impl Run<'_> {
             Some(task) if task.was_aborted() => {
                 return Err(Failure::new(Code::BlockedRequirement, format!("{} was aborted", task.id())).into());
             }
-            Some(_) => Desk::open(cx)?.reclaim(Some(&item.task_id), &Expiry::At(term_from_now()), None, None),
+            Some(_) => TaskManager::open(cx)?.reclaim(Some(&item.task_id), &Expiry::At(term_from_now()), None, None),
             None => {
                 let terms = Terms {
                     task_id: &item.task_id,
@@ -110,8 +110,8 @@ impl Run<'_> {
                     limits: &limits,
                 };
                 terms
-                    .compile(cx, &Standing::of(cx)?.policy)
-                    .and_then(|contract| Desk::open(cx)?.claim_contract(&json!(contract), None))
+                    .compile(cx, WorktreeStatus::of(cx)?.policy())
+                    .and_then(|contract| TaskManager::open(cx)?.claim_contract(&json!(contract), None))
             }
         };
         claimed.map_err(blocked)
@@ -126,7 +126,8 @@ impl Run<'_> {
                     let _turn = self.take_turn();
                     // If it is lost, the fence says so.
                     let _ = Context::open(path)
-                        .and_then(|cx| Desk::open(&cx)?.renew(&Expiry::At(term_from_now())).map(drop));
+                        .map_err(CommandError::from)
+                        .and_then(|cx| TaskManager::open(&cx)?.renew(&Expiry::At(term_from_now())).map(drop));
                 }
             });
             let _working = working;
@@ -136,18 +137,18 @@ impl Run<'_> {
 
     pub fn raise_risk(&self, cx: &Context, risk: Risk) -> Step<Rc<Task>> {
         let _turn = self.take_turn();
-        Desk::open(cx)?.amend(&Amendment { add: &[], drop: &[], risk: Some(risk) }).map_err(blocked)
+        TaskManager::open(cx)?.amend(&Amendment { add: &[], drop: &[], risk: Some(risk) }).map_err(blocked)
     }
 
     /// Ends the lease from its own worktree, which also takes the guard's counters to the ledger.
-    pub fn release(&self, cx: &Context, index: usize, id: &TaskId) -> Result<()> {
+    pub fn release(&self, cx: &Context, index: usize, id: &TaskId) -> CommandResult<()> {
         let _turn = self.take_turn();
-        Desk::open(cx)?.close(Some(id), None)?;
+        TaskManager::open(cx)?.close(Some(id), None)?;
         self.update_item(index, |item| item.may_hold_lease = false)
     }
 
     /// Ends the leases whose worktrees are gone. One that someone has taken over is theirs.
-    pub fn release_leftovers(&self, cx: &Context) -> Result<()> {
+    pub fn release_leftovers(&self, cx: &Context) -> CommandResult<()> {
         let items = self.journal().items.clone();
         for (index, item) in items.iter().enumerate().filter(|(_, item)| item.may_hold_lease) {
             self.release_leftover(cx, index, &item.task_id)?;
@@ -155,13 +156,13 @@ impl Run<'_> {
         Ok(())
     }
 
-    pub fn release_leftover(&self, cx: &Context, index: usize, id: &TaskId) -> Result<()> {
+    pub fn release_leftover(&self, cx: &Context, index: usize, id: &TaskId) -> CommandResult<()> {
         let _turn = self.take_turn();
         let task = fresh_task(cx, id)?.filter(|task| !task.lease().terminal);
         if let Some(task) = task
-            && cx.local.worktree_is_gone(&cx.repo, task.lease().worktree_id.as_str())?
+            && cx.local().worktree_is_gone(cx.repo(), task.lease().worktree_id.as_str())?
         {
-            Desk::open(cx)?.close(Some(id), None)?;
+            TaskManager::open(cx)?.close(Some(id), None)?;
         }
         self.update_item(index, |item| item.may_hold_lease = false)
     }

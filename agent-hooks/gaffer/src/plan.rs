@@ -3,14 +3,14 @@
 use std::collections::HashSet;
 
 use saf_rules::document;
-use saf_rules::problem::without_tokens;
 use saf_rules::scope::Scope;
+use saf_rules::secrets::without_tokens;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::capsule::Capsule;
 
-const MOST_ITEMS: usize = 200;
+const MAX_ITEMS: usize = 200;
 const LONGEST_ID: usize = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -54,8 +54,8 @@ impl Plan {
         is_directory: impl Fn(&str) -> bool,
     ) -> Result<Self, Vec<String>> {
         let mut plan: Self = document::from_value(answer).map_err(|error| vec![error.0])?;
-        if !(1..=MOST_ITEMS).contains(&plan.items.len()) {
-            return Err(vec![format!("a plan has from 1 to {MOST_ITEMS} items, not {}", plan.items.len())]);
+        if !(1..=MAX_ITEMS).contains(&plan.items.len()) {
+            return Err(vec![format!("a plan has from 1 to {MAX_ITEMS} items, not {}", plan.items.len())]);
         }
         let (known, mut seen, mut faults) =
             (HashSet::<_>::from_iter(plan.items.iter().map(|item| item.id.clone())), HashSet::new(), Vec::new());

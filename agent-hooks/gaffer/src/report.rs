@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use saf_report::Problem;
+use saf_rules::code::Code;
 use saf_rules::ids::{RunId, TaskId};
-use saf_rules::problem::{Code, Problem};
 use saf_rules::risk::Risk;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;

@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use saf_engine::{Context, Error, Result};
+use saf_engine::{CommandError, CommandResult, Context};
 use saf_guard::controls::{Controls, Mode};
 use saf_repo::{Checkout, Id, parse_id};
+use saf_report::Problem;
 use saf_rules::budget::DIMENSIONS;
+use saf_rules::code::Code;
 use saf_rules::contract::Contract;
-use saf_rules::problem::{Code, Problem};
 use saf_rules::spending::{Counters, RUNTIME_SECONDS};
 use saf_store::Local;
 use serde_json::{Value, json};
@@ -30,7 +31,7 @@ pub const NOT_SUMMED: [&str; 3] = ["attempts", "retries", "concurrent_children"]
 pub enum Setback {
     Failed(Failure),
     /// It could not be carried out, and may be once the run is resumed.
-    Interrupted(Error),
+    Interrupted(CommandError),
 }
 
 pub type Step<T> = std::result::Result<T, Setback>;
@@ -41,7 +42,7 @@ impl From<Failure> for Setback {
     }
 }
 
-impl<E: Into<Error>> From<E> for Setback {
+impl<E: Into<CommandError>> From<E> for Setback {
     fn from(error: E) -> Self {
         Self::Interrupted(error.into())
     }
@@ -83,12 +84,12 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-pub fn id_of(sha: &str) -> Result<Id> {
-    parse_id(sha).ok_or_else(|| Error::cannot_check(format!("`{sha}` is not a Git id")))
+pub fn id_of(sha: &str) -> CommandResult<Id> {
+    parse_id(sha).ok_or_else(|| CommandError::cannot_check(format!("`{sha}` is not a Git id")))
 }
 
 /// A person can stop a run between two calls of a provider, by a pause or a mode that lacks what is `needed`.
-pub fn heed_controls(caller: &Context, needed: Mode) -> Result<()> {
+pub fn heed_controls(caller: &Context, needed: Mode) -> CommandResult<()> {
     let controls = Controls::of(caller)?;
     if controls.paused {
         return Err(Problem::new(Code::Paused, "this worktree is paused").fix("saf resume").into());
@@ -102,10 +103,10 @@ impl<'p> Run<'p> {
         cx: &Context,
         directory: PathBuf,
         progress: Progress<'p>,
-        journal: impl FnOnce(&Path) -> Result<Journal>,
-    ) -> Result<Option<Self>> {
+        journal: impl FnOnce(&Path) -> CommandResult<Journal>,
+    ) -> CommandResult<Option<Self>> {
         let Some(lock) = saf_store::hold(&directory.join(LOCK), Duration::ZERO)? else { return Ok(None) };
-        let (journal, root, local) = (journal(&directory)?, cx.work_dir()?.to_owned(), cx.local.clone());
+        let (journal, root, local) = (journal(&directory)?, cx.work_dir()?.to_owned(), cx.local().clone());
         let settings = journal.settings.clone();
         Ok(Some(Self {
             root,
@@ -128,7 +129,7 @@ impl<'p> Run<'p> {
     }
 
     /// Changes the journal, and waits until the disk has it. Each item whose state has changed is logged and shown.
-    pub fn update<T>(&self, edit: impl FnOnce(&mut Journal) -> T) -> Result<T> {
+    pub fn update<T>(&self, edit: impl FnOnce(&mut Journal) -> T) -> CommandResult<T> {
         let mut journal = self.journal();
         let before = Vec::from_iter(journal.items.iter().map(|item| item.state));
         let outcome = edit(&mut journal);
@@ -149,25 +150,25 @@ impl<'p> Run<'p> {
         Ok(outcome)
     }
 
-    pub fn update_item<T>(&self, index: usize, edit: impl FnOnce(&mut Item) -> T) -> Result<T> {
+    pub fn update_item<T>(&self, index: usize, edit: impl FnOnce(&mut Item) -> T) -> CommandResult<T> {
         self.update(|journal| edit(&mut journal.items[index]))
     }
 
     /// Logs and shows a step of the whole run.
-    pub fn announce(&self, step: &str) -> Result<()> {
+    pub fn announce(&self, step: &str) -> CommandResult<()> {
         let run_id = self.journal().run_id.clone();
         (self.progress)(&format!("{run_id}: {step}"));
         Ok(self.local.audit("gaffer", &json!({"action": step, "id": run_id}))?)
     }
 
     /// A new worktree at the result branch's tip, and that commit.
-    pub fn worktree(&self) -> Result<(Worktree<'_>, Id)> {
+    pub fn worktree(&self) -> CommandResult<(Worktree<'_>, Id)> {
         let _turn = self.take_turn();
         let (tip, scratch) = {
             let journal = self.journal();
             (id_of(&journal.head_sha)?, journal.scratch.clone().unwrap_or_else(std::env::temp_dir))
         };
-        let checkout = Context::open(&self.root)?.repo.check_out(tip, &scratch)?;
+        let checkout = Context::open(&self.root)?.repo().worktrees().check_out(tip, &scratch)?;
         Ok((Worktree { checkout: Some(checkout), turn: &self.turn }, tip))
     }
 

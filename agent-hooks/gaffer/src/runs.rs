@@ -3,13 +3,15 @@
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
-use saf_engine::{Context, Error, Result, Standing};
+use saf_engine::{CommandError, CommandResult, Context, WorktreeStatus};
 use saf_guard::controls::{Controls, Mode};
+use saf_report::Problem;
+use saf_rules::code::Code;
 use saf_rules::document::Version1;
 use saf_rules::ids::RunId;
-use saf_rules::problem::{Code, Problem, without_tokens};
 use saf_rules::review::Verdict;
 use saf_rules::risk::Risk;
+use saf_rules::secrets::without_tokens;
 
 use crate::capsule::Capsule;
 use crate::journal::{Journal, LOCK, runs_directory};
@@ -25,14 +27,14 @@ pub struct Request<'a> {
 }
 
 /// Carries out a new run. If that is interrupted, the report says so and has the problems.
-pub fn start(cx: &Context, request: &Request, progress: Progress) -> Result<(Report, Option<Error>)> {
+pub fn start(cx: &Context, request: &Request, progress: Progress) -> CommandResult<(Report, Option<CommandError>)> {
     let mode = Controls::of(cx)?.mode;
     if mode == Mode::Observe {
         return Err(mode.refusal_for(Mode::Execute).into());
     }
-    let standing = Standing::of(cx)?;
-    let note = standing.has_uncommitted_policy()?.then(|| Standing::UNCOMMITTED_POLICY.to_owned());
-    let journal = begin(cx, &standing, request).map_err(|error| Error { note: note.clone(), ..error })?;
+    let standing = WorktreeStatus::of(cx)?;
+    let note = standing.has_uncommitted_policy()?.then(|| WorktreeStatus::UNCOMMITTED_POLICY.to_owned());
+    let journal = begin(cx, &standing, request).map_err(|error| CommandError { note: note.clone(), ..error })?;
     note.iter().for_each(|note| progress(note));
     if mode == Mode::Execute {
         clear_interrupted(cx)?;
@@ -40,26 +42,26 @@ pub fn start(cx: &Context, request: &Request, progress: Progress) -> Result<(Rep
     let directory = runs_directory(cx).join(journal.run_id.as_str());
     saf_store::create_private_directory(&directory)?;
     let run = Run::take(cx, directory, progress, |directory| journal.save(directory).map(|()| journal))?;
-    Ok(run.ok_or_else(|| Error::cannot_check("another process has the new run"))?.drive(mode))
+    Ok(run.ok_or_else(|| CommandError::cannot_check("another process has the new run"))?.drive(mode))
 }
 
-fn begin(cx: &Context, standing: &Standing, request: &Request) -> Result<Journal> {
-    let head = cx.repo.head()?;
+fn begin(cx: &Context, standing: &WorktreeStatus, request: &Request) -> CommandResult<Journal> {
+    let head = cx.repo().refs().head()?;
     let capsule = request.capsule.zip(head).map(|(id, head)| Capsule::find(cx, head, id)).transpose()?;
-    let settings = Settings::of(&standing.policy, cx.work_dir()?, capsule.as_ref())?;
-    let base = head.ok_or_else(|| Error::cannot_check("there is no commit to start from"))?;
+    let settings = Settings::of(standing.policy(), cx.work_dir()?, capsule.as_ref())?;
+    let base = head.ok_or_else(|| CommandError::cannot_check("there is no commit to start from"))?;
     // A commit needs a name and an address, and that is better found out before any work is done.
-    cx.repo.git(["var", "GIT_COMMITTER_IDENT"]).run()?;
+    cx.repo().git(["var", "GIT_COMMITTER_IDENT"]).run()?;
 
     let name = format!("{}-{:.8}", saf_store::now().compact_date(), saf_store::random_hex().to_uppercase());
-    let run_id: RunId = format!("RUN-{name}").parse().map_err(Error::cannot_check)?;
+    let run_id: RunId = format!("RUN-{name}").parse().map_err(CommandError::cannot_check)?;
     let (intent, risk) =
         (without_tokens(request.intent.to_owned()), capsule.as_ref().map_or(Risk::R1, |it| it.risk.max(Risk::R1)));
-    let task_id = &format!("TASK-{name}").parse().map_err(Error::cannot_check)?;
+    let task_id = &format!("TASK-{name}").parse().map_err(CommandError::cannot_check)?;
     let terms = Terms { task_id, objective: &intent, scopes: &[], risk, base, limits: &settings.budgets };
     Ok(Journal {
         version: Version1,
-        contract: terms.compile(cx, &standing.policy)?,
+        contract: terms.compile(cx, standing.policy())?,
         run_id,
         started_at_ms: UNIX_EPOCH.elapsed().map_or(0, |since| u64::try_from(since.as_millis()).unwrap_or(0)),
         intent,
@@ -83,7 +85,7 @@ fn begin(cx: &Context, standing: &Standing, request: &Request) -> Result<Journal
 }
 
 /// Frees the leases and worktrees of the runs whose process has died. They can still be resumed.
-fn clear_interrupted(cx: &Context) -> Result<()> {
+fn clear_interrupted(cx: &Context) -> CommandResult<()> {
     for directory in directories(cx) {
         // A damaged journal is reported when its own run is asked for.
         if Journal::load(&directory).is_ok_and(|journal| journal.is_some_and(|journal| journal.scratch.is_some())) {
@@ -94,7 +96,7 @@ fn clear_interrupted(cx: &Context) -> Result<()> {
 }
 
 /// Goes on with a run. One that has finished repeats its result.
-pub fn resume(cx: &Context, id: &str, progress: Progress) -> Result<(Report, Option<Error>)> {
+pub fn resume(cx: &Context, id: &str, progress: Progress) -> CommandResult<(Report, Option<CommandError>)> {
     let directory = directory_of(cx, id)?;
     let active = || {
         Problem::new(Code::RunActive, format!("another process is carrying out {id}"))
@@ -111,25 +113,25 @@ pub fn resume(cx: &Context, id: &str, progress: Progress) -> Result<(Report, Opt
     }
 }
 
-pub fn status(cx: &Context, id: &str) -> Result<Report> {
+pub fn status(cx: &Context, id: &str) -> CommandResult<Report> {
     Ok(look_at(&directory_of(cx, id)?)?.1)
 }
 
 /// Newest first.
-pub fn runs(cx: &Context) -> Result<Vec<Report>> {
+pub fn runs(cx: &Context) -> CommandResult<Vec<Report>> {
     let begun = directories(cx).filter(|directory| !matches!(Journal::load(directory), Ok(None)));
-    let mut all: Vec<_> = begun.map(|directory| look_at(&directory)).collect::<Result<_>>()?;
+    let mut all: Vec<_> = begun.map(|directory| look_at(&directory)).collect::<CommandResult<_>>()?;
     all.sort_by_key(|(started, _)| std::cmp::Reverse(*started));
     Ok(all.into_iter().map(|(_, report)| report).collect())
 }
 
-fn look_at(directory: &Path) -> Result<(u64, Report)> {
+fn look_at(directory: &Path) -> CommandResult<(u64, Report)> {
     // Asked first, so that a run that finishes meanwhile is not taken for an interrupted one.
     let otherwise = if saf_store::is_held(&directory.join(LOCK)) { Status::Running } else { Status::Interrupted };
     load(directory).map(|journal| (journal.started_at_ms, journal.report(otherwise)))
 }
 
-fn load(directory: &Path) -> Result<Journal> {
+fn load(directory: &Path) -> CommandResult<Journal> {
     Journal::load(directory)?.ok_or_else(|| not_found(&directory.file_name().unwrap_or_default().to_string_lossy()))
 }
 
@@ -137,11 +139,11 @@ fn directories(cx: &Context) -> impl Iterator<Item = PathBuf> {
     runs_directory(cx).read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).filter(|path| path.is_dir())
 }
 
-fn directory_of(cx: &Context, id: &str) -> Result<PathBuf> {
+fn directory_of(cx: &Context, id: &str) -> CommandResult<PathBuf> {
     let directory = id.parse::<RunId>().ok().map(|id| runs_directory(cx).join(id.as_str()));
     directory.filter(|directory| directory.is_dir()).ok_or_else(|| not_found(id))
 }
 
-fn not_found(id: &str) -> Error {
+fn not_found(id: &str) -> CommandError {
     Problem::new(Code::NotFound, format!("there is no run `{id}`")).fix("saf gaffer status").into()
 }

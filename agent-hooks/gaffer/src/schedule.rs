@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::sync::mpsc;
 
-use saf_engine::{Error, Result};
-use saf_rules::problem::Code;
+use saf_engine::{CommandError, CommandResult};
+use saf_rules::code::Code;
 use saf_rules::scope::any_overlap;
 
 use crate::item::{Failure, Item, State};
@@ -39,7 +39,7 @@ fn next(items: &[Item], busy: &BTreeSet<usize>) -> Option<usize> {
 
 impl Run<'_> {
     /// Runs the items until none can go on. Those that are running always finish, so no finished work is lost.
-    pub fn work_through_items(&self) -> Result<()> {
+    pub fn work_through_items(&self) -> CommandResult<()> {
         let at_once =
             self.settings.max_parallel.min(self.journal().contract.limit("concurrent_children").unwrap_or(u64::MAX));
         let (finished, endings) = mpsc::channel();
@@ -61,7 +61,7 @@ impl Run<'_> {
                         let ending = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| self.work_on(index)));
                         finished.send((
                             index,
-                            ending.unwrap_or_else(|_| Err(Error::cannot_check("saf crashed on an item"))),
+                            ending.unwrap_or_else(|_| Err(CommandError::cannot_check("saf crashed on an item"))),
                         ))
                     });
                 }

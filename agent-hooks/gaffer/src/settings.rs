@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::num::NonZeroU64;
 use std::path::Path;
 
-use saf_engine::{Error, Result};
+use saf_engine::{CommandError, CommandResult};
+use saf_report::Problem;
 use saf_rules::budget::{DIMENSIONS, SPEND};
+use saf_rules::code::Code;
 use saf_rules::document;
 use saf_rules::policy::{Policy, VerifyCommand};
-use saf_rules::problem::{Code, Problem};
 use serde::{Deserialize, Serialize};
 
 use crate::built_in::BuiltIn;
@@ -56,14 +57,14 @@ pub struct Settings {
     pub timeout_seconds: u64,
 }
 
-fn invalid(fault: impl std::fmt::Display) -> Error {
+fn invalid(fault: impl std::fmt::Display) -> CommandError {
     Problem::new(Code::ConfigInvalid, format!("in `gaffer`: {fault}")).at(SETTINGS_FILE).fix(EDIT_SETTINGS).into()
 }
 
 impl Settings {
     /// The providers are the protected branch's if it has any, though `HEAD` may add a reviewer.
     /// Each limit is the lower of its and `HEAD`'s.
-    pub fn of(policy: &Policy, root: &Path, capsule: Option<&Capsule>) -> Result<Self> {
+    pub fn of(policy: &Policy, root: &Path, capsule: Option<&Capsule>) -> CommandResult<Self> {
         let versions = policy
             .settings
             .gaffer
@@ -71,7 +72,7 @@ impl Settings {
             .iter()
             .filter(|version| version.as_object().is_some_and(|it| !it.is_empty()));
         let versions: Vec<Written> =
-            versions.map(|version| document::from_value(version).map_err(invalid)).collect::<Result<_>>()?;
+            versions.map(|version| document::from_value(version).map_err(invalid)).collect::<CommandResult<_>>()?;
         let Some((written, strong)) = versions.iter().find_map(|it| Some((it, it.workers.get(&Class::Strong)?))) else {
             let example = r#"{"providers": {"claude": {"builtin": "claude"}}, "workers": {"STRONG": "claude"}}"#;
             let message = format!("no provider is the STRONG worker; set `gaffer` to {example}, and commit that");
@@ -128,7 +129,7 @@ impl Settings {
 }
 
 impl Written {
-    fn provider(&self, name: &str, policy: &Policy, root: &Path) -> Result<Provider> {
+    fn provider(&self, name: &str, policy: &Policy, root: &Path) -> CommandResult<Provider> {
         let unknown = || {
             Problem::new(Code::GafferNoProvider, format!("`gaffer.providers` has no `{name}`"))
                 .at(SETTINGS_FILE)

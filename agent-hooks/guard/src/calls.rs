@@ -6,7 +6,7 @@ use serde_json::json;
 use crate::adapters::{Agent, Call};
 use crate::verdict::{Decision, Verdict};
 
-const MOST_REMEMBERED: usize = 128;
+const MAX_REMEMBERED: usize = 128;
 /// The agents that also run the hooks of another's configuration.
 const ECHOING: [Agent; 2] = [Agent::Copilot, Agent::Cursor];
 /// The same action by another route comes at once. Later than this, it is a new one.
@@ -60,7 +60,7 @@ impl Calls {
         }
         let verdict = (verdict.decision != Decision::Allow).then(|| verdict.clone());
         self.seen.push(Seen { mark: mark(call), routes: vec![call.route.clone()], time: now, verdict });
-        self.seen.drain(..self.seen.len().saturating_sub(MOST_REMEMBERED));
+        self.seen.drain(..self.seen.len().saturating_sub(MAX_REMEMBERED));
     }
 
     /// Notes that a person is asked, or with `None` that they are not: an earlier question was then declined.
@@ -73,7 +73,7 @@ impl Calls {
             verdict: verdict.clone(),
             plan_steps,
         }));
-        self.asked.drain(..self.asked.len().saturating_sub(MOST_REMEMBERED));
+        self.asked.drain(..self.asked.len().saturating_sub(MAX_REMEMBERED));
     }
 
     /// The question that a person must have said yes to, since this call has run.

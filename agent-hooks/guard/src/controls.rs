@@ -3,9 +3,10 @@
 use std::fmt;
 use std::str::FromStr;
 
-use saf_engine::{Context, Result};
+use saf_engine::{CommandResult, Context};
+use saf_report::Problem;
+use saf_rules::code::Code;
 use saf_rules::document::Version1;
-use saf_rules::problem::{Code, Problem};
 use serde::de::IntoDeserializer;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -44,7 +45,7 @@ named_choice!(Mode {
 
 impl Mode {
     /// Fails unless this is the mode `needed`, or `execute`.
-    pub fn require(self, needed: Self) -> Result<()> {
+    pub fn require(self, needed: Self) -> CommandResult<()> {
         if self == needed || self == Self::Execute { Ok(()) } else { Err(self.refusal_for(needed).into()) }
     }
 
@@ -82,13 +83,13 @@ pub enum Method {
 }
 
 impl Controls {
-    pub fn of(cx: &Context) -> Result<Self> {
-        Ok(cx.local.read_guard()?.controls()?)
+    pub fn of(cx: &Context) -> CommandResult<Self> {
+        Ok(cx.local().read_guard()?.controls()?)
     }
 
     /// Changes this worktree's controls, and logs that under `kind`.
-    pub fn change(cx: &Context, kind: &str, edit: impl FnOnce(&mut Self)) -> Result<Self> {
-        let state = cx.local.lock_guard()?;
+    pub fn change(cx: &Context, kind: &str, edit: impl FnOnce(&mut Self)) -> CommandResult<Self> {
+        let state = cx.local().lock_guard()?;
         let mut controls: Self = state.controls()?;
         edit(&mut controls);
         state.save_controls(&controls)?;

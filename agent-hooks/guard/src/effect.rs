@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use saf_rules::problem::Code;
+use saf_rules::code::Code;
 
 /// Stands in a path for what is not known of it.
 pub const UNKNOWN_NAME: &str = "_";

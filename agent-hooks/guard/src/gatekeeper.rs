@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use saf_engine::{Context, Result, Standing};
+use saf_engine::{CommandResult, Context, WorktreeStatus};
 use saf_rules::budget::{NETWORK_REQUESTS, TOOL_CALLS};
-use saf_rules::problem::Code;
+use saf_rules::code::Code;
 use saf_rules::secrets::is_credential_path;
 
 use crate::action::{Action, Dialect};
@@ -43,7 +43,7 @@ pub fn command_action(argv: &[String]) -> Action {
 }
 
 impl<'a> Gatekeeper<'a> {
-    pub fn new(root: &'a Path, git: Option<(&'a Context, &'a Standing<'a>)>) -> Result<Self> {
+    pub fn new(root: &'a Path, git: Option<(&'a Context, &'a WorktreeStatus<'a>)>) -> CommandResult<Self> {
         let git = git.map(|(cx, standing)| Guard::new(cx, standing, root).map(|guard| (cx, guard))).transpose()?;
         Ok(Self { root, git })
     }
@@ -65,7 +65,7 @@ impl<'a> Gatekeeper<'a> {
     }
 
     /// What is wrong with an action in itself, whatever the mode and the budget.
-    pub fn weigh(&self, action: &Action) -> Result<Verdict> {
+    pub fn weigh(&self, action: &Action) -> CommandResult<Verdict> {
         let objections = match &self.git {
             Some((_, guard)) => guard.assess(action, None)?.objections,
             None => self.analyze(action).effects.iter().filter_map(|effect| self.object_outside_git(effect)).collect(),
@@ -75,15 +75,20 @@ impl<'a> Gatekeeper<'a> {
 
     /// The whole verdict. If that lets the action go ahead, it is counted against the budget and the plan.
     /// With `is_approved`, a person has answered whatever the guard would ask.
-    pub fn admit(&self, action: &Action, is_approved: bool) -> Result<Verdict> {
+    pub fn admit(&self, action: &Action, is_approved: bool) -> CommandResult<Verdict> {
         let Some((cx, guard)) = &self.git else { return self.weigh(action) };
-        let (assessment, state) = (guard.assess(action, None)?, cx.local.lock_guard()?);
+        let (assessment, state) = (guard.assess(action, None)?, cx.local().lock_guard()?);
         let amounts = [(TOOL_CALLS, 1), (NETWORK_REQUESTS, assessment.network_requests)];
-        let ruling = guard.rule(action, assessment, &state.controls()?, guard.standing.breaker(&state)?)?;
+        let ruling = guard.rule(
+            action,
+            assessment,
+            &state.controls()?,
+            saf_engine::budget::stop_reason(guard.standing, &state)?,
+        )?;
         if ruling.verdict.decision > if is_approved { Decision::Ask } else { Decision::Allow } {
             return Ok(ruling.verdict);
         }
-        if let Some(why) = guard.standing.spend_on_action(&state, &amounts, false)? {
+        if let Some(why) = saf_engine::budget::spend_on_action(guard.standing, &state, &amounts, false)? {
             return Ok(weigh(&[Objection::new(Code::BudgetBreaker, format!("this task is stopped: {why}"))], false));
         }
         if ruling.method == Some(Method::PlanStep) || ruling.verdict.decision == Decision::Ask {

@@ -1,9 +1,9 @@
 //! Keeps Git's hooks in place for an agent's commits and pushes, which only they can judge.
 
-use saf_engine::{Context, Result};
+use saf_engine::{CommandResult, Context};
 use saf_git_hooks::install;
 use saf_repo::Repo;
-use saf_rules::problem::Code;
+use saf_rules::code::Code;
 
 use crate::effect::{HookInstaller, HookedCommand};
 use crate::objection::Objection;
@@ -12,17 +12,17 @@ use crate::objection::Objection;
 /// Objects to the first of them that would go unchecked all the same.
 pub fn restore_before(cx: &Context, commands: &[HookedCommand]) -> Option<Objection> {
     // Any other action goes on, since it may be the one that mends the cause.
-    let restored = install::restore(&cx.repo);
+    let restored = install::restore(cx.repo());
     commands.iter().find_map(|command| {
-        if cx.repo.work_dir() == Some(&command.directory) {
-            return check(&cx.repo, &restored, command);
+        if cx.repo().work_dir() == Some(&command.directory) {
+            return check(cx.repo(), &restored, command);
         }
         let repo = Repo::open(&command.directory).ok()?;
         check(&repo, &install::restore(&repo), command)
     })
 }
 
-fn check(repo: &Repo, restored: &Result<bool>, command: &HookedCommand) -> Option<Objection> {
+fn check(repo: &Repo, restored: &CommandResult<bool>, command: &HookedCommand) -> Option<Objection> {
     if let Err(cause) = restored {
         let mut problem = install::inspect(repo).ok()?.problems.into_iter().next()?;
         problem.message += &format!("; {cause}");

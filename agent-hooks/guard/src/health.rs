@@ -1,8 +1,8 @@
 //! The guard's part of `saf doctor`.
 
 use saf_engine::doctor::set_aside_while_damaged;
-use saf_engine::{Context, Result};
-use saf_rules::problem::Problem;
+use saf_engine::{CommandResult, Context};
+use saf_report::Problem;
 use saf_store::audit::AGENT_ACTION;
 use serde::Serialize;
 
@@ -18,9 +18,9 @@ pub struct AgentHealth {
 }
 
 /// The agents that are configured or have called, and what is wrong with their hooks.
-pub fn examine(cx: &Context) -> Result<(Vec<AgentHealth>, Vec<Problem>)> {
+pub fn examine(cx: &Context) -> CommandResult<(Vec<AgentHealth>, Vec<Problem>)> {
     // A log that cannot be read is reported with the rest of the state.
-    let (root, entries) = (cx.work_dir()?, cx.local.audit_log().map(|log| log.entries).unwrap_or_default());
+    let (root, entries) = (cx.work_dir()?, cx.local().audit_log().map(|log| log.entries).unwrap_or_default());
     let mut problems = Vec::new();
     let mut agents = Vec::new();
     for agent in Agent::ALL {
@@ -41,8 +41,8 @@ pub fn examine_controls(cx: &Context) -> Vec<Problem> {
 }
 
 /// Sets damaged controls aside. The worktree is then paused, since their backup may be older, or gone too.
-pub fn repair(cx: &Context, done: &mut Vec<String>) -> Result<()> {
-    if set_aside_while_damaged(cx, done, || cx.local.lock_guard()?.controls::<Controls>())? {
+pub fn repair(cx: &Context, done: &mut Vec<String>) -> CommandResult<()> {
+    if set_aside_while_damaged(cx, done, || cx.local().lock_guard()?.controls::<Controls>())? {
         Controls::change(cx, "pause", |controls| controls.paused = true)?;
         done.push(format!("Paused `{}`. Check `saf mode` there, then run `saf resume`.", cx.work_dir()?.display()));
     }

@@ -6,9 +6,9 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use saf_canon::MAX_DOCUMENT_BYTES;
-use saf_engine::{Context, Error, Result, Standing};
+use saf_engine::{CommandError, CommandResult, Context, WorktreeStatus};
 use saf_rules::budget::{NETWORK_REQUESTS, TOOL_CALLS};
-use saf_rules::problem::Code;
+use saf_rules::code::Code;
 use saf_store::GuardState;
 use saf_store::audit::AGENT_ACTION;
 use serde_json::json;
@@ -48,7 +48,9 @@ fn read_and_answer(configured: Agent, payload: impl Read) -> String {
                 &[Objection::new(Code::UnknownEvent, format!("saf cannot read this hook's payload: {why}"))],
                 false,
             );
-            let _ = Context::discover().and_then(|cx| log(&cx, configured, None, &verdict, None));
+            let _ = Context::discover()
+                .map_err(CommandError::from)
+                .and_then(|cx| log(&cx, configured, None, &verdict, None));
             return adapters::reply(configured, None, &verdict);
         }
     };
@@ -68,15 +70,15 @@ fn read_call(configured: Agent, payload: impl Read) -> std::result::Result<Call,
     adapters::read(configured, &bytes).map_err(|unreadable| unreadable.0)
 }
 
-fn unchecked(error: &Error) -> Verdict {
+fn unchecked(error: &CommandError) -> Verdict {
     weigh(
         &Vec::from_iter(error.problems.iter().map(|problem| Objection::from_problem(Code::CannotCheck, problem))),
         false,
     )
 }
 
-fn handle(cx: &Context, call: &Call, directory: &Path) -> Result<Verdict> {
-    let standing = Standing::of(cx)?;
+fn handle(cx: &Context, call: &Call, directory: &Path) -> CommandResult<Verdict> {
+    let standing = WorktreeStatus::of(cx)?;
     if call.phase == Phase::After {
         return after(cx, &standing, call).map(|()| weigh(&[], false));
     }
@@ -86,18 +88,19 @@ fn handle(cx: &Context, call: &Call, directory: &Path) -> Result<Verdict> {
         assessment.objections.extend(git_hooks::restore_before(cx, &assessment.hooked));
     }
 
-    let state = cx.local.lock_guard()?;
+    let state = cx.local().lock_guard()?;
     let (mut controls, mut calls, now) =
         (state.controls::<Controls>()?, state.calls::<Calls>(), saf_store::now().unix());
     let echo = calls.echo_of(call, now);
     let is_new = echo.is_none() && !call.is_part_of_counted_call;
     let breaker = match is_new {
-        true => standing.spend_on_action(
+        true => saf_engine::budget::spend_on_action(
+            &standing,
             &state,
             &[(TOOL_CALLS, 1), (NETWORK_REQUESTS, assessment.network_requests)],
             false,
         )?,
-        false => standing.breaker(&state)?,
+        false => saf_engine::budget::stop_reason(&standing, &state)?,
     };
     if !is_new && echo.as_ref().is_none_or(Option::is_none) {
         // The call that it belongs to has been approved, and may have moved the plan on.
@@ -127,19 +130,19 @@ fn handle(cx: &Context, call: &Call, directory: &Path) -> Result<Verdict> {
 }
 
 /// An action has run. If it was put before a person, they approved it.
-fn after(cx: &Context, standing: &Standing, call: &Call) -> Result<()> {
-    let state = cx.local.lock_guard()?;
+fn after(cx: &Context, standing: &WorktreeStatus, call: &Call) -> CommandResult<()> {
+    let state = cx.local().lock_guard()?;
     let mut calls: Calls = state.calls();
     let asked = calls.take_asked(call);
     // The wait for a person is not work.
-    standing.spend_on_action(&state, &[], asked.is_none())?;
+    saf_engine::budget::spend_on_action(standing, &state, &[], asked.is_none())?;
     let Some(asked) = asked else { return Ok(()) };
     state.save_calls(&calls)?;
     advance(&state, asked.plan_steps)?;
     log(cx, call.agent, Some(call), &asked.verdict, Some(Method::PerStepUser))
 }
 
-pub(crate) fn advance(state: &GuardState, steps: usize) -> Result<()> {
+pub(crate) fn advance(state: &GuardState, steps: usize) -> CommandResult<()> {
     let mut controls: Controls = state.controls()?;
     if let Some(plan) = controls.plan.as_mut().filter(|_| steps > 0) {
         plan.done = (plan.done + steps).min(plan.steps.len());
@@ -148,7 +151,13 @@ pub(crate) fn advance(state: &GuardState, steps: usize) -> Result<()> {
     Ok(())
 }
 
-fn log(cx: &Context, agent: Agent, call: Option<&Call>, verdict: &Verdict, method: Option<Method>) -> Result<()> {
+fn log(
+    cx: &Context,
+    agent: Agent,
+    call: Option<&Call>,
+    verdict: &Verdict,
+    method: Option<Method>,
+) -> CommandResult<()> {
     let entry = json!({
         "agent": agent.name(),
         "task_id": cx.bound_task_id(),
@@ -161,5 +170,5 @@ fn log(cx: &Context, agent: Agent, call: Option<&Call>, verdict: &Verdict, metho
         "approved": method == Some(Method::PerStepUser),
         "approval_method": method,
     });
-    cx.audit(AGENT_ACTION, entry)
+    Ok(cx.audit(AGENT_ACTION, entry)?)
 }

@@ -3,8 +3,8 @@
 use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 
-use saf_engine::{Context, Error, Result, Standing};
-use saf_rules::problem::Code;
+use saf_engine::{CommandError, CommandResult, Context, WorktreeStatus};
+use saf_rules::code::Code;
 
 use crate::action::Action;
 use crate::controls::{Approval, Controls, Method};
@@ -36,28 +36,28 @@ pub struct Ruling {
 }
 
 pub struct Guard<'a> {
-    pub standing: &'a Standing<'a>,
+    pub standing: &'a WorktreeStatus<'a>,
     around: Surroundings<'a>,
     directory: PathBuf,
 }
 
 /// The verdict that an agent in the current directory would get. It records nothing.
-pub fn preview(cx: &Context, action: &Action) -> Result<Verdict> {
-    let standing = Standing::of(cx)?;
-    let here = std::env::current_dir().map_err(Error::cannot_check)?;
+pub fn preview(cx: &Context, action: &Action) -> CommandResult<Verdict> {
+    let standing = WorktreeStatus::of(cx)?;
+    let here = std::env::current_dir().map_err(CommandError::cannot_check)?;
     let guard = Guard::new(cx, &standing, &here)?;
     let assessment = guard.assess(action, None)?;
-    let state = cx.local.read_guard()?;
-    Ok(guard.rule(action, assessment, &state.controls()?, standing.breaker(&state)?)?.verdict)
+    let state = cx.local().read_guard()?;
+    Ok(guard.rule(action, assessment, &state.controls()?, saf_engine::budget::stop_reason(&standing, &state)?)?.verdict)
 }
 
 impl<'a> Guard<'a> {
     /// A guard for actions that run in `directory`.
-    pub fn new(cx: &'a Context, standing: &'a Standing<'a>, directory: &Path) -> Result<Self> {
-        Ok(Self { standing, around: Surroundings::new(cx, &standing.policy)?, directory: real(directory) })
+    pub fn new(cx: &'a Context, standing: &'a WorktreeStatus<'a>, directory: &Path) -> CommandResult<Self> {
+        Ok(Self { standing, around: Surroundings::new(cx, standing.policy())?, directory: real(directory) })
     }
 
-    pub fn assess(&self, action: &Action, agent: Option<&str>) -> Result<Assessment> {
+    pub fn assess(&self, action: &Action, agent: Option<&str>) -> CommandResult<Assessment> {
         let Analysis { effects, read_only, preview, hooked } = self.analyze(action);
         let by_command = matches!(action, Action::Command { .. });
         let mut objections = Touches { around: &self.around, standing: self.standing, by_command }.check(&effects)?;
@@ -69,7 +69,7 @@ impl<'a> Guard<'a> {
                 Effect::Network(host) if !is_this_machine(host) => {
                     network_requests += 1;
                     hosts.extend(Some(host.clone()).filter(|host| !host.trim().is_empty()));
-                    let denying = self.standing.task.as_ref().filter(|task| !task.contract.may_reach(host));
+                    let denying = self.standing.task().filter(|task| !task.contract.may_reach(host));
                     let what = denying.map(|task| format!("the contract of {} does not grant `{host}`", task.id()));
                     objections.extend(what.map(|what| Objection::new(Code::NetworkDenied, what)));
                 }
@@ -77,9 +77,13 @@ impl<'a> Guard<'a> {
             }
         }
         if !read_only {
-            objections
-                .extend(self.standing.lease_problem()?.map(|problem| Objection::from_problem(problem.code, &problem)));
-            let disabled = agent.filter(|agent| !self.standing.policy.adapters.is_active(agent));
+            objections.extend(
+                self.standing
+                    .lease_violation()?
+                    .map(|found| self.standing.to_problem(&found))
+                    .map(|problem| Objection::from_problem(problem.code, &problem)),
+            );
+            let disabled = agent.filter(|agent| !self.standing.policy().adapters.is_active(agent));
             let what =
                 disabled.map(|agent| format!("`.safrs/adapter-capabilities.json` does not mark `{agent}` active"));
             objections.extend(what.map(|what| Objection::new(Code::AdapterDisabled, what)));
@@ -101,7 +105,7 @@ impl<'a> Guard<'a> {
         assessment: Assessment,
         controls: &Controls,
         breaker: Option<String>,
-    ) -> Result<Ruling> {
+    ) -> CommandResult<Ruling> {
         let Assessment { mut objections, read_only, preview, reads, .. } = assessment;
         objections
             .extend(breaker.map(|why| Objection::new(Code::BudgetBreaker, format!("this task is stopped: {why}"))));

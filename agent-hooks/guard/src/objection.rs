@@ -1,6 +1,7 @@
 //! Each reason code's decision, and what the agent should do instead.
 
-use saf_rules::problem::{Code, Problem};
+use saf_report::Problem;
+use saf_rules::code::Code;
 use saf_rules::secrets::redact;
 
 use crate::verdict::{Decision, Verdict};

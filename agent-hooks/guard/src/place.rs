@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use saf_engine::Result;
+use saf_engine::CommandResult;
 use saf_rules::path::RepoPath;
 use saf_rules::secrets::{self, is_credential_path};
 use saf_store::Local;
@@ -45,7 +45,7 @@ pub enum Place {
 
 impl Surroundings<'_> {
     /// The place of a path whose symlinks have been followed. With `is_removed`, what it contains counts too.
-    pub fn place_of(&self, path: &Path, is_removed: bool) -> Result<Place> {
+    pub fn place_of(&self, path: &Path, is_removed: bool) -> CommandResult<Place> {
         let at_home = self.home.as_ref().and_then(|home| below(home, path));
         let is_hook_file =
             |name: &RepoPath| HOOK_FILES.iter().chain(&TRACKED_HOOKS).any(|file| concerns(file, name, is_removed));
@@ -72,16 +72,16 @@ impl Surroundings<'_> {
 
     /// The top of the clone's work tree that holds `path`, and whether this worker may write there.
     /// Another one is open only while neither it nor this one has a task.
-    fn work_tree_of(&self, path: &Path) -> Result<(Option<PathBuf>, bool)> {
-        let repo = &self.cx.repo;
-        let holding = repo.work_trees()?.into_iter().filter(|(top, _)| path.starts_with(top));
+    fn work_tree_of(&self, path: &Path) -> CommandResult<(Option<PathBuf>, bool)> {
+        let repo = self.cx.repo();
+        let holding = repo.worktrees().list()?.into_iter().filter(|(top, _)| path.starts_with(top));
         let innermost = holding.max_by_key(|(top, _)| top.as_os_str().len());
         let is_inside_ours =
             |top: &Path| !path.starts_with(self.root) || (top.starts_with(self.root) && top != self.root);
         Ok(match innermost.filter(|(top, _)| is_inside_ours(top)) {
             Some((top, git_dir)) => {
                 let is_free = |local: &Local| local.worktree().is_ok_and(|worktree| worktree.binding.is_none());
-                (Some(top), is_free(&self.cx.local) && is_free(&Local::at(repo.common_dir(), &git_dir)))
+                (Some(top), is_free(self.cx.local()) && is_free(&Local::at(repo.common_dir(), &git_dir)))
             }
             None => (path.starts_with(self.root).then(|| self.root.to_owned()), true),
         })
@@ -89,15 +89,16 @@ impl Surroundings<'_> {
 
     /// A bare clone often has its work trees inside it.
     fn is_in_git_directory(&self, path: &Path) -> bool {
-        let common = self.cx.repo.common_dir();
+        let common = self.cx.repo().common_dir();
         path.starts_with(common) && !(path.starts_with(self.root) && self.root.starts_with(common))
     }
 
     fn hooks_directories(&self) -> impl Iterator<Item = PathBuf> {
         let configured = self
             .cx
-            .repo
-            .config_values("core.hooksPath")
+            .repo()
+            .config()
+            .values("core.hooksPath")
             .into_iter()
             .filter(|path| !matches!(path.as_str(), "" | "." | "/dev/null"));
         configured.map(|path| real(&self.absolute(self.root, Path::new(&path))))

@@ -2,20 +2,20 @@
 
 use std::path::{Path, PathBuf};
 
-use saf_engine::{Context, Error, Result};
+use saf_engine::{CommandError, CommandResult, Context};
 
 use crate::controls::Controls;
 
 /// Returns that worktree, and the directory that the action runs in. It is the one around that
 /// directory, unless the agent was started in another that holds it and has only wandered off.
-pub fn open(cwd: Option<&Path>) -> Result<(Context, PathBuf)> {
-    let started_in = std::env::current_dir().map_err(Error::cannot_check)?;
+pub fn open(cwd: Option<&Path>) -> CommandResult<(Context, PathBuf)> {
+    let started_in = std::env::current_dir().map_err(CommandError::cannot_check)?;
     let directory = started_in.join(cwd.unwrap_or(Path::new("")));
     // Claude Code starts its hooks wherever the agent is, and names the project here.
     let project = std::env::var_os("CLAUDE_PROJECT_DIR").map_or(started_in, PathBuf::from);
 
     let here = enter(&directory);
-    if project == directory || here.as_ref().is_ok_and(|here| here.repo.work_dir() == Some(&project)) {
+    if project == directory || here.as_ref().is_ok_and(|here| here.repo().work_dir() == Some(&project)) {
         return Ok((here?, directory));
     }
     let holding = match (here, enter(&project)) {
@@ -27,16 +27,16 @@ pub fn open(cwd: Option<&Path>) -> Result<(Context, PathBuf)> {
 }
 
 /// Git runs in the current directory, so opening a repository means going there.
-fn enter(place: &Path) -> Result<Context> {
+fn enter(place: &Path) -> CommandResult<Context> {
     place.ancestors().find(|existing| std::env::set_current_dir(existing).is_ok());
-    Context::discover()
+    Ok(Context::discover()?)
 }
 
 /// Whether an agent of `project` that acts in `here` is still judged by its project.
 fn stays_with(project: &Context, here: &Context) -> bool {
     // State that cannot be read counts as holding, so that it is reported.
-    let has_task = |cx: &Context| cx.local.worktree().map_or(true, |worktree| worktree.binding.is_some());
+    let has_task = |cx: &Context| cx.local().worktree().map_or(true, |worktree| worktree.binding.is_some());
     let is_restricted = || Controls::of(project).map_or(true, |controls| !controls.are_default());
-    let has_own_task = here.repo.common_dir() == project.repo.common_dir() && has_task(here);
-    project.local.exists() && (!here.local.exists() || (!has_own_task && (has_task(project) || is_restricted())))
+    let has_own_task = here.repo().common_dir() == project.repo().common_dir() && has_task(here);
+    project.local().exists() && (!here.local().exists() || (!has_own_task && (has_task(project) || is_restricted())))
 }

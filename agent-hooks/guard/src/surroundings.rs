@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use saf_engine::{Context, Result};
+use saf_engine::{CommandResult, Context};
 use saf_rules::policy::Policy;
 
 use crate::effect::World;
@@ -15,7 +15,7 @@ pub struct Surroundings<'a> {
 }
 
 impl<'a> Surroundings<'a> {
-    pub fn new(cx: &'a Context, policy: &'a Policy) -> Result<Self> {
+    pub fn new(cx: &'a Context, policy: &'a Policy) -> CommandResult<Self> {
         Ok(Self { cx, policy, root: cx.work_dir()?, home: std::env::home_dir().map(|home| real(&home)) })
     }
 
@@ -30,7 +30,7 @@ impl<'a> Surroundings<'a> {
 
 /// Where `path` really leads: through every symlink, also one whose target does not exist yet.
 pub fn real(path: &Path) -> PathBuf {
-    const MOST_LINKS: usize = 40;
+    const MAX_LINKS: usize = 40;
     let mut remaining: Vec<_> = path.components().rev().map(|part| part.as_os_str().to_owned()).collect();
     let (mut resolved, mut links) = (PathBuf::new(), 0);
     while let Some(part) = remaining.pop() {
@@ -38,7 +38,7 @@ pub fn real(path: &Path) -> PathBuf {
             resolved.pop();
         } else if part != "." {
             resolved.push(part);
-            if let Some(target) = resolved.read_link().ok().filter(|_| links < MOST_LINKS) {
+            if let Some(target) = resolved.read_link().ok().filter(|_| links < MAX_LINKS) {
                 links += 1;
                 resolved.pop();
                 remaining.extend(target.components().rev().map(|part| part.as_os_str().to_owned()));
@@ -64,21 +64,21 @@ impl World for Surroundings<'_> {
     fn git_alias(&self, name: &str) -> Option<String> {
         let is_plain = name.starts_with(|c: char| c.is_ascii_alphabetic())
             && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
-        is_plain.then(|| self.cx.repo.config(&format!("alias.{name}"))).flatten()
+        is_plain.then(|| self.cx.repo().config().get(&format!("alias.{name}"))).flatten()
     }
 
     fn is_revision(&self, word: &str) -> bool {
-        let repo = &self.cx.repo;
-        let branches = repo.remote_names().into_iter().map(|remote| format!("refs/remotes/{remote}/{word}"));
+        let repo = self.cx.repo();
+        let branches = repo.config().remote_names().into_iter().map(|remote| format!("refs/remotes/{remote}/{word}"));
         [format!("refs/heads/{word}")]
             .into_iter()
             .chain(branches)
-            .any(|name| repo.resolve(&name).is_ok_and(|tip| tip.is_some()))
-            || repo.revision(word).is_ok_and(|commit| commit.is_some())
+            .any(|name| repo.refs().resolve(&name).is_ok_and(|tip| tip.is_some()))
+            || repo.refs().revision(word).is_ok_and(|commit| commit.is_some())
     }
 
     fn current_branch(&self) -> Option<String> {
-        self.cx.repo.branch().ok().flatten()
+        self.cx.repo().refs().branch().ok().flatten()
     }
 
     fn protects(&self, ref_name: &str) -> bool {

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use saf_engine::{Result, Standing};
+use saf_engine::{CommandResult, WorktreeStatus};
+use saf_rules::code::Code;
 use saf_rules::path::RepoPath;
 use saf_rules::policy::DIRECTORY;
-use saf_rules::problem::Code;
 
 use crate::effect::{Effect, Reach, UNKNOWN_NAME};
 use crate::objection::Objection;
@@ -30,13 +30,13 @@ const CACHES: [&str; 12] = [
 
 pub struct Touches<'a> {
     pub around: &'a Surroundings<'a>,
-    pub standing: &'a Standing<'a>,
+    pub standing: &'a WorktreeStatus<'a>,
     /// Whether a command does it. A file tool has other codes for credentials.
     pub by_command: bool,
 }
 
 impl Touches<'_> {
-    pub fn check(&self, effects: &[Effect]) -> Result<Vec<Objection>> {
+    pub fn check(&self, effects: &[Effect]) -> CommandResult<Vec<Objection>> {
         let mut objections = Vec::new();
         let mut unless_ignored = Vec::new();
         for effect in effects {
@@ -74,7 +74,7 @@ impl Touches<'_> {
         is_directory: bool,
         objections: &mut Vec<Objection>,
         unless_ignored: &mut Vec<(RepoPath, Objection)>,
-    ) -> Result<()> {
+    ) -> CommandResult<()> {
         let object = |code, what: &str| Objection::new(code, format!("`{}` {what}", self.shown(path)));
         let only_makes_directory = is_directory && reach.is_none() && path.parent().is_some();
         match self.around.place_of(path, reach.is_some())? {
@@ -84,18 +84,17 @@ impl Touches<'_> {
             Place::Outside => objections.push(object(Code::OutsideRepository, "is outside this work tree")),
             Place::Top => objections.extend(reach.map(|_| object(Code::DiscardsWork, "is the whole work tree"))),
             Place::WorkTree(name) if only_makes_directory && path.ends_with(UNKNOWN_NAME) => {
-                let refusal =
-                    self.standing.refusal_of_any_sibling(&name)?.and_then(|refusal| self.standing.word(refusal));
+                let refusal = self.standing.check_write_beside(&name)?.map(|found| self.standing.to_problem(&found));
                 unless_ignored.extend(refusal.map(|problem| (name, Objection::from_problem(problem.code, &problem))));
             }
             // Git does not see a directory, only the files that will go into it.
             Place::WorkTree(_) if only_makes_directory => {}
             Place::WorkTree(name) => {
-                let out_of_bounds = self.standing.scope_refusal(&name)?.and_then(|refusal| self.standing.word(refusal));
+                let out_of_bounds = self.standing.check_write(&name)?.map(|found| self.standing.to_problem(&found));
                 let mut found =
                     Vec::from_iter(out_of_bounds.map(|problem| Objection::from_problem(problem.code, &problem)));
                 let exists = path.symlink_metadata().is_ok();
-                let is_tracked = || self.around.cx.repo.is_tracked(name.as_bytes());
+                let is_tracked = || self.around.cx.repo().index().is_tracked(name.as_bytes());
                 match reach {
                     Some(_) if !exists || (is_cache(&name) && !is_tracked()?) => return Ok(()),
                     Some(Reach::Recursive) => {
@@ -106,7 +105,7 @@ impl Touches<'_> {
                     }
                     _ => {}
                 }
-                let sensitive = &self.standing.policy.sensitive;
+                let sensitive = &self.standing.policy().sensitive;
                 if name.folded().split('/').next() == Some(DIRECTORY) {
                     objections.push(object(Code::ScopeChange, "is the policy that holds this task"));
                 } else if sensitive.is_verification_control(&name) {
@@ -124,12 +123,13 @@ impl Touches<'_> {
     }
 
     /// Drops the objections to ignored build output. Git is asked once, and only if there are any.
-    fn less_ignored(&self, mut found: Vec<(RepoPath, Objection)>) -> Result<Vec<Objection>> {
+    fn less_ignored(&self, mut found: Vec<(RepoPath, Objection)>) -> CommandResult<Vec<Objection>> {
         if !found.is_empty() {
-            let repo = &self.around.cx.repo;
-            let ignored = repo.ignored(&Vec::from_iter(found.iter().map(|(name, _)| name.as_bytes().to_vec())))?;
+            let repo = &self.around.cx.repo();
+            let ignored =
+                repo.work_tree().ignored(&Vec::from_iter(found.iter().map(|(name, _)| name.as_bytes().to_vec())))?;
             found.retain(|(name, _)| {
-                !ignored.contains(&name.as_bytes().to_vec()) || repo.is_tracked(name.as_bytes()).unwrap_or(true)
+                !ignored.contains(&name.as_bytes().to_vec()) || repo.index().is_tracked(name.as_bytes()).unwrap_or(true)
             });
         }
         Ok(found.into_iter().map(|(_, objection)| objection).collect())

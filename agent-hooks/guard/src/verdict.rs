@@ -1,6 +1,6 @@
 //! The guard's answer.
 
-use saf_rules::problem::Code;
+use saf_rules::code::Code;
 use serde::{Deserialize, Serialize};
 
 /// From the mildest to the gravest.

@@ -6,7 +6,8 @@ use std::collections::HashSet;
 use saf_guard::action::Action;
 use saf_guard::gatekeeper::Gatekeeper;
 use saf_guard::verdict::{Decision, Verdict};
-use saf_rules::problem::{Code, Problem};
+use saf_report::Problem;
+use saf_rules::code::Code;
 use saf_rules::quote::shell;
 
 use crate::boundary::normalize;
@@ -17,7 +18,7 @@ use crate::state::{Entry, State};
 use crate::{Error, Level, Result, Workspace};
 
 /// With more paths than this, a fix or a refusal does not name each.
-const MOST_NAMED: usize = 50;
+const MAX_NAMED: usize = 50;
 
 /// What the caller has agreed to.
 #[derive(Clone, Debug)]
@@ -100,7 +101,7 @@ impl Workspace {
         let mut problems = Vec::from_iter(journal.changed().filter_map(|entry| self.immutability(entry)));
         if verdict.decision == Decision::Deny {
             for entry in journal.changed() {
-                if problems.len() < MOST_NAMED {
+                if problems.len() < MAX_NAMED {
                     problems
                         .extend(denial(&guard.weigh(&self.writing([entry]))?).map(|problem| problem.at(&entry.path)));
                 }
@@ -188,7 +189,7 @@ impl Workspace {
             unconfirmed.extend(unapproved);
             let problems = unconfirmed.into_iter().enumerate();
             Error::unless_empty(
-                problems.map(|(index, problem)| if index < MOST_NAMED { problem.fix(&fix) } else { problem }).collect(),
+                problems.map(|(index, problem)| if index < MAX_NAMED { problem.fix(&fix) } else { problem }).collect(),
             )
         })
     }

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use saf_rules::code::Code;
 use saf_rules::document::{self, Version1};
-use saf_rules::problem::Code;
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+use saf_rules::code::Code;
 use saf_rules::path::RepoPath;
 use saf_rules::pattern::{Pattern, any_matches};
-use saf_rules::problem::Code;
 use saf_rules::secrets::{SECRET_LIKE_PATTERNS, is_credential_path};
 use saf_store::STATE_DIRECTORY;
 

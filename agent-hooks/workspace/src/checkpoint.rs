@@ -1,6 +1,8 @@
 //! Checkpoints: each path's type, mode and hash, and the bytes to bring it back. They grant no authority.
 
-use saf_rules::problem::{Code, Problem, without_tokens};
+use saf_report::Problem;
+use saf_rules::code::Code;
+use saf_rules::secrets::without_tokens;
 use serde_json::{Value, json};
 
 use crate::blobs::is_sole_file;

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use saf_guard::gatekeeper::{Gatekeeper, command_action};
 use saf_guard::tool_effects::{ToolEffect, built_in};
 use saf_guard::verdict::Verdict;
-use saf_rules::problem::{Code, Problem};
+use saf_report::Problem;
+use saf_rules::code::Code;
 use serde::{Deserialize, Serialize};
 
 use crate::authorize::{denial, question};

@@ -3,7 +3,8 @@
 use std::collections::{BTreeSet, HashSet};
 
 use saf_guard::controls::Mode;
-use saf_rules::problem::{Code, Problem};
+use saf_report::Problem;
+use saf_rules::code::Code;
 
 use crate::journal::Journal;
 use crate::state::{self, Entry, State};

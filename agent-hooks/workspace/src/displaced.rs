@@ -1,6 +1,6 @@
 //! Brings back the bytes that a command's rollback took away.
 
-use saf_rules::problem::Code;
+use saf_rules::code::Code;
 use saf_rules::quote::shell;
 
 use crate::journal::Journal;

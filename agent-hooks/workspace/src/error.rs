@@ -3,7 +3,8 @@
 use std::{fmt, io};
 
 use saf_engine::Kind;
-use saf_rules::problem::{Code, Problem};
+use saf_report::Problem;
+use saf_rules::code::Code;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
@@ -93,9 +94,15 @@ impl From<Problem> for Error {
     }
 }
 
+impl From<saf_engine::CommandError> for Error {
+    fn from(error: saf_engine::CommandError) -> Self {
+        Self { kind: error.kind, problems: error.problems, details: Box::default() }
+    }
+}
+
 impl From<saf_engine::Error> for Error {
     fn from(error: saf_engine::Error) -> Self {
-        Self { kind: error.kind, problems: error.problems, details: Box::default() }
+        saf_engine::CommandError::from(error).into()
     }
 }
 
@@ -103,7 +110,7 @@ impl From<saf_store::Error> for Error {
     fn from(error: saf_store::Error) -> Self {
         match error {
             saf_store::Error::Io { .. } => Self::new(Code::IoError, error),
-            _ => saf_engine::Error::from(error).into(),
+            _ => saf_engine::CommandError::from(error).into(),
         }
     }
 }

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use saf_engine::Context;
+use saf_report::Problem;
+use saf_rules::code::Code;
 use saf_rules::policy::Policy;
-use saf_rules::problem::{Code, Problem};
 use saf_rules::quote::shell;
 
 use crate::checkpoint::{blobs_of, manifest_of, transaction_of};
@@ -41,7 +42,7 @@ enum Fault {
 
 /// What would make a workspace command fail in this worktree.
 pub fn examine(cx: &Context) -> Vec<Problem> {
-    let store = Store::of(&cx.local);
+    let store = Store::of(cx.local());
     // What a running transaction has not stored yet would look lost.
     let faults = if store.lease_is_held() { Ok(Vec::new()) } else { store.faults() };
     faults.map_or_else(|error| error.problems, |faults| faults.into_iter().flat_map(|it| problems(cx, it)).collect())
@@ -63,7 +64,7 @@ fn problems(cx: &Context, fault: Fault) -> Vec<Problem> {
             damaged(format!("{} has lost its copy of `{paths}`", journal.id))
         }
         Fault::Interrupted(Journal { id, .. }) => {
-            let top = shell(cx.repo.work_dir().map_or(&b"."[..], |top| top.as_os_str().as_encoded_bytes()));
+            let top = shell(cx.repo().work_dir().map_or(&b"."[..], |top| top.as_os_str().as_encoded_bytes()));
             let problem = Problem::new(Code::RecoveryRequired, format!("the workspace's {id} was interrupted"));
             vec![problem.fix(format!("saf workspace --root {top} recovery rollback {id}"))]
         }
@@ -71,8 +72,8 @@ fn problems(cx: &Context, fault: Fault) -> Vec<Problem> {
 }
 
 /// Restores what can be, and sets the other damaged transactions aside. An interrupted one is left to a person.
-pub fn repair(cx: &Context, done: &mut Vec<String>) -> saf_engine::Result<()> {
-    let store = Store::of(&cx.local);
+pub fn repair(cx: &Context, done: &mut Vec<String>) -> saf_engine::CommandResult<()> {
+    let store = Store::of(cx.local());
     let mut mend_all = || -> Result<()> {
         let is_free = store.directory.exists().then(|| store.try_lease(Duration::ZERO)).transpose()?.flatten();
         let Some(_lease) = is_free else { return Ok(()) };
@@ -81,7 +82,7 @@ pub fn repair(cx: &Context, done: &mut Vec<String>) -> saf_engine::Result<()> {
         }
         Ok(())
     };
-    mend_all().map_err(|error| saf_engine::Error::unable(error.problems))
+    mend_all().map_err(|error| saf_engine::CommandError::unable(error.problems))
 }
 
 impl Store {
@@ -168,7 +169,7 @@ impl Store {
 
     /// Stores each blob again whose file still has that content. Returns whether all had.
     fn restore_blobs(&self, cx: &Context, blobs: &[(String, String)]) -> bool {
-        let tree = cx.repo.work_dir().and_then(|top| crate::tree::Tree::open(top).ok());
+        let tree = cx.repo().work_dir().and_then(|top| crate::tree::Tree::open(top).ok());
         let Some(tree) = tree.filter(|_| self.create().is_ok()) else { return false };
         let restore = |(sha256, path): &&(String, String)| {
             matches!(self.blobs.save(&[(sha256, path)], |path| tree.reader(path)), Ok(None))

@@ -8,8 +8,9 @@
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+use saf_report::Problem;
+use saf_rules::code::Code;
 use saf_rules::document::{self, Version1};
-use saf_rules::problem::{Code, Problem};
 use saf_rules::quote::shell;
 use saf_store::Local;
 use serde::{Deserialize, Serialize};

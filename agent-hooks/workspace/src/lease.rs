@@ -3,7 +3,8 @@
 use std::fs::File;
 use std::time::Duration;
 
-use saf_rules::problem::{Code, Problem};
+use saf_report::Problem;
+use saf_rules::code::Code;
 use serde_json::{Value, json};
 
 use crate::error::io_error;

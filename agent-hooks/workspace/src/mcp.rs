@@ -10,8 +10,8 @@ use rmcp::model::{
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use saf_guard::tool_effects::{ToolEffect, WORKSPACE_TOOLS};
+use saf_rules::code::Code;
 use saf_rules::document;
-use saf_rules::problem::Code;
 use serde::Deserialize;
 use serde_json::{Value, json};
 

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-const MOST_HELPERS: usize = 32;
+const MAX_HELPERS: usize = 32;
 /// Fewer items than this do not pay for a thread.
 const ITEMS_PER_HELPER: usize = 8;
 
@@ -18,7 +18,7 @@ pub(crate) fn overlapped<T: Sync, R: Send + Sync>(items: &[T], act: impl Fn(&T) 
         }
     };
     std::thread::scope(|scope| {
-        for _ in 0..(items.len() / ITEMS_PER_HELPER).min(MOST_HELPERS) {
+        for _ in 0..(items.len() / ITEMS_PER_HELPER).min(MAX_HELPERS) {
             // The others do the work of a thread that cannot start.
             let _ = std::thread::Builder::new().spawn_scoped(scope, work);
         }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::io::{self, Read};
 
 use saf_guard::controls::Mode;
-use saf_rules::problem::Code;
+use saf_rules::code::Code;
 use serde::Serialize;
 
 use crate::error::io_error;

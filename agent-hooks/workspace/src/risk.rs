@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
+use saf_rules::code::Code;
 use saf_rules::path::RepoPath;
 use saf_rules::policy::{DIRECTORY, PathRisk, Policy};
-use saf_rules::problem::Code;
 use saf_rules::risk::Risk;
 use serde::{Deserialize, Serialize};
 

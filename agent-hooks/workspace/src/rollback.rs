@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use saf_guard::controls::Mode;
-use saf_rules::problem::{Code, Problem};
+use saf_report::Problem;
+use saf_rules::code::Code;
 use saf_rules::quote::shell;
 
 use crate::journal::Journal;

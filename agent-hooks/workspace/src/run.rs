@@ -6,7 +6,7 @@ use saf_engine::process::{self, Ending};
 use saf_guard::controls::Mode;
 use saf_guard::gatekeeper::command_action;
 use saf_guard::tool_effects::ToolEffect;
-use saf_rules::problem::Code;
+use saf_rules::code::Code;
 use saf_rules::quote::shell;
 use serde::Serialize;
 

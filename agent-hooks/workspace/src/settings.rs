@@ -1,10 +1,10 @@
 //! `workspace` in `.safrs/saf.json`.
 
 use saf_guard::tool_effects::ToolEffect;
+use saf_rules::code::Code;
 use saf_rules::document;
 use saf_rules::path::RepoPath;
 use saf_rules::policy::Policy;
-use saf_rules::problem::Code;
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result, Validator};

@@ -30,9 +30,10 @@ impl Workspace {
     pub(crate) fn ignored(&self) -> Result<Vec<String>> {
         let Some(cx) = &self.cx else { return Ok(Vec::new()) };
         let paths = cx
-            .repo
+            .repo()
+            .work_tree()
             .ignored_paths()
-            .map_err(saf_engine::Error::from)?
+            .map_err(saf_engine::CommandError::from)?
             .into_iter()
             .filter_map(|path| String::from_utf8(path).ok());
         Ok(paths.filter_map(|path| Some(path.strip_prefix(&self.prefix)?.trim_end_matches('/').to_owned())).collect())

@@ -8,7 +8,7 @@ use std::time::SystemTime;
 
 use cap_fs_ext::{DirExt, FollowSymlinks, MetadataExt, OpenOptionsFollowExt, OpenOptionsSyncExt};
 use cap_std::fs::{Dir, File, Metadata, OpenOptions};
-use saf_rules::problem::Code;
+use saf_rules::code::Code;
 
 use crate::error::io_error;
 use crate::fail_point::step;

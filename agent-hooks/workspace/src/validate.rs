@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use saf_engine::process::{self, Ending, Finished};
-use saf_rules::problem::{Code, Problem};
+use saf_report::Problem;
+use saf_rules::code::Code;
 use saf_rules::secrets::redact_value;
 use serde::{Deserialize, Serialize};
 

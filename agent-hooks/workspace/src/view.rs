@@ -1,6 +1,6 @@
 //! A transaction as callers see it.
 
-use saf_rules::problem::without_tokens;
+use saf_rules::secrets::without_tokens;
 use serde::Serialize;
 use serde_json::{Value, json};
 

@@ -5,14 +5,15 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::{Duration, UNIX_EPOCH};
 
-use saf_engine::{Context, Standing, work_tree_policy};
+use saf_engine::{Context, WorktreeStatus, work_tree_policy};
 use saf_guard::action::Action;
 use saf_guard::controls::{Controls, Mode};
 use saf_guard::gatekeeper::Gatekeeper;
 use saf_guard::tool_effects::WORKSPACE_TOOLS;
+use saf_report::Problem;
+use saf_rules::code::Code;
 use saf_rules::document::Version1;
 use saf_rules::policy::Policy;
-use saf_rules::problem::{Code, Problem};
 use saf_rules::secrets::redact;
 use saf_store::Local;
 use serde_json::{Value, json};
@@ -75,14 +76,16 @@ impl Workspace {
         let cx = is_in_git.then(|| Context::open(root)).transpose()?;
         let (local, policy, prefix) = match &cx {
             Some(cx)
-                if cx.repo.work_dir().is_none()
-                    || root.iter().any(|part| part == ".git") && root.starts_with(cx.repo.git_dir()) =>
+                if cx.repo().work_dir().is_none()
+                    || root.iter().any(|part| part == ".git") && root.starts_with(cx.repo().git_dir()) =>
             {
                 return invalid("it is inside a Git directory");
             }
-            Some(cx) => {
-                (cx.local.clone(), Standing::of(cx)?.policy, String::from_utf8_lossy(&cx.repo.prefix()).into_owned())
-            }
+            Some(cx) => (
+                cx.local().clone(),
+                WorktreeStatus::of(cx)?.policy().clone(),
+                String::from_utf8_lossy(&cx.repo().work_tree().prefix()).into_owned(),
+            ),
             None => {
                 let local =
                     options.state_directory.clone().map_or_else(|| Local::outside_git(root), Local::in_directory);
@@ -107,13 +110,13 @@ impl Workspace {
 
     /// The top of the Git work tree, or else the current directory.
     pub fn default_root() -> PathBuf {
-        let top = Context::discover().ok().and_then(|cx| cx.repo.work_dir().map(Path::to_owned));
+        let top = Context::discover().ok().and_then(|cx| cx.repo().work_dir().map(Path::to_owned));
         top.unwrap_or_else(|| PathBuf::from("."))
     }
 
     /// Whether the work tree's policy files, which count for nothing, differ from the committed ones.
     pub fn has_uncommitted_policy(&self) -> Result<bool> {
-        Ok(self.cx.as_ref().map_or(Ok(false), |cx| Standing::of(cx)?.has_uncommitted_policy())?)
+        Ok(self.cx.as_ref().map_or(Ok(false), |cx| WorktreeStatus::of(cx)?.has_uncommitted_policy())?)
     }
 
     /// `{root, mode, lease, pending, unresolved}`.
@@ -171,7 +174,7 @@ impl Workspace {
     }
 
     pub(crate) fn with_gatekeeper<T>(&self, act: impl FnOnce(&Gatekeeper) -> Result<T>) -> Result<T> {
-        let standing = self.cx.as_ref().map(Standing::of).transpose()?;
+        let standing = self.cx.as_ref().map(WorktreeStatus::of).transpose()?;
         act(&Gatekeeper::new(self.tree.root(), self.cx.as_ref().zip(standing.as_ref()))?)
     }
 
@@ -234,14 +237,14 @@ impl Workspace {
 
     /// Logs what is done to a transaction, or with `refusal` why it is not. Never any content.
     pub(crate) fn audit(&self, action: &str, journal: &Journal, refusal: Option<&Error>) -> Result<()> {
-        const MOST_LOGGED: usize = 20;
-        let problems = refusal.iter().flat_map(|error| &error.problems).take(MOST_LOGGED);
+        const MAX_LOGGED: usize = 20;
+        let problems = refusal.iter().flat_map(|error| &error.problems).take(MAX_LOGGED);
         let details = json!({
             "action": action,
             "id": journal.id,
             "task_id": self.cx.as_ref().and_then(Context::bound_task_id),
             "command": journal.command,
-            "paths": Vec::from_iter(journal.changed().take(MOST_LOGGED).map(|entry| &entry.path)),
+            "paths": Vec::from_iter(journal.changed().take(MAX_LOGGED).map(|entry| &entry.path)),
             "changes": journal.changed().count(),
             "problems": Vec::from_iter(problems.map(|problem| json!({"code": problem.code, "path": problem.path}))),
         });

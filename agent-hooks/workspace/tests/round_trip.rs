@@ -12,8 +12,8 @@ use std::rc::Rc;
 
 use fastrand::Rng;
 use pretty_assertions::assert_eq;
+use saf_rules::code::Code;
 use saf_rules::policy::Policy;
-use saf_rules::problem::Code;
 use saf_workspace::{
     Batch, Confirm, Content, Edit, Level, Options, PathRules, Settings, Workspace, classify_risk, resolve_safe_path,
 };

@@ -1,7 +1,7 @@
 use std::process::ExitCode;
 
 use saf_engine::review::{ApprovalView, Range, Review, list_approvals, revoke};
-use saf_engine::{Context, Result};
+use saf_engine::{CommandResult, Context};
 use serde_json::json;
 
 use crate::ui::{Ui, exit_code, ok_with};
@@ -24,7 +24,7 @@ pub enum Command {
     Revoke { id: String },
 }
 
-pub fn run(ui: &Ui, command: &Command) -> Result<ExitCode> {
+pub fn run(ui: &Ui, command: &Command) -> CommandResult<ExitCode> {
     let cx = Context::discover()?;
     let _progress = ui.progress("asking the remote");
     match command {

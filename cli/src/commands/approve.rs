@@ -2,14 +2,15 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use saf_engine::review::{Range, Review, Signing, Summary};
-use saf_engine::{Context, Result};
-use saf_rules::problem::{Code, Problem};
+use saf_engine::{CommandResult, Context};
+use saf_report::Problem;
+use saf_rules::code::Code;
 use saf_rules::review::{Approval, ApprovalKind};
 use saf_rules::time::Ttl;
 
 use crate::ui::{Ui, ok_with};
 
-const MOST_LISTED: usize = 40;
+const MAX_LISTED: usize = 40;
 
 /// Sign an approval of exactly this head, with your SSH key
 #[derive(clap::Args)]
@@ -42,8 +43,8 @@ impl Signer {
         &self,
         ui: &Ui,
         described: &[String],
-        sign: impl FnOnce(&Signing) -> Result<Approval>,
-    ) -> Result<Approval> {
+        sign: impl FnOnce(&Signing) -> CommandResult<Approval>,
+    ) -> CommandResult<Approval> {
         let confirm = || {
             ui.show(described);
             let why_not = match (!self.yes).then(|| ui.ask("Approve this? [y/N] ")) {
@@ -58,7 +59,7 @@ impl Signer {
     }
 }
 
-pub fn run(ui: &Ui, args: &Args) -> Result<ExitCode> {
+pub fn run(ui: &Ui, args: &Args) -> CommandResult<ExitCode> {
     let cx = Context::discover()?;
     let review = Review::open(&cx, Range { base: args.base.as_deref(), head: Some(&args.head), ..Range::default() })?;
     if let Some(branch) = review.newer_on_remote(&args.head) {
@@ -67,7 +68,7 @@ pub fn run(ui: &Ui, args: &Args) -> Result<ExitCode> {
     report(ui, &args.signer.approve(ui, &describe(&review.summary()), |signing| review.approve(signing))?)
 }
 
-pub fn report(ui: &Ui, approval: &Approval) -> Result<ExitCode> {
+pub fn report(ui: &Ui, approval: &Approval) -> CommandResult<ExitCode> {
     let Approval { approval_id, reviewer_identity, expires_at, .. } = approval;
     ui.report(ok_with(approval), [format!("Approved by {reviewer_identity} as {approval_id}, until {expires_at}.")])
 }
@@ -79,13 +80,13 @@ fn describe(summary: &Summary) -> Vec<String> {
         _ => "it does not mix verification controls with other code",
     };
     let mut lines = vec![format!("Commit {head_sha:.12}, under {task_id}"), format!("  risk    {risk}")];
-    lines.extend(summary.risk_reasons.iter().take(MOST_LISTED).map(|reason| format!("  reason  {reason}")));
+    lines.extend(summary.risk_reasons.iter().take(MAX_LISTED).map(|reason| format!("  reason  {reason}")));
     lines.push(format!("  kind    {kind}, since {why}"));
     lines.push(format!(
         "  commits {commits}; `git diff {:.12} {head_sha:.12}` shows the change",
         base_sha.as_deref().unwrap_or_default()
     ));
-    lines.extend(changes.iter().take(MOST_LISTED).map(|change| format!("    {change}")));
-    lines.extend((changes.len() > MOST_LISTED).then(|| format!("    and {} more", changes.len() - MOST_LISTED)));
+    lines.extend(changes.iter().take(MAX_LISTED).map(|change| format!("    {change}")));
+    lines.extend((changes.len() > MAX_LISTED).then(|| format!("    and {} more", changes.len() - MAX_LISTED)));
     lines
 }

@@ -1,10 +1,11 @@
 use std::process::ExitCode;
 
 use clap::builder::PossibleValuesParser;
-use saf_engine::{Context, Result, budget};
+use saf_engine::{CommandResult, Context, budget};
+use saf_report::Problem;
 use saf_rules::budget::DIMENSIONS;
+use saf_rules::code::Code;
 use saf_rules::contract::Limit;
-use saf_rules::problem::{Code, Problem};
 use serde_json::json;
 
 use crate::ui::{Ui, exit_code, ok_with};
@@ -33,7 +34,7 @@ pub struct Why {
     reason: String,
 }
 
-pub fn run(ui: &Ui, command: &Command) -> Result<ExitCode> {
+pub fn run(ui: &Ui, command: &Command) -> CommandResult<ExitCode> {
     let cx = Context::discover()?;
     let view = match command {
         Command::Show => budget::show(&cx)?,

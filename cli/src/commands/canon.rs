@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use saf_engine::Result;
+use saf_engine::CommandResult;
 use serde_json::json;
 
 use crate::input;
@@ -18,7 +18,7 @@ pub struct Args {
     file: PathBuf,
 }
 
-pub fn run(ui: &Ui, args: &Args) -> Result<ExitCode> {
+pub fn run(ui: &Ui, args: &Args) -> CommandResult<ExitCode> {
     let form =
         saf_canon::canonicalize_text(&input::read(&args.file)?).map_err(|error| input::invalid(&args.file, error))?;
     if args.digest {

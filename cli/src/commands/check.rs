@@ -1,6 +1,6 @@
 use std::process::ExitCode;
 
-use saf_engine::{Context, Result, gate};
+use saf_engine::{CommandResult, Context, check};
 
 use crate::ui::{Ui, exit_code};
 
@@ -15,12 +15,12 @@ pub struct Args {
     head: Option<String>,
 }
 
-pub fn run(ui: &Ui, args: &Args) -> Result<ExitCode> {
+pub fn run(ui: &Ui, args: &Args) -> CommandResult<ExitCode> {
     let cx = Context::discover()?;
     let _progress = ui.progress("checking");
     let check = match (args.base.as_deref(), args.head.as_deref()) {
-        (None, None) => gate::check_staged(&cx)?,
-        (base, head) => gate::check_range(&cx, base, head.unwrap_or("HEAD"))?,
+        (None, None) => check::check_staged(&cx)?,
+        (base, head) => check::check_range(&cx, base, head.unwrap_or("HEAD"))?,
     };
     let plural = if check.paths.len() == 1 { "" } else { "s" };
     let summary = format!(

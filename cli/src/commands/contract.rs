@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use saf_engine::{Context, Error, Result, work_tree_policy};
+use saf_engine::{CommandError, CommandResult, Context, work_tree_policy};
 use saf_rules::contract;
 use serde_json::json;
 
@@ -20,12 +20,12 @@ pub enum Command {
     },
 }
 
-pub fn run(ui: &Ui, Command::Compile { input, write }: &Command) -> Result<ExitCode> {
+pub fn run(ui: &Ui, Command::Compile { input, write }: &Command) -> CommandResult<ExitCode> {
     let request = input::read_json(input)?;
     let cx = Context::discover().ok();
-    let root = cx.as_ref().and_then(|cx| cx.repo.work_dir()).unwrap_or(Path::new("."));
+    let root = cx.as_ref().and_then(|cx| cx.repo().work_dir()).unwrap_or(Path::new("."));
     let contract = contract::compile(&request, &work_tree_policy(root)?).map_err(|error| {
-        let mut error = Error::from(error);
+        let mut error = CommandError::from(error);
         error.problems = error.problems.into_iter().map(|problem| problem.at(input.display())).collect();
         error
     })?;

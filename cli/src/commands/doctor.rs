@@ -1,9 +1,10 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use saf_engine::{Context, Error, Result, doctor};
+use saf_engine::{CommandError, CommandResult, Context, doctor};
 use saf_guard::health::{self, AgentHealth};
-use saf_rules::problem::{Code, Problem};
+use saf_report::Problem;
+use saf_rules::code::Code;
 use serde_json::json;
 
 use super::hook_health;
@@ -17,23 +18,27 @@ pub struct Args {
     repair: bool,
 }
 
-pub fn run(ui: &Ui, args: &Args) -> Result<ExitCode> {
+pub fn run(ui: &Ui, args: &Args) -> CommandResult<ExitCode> {
     let cx = Context::discover()?;
     let _progress = ui.progress("asking the remote");
     let others = cx.other_worktrees()?;
-    let worktrees = Vec::from_iter(cx.repo.work_dir().map(|_| &cx).into_iter().chain(&others));
+    let worktrees = Vec::from_iter(cx.repo().work_dir().map(|_| &cx).into_iter().chain(&others));
     let mut repaired = Vec::new();
     if args.repair {
         repaired.extend(hook_health::repair(&cx)?);
         let outcome = repair(&cx, &worktrees, &mut repaired);
         let logged = if repaired.is_empty() { Ok(()) } else { cx.audit("repair", json!({"done": repaired})) };
         let note = || (!repaired.is_empty()).then(|| repaired.join("\n"));
-        outcome.and(logged).map_err(|error| Error { note: note().or(error.note), ..error })?;
+        outcome.and(Ok(logged?)).map_err(|error| CommandError { note: note().or(error.note), ..error })?;
     }
-    let (agents, agent_problems) = cx.repo.work_dir().map(|_| health::examine(&cx)).transpose()?.unwrap_or_default();
+    let (agents, agent_problems) = cx.repo().work_dir().map(|_| health::examine(&cx)).transpose()?.unwrap_or_default();
     let mut problems = [doctor::examine(&cx, &worktrees)?, agent_problems].concat();
     // A policy that cannot be had is among the problems already.
-    problems.extend(cx.current_policy().iter().flat_map(|policy| saf_workspace::health::examine_settings(policy)));
+    problems.extend(
+        saf_engine::protected::current_policy(&cx)
+            .iter()
+            .flat_map(|policy| saf_workspace::health::examine_settings(policy)),
+    );
     let is_complete = doctor::can_read_private_state(&cx);
     if is_complete {
         problems.extend(worktrees.iter().flat_map(|worktree| health::examine_controls(worktree)));
@@ -64,7 +69,7 @@ pub fn run(ui: &Ui, args: &Args) -> Result<ExitCode> {
     Ok(exit_code(ok))
 }
 
-fn repair(cx: &Context, worktrees: &[&Context], done: &mut Vec<String>) -> Result<()> {
+fn repair(cx: &Context, worktrees: &[&Context], done: &mut Vec<String>) -> CommandResult<()> {
     // A ledger that cannot be restored just now does not keep the rest from being repaired.
     let outcome = doctor::repair(cx, worktrees, done);
     for worktree in worktrees {
@@ -83,7 +88,7 @@ fn repair(cx: &Context, worktrees: &[&Context], done: &mut Vec<String>) -> Resul
 
 /// The journals of Gaffer's runs that cannot be read, and why.
 fn damaged_runs(cx: &Context) -> Vec<(PathBuf, Problem)> {
-    let runs = cx.local.shared_directory().join("gaffer").read_dir().into_iter().flatten().flatten();
+    let runs = cx.local().shared_directory().join("gaffer").read_dir().into_iter().flatten().flatten();
     let damaged = runs.filter_map(|run| {
         let error = saf_gaffer::status(cx, run.file_name().to_str()?).err()?;
         let problem = error.problems.into_iter().find(|problem| problem.code == Code::CannotCheck)?;

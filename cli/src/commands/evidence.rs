@@ -2,7 +2,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use saf_engine::review::{Review, Sealed, story};
-use saf_engine::{Context, Result};
+use saf_engine::{CommandResult, Context};
 use saf_rules::ids::TaskId;
 use saf_rules::review::{Manifest, Record};
 use serde_json::json;
@@ -33,7 +33,7 @@ pub enum Command {
     },
 }
 
-pub fn run(ui: &Ui, command: &Command) -> Result<ExitCode> {
+pub fn run(ui: &Ui, command: &Command) -> CommandResult<ExitCode> {
     match command {
         Command::Seal { base, write, pull_request } => {
             let cx = Context::discover()?;

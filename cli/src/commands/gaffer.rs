@@ -1,7 +1,7 @@
 use std::io::IsTerminal;
 use std::process::ExitCode;
 
-use saf_engine::{Context, Error, Result};
+use saf_engine::{CommandError, CommandResult, Context};
 use saf_gaffer::{Report, Request, Route, Status};
 use serde_json::json;
 
@@ -27,7 +27,7 @@ pub enum Command {
     Status { run_id: Option<String> },
 }
 
-pub fn run(ui: &Ui, command: &Command) -> Result<ExitCode> {
+pub fn run(ui: &Ui, command: &Command) -> CommandResult<ExitCode> {
     let cx = Context::discover()?;
     let progress = |line: &str| {
         if std::io::stderr().is_terminal() {
@@ -58,7 +58,7 @@ pub fn run(ui: &Ui, command: &Command) -> Result<ExitCode> {
     if is_ok {
         return Ok(exit_code(true));
     }
-    let error = interruption.unwrap_or_else(|| Error::refused(report.problems));
+    let error = interruption.unwrap_or_else(|| CommandError::refused(report.problems));
     fields["problems"] = json!(error.problems);
     Ok(ui.fail_with("gaffer run", &error, &fields))
 }

@@ -1,7 +1,7 @@
 use std::process::ExitCode;
 
 use saf_engine::review::{Review, ReviewNeed};
-use saf_engine::{Context, Result};
+use saf_engine::{CommandResult, Context};
 use saf_rules::quote::markdown;
 use saf_rules::review::{Gate, GateResult};
 
@@ -27,14 +27,14 @@ pub struct Args {
     pull_request: PullRequestArg,
 }
 
-pub fn run(ui: &Ui, args: &Args) -> Result<ExitCode> {
+pub fn run(ui: &Ui, args: &Args) -> CommandResult<ExitCode> {
     let cx = Context::discover()?;
     let _progress = ui.progress("running the gates");
     let pull_request = args.pull_request.find(&cx)?;
     let review = Review::open(&cx, pull_request.range(args.base.as_deref(), args.head.as_deref()))?;
     let ask_host = |need: &ReviewNeed| pull_request.reviews(&cx, need);
     let gates = Gate::ALL.into_iter().filter(|gate| args.id.is_none_or(|id| id == *gate));
-    let results: Vec<_> = gates.map(|gate| review.gate(gate, &ask_host)).collect::<Result<_>>()?;
+    let results: Vec<_> = gates.map(|gate| review.gate(gate, &ask_host)).collect::<CommandResult<_>>()?;
     append_to_step_summary(&table(&results))?;
     match &results[..] {
         [only] => ui.print_json(only)?,

@@ -2,7 +2,7 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use saf_engine::{Context, Result};
+use saf_engine::{CommandResult, Context};
 use saf_guard::action::{Action, Dialect};
 use saf_guard::adapters::Agent;
 use saf_guard::verdict::Decision;
@@ -32,7 +32,7 @@ pub struct Args {
     agent: Option<Agent>,
 }
 
-pub fn run(ui: &Ui, args: &Args) -> Result<ExitCode> {
+pub fn run(ui: &Ui, args: &Args) -> CommandResult<ExitCode> {
     let action = match args {
         Args { agent: Some(agent), .. } => return Ok(answer(*agent)),
         Args { command: Some(text), powershell, .. } => Action::Command {

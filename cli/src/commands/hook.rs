@@ -1,7 +1,7 @@
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use saf_engine::Result;
+use saf_engine::CommandResult;
 use saf_git_hooks::install::{HOOKS, SERVER_HOOK};
 use saf_git_hooks::protocol::Hook;
 use serde_json::json;
@@ -19,7 +19,7 @@ pub struct Args {
     args: Vec<OsString>,
 }
 
-pub fn run(ui: &Ui, args: &Args) -> Result<ExitCode> {
+pub fn run(ui: &Ui, args: &Args) -> CommandResult<ExitCode> {
     args.name.run(&args.args)?;
     ui.report(json!({"ok": true}), [])
 }

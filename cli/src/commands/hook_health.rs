@@ -1,6 +1,6 @@
 //! What several commands do to keep work from going unchecked.
 
-use saf_engine::{Context, Result, unchecked};
+use saf_engine::{CommandResult, Context, unchecked};
 use saf_git_hooks::install::{self, Inspection};
 use saf_guard::configure;
 
@@ -8,28 +8,28 @@ use crate::ui::Ui;
 
 /// Everything that lets a commit, a push or an agent's action go unchecked.
 /// It opens the repository anew, since the caller may have changed Git's configuration.
-pub fn examine() -> Result<Inspection> {
+pub fn examine() -> CommandResult<Inspection> {
     let cx = &Context::discover()?;
-    let mut found = install::inspect(&cx.repo)?;
-    if cx.repo.work_dir().is_some() {
+    let mut found = install::inspect(cx.repo())?;
+    if cx.repo().work_dir().is_some() {
         found.problems.extend(configure::unguarded(cx)?.into_iter().chain(unchecked::jujutsu_problem(cx)?));
     }
     Ok(found)
 }
 
 /// Mends the hooks of a clone or a server that has had `saf init`, and returns what it did.
-pub fn repair(cx: &Context) -> Result<Vec<String>> {
-    let found = install::inspect(&cx.repo)?;
-    if !install::is_installed(&cx.repo) || (found.problems.is_empty() && found.warnings.is_empty()) {
+pub fn repair(cx: &Context) -> CommandResult<Vec<String>> {
+    let found = install::inspect(cx.repo())?;
+    if !install::is_installed(cx.repo()) || (found.problems.is_empty() && found.warnings.is_empty()) {
         return Ok(Vec::new());
     }
-    let notes = install::install(&cx.repo)?;
+    let notes = install::install(cx.repo())?;
     Ok([vec!["Put the Git hooks back in place".to_owned()], notes].concat())
 }
 
 /// Puts back hooks that another tool has displaced. The command goes on either way.
 pub fn restore_hooks(ui: &Ui) {
-    match Context::discover().map(|cx| install::restore(&cx.repo)) {
+    match Context::discover().map(|cx| install::restore(cx.repo())) {
         Ok(Ok(true)) => ui.note("put its Git hooks back in place"),
         Ok(Err(cause)) => ui.note(&format!("its Git hooks are out of place: {cause}")),
         _ => {}

@@ -1,11 +1,12 @@
 use std::process::ExitCode;
 
-use saf_engine::{Context, Error, Result, setup};
+use saf_engine::{CommandError, CommandResult, Context, setup};
 use saf_git_hooks::install;
 use saf_github::workflows;
 use saf_guard::adapters::Agent;
 use saf_guard::configure;
-use saf_rules::problem::{Code, Problem};
+use saf_report::Problem;
+use saf_rules::code::Code;
 use serde_json::json;
 
 use super::hook_health;
@@ -34,13 +35,15 @@ const ASK_SOLO: &str = "Risky changes need a second person's review to reach a p
 const NAME_THE_SOURCE: &str =
     "The workflows build saf from the repository variable SAF_SOURCE: set it to GIT_URL#COMMIT.";
 
-pub fn run(ui: &Ui, args: &Args) -> Result<ExitCode> {
+pub fn run(ui: &Ui, args: &Args) -> CommandResult<ExitCode> {
     let cx = Context::discover()?;
-    match (args.server, cx.repo.work_dir()) {
+    match (args.server, cx.repo().work_dir()) {
         (true, None) => return init_server(ui, &cx),
-        (true, Some(_)) => return Err(Error::usage("run `saf init --server` in the server's bare repository")),
+        (true, Some(_)) => return Err(CommandError::usage("run `saf init --server` in the server's bare repository")),
         (false, None) => {
-            return Err(Error::cannot_check("this is a bare repository; `saf init --server` sets it up as a server"));
+            return Err(CommandError::cannot_check(
+                "this is a bare repository; `saf init --server` sets it up as a server",
+            ));
         }
         (false, Some(_)) => {}
     }
@@ -48,7 +51,7 @@ pub fn run(ui: &Ui, args: &Args) -> Result<ExitCode> {
     let solo = args.solo || (!ui.json && setup::may_be_solo(&cx)? && says_yes());
     let _progress = ui.progress("asking the remote");
     let mut setup = setup::init(&cx, solo)?;
-    let mut notes = install::install(&cx.repo)?;
+    let mut notes = install::install(cx.repo())?;
     let workflows = args.github.then(|| workflows::install(&cx)).transpose()?;
 
     let mut lines: Vec<_> = setup.written.iter().map(|path| format!("Wrote {path}")).collect();
@@ -82,7 +85,7 @@ pub fn run(ui: &Ui, args: &Args) -> Result<ExitCode> {
         ));
         lines.extend(added.trust_step.iter().flat_map(|step| step.lines()).map(|line| format!("  {line}")));
         // Git refuses to add an ignored file, and forcing the whole line would add all else that is ignored.
-        let is_ignored = !cx.repo.ignored(&[added.path.as_str().into()])?.is_empty();
+        let is_ignored = !cx.repo().work_tree().ignored(&[added.path.as_str().into()])?.is_empty();
         *(if is_ignored { &mut to_force } else { &mut to_commit }) += &format!(" :/{}", added.path);
         has_new_guard |= added.changed;
         agents.push(json!({"agent": agent.name(), "path": added.path, "trust_step": added.trust_step}));
@@ -101,13 +104,13 @@ pub fn run(ui: &Ui, args: &Args) -> Result<ExitCode> {
     ui.report(value, lines)
 }
 
-fn init_server(ui: &Ui, cx: &Context) -> Result<ExitCode> {
-    let notes = install::install(&cx.repo)?;
+fn init_server(ui: &Ui, cx: &Context) -> CommandResult<ExitCode> {
+    let notes = install::install(cx.repo())?;
     let inactive = hook_health::examine()?.problems;
     if !inactive.is_empty() {
-        return Err(Error::refused(inactive));
+        return Err(CommandError::refused(inactive));
     }
-    let warnings = saf_engine::gate::examine_server(cx)?;
+    let warnings = saf_engine::hooks::examine_server(cx)?;
     ui.warn("installed, but not ready", &warnings);
     let lines = [format!("Installed the hook: {}", install::SERVER_HOOK)].into_iter().chain(notes.iter().cloned());
     ui.report(json!({"ok": true, "hooks": [install::SERVER_HOOK], "notes": notes, "warnings": warnings}), lines)

@@ -3,7 +3,7 @@ use std::process::ExitCode;
 use std::str::FromStr;
 
 use saf_engine::tasks::{TaskView, authority_apply};
-use saf_engine::{Context, Error, Kind, Result};
+use saf_engine::{CommandError, CommandResult, Context, Kind};
 use saf_rules::lease::{self, Event, Lease};
 use saf_rules::{document, quote, secrets};
 use serde_json::json;
@@ -23,7 +23,7 @@ pub enum Command {
     AuthorityApply,
 }
 
-pub fn run(ui: &Ui, command: &Command) -> Result<ExitCode> {
+pub fn run(ui: &Ui, command: &Command) -> CommandResult<ExitCode> {
     let (ok, value) = match command {
         Command::Verify { events } => {
             let errors = read_chain(events)?.err().unwrap_or_default();
@@ -42,12 +42,12 @@ pub fn run(ui: &Ui, command: &Command) -> Result<ExitCode> {
     ui.print_json(value).map(|()| exit_code(ok))
 }
 
-fn read_chain(path: &Path) -> Result<std::result::Result<Vec<Event>, Vec<String>>> {
+fn read_chain(path: &Path) -> CommandResult<std::result::Result<Vec<Event>, Vec<String>>> {
     let in_file = |error: &String| secrets::redact(&format!("{}: {error}", path.display()));
     Ok(lease::read_chain(&input::read(path)?).map_err(|errors| errors.iter().map(in_file).collect()))
 }
 
-fn reconcile(events: &Path, local: &Path) -> Result<std::result::Result<(), String>> {
+fn reconcile(events: &Path, local: &Path) -> CommandResult<std::result::Result<(), String>> {
     Ok(match (read_chain(events)?, document::from_bytes(&input::read(local)?)) {
         (Err(errors), _) => Err(format!("the chain is invalid: {}", errors.join("; "))),
         (_, Err(error)) => Err(format!("`{}` is invalid: {error}", local.display())),
@@ -55,8 +55,8 @@ fn reconcile(events: &Path, local: &Path) -> Result<std::result::Result<(), Stri
     })
 }
 
-fn decide(ui: &Ui) -> Result<ExitCode> {
-    let required = |name: &str| Error::usage(format!("`{name}` is not set"));
+fn decide(ui: &Ui) -> CommandResult<ExitCode> {
+    let required = |name: &str| CommandError::usage(format!("`{name}` is not set"));
     let event = variable("SAFRS_LEASE_ACTION")?.ok_or_else(|| required("SAFRS_LEASE_ACTION"))?;
     let id = variable("SAFRS_TASK_ID")?.ok_or_else(|| required("SAFRS_TASK_ID"))?;
     let payload = variable("SAFRS_LEASE_PAYLOAD")?.unwrap_or_else(|| "{}".to_owned());
@@ -83,9 +83,9 @@ fn decide(ui: &Ui) -> Result<ExitCode> {
     Ok(exit_code(value["ok"] == true))
 }
 
-fn variable<T: FromStr<Err: std::fmt::Display>>(name: &str) -> Result<Option<T>> {
+fn variable<T: FromStr<Err: std::fmt::Display>>(name: &str) -> CommandResult<Option<T>> {
     let text = std::env::var(name).ok().filter(|text| !text.trim().is_empty());
     text.map(|text| text.trim().parse())
         .transpose()
-        .map_err(|error| Error::usage(format!("`{name}` is invalid: {error}")))
+        .map_err(|error| CommandError::usage(format!("`{name}` is invalid: {error}")))
 }

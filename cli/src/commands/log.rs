@@ -1,8 +1,9 @@
 use std::path::Path;
 use std::process::ExitCode;
 
-use saf_engine::{Context, Result};
-use saf_rules::problem::{Code, Problem};
+use saf_engine::{CommandResult, Context};
+use saf_report::Problem;
+use saf_rules::code::Code;
 use saf_store::Local;
 use serde_json::{Value, json};
 
@@ -16,10 +17,10 @@ pub struct Args {
     verify: bool,
 }
 
-pub fn run(ui: &Ui, args: &Args) -> Result<ExitCode> {
+pub fn run(ui: &Ui, args: &Args) -> CommandResult<ExitCode> {
     // A workspace outside Git has a log too.
     let beside = |error| Some(Local::outside_git(Path::new("."))).filter(Local::exists).ok_or(error);
-    let log = Context::discover().map(|cx| cx.local).or_else(beside)?.audit_log()?;
+    let log = Context::discover().map(|cx| cx.local().clone()).or_else(beside)?.audit_log()?;
     let problems: Vec<_> =
         log.faults.iter().map(|fault| Problem::new(Code::AuditBroken, fault).fix("saf doctor --repair")).collect();
     let ok = problems.is_empty() || !args.verify;

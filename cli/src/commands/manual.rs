@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use clap::{Command, CommandFactory};
 use clap_complete::Shell;
 use clap_mangen::Man;
-use saf_engine::{Error, Result};
+use saf_engine::{CommandError, CommandResult};
 use serde_json::json;
 
 use super::Cli;
@@ -34,25 +34,25 @@ pub fn command_line() -> Command {
     command.help_template(format!("{template}\n{heading}Options:{heading:#}\n{{options}}{{after-help}}"))
 }
 
-pub fn completions(ui: &Ui, shell: Shell) -> Result<ExitCode> {
+pub fn completions(ui: &Ui, shell: Shell) -> CommandResult<ExitCode> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "saf", &mut script);
     print(ui, &script)
 }
 
-pub fn man(ui: &Ui) -> Result<ExitCode> {
+pub fn man(ui: &Ui) -> CommandResult<ExitCode> {
     let (mut command, mut page) = (Cli::command().disable_help_subcommand(true), Vec::new());
     command.build();
     let top = Man::new(command.clone());
     let sections =
         [Man::render_title, Man::render_name_section, Man::render_synopsis_section, Man::render_options_section];
-    sections.iter().try_for_each(|render| render(&top, &mut page)).map_err(Error::cannot_check)?;
+    sections.iter().try_for_each(|render| render(&top, &mut page)).map_err(CommandError::cannot_check)?;
     for (title, names) in GROUPS {
         page.extend(format!(".SH \"{}\"\n", title.to_uppercase()).bytes());
         let mut members = names.iter().filter_map(|name| command.find_subcommand(name));
-        members.try_for_each(|member| describe(member, &mut page)).map_err(Error::cannot_check)?;
+        members.try_for_each(|member| describe(member, &mut page)).map_err(CommandError::cannot_check)?;
     }
-    top.render_extra_section(&mut page).map_err(Error::cannot_check)?;
+    top.render_extra_section(&mut page).map_err(CommandError::cannot_check)?;
     print(ui, &page)
 }
 
@@ -70,7 +70,7 @@ fn describe(command: &Command, page: &mut Vec<u8>) -> std::io::Result<()> {
     command.get_subcommands().try_for_each(|inner| describe(inner, page))
 }
 
-fn print(ui: &Ui, text: &[u8]) -> Result<ExitCode> {
+fn print(ui: &Ui, text: &[u8]) -> CommandResult<ExitCode> {
     let text = String::from_utf8_lossy(text);
     if ui.json { ui.print_json(json!({"ok": true, "text": text})) } else { ui.print(&text) }.map(|()| ExitCode::SUCCESS)
 }

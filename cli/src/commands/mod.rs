@@ -37,7 +37,7 @@ mod workspace;
 
 use std::process::ExitCode;
 
-use saf_engine::Result;
+use saf_engine::CommandResult;
 
 pub use self::guard::answer as answer_agent;
 pub use self::hook_health::restore_hooks;
@@ -123,7 +123,7 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn run(&self, ui: &Ui) -> Result<ExitCode> {
+    pub fn run(&self, ui: &Ui) -> CommandResult<ExitCode> {
         match self {
             Self::Demo(args) => demo::run(ui, args),
             Self::Init(args) => init::run(ui, args),

@@ -1,6 +1,6 @@
 use std::process::ExitCode;
 
-use saf_engine::{Context, Result};
+use saf_engine::{CommandResult, Context};
 use saf_guard::controls::{Approval, Controls, Mode};
 use serde_json::json;
 
@@ -22,7 +22,7 @@ impl Args {
     }
 }
 
-pub fn run(ui: &Ui, args: &Args) -> Result<ExitCode> {
+pub fn run(ui: &Ui, args: &Args) -> CommandResult<ExitCode> {
     let cx = Context::discover()?;
     let controls = match (args.mode, args.approval) {
         (None, None) => Controls::of(&cx)?,
@@ -34,12 +34,12 @@ pub fn run(ui: &Ui, args: &Args) -> Result<ExitCode> {
     report(ui, &controls)
 }
 
-pub fn set_paused(ui: &Ui, paused: bool) -> Result<ExitCode> {
+pub fn set_paused(ui: &Ui, paused: bool) -> CommandResult<ExitCode> {
     let kind = if paused { "pause" } else { "resume" };
     report(ui, &Controls::change(&Context::discover()?, kind, |controls| controls.paused = paused)?)
 }
 
-fn report(ui: &Ui, controls: &Controls) -> Result<ExitCode> {
+fn report(ui: &Ui, controls: &Controls) -> CommandResult<ExitCode> {
     let Controls { mode, approval, paused, .. } = controls;
     let line = format!("mode {mode}, approval {approval}{}", if *paused { ", paused" } else { "" });
     ui.report(json!({"ok": true, "mode": mode, "approval": approval, "paused": paused}), [line])

@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use saf_engine::review::{approve_operation, prepare_operation, use_operation};
-use saf_engine::{Context, Result};
+use saf_engine::{CommandResult, Context};
 use serde_json::json;
 
 use super::approve::{self, Signer};
@@ -28,7 +28,7 @@ pub enum Command {
     Verify { file: PathBuf },
 }
 
-pub fn run(ui: &Ui, command: &Command) -> Result<ExitCode> {
+pub fn run(ui: &Ui, command: &Command) -> CommandResult<ExitCode> {
     let cx = Context::discover()?;
     match command {
         Command::Prepare { file, write } => {

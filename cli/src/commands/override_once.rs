@@ -1,7 +1,8 @@
 use std::process::ExitCode;
 
-use saf_engine::{Context, Result, gate};
-use saf_rules::problem::{Code, Problem};
+use saf_engine::{CommandResult, Context, hooks};
+use saf_report::Problem;
+use saf_rules::code::Code;
 use serde_json::json;
 
 use crate::ui::Ui;
@@ -16,7 +17,7 @@ pub struct Args {
 
 const CONFIRM: &str = "This lets the next refused commit or push through, and is logged. Type \"yes\" to confirm: ";
 
-pub fn run(ui: &Ui, args: &Args) -> Result<ExitCode> {
+pub fn run(ui: &Ui, args: &Args) -> CommandResult<ExitCode> {
     let cx = Context::discover()?;
     let why_not = match ui.ask(CONFIRM).as_deref() {
         Some("yes") => None,
@@ -26,7 +27,7 @@ pub fn run(ui: &Ui, args: &Args) -> Result<ExitCode> {
     if let Some(message) = why_not {
         return Err(Problem::new(Code::HumanOnly, message).into());
     }
-    let expires_at = gate::grant_override(&cx, &args.reason)?;
+    let expires_at = hooks::grant_override(&cx, &args.reason)?;
     let line = format!("The next refused commit or push here goes through, until {expires_at}.");
     ui.report(json!({"ok": true, "expires_at": expires_at}), [line])
 }

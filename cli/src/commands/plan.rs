@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use saf_engine::{Context, Result};
+use saf_engine::{CommandResult, Context};
 use saf_guard::controls::{Approval, Controls};
 use saf_guard::plan::Plan;
 use serde_json::json;
@@ -20,7 +20,7 @@ pub enum Command {
     Show,
 }
 
-pub fn run(ui: &Ui, command: &Command) -> Result<ExitCode> {
+pub fn run(ui: &Ui, command: &Command) -> CommandResult<ExitCode> {
     let cx = Context::discover()?;
     let controls = match command {
         Command::Show => Controls::of(&cx)?,

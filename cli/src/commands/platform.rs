@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use saf_engine::{Context, Result};
+use saf_engine::{CommandResult, Context};
 use saf_github::platform::{self, Observation};
 
 use crate::input;
@@ -17,7 +17,7 @@ pub enum Command {
     },
 }
 
-pub fn run(ui: &Ui, Command::Attest { write }: &Command) -> Result<ExitCode> {
+pub fn run(ui: &Ui, Command::Attest { write }: &Command) -> CommandResult<ExitCode> {
     let _progress = ui.progress("asking GitHub");
     let Observation { attestation, notes } = platform::attest(&Context::discover()?)?;
     let text = input::store(write.as_deref(), &attestation)?;

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use saf_engine::{Context, Result};
+use saf_engine::{CommandResult, Context};
 use saf_rules::review::evaluate_publication;
 
 use crate::input;
@@ -27,7 +27,7 @@ pub enum Command {
     },
 }
 
-pub fn run(ui: &Ui, command: &Command) -> Result<ExitCode> {
+pub fn run(ui: &Ui, command: &Command) -> CommandResult<ExitCode> {
     let eligibility = match command {
         Command::Evaluate { pull_request, evidence, platform } => {
             let platform = platform.as_deref().map(input::read_json).transpose()?.unwrap_or_default();

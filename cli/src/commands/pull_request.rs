@@ -1,6 +1,6 @@
 //! The flag of the commands that take GitHub's reviews into account.
 
-use saf_engine::{Context, Result};
+use saf_engine::{CommandResult, Context};
 use saf_github::AtHand;
 
 #[derive(clap::Args)]
@@ -11,7 +11,7 @@ pub struct PullRequestArg {
 }
 
 impl PullRequestArg {
-    pub fn find(&self, cx: &Context) -> Result<AtHand> {
+    pub fn find(&self, cx: &Context) -> CommandResult<AtHand> {
         AtHand::find(cx, self.pull_request)
     }
 }

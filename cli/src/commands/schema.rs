@@ -1,6 +1,6 @@
 use std::process::ExitCode;
 
-use saf_engine::{Error, Result};
+use saf_engine::{CommandError, CommandResult};
 use saf_rules::schema::{self, SCHEMAS};
 use serde_json::json;
 
@@ -13,9 +13,9 @@ pub struct Args {
     name: Option<String>,
 }
 
-pub fn run(ui: &Ui, args: &Args) -> Result<ExitCode> {
+pub fn run(ui: &Ui, args: &Args) -> CommandResult<ExitCode> {
     let names = SCHEMAS.map(|(name, _)| name.to_owned());
     let Some(name) = &args.name else { return ui.report(json!({"ok": true, "schemas": names}), names.clone()) };
-    let unknown = || Error::usage(format!("there is no schema `{name}`; expected one of {}", names.join(", ")));
+    let unknown = || CommandError::usage(format!("there is no schema `{name}`; expected one of {}", names.join(", ")));
     ui.print(schema::find(name).ok_or_else(unknown)?).map(|()| ExitCode::SUCCESS)
 }

@@ -1,18 +1,18 @@
 use std::process::ExitCode;
 
 use saf_engine::status::{LedgerAge, Status, status};
-use saf_engine::{Context, Result};
+use saf_engine::{CommandResult, Context};
 use saf_git_hooks::install;
 use saf_rules::time::rough_duration;
 
 use crate::ui::{Ui, describe, ok_with, task_line};
 
-const MOST_LISTED: usize = 20;
+const MAX_LISTED: usize = 20;
 
-pub fn run(ui: &Ui) -> Result<ExitCode> {
+pub fn run(ui: &Ui) -> CommandResult<ExitCode> {
     let cx = Context::discover()?;
     let mut status = status(&cx)?;
-    status.problems.extend(install::inspect(&cx.repo)?.problems);
+    status.problems.extend(install::inspect(cx.repo())?.problems);
     ui.report(ok_with(&status), lines(&status))?;
     if !ui.json {
         ui.warn("needs attention", &status.problems);
@@ -45,7 +45,7 @@ fn section(heading: &str, items: Vec<String>) -> Vec<String> {
     if items.is_empty() {
         return Vec::new();
     }
-    let rest = (items.len() > MOST_LISTED).then(|| format!("and {} more", items.len() - MOST_LISTED));
-    let shown = items.into_iter().take(MOST_LISTED).chain(rest).map(|item| format!("  {item}"));
+    let rest = (items.len() > MAX_LISTED).then(|| format!("and {} more", items.len() - MAX_LISTED));
+    let shown = items.into_iter().take(MAX_LISTED).chain(rest).map(|item| format!("  {item}"));
     [String::new(), heading.to_owned()].into_iter().chain(shown).collect()
 }

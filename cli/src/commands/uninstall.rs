@@ -1,21 +1,22 @@
 use std::process::ExitCode;
 
-use saf_engine::{Context, Error, Result, setup};
+use saf_engine::{CommandError, CommandResult, Context, setup};
 use saf_git_hooks::install;
 use saf_guard::adapters::Agent;
 use saf_guard::configure::{self, Removal};
-use saf_rules::problem::{Code, Problem};
+use saf_report::Problem;
+use saf_rules::code::Code;
 use serde_json::json;
 
 use crate::ui::Ui;
 
-pub fn run(ui: &Ui) -> Result<ExitCode> {
+pub fn run(ui: &Ui) -> CommandResult<ExitCode> {
     let cx = Context::discover()?;
-    let mut notes = install::uninstall(&cx.repo)?;
-    notes.extend(saf_git_hooks::hand_back_to_lfs(&cx.repo));
+    let mut notes = install::uninstall(cx.repo())?;
+    notes.extend(saf_git_hooks::hand_back_to_lfs(cx.repo()));
     setup::uninstall(&cx)?;
     let mut faults = Vec::new();
-    for agent in Agent::ALL.into_iter().filter(|_| cx.repo.work_dir().is_some()) {
+    for agent in Agent::ALL.into_iter().filter(|_| cx.repo().work_dir().is_some()) {
         match configure::remove(&cx, cx.work_dir()?, agent) {
             Ok(Some(Removal::Done(path))) => notes.push(format!("Took the guard out of {path}")),
             Ok(Some(Removal::Kept(path))) => notes.push(format!(
@@ -28,7 +29,10 @@ pub fn run(ui: &Ui) -> Result<ExitCode> {
         }
     }
     if !faults.is_empty() {
-        return Err(Error { note: Some("Everything else has been uninstalled.".to_owned()), ..Error::unable(faults) });
+        return Err(CommandError {
+            note: Some("Everything else has been uninstalled.".to_owned()),
+            ..CommandError::unable(faults)
+        });
     }
     let done = "The hooks are as they were. The policy, the ledger and the audit log stay.".to_owned();
     ui.report(json!({"ok": true, "notes": notes}), notes.iter().cloned().chain([done]))

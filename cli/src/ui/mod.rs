@@ -9,8 +9,9 @@ use std::process::ExitCode;
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
-use saf_engine::{Error, Kind, Result};
-use saf_rules::problem::{Code, Problem};
+use saf_engine::{CommandError, CommandResult, Kind};
+use saf_report::Problem;
+use saf_rules::code::Code;
 use saf_rules::{quote, secrets};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -37,7 +38,7 @@ pub fn ok_with(fields: impl Serialize) -> Value {
 
 impl Ui {
     /// Prints a result, as JSON or as lines of text.
-    pub fn report(&self, value: impl Serialize, lines: impl IntoIterator<Item = String>) -> Result<ExitCode> {
+    pub fn report(&self, value: impl Serialize, lines: impl IntoIterator<Item = String>) -> CommandResult<ExitCode> {
         if self.json {
             self.print_json(value)?;
         } else {
@@ -46,16 +47,16 @@ impl Ui {
         Ok(ExitCode::SUCCESS)
     }
 
-    pub fn print_json(&self, value: impl Serialize) -> Result<()> {
+    pub fn print_json(&self, value: impl Serialize) -> CommandResult<()> {
         self.print(&format!("{}\n", json!(value)))
     }
 
     /// Prints text that is exact or already escaped. A reader that has gone away is no error.
-    pub fn print(&self, text: &str) -> Result<()> {
+    pub fn print(&self, text: &str) -> CommandResult<()> {
         let mut stdout = std::io::stdout();
         match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
             Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
-                Err(Error::cannot_check(format!("cannot print: {error}")))
+                Err(CommandError::cannot_check(format!("cannot print: {error}")))
             }
             _ => Ok(()),
         }
@@ -78,12 +79,12 @@ impl Ui {
     }
 
     /// Says why `action` did not go through, and returns the exit code for that.
-    pub fn fail(&self, action: &str, error: &Error) -> ExitCode {
+    pub fn fail(&self, action: &str, error: &CommandError) -> ExitCode {
         self.fail_with(action, error, &json!({"ok": false, "problems": error.problems}))
     }
 
     /// The same, for a refusal whose JSON has more `fields`.
-    pub fn fail_with(&self, action: &str, error: &Error, fields: &Value) -> ExitCode {
+    pub fn fail_with(&self, action: &str, error: &CommandError, fields: &Value) -> ExitCode {
         let (heading, code) = match error.kind {
             Kind::Refused => (format!("{action} refused"), 1),
             Kind::Usage => (format!("wrong usage of {action}"), 2),

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use anstyle::{AnsiColor, Style};
-use saf_rules::problem::Problem;
+use saf_report::Problem;
 use saf_rules::quote::terminal;
 
 /// How many problems of one code are shown.
-const MOST_SHOWN: usize = 8;
+const MAX_SHOWN: usize = 8;
 const BOLD: Style = Style::new().bold();
 const RED: Style = AnsiColor::Red.on_default().bold();
 const GREEN: Style = AnsiColor::Green.on_default();
@@ -21,13 +21,13 @@ pub(super) fn render(heading: &str, problems: &[Problem], note: Option<&str>) ->
     for problem in problems {
         let count = counts.entry(problem.code).or_insert(0);
         *count += 1;
-        if *count <= MOST_SHOWN {
+        if *count <= MAX_SHOWN {
             let indent = format!("\n  {:width$}  ", "");
             let _ = write!(out, "  {RED}{:width$}{RED:#}  {}\n\n", problem.code, lines(problem).join(&indent));
         }
     }
-    for (code, count) in counts.into_iter().filter(|(_, count)| *count > MOST_SHOWN) {
-        let _ = write!(out, "  and {} more {code}\n\n", count - MOST_SHOWN);
+    for (code, count) in counts.into_iter().filter(|(_, count)| *count > MAX_SHOWN) {
+        let _ = write!(out, "  and {} more {code}\n\n", count - MAX_SHOWN);
     }
     out.extend(note.map(|note| terminal(note) + "\n"));
     out

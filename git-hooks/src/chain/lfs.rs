@@ -17,7 +17,7 @@ const OTHER_HOOKS: [&str; 3] = ["post-checkout", "post-commit", "post-merge"];
 
 /// Whether LFS has handled files in this clone. Merely asking it something leaves an empty store too.
 fn has_run(repo: &Repo) -> bool {
-    let store = repo.common_dir().join(repo.config("lfs.storage").as_deref().unwrap_or("lfs"));
+    let store = repo.common_dir().join(repo.config().get("lfs.storage").as_deref().unwrap_or("lfs"));
     let attributes = || std::fs::read_to_string(repo.work_dir()?.join(".gitattributes")).ok();
     store.is_dir()
         && (store.join("objects").read_dir().is_ok_and(|mut objects| objects.next().is_some())
@@ -32,7 +32,7 @@ fn is_installed() -> bool {
 /// Uploads the content that a push points to, unless one of the `other_hooks` does. Returns the exit code.
 pub fn upload(repo: &Repo, other_hooks: &[PathBuf], args: &[OsString], input: &[u8]) -> io::Result<i32> {
     // With the filter set and the program missing, LFS's own hook would stop the push too.
-    let is_in_use = has_run(repo) && (is_installed() || repo.config("filter.lfs.clean").is_some());
+    let is_in_use = has_run(repo) && (is_installed() || repo.config().get("filter.lfs.clean").is_some());
     if !is_in_use || other_hooks.iter().any(|hook| uploads(hook)) {
         return Ok(0);
     }
@@ -52,7 +52,7 @@ pub fn install_other_hooks(repo: &Repo, dir: &HooksDir) -> io::Result<()> {
     // In saf's own directory every name is taken by a hook that forwards.
     let place = if dir.forwards() { dir.kept() } else { dir.path().to_owned() };
     let is_complete = || OTHER_HOOKS.iter().all(|hook| files::is_present(&place.join(hook)));
-    if repo.config("filter.lfs.clean").is_none() || !has_run(repo) || is_complete() || !is_installed() {
+    if repo.config().get("filter.lfs.clean").is_none() || !has_run(repo) || is_complete() || !is_installed() {
         return Ok(());
     }
     let scratch = tempfile::tempdir_in(dir.layout().bin())?;

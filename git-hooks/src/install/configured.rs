@@ -2,7 +2,7 @@
 //! and an older Git ignores them.
 
 use bstr::ByteSlice;
-use saf_engine::Result;
+use saf_engine::CommandResult;
 use saf_repo::{Git, Repo};
 use saf_store::STATE_DIRECTORY;
 
@@ -32,11 +32,11 @@ fn settings(hook: &str) -> [(String, String); 2] {
 }
 
 pub fn is_named(repo: &Repo, hook: &str) -> bool {
-    repo.config(&format!("hook.saf-{hook}.command")).is_some()
+    repo.config().get(&format!("hook.saf-{hook}.command")).is_some()
 }
 
 pub fn is_current(repo: &Repo, layout: &Layout, hooks: &[&str]) -> bool {
-    hooks.iter().flat_map(|hook| settings(hook)).all(|(key, value)| repo.config(&key) == Some(value))
+    hooks.iter().flat_map(|hook| settings(hook)).all(|(key, value)| repo.config().get(&key) == Some(value))
         && std::fs::read_to_string(layout.bin().join(SCRIPT)).is_ok_and(|text| text == script())
 }
 
@@ -46,7 +46,7 @@ pub fn runs(repo: &Repo, hook: &str) -> bool {
     listed.is_ok_and(|names| names.lines().any(|name| name == format!("saf-{hook}").as_bytes()))
 }
 
-pub fn install(repo: &Repo, layout: &Layout, hooks: &[&str]) -> Result<()> {
+pub fn install(repo: &Repo, layout: &Layout, hooks: &[&str]) -> CommandResult<()> {
     if is_current(repo, layout, hooks) {
         return Ok(());
     }
@@ -57,7 +57,7 @@ pub fn install(repo: &Repo, layout: &Layout, hooks: &[&str]) -> Result<()> {
     Ok(())
 }
 
-pub fn uninstall(repo: &Repo, layout: &Layout, hooks: &[&str]) -> Result<()> {
+pub fn uninstall(repo: &Repo, layout: &Layout, hooks: &[&str]) -> CommandResult<()> {
     for hook in hooks.iter().filter(|hook| is_named(repo, hook)) {
         git_config(&layout.config()).args(["--remove-section", &format!("hook.saf-{hook}")]).run()?;
     }
@@ -65,5 +65,5 @@ pub fn uninstall(repo: &Repo, layout: &Layout, hooks: &[&str]) -> Result<()> {
 }
 
 pub fn git_config(file: &std::path::Path) -> Git {
-    Git::new(["config", "--file"]).args([file]).outliving_us()
+    Git::new(["config", "--file"]).args([file]).in_own_process_group()
 }

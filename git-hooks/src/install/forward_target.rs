@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use saf_engine::Result;
+use saf_engine::CommandResult;
 use saf_store::STATE_DIRECTORY;
 use serde::{Deserialize, Serialize};
 
@@ -19,7 +19,7 @@ struct Cache {
 }
 
 /// The directory for the hook that is running.
-pub fn current(layout: &Layout) -> Result<PathBuf> {
+pub fn current(layout: &Layout) -> CommandResult<PathBuf> {
     // Git sets the variable for hooks everywhere but in the main worktree.
     let git_dir = std::env::var_os("GIT_DIR").and_then(|dir| std::path::absolute(dir).ok());
     let git_dir = git_dir.as_deref().unwrap_or(layout.common_dir());
@@ -49,7 +49,7 @@ pub fn of(layout: &Layout, configured: &HooksPath) -> PathBuf {
     configured.users().map_or_else(|| layout.standard_hooks().path().to_owned(), |setting| setting.directory.clone())
 }
 
-pub fn forget(git_dir: &Path) -> Result<()> {
+pub fn forget(git_dir: &Path) -> CommandResult<()> {
     files::remove(&cache_file(git_dir))
 }
 

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
-use saf_engine::Result;
+use saf_engine::CommandResult;
 use saf_repo::Git;
 use saf_store::STATE_DIRECTORY;
 
@@ -41,7 +41,7 @@ impl Setting {
 pub struct HooksPath(Vec<Setting>);
 
 impl HooksPath {
-    pub fn read(git_dir: &Path) -> Result<Self> {
+    pub fn read(git_dir: &Path) -> CommandResult<Self> {
         let mut location = OsString::from("--git-dir=");
         location.push(git_dir);
         let query = ["-z", "--show-scope", "--show-origin", "--type=path", "--get-all", "core.hooksPath"];

@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
-use saf_engine::Result;
+use saf_engine::CommandResult;
 use saf_repo::Repo;
-use saf_rules::problem::{Code, Problem};
+use saf_report::Problem;
+use saf_rules::code::Code;
 
 use super::files;
 use super::hooks_path::{HooksPath, Scope, Setting};
@@ -21,7 +22,7 @@ pub struct Inspection {
 }
 
 /// Looks at every worktree, and changes nothing.
-pub fn inspect(repo: &Repo) -> Result<Inspection> {
+pub fn inspect(repo: &Repo) -> CommandResult<Inspection> {
     let layout = Layout::new(repo.common_dir());
     let hooks = if repo.work_dir().is_some() { &HOOKS[..] } else { &[SERVER_HOOK] };
     let top = repo.work_dir().unwrap_or(repo.git_dir());
@@ -29,7 +30,9 @@ pub fn inspect(repo: &Repo) -> Result<Inspection> {
     let mut faults = file_faults(&layout, top, hooks, hooks_path.effective());
     let mut found = Inspection::default();
     if is_installed(repo) {
-        for (top, git_dir) in repo.work_trees()?.iter().filter(|(_, git_dir)| git_dir.join(WORKTREE_CONFIG).exists()) {
+        for (top, git_dir) in
+            repo.worktrees().list()?.iter().filter(|(_, git_dir)| git_dir.join(WORKTREE_CONFIG).exists())
+        {
             let more = file_faults(&layout, top, hooks, HooksPath::read(git_dir)?.effective());
             faults.extend(Vec::from_iter(more.into_iter().filter(|fault| !faults.contains(fault))));
         }
@@ -68,14 +71,14 @@ pub fn inspect(repo: &Repo) -> Result<Inspection> {
 pub(super) fn looks_complete(repo: &Repo, layout: &Layout) -> bool {
     let top = repo.work_dir().unwrap_or(repo.git_dir());
     let others_are_covered = || {
-        let git_dirs = repo.worktree_git_dirs().unwrap_or_default();
+        let git_dirs = repo.worktrees().git_dirs().unwrap_or_default();
         git_dirs.iter().all(|git_dir| !include::is_needed_in(&git_dir.join(WORKTREE_CONFIG)))
     };
     file_faults(layout, top, &HOOKS, setting_in(repo).as_ref()).is_empty()
         && program::damage(layout).is_none()
         && configured::is_current(repo, layout, &HOOKS)
         && if forwards(repo) { !include::is_outdated(layout) } else { !managers::will_displace_hooks(top) }
-        && (repo.config("extensions.worktreeConfig").is_none() || others_are_covered())
+        && (repo.config().get("extensions.worktreeConfig").is_none() || others_are_covered())
 }
 
 /// Whether Git takes its hook files from saf's own directory.
@@ -89,7 +92,7 @@ pub fn can_be_displaced(repo: &Repo) -> bool {
 }
 
 fn setting_in(repo: &Repo) -> Option<Setting> {
-    repo.config_values("core.hooksPath").pop().map(|value| Setting::new(Scope::Clone, value.into()))
+    repo.config().values("core.hooksPath").pop().map(|value| Setting::new(Scope::Clone, value.into()))
 }
 
 /// Why Git would not start saf from a hook file, in the worktree at `top`.

@@ -7,7 +7,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use saf_engine::Result;
+use saf_engine::CommandResult;
 
 use super::files::{self, OrCannot, Stamp};
 use super::layout::{HOOKS_DIR, HooksDir};
@@ -15,7 +15,7 @@ use super::names::HOOKS;
 use super::slot;
 
 /// Moves `file` in as `name`. An earlier hook of that name stops running, as it would have without saf.
-pub fn keep(dir: &HooksDir, file: &Path, name: impl AsRef<OsStr>, notes: &mut Vec<String>) -> Result<()> {
+pub fn keep(dir: &HooksDir, file: &Path, name: impl AsRef<OsStr>, notes: &mut Vec<String>) -> CommandResult<()> {
     saf_store::create_directory(&dir.kept())?;
     let place = dir.kept().join(name.as_ref());
     if files::is_present(&place) && !files::same_content(&place, file) {
@@ -25,7 +25,7 @@ pub fn keep(dir: &HooksDir, file: &Path, name: impl AsRef<OsStr>, notes: &mut Ve
 }
 
 /// Moves what is left back among the hooks, and removes the directory.
-pub fn dissolve(dir: &HooksDir, notes: &mut Vec<String>) -> Result<()> {
+pub fn dissolve(dir: &HooksDir, notes: &mut Vec<String>) -> CommandResult<()> {
     for file in files::list(&dir.kept())? {
         let place = counterpart(&file, dir.path());
         if is_mirror(&file, &place) {
@@ -42,7 +42,7 @@ pub fn dissolve(dir: &HooksDir, notes: &mut Vec<String>) -> Result<()> {
 }
 
 /// Gives the kept hooks a link to each file beside saf's hooks.
-pub fn mirror_siblings(dir: &HooksDir) -> Result<()> {
+pub fn mirror_siblings(dir: &HooksDir) -> CommandResult<()> {
     let kept = dir.kept();
     if !kept.is_dir() {
         return Ok(());
@@ -58,7 +58,7 @@ pub fn mirror_siblings(dir: &HooksDir) -> Result<()> {
     Ok(())
 }
 
-fn set_aside(dir: &HooksDir, file: &Path, notes: &mut Vec<String>) -> Result<()> {
+fn set_aside(dir: &HooksDir, file: &Path, notes: &mut Vec<String>) -> CommandResult<()> {
     let place = files::unused_name(&counterpart(file, dir.path()));
     files::rename(file, &place)?;
     notes.push(format!("a newer hook took the place of `{}`, which no longer runs", dir.layout().show(&place)));

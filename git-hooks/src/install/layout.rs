@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use saf_engine::Result;
+use saf_engine::CommandResult;
 use saf_store::STATE_DIRECTORY;
 
 use super::names;
@@ -53,7 +53,7 @@ impl Layout {
     }
 
     /// Keeps other installers out until the file is dropped.
-    pub fn lock(&self) -> Result<File> {
+    pub fn lock(&self) -> CommandResult<File> {
         Ok(saf_store::lock(&self.state("install.mutex"))?)
     }
 

@@ -20,7 +20,7 @@ pub(crate) mod slot;
 
 use std::path::{Path, PathBuf};
 
-use saf_engine::{Error, Result};
+use saf_engine::{CommandError, CommandResult};
 use saf_repo::Repo;
 
 use self::hooks_path::{HooksPath, Scope};
@@ -33,19 +33,19 @@ use self::names::{REPLACING_HOOKS, WORKTREE_CONFIG};
 const CREATED_MARK: &str = "hooks-directory-created";
 
 /// Installs the hooks for every worktree, or in a bare repository `pre-receive`. Returns notes for the user.
-pub fn install(repo: &Repo) -> Result<Vec<String>> {
+pub fn install(repo: &Repo) -> CommandResult<Vec<String>> {
     install_from(repo, Some(program::source(&Layout::new(repo.common_dir()))?))
 }
 
 /// Puts back what another tool has displaced, in a clone that has had `saf init`. Returns whether it had to.
 /// When all is in place this starts no process, so it can run before every action.
-pub fn restore(repo: &Repo) -> Result<bool> {
+pub fn restore(repo: &Repo) -> CommandResult<bool> {
     let layout = Layout::new(repo.common_dir());
     if repo.work_dir().is_none() || !is_installed(repo) || inspect::looks_complete(repo, &layout) {
         return Ok(false);
     }
     if HooksPath::read(repo.git_dir())?.effective().is_some_and(|setting| setting.scope == Scope::Command) {
-        return Err(Error::cannot_check("no file can outrank a `core.hooksPath` in the environment"));
+        return Err(CommandError::cannot_check("no file can outrank a `core.hooksPath` in the environment"));
     }
     // A copy that works is left alone: it may be for another machine that shares this directory.
     install_from(repo, program::damage(&layout).map(|_| program::source(&layout)).transpose()?).map(|_| true)
@@ -59,7 +59,7 @@ pub fn follow_upgrade(repo: &Repo) {
 }
 
 /// Puts the hooks and the configuration back as they were. Returns notes for the user.
-pub fn uninstall(repo: &Repo) -> Result<Vec<String>> {
+pub fn uninstall(repo: &Repo) -> CommandResult<Vec<String>> {
     let layout = Layout::new(repo.common_dir());
     let _lock = layout.lock()?;
     let mut notes = Vec::new();
@@ -82,7 +82,7 @@ pub fn is_installed(repo: &Repo) -> bool {
     }
 }
 
-fn install_from(repo: &Repo, source: Option<PathBuf>) -> Result<Vec<String>> {
+fn install_from(repo: &Repo, source: Option<PathBuf>) -> CommandResult<Vec<String>> {
     let layout = Layout::new(repo.common_dir());
     let _lock = layout.lock()?;
     let mut notes = Vec::new();
@@ -121,9 +121,9 @@ fn install_from(repo: &Repo, source: Option<PathBuf>) -> Result<Vec<String>> {
 }
 
 /// The Git directories of worktrees whose own `core.hooksPath` would lead Git past saf.
-fn worktrees_that_override(repo: &Repo, layout: &Layout, forwards_everywhere: bool) -> Result<Vec<PathBuf>> {
+fn worktrees_that_override(repo: &Repo, layout: &Layout, forwards_everywhere: bool) -> CommandResult<Vec<PathBuf>> {
     let mut overriding = Vec::new();
-    for git_dir in repo.worktree_git_dirs()?.into_iter().filter(|git_dir| git_dir.join(WORKTREE_CONFIG).exists()) {
+    for git_dir in repo.worktrees().git_dirs()?.into_iter().filter(|git_dir| git_dir.join(WORKTREE_CONFIG).exists()) {
         let hooks_path = HooksPath::read(&git_dir)?;
         let Some(own) = hooks_path.users().filter(|setting| setting.scope == Scope::Worktree) else { continue };
         let is_standard =
@@ -133,7 +133,12 @@ fn worktrees_that_override(repo: &Repo, layout: &Layout, forwards_everywhere: bo
     Ok(overriding)
 }
 
-fn take_standard_directory(layout: &Layout, hooks: &[&str], top: Option<&Path>, notes: &mut Vec<String>) -> Result<()> {
+fn take_standard_directory(
+    layout: &Layout,
+    hooks: &[&str],
+    top: Option<&Path>,
+    notes: &mut Vec<String>,
+) -> CommandResult<()> {
     let dir = layout.standard_hooks();
     if !files::is_present(dir.path()) {
         saf_store::replace_file(&layout.state(CREATED_MARK), b"")?;
@@ -143,7 +148,7 @@ fn take_standard_directory(layout: &Layout, hooks: &[&str], top: Option<&Path>, 
     kept::mirror_siblings(&dir)
 }
 
-fn leave_standard_directory(layout: &Layout, notes: &mut Vec<String>) -> Result<()> {
+fn leave_standard_directory(layout: &Layout, notes: &mut Vec<String>) -> CommandResult<()> {
     let dir = layout.standard_hooks();
     if dir.path().is_symlink() {
         // It has been replaced since the install, and what it leads to is not ours to change.
@@ -162,7 +167,7 @@ fn hooks_to_forward(target: &Path) -> impl Iterator<Item = &'static str> {
     names::all_hooks().filter(|hook| !REPLACING_HOOKS.contains(hook) || files::runnable(&target.join(hook)).is_some())
 }
 
-fn start_forwarding(repo: &Repo, layout: &Layout, target: &Path, notes: &mut Vec<String>) -> Result<()> {
+fn start_forwarding(repo: &Repo, layout: &Layout, target: &Path, notes: &mut Vec<String>) -> CommandResult<()> {
     let dir = layout.forwarding_hooks();
     saf_store::create_directory(dir.path())?;
     // The replacing hooks serve incoming pushes, which Git runs from the Git directory.
@@ -174,9 +179,9 @@ fn start_forwarding(repo: &Repo, layout: &Layout, target: &Path, notes: &mut Vec
     include::write_settings(layout)
 }
 
-fn stop_forwarding(repo: &Repo, layout: &Layout, notes: &mut Vec<String>) -> Result<()> {
+fn stop_forwarding(repo: &Repo, layout: &Layout, notes: &mut Vec<String>) -> CommandResult<()> {
     include::remove(&layout.config())?;
-    for git_dir in repo.worktree_git_dirs()? {
+    for git_dir in repo.worktrees().git_dirs()? {
         include::remove(&git_dir.join(WORKTREE_CONFIG))?;
         forward_target::forget(&git_dir)?;
     }
@@ -190,7 +195,7 @@ fn stop_forwarding(repo: &Repo, layout: &Layout, notes: &mut Vec<String>) -> Res
     Ok(())
 }
 
-fn leave(dir: &HooksDir, notes: &mut Vec<String>) -> Result<()> {
+fn leave(dir: &HooksDir, notes: &mut Vec<String>) -> CommandResult<()> {
     names::all_hooks().try_for_each(|hook| slot::leave(dir, hook, notes))?;
     kept::dissolve(dir, notes)
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use saf_engine::Result;
+use saf_engine::CommandResult;
 
 use super::files;
 use super::layout::HooksDir;
@@ -31,7 +31,7 @@ pub fn runs_saf(dir: &HooksDir, hook: &str) -> bool {
 }
 
 /// Makes saf run as `hook`, and keeps what ran before.
-pub fn take(dir: &HooksDir, hook: &str, work_dir: Option<&Path>, notes: &mut Vec<String>) -> Result<()> {
+pub fn take(dir: &HooksDir, hook: &str, work_dir: Option<&Path>, notes: &mut Vec<String>) -> CommandResult<()> {
     let started = dir.path().join(hook);
     if held(dir, hook).is_none() && !dir.forwards() && managers::calls_saf(&started, hook, work_dir) {
         notes.push(format!("the existing {hook} hook calls `saf hook {hook}`, and is left as it is"));
@@ -65,7 +65,7 @@ pub fn take(dir: &HooksDir, hook: &str, work_dir: Option<&Path>, notes: &mut Vec
 }
 
 /// Removes saf's files for `hook`. The kept hook goes where a manager has moved them, as it would have.
-pub fn leave(dir: &HooksDir, hook: &str, notes: &mut Vec<String>) -> Result<()> {
+pub fn leave(dir: &HooksDir, hook: &str, notes: &mut Vec<String>) -> CommandResult<()> {
     let (started, previous) = (dir.path().join(hook), dir.kept().join(hook));
     if files::same_content(&previous, &started) && files::runnable(&started).is_some() {
         files::remove(&previous)?;
@@ -81,7 +81,7 @@ pub fn leave(dir: &HooksDir, hook: &str, notes: &mut Vec<String>) -> Result<()> 
 }
 
 /// Removes a file of saf's. Lines that were appended to it stay, as a hook of their own.
-fn remove(dir: &HooksDir, file: &Path, notes: &mut Vec<String>) -> Result<()> {
+fn remove(dir: &HooksDir, file: &Path, notes: &mut Vec<String>) -> CommandResult<()> {
     let appended = hook_file::appended(file);
     if appended.is_empty() {
         return files::remove(file);

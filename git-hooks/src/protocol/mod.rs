@@ -10,7 +10,7 @@ mod reference_transaction;
 use std::ffi::OsString;
 use std::io::Read;
 
-use saf_engine::{Context, Error, Result, gate};
+use saf_engine::{CommandError, CommandResult, Context, hooks};
 use saf_repo::Repo;
 
 use crate::chain::{self, Invocation, lfs};
@@ -43,7 +43,7 @@ impl Hook {
     }
 
     /// Runs saf's own part, with Git's input from stdin, for a hook that is not saf's.
-    pub fn run(self, args: &[OsString]) -> Result<()> {
+    pub fn run(self, args: &[OsString]) -> CommandResult<()> {
         let input = &self.read_input()?.unwrap_or_default();
         // That hook is in the way of LFS's own, as saf's would be.
         let upload = || match self {
@@ -55,12 +55,12 @@ impl Hook {
         };
         match self.run_with(args, input, upload, &|_| {})? {
             0 => Ok(()),
-            _ => Err(Error::cannot_check("Git LFS could not upload the content that this push points to")),
+            _ => Err(CommandError::cannot_check("Git LFS could not upload the content that this push points to")),
         }
     }
 
     /// Runs saf's part and the hooks that were there before. Returns the exit code of those.
-    fn run_chained(self, invocation: &Invocation) -> Result<i32> {
+    fn run_chained(self, invocation: &Invocation) -> CommandResult<i32> {
         let (input, failed) = (self.read_input()?, other_hook_failed(invocation.hook()));
         let lines = input.as_deref().unwrap_or_default();
         let others = || match invocation.run_previous(input.as_deref()).map_err(&failed)? {
@@ -73,13 +73,14 @@ impl Hook {
         self.run_with(invocation.args(), lines, others, &|repo| invocation.restore(repo))
     }
 
-    fn read_input(self) -> Result<Option<Vec<u8>>> {
+    fn read_input(self) -> CommandResult<Option<Vec<u8>>> {
         if matches!(self, Self::PreCommit | Self::PrepareCommitMsg) {
             return Ok(None);
         }
         let mut input = Vec::new();
         let read = std::io::stdin().read_to_end(&mut input);
-        read.map(|_| Some(input)).map_err(|error| Error::cannot_check(format!("cannot read the hook's input: {error}")))
+        read.map(|_| Some(input))
+            .map_err(|error| CommandError::cannot_check(format!("cannot read the hook's input: {error}")))
     }
 
     /// Runs the check and the `others`, whose exit code it returns. A formatter may change what is committed, so
@@ -88,30 +89,30 @@ impl Hook {
         self,
         args: &[OsString],
         input: &[u8],
-        others: impl Fn() -> Result<i32>,
+        others: impl Fn() -> CommandResult<i32>,
         restore: &dyn Fn(&Repo),
-    ) -> Result<i32> {
-        let after_others = |check: &dyn Fn() -> Result<()>| match others()? {
+    ) -> CommandResult<i32> {
+        let after_others = |check: &dyn Fn() -> CommandResult<()>| match others()? {
             0 => check().map(|()| 0),
             code => Ok(code),
         };
         match self {
             Self::PreCommit => {
                 next_commit::reset();
-                after_others(&|| gate::pre_commit(&open_and_follow_upgrade()?))
+                after_others(&|| hooks::pre_commit(&open_and_follow_upgrade()?))
             }
             Self::PrepareCommitMsg => after_others(&|| prepare_commit_msg::run(args, restore)),
             Self::ReferenceTransaction => after_others(&|| reference_transaction::run(args, input, restore)),
             Self::PrePush => pre_push::run(&open_and_follow_upgrade()?, args, input, others),
             Self::PreReceive => {
-                gate::pre_receive(&open_and_follow_upgrade()?, lines::pre_receive(input)?).and_then(|()| others())
+                hooks::pre_receive(&open_and_follow_upgrade()?, lines::pre_receive(input)?).and_then(|()| others())
             }
         }
     }
 }
 
 /// Does all that Git started saf for, and returns the exit code of the other hooks.
-pub fn run(invocation: &Invocation) -> Result<i32> {
+pub fn run(invocation: &Invocation) -> CommandResult<i32> {
     match Hook::named(invocation.hook()).filter(|_| !invocation.is_only_forwarded()) {
         Some(_) if invocation.is_redundant() => Ok(0),
         Some(hook) => hook.run_chained(invocation),
@@ -119,10 +120,10 @@ pub fn run(invocation: &Invocation) -> Result<i32> {
     }
 }
 
-fn other_hook_failed(hook: &str) -> impl Fn(std::io::Error) -> Error {
-    move |error| Error::cannot_check(format!("cannot run the other `{hook}` hook: {error}"))
+fn other_hook_failed(hook: &str) -> impl Fn(std::io::Error) -> CommandError {
+    move |error| CommandError::cannot_check(format!("cannot run the other `{hook}` hook: {error}"))
 }
 
-fn open_and_follow_upgrade() -> Result<Context> {
-    Context::discover().inspect(|cx| install::follow_upgrade(&cx.repo))
+fn open_and_follow_upgrade() -> CommandResult<Context> {
+    Ok(Context::discover().inspect(|cx| install::follow_upgrade(cx.repo()))?)
 }

@@ -11,8 +11,8 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use saf_engine::{Context, Error, Result, gate};
-use saf_repo::Glance;
+use saf_engine::{CommandError, CommandResult, Context, hooks};
+use saf_repo::GitDirs;
 use saf_store::STATE_DIRECTORY;
 
 fn file() -> PathBuf {
@@ -30,7 +30,7 @@ fn write_line(line: &str) -> io::Result<()> {
 /// the file, which the script could not give a shared repository's permissions.
 pub(super) fn reset() {
     // Without the file, commits only take longer.
-    if cfg!(unix) && write_line("").is_err() && Glance::here().is_some() {
+    if cfg!(unix) && write_line("").is_err() && GitDirs::of_hook().is_some() {
         let _ = saf_store::replace_file(&file(), b"\n");
     }
 }
@@ -42,11 +42,11 @@ pub(super) fn is_deferred() -> bool {
 }
 
 /// Makes that check. `prepare` gives the commit's message, which depends on the worktree's task.
-pub(super) fn check(cx: &Context, prepare: impl Fn() -> Result<Vec<u8>>) -> Result<Vec<u8>> {
+pub(super) fn check(cx: &Context, prepare: impl Fn() -> CommandResult<Vec<u8>>) -> CommandResult<Vec<u8>> {
     let message = prepare()?;
     // If this finds a fault or cannot tell, the usual check says why.
-    let accepted = gate::accept_next_commit(cx, &message).unwrap_or_default();
+    let accepted = hooks::accept_next_commit(cx, &message).unwrap_or_default();
     write_line(&accepted.map(|id| id.to_string()).unwrap_or_default())
-        .map_err(|error| Error::cannot_check(format!("cannot write `{}`: {error}", file().display())))?;
-    if accepted.is_some() { Ok(message) } else { gate::pre_commit(cx).and_then(|()| prepare()) }
+        .map_err(|error| CommandError::cannot_check(format!("cannot write `{}`: {error}", file().display())))?;
+    if accepted.is_some() { Ok(message) } else { hooks::pre_commit(cx).and_then(|()| prepare()) }
 }

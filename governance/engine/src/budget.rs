@@ -13,9 +13,9 @@ use saf_store::{GuardState, Meter};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::judge::Judge;
+use crate::facts::Gatherer;
 use crate::tasks::no_task_here;
-use crate::{Context, Result, Standing};
+use crate::{CommandError, CommandResult, Context, Result, WorktreeStatus};
 
 /// A longer gap between two actions is idleness, and counts for nothing.
 const LONGEST_WORKING_GAP: i64 = 300;
@@ -29,71 +29,59 @@ pub struct BudgetView {
     pub stop_reason: Option<String>,
 }
 
-impl Judge<'_> {
-    /// The task's counters: this clone's, joined with the ledger's.
-    pub(crate) fn meter(&self, state: &GuardState, task: &Task) -> Result<Meter> {
-        let mut meter = state.meter(task.id())?;
-        meter.counters.join(&self.ledger.counters(task.id())?);
-        Ok(meter)
-    }
-
-    /// What the task has used of each budget, by its actions and its commits.
-    pub(crate) fn budget_of(&self, task: &Task) -> Result<BudgetView> {
-        self.budget_at(task, &Vec::from_iter(self.cx.repo.head()?))
-    }
-
-    /// The same for the commits behind `tips`, and on this clone's branches.
-    pub(crate) fn budget_at(&self, task: &Task, tips: &[saf_repo::Id]) -> Result<BudgetView> {
-        let counters = self.meter(&self.cx.local.read_guard()?, task)?.counters;
-        let mut used = BTreeMap::from(DIMENSIONS.map(|name| (name, counters.used(name))));
-        for (name, by_commits) in self.usage_so_far(task, tips)?.totals() {
-            used.entry(name).and_modify(|used| *used = used.saturating_add(by_commits));
-        }
-        let (task_id, limits, stop_reason) = (task.id().clone(), task.contract.budgets.clone(), counters.stopped);
-        Ok(BudgetView { task_id, used, limits, stopped: stop_reason.is_some(), stop_reason })
-    }
+/// The task's counters: this clone's, joined with the ledger's.
+pub(crate) fn meter(gatherer: &Gatherer, state: &GuardState, task: &Task) -> Result<Meter> {
+    let mut meter = state.meter(task.id())?;
+    meter.counters.join(&gatherer.ledger().counters(task.id())?);
+    Ok(meter)
 }
 
-impl Standing<'_> {
-    /// Why the task is stopped, if it is.
-    pub fn breaker(&self, state: &GuardState) -> Result<Option<String>> {
-        Ok(self
-            .task
-            .as_ref()
-            .map(|task| self.judge.meter(state, task))
-            .transpose()?
-            .and_then(|meter| meter.counters.stopped))
-    }
-
-    /// Spends `amounts` and the time worked since the last action, and returns why the task is stopped if it now is.
-    /// With `was_busy`, that action has only just ended, so the time counts however long it was.
-    pub fn spend_on_action(
-        &self,
-        state: &GuardState,
-        amounts: &[(&str, u64)],
-        was_busy: bool,
-    ) -> Result<Option<String>> {
-        let Some(task) = &self.task else { return Ok(None) };
-        let (mut meter, now) = (self.judge.meter(state, task)?, self.judge.now.unix());
-        let gap = meter.last_active.map_or(0, |last| now - last);
-        let worked = u64::try_from(gap).ok().filter(|_| was_busy || gap <= LONGEST_WORKING_GAP).unwrap_or(0);
-        meter.last_active = meter.last_active.max(Some(now));
-        meter.counters.spend(
-            self.judge.worktree.clone_id(),
-            &[amounts, &[(RUNTIME_SECONDS, worked)]].concat(),
-            &task.contract,
-        );
-        state.save_meter(task.id(), &meter)?;
-        Ok(meter.counters.stopped)
-    }
+/// What the task has used of each budget, by its actions and its commits.
+pub(crate) fn budget_of(gatherer: &Gatherer, task: &Task) -> Result<BudgetView> {
+    budget_at(gatherer, task, &Vec::from_iter(gatherer.cx().repo().refs().head()?))
 }
 
-pub fn show(cx: &Context) -> Result<BudgetView> {
-    let standing = Standing::of(cx)?;
-    standing.judge.budget_of(standing.task.as_ref().ok_or_else(no_task_here)?)
+/// The same for the commits behind `tips`, and on this clone's branches.
+pub(crate) fn budget_at(gatherer: &Gatherer, task: &Task, tips: &[saf_repo::Id]) -> Result<BudgetView> {
+    let counters = meter(gatherer, &gatherer.cx().local().read_guard()?, task)?.counters;
+    let mut used = BTreeMap::from(DIMENSIONS.map(|name| (name, counters.used(name))));
+    for (name, by_commits) in gatherer.usage().of_task(task, tips)?.totals() {
+        used.entry(name).and_modify(|used| *used = used.saturating_add(by_commits));
+    }
+    let (task_id, limits, stop_reason) = (task.id().clone(), task.contract.budgets.clone(), counters.stopped);
+    Ok(BudgetView { task_id, used, limits, stopped: stop_reason.is_some(), stop_reason })
 }
 
-pub fn consume(cx: &Context, dimension: &str, amount: u64) -> Result<BudgetView> {
+/// Why the task is stopped, if it is.
+pub fn stop_reason(status: &WorktreeStatus, state: &GuardState) -> Result<Option<String>> {
+    let Some(task) = status.task() else { return Ok(None) };
+    Ok(meter(status.gatherer(), state, task)?.counters.stopped)
+}
+
+/// Spends `amounts` and the time worked since the last action, and returns why the task is stopped if it now is.
+/// With `was_busy`, that action has only just ended, so the time counts however long it was.
+pub fn spend_on_action(
+    status: &WorktreeStatus,
+    state: &GuardState,
+    amounts: &[(&str, u64)],
+    was_busy: bool,
+) -> Result<Option<String>> {
+    let (Some(task), Some(worktree)) = (status.task(), status.gatherer().worktree()) else { return Ok(None) };
+    let (mut meter, now) = (meter(status.gatherer(), state, task)?, status.gatherer().now().unix());
+    let gap = meter.last_active.map_or(0, |last| now - last);
+    let worked = u64::try_from(gap).ok().filter(|_| was_busy || gap <= LONGEST_WORKING_GAP).unwrap_or(0);
+    meter.last_active = meter.last_active.max(Some(now));
+    meter.counters.spend(worktree.clone_id(), &[amounts, &[(RUNTIME_SECONDS, worked)]].concat(), &task.contract);
+    state.save_meter(task.id(), &meter)?;
+    Ok(meter.counters.stopped)
+}
+
+pub fn show(cx: &Context) -> CommandResult<BudgetView> {
+    let status = WorktreeStatus::of(cx)?;
+    Ok(budget_of(status.gatherer(), status.task().ok_or_else(no_task_here)?)?)
+}
+
+pub fn consume(cx: &Context, dimension: &str, amount: u64) -> CommandResult<BudgetView> {
     let view = change(cx, |counters, clone, task| counters.spend(clone, &[(dimension, amount)], &task.contract))?;
     cx.audit(
         "budget_consume",
@@ -102,36 +90,38 @@ pub fn consume(cx: &Context, dimension: &str, amount: u64) -> Result<BudgetView>
     Ok(view)
 }
 
-pub fn trip(cx: &Context, reason: &str) -> Result<BudgetView> {
+pub fn trip(cx: &Context, reason: &str) -> CommandResult<BudgetView> {
     announce(cx, "budget_trip", reason, change(cx, |counters, _, _| counters.stopped = Some(redact(reason)))?)
 }
 
 /// Starts the counters afresh, and lets the task go on.
-pub fn reset(cx: &Context, reason: &str) -> Result<BudgetView> {
+pub fn reset(cx: &Context, reason: &str) -> CommandResult<BudgetView> {
     announce(cx, "budget_reset", reason, change(cx, |counters, _, _| counters.reset())?)
 }
 
-fn change(cx: &Context, edit: impl FnOnce(&mut Counters, &str, &Task)) -> Result<BudgetView> {
-    let standing = Standing::of(cx)?;
-    let task = standing.task.as_ref().ok_or_else(no_task_here)?;
-    let state = cx.local.lock_guard()?;
-    let mut meter = standing.judge.meter(&state, task)?;
-    edit(&mut meter.counters, standing.judge.worktree.clone_id(), task);
+fn change(cx: &Context, edit: impl FnOnce(&mut Counters, &str, &Task)) -> CommandResult<BudgetView> {
+    let status = WorktreeStatus::of(cx)?;
+    let task = status.task().ok_or_else(no_task_here)?;
+    let state = cx.local().lock_guard()?;
+    let mut meter = meter(status.gatherer(), &state, task)?;
+    edit(&mut meter.counters, cx.local().worktree()?.clone_id(), task);
     state.save_meter(task.id(), &meter)?;
     drop(state);
-    standing.judge.budget_of(task)
+    Ok(budget_of(status.gatherer(), task)?)
 }
 
 /// Logs a trip or a reset, and tells the task's other clones now if it can, or else with the next push.
-fn announce(cx: &Context, kind: &str, reason: &str, view: BudgetView) -> Result<BudgetView> {
+fn announce(cx: &Context, kind: &str, reason: &str, view: BudgetView) -> CommandResult<BudgetView> {
     cx.audit(kind, json!({"task_id": view.task_id, "reason": reason}))?;
-    let _ = cx.authority(&cx.current_policy()?).update(|ledger| publish(cx, ledger, &view.task_id));
+    let _ = cx
+        .ledger_remote(&crate::protected::current_policy(cx)?)
+        .update(|ledger| publish(cx, ledger, &view.task_id).map_err(CommandError::from));
     Ok(view)
 }
 
 /// Joins this clone's counters for a task into the ledger.
 pub(crate) fn publish(cx: &Context, ledger: &mut Ledger, id: &TaskId) -> Result<()> {
-    let mut counters = cx.local.lock_guard()?.meter(id)?.counters;
+    let mut counters = cx.local().lock_guard()?.meter(id)?.counters;
     if let Some(task) = ledger.task(id)?.filter(|_| counters != Counters::default()) {
         counters.join(&ledger.counters(id)?);
         ledger.put_counters(&task, &counters)?;

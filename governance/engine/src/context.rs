@@ -1,25 +1,21 @@
 //! The repository that a command runs in.
 
-use std::cell::RefCell;
-use std::collections::HashMap;
 use std::path::Path;
 use std::rc::Rc;
 
-use saf_repo::{Id, Repo};
+use saf_repo::Repo;
 use saf_rules::policy::Policy;
 use saf_store::Local;
-use saf_store::ledger::Authority;
+use saf_store::ledger::LedgerRemote;
 use serde_json::{Value, json};
 
-use crate::{Error, Result};
+use crate::error::{CommandError, Error, Result};
+use crate::policy::{Policies, PolicyCache};
 
 pub struct Context {
-    pub repo: Repo,
-    pub local: Local,
-    /// Policies that have been read, by the id of their `.safrs` tree.
-    pub(crate) policies: RefCell<HashMap<Id, Rc<Policy>>>,
-    /// The `.safrs` tree of each commit that has been asked about.
-    pub(crate) policy_directories: RefCell<HashMap<Id, Option<Id>>>,
+    repo: Repo,
+    local: Local,
+    policy_cache: PolicyCache,
 }
 
 impl Context {
@@ -33,18 +29,31 @@ impl Context {
     }
 
     fn of(repo: Repo) -> Self {
-        Self { local: Local::of(&repo), repo, policies: RefCell::default(), policy_directories: RefCell::default() }
+        Self { local: Local::of(&repo), repo, policy_cache: PolicyCache::default() }
+    }
+
+    pub fn repo(&self) -> &Repo {
+        &self.repo
+    }
+
+    /// saf's own files in the Git directory.
+    pub fn local(&self) -> &Local {
+        &self.local
+    }
+
+    pub(crate) fn policies(&self) -> Policies<'_> {
+        Policies::new(self.repo.objects(), &self.policy_cache)
     }
 
     pub fn work_dir(&self) -> Result<&Path> {
-        self.repo.work_dir().ok_or_else(|| Error::cannot_check("this is a bare repository; run saf in a work tree"))
+        self.repo.work_dir().ok_or_else(|| Error::new("this is a bare repository; run saf in a work tree"))
     }
 
     /// The clone's other work trees, as far as they can be opened.
     pub fn other_worktrees(&self) -> Result<Vec<Self>> {
-        let opened = self.repo.work_trees()?.into_iter().filter_map(|(top, _)| Self::open(&top).ok());
+        let opened = self.repo.worktrees().list()?.into_iter().filter_map(|(top, _)| Self::open(&top).ok());
         let is_other = |other: &Self| {
-            let repo = &other.repo;
+            let repo = other.repo();
             repo.common_dir() == self.repo.common_dir()
                 && repo.git_dir() != self.repo.git_dir()
                 && repo.work_dir().is_some()
@@ -55,17 +64,17 @@ impl Context {
     /// Who is acting: `SAF_ACTOR`, else Git's `user.email`.
     pub fn actor(&self) -> Option<String> {
         let from_env = |name| std::env::var(name).ok().filter(|value| !value.trim().is_empty());
-        from_env("SAF_ACTOR").or_else(|| self.repo.config("user.email")).or_else(|| self.committer_email())
+        from_env("SAF_ACTOR").or_else(|| self.repo.config().get("user.email")).or_else(|| self.committer_email())
     }
 
     /// The address that Git would put on a commit made here.
     pub(crate) fn committer_email(&self) -> Option<String> {
-        let configured = || self.repo.config("committer.email").or_else(|| self.repo.config("user.email"));
+        let configured = || self.repo.config().get("committer.email").or_else(|| self.repo.config().get("user.email"));
         std::env::var("GIT_COMMITTER_EMAIL").ok().or_else(configured).or_else(|| std::env::var("EMAIL").ok())
     }
 
-    pub(crate) fn authority(&self, policy: &Rc<Policy>) -> Authority<'_> {
-        Authority::new(&self.repo, &self.local, policy.clone())
+    pub(crate) fn ledger_remote(&self, policy: &Rc<Policy>) -> LedgerRemote<'_> {
+        LedgerRemote::new(&self.repo, &self.local, policy.clone())
     }
 
     /// The remote that holds the ledger and the protected branch, as far as is known offline.
@@ -77,8 +86,8 @@ impl Context {
     pub fn is_rebasing(&self) -> bool {
         let exists = |name| self.repo.git_dir().join(name).exists();
         let has_started = exists("rebase-merge") || (exists("rebase-apply") && !exists("rebase-apply/applying"));
-        // A rebase runs detached. Back on a branch, it has been forgotten.
-        has_started && self.repo.branch().is_ok_and(|branch| branch.is_none())
+        // A rebase runs detached. If `HEAD` is on a branch again, the user has abandoned it.
+        has_started && self.repo.refs().branch().is_ok_and(|branch| branch.is_none())
     }
 
     /// Adds an entry to the audit log, with who did it.
@@ -96,10 +105,10 @@ impl Context {
         Some(self.local.worktree().ok()?.binding?.lease.task)
     }
 
-    /// Logs a refusal. It stands even if the log cannot be written.
-    pub(crate) fn audit_refusal(&self, action: &str, error: &Error) {
-        const MOST_LOGGED: usize = 20;
-        let problems = error.problems.iter().take(MOST_LOGGED);
+    /// Logs a refusal. The refusal holds even if the log cannot be written.
+    pub(crate) fn audit_refusal(&self, action: &str, error: &CommandError) {
+        const MAX_LOGGED: usize = 20;
+        let problems = error.problems.iter().take(MAX_LOGGED);
         let problems =
             problems.map(|problem| json!({"code": problem.code, "path": problem.path, "commit": problem.commit}));
         let _ = self.audit(

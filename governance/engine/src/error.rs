@@ -1,13 +1,40 @@
-//! The three ways in which a command can fail to say yes.
+//! [`Error`] says that saf could not check. [`CommandError`] is any way in which a command ends without success.
 
 use std::fmt;
 
+use saf_report::{Problem, Situation, Undo};
+use saf_rules::code::Code;
 use saf_rules::contract::ContractError;
-use saf_rules::problem::{Code, Problem};
 use saf_rules::quote::shell;
+use saf_rules::violation::Violation;
+use saf_store::ledger::SyncError;
 
 pub type Result<T> = std::result::Result<T, Error>;
+pub type CommandResult<T> = std::result::Result<T, CommandError>;
 
+/// saf could not check: a remote is unreachable, a file cannot be read, or its state is damaged. It is never a refusal.
+#[derive(Clone, Debug)]
+pub struct Error {
+    problems: Vec<Problem>,
+    note: Option<String>,
+}
+
+impl Error {
+    pub fn new(message: impl ToString) -> Self {
+        Self::with_problems([Problem::new(Code::CannotCheck, message)])
+    }
+
+    /// For a cause that has its own code or a fix.
+    pub fn with_problems(problems: impl IntoIterator<Item = Problem>) -> Self {
+        Self { problems: problems.into_iter().collect(), note: None }
+    }
+
+    pub fn problems(&self) -> &[Problem] {
+        &self.problems
+    }
+}
+
+/// It decides the exit code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Refused,
@@ -15,15 +42,16 @@ pub enum Kind {
     CannotCheck,
 }
 
+/// What a command tells its user when it does not succeed. Only entry points make one.
 #[derive(Clone, Debug)]
-pub struct Error {
+pub struct CommandError {
     pub kind: Kind,
     pub problems: Vec<Problem>,
     /// What state the user has been left in, where that is not obvious.
     pub note: Option<String>,
 }
 
-impl Error {
+impl CommandError {
     pub fn refused(problems: impl IntoIterator<Item = Problem>) -> Self {
         Self { kind: Kind::Refused, problems: problems.into_iter().collect(), note: None }
     }
@@ -33,11 +61,18 @@ impl Error {
     }
 
     pub fn cannot_check(message: impl ToString) -> Self {
-        Self::unable([Problem::new(Code::CannotCheck, message)])
+        Error::new(message).into()
     }
 
     pub fn unable(problems: impl IntoIterator<Item = Problem>) -> Self {
-        Self { kind: Kind::CannotCheck, ..Self::refused(problems) }
+        Error::with_problems(problems).into()
+    }
+
+    /// Adds the problems of `other` that this does not have yet.
+    pub(crate) fn add(&mut self, other: Self) {
+        let unsaid = Vec::from_iter(other.problems.into_iter().filter(|problem| !self.problems.contains(problem)));
+        self.problems.extend(unsaid);
+        self.note = self.note.take().or(other.note);
     }
 
     pub fn has(&self, code: Code) -> bool {
@@ -45,20 +80,53 @@ impl Error {
     }
 }
 
-/// The messages of its problems, for use inside another.
+/// Writes the messages of `problems`, for use inside another.
+fn write_messages(f: &mut fmt::Formatter<'_>, problems: &[Problem]) -> fmt::Result {
+    f.write_str(&Vec::from_iter(problems.iter().map(|problem| problem.message.as_str())).join("; "))
+}
+
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&Vec::from_iter(self.problems.iter().map(|problem| problem.message.as_str())).join("; "))
+        write_messages(f, &self.problems)
     }
 }
 
-impl From<Problem> for Error {
+impl fmt::Display for CommandError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write_messages(f, &self.problems)
+    }
+}
+
+impl<E: Into<Error>> From<E> for CommandError {
+    fn from(error: E) -> Self {
+        let Error { problems, note } = error.into();
+        Self { kind: Kind::CannotCheck, problems, note }
+    }
+}
+
+impl From<Problem> for CommandError {
     fn from(problem: Problem) -> Self {
         Self::refused([problem])
     }
 }
 
-impl From<ContractError> for Error {
+/// For a violation whose fix does not depend on the reader's situation.
+impl From<Violation> for CommandError {
+    fn from(violation: Violation) -> Self {
+        Self::refused(saf_report::problems(&[violation], &Situation::new(saf_store::now(), Undo::Nothing)))
+    }
+}
+
+impl From<SyncError> for CommandError {
+    fn from(error: SyncError) -> Self {
+        match error {
+            SyncError::Refused(violation) => (*violation).into(),
+            SyncError::Failed(error) => error.into(),
+        }
+    }
+}
+
+impl From<ContractError> for CommandError {
     fn from(error: ContractError) -> Self {
         Self::refused(error.0.iter().map(|fault| Problem::new(Code::ContractInvalid, fault)))
     }
@@ -71,7 +139,7 @@ impl From<saf_repo::Error> for Error {
                 let problem = Problem::new(Code::LedgerUnreachable, &error);
                 // A URL may hold a password, so only a remote's name goes into the command.
                 let is_name = !remote.contains([':', '@']);
-                Self::unable([problem.fix(if is_name {
+                Self::with_problems([problem.fix(if is_name {
                     format!("git ls-remote {}", shell(remote))
                 } else {
                     "git remote -v".into()
@@ -80,9 +148,9 @@ impl From<saf_repo::Error> for Error {
             saf_repo::Error::NotOwned(top) => {
                 let trust =
                     format!("git config --global --add safe.directory {}", shell(top.as_os_str().as_encoded_bytes()));
-                Self::unable([Problem::new(Code::CannotCheck, &error).fix(trust)])
+                Self::with_problems([Problem::new(Code::CannotCheck, &error).fix(trust)])
             }
-            _ => Self::cannot_check(error),
+            _ => Self::new(error),
         }
     }
 }
@@ -95,19 +163,20 @@ impl From<saf_store::Error> for Error {
         let problem = |code| Problem::new(code, &error);
         let choose = |remote| format!("git config saf.remote {}", shell(remote));
         match &error {
-            Store::LedgerRewritten { .. } => problem(Code::LedgerRewritten).fix(REPAIR).into(),
-            Store::LedgerInvalid { .. } => Self::unable([problem(Code::LedgerInvalid).fix(REPAIR)]),
-            Store::LedgerTooNew(_) => Self::unable([problem(Code::LedgerInvalid)]),
+            Store::LedgerInvalid { .. } => Self::with_problems([problem(Code::LedgerInvalid).fix(REPAIR)]),
+            Store::LedgerTooNew(_) => Self::with_problems([problem(Code::LedgerInvalid)]),
             Store::LedgerDeclined { .. } => Self {
                 note: Some("If the host accepts only branches, set `ledger_ref` in .safrs/saf.json.".to_owned()),
-                ..Self::unable([problem(Code::LedgerUnreachable)])
+                ..Self::with_problems([problem(Code::LedgerUnreachable)])
             },
-            Store::WhichRemote { likely, .. } => Self::unable([problem(Code::SetupIncomplete).fix(choose(likely))]),
-            Store::UpstreamSilent { instead, .. } => {
-                Self::unable([problem(Code::LedgerUnreachable).fix("git ls-remote upstream").fix(choose(instead))])
+            Store::WhichRemote { likely, .. } => {
+                Self::with_problems([problem(Code::SetupIncomplete).fix(choose(likely))])
             }
-            Store::Damaged { .. } => Self::unable([problem(Code::CannotCheck).fix(REPAIR)]),
-            Store::Io { .. } => Self::cannot_check(error),
+            Store::UpstreamSilent { instead, .. } => Self::with_problems([problem(Code::LedgerUnreachable)
+                .fix("git ls-remote upstream")
+                .fix(choose(instead))]),
+            Store::Damaged { .. } => Self::with_problems([problem(Code::CannotCheck).fix(REPAIR)]),
+            Store::Io { .. } => Self::new(error),
             Store::Repo(error) => error.clone().into(),
         }
     }

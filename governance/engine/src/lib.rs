@@ -1,24 +1,31 @@
-//! Gathers facts, has the rules judge them, and records the result.
+//! Gathers the facts for each entry point, has `saf-rules` decide, and records the result.
+//!
+//! [`hooks`], [`check`] and [`review`] are the entry points for commits. All read their facts through `facts`, and
+//! what a fix depends on through `advice`.
 
+mod advice;
+mod binding;
 pub mod budget;
+pub mod check;
 mod context;
 pub mod doctor;
 mod error;
-mod fetched;
-pub mod gate;
-mod judge;
+mod facts;
+pub mod fetched;
+pub mod hooks;
 mod merged;
 mod policy;
 pub mod process;
+pub mod protected;
 pub mod review;
 pub mod setup;
-mod standing;
 pub mod status;
 pub mod tasks;
 pub mod unchecked;
-mod worktree;
+mod worktree_status;
 
 pub use self::context::Context;
-pub use self::error::{Error, Kind, Result};
+pub use self::error::{CommandError, CommandResult, Error, Kind, Result};
 pub use self::policy::work_tree_policy;
-pub use self::standing::Standing;
+pub use self::protected::current_policy;
+pub use self::worktree_status::WorktreeStatus;

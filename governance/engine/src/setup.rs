@@ -2,14 +2,16 @@
 
 use std::collections::HashSet;
 
+use saf_report::Problem;
+use saf_rules::code::Code;
 use saf_rules::document;
 use saf_rules::policy::PolicyFile;
-use saf_rules::problem::{Code, Problem};
+use saf_rules::refs::short_branch;
 use saf_store::ledger::remove_refspecs;
 use serde_json::{Map, Value, json};
 
-use crate::fetched::{short_branch, tracking_ref};
-use crate::{Context, Error, Result, work_tree_policy};
+use crate::fetched::tracking_ref;
+use crate::{CommandError, CommandResult, Context, work_tree_policy};
 
 pub struct Setup {
     /// The policy files that were written, from the repository root.
@@ -21,35 +23,35 @@ pub struct Setup {
 }
 
 /// Whether the policy is yet to be written, and the history has one author at most.
-pub fn may_be_solo(cx: &Context) -> Result<bool> {
+pub fn may_be_solo(cx: &Context) -> CommandResult<bool> {
     if cx.work_dir()?.join(PolicyFile::Settings.path()).exists() || is_governed_elsewhere(cx)? {
         return Ok(false);
     }
     let mut authors = HashSet::new();
-    cx.repo.walk(&Vec::from_iter(cx.repo.head()?), |commit| {
+    cx.repo().history().walk(&Vec::from_iter(cx.repo().refs().head()?), |commit| {
         authors.insert(commit.author_email.to_ascii_lowercase());
         authors.len() < 2
     })?;
     Ok(authors.len() < 2)
 }
 
-pub fn init(cx: &Context, solo: bool) -> Result<Setup> {
+pub fn init(cx: &Context, solo: bool) -> CommandResult<Setup> {
     let root = cx.work_dir()?;
-    let authority = cx.authority(&cx.current_policy()?);
-    let ledger_fault = authority.fresh().err().map(Error::from);
+    let ledger_remote = cx.ledger_remote(&crate::protected::current_policy(cx)?);
+    let ledger = ledger_remote.fresh().map_err(CommandError::from);
     let remote = cx.home_remote();
-    let mut default_branch = authority.last_answer().and_then(|(_, listing)| listing.default_branch);
+    let mut default_branch = ledger.iter().find_map(|ledger| ledger.remote_refs()?.listing.default_branch.clone());
     if let Some(remote) = &remote {
-        authority.add_refspec(remote)?;
-        default_branch = default_branch.or(cx.default_branch_of(remote)?);
+        ledger_remote.add_refspec(remote)?;
+        default_branch = default_branch.or(crate::fetched::default_branch_of(cx, remote)?);
     }
 
-    let tree = cx.repo.tree_of(cx.repo.head()?)?;
+    let tree = cx.repo().objects().tree_of(cx.repo().refs().head()?)?;
     let mut written = Vec::new();
     for file in PolicyFile::ALL {
         let path = root.join(file.path());
         // A tracked file may be absent from a sparse checkout.
-        let committed = cx.repo.file_at(tree, &file.path())?;
+        let committed = cx.repo().objects().file_at(tree, &file.path())?;
         let is_missing = committed.is_none() && path.symlink_metadata().is_err() && !is_governed_elsewhere(cx)?;
         let sets_solo = solo && file == PolicyFile::Settings;
         if !is_missing && !sets_solo {
@@ -57,7 +59,7 @@ pub fn init(cx: &Context, solo: bool) -> Result<Setup> {
         }
         let before = std::fs::read(&path).ok().or(committed).unwrap_or_else(|| file.default_text().into());
         file.check(&before).map_err(|fault| Problem::new(Code::PolicyInvalid, fault).at(file.path()))?;
-        let mut keys: Map<String, Value> = document::from_bytes(&before).map_err(Error::cannot_check)?;
+        let mut keys: Map<String, Value> = document::from_bytes(&before).map_err(CommandError::cannot_check)?;
         if is_missing {
             fit_to_repository(cx, file, &mut keys, remote.as_deref(), default_branch.as_deref())?;
         }
@@ -66,19 +68,24 @@ pub fn init(cx: &Context, solo: bool) -> Result<Setup> {
             written.push(file.path());
         }
     }
-    let faults = ledger_fault.into_iter().chain(work_tree_policy(root).err()).flat_map(|error| error.problems);
+    let faults = ledger
+        .err()
+        .into_iter()
+        .chain(work_tree_policy(root).err().map(CommandError::from))
+        .flat_map(|error| error.problems);
     Ok(Setup { written, remote: remote.as_deref().map(saf_rules::secrets::redact), faults: faults.collect() })
 }
 
 /// Stops `git fetch` from bringing the ledger. The ledger and the audit log stay.
-pub fn uninstall(cx: &Context) -> Result<()> {
-    remove_refspecs(&cx.repo)?;
-    cx.audit("uninstall", json!({}))
+pub fn uninstall(cx: &Context) -> CommandResult<()> {
+    remove_refspecs(cx.repo())?;
+    Ok(cx.audit("uninstall", json!({}))?)
 }
 
 /// On a branch from before the policy, new files would only be in the way of merging it.
-fn is_governed_elsewhere(cx: &Context) -> Result<bool> {
-    Ok(cx.policy_at(cx.repo.head()?)?.is_none() && cx.protected()?.is_some_and(|protected| protected.policy.is_some()))
+fn is_governed_elsewhere(cx: &Context) -> CommandResult<bool> {
+    Ok(cx.policies().at(cx.repo().refs().head()?)?.is_none()
+        && crate::protected::Protected::as_fetched(cx)?.is_some_and(|protected| protected.policy.is_some()))
 }
 
 fn fit_to_repository(
@@ -87,15 +94,15 @@ fn fit_to_repository(
     keys: &mut Map<String, Value>,
     remote: Option<&str>,
     default_branch: Option<&str>,
-) -> Result<()> {
+) -> CommandResult<()> {
     match (file, keys.get_mut("protected_refs")) {
         (PolicyFile::Settings, Some(Value::Array(protected))) => {
             protected.extend(default_branch.map(Value::from).filter(|branch| !protected.contains(branch)));
         }
         (PolicyFile::SensitivePaths, _) => {
-            for branch in default_branch.into_iter().chain(crate::policy::USUAL_BRANCHES) {
+            for branch in default_branch.into_iter().chain(saf_rules::refs::USUAL_BRANCHES) {
                 let name = remote.map_or_else(|| branch.to_owned(), |remote| tracking_ref(remote, branch));
-                if cx.repo.resolve(&name)?.is_some() {
+                if cx.repo().refs().resolve(&name)?.is_some() {
                     let short = name.strip_prefix("refs/remotes/").unwrap_or(short_branch(&name));
                     keys.shift_insert(1, "review_base_ref".to_owned(), json!(short));
                     break;

@@ -1,13 +1,16 @@
-//! Where this worktree stands.
+//! `saf status`: this worktree's task, its budgets, and the other tasks.
 
 use std::collections::BTreeMap;
 
-use saf_rules::judge::Undo;
-use saf_rules::problem::{Code, Problem, without_tokens};
+use saf_report::Problem;
+use saf_rules::code::Code;
+use saf_rules::secrets::without_tokens;
 use saf_rules::time::Timestamp;
 use serde::Serialize;
 
-use crate::judge::{Judge, problems};
+use crate::advice::problems;
+use crate::budget::budget_of;
+use crate::facts::Gatherer;
 use crate::tasks::TaskView;
 use crate::{Context, Result};
 
@@ -39,39 +42,40 @@ pub struct LedgerAge {
     pub age_seconds: Option<i64>,
 }
 
-/// Goes by the cached ledger, unless a claim here never heard how it ended.
+/// Goes by the cached ledger, unless a claim here was interrupted.
 pub fn status(cx: &Context) -> Result<Status> {
     cx.work_dir()?;
-    let policy = cx.current_policy()?;
-    let authority = cx.authority(&policy);
-    if cx.local.worktree()?.claiming {
+    let policy = crate::protected::current_policy(cx)?;
+    let ledger_remote = cx.ledger_remote(&policy);
+    if cx.local().worktree()?.claiming {
         // Offline, the cache has to do.
-        let _ = authority.fresh();
+        let _ = ledger_remote.fresh();
     }
-    let judge = Judge::offline(cx)?;
-    let (task, now) = (judge.bound_task()?, judge.now.unix());
+    let gatherer = Gatherer::offline(cx)?;
+    let (task, now) = (gatherer.bound_task()?, gatherer.now().unix());
     let (mut budgets, mut outside_scope, mut stopped) = (BTreeMap::new(), Vec::new(), None);
     if let Some(task) = &task {
-        let view = judge.budget_of(task)?;
+        let view = budget_of(&gatherer, task)?;
         budgets.extend(
             view.used.into_iter().map(|(name, used)| (name, Budget { used, limit: task.contract.limit(name) })),
         );
         stopped =
             view.stop_reason.map(|why| Problem::new(Code::BudgetBreaker, format!("{} is stopped: {why}", task.id())));
-        let paths = cx.repo.uncommitted_paths()?.into_iter();
+        let paths = cx.repo().work_tree().uncommitted_paths()?.into_iter();
         let outside =
             paths.filter(|path| !task.covers(path, task.lease().fencing_token) && !policy.settings.is_shared(path));
         outside_scope.extend(outside.map(|path| without_tokens(path.to_string())));
     }
-    let others = judge.ledger.live_tasks(&judge.now, |other| task.as_ref().is_none_or(|task| !other.is(task.id())))?;
+    let others =
+        gatherer.ledger().live_tasks(gatherer.now(), |other| task.as_ref().is_none_or(|task| !other.is(task.id())))?;
     let others = others.iter();
-    let findings = Vec::from_iter(judge.check_worktree()?);
-    let mut found = problems(&findings, &judge.advice(Undo::Nothing, &findings));
-    found.extend(crate::policy::require_readable(&policy).err().into_iter().flat_map(|error| error.problems));
+    let mut found = problems(&gatherer, gatherer.lease_violation()?.as_slice());
+    found
+        .extend(crate::policy::require_readable(&policy).err().into_iter().flat_map(|error| error.problems().to_vec()));
     found.extend(stopped.map(|problem| problem.fix("saf budget reset --reason 'Go on'")));
-    let confirmed_at = authority.confirmed_at();
+    let confirmed_at = ledger_remote.confirmed_at();
     Ok(Status {
-        joined: judge.worktree.binding.as_ref().is_some_and(|binding| binding.joined),
+        joined: gatherer.binding().is_some_and(|binding| binding.joined),
         seconds_left: task
             .as_ref()
             .map(|task| if task.lease().terminal { 0 } else { (task.lease().expires_at.unix() - now).max(0) }),

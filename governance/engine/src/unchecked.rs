@@ -1,7 +1,8 @@
 //! Tools that commit and push without running Git's hooks, and whether a server checks their work instead.
 
 use saf_repo::PushOutcome;
-use saf_rules::problem::{Code, Problem};
+use saf_report::Problem;
+use saf_rules::code::Code;
 
 use crate::{Context, Result};
 
@@ -12,7 +13,8 @@ const WORKFLOWS: &str = ".github/workflows";
 
 /// A problem if Jujutsu shares this clone, and nothing on the remote checks what it pushes.
 pub fn jujutsu_problem(cx: &Context) -> Result<Option<Problem>> {
-    let mut tops = cx.repo.work_trees()?.into_iter().map(|(top, _)| top).chain(cx.repo.work_dir().map(Into::into));
+    let mut tops =
+        cx.repo().worktrees().list()?.into_iter().map(|(top, _)| top).chain(cx.repo().work_dir().map(Into::into));
     if !tops.any(|top| top.join(".jj").is_dir()) || has_gates(cx)? || has_server_check(cx)? {
         return Ok(None);
     }
@@ -23,10 +25,12 @@ pub fn jujutsu_problem(cx: &Context) -> Result<Option<Problem>> {
 
 /// Whether a workflow on the protected branch runs the gates.
 fn has_gates(cx: &Context) -> Result<bool> {
-    let tree = cx.protected_tree()?;
-    let Some(directory) = cx.repo.entry_at(tree, WORKFLOWS)?.filter(|entry| entry.is_tree()) else { return Ok(false) };
-    for workflow in cx.repo.tree_entries(directory.id)?.iter().filter(|entry| entry.is_blob()) {
-        if String::from_utf8_lossy(&cx.repo.blob(workflow.id)?).contains("saf gate") {
+    let tree = crate::protected::protected_tree(cx)?;
+    let Some(directory) = cx.repo().objects().entry_at(tree, WORKFLOWS)?.filter(|entry| entry.is_tree()) else {
+        return Ok(false);
+    };
+    for workflow in cx.repo().objects().tree_entries(directory.id)?.iter().filter(|entry| entry.is_blob()) {
+        if String::from_utf8_lossy(&cx.repo().objects().blob(workflow.id)?).contains("saf gate") {
             return Ok(true);
         }
     }
@@ -35,7 +39,7 @@ fn has_gates(cx: &Context) -> Result<bool> {
 
 fn has_server_check(cx: &Context) -> Result<bool> {
     let Some(remote) = cx.home_remote() else { return Ok(false) };
-    let remote = cx.repo.remote(&remote)?;
+    let remote = cx.repo().remote(&remote)?;
     Ok(match remote.probe(PROBE_REF) {
         Ok(PushOutcome::Rejected(why)) => why.contains(PROBE_ANSWER),
         Ok(PushOutcome::Accepted) => false,

@@ -1,6 +1,6 @@
 //! Where the API is, and which repository to ask it about.
 
-use saf_engine::{Context, Result};
+use saf_engine::{CommandResult, Context};
 use ureq::http::Uri;
 
 use crate::{unavailable, variable};
@@ -15,7 +15,7 @@ pub struct Address {
 }
 
 impl Address {
-    pub fn find(cx: &Context) -> Result<Self> {
+    pub fn find(cx: &Context) -> CommandResult<Self> {
         let given = variable("GITHUB_API_URL");
         let repository = match variable("GITHUB_REPOSITORY") {
             Some(name) => name,
@@ -43,8 +43,8 @@ impl Address {
     }
 }
 
-fn repository_of_remote(cx: &Context, api_is_given: bool) -> Result<String> {
-    let url = cx.home_remote().map(|name| cx.repo.config(&format!("remote.{name}.url")).unwrap_or(name));
+fn repository_of_remote(cx: &Context, api_is_given: bool) -> CommandResult<String> {
+    let url = cx.home_remote().map(|name| cx.repo().config().get(&format!("remote.{name}.url")).unwrap_or(name));
     match url.as_deref().and_then(host_and_path) {
         Some((host, path)) if api_is_given || ["github.com", "ssh.github.com"].contains(&&*host.to_lowercase()) => {
             Ok(path.to_owned())

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::time::Duration;
 
-use saf_engine::{Context, Error, Result};
+use saf_engine::{CommandError, CommandResult, Context};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use ureq::http::Request;
@@ -15,11 +15,11 @@ use crate::{tls, unavailable, variable};
 
 const API_VERSION: &str = "2022-11-28";
 /// For all the requests of one client together.
-const MOST_SECONDS_WAITED: u64 = 120;
-const MOST_RETRIES: u32 = 2;
-const MOST_REDIRECTS: usize = 3;
-const MOST_PAGES: usize = 100;
-const MOST_BODY_BYTES: u64 = 64 << 20;
+const MAX_SECONDS_WAITED: u64 = 120;
+const MAX_RETRIES: u32 = 2;
+const MAX_REDIRECTS: usize = 3;
+const MAX_PAGES: usize = 100;
+const MAX_BODY_BYTES: u64 = 64 << 20;
 
 const ENABLE_AUTO_MERGE: &str = "mutation($id: ID!, $head: GitObjectID!, $method: PullRequestMergeMethod!) { \
     enablePullRequestAutoMerge(input: {pullRequestId: $id, expectedHeadOid: $head, mergeMethod: $method}) { \
@@ -33,13 +33,13 @@ pub struct Client {
 }
 
 impl Client {
-    pub fn new(cx: &Context) -> Result<Self> {
+    pub fn new(cx: &Context) -> CommandResult<Self> {
         let address = Address::find(cx)?;
         let config = Agent::config_builder()
             .user_agent(concat!("saf/", env!("CARGO_PKG_VERSION")))
             .tls_config(tls::config()?)
             .proxy(Proxy::try_from_env().filter(|_| !is_loopback(&address.rest)))
-            .timeout_global(Some(cx.repo.network_timeout()?))
+            .timeout_global(Some(cx.repo().config().network_timeout()?))
             .http_status_as_error(false)
             .max_redirects(0);
         let token = variable("GITHUB_TOKEN").or_else(|| variable("GH_TOKEN"));
@@ -51,41 +51,41 @@ impl Client {
         format!("/repos/{}{rest}", self.address.repository)
     }
 
-    pub fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
+    pub fn get<T: DeserializeOwned>(&self, path: &str) -> CommandResult<T> {
         self.data(path, &self.look(path)?)
     }
 
     /// `None` for a 403 or a 404.
-    pub fn get_if_shown<T: DeserializeOwned>(&self, path: &str) -> Result<Option<T>> {
+    pub fn get_if_shown<T: DeserializeOwned>(&self, path: &str) -> CommandResult<Option<T>> {
         let reply = self.look(path)?;
         (!reply.is_withheld()).then(|| self.data(path, &reply)).transpose()
     }
 
     /// Every page of a list.
-    pub fn list<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>> {
+    pub fn list<T: DeserializeOwned>(&self, path: &str) -> CommandResult<Vec<T>> {
         self.list_from(path, self.first_page(path)?)
     }
 
-    pub fn first_page(&self, path: &str) -> Result<Reply> {
+    pub fn first_page(&self, path: &str) -> CommandResult<Reply> {
         self.look(&format!("{path}?per_page=100"))
     }
 
-    pub fn list_from<T: DeserializeOwned>(&self, path: &str, mut page: Reply) -> Result<Vec<T>> {
+    pub fn list_from<T: DeserializeOwned>(&self, path: &str, mut page: Reply) -> CommandResult<Vec<T>> {
         let mut items = Vec::new();
-        for _ in 0..MOST_PAGES {
+        for _ in 0..MAX_PAGES {
             items.extend(self.data::<Vec<T>>(path, &page)?);
             let Some(next) = page.next_page() else { return Ok(items) };
             page = self.follow(path, next.to_owned())?;
         }
-        Err(self.failure(path, &format!("it has more than {MOST_PAGES} pages")))
+        Err(self.failure(path, &format!("it has more than {MAX_PAGES} pages")))
     }
 
     /// The answer to a GET, whatever its status, once rate limits and redirects are dealt with.
-    pub fn look(&self, path: &str) -> Result<Reply> {
+    pub fn look(&self, path: &str) -> CommandResult<Reply> {
         self.follow(path, format!("{}{path}", self.address.rest))
     }
 
-    pub fn data<T: DeserializeOwned>(&self, what: &str, reply: &Reply) -> Result<T> {
+    pub fn data<T: DeserializeOwned>(&self, what: &str, reply: &Reply) -> CommandResult<T> {
         if !reply.is_success() {
             let hint = if self.token.is_none() { "; `GITHUB_TOKEN` is not set" } else { "" };
             let answer = format!("{} {}", reply.status, reply.message());
@@ -95,7 +95,7 @@ impl Client {
     }
 
     /// The only write. GitHub refuses it if the pull request's head is not `head`.
-    pub fn enable_auto_merge(&self, node_id: &str, head: &str, method: &str) -> Result<()> {
+    pub fn enable_auto_merge(&self, node_id: &str, head: &str, method: &str) -> CommandResult<()> {
         let body = json!({"query": ENABLE_AUTO_MERGE, "variables": {"id": node_id, "head": head, "method": method}});
         let reply = self.send("auto-merge", &self.address.graphql, Some(&body))?;
         let answer: Value = self.data("auto-merge", &reply)?;
@@ -103,8 +103,8 @@ impl Client {
         if confirmed { Ok(()) } else { Err(self.failure("auto-merge", "it did not confirm the request")) }
     }
 
-    fn follow(&self, what: &str, mut url: String) -> Result<Reply> {
-        for _ in 0..=MOST_REDIRECTS {
+    fn follow(&self, what: &str, mut url: String) -> CommandResult<Reply> {
+        for _ in 0..=MAX_REDIRECTS {
             if !self.address.is_own(&url) {
                 return Err(self.failure(what, "it pointed to another server, which is not given the token"));
             }
@@ -117,12 +117,12 @@ impl Client {
         Err(self.failure(what, "it redirected too often"))
     }
 
-    fn send(&self, what: &str, url: &str, body: Option<&Value>) -> Result<Reply> {
+    fn send(&self, what: &str, url: &str, body: Option<&Value>) -> CommandResult<Reply> {
         let mut retries = 0;
         loop {
             let reply = self.exchange(url, body).map_err(|error| self.failure(what, &error.to_string()))?;
             let may_wait =
-                |seconds: u64| retries < MOST_RETRIES && seconds <= MOST_SECONDS_WAITED - self.seconds_waited.get();
+                |seconds: u64| retries < MAX_RETRIES && seconds <= MAX_SECONDS_WAITED - self.seconds_waited.get();
             let seconds = match reply.rate_limit_wait(saf_store::now().unix(), retries) {
                 Some(seconds) if may_wait(seconds) => seconds,
                 Some(seconds) => return Err(self.failure(what, &format!("its rate limit holds for {seconds} s more"))),
@@ -150,12 +150,12 @@ impl Client {
             None => self.agent.run(request.body(())?),
         };
         let (head, mut content) = response?.into_parts();
-        let content = content.with_config().limit(MOST_BODY_BYTES).read_to_vec()?;
+        let content = content.with_config().limit(MAX_BODY_BYTES).read_to_vec()?;
         let body = serde_json::from_slice(&content).unwrap_or_default();
         Ok(Reply { status: head.status.as_u16(), headers: head.headers, body })
     }
 
-    fn failure(&self, what: &str, cause: &str) -> Error {
+    fn failure(&self, what: &str, cause: &str) -> CommandError {
         // A proxy may echo the request, and not every token has a shape that redaction knows.
         let cause = self.token.as_ref().map_or_else(|| cause.to_owned(), |token| cause.replace(token, "[REDACTED]"));
         unavailable(format!("cannot get `{what}` from GitHub: {cause}"))

@@ -1,7 +1,7 @@
 //! The pull request that a command is about, if there is one.
 
 use saf_engine::review::{HostReviews, Range, ReviewNeed};
-use saf_engine::{Context, Error, Result};
+use saf_engine::{CommandError, CommandResult, Context};
 use serde::Deserialize;
 
 use crate::client::Client;
@@ -30,7 +30,7 @@ struct Announced {
 
 impl AtHand {
     /// The pull request `number`, else the one that started this workflow. Only `number` needs the network.
-    pub fn find(cx: &Context, number: Option<u64>) -> Result<Self> {
+    pub fn find(cx: &Context, number: Option<u64>) -> CommandResult<Self> {
         if let Some(number) = number {
             return Self::from_github(cx, number);
         }
@@ -48,10 +48,11 @@ impl AtHand {
         Ok(Self { number, base: variable("GITHUB_BASE_REF").map(fetched), head: None })
     }
 
-    fn from_github(cx: &Context, number: u64) -> Result<Self> {
+    fn from_github(cx: &Context, number: u64) -> CommandResult<Self> {
         let client = Client::new(cx)?;
         let pull_request = PullRequest::get(&client, number)?;
-        let moved = || Error::cannot_check(format!("the head of pull request {number} has just moved; try again"));
+        let moved =
+            || CommandError::cannot_check(format!("the head of pull request {number} has just moved; try again"));
         let head = pull_request.fetch_head(cx)?.ok_or_else(moved)?;
         let base = pull_request.fetch_base(cx, &client)?;
         Ok(Self { number: Some(number), base: Some(base.to_string()), head: Some(head.to_string()) })
@@ -63,16 +64,16 @@ impl AtHand {
     }
 
     /// Without a pull request there are no reviews, and GitHub is not asked.
-    pub fn reviews(&self, cx: &Context, need: &ReviewNeed) -> Result<HostReviews> {
+    pub fn reviews(&self, cx: &Context, need: &ReviewNeed) -> CommandResult<HostReviews> {
         let Some(number) = self.number else { return Ok(HostReviews::default()) };
         let client = Client::new(cx)?;
         reviews::weigh(&client, &PullRequest::get(&client, number)?, need)
     }
 }
 
-fn announced() -> Result<Option<Announced>> {
+fn announced() -> CommandResult<Option<Announced>> {
     let Some(path) = variable("GITHUB_EVENT_PATH") else { return Ok(None) };
-    let unreadable = |cause: String| Error::cannot_check(format!("cannot read the event in `{path}`: {cause}"));
+    let unreadable = |cause: String| CommandError::cannot_check(format!("cannot read the event in `{path}`: {cause}"));
     let content = std::fs::read(&path).map_err(|error| unreadable(error.to_string()))?;
     let event: Event = saf_rules::document::from_bytes(&content).map_err(|error| unreadable(error.0))?;
     Ok(event.pull_request)

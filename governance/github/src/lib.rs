@@ -12,13 +12,14 @@ mod reviews;
 mod tls;
 pub mod workflows;
 
-use saf_engine::Error;
-use saf_rules::problem::{Code, Problem};
+use saf_engine::CommandError;
+use saf_report::Problem;
+use saf_rules::code::Code;
 
 pub use self::event::AtHand;
 
-fn unavailable(message: impl ToString) -> Error {
-    Error::unable([Problem::new(Code::GithubUnavailable, message)])
+fn unavailable(message: impl ToString) -> CommandError {
+    CommandError::unable([Problem::new(Code::GithubUnavailable, message)])
 }
 
 /// An environment variable. Actions sets those that do not apply to nothing.

@@ -1,6 +1,6 @@
 //! Seals what GitHub is seen to enforce, and finds where an older attestation no longer holds.
 
-use saf_engine::{Context, Error, Result};
+use saf_engine::{CommandError, CommandResult, Context};
 use saf_rules::review::{Attestation, Gate, Record};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -27,11 +27,11 @@ struct Repository {
     security_and_analysis: Value,
 }
 
-pub fn attest(cx: &Context) -> Result<Observation> {
+pub fn attest(cx: &Context) -> CommandResult<Observation> {
     observe(&Client::new(cx)?)
 }
 
-pub(crate) fn observe(client: &Client) -> Result<Observation> {
+pub(crate) fn observe(client: &Client) -> CommandResult<Observation> {
     let repository: Repository = client.get(&client.in_repository(""))?;
     let protection = Protection::read(client, &repository.default_branch)?;
     let user: Option<Account> = client.get_if_shown("/user")?;
@@ -62,7 +62,7 @@ pub(crate) fn observe(client: &Client) -> Result<Observation> {
         }
     }
     let attestation = Attestation::seal_value(record)
-        .map_err(|faults| Error::cannot_check(format!("cannot seal the attestation: {}", faults.join("; "))))?;
+        .map_err(|faults| CommandError::cannot_check(format!("cannot seal the attestation: {}", faults.join("; "))))?;
     notes.extend(attestation.drift(&now));
     let optional =
         Gate::ALL.map(|gate| gate.to_string()).into_iter().filter(|id| !protection.required_checks.contains(id));
@@ -72,7 +72,7 @@ pub(crate) fn observe(client: &Client) -> Result<Observation> {
 }
 
 /// Each setting's field, and whether it is on; `None` if that cannot be told.
-fn security_settings(client: &Client, repository: &Repository) -> Result<[(&'static str, Option<bool>); 5]> {
+fn security_settings(client: &Client, repository: &Repository) -> CommandResult<[(&'static str, Option<bool>); 5]> {
     let status =
         |name: &str| repository.security_and_analysis[name]["status"].as_str().map(|status| status == "enabled");
     let probe = |rest: &str| client.get_if_shown::<Value>(&client.in_repository(rest));
@@ -89,7 +89,7 @@ fn security_settings(client: &Client, repository: &Repository) -> Result<[(&'sta
 }
 
 /// Where GitHub is now seen to differ from `attested`. For what this token may not see, `attested` stands.
-pub(crate) fn drift_since(client: &Client, attested: &Attestation) -> Result<Vec<String>> {
+pub(crate) fn drift_since(client: &Client, attested: &Attestation) -> CommandResult<Vec<String>> {
     let repository: Repository = client.get(&client.in_repository(""))?;
     if !repository.full_name.eq_ignore_ascii_case(attested.repository_id.as_str()) {
         return Ok(vec![format!("the attestation is for {}, not {}", attested.repository_id, repository.full_name)]);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use saf_engine::Result;
+use saf_engine::CommandResult;
 use serde_json::{Value, json};
 
 use crate::address::escape;
@@ -26,14 +26,14 @@ pub struct Protection {
 }
 
 impl Protection {
-    pub fn read(client: &Client, branch: &str) -> Result<Self> {
+    pub fn read(client: &Client, branch: &str) -> CommandResult<Self> {
         let mut protection = Self::default();
         protection.add_rulesets(client, &escape(branch))?;
         protection.add_classic(client, &escape(branch))?;
         Ok(protection)
     }
 
-    fn add_rulesets(&mut self, client: &Client, branch: &str) -> Result<()> {
+    fn add_rulesets(&mut self, client: &Client, branch: &str) -> CommandResult<()> {
         let path = client.in_repository(&format!("/rules/branches/{branch}"));
         let page = client.first_page(&path)?;
         let mut rules: Vec<Value> = if page.is_withheld() {
@@ -82,7 +82,7 @@ impl Protection {
         }
     }
 
-    fn add_classic(&mut self, client: &Client, branch: &str) -> Result<()> {
+    fn add_classic(&mut self, client: &Client, branch: &str) -> CommandResult<()> {
         let path = client.in_repository(&format!("/branches/{branch}"));
         let summary: Value = client.get(&path)?;
         if summary["protected"] == false || summary["protection"]["enabled"] == false {

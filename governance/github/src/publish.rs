@@ -1,7 +1,7 @@
 //! Hands a pull request to auto-merge, if nothing is missing.
 
 use saf_engine::review::{Range, Review};
-use saf_engine::{Context, Result};
+use saf_engine::{CommandResult, Context};
 use saf_rules::document;
 use saf_rules::review::{Attestation, Eligibility, evaluate_publication};
 use serde_json::{Value, json};
@@ -13,7 +13,7 @@ use crate::{platform, reviews};
 const MOVED: &str = "pull request: its base or head has moved";
 
 /// `method` is `merge`, `squash` or `rebase`.
-pub fn request(cx: &Context, number: u64, method: &str) -> Result<Eligibility> {
+pub fn request(cx: &Context, number: u64, method: &str) -> CommandResult<Eligibility> {
     let client = Client::new(cx)?;
     let pull_request = PullRequest::get(&client, number)?;
     let Some(head) = pull_request.fetch_head(cx)? else {
@@ -43,7 +43,7 @@ fn attestation_for(
     client: &Client,
     pull_request: &PullRequest,
     committed: Option<&[u8]>,
-) -> Result<(Value, Vec<String>)> {
+) -> CommandResult<(Value, Vec<String>)> {
     let value = match committed.map(saf_canon::parse) {
         None => json!(platform::observe(client)?.attestation),
         Some(Ok(value)) => value,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use saf_engine::Result;
+use saf_engine::CommandResult;
 use saf_engine::review::{HostReviews, ReviewNeed};
 use saf_rules::review::{Candidate, CodeOwners, HostReview, Owner, Stance, UnderReview, standing_approvals};
 use saf_rules::time::Timestamp;
@@ -43,7 +43,7 @@ impl Review {
     }
 }
 
-pub fn weigh(client: &Client, pull_request: &PullRequest, need: &ReviewNeed) -> Result<HostReviews> {
+pub fn weigh(client: &Client, pull_request: &PullRequest, need: &ReviewNeed) -> CommandResult<HostReviews> {
     let path = |list: &str| client.in_repository(&format!("/pulls/{}/{list}", pull_request.number));
     let reviews = Vec::from_iter(client.list(&path("reviews"))?.into_iter().filter_map(Review::taking_a_side));
     let (approvals, mut objections) = standing_approvals(&reviews, &need.subject.sha);
@@ -60,7 +60,7 @@ pub fn weigh(client: &Client, pull_request: &PullRequest, need: &ReviewNeed) -> 
     let code_owners = CodeOwners::parse(need.code_owners.as_deref().unwrap_or_default());
     let owners = need.risky_paths.iter().flat_map(|path| code_owners.of(path)).collect();
     let mut people = People { client, owners, unseen_teams: BTreeSet::new() };
-    let candidates = approvals.into_iter().map(|review| people.candidate(review)).collect::<Result<Vec<_>>>()?;
+    let candidates = approvals.into_iter().map(|review| people.candidate(review)).collect::<CommandResult<Vec<_>>>()?;
 
     let change = UnderReview {
         subject: need.subject,
@@ -85,7 +85,7 @@ struct People<'a> {
 }
 
 impl People<'_> {
-    fn candidate(&mut self, review: HostReview) -> Result<Candidate> {
+    fn candidate(&mut self, review: HostReview) -> CommandResult<Candidate> {
         let login = escape(&review.login);
         let path = self.client.in_repository(&format!("/collaborators/{login}/permission"));
         let reply = self.client.look(&path)?;
@@ -99,7 +99,7 @@ impl People<'_> {
         Ok(Candidate { review, may_write, email: profile.and_then(|user| user.email), teams: self.teams_of(&login)? })
     }
 
-    fn teams_of(&mut self, login: &str) -> Result<Vec<Owner>> {
+    fn teams_of(&mut self, login: &str) -> CommandResult<Vec<Owner>> {
         let mut teams = Vec::new();
         for &owner in &self.owners {
             let Owner::Team { organization, slug } = owner else { continue };

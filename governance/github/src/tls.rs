@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use saf_engine::Result;
+use saf_engine::CommandResult;
 use ureq::tls::{PemItem, RootCerts, TlsConfig, parse_pem};
 
 use crate::{unavailable, variable};
@@ -16,7 +16,7 @@ const SYSTEM_BUNDLES: [&str; 4] = [
 ];
 
 /// Trusts `SSL_CERT_FILE`, else the system's bundle, else the Mozilla roots that are built in.
-pub fn config() -> Result<TlsConfig> {
+pub fn config() -> CommandResult<TlsConfig> {
     let roots = match variable("SSL_CERT_FILE") {
         Some(path) => roots_in(&path)
             .ok_or_else(|| unavailable(format!("`SSL_CERT_FILE` names `{path}`, which has no readable certificate")))?,

@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
-use saf_engine::{Context, Error, Result, work_tree_policy};
+use saf_engine::{CommandError, CommandResult, Context, work_tree_policy};
+use saf_report::Problem;
+use saf_rules::code::Code;
 use saf_rules::document;
 use saf_rules::policy::PolicyFile;
-use saf_rules::problem::{Code, Problem};
 use serde_json::{Map, Value, json};
 
 const DIRECTORY: &str = ".github/workflows";
@@ -43,14 +44,14 @@ pub struct Installed {
     pub kept: Vec<String>,
 }
 
-pub fn install(cx: &Context) -> Result<Installed> {
+pub fn install(cx: &Context) -> CommandResult<Installed> {
     let root = cx.work_dir()?;
-    let tree = cx.repo.tree_of(cx.repo.head()?)?;
+    let tree = cx.repo().objects().tree_of(cx.repo().refs().head()?)?;
     // A tracked file may be absent from a sparse checkout.
     let current = |path: &str| match std::fs::read(root.join(path)) {
         Ok(content) => Ok(Some(content)),
-        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(cx.repo.file_at(tree, path)?),
-        Err(error) => Err(Error::cannot_check(format!("cannot read `{path}`: {error}"))),
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(cx.repo().objects().file_at(tree, path)?),
+        Err(error) => Err(CommandError::cannot_check(format!("cannot read `{path}`: {error}"))),
     };
     let policy = work_tree_policy(root)?;
     let protected = policy.settings.protected_ref_names().filter_map(|name| name.strip_prefix("refs/heads/"));
@@ -88,7 +89,7 @@ impl Workflow {
 }
 
 impl Installed {
-    fn write(&mut self, root: &Path, path: String, text: &str) -> Result<()> {
+    fn write(&mut self, root: &Path, path: String, text: &str) -> CommandResult<()> {
         saf_store::replace_file(&root.join(&path), text.as_bytes())?;
         self.written.push(path);
         Ok(())

@@ -11,6 +11,8 @@ use std::time::Duration;
 
 use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, Signal, System, UpdateKind};
 
+use crate::poll::poll;
+
 /// Inherited by all that a run starts, by which a process is known even after its parent has exited.
 const VARIABLE: &str = "SAF_GIT_RUN";
 
@@ -35,7 +37,7 @@ impl Descendants {
             let mut running = self.running(&mut system, &HashSet::from([Pid::from_u32(child.id())]));
             for signal in [Signal::Term, Signal::Kill] {
                 let mut signalled = HashSet::new();
-                let _ = crate::poll(EXIT_TIMEOUT, || {
+                let _ = poll(EXIT_TIMEOUT, || {
                     for process in
                         running.iter().filter(|id| signalled.insert(**id)).filter_map(|id| system.process(*id))
                     {

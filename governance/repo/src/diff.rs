@@ -8,10 +8,12 @@ use gix::index::extension::Tree as CachedTree;
 use saf_rules::change::{Change, Entry};
 use saf_rules::path::RepoPath;
 
-use crate::{Doing, Error, Id, Repo, Result, TreeEntry};
+use crate::error::{Error, Result};
+use crate::id::Id;
+use crate::objects::{Objects, TreeEntry};
 
 /// The longest path that is followed, which bounds the recursion too.
-const LONGEST_PATH: usize = 4096;
+const MAX_PATH_BYTES: usize = 4096;
 
 /// What a name in a directory stands for.
 #[derive(Clone, Copy)]
@@ -41,82 +43,73 @@ impl Node<'_> {
     }
 }
 
-impl Repo {
-    pub fn diff_trees(&self, old: Id, new: Id) -> Result<Vec<Change>> {
-        let mut changes = Vec::new();
-        self.compare(b"", Some(Node::Tree(old)), Some(Node::Tree(new)), &mut changes)?;
-        Ok(changes)
-    }
+pub(crate) fn between_trees(objects: &Objects, old: Id, new: Id) -> Result<Vec<Change>> {
+    let mut changes = Vec::new();
+    compare(objects, b"", Some(Node::Tree(old)), Some(Node::Tree(new)), &mut changes)?;
+    Ok(changes)
+}
 
-    /// What a commit of the index would change in `base`. It honours `GIT_INDEX_FILE`.
-    pub fn diff_staged(&self, base: Id) -> Result<Vec<Change>> {
-        let path = self.gix.index_path();
-        if !path.exists() {
-            return self.diff_trees(base, self.empty_tree());
-        }
-        let file =
-            gix::index::File::at(path, base.kind(), true, Default::default()).doing(|| "read the index".to_owned())?;
-        let staged = Node::Staged { index: &file, entries: file.entries(), cached: file.tree() };
-        let mut changes = Vec::new();
-        self.compare(b"", Some(Node::Tree(base)), Some(staged), &mut changes)?;
-        Ok(changes)
-    }
+pub(crate) fn tree_to_index(objects: &Objects, tree: Id, index: &gix::index::State) -> Result<Vec<Change>> {
+    let staged = Node::Staged { index, entries: index.entries(), cached: index.tree() };
+    let mut changes = Vec::new();
+    compare(objects, b"", Some(Node::Tree(tree)), Some(staged), &mut changes)?;
+    Ok(changes)
+}
 
-    /// Whether Git has built the index for this one commit, as under `commit -a` and `commit PATH`.
-    pub fn index_is_temporary(&self) -> bool {
-        self.gix.index_path().extension().is_some_and(|extension| extension == "lock")
+/// Compares two nodes of one kind. The `path` of a directory ends in `/`.
+fn compare(
+    objects: &Objects,
+    path: &[u8],
+    old: Option<Node>,
+    new: Option<Node>,
+    changes: &mut Vec<Change>,
+) -> Result<()> {
+    let (old_entry, new_entry) = (old.and_then(|node| node.entry()), new.and_then(|node| node.entry()));
+    if old_entry.is_some() || new_entry.is_some() {
+        if old_entry != new_entry {
+            changes.push(Change { path: RepoPath::new(path), old: old_entry, new: new_entry });
+        }
+        return Ok(());
     }
+    if old.and_then(|node| node.tree_id()).is_some_and(|id| new.and_then(|node| node.tree_id()) == Some(id)) {
+        return Ok(());
+    }
+    if path.len() > MAX_PATH_BYTES {
+        let cause = format!("a directory's path is longer than {MAX_PATH_BYTES} bytes");
+        return Err(Error::Failed { action: "compare trees".to_owned(), cause });
+    }
+    let [mut old, mut new] = match (old, new) {
+        (Some(Node::Tree(old)), Some(Node::Tree(new))) => {
+            objects.differing_entries(old, new)?.map(|entries| entries.into_iter().map(tree_child).collect())
+        }
+        _ => [children(objects, old, path.len())?, children(objects, new, path.len())?],
+    }
+    .map(|children| children.into_iter().peekable());
+    loop {
+        let order = match (old.peek(), new.peek()) {
+            (None, None) => return Ok(()),
+            (Some((a, _)), Some((b, _))) => a.cmp(b),
+            (Some(_), None) => Ordering::Less,
+            (None, Some(_)) => Ordering::Greater,
+        };
+        let (old, new) = (old.next_if(|_| order.is_le()), new.next_if(|_| order.is_ge()));
+        if let (Some((_, Node::Leaf { mode, id })), Some((_, Node::Leaf { mode: new_mode, id: new_id }))) = (&old, &new)
+            && (mode, id) == (new_mode, new_id)
+        {
+            continue;
+        }
+        let name = old.as_ref().or(new.as_ref()).map_or(&[][..], |(name, _)| name);
+        compare(objects, &[path, name].concat(), old.map(|(_, node)| node), new.map(|(_, node)| node), changes)?;
+    }
+}
 
-    /// Compares two nodes of one kind. The `path` of a directory ends in `/`.
-    fn compare(&self, path: &[u8], old: Option<Node>, new: Option<Node>, changes: &mut Vec<Change>) -> Result<()> {
-        let (old_entry, new_entry) = (old.and_then(|node| node.entry()), new.and_then(|node| node.entry()));
-        if old_entry.is_some() || new_entry.is_some() {
-            if old_entry != new_entry {
-                changes.push(Change { path: RepoPath::new(path), old: old_entry, new: new_entry });
-            }
-            return Ok(());
-        }
-        if old.and_then(|node| node.tree_id()).is_some_and(|id| new.and_then(|node| node.tree_id()) == Some(id)) {
-            return Ok(());
-        }
-        if path.len() > LONGEST_PATH {
-            let cause = format!("a directory's path is longer than {LONGEST_PATH} bytes");
-            return Err(Error::Failed { action: "compare trees".to_owned(), cause });
-        }
-        let [mut old, mut new] = match (old, new) {
-            (Some(Node::Tree(old)), Some(Node::Tree(new))) => {
-                self.differing_entries(old, new)?.map(|entries| entries.into_iter().map(tree_child).collect())
-            }
-            _ => [self.children(old, path.len())?, self.children(new, path.len())?],
-        }
-        .map(|children| children.into_iter().peekable());
-        loop {
-            let order = match (old.peek(), new.peek()) {
-                (None, None) => return Ok(()),
-                (Some((a, _)), Some((b, _))) => a.cmp(b),
-                (Some(_), None) => Ordering::Less,
-                (None, Some(_)) => Ordering::Greater,
-            };
-            let (old, new) = (old.next_if(|_| order.is_le()), new.next_if(|_| order.is_ge()));
-            if let (Some((_, Node::Leaf { mode, id })), Some((_, Node::Leaf { mode: new_mode, id: new_id }))) =
-                (&old, &new)
-                && (mode, id) == (new_mode, new_id)
-            {
-                continue;
-            }
-            let name = old.as_ref().or(new.as_ref()).map_or(&[][..], |(name, _)| name);
-            self.compare(&[path, name].concat(), old.map(|(_, node)| node), new.map(|(_, node)| node), changes)?;
-        }
-    }
-
-    /// A directory's content. Directories are named with their `/`, which gives Git's order.
-    fn children<'i>(&self, directory: Option<Node<'i>>, depth: usize) -> Result<Vec<(Vec<u8>, Node<'i>)>> {
-        Ok(match directory {
-            Some(Node::Tree(id)) => self.tree_entries(id)?.into_iter().map(tree_child).collect(),
-            Some(Node::Staged { index, entries, cached }) => staged_children(index, entries, cached, depth),
-            _ => Vec::new(),
-        })
-    }
+/// A directory's content. Directories are named with their `/`, which gives Git's order.
+fn children<'i>(objects: &Objects, directory: Option<Node<'i>>, depth: usize) -> Result<Vec<(Vec<u8>, Node<'i>)>> {
+    Ok(match directory {
+        Some(Node::Tree(id)) => objects.tree_entries(id)?.into_iter().map(tree_child).collect(),
+        Some(Node::Staged { index, entries, cached }) => staged_children(index, entries, cached, depth),
+        _ => Vec::new(),
+    })
 }
 
 fn tree_child<'i>(entry: TreeEntry) -> (Vec<u8>, Node<'i>) {

@@ -3,13 +3,19 @@
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use bstr::ByteSlice;
 
 use crate::descendants::Descendants;
-use crate::{Doing, Error, Result};
+use crate::error::{Context, Error, Result};
+use crate::poll::poll;
+
+/// The variables that would lead a program in one work tree to another.
+pub const REPOSITORY_VARIABLES: [&str; 5] =
+    ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"];
 
 /// Hooks in Git's configuration run whatever `core.hooksPath` says. These are the events that saf's own runs cause.
 /// Git 2.54 can switch off a hook only by its name, so saf's own is named too: it would wait for a lock that we hold.
@@ -19,6 +25,35 @@ const NO_CONFIGURED_HOOKS: [&str; 4] = [
     "hook.post-checkout.enabled=false",
     "hook.post-index-change.enabled=false",
 ];
+
+/// Starts `git` in one repository.
+pub(crate) struct GitRunner {
+    /// Where Git runs, if not in the current directory.
+    directory: Option<PathBuf>,
+    /// Where a read-only repository keeps what it fetches or merges.
+    temporary_objects: Option<tempfile::TempDir>,
+}
+
+impl GitRunner {
+    pub fn new(directory: Option<PathBuf>, temporary_objects: Option<tempfile::TempDir>) -> Self {
+        Self { directory, temporary_objects }
+    }
+
+    pub fn directory(&self) -> &Path {
+        self.directory.as_deref().unwrap_or(Path::new("."))
+    }
+
+    pub fn git<S: AsRef<OsStr>>(&self, args: impl IntoIterator<Item = S>) -> Git {
+        let mut git = Git::new(args);
+        if let Some(directory) = &self.directory {
+            git = git.inside(directory);
+        }
+        if let Some(objects) = &self.temporary_objects {
+            git.command.env("GIT_OBJECT_DIRECTORY", objects.path());
+        }
+        git
+    }
+}
 
 /// One run of `git`, in the current directory.
 pub struct Git {
@@ -32,7 +67,7 @@ pub struct Output {
     /// `None` if a signal ended it.
     pub code: Option<i32>,
     pub stdout: Vec<u8>,
-    /// What Git complained of, on one line.
+    /// The start of what Git printed to stderr, on one line.
     pub complaint: String,
 }
 
@@ -64,17 +99,11 @@ impl Git {
 
     /// Runs it in another work tree, whichever repository the environment names.
     #[must_use]
-    pub fn inside(mut self, work_tree: &std::path::Path) -> Self {
-        for name in crate::REPOSITORY_VARIABLES {
+    pub fn inside(mut self, work_tree: &Path) -> Self {
+        for name in REPOSITORY_VARIABLES {
             self.command.env_remove(name);
         }
         self.command.current_dir(work_tree);
-        self
-    }
-
-    /// Has it write new objects to `directory`.
-    pub(crate) fn storing_objects_in(mut self, directory: &std::path::Path) -> Self {
-        self.command.env("GIT_OBJECT_DIRECTORY", directory);
         self
     }
 
@@ -93,13 +122,13 @@ impl Git {
     /// Lets Git finish if our process group is killed, so that it leaves no lock on a ref.
     /// It can then no longer prompt at the terminal.
     #[must_use]
-    pub fn outliving_us(#[cfg_attr(not(unix), expect(unused_mut, reason = "Unix only"))] mut self) -> Self {
+    pub fn in_own_process_group(#[cfg_attr(not(unix), expect(unused_mut, reason = "Unix only"))] mut self) -> Self {
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut self.command, 0);
         self
     }
 
-    /// Runs it and returns its output, or its complaint as an error.
+    /// Runs it and returns its output, or its message as an error.
     pub fn run(self) -> Result<Vec<u8>> {
         self.run_allowing(0)
     }
@@ -119,7 +148,7 @@ impl Git {
 
     /// Runs it and reports how it ended.
     pub fn output(mut self) -> Result<Output> {
-        self.run_with_files().doing(|| format!("run `git {}`", self.name))
+        self.run_with_files().with_context(|| format!("run `git {}`", self.name))
     }
 
     /// Runs it and hands its output to `consume` as it comes.
@@ -130,7 +159,7 @@ impl Git {
             let status = child.wait()?;
             if status.success() { Ok(()) } else { Err(io::Error::other(status.to_string())) }
         };
-        run().doing(|| format!("run `git {}`", self.name))
+        run().with_context(|| format!("run `git {}`", self.name))
     }
 
     // Files and not pipes: a stuck `ssh` would hold a pipe open after Git is gone.
@@ -155,21 +184,6 @@ fn wait(mut child: Child, limit: Option<(Duration, Descendants)>) -> io::Result<
     }
     descendants.end(&mut child);
     Err(io::Error::other(format!("no answer within {} s", timeout.as_secs())))
-}
-
-/// Repeats `attempt` until it gives something or `timeout` has passed, less often as time goes by.
-pub fn poll<T>(timeout: Duration, mut attempt: impl FnMut() -> io::Result<Option<T>>) -> io::Result<Option<T>> {
-    let started = Instant::now();
-    loop {
-        match attempt()? {
-            None if started.elapsed() < timeout => {
-                std::thread::sleep(
-                    (started.elapsed() / 20).clamp(Duration::from_micros(200), Duration::from_millis(20)),
-                );
-            }
-            outcome => return Ok(outcome),
-        }
-    }
 }
 
 fn read_back(mut file: File) -> io::Result<Vec<u8>> {

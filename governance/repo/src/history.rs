@@ -1,111 +1,170 @@
-//! Walks over commits. Grafts and replace refs play no part.
+//! Questions about the graph of commits. Grafts and replace refs play no part.
 
-use std::collections::{BinaryHeap, HashMap, HashSet};
+use std::collections::HashSet;
 use std::rc::Rc;
 
 use bstr::ByteSlice;
+use gix::revision::plumbing::{Graph, merge_base};
+use gix::traverse::commit::Simple;
 
-use crate::{Commit, Id, Repo, Result, parse_id};
+use crate::config::Config;
+use crate::error::{Context, Error, Result};
+use crate::git::GitRunner;
+use crate::id::{Id, parse_id};
+use crate::objects::{Commit, Objects};
+use crate::refs::Refs;
 
-/// How many more known commits are walked after the dates say to stop, since clocks can be wrong.
-const SLACK: usize = 64;
+pub struct History<'r> {
+    gix: &'r gix::Repository,
+    runner: &'r GitRunner,
+    objects: &'r Objects,
+    refs: Refs<'r>,
+}
 
-impl Repo {
+impl<'r> History<'r> {
+    pub(crate) fn new(gix: &'r gix::Repository, runner: &'r GitRunner, objects: &'r Objects, refs: Refs<'r>) -> Self {
+        Self { gix, runner, objects, refs }
+    }
+
     /// The commits that `tips` reach and `known` do not, parents first.
-    pub fn new_commits(&self, tips: &[Id], known: &[Id]) -> Result<Vec<Rc<Commit>>> {
-        let is_known = self.sort_out(tips, known)?;
-        self.walk(tips, |commit| is_known.get(&commit.id) == Some(&false) && !self.shallow.contains(&commit.id))
+    ///
+    /// Like `git rev-list`, it stops by the dates. So after a run of commits from a slow clock it lists some that
+    /// `known` do reach. It never leaves one out.
+    pub fn likely_new_commits(&self, tips: &[Id], known: &[Id]) -> Result<Vec<Rc<Commit>>> {
+        let hidden: HashSet<Id> = known.iter().chain(self.objects.shallow_boundary()).copied().collect();
+        let visible: HashSet<Id> = tips.iter().copied().filter(|tip| !hidden.contains(tip)).collect();
+        if visible.is_empty() {
+            return Ok(Vec::new());
+        }
+        let action = || "walk the history".to_owned();
+        let mut new = HashSet::new();
+        for commit in Simple::new(visible, self.objects).hide(hidden).with_context(action)? {
+            new.insert(commit.with_context(action)?.id);
+        }
+        self.walk_ids(tips, |id| Ok(new.contains(&id)))
     }
 
-    /// Whether `tip` has `commit`. Where the answer is no, this is quicker than `is_ancestor`.
-    pub fn reaches(&self, tip: Id, commit: Id) -> Result<bool> {
-        Ok(self.sort_out(&[commit], &[tip])?.get(&commit) == Some(&true))
-    }
-
-    /// Says of the commits behind `tips` whether `known` reach them, as far back as any do not.
-    fn sort_out(&self, tips: &[Id], known: &[Id]) -> Result<HashMap<Id, bool>> {
-        let mut is_known: HashMap<Id, bool> = known.iter().map(|id| (*id, true)).collect();
-        if tips.iter().all(|tip| is_known.contains_key(tip)) {
-            return Ok(is_known);
+    /// The same for one tip, whatever the dates say. It may read all the history back to the oldest of `known`.
+    pub fn new_commits(&self, tip: Id, known: &[Id]) -> Result<Vec<Rc<Commit>>> {
+        let likely = self.likely_new_commits(&[tip], known)?;
+        if likely.is_empty() || known.is_empty() {
+            return Ok(likely);
         }
-        for tip in tips {
-            is_known.entry(*tip).or_insert(false);
-        }
-        let mut queue = BinaryHeap::new();
-        for (id, known) in &is_known {
-            queue.push((self.commit(*id)?.commit_time, *known, *id));
-        }
-        let mut undecided = queue.iter().filter(|(_, known, _)| !known).count();
-        let (mut oldest_new, mut slack) = (i64::MAX, SLACK);
-        while let Some((time, was_known, id)) = queue.pop() {
-            let known = is_known.get(&id) == Some(&true);
-            undecided -= usize::from(!was_known);
-            if !known {
-                oldest_new = oldest_new.min(time);
-            } else if undecided == 0 && time < oldest_new {
-                if slack == 0 {
-                    break;
-                }
-                slack -= 1;
-            }
-            for parent in &self.commit(id)?.parents {
-                // A commit is queued again when it turns out to be known, to pass that on.
-                if is_known.get(parent).is_none_or(|was| known && !was) {
-                    is_known.insert(*parent, known);
-                    undecided += usize::from(!known);
-                    queue.push((self.commit(*parent)?.commit_time, known, *parent));
-                }
+        let bases = self.merge_bases(tip, known)?;
+        let (mut new, mut ids) = (Vec::new(), HashSet::new());
+        for commit in self.likely_new_commits(&[tip], &bases)? {
+            // If `known` reached a child of a merge base, that child would be the merge base.
+            let is_surely_new = commit.parents.iter().any(|parent| ids.contains(parent) || bases.contains(parent));
+            if is_surely_new || bases.is_empty() || !self.merge_bases(commit.id, &bases)?.contains(&commit.id) {
+                ids.insert(commit.id);
+                new.push(commit);
             }
         }
-        Ok(is_known)
+        Ok(new)
     }
 
     /// The commits reached from `tips` through commits that `keep` accepts, parents first.
     pub fn walk(&self, tips: &[Id], mut keep: impl FnMut(&Commit) -> bool) -> Result<Vec<Rc<Commit>>> {
+        self.walk_ids(tips, |id| Ok(keep(&*self.objects.commit(id)?)))
+    }
+
+    fn walk_ids(&self, tips: &[Id], mut keep: impl FnMut(Id) -> Result<bool>) -> Result<Vec<Rc<Commit>>> {
         let mut seen = HashSet::new();
         let mut ordered = Vec::new();
         let mut stack: Vec<_> = tips.iter().rev().map(|tip| (*tip, false)).collect();
         while let Some((id, parents_done)) = stack.pop() {
-            let commit = self.commit(id)?;
             if parents_done {
-                ordered.push(commit);
-            } else if seen.insert(id) && keep(&commit) {
+                ordered.push(self.objects.commit(id)?);
+            } else if seen.insert(id) && keep(id)? {
                 stack.push((id, true));
-                stack.extend(commit.parents.iter().rev().map(|parent| (*parent, false)));
+                stack.extend(self.objects.commit(id)?.parents.iter().rev().map(|parent| (*parent, false)));
             }
         }
         Ok(ordered)
     }
 
-    /// Whether `ancestor` is `descendant` or lies in its history. Exact, whatever the dates say.
+    /// Whether `ancestor` is `descendant` or lies in its history, whatever the dates say.
     pub fn is_ancestor(&self, ancestor: Id, descendant: Id) -> Result<bool> {
-        let since = self.commit(ancestor)?.commit_time;
-        // Nearly always the dates are right, and a short walk finds it.
-        for floor in [since, i64::MIN] {
-            let mut found = false;
-            self.walk(&[descendant], |commit| {
-                found |= commit.id == ancestor;
-                !found && commit.commit_time >= floor
-            })?;
-            if found {
-                return Ok(true);
-            }
+        if ancestor == descendant || self.objects.commit(descendant)?.parents.contains(&ancestor) {
+            return Ok(true);
         }
-        Ok(false)
+        Ok(self.merge_bases(ancestor, &[descendant])?.contains(&ancestor))
+    }
+
+    /// The merge base that Git would pick; `None` if the two have no commit in common.
+    pub fn merge_base(&self, a: Id, b: Id) -> Result<Option<Id>> {
+        Ok(self.merge_bases(a, &[b])?.first().copied())
+    }
+
+    /// The best common ancestors of `commit` and any of `others`, which must not be empty.
+    fn merge_bases(&self, commit: Id, others: &[Id]) -> Result<Vec<Id>> {
+        // Git's commit-graph file only makes it quicker, so a damaged one is done without.
+        let commit_graph = self.gix.commit_graph_if_enabled().ok().flatten();
+        let bases = merge_base(commit, others, &mut Graph::new(self.objects, commit_graph.as_ref()));
+        Ok(bases.with_context(|| format!("find a merge base of {commit}"))?.into_iter().flatten().collect())
     }
 
     /// Whether part of the history of `tip` is missing because the clone is shallow.
     pub fn is_cut_short(&self, tip: Id) -> Result<bool> {
-        Ok(!self.shallow.is_empty()
-            && self.walk(&[tip], |_| true)?.iter().any(|commit| self.shallow.contains(&commit.id)))
+        let boundary = self.objects.shallow_boundary();
+        Ok(!boundary.is_empty() && self.walk(&[tip], |_| true)?.iter().any(|commit| boundary.contains(&commit.id)))
     }
 
-    /// The merge base that Git would pick; `None` for unrelated histories.
-    pub fn merge_base(&self, a: Id, b: Id) -> Result<Option<Id>> {
-        // The usual case needs no second walk by Git.
-        if self.reaches(b, a)? {
-            return Ok(Some(a));
+    /// What a commit with these parents would hold if it did nothing of its own: the parent's tree,
+    /// or for a merge Git's automatic merge, conflict markers and all.
+    pub fn base_tree(&self, parents: &[Id]) -> Result<Id> {
+        match parents {
+            [] | [_] => self.objects.tree_of(parents.first().copied()),
+            [ours, theirs] => self.merge_trees(*ours, *theirs),
+            [earlier @ .., last] => {
+                let merged_so_far = self.objects.write_commit(self.base_tree(earlier)?, earlier, "", 0)?;
+                self.merge_trees(merged_so_far, *last)
+            }
         }
-        Ok(parse_id(self.git(["merge-base", &a.to_string(), &b.to_string()]).look_up()?.trim()))
+    }
+
+    /// gix has a merge too, but only Git's own gives the tree that `git merge` gave the user.
+    fn merge_trees(&self, ours: Id, theirs: Id) -> Result<Id> {
+        let merge = self.runner.git(["merge-tree", "--write-tree", "--no-messages", "--allow-unrelated-histories"]);
+        let output = merge.args([ours.to_string(), theirs.to_string()]).output()?;
+        // It exits 1 on a conflict, and still prints the tree.
+        let tree = output.stdout.lines().next().and_then(parse_id);
+        tree.ok_or_else(|| Error::Failed { action: format!("merge {ours} and {theirs}"), cause: output.complaint })
+    }
+
+    /// Whether `id` is here with all the objects that it leads to.
+    pub fn is_complete(&self, id: Id) -> Result<bool> {
+        Ok(!self.complete([id])?.is_empty())
+    }
+
+    /// Those of `ids` that are here with all the objects that they lead to.
+    ///
+    /// A small fetch writes its objects one by one, newest commit first. While it runs, and after it
+    /// has been killed, a tip is here without its tree or its parents.
+    pub fn complete(&self, ids: impl IntoIterator<Item = Id>) -> Result<HashSet<Id>> {
+        let mut here = HashSet::from_iter(ids.into_iter().filter(|id| self.objects.contains(*id)));
+        // A partial clone lacks objects by design, and keeps each fetch as one pack.
+        if here.is_empty() || Config::of(self.gix).is_partial_clone() {
+            return Ok(here);
+        }
+        // Git moves a ref only when all has arrived, so the usual case starts no process.
+        let tracked = HashSet::from_iter(self.refs.under("refs/remotes/")?.into_iter().map(|(_, tip)| tip));
+        for broken in self.incomplete(&Vec::from_iter(here.difference(&tracked).copied()))? {
+            here.remove(&broken);
+        }
+        Ok(here)
+    }
+
+    /// Git's own check after a fetch. It fails for all if one is incomplete, so then each half is tried.
+    fn incomplete(&self, ids: &[Id]) -> Result<Vec<Id>> {
+        let input = String::from_iter(ids.iter().map(|id| format!("{id}\n")));
+        let check = self.runner.git(["rev-list", "--objects", "--quiet", "--stdin", "--not", "--all"]).input(input);
+        if ids.is_empty() || check.output()?.code == Some(0) {
+            return Ok(Vec::new());
+        }
+        match ids.split_at(ids.len() / 2) {
+            ([], one) => Ok(one.to_vec()),
+            (first, second) => Ok([self.incomplete(first)?, self.incomplete(second)?].concat()),
+        }
     }
 }

@@ -1,12 +1,18 @@
 //! Commits, trees and blobs.
 
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use bstr::{BString, ByteSlice};
 use gix::objs::tree::{EntryKind, EntryRef};
 use gix::objs::{CommitRef, Exists, Find, FindHeader, Header, Kind, TagRef, TreeRefIter};
 
-use crate::{Doing, Error, Id, Repo, Result};
+use crate::config::Config;
+use crate::error::{Context, Error, Result};
+use crate::git::GitRunner;
+use crate::id::Id;
+use crate::large_blob;
 
 /// Blobs above this size are read in pieces.
 const LARGE_BLOB: u64 = 8 << 20;
@@ -26,9 +32,17 @@ pub struct Commit {
 }
 
 impl Commit {
-    /// Whether it says that `write_commit` made it.
+    /// Whether its committer is the one that [`Objects::write_commit`] gives.
     pub fn is_by_saf(&self) -> bool {
         self.committer_email == OWN_EMAIL
+    }
+
+    pub fn first_parent(&self) -> Option<Id> {
+        self.parents.first().copied()
+    }
+
+    pub fn is_merge(&self) -> bool {
+        self.parents.len() > 1
     }
 }
 
@@ -57,18 +71,63 @@ impl TreeEntry {
 }
 
 fn parse_tree(id: Id, data: &[u8]) -> Result<Vec<EntryRef<'_>>> {
-    TreeRefIter::from_bytes(data, id.kind()).collect::<std::result::Result<_, _>>().doing(|| format!("read tree {id}"))
+    TreeRefIter::from_bytes(data, id.kind())
+        .collect::<std::result::Result<_, _>>()
+        .with_context(|| format!("read tree {id}"))
 }
 
-impl Repo {
+pub struct Objects {
+    gix: Rc<gix::Repository>,
+    runner: Rc<GitRunner>,
+    /// In `pre-receive`, the pushed objects. Git keeps them apart until the hook has passed.
+    quarantine: Option<gix::odb::Handle>,
+    /// The commits whose parents a shallow clone lacks.
+    shallow: HashSet<Id>,
+    commits: RefCell<HashMap<Id, Rc<Commit>>>,
+    /// Each object is asked about several times, and in a pack that walks its chain of deltas.
+    headers: RefCell<HashMap<Id, Header>>,
+}
+
+/// Lets gix's walks read through [`Objects`], and so see the pushed objects too.
+impl Find for Objects {
+    fn try_find<'a>(&self, id: &gix::oid, buffer: &'a mut Vec<u8>) -> gix::Result<Option<gix::objs::Data<'a>>> {
+        match self.quarantine_with(id.into()) {
+            Some(pushed) => pushed.try_find(id, buffer),
+            None => self.gix.objects.try_find(id, buffer),
+        }
+    }
+}
+
+impl Objects {
+    pub(crate) fn new(gix: Rc<gix::Repository>, runner: Rc<GitRunner>) -> Result<Self> {
+        let shallow = gix.shallow_commits().with_context(|| "read the shallow boundary".to_owned())?;
+        let quarantine = std::env::var_os("GIT_QUARANTINE_PATH").map(|path| gix::odb::at(path, gix.object_hash()));
+        Ok(Self {
+            quarantine: quarantine.transpose().with_context(|| "open the pushed objects".to_owned())?,
+            shallow: shallow.iter().flat_map(|ids| ids.iter().copied()).collect(),
+            commits: RefCell::default(),
+            headers: RefCell::default(),
+            gix,
+            runner,
+        })
+    }
+
     pub fn empty_tree(&self) -> Id {
         Id::empty_tree(self.gix.object_hash())
     }
 
-    pub fn has_object(&self, id: Id) -> bool {
-        self.small_objects.borrow_mut().get(id).is_some()
-            || self.gix.has_object(id)
-            || self.quarantine_with(id).is_some()
+    pub fn contains(&self, id: Id) -> bool {
+        self.headers.borrow().contains_key(&id) || self.gix.has_object(id) || self.quarantine_with(id).is_some()
+    }
+
+    /// Whether a partial clone has left `id` on its remote.
+    pub fn is_promised(&self, id: Id) -> bool {
+        matches!(self.header(id), Ok(None)) && Config::of(&self.gix).is_partial_clone()
+    }
+
+    /// The commits at which a shallow clone's history stops.
+    pub fn shallow_boundary(&self) -> &HashSet<Id> {
+        &self.shallow
     }
 
     /// The pushed objects, if `id` is among them.
@@ -77,30 +136,29 @@ impl Repo {
     }
 
     fn header(&self, id: Id) -> Result<Option<Header>> {
-        if let Some((kind, data)) = self.small_objects.borrow_mut().get(id) {
-            return Ok(Some(Header { kind: *kind, size: data.len() as u64 }));
+        if let Some(known) = self.headers.borrow().get(&id) {
+            return Ok(Some(*known));
         }
-        let action = || format!("read object {id}");
-        match self.quarantine_with(id) {
-            Some(pushed) => pushed.try_header(&id).doing(action),
-            None => self.gix.objects.try_header(&id).doing(action),
-        }
+        let header = match self.quarantine_with(id) {
+            Some(pushed) => pushed.try_header(&id),
+            None => self.gix.objects.try_header(&id),
+        };
+        let header = header.with_context(|| format!("read object {id}"))?;
+        self.headers.borrow_mut().extend(header.map(|header| (id, header)));
+        Ok(header)
     }
 
     /// Reads an object. In a partial clone, Git fetches one that is absent.
     fn read(&self, id: Id, kind: Kind) -> Result<Vec<u8>> {
         let action = || format!("read {kind} {id}");
-        let found = match self.quarantine_with(id) {
-            _ if let Some(small) = self.small_objects.borrow_mut().get(id) => Some(small.clone()),
-            Some(pushed) => {
-                pushed.try_find(&id, &mut Vec::new()).doing(action)?.map(|object| (object.kind, object.data.to_vec()))
-            }
-            None => self.gix.try_find_object(id).doing(action)?.map(|object| (object.kind, object.detach().data)),
-        };
-        match found {
-            Some((actual, data)) if actual == kind => Ok(data),
-            Some((actual, _)) => Err(Error::Failed { action: action(), cause: format!("it is a {actual}") }),
-            None if self.is_partial() => self.git(["cat-file", &kind.to_string(), &id.to_string()]).run(),
+        let mut data = Vec::new();
+        if kind == Kind::Tree && id.is_empty_tree() {
+            return Ok(data);
+        }
+        match self.try_find(&id, &mut data).with_context(action)?.map(|object| object.kind) {
+            Some(actual) if actual == kind => Ok(data),
+            Some(actual) => Err(Error::Failed { action: action(), cause: format!("it is a {actual}") }),
+            None if self.is_promised(id) => self.runner.git(["cat-file", &kind.to_string(), &id.to_string()]).run(),
             None => Err(Error::Failed { action: action(), cause: "the repository does not have it".to_owned() }),
         }
     }
@@ -113,7 +171,7 @@ impl Repo {
     }
 
     pub(crate) fn parse_commit(&self, id: Id, data: &[u8]) -> Result<Rc<Commit>> {
-        let parsed = CommitRef::from_bytes(data, id.kind()).doing(|| format!("read commit {id}"))?;
+        let parsed = CommitRef::from_bytes(data, id.kind()).with_context(|| format!("read commit {id}"))?;
         // Old histories have malformed signatures, which Git reads too.
         let [author, committer] = [parsed.author(), parsed.committer()].map(|signature| {
             signature.map_or_else(|_| Default::default(), |who| (who.email.trim().into(), who.seconds()))
@@ -141,10 +199,15 @@ impl Repo {
             Some(Kind::Commit) => Ok(Some(id)),
             Some(Kind::Tag) => {
                 let tag = self.read(id, Kind::Tag)?;
-                self.peel(TagRef::from_bytes(&tag, id.kind()).doing(|| format!("read tag {id}"))?.target())
+                self.peel(TagRef::from_bytes(&tag, id.kind()).with_context(|| format!("read tag {id}"))?.target())
             }
             _ => Ok(None),
         }
+    }
+
+    /// The commits that `ids` are or tag, less those that this clone lacks.
+    pub fn peel_all(&self, ids: impl IntoIterator<Item = Id>) -> Result<Vec<Id>> {
+        ids.into_iter().filter_map(|id| self.peel(id).transpose()).collect()
     }
 
     /// The tree of a commit, or the empty tree for none.
@@ -185,26 +248,28 @@ impl Repo {
     }
 
     pub fn is_large_blob(&self, id: Id) -> Result<bool> {
-        if let Some(known) = self.largeness.borrow().get(&id) {
-            return Ok(*known);
-        }
-        let is_large = self.header(id)?.map(|header| header.size > LARGE_BLOB);
-        self.largeness.borrow_mut().extend(is_large.map(|is_large| (id, is_large)));
-        Ok(is_large == Some(true))
+        Ok(self.header(id)?.is_some_and(|header| header.size > LARGE_BLOB))
+    }
+
+    /// Hands a blob to `consume` a megabyte at a time.
+    pub fn stream_blob(&self, id: Id, consume: impl FnMut(&[u8])) -> Result<()> {
+        large_blob::stream(self.gix.objects.store_ref().path(), &self.runner, id, consume)
     }
 
     /// Writes `tree` with files replaced, or with `None` a file or directory removed.
     pub fn edit_tree(&self, tree: Id, edits: &[(String, Option<Vec<u8>>)]) -> Result<Id> {
         let action = || "write a tree".to_owned();
-        let mut editor = self.gix.edit_tree(tree).doing(action)?;
+        let mut editor = self.gix.edit_tree(tree).with_context(action)?;
         for (path, content) in edits {
             match content {
-                Some(content) => editor.upsert(path, EntryKind::Blob, self.gix.write_blob(content).doing(action)?),
+                Some(content) => {
+                    editor.upsert(path, EntryKind::Blob, self.gix.write_blob(content).with_context(action)?)
+                }
                 None => editor.remove(path),
             }
-            .doing(action)?;
+            .with_context(action)?;
         }
-        Ok(editor.write().doing(action)?.detach())
+        Ok(editor.write().with_context(action)?.detach())
     }
 
     /// Writes a commit by saf itself, on no ref.
@@ -220,6 +285,6 @@ impl Repo {
             message: message.into(),
             extra_headers: Vec::new(),
         };
-        Ok(self.gix.write_object(commit).doing(|| "write a commit".to_owned())?.detach())
+        Ok(self.gix.write_object(commit).with_context(|| "write a commit".to_owned())?.detach())
     }
 }

@@ -5,18 +5,21 @@ use std::time::Duration;
 
 use bstr::ByteSlice;
 
-use crate::{Error, Git, Id, Output, Repo, Result, parse_id};
+use crate::config::Config;
+use crate::error::{Error, Result};
+use crate::git::{Git, GitRunner, Output};
+use crate::id::{Id, parse_id};
 
-const DEFAULT_TIMEOUT_SECONDS: u32 = 20;
 /// A branch may bring much more than the ledger does, and the remote has answered by then.
 const BRANCH_FETCH_FACTOR: u32 = 15;
 
 /// A remote that exists only on our own command line.
-const TWIN: &str = "safrs-ledger-writer";
+const WRITER_REMOTE: &str = "safrs-ledger-writer";
 
 /// A remote, by its name or its URL.
 pub struct Remote<'r> {
-    repo: &'r Repo,
+    runner: &'r GitRunner,
+    config: Config<'r>,
     name: String,
     timeout: Duration,
 }
@@ -36,27 +39,15 @@ pub enum PushOutcome {
     Rejected(String),
 }
 
-impl Repo {
-    pub fn remote(&self, name: &str) -> Result<Remote<'_>> {
-        Ok(Remote { repo: self, name: name.to_owned(), timeout: self.network_timeout()? })
+impl<'r> Remote<'r> {
+    pub(crate) fn new(runner: &'r GitRunner, config: Config<'r>, name: &str) -> Result<Self> {
+        Ok(Self { runner, config, name: name.to_owned(), timeout: config.network_timeout()? })
     }
 
-    pub fn network_timeout(&self) -> Result<Duration> {
-        let seconds = self.config("saf.timeout").map_or(Ok(DEFAULT_TIMEOUT_SECONDS), |text| {
-            text.parse().ok().filter(|seconds| *seconds > 0).ok_or_else(|| Error::Failed {
-                action: "read Git's `saf.timeout`".to_owned(),
-                cause: format!("`{text}` is not a number of seconds"),
-            })
-        })?;
-        Ok(Duration::from_secs(seconds.into()))
-    }
-}
-
-impl Remote<'_> {
     /// The remote's branches and tags, and the ref `extra` if it has it.
     pub fn list(&self, extra: &str) -> Result<Listing> {
         let list =
-            self.repo.git(["ls-remote", "--symref", "--", &self.name, "HEAD", "refs/heads/*", "refs/tags/*", extra]);
+            self.runner.git(["ls-remote", "--symref", "--", &self.name, "HEAD", "refs/heads/*", "refs/tags/*", extra]);
         let mut listing = Listing::default();
         for (value, name) in self.succeed(list, self.timeout)?.lines().filter_map(|line| line.split_once_str("\t")) {
             let name = name.to_str_lossy().into_owned();
@@ -73,7 +64,7 @@ impl Remote<'_> {
 
     /// Every ref that the remote has.
     pub fn all_refs(&self) -> Result<Vec<(String, Id)>> {
-        let listed = self.succeed(self.repo.git(["ls-remote", "--refs", "--", &self.name]), self.timeout)?;
+        let listed = self.succeed(self.runner.git(["ls-remote", "--refs", "--", &self.name]), self.timeout)?;
         let lines = listed.lines().filter_map(|line| line.split_once_str("\t"));
         Ok(lines.filter_map(|(id, name)| Some((name.to_str_lossy().into_owned(), parse_id(id)?))).collect())
     }
@@ -81,17 +72,18 @@ impl Remote<'_> {
     /// Whether every push to it mirrors this clone.
     pub fn is_mirror(&self) -> bool {
         // Only Git itself sees what `git -c` has set.
-        let setting = self.repo.git(["config", "--type=bool", &format!("remote.{}.mirror", self.name)]).look_up();
+        let setting = self.runner.git(["config", "--type=bool", &format!("remote.{}.mirror", self.name)]).look_up();
         setting.is_ok_and(|value| value.trim() == b"true")
     }
 
     /// Whether `url`, as Git gives it to a hook, names the repository that this remote fetches from.
     pub fn fetches_from(&self, url: &str) -> bool {
         let rewritten = || {
-            let printed = self.repo.git(["ls-remote", "--get-url", "--", &self.name]).run().ok()?;
+            let printed = self.runner.git(["ls-remote", "--get-url", "--", &self.name]).run().ok()?;
             Some(printed.trim().to_str_lossy().into_owned())
         };
-        let is_same = |own: String| own == url || place_of(&own).is_some_and(|place| Some(place) == place_of(url));
+        let is_same =
+            |own: String| own == url || host_and_path(&own).is_some_and(|place| Some(place) == host_and_path(url));
         self.urls("url").into_iter().next().is_some_and(is_same) || rewritten().is_some_and(is_same)
     }
 
@@ -112,9 +104,11 @@ impl Remote<'_> {
     /// In a partial clone, brings the trees and blobs of `commit` that a filtered fetch left out.
     pub fn fill_in(&self, commit: Id) -> Result<()> {
         let mut asked = Vec::new();
-        while self.repo.is_partial() {
-            let objects =
-                self.repo.git(["rev-list", "--objects", "--missing=print", "--no-walk", &commit.to_string()]).run()?;
+        while self.config.is_partial_clone() {
+            let objects = self
+                .runner
+                .git(["rev-list", "--objects", "--missing=print", "--no-walk", &commit.to_string()])
+                .run()?;
             let missing = bstr::concat(objects.lines_with_terminator().filter_map(|line| line.strip_prefix(b"?")));
             if missing.is_empty() || missing == asked {
                 break;
@@ -146,13 +140,13 @@ impl Remote<'_> {
         let [expected, new] = [expected, new].map(|id| id.map(|id| id.to_string()).unwrap_or_default());
         let url = self.urls("url").into_iter().next().unwrap_or_else(|| self.name.clone());
         let push = self
-            .repo
-            .git(self.twin_for_writing(&url))
+            .runner
+            .git(self.writer_config(&url))
             .args(["push", "--porcelain", "--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"])
-            .args([&format!("--force-with-lease={name}:{expected}"), TWIN, &format!("{new}:{name}")]);
+            .args([&format!("--force-with-lease={name}:{expected}"), WRITER_REMOTE, &format!("{new}:{name}")]);
         // A remote on this machine asks for no password, and its locks are held by our own children.
         let is_local = url.starts_with("file://") || !url.contains(':');
-        let output = self.attempt(if is_local { push.outliving_us() } else { push }, self.timeout)?;
+        let output = self.attempt(if is_local { push.in_own_process_group() } else { push }, self.timeout)?;
         let rejection =
             output.stdout.lines().filter(|line| line.starts_with(b"!")).find_map(|line| line.rsplit_str("\t").next());
         match (output.code, rejection) {
@@ -174,13 +168,13 @@ impl Remote<'_> {
 
     /// Settings for a remote that pushes to the repository that `url` reads, and to no fork or mirror of it.
     /// It has no refspec, so its push moves no ref here under a fetch of the user's.
-    fn twin_for_writing(&self, url: &str) -> Vec<String> {
-        let push_url = self.urls("pushurl").into_iter().find(|other| place_of(other) == place_of(url));
+    fn writer_config(&self, url: &str) -> Vec<String> {
+        let push_url = self.urls("pushurl").into_iter().find(|other| host_and_path(other) == host_and_path(url));
         let copied = ["receivepack", "proxy", "proxyAuthMethod", "vcs"]
-            .map(|key| (key, self.repo.config(&format!("remote.{}.{key}", self.name))));
+            .map(|key| (key, self.config.get(&format!("remote.{}.{key}", self.name))));
         let settings = [("url", Some(url.to_owned())), ("pushurl", push_url)].into_iter().chain(copied);
         settings
-            .filter_map(|(key, value)| Some(["-c".to_owned(), format!("remote.{TWIN}.{key}={}", value?)]))
+            .filter_map(|(key, value)| Some(["-c".to_owned(), format!("remote.{WRITER_REMOTE}.{key}={}", value?)]))
             .flatten()
             .collect()
     }
@@ -188,11 +182,11 @@ impl Remote<'_> {
     fn fetch(&self, config: &[&str]) -> Git {
         let quiet =
             ["--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-write-commit-graph", "--no-auto-gc"];
-        self.repo.git(config.iter().chain(&["fetch", "--recurse-submodules=no", "--refmap="]).chain(&quiet))
+        self.runner.git(config.iter().chain(&["fetch", "--recurse-submodules=no", "--refmap="]).chain(&quiet))
     }
 
     fn urls(&self, key: &str) -> Vec<String> {
-        self.repo.config_values(&format!("remote.{}.{key}", self.name))
+        self.config.values(&format!("remote.{}.{key}", self.name))
     }
 
     fn attempt(&self, git: Git, timeout: Duration) -> Result<Output> {
@@ -215,7 +209,7 @@ impl Remote<'_> {
 }
 
 /// A URL's host and path, which the HTTPS and the SSH address of a repository share.
-fn place_of(url: &str) -> Option<(Option<String>, String)> {
+fn host_and_path(url: &str) -> Option<(Option<String>, String)> {
     let url = gix::Url::try_from(url).ok()?;
     Some((
         url.host().map(str::to_lowercase),

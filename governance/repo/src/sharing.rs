@@ -4,20 +4,13 @@ use std::path::Path;
 
 use gix_fs::SharedPermissions;
 
-use crate::Repo;
-use crate::repository::options;
+use crate::config::open_options;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Sharing(SharedPermissions);
 
-impl Repo {
-    pub fn sharing(&self) -> Sharing {
-        Sharing::of(&self.gix)
-    }
-}
-
 impl Sharing {
-    fn of(repository: &gix::Repository) -> Self {
+    pub(crate) fn of(repository: &gix::Repository) -> Self {
         Self(repository.refs.shared_repository_permissions)
     }
 
@@ -26,7 +19,7 @@ impl Sharing {
         let path = std::path::absolute(path).unwrap_or_default();
         let above = path.ancestors().skip(1).take_while(|directory| !directory.join(".git").exists());
         let mut candidates = above.filter(|directory| directory.join("HEAD").exists());
-        let repository = candidates.find_map(|directory| options().open_path_as_is(true).open(directory).ok());
+        let repository = candidates.find_map(|directory| open_options().open_path_as_is(true).open(directory).ok());
         repository.map_or_else(Self::default, |repository| Self::of(&repository))
     }
 

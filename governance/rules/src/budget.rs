@@ -27,6 +27,9 @@ pub const DIMENSIONS: [&str; 10] = [
     SPEND,
 ];
 
+/// The changed files and the changed lines, each with the name of its budget.
+pub type Totals = [(&'static str, u64); 2];
+
 /// Lines added and removed, by path.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Usage(BTreeMap<String, u64>);
@@ -52,8 +55,7 @@ impl Usage {
         }
     }
 
-    /// The totals, by budget dimension.
-    pub fn totals(&self) -> [(&'static str, u64); 2] {
+    pub fn totals(&self) -> Totals {
         [(CHANGED_FILES, self.0.len() as u64), (DIFF_LINES, self.0.values().fold(0, |sum, n| sum.saturating_add(*n)))]
     }
 }

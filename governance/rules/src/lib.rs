@@ -1,19 +1,25 @@
 //! The rules of saf, as pure functions: no files, environment, processes or clock.
+//!
+//! [`check::check`] decides on every commit and push, and [`lease::decide`] on every request for a lease.
 
 pub mod autonomy;
+pub mod binding;
 pub mod budget;
 pub mod change;
+pub mod change_risk;
+pub mod check;
+pub mod code;
 pub mod contract;
 pub mod document;
 pub mod ids;
-pub mod judge;
 pub mod lease;
 pub mod path;
 pub mod pattern;
 pub mod policy;
-pub mod problem;
 pub mod quote;
+pub mod refs;
 pub mod review;
+pub mod reviewer_files;
 pub mod risk;
 pub mod schema;
 pub mod scope;
@@ -22,3 +28,4 @@ pub mod spending;
 pub mod task;
 pub mod time;
 pub mod trailer;
+pub mod violation;

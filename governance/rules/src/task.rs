@@ -6,6 +6,7 @@ use crate::lease::{Event, EventType, Lease, State};
 use crate::path::RepoPath;
 use crate::risk::Risk;
 use crate::time::Timestamp;
+use crate::trailer::Trailer;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Task {
@@ -27,6 +28,11 @@ impl Task {
 
     pub fn lease(&self) -> &Lease {
         &self.lease
+    }
+
+    /// What a commit that is made under the present lease names.
+    pub fn trailer(&self) -> Trailer {
+        Trailer { task: self.id().clone(), token: self.lease.fencing_token }
     }
 
     pub fn events(&self) -> &[Event] {

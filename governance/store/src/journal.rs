@@ -18,7 +18,7 @@ const TORN: &str = "\0\n";
 
 /// A commit, and the task that it belongs to.
 #[derive(Clone, Debug)]
-pub struct Noted {
+pub struct CommitOwner {
     pub id: Id,
     pub author_time: i64,
     pub owner: Option<Trailer>,
@@ -42,20 +42,20 @@ impl Gone {
 }
 
 impl Local {
-    pub fn note_owners(&self, commits: &[Noted]) -> Result<()> {
-        let lines = commits.iter().map(|Noted { id, author_time, owner }| {
+    pub fn note_owners(&self, commits: &[CommitOwner]) -> Result<()> {
+        let lines = commits.iter().map(|CommitOwner { id, author_time, owner }| {
             format!("{author_time} {id} {}\n", owner.as_ref().map(Trailer::to_string).unwrap_or_default())
         });
         self.append(OWNERS, &lines.collect::<String>())
     }
 
     /// Every noted commit, oldest note first.
-    pub fn noted_owners(&self) -> Result<Vec<Noted>> {
+    pub fn noted_owners(&self) -> Result<Vec<CommitOwner>> {
         let content = files::read(&self.shared.join(OWNERS))?.unwrap_or_default();
         let noted = whole_lines(&content).filter_map(|line| {
             let (time, rest) = line.split_once_str(" ")?;
             let (id, owner) = rest.split_once_str(" ")?;
-            Some(Noted {
+            Some(CommitOwner {
                 id: parse_id(id)?,
                 author_time: time.to_str().ok()?.parse().ok()?,
                 owner: Trailer::find(owner),
@@ -117,7 +117,7 @@ mod tests {
         let [torn, next] = ["1", "2"].map(|digit| parse_id(digit.repeat(40)).unwrap());
         std::fs::write(directory.path().join(OWNERS), format!("7 {torn} ")).unwrap();
         assert!(local.noted_owners().unwrap().is_empty());
-        local.note_owners(&[Noted { id: next, author_time: 8, owner: None }]).unwrap();
+        local.note_owners(&[CommitOwner { id: next, author_time: 8, owner: None }]).unwrap();
         assert_eq!(Vec::from_iter(local.noted_owners().unwrap().iter().map(|noted| noted.id)), [next]);
     }
 }

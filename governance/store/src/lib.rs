@@ -17,7 +17,7 @@ use saf_rules::time::Timestamp;
 
 pub use self::files::{if_present, lock, replace_executable_file, replace_file, replace_private_file};
 pub use self::guard::{GuardState, Meter};
-pub use self::journal::{Gone, Noted};
+pub use self::journal::{CommitOwner, Gone};
 pub use self::local::{Local, STATE_DIRECTORY, is_set_aside, set_aside};
 pub use self::permissions::{PrivateDrafts, create_directory, create_private_directory};
 pub use self::presence::{hold, is_held, open_private};
@@ -35,8 +35,6 @@ pub enum Error {
     LedgerInvalid { path: String, cause: String },
     #[error("the ledger has format version {0}, and this saf reads version 1; upgrade saf")]
     LedgerTooNew(u64),
-    #[error("`{name}` on remote `{remote}` {}", if *.gone { "is gone" } else { "no longer contains what this clone has seen" })]
-    LedgerRewritten { remote: String, name: String, gone: bool },
     #[error("remote `{remote}` did not take the update of `{name}`: {cause}")]
     LedgerDeclined { remote: String, name: String, cause: String },
     #[error("saf cannot tell which remote holds the ledger: {why}")]

@@ -4,9 +4,9 @@ use std::fs::File;
 use std::path::Path;
 
 use saf_repo::Repo;
+use saf_rules::binding::{Binding, clone_of};
 use saf_rules::document::Version1;
 use saf_rules::ids::TaskId;
-use saf_rules::judge::Binding;
 use saf_rules::time::Timestamp;
 use saf_rules::trailer::Trailer;
 use serde::{Deserialize, Serialize};
@@ -43,11 +43,11 @@ impl WorktreeState {
     }
 
     pub fn clone_id(&self) -> &str {
-        self.id.split('/').next().unwrap_or_default()
+        clone_of(&self.id)
     }
 
     pub fn shares_clone_with(&self, worktree_id: &str) -> bool {
-        worktree_id.split('/').next() == Some(self.clone_id())
+        clone_of(worktree_id) == self.clone_id()
     }
 
     pub fn has_worked_on(&self, task: &TaskId) -> bool {
@@ -108,7 +108,7 @@ impl Local {
             // A worktree whose state is unreadable may be the one.
             state.map_or(true, |state| state.is_some_and(|state| state.id == id))
         };
-        Ok(name != MAIN && !repo.worktree_git_dirs()?.iter().any(|git_dir| has_id(git_dir)))
+        Ok(name != MAIN && !repo.worktrees().git_dirs()?.iter().any(|git_dir| has_id(git_dir)))
     }
 
     /// Whether a linked worktree of this clone had this id, and none is known to have it now.

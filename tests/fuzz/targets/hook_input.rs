@@ -5,7 +5,7 @@
 use saf_git_hooks::protocol::lines;
 use saf_guard::adapters::{self, Agent, Phase};
 use saf_guard::verdict::{Decision, Verdict};
-use saf_rules::problem::Code;
+use saf_rules::code::Code;
 use serde_json::Value;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

@@ -13,7 +13,7 @@ use crate::shell;
 /// The fields in which a search names the files to look at.
 const FILTERS: [&str; 4] = ["glob", "glob_pattern", "include", "include_pattern"];
 /// One credential is enough to refuse a search.
-const MOST_NAMED: usize = 64;
+const MAX_NAMED: usize = 64;
 const LONGEST_PATH: usize = 4096;
 
 pub fn action(agent: Agent, tool: &str, input: &Value) -> Result<Action, Unreadable> {
@@ -112,7 +112,7 @@ fn searched(input: &Value, fields: &[&str]) -> Vec<PathBuf> {
     let filters = texts(input, &FILTERS).into_iter().flat_map(|list| list.split(' ')).flat_map(alternatives);
     let wanted = filters.filter(|filter| !filter.starts_with('!'));
     let examples = wanted.map(|filter| filter.replace("**/", "").trim_end_matches(['*', '.']).replace('*', "any"));
-    places.extend(examples.filter(|example| is_credential_path(example)).take(MOST_NAMED).map(PathBuf::from));
+    places.extend(examples.filter(|example| is_credential_path(example)).take(MAX_NAMED).map(PathBuf::from));
     places
 }
 

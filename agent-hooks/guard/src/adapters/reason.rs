@@ -1,6 +1,6 @@
 //! The text that goes with an answer.
 
-use saf_rules::problem::Code;
+use saf_rules::code::Code;
 
 use crate::verdict::{Decision, Verdict};
 

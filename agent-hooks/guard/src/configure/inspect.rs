@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use saf_rules::problem::{Code, Problem};
+use saf_report::Problem;
+use saf_rules::code::Code;
 use serde_json::Value;
 
 use super::command_line::calls_guard;

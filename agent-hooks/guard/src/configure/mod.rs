@@ -93,9 +93,9 @@ pub fn remove(cx: &Context, root: &Path, agent: Agent) -> Result<Option<Removal>
     let layout = Layout::of(agent);
     let mut file = JsonFile::open(root, layout.path)?;
     let name = file.real_path()?;
-    let tree = cx.repo.tree_of(cx.repo.head()?)?;
-    let is_tracked = cx.repo.is_tracked(name.as_bytes())?;
-    match cx.repo.file_at(tree, &name)? {
+    let tree = cx.repo().objects().tree_of(cx.repo().refs().head()?)?;
+    let is_tracked = cx.repo().index().is_tracked(name.as_bytes())?;
+    match cx.repo().objects().file_at(tree, &name)? {
         Some(committed) if !command_line::calls_guard(&String::from_utf8_lossy(&committed)) => {}
         None if !is_tracked => {}
         _ => return Ok(Some(Removal::Kept(layout.path))),

@@ -1,6 +1,6 @@
 //! Programs that copy, move and link.
 
-use saf_rules::problem::Code;
+use saf_rules::code::Code;
 
 use super::call::{Call, Options};
 use super::{Does, Program};

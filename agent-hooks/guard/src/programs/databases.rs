@@ -1,6 +1,6 @@
 //! Database clients, migration tools and volumes.
 
-use saf_rules::problem::Code;
+use saf_rules::code::Code;
 
 use super::call::Call;
 use super::rule::Rule;

@@ -1,6 +1,6 @@
 //! Ways to keep Git's hooks from running, other than writing to them.
 
-use saf_rules::problem::Code;
+use saf_rules::code::Code;
 
 use super::call::Call;
 use super::rule::{self, Rule};

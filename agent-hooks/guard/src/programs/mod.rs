@@ -34,7 +34,7 @@ mod tools;
 mod wrappers;
 
 use saf_rules::autonomy;
-use saf_rules::problem::Code;
+use saf_rules::code::Code;
 
 use self::call::Call;
 use self::rule::Rule;

@@ -1,6 +1,6 @@
 //! Programs that download and upload.
 
-use saf_rules::problem::Code;
+use saf_rules::code::Code;
 
 use super::call::{Call, Options};
 use super::{Does, Program};

@@ -10,7 +10,7 @@
 //! | `-x`, `--flag`, `--flag=value` | the option is anywhere among the arguments |
 //! | `!term` | no argument is that |
 
-use saf_rules::problem::Code;
+use saf_rules::code::Code;
 
 use super::call::Call;
 use crate::shell::text::listed;

@@ -1,6 +1,6 @@
 //! Finds the SQL statements that drop or empty data.
 
-use saf_rules::problem::Code;
+use saf_rules::code::Code;
 
 use crate::shell::Shell;
 use crate::shell::text::listed;

@@ -2,8 +2,8 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use saf_rules::code::Code;
 use saf_rules::policy::DIRECTORY;
-use saf_rules::problem::Code;
 use saf_rules::secrets::is_credential_path;
 
 use super::text::{GAPS, SOME, file_name, is_known, listed, unknown};

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use saf_rules::problem::Code;
+use saf_rules::code::Code;
 
 use super::syntax::Script;
 use super::text::{GAPS, is_known, unknown};

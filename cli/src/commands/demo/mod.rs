@@ -4,7 +4,7 @@ mod story;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use saf_engine::{Error, Result};
+use saf_engine::{CommandError, CommandResult};
 use serde_json::json;
 
 use self::stage::Stage;
@@ -18,12 +18,12 @@ pub struct Args {
     keep: Option<PathBuf>,
 }
 
-pub fn run(ui: &Ui, args: &Args) -> Result<ExitCode> {
+pub fn run(ui: &Ui, args: &Args) -> CommandResult<ExitCode> {
     let temporary = tempfile::tempdir()
-        .map_err(|error| Error::cannot_check(format!("cannot make a temporary directory: {error}")))?;
+        .map_err(|error| CommandError::cannot_check(format!("cannot make a temporary directory: {error}")))?;
     let root = args.keep.as_deref().unwrap_or(temporary.path());
     if root.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
-        return Err(Error::usage(format!("`{}` is not empty", root.display())));
+        return Err(CommandError::usage(format!("`{}` is not empty", root.display())));
     }
     let mut stage = Stage::new(ui, root)?;
     story::play(&mut stage)?;

@@ -4,8 +4,8 @@ mod view;
 use std::process::ExitCode;
 use std::rc::Rc;
 
-use saf_engine::tasks::{Amendment, Desk, NewTask, TaskView};
-use saf_engine::{Context, Result};
+use saf_engine::tasks::{Amendment, NewTask, TaskManager, TaskView};
+use saf_engine::{CommandResult, Context};
 use saf_git_hooks::install;
 use saf_rules::ids::TaskId;
 use saf_rules::task::Task;
@@ -18,16 +18,16 @@ use crate::ui::{Ui, describe, ok_with};
 /// Every clone reads a claimed contract, and holds several forms of it in memory.
 const MAX_CONTRACT_BYTES: u64 = 4 << 20;
 
-pub fn run(ui: &Ui, command: &Command) -> Result<ExitCode> {
+pub fn run(ui: &Ui, command: &Command) -> CommandResult<ExitCode> {
     let cx = Context::discover()?;
     let _progress = ui.progress("asking the remote");
-    let desk = || Desk::open(&cx);
+    let desk = || TaskManager::open(&cx);
     let (heading, task) = match command {
         Command::Claim(claim) => {
             let task = self::claim(&desk()?, claim)?;
             ui.warn(
                 "claimed, but nothing checks your commits",
-                &install::inspect(&cx.repo).unwrap_or_default().problems,
+                &install::inspect(cx.repo()).unwrap_or_default().problems,
             );
             ("Claimed", task)
         }
@@ -50,7 +50,7 @@ pub fn run(ui: &Ui, command: &Command) -> Result<ExitCode> {
     report(ui, heading, &task)
 }
 
-fn claim(desk: &Desk, args: &args::Claim) -> Result<Rc<Task>> {
+fn claim(desk: &TaskManager, args: &args::Claim) -> CommandResult<Rc<Task>> {
     let owner = args.owner.owner_id.as_deref();
     if let Some(file) = &args.contract {
         return desk.claim_contract(&input::read_json_up_to(file, MAX_CONTRACT_BYTES)?, owner);
@@ -62,14 +62,14 @@ fn claim(desk: &Desk, args: &args::Claim) -> Result<Rc<Task>> {
     )
 }
 
-fn let_go(ui: &Ui, (id, task): (TaskId, Option<Rc<Task>>)) -> Result<ExitCode> {
+fn let_go(ui: &Ui, (id, task): (TaskId, Option<Rc<Task>>)) -> CommandResult<ExitCode> {
     match task {
         Some(task) => report(ui, if task.lease().terminal { "Ended" } else { "Left" }, &task),
         None => ui.report(json!({"ok": true, "task_id": id}), [format!("Left {id}, which is not in the ledger")]),
     }
 }
 
-fn report(ui: &Ui, heading: &str, task: &Task) -> Result<ExitCode> {
+fn report(ui: &Ui, heading: &str, task: &Task) -> CommandResult<ExitCode> {
     let view = TaskView::from(task);
     ui.report(ok_with(&view), describe(heading, &view))
 }

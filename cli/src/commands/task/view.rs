@@ -4,14 +4,14 @@ use std::process::ExitCode;
 use std::rc::Rc;
 
 use saf_engine::tasks::{Snapshot, TaskView, snapshot};
-use saf_engine::{Context, Result};
+use saf_engine::{CommandResult, Context};
 use saf_rules::ids::TaskId;
 use saf_rules::task::Task;
 use serde_json::{Value, json};
 
 use crate::ui::{Ui, describe, ok_with, task_line};
 
-pub fn list(ui: &Ui, cx: &Context, all: bool, cached: bool, full: bool) -> Result<ExitCode> {
+pub fn list(ui: &Ui, cx: &Context, all: bool, cached: bool, full: bool) -> CommandResult<ExitCode> {
     let snapshot = read(ui, cx, cached)?;
     let listed = snapshot.tasks(all)?;
     let (tasks, lines) = rows(&listed, if all { "No tasks." } else { "No live tasks." });
@@ -19,12 +19,12 @@ pub fn list(ui: &Ui, cx: &Context, all: bool, cached: bool, full: bool) -> Resul
     ui.report(json!({"ok": true, "tasks": tasks, "cached": snapshot.is_cached}), lines)
 }
 
-pub fn swept(ui: &Ui, closed: &[Rc<Task>]) -> Result<ExitCode> {
+pub fn swept(ui: &Ui, closed: &[Rc<Task>]) -> CommandResult<ExitCode> {
     let (tasks, lines) = rows(closed, "No live task has been merged.");
     ui.report(json!({"ok": true, "tasks": tasks}), lines)
 }
 
-pub fn show(ui: &Ui, cx: &Context, id: Option<&TaskId>) -> Result<ExitCode> {
+pub fn show(ui: &Ui, cx: &Context, id: Option<&TaskId>) -> CommandResult<ExitCode> {
     let snapshot = read(ui, cx, false)?;
     let task = snapshot.task(id)?;
     let (view, contract) = (TaskView::from(&*task), &task.contract);
@@ -53,7 +53,7 @@ fn in_full(task: &Task) -> Value {
     value
 }
 
-fn read<'c>(ui: &Ui, cx: &'c Context, cached: bool) -> Result<Snapshot<'c>> {
+fn read<'c>(ui: &Ui, cx: &'c Context, cached: bool) -> CommandResult<Snapshot<'c>> {
     let snapshot = snapshot(cx, cached)?;
     for problem in snapshot.offline.iter().flat_map(|error| &error.problems) {
         let age = snapshot.confirmed_at.as_ref().map(|time| format!(" of {time}")).unwrap_or_default();

@@ -13,12 +13,12 @@ use self::args::{Command, Inspect, Recovery};
 use crate::input;
 use crate::ui::Ui;
 
-pub fn run(ui: &Ui, args: &Args) -> saf_engine::Result<ExitCode> {
+pub fn run(ui: &Ui, args: &Args) -> saf_engine::CommandResult<ExitCode> {
     let root = args.root.clone().unwrap_or_else(Workspace::default_root);
     let wait = Duration::from_secs(args.wait);
     let result = Workspace::open(&root, Options { wait, ..Options::default() }).and_then(|workspace| {
         if workspace.has_uncommitted_policy()? {
-            ui.note(saf_engine::Standing::UNCOMMITTED_POLICY);
+            ui.note(saf_engine::WorktreeStatus::UNCOMMITTED_POLICY);
         }
         let _progress = (!matches!(args.command, Command::Mcp { .. })).then(|| ui.progress("working"));
         perform(&workspace, &args.command, &root, wait)
@@ -32,8 +32,11 @@ pub fn run(ui: &Ui, args: &Args) -> saf_engine::Result<ExitCode> {
             if !ui.json {
                 text::print_output(ui, &fields)?;
             }
-            let error =
-                saf_engine::Error { kind: error.kind, problems: error.problems, note: text::whereabouts(&fields) };
+            let error = saf_engine::CommandError {
+                kind: error.kind,
+                problems: error.problems,
+                note: text::whereabouts(&fields),
+            };
             Ok(ui.fail_with("workspace", &error, &fields))
         }
     }

@@ -1,12 +1,12 @@
 //! The workspace's answers, for a person.
 
-use saf_engine::Result;
+use saf_engine::CommandResult;
 use saf_rules::quote::terminal;
 use serde_json::Value;
 
 use crate::ui::Ui;
 
-const MOST_LISTED: usize = 50;
+const MAX_LISTED: usize = 50;
 
 fn plain(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
@@ -16,7 +16,7 @@ fn items(value: &Value) -> impl Iterator<Item = &Value> {
     value.as_array().into_iter().flatten()
 }
 
-pub fn print(ui: &Ui, answer: &Value) -> Result<()> {
+pub fn print(ui: &Ui, answer: &Value) -> CommandResult<()> {
     print_output(ui, answer)?;
     let lines = if answer.get("stage").is_some() {
         transaction(answer)
@@ -35,7 +35,7 @@ pub fn print(ui: &Ui, answer: &Value) -> Result<()> {
 }
 
 /// A diff, and what a command or a validation printed.
-pub fn print_output(ui: &Ui, answer: &Value) -> Result<()> {
+pub fn print_output(ui: &Ui, answer: &Value) -> CommandResult<()> {
     let lines = |field: &str| answer[field].as_str().unwrap_or_default().lines();
     let keeping_tabs = |line: &str| Vec::from_iter(line.split('\t').map(terminal)).join("\t") + "\n";
     ui.print(&String::from_iter(lines("diff").chain(lines("stdout")).map(keeping_tabs)))?;
@@ -52,7 +52,7 @@ pub fn whereabouts(answer: &Value) -> Option<String> {
 /// What a rollback has taken away, and what it has left.
 fn aftermath(answer: &Value) -> Vec<String> {
     let listed = |field: &str| {
-        let mut paths = Vec::from_iter(items(&answer[field]).take(MOST_LISTED).map(plain));
+        let mut paths = Vec::from_iter(items(&answer[field]).take(MAX_LISTED).map(plain));
         let more = items(&answer[field]).count() - paths.len();
         paths.extend((more > 0).then(|| format!("and {more} more")));
         (!paths.is_empty()).then(|| paths.join(", "))
@@ -71,7 +71,7 @@ fn heading(transaction: &Value) -> String {
 
 fn transaction(answer: &Value) -> Vec<String> {
     let mut lines = vec![heading(answer)];
-    lines.extend(items(&answer["changes"]).take(MOST_LISTED).map(|change| {
+    lines.extend(items(&answer["changes"]).take(MAX_LISTED).map(|change| {
         format!(
             "  {:6}  {:6}  {}",
             plain(&change["operation"]),

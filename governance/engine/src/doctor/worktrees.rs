@@ -2,18 +2,19 @@
 
 use std::rc::Rc;
 
-use saf_rules::problem::{Code, Problem};
+use saf_report::Problem;
+use saf_rules::code::Code;
 use saf_rules::quote::shell;
 use saf_rules::task::Task;
 use saf_rules::trailer::Trailer;
 use saf_store::ledger::Ledger;
 
 use super::{REPAIR, set_aside_while_damaged};
-use crate::{Context, Result};
+use crate::{CommandResult, Context};
 
 /// Fails if the worktree's state is damaged, or is gone though it may have had a task.
-pub(super) fn check(cx: &Context, ledger: &Ledger) -> Result<()> {
-    cx.local.worktree()?;
+pub(super) fn check(cx: &Context, ledger: &Ledger) -> CommandResult<()> {
+    cx.local().worktree()?;
     match &lost_tasks(cx, ledger)?[..] {
         [] => Ok(()),
         tasks => {
@@ -24,21 +25,21 @@ pub(super) fn check(cx: &Context, ledger: &Ledger) -> Result<()> {
     }
 }
 
-pub(super) fn repair(cx: &Context, ledger: &Ledger, done: &mut Vec<String>) -> Result<()> {
+pub(super) fn repair(cx: &Context, ledger: &Ledger, done: &mut Vec<String>) -> CommandResult<()> {
     if check(cx, ledger).is_ok() {
         return Ok(());
     }
-    let _lock = cx.local.lock_worktree()?;
-    set_aside_while_damaged(cx, done, || cx.local.stored_worktree())?;
-    let has_backup = cx.local.stored_worktree()?.is_some();
-    let (mut state, lost) = (cx.local.worktree()?, lost_tasks(cx, ledger)?);
+    let _lock = cx.local().lock_worktree()?;
+    set_aside_while_damaged(cx, done, || cx.local().stored_worktree())?;
+    let has_backup = cx.local().stored_worktree()?.is_some();
+    let (mut state, lost) = (cx.local().worktree()?, lost_tasks(cx, ledger)?);
     let own = pick_own(cx, &lost)?;
     if let Some(task) = own {
         state.id = task.lease().worktree_id.to_string();
     }
-    cx.local.save_worktree(&state)?;
-    let state = cx.worktree_under(ledger)?;
-    cx.local.save_worktree(&state)?;
+    cx.local().save_worktree(&state)?;
+    let state = crate::binding::worktree_state(cx, ledger)?;
+    cx.local().save_worktree(&state)?;
 
     let top = cx.work_dir()?.display();
     done.push(match &state.binding {
@@ -54,12 +55,12 @@ pub(super) fn repair(cx: &Context, ledger: &Ledger, done: &mut Vec<String>) -> R
 }
 
 /// If a linked worktree's id is lost, the tasks that it may hold. The main worktree's id follows from the clone's.
-fn lost_tasks(cx: &Context, ledger: &Ledger) -> Result<Vec<Rc<Task>>> {
-    let local = &cx.local;
+fn lost_tasks(cx: &Context, ledger: &Ledger) -> CommandResult<Vec<Rc<Task>>> {
+    let local = cx.local();
     if local.is_main_worktree() || !local.has_run_a_task_command() || local.stored_worktree()?.is_some() {
         return Ok(Vec::new());
     }
-    let made_at = cx.repo.git_dir().join("commondir").metadata().and_then(|file| file.modified()).ok();
+    let made_at = cx.repo().git_dir().join("commondir").metadata().and_then(|file| file.modified()).ok();
     let made_at = made_at.and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok()).unwrap_or_default();
     let mut lost = Vec::new();
     for task in ledger.open_tasks(|_| true)? {
@@ -74,9 +75,9 @@ fn lost_tasks(cx: &Context, ledger: &Ledger) -> Result<Vec<Rc<Task>>> {
 
 /// The one of `lost` that is this worktree's: the one that its last commit names, or the only one if no other
 /// worktree could be its holder.
-fn pick_own<'t>(cx: &Context, lost: &'t [Rc<Task>]) -> Result<Option<&'t Rc<Task>>> {
-    let head = cx.repo.head()?.map(|id| cx.repo.commit(id)).transpose()?;
+fn pick_own<'t>(cx: &Context, lost: &'t [Rc<Task>]) -> CommandResult<Option<&'t Rc<Task>>> {
+    let head = cx.repo().refs().head()?.map(|id| cx.repo().objects().commit(id)).transpose()?;
     let named = head.and_then(|commit| Trailer::find(&commit.message)).map(|trailer| trailer.task);
-    let only = lost.first().filter(|_| lost.len() == 1 && cx.local.worktrees_without_state() == 1);
+    let only = lost.first().filter(|_| lost.len() == 1 && cx.local().worktrees_without_state() == 1);
     Ok(lost.iter().find(|task| Some(task.id()) == named.as_ref()).or(only))
 }

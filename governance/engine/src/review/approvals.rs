@@ -4,19 +4,20 @@ use std::collections::HashSet;
 use std::rc::Rc;
 
 use saf_repo::{Commit, Id};
+use saf_report::Problem;
+use saf_rules::code::Code;
 use saf_rules::document::{self, Version1};
 use saf_rules::ids::TaskId;
-use saf_rules::problem::{Code, Problem};
 use saf_rules::review::{ALLOWED_SIGNERS, Approval, Record, Subject, Target, principals_of};
 use saf_rules::secrets::redact;
 use saf_store::ledger::{Ledger, Mark, SignedApproval};
 use serde::Serialize;
 use serde_json::json;
 
-use super::proposal::{holders, task_keys};
+use super::proposal::{Proposal, holders, task_keys};
 use super::ssh;
-use crate::judge::Judge;
-use crate::{Context, Error, Result};
+use crate::facts::Gatherer;
+use crate::{CommandError, CommandResult, Context, Error, Result};
 
 /// The approvals that hold, and why the others do not.
 #[derive(Default)]
@@ -84,7 +85,7 @@ fn check_signature(
 ) -> Result<Option<String>> {
     let Some(signature) = signature else { return Ok(Some("it is not signed".to_owned())) };
     let (reviewer, signed) =
-        (approval.reviewer_identity.as_str(), document::stored_form(approval).map_err(Error::cannot_check)?);
+        (approval.reviewer_identity.as_str(), document::stored_form(approval).map_err(Error::new)?);
     if !ssh::verify(signers, reviewer, signed.as_bytes(), signature)? {
         return Ok(Some(format!(
             "it was edited, or is not signed by a key that the protected branch's `{ALLOWED_SIGNERS}` lists for {reviewer}"
@@ -95,41 +96,38 @@ fn check_signature(
     Ok(names.into_iter().filter(|name| *name != reviewer).find_map(|name| subject.conflict_of(name)))
 }
 
-impl Context {
-    /// The reviewers that `commit` names.
-    pub(crate) fn allowed_signers(&self, commit: Option<Id>) -> Result<String> {
-        let content = self.repo.file_at(self.repo.tree_of(commit)?, ALLOWED_SIGNERS)?.unwrap_or_default();
-        Ok(String::from_utf8_lossy(saf_canon::strip_bom(&content)).replace('\r', ""))
-    }
-
-    pub(super) fn mark(&self) -> Mark {
-        Mark { version: Version1, by: redact(&self.actor().unwrap_or_default()), at: saf_store::now() }
-    }
+/// The reviewers that `commit` names.
+pub(crate) fn allowed_signers(cx: &Context, commit: Option<Id>) -> Result<String> {
+    let content =
+        cx.repo().objects().file_at(cx.repo().objects().tree_of(commit)?, ALLOWED_SIGNERS)?.unwrap_or_default();
+    Ok(String::from_utf8_lossy(saf_canon::strip_bom(&content)).replace('\r', ""))
 }
 
-impl Judge<'_> {
-    /// The protected branch's reviewers, or where there is no such branch those of `base`.
-    pub(super) fn signers(&self, base: Option<Id>) -> Result<String> {
-        self.cx.allowed_signers(self.protected.as_ref().map(|protected| protected.tip).or(base))
-    }
+pub(super) fn mark(cx: &Context) -> Mark {
+    Mark { version: Version1, by: redact(&cx.actor().unwrap_or_default()), at: saf_store::now() }
+}
 
-    /// Weighs the approvals of each of `commits` as a head that would enter `base`.
-    pub(crate) fn cover(&self, base: Option<Id>, commits: &[Rc<Commit>]) -> Result<Cover> {
-        let (signers, mut all) = (self.signers(base)?, Cover::default());
-        for head in commits.iter().rev() {
-            if !all.commits.contains(&head.id) && !self.ledger.approvals(Some(&head.id.to_string()))?.is_empty() {
-                let proposal = self.proposal(base, head.id)?;
-                let cover = Cover::of(&self.ledger, &signers, &proposal.subject)?;
-                if cover.approvals.is_empty() {
-                    all.objections.extend(cover.objections);
-                } else {
-                    all.commits.extend(proposal.commits.iter().map(|commit| commit.id));
-                    all.approvals.extend(cover.approvals);
-                }
+/// The protected branch's reviewers, or where there is no such branch those of `base`.
+pub(super) fn signers(gatherer: &Gatherer, base: Option<Id>) -> Result<String> {
+    allowed_signers(gatherer.cx(), gatherer.commits().protected_tip().or(base))
+}
+
+/// Weighs the approvals of each of `commits` as a head that would enter `base`.
+pub(crate) fn approvals_among(gatherer: &Gatherer, base: Option<Id>, commits: &[Rc<Commit>]) -> Result<Cover> {
+    let (signers, mut all) = (signers(gatherer, base)?, Cover::default());
+    for head in commits.iter().rev() {
+        if !all.commits.contains(&head.id) && !gatherer.ledger().approvals(Some(&head.id.to_string()))?.is_empty() {
+            let proposal = Proposal::of(gatherer, base, head.id)?;
+            let cover = Cover::of(gatherer.ledger(), &signers, &proposal.subject)?;
+            if cover.approvals.is_empty() {
+                all.objections.extend(cover.objections);
+            } else {
+                all.commits.extend(proposal.commits.iter().map(|commit| commit.id));
+                all.approvals.extend(cover.approvals);
             }
         }
-        Ok(all)
     }
+    Ok(all)
 }
 
 /// A stored approval. Whether it holds for a change is decided when it is used.
@@ -154,20 +152,20 @@ pub(super) fn views(ledger: &Ledger) -> Result<Vec<ApprovalView>> {
     Ok(views)
 }
 
-pub fn list_approvals(cx: &Context) -> Result<Vec<ApprovalView>> {
-    views(&cx.authority(&cx.current_policy()?).peek()?)
+pub fn list_approvals(cx: &Context) -> CommandResult<Vec<ApprovalView>> {
+    Ok(views(&cx.ledger_remote(&crate::protected::current_policy(cx)?).peek()?)?)
 }
 
 /// Anyone who may write the ledger may revoke, since that grants nothing.
-pub fn revoke(cx: &Context, id: &str) -> Result<ApprovalView> {
-    let (view, _) = cx.authority(&cx.current_policy()?).update(|ledger| {
+pub fn revoke(cx: &Context, id: &str) -> CommandResult<ApprovalView> {
+    let (view, _) = cx.ledger_remote(&crate::protected::current_policy(cx)?).update(|ledger| {
         let unknown = || Problem::new(Code::NotFound, format!("there is no approval `{id}`")).fix("saf approval list");
         let found = views(ledger)?.into_iter().find(|view| view.record.approval_id.as_str().eq_ignore_ascii_case(id));
         let mut view = found.ok_or_else(unknown)?;
         if view.revocation.is_none() {
-            ledger.revoke(&view.record, view.revocation.insert(cx.mark()))?;
+            ledger.revoke(&view.record, view.revocation.insert(mark(cx)))?;
         }
-        Ok::<_, Error>(view)
+        Ok::<_, CommandError>(view)
     })?;
     cx.audit("revoke", json!({"task_id": view.record.task_id, "approval_id": view.record.approval_id}))?;
     Ok(view)

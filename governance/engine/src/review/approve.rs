@@ -2,30 +2,32 @@
 
 use std::path::Path;
 
+use saf_report::Problem;
 use saf_rules::change::Change;
+use saf_rules::code::Code;
 use saf_rules::document;
 use saf_rules::ids::TaskId;
-use saf_rules::problem::{Code, Problem, without_tokens};
 use saf_rules::review::{
     ALLOWED_SIGNERS, APPROVAL_SECONDS, Approval, ApprovalKind, Reviewer, Subject, is_same_person, principals_of,
 };
 use saf_rules::risk::Risk;
+use saf_rules::secrets::without_tokens;
 use saf_rules::time::Ttl;
-use saf_store::ledger::Authority;
+use saf_store::ledger::LedgerRemote;
 use serde::Serialize;
 use serde_json::json;
 
 use super::Review;
 use super::approvals::Cover;
 use super::ssh::Key;
-use crate::{Context, Error, Result};
+use crate::{CommandError, CommandResult, Context};
 
 /// How a reviewer signs.
 pub struct Signing<'a> {
     pub key: Option<&'a Path>,
     pub ttl: Option<Ttl>,
     /// Asks the person, once nothing else stands in the way.
-    pub confirm: &'a dyn Fn() -> Result<()>,
+    pub confirm: &'a dyn Fn() -> CommandResult<()>,
 }
 
 /// What a reviewer sees before signing.
@@ -71,16 +73,16 @@ impl Review<'_> {
         }
     }
 
-    pub fn approve(&self, signing: &Signing) -> Result<Approval> {
+    pub fn approve(&self, signing: &Signing) -> CommandResult<Approval> {
         self.require_ledger()?;
         if self.proposal.commits.is_empty() {
             return Err(invalid(["the base already has this head, so there is nothing to approve".to_owned()]));
         }
-        sign(self.judge.cx, &self.authority, &self.signers()?, &self.proposal.subject, signing)
+        sign(self.gatherer.cx(), &self.ledger_remote, &self.signers()?, &self.proposal.subject, signing)
     }
 
     /// The signed approvals that hold for exactly this head.
-    pub fn check_approvals(&self) -> Result<ApprovalCheck> {
+    pub fn check_approvals(&self) -> CommandResult<ApprovalCheck> {
         self.require_ledger()?;
         let (Cover { approvals, objections, .. }, head_sha) = (self.signed_cover()?, self.proposal.subject.sha.clone());
         let mut problems = Vec::new();
@@ -89,7 +91,7 @@ impl Review<'_> {
             problems.extend(invalid(objections).problems);
         }
         Ok(ApprovalCheck {
-            required: !self.needing_approval()?.is_empty(),
+            required: self.needing_approval()? > 0,
             risk: self.proposal.risk,
             head_sha,
             approvals,
@@ -98,11 +100,13 @@ impl Review<'_> {
     }
 
     /// Only someone who could approve is given the command.
-    fn missing_approval(&self) -> Result<Problem> {
+    fn missing_approval(&self) -> CommandResult<Problem> {
         let subject = &self.proposal.subject;
         let mut message = format!("no approval holds for commit {:.12}", subject.sha);
-        message.extend(self.judge.void_approval(Some(self.base), self.head)?.map(|approval| format!("; {approval}")));
-        let user = self.judge.cx.actor().unwrap_or_default();
+        message.extend(
+            super::void_approval(&self.gatherer, Some(self.base), self.head)?.map(|approval| format!("; {approval}")),
+        );
+        let user = self.gatherer.cx().actor().unwrap_or_default();
         let is_listed = self.signers()?.split([' ', '\t', '\n', ',', '"']).any(|name| is_same_person(name, &user));
         Ok(if is_listed && !user.is_empty() && subject.conflict_of(&user).is_none() {
             Problem::new(Code::ApprovalRequired, message).fix(format!("saf approve {:.12}", subject.sha))
@@ -112,18 +116,18 @@ impl Review<'_> {
     }
 }
 
-pub(super) fn invalid(faults: impl IntoIterator<Item = String>) -> Error {
-    Error::refused(faults.into_iter().map(|fault| Problem::new(Code::ApprovalInvalid, fault)))
+pub(super) fn invalid(faults: impl IntoIterator<Item = String>) -> CommandError {
+    CommandError::refused(faults.into_iter().map(|fault| Problem::new(Code::ApprovalInvalid, fault)))
 }
 
 /// Signs an approval of `subject` and stores it, if it would hold.
 pub(super) fn sign(
     cx: &Context,
-    authority: &Authority,
+    ledger_remote: &LedgerRemote,
     signers: &str,
     subject: &Subject,
     signing: &Signing,
-) -> Result<Approval> {
+) -> CommandResult<Approval> {
     let (key, user) = (Key::find(cx, signing.key)?, cx.actor().unwrap_or_default());
     let names = principals_of(signers, &key.public()?);
     if let Some(conflict) = names.iter().chain([&user.as_str()]).find_map(|name| subject.conflict_of(name)) {
@@ -131,7 +135,7 @@ pub(super) fn sign(
     }
     // A key may also be listed by a pattern or through its certificate, and then the user says who they are.
     let identity = names.iter().find(|name| is_same_person(name, &user)).or(names.first()).map_or(&*user, |name| name);
-    if !saf_rules::judge::names_reviewer(signers.as_bytes()) {
+    if !saf_rules::reviewer_files::names_reviewer(signers.as_bytes()) {
         return Err(invalid([format!("the protected branch names no reviewer in `{ALLOWED_SIGNERS}`")]));
     }
     (signing.confirm)()?;
@@ -147,14 +151,15 @@ pub(super) fn sign(
         issued_at,
     };
     let approval = subject.approval_by(&reviewer).map_err(invalid)?;
-    let record = document::stored_form(&approval).map_err(Error::cannot_check)?.into_bytes();
+    let record = document::stored_form(&approval).map_err(CommandError::cannot_check)?.into_bytes();
     let signature = key.sign(&record)?;
     if !super::ssh::verify(signers, identity, &record, &signature)? {
         return Err(invalid([format!(
             "the protected branch's `{ALLOWED_SIGNERS}` does not list this key for {identity}"
         )]));
     }
-    authority.update(|ledger| ledger.add_approval(&approval, &signature))?;
+    ledger_remote.update(|ledger| ledger.add_approval(&approval, &signature).map_err(CommandError::from))?;
     let details = json!({"task_id": approval.task_id, "approval_id": approval_id, "commit": approval.subject_sha});
-    cx.audit("approve", details).map(|()| approval)
+    cx.audit("approve", details)?;
+    Ok(approval)
 }

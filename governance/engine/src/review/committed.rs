@@ -13,17 +13,19 @@ use crate::{Error, Result};
 impl Review<'_> {
     /// The top of the work tree, if it has the head checked out. Its files are checked beside the head's.
     fn checkout(&self) -> Result<Option<&Path>> {
-        let repo = &self.judge.cx.repo;
-        Ok(if repo.head()? == Some(self.head) { repo.work_dir() } else { None })
+        let repo = self.gatherer.cx().repo();
+        Ok(if repo.refs().head()? == Some(self.head) { repo.work_dir() } else { None })
     }
 
     /// The files in `.safrs/NAME/`, each with its path.
     pub(super) fn committed(&self, name: &str) -> Result<Vec<(String, Vec<u8>)>> {
-        let (repo, directory) = (&self.judge.cx.repo, format!("{DIRECTORY}/{name}"));
+        let (repo, directory) = (self.gatherer.cx().repo(), format!("{DIRECTORY}/{name}"));
         let mut files = Vec::new();
-        if let Some(tree) = repo.entry_at(repo.commit(self.head)?.tree, &directory)?.filter(|entry| entry.is_tree()) {
-            for entry in repo.tree_entries(tree.id)?.iter().filter(|entry| entry.is_blob()) {
-                files.push((format!("{directory}/{}", entry.name), repo.blob(entry.id)?));
+        if let Some(tree) =
+            repo.objects().entry_at(repo.objects().commit(self.head)?.tree, &directory)?.filter(|entry| entry.is_tree())
+        {
+            for entry in repo.objects().tree_entries(tree.id)?.iter().filter(|entry| entry.is_blob()) {
+                files.push((format!("{directory}/{}", entry.name), repo.objects().blob(entry.id)?));
             }
         }
         let listed = self.checkout()?.and_then(|top| top.join(&directory).read_dir().ok());
@@ -43,8 +45,8 @@ impl Review<'_> {
     }
 
     pub(super) fn attestation_of(&self, commit: Option<saf_repo::Id>) -> Result<Option<Vec<u8>>> {
-        let repo = &self.judge.cx.repo;
-        Ok(repo.file_at(repo.tree_of(commit)?, Attestation::PATH)?)
+        let repo = self.gatherer.cx().repo();
+        Ok(repo.objects().file_at(repo.objects().tree_of(commit)?, Attestation::PATH)?)
     }
 
     /// The attestation that the base will have after the merge, and one that is not committed yet.
@@ -63,6 +65,6 @@ impl Review<'_> {
 fn read_file(path: &Path) -> Result<Option<Vec<u8>>> {
     match path.symlink_metadata().and_then(|found| found.is_file().then(|| std::fs::read(path)).transpose()) {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
-        read => read.map_err(|error| Error::cannot_check(format!("cannot read `{}`: {error}", path.display()))),
+        read => read.map_err(|error| Error::new(format!("cannot read `{}`: {error}", path.display()))),
     }
 }

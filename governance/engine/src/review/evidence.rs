@@ -4,15 +4,16 @@ use std::collections::{BTreeMap, HashMap};
 use std::time::Instant;
 
 use saf_repo::parse_id;
+use saf_report::Problem;
 use saf_rules::change::diff_digest;
-use saf_rules::problem::{Code, Problem};
+use saf_rules::code::Code;
 use saf_rules::review::{Gate, GateResult, Manifest, Record, Verdict};
 use saf_rules::secrets::redact_value;
 use saf_store::audit::AGENT_ACTION;
 use serde_json::{Value, json};
 
 use super::{AskHost, Review};
-use crate::{Error, Result};
+use crate::{CommandError, CommandResult};
 
 /// The kinds of audit entry by which a person stepped in.
 const INTERVENTIONS: [&str; 5] = ["override_used", "reclaim", "budget_trip", "budget_reset", "join"];
@@ -36,14 +37,14 @@ pub struct Sealed {
 
 impl Review<'_> {
     /// The newest manifest of the head, if it verifies.
-    pub(super) fn latest_manifest(&self) -> Result<Option<Manifest>> {
-        let newest = self.judge.ledger.manifests(Some(&self.proposal.subject.sha))?.pop();
+    pub(super) fn latest_manifest(&self) -> CommandResult<Option<Manifest>> {
+        let newest = self.gatherer.ledger().manifests(Some(&self.proposal.subject.sha))?.pop();
         Ok(newest.and_then(|content| Manifest::from_bytes(&content).ok()))
     }
 
     /// While `resealing`, the ledger's manifest is about to be replaced, and is not looked at.
-    pub(super) fn evidence_gate(&self, resealing: bool) -> Result<GateResult> {
-        let newest = self.judge.ledger.manifests(Some(&self.proposal.subject.sha))?.pop().filter(|_| !resealing);
+    pub(super) fn evidence_gate(&self, resealing: bool) -> CommandResult<GateResult> {
+        let newest = self.gatherer.ledger().manifests(Some(&self.proposal.subject.sha))?.pop().filter(|_| !resealing);
         let in_ledger = newest.map(|content| ("the ledger's manifest".to_owned(), content));
         let files = self.committed("evidence")?.into_iter().filter(|(path, _)| path.ends_with(".json"));
         let (manifests, mut errors) = (Vec::from_iter(in_ledger.into_iter().chain(files)), Vec::new());
@@ -60,15 +61,15 @@ impl Review<'_> {
     }
 
     /// Where a manifest of this head disagrees with the real diff or the ledger.
-    pub(super) fn disagreements(&self, manifest: &Manifest) -> Result<Vec<String>> {
-        let (repo, proposal) = (&self.judge.cx.repo, &self.proposal);
-        let task = self.judge.ledger.task(&manifest.task_id)?;
+    pub(super) fn disagreements(&self, manifest: &Manifest) -> CommandResult<Vec<String>> {
+        let (repo, proposal) = (self.gatherer.cx().repo(), &self.proposal);
+        let task = self.gatherer.ledger().task(&manifest.task_id)?;
         let mut faults = manifest.check_against(task.as_deref());
         // The base may since have taken in the first commits of the change.
-        let real = match (repo.present(parse_id(manifest.base_sha.as_str()))?.pop(), proposal.merge_base) {
-            (Some(sealed), Some(now)) if sealed != now && repo.is_ancestor(sealed, now)? => {
-                diff_digest(&repo.diff_trees(repo.commit(sealed)?.tree, repo.commit(self.head)?.tree)?)
-            }
+        let real = match (repo.objects().peel_all(parse_id(manifest.base_sha.as_str()))?.pop(), proposal.merge_base) {
+            (Some(sealed), Some(now)) if sealed != now && repo.history().is_ancestor(sealed, now)? => diff_digest(
+                &repo.diff_trees(repo.objects().commit(sealed)?.tree, repo.objects().commit(self.head)?.tree)?,
+            ),
             _ => proposal.diff_digest.clone(),
         };
         if manifest.diff_digest.as_str() != real {
@@ -84,7 +85,7 @@ impl Review<'_> {
     }
 
     /// Runs the gates and stores the manifest, whatever they say.
-    pub fn seal(&self, ask_host: AskHost, run: Option<&RunFacts>) -> Result<Sealed> {
+    pub fn seal(&self, ask_host: AskHost, run: Option<&RunFacts>) -> CommandResult<Sealed> {
         self.require_ledger()?;
         let (mut gates, mut verdicts, mut approvals) = (Vec::new(), Vec::new(), Vec::new());
         for gate in Gate::ALL {
@@ -112,33 +113,34 @@ impl Review<'_> {
         for (name, field) in run.and_then(|run| run.fields.as_object()).into_iter().flatten() {
             draft[name] = field.clone();
         }
-        let invalid =
-            |faults: Vec<String>| Error::refused(faults.iter().map(|fault| Problem::new(Code::EvidenceInvalid, fault)));
+        let invalid = |faults: Vec<String>| {
+            CommandError::refused(faults.iter().map(|fault| Problem::new(Code::EvidenceInvalid, fault)))
+        };
         let manifest = Manifest::seal_value(redact_value(&draft)).map_err(invalid)?;
         if let Some(manifest) = previous.filter(|previous| previous.says_the_same_as(&manifest)) {
             return Ok(Sealed { manifest, is_new: false, gates });
         }
         if run.is_none_or(|run| run.is_whole_change) {
-            self.authority.update(|ledger| ledger.add_manifest(&manifest))?;
+            self.ledger_remote.update(|ledger| ledger.add_manifest(&manifest).map_err(CommandError::from))?;
         }
         let details = json!({"task_id": manifest.task_id, "commit": manifest.head_sha, "manifest_digest": manifest.manifest_digest});
-        self.judge.cx.audit("seal", details)?;
+        self.gatherer.cx().audit("seal", details)?;
         Ok(Sealed { manifest, is_new: true, gates })
     }
 
-    fn draft(&self, previous: Option<&Manifest>) -> Result<Value> {
+    fn draft(&self, previous: Option<&Manifest>) -> CommandResult<Value> {
         let (proposal, task) = (&self.proposal, self.proposal.tasks.first());
         let (subject, events) = (&proposal.subject, task.map_or(&[][..], |task| task.events()));
         let name =
             format!("{}-{:.12}", subject.task_id.as_str().trim_start_matches("TASK-"), subject.sha.to_uppercase());
         let mut usage = BTreeMap::new();
         if let Some(task) = task {
-            usage = self.judge.budget_at(task, &[self.head])?.used;
+            usage = crate::budget::budget_at(&self.gatherer, task, &[self.head])?.used;
             usage.retain(|_, used| *used > 0);
         }
         let mut draft = json!({
             "schema_version": 1,
-            "manifest_id": format!("EVD-{name}-{}", self.judge.ledger.manifests(Some(&subject.sha))?.len() + 1),
+            "manifest_id": format!("EVD-{name}-{}", self.gatherer.ledger().manifests(Some(&subject.sha))?.len() + 1),
             "task_id": subject.task_id,
             "run_id": previous.map_or_else(|| format!("RUN-{name}"), |previous| previous.run_id.to_string()),
             "attempt_ids": previous.map_or(json!([1]), |previous| json!(previous.attempt_ids)),
@@ -165,10 +167,10 @@ impl Review<'_> {
     }
 
     /// What this clone's audit log has of the change's tasks, by the manifest's field.
-    fn logged_events(&self) -> Result<[(&'static str, Vec<Value>); 3]> {
-        let log = self.judge.cx.local.audit_log()?;
+    fn logged_events(&self) -> CommandResult<[(&'static str, Vec<Value>); 3]> {
+        let log = self.gatherer.cx().local().audit_log()?;
         if !log.faults.is_empty() {
-            return Err(Error::unable(
+            return Err(CommandError::unable(
                 log.faults.iter().map(|fault| Problem::new(Code::AuditBroken, fault).fix("saf doctor --repair")),
             ));
         }

@@ -3,7 +3,7 @@
 use saf_rules::path::RepoPath;
 use saf_rules::review::{Reviewer, Subject};
 
-use crate::Result;
+use crate::CommandResult;
 
 /// A change that no signed approval covers.
 pub struct ReviewNeed<'a> {
@@ -23,4 +23,4 @@ pub struct HostReviews {
 }
 
 /// Asks the host. It answers with no reviews where there is no pull request.
-pub type AskHost<'a> = &'a dyn Fn(&ReviewNeed) -> Result<HostReviews>;
+pub type AskHost<'a> = &'a dyn Fn(&ReviewNeed) -> CommandResult<HostReviews>;

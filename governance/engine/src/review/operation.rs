@@ -1,28 +1,29 @@
 //! R3 operations: sealed, approved, and checked just before a person's own tooling runs them.
 
 use saf_repo::parse_id;
-use saf_rules::problem::{Code, Problem};
+use saf_report::Problem;
+use saf_rules::code::Code;
 use saf_rules::review::{APPROVAL_SECONDS, Approval, Operation, Record, Subject};
-use saf_store::ledger::{Authority, Ledger};
+use saf_store::ledger::Ledger;
 use serde_json::{Value, json};
 
 use super::Signing;
 use super::approvals::Cover;
 use super::approve::{self, sign};
-use super::proposal::{holders, task_keys};
-use crate::judge::{Judge, Vantage};
-use crate::{Context, Error, Result};
+use super::proposal::{Proposal, holders, task_keys};
+use crate::facts::Gatherer;
+use crate::{CommandError, CommandResult, Context};
 
-fn invalid(faults: impl IntoIterator<Item = String>) -> Error {
-    Error::refused(faults.into_iter().map(|fault| Problem::new(Code::OperationInvalid, fault)))
+fn invalid(faults: impl IntoIterator<Item = String>) -> CommandError {
+    CommandError::refused(faults.into_iter().map(|fault| Problem::new(Code::OperationInvalid, fault)))
 }
 
 /// Seals `request`. By default it is for `HEAD` and this worktree's task, and lasts a day.
-pub fn prepare_operation(cx: &Context, request: &Value) -> Result<Operation> {
-    let (judge, now, random) = (Judge::offline(cx)?, saf_store::now(), saf_store::random_hex());
+pub fn prepare_operation(cx: &Context, request: &Value) -> CommandResult<Operation> {
+    let (gatherer, now, random) = (Gatherer::offline(cx)?, saf_store::now(), saf_store::random_hex());
     let task = match request["task_id"].as_str().and_then(|id| id.parse().ok()) {
-        Some(id) => judge.ledger.task(&id)?,
-        None => judge.bound_task()?,
+        Some(id) => gatherer.ledger().task(&id)?,
+        None => gatherer.bound_task()?,
     };
     let (task_id, contract_digest) = task_keys(task.as_ref());
     let operation_id = format!("OP-{}-{:.8}", now.compact_date(), random.to_uppercase());
@@ -31,26 +32,26 @@ pub fn prepare_operation(cx: &Context, request: &Value) -> Result<Operation> {
         "operation_id": operation_id,
         "task_id": task_id,
         "contract_digest": contract_digest,
-        "subject_sha": cx.repo.head()?.map(|head| head.to_string()),
+        "subject_sha": cx.repo().refs().head()?.map(|head| head.to_string()),
         "expires_at": now.plus(APPROVAL_SECONDS),
         "requested_at": now,
     });
     Operation::prepare(request, &defaults).map_err(invalid)
 }
 
-pub fn approve_operation(cx: &Context, sealed: &Value, signing: &Signing) -> Result<Approval> {
+pub fn approve_operation(cx: &Context, sealed: &Value, signing: &Signing) -> CommandResult<Approval> {
     let operation = Operation::read(sealed).map_err(invalid)?;
-    let authority = cx.authority(&cx.current_policy()?);
-    let (subject, signers) = examine(cx, &authority, authority.peek()?, &operation)?;
-    sign(cx, &authority, &signers, &subject, signing)
+    let ledger_remote = cx.ledger_remote(&crate::protected::current_policy(cx)?);
+    let (subject, signers) = examine(cx, ledger_remote.peek()?, &operation)?;
+    sign(cx, &ledger_remote, &signers, &subject, signing)
 }
 
 /// Checks the operation and its approval, and uses up its idempotency key. Of two who race, one gets it.
-pub fn use_operation(cx: &Context, sealed: &Value) -> Result<(Operation, Approval)> {
+pub fn use_operation(cx: &Context, sealed: &Value) -> CommandResult<(Operation, Approval)> {
     let operation = Operation::read(sealed).map_err(invalid)?;
-    let authority = cx.authority(&cx.current_policy()?);
-    let used = authority.update(|ledger| {
-        let (mut subject, signers) = examine(cx, &authority, ledger.clone(), &operation)?;
+    let ledger_remote = cx.ledger_remote(&crate::protected::current_policy(cx)?);
+    let used = ledger_remote.update(|ledger| {
+        let (mut subject, signers) = examine(cx, ledger.clone(), &operation)?;
         if ledger.live_tasks(&saf_store::now(), |task| task.is(&subject.task_id))?.is_empty() {
             // With no live lease to say whose operation it is, it is theirs who runs it.
             subject.participants.extend(cx.actor().into_iter().chain(cx.committer_email()));
@@ -59,23 +60,19 @@ pub fn use_operation(cx: &Context, sealed: &Value) -> Result<(Operation, Approva
         let Some(approval) = approvals.pop() else {
             let missing =
                 Problem::new(Code::ApprovalRequired, format!("no approval holds for {}", operation.operation_id));
-            return Err(Error::refused([missing].into_iter().chain(approve::invalid(objections).problems)));
+            return Err(CommandError::refused([missing].into_iter().chain(approve::invalid(objections).problems)));
         };
-        ledger.use_key(operation.idempotency_key.as_str(), &cx.mark())?;
+        ledger.use_key(operation.idempotency_key.as_str(), &super::approvals::mark(cx))?;
         Ok(approval)
     });
     let (approval, _) = used.inspect_err(|error| cx.audit_refusal("operation", error))?;
     let details = json!({"task_id": operation.task_id, "operation_id": operation.operation_id, "approval_id": approval.approval_id});
-    cx.audit("operation", details).map(|()| (operation, approval))
+    cx.audit("operation", details)?;
+    Ok((operation, approval))
 }
 
 /// What an approval of `operation` must be bound to, and the reviewers who may give it.
-fn examine<'c>(
-    cx: &'c Context,
-    authority: &Authority,
-    ledger: Ledger<'c>,
-    operation: &Operation,
-) -> Result<(Subject, String)> {
+fn examine<'c>(cx: &'c Context, ledger: Ledger<'c>, operation: &Operation) -> CommandResult<(Subject, String)> {
     let mut faults = Vec::from_iter(operation.lapse(&saf_store::now()));
     let used = ledger.use_of_key(operation.idempotency_key.as_str())?;
     faults.extend(used.map(|mark| format!("its idempotency key was used by {} at {}", mark.by, mark.at)));
@@ -89,13 +86,20 @@ fn examine<'c>(
         return Err(invalid(faults));
     }
 
-    let protected = cx.protected_now()?;
+    let (protected, remote_refs) = super::range::protected_now(cx)?;
     let base = protected.as_ref().map(|protected| protected.tip);
-    let judge = Judge::at(Vantage::Review, cx, ledger, protected);
+    let gatherer = Gatherer::without_worktree(cx, ledger, protected);
     let sha = operation.subject_sha.to_string();
     let mut participants = Vec::from_iter(task.iter().flat_map(|task| holders(task)));
     if parse_id(&sha).is_some() {
-        participants.extend(judge.proposal(base, cx.find_commit(authority, &sha)?)?.subject.participants);
+        participants.extend(
+            Proposal::of(&gatherer, base, super::range::find_commit(cx, remote_refs.as_deref(), &sha)?)?
+                .subject
+                .participants,
+        );
     }
-    Ok((Subject { task_id, contract_digest, sha, target: operation.target(), participants }, judge.signers(base)?))
+    Ok((
+        Subject { task_id, contract_digest, sha, target: operation.target(), participants },
+        super::approvals::signers(&gatherer, base)?,
+    ))
 }

@@ -5,15 +5,16 @@ use std::rc::Rc;
 
 use saf_repo::{Commit, Id};
 use saf_rules::change::{Change, diff_digest};
+use saf_rules::change_risk::ChangeRisk;
+use saf_rules::check::Operation;
 use saf_rules::ids::{Digest, TaskId};
-use saf_rules::judge::Work;
 use saf_rules::path::RepoPath;
 use saf_rules::review::{Subject, Target, mixes_controls_with_code};
 use saf_rules::risk::Risk;
 use saf_rules::task::Task;
 
 use crate::Result;
-use crate::judge::{Judge, Vantage};
+use crate::facts::Gatherer;
 
 pub(super) struct Proposal {
     pub merge_base: Option<Id>,
@@ -42,35 +43,36 @@ pub(super) fn task_keys(task: Option<&Rc<Task>>) -> (TaskId, String) {
     task.map_or_else(unclaimed, |task| (task.id().clone(), task.contract.contract_digest.clone()))
 }
 
-impl Judge<'_> {
+impl Proposal {
     /// It goes by nothing that only one clone knows, so that a reviewer, a pusher and a server find the same.
-    pub(super) fn proposal(&self, base: Option<Id>, head: Id) -> Result<Proposal> {
-        let repo = &self.cx.repo;
-        let merge_base = base.map(|base| repo.merge_base(base, head)).transpose()?.flatten();
-        let commits = repo.new_commits(&[head], &Vec::from_iter(base))?;
-        let changes = repo.diff_trees(repo.tree_of(merge_base)?, repo.commit(head)?.tree)?;
+    pub(super) fn of(gatherer: &Gatherer, base: Option<Id>, head: Id) -> Result<Self> {
+        let repo = gatherer.cx().repo();
+        let merge_base = base.map(|base| repo.history().merge_base(base, head)).transpose()?.flatten();
+        let commits = repo.history().new_commits(head, &Vec::from_iter(base))?;
+        let changes = repo.diff_trees(repo.objects().tree_of(merge_base)?, repo.objects().commit(head)?.tree)?;
 
         let (mut tasks, mut work) = (Vec::<Rc<Task>>::new(), Vec::new());
         let (mut paths, mut people) = (BTreeSet::new(), Vec::new());
-        for commit in commits.iter().rev() {
-            let task = self.task_under(self.evident_lease(commit, Vantage::Review)?.as_ref())?;
-            work.push(self.assess(commit, task.as_deref(), &*self.policy_after(&commit.parents)?)?);
+        let own_commits = gatherer.commits().without_merged_histories(commits.clone())?;
+        for commit in own_commits.iter().rev() {
+            let (risk, task) = gatherer.risk_of(commit, &Operation::Review)?;
+            work.push(risk);
             tasks.extend(task.filter(|task| tasks.iter().all(|known| known.id() != task.id())));
-            paths.extend(self.changes_of(commit)?.iter().map(|change| change.path.clone()));
+            paths.extend(gatherer.commits().changes_of(commit)?.iter().map(|change| change.path.clone()));
             people.extend([&commit.author_email, &commit.committer_email]);
         }
         people.dedup();
         let people = people.iter().filter(|email| !email.is_empty()).map(ToString::to_string);
         let participants = tasks.iter().flat_map(|task| holders(task)).chain(people).collect();
 
-        let (paths, policy) = (Vec::from_iter(paths), self.policy_after(&Vec::from_iter(merge_base))?);
+        let (paths, policy) = (Vec::from_iter(paths), gatherer.commits().policy_after(&Vec::from_iter(merge_base))?);
         let mixes_controls = mixes_controls_with_code(&paths, &policy);
         let (risky, ordinary): (Vec<_>, Vec<_>) =
             paths.into_iter().partition(|path| policy.sensitive.classify(path).risk().needs_approval());
-        let (risk, risk_reasons) = Work::highest(&work);
+        let (risk, risk_reasons) = ChangeRisk::highest(&work);
         let (diff_digest, (task_id, contract_digest)) = (diff_digest(&changes), task_keys(tasks.first()));
         let target = Target::Diff { digest: diff_digest.clone(), mixes_controls };
-        Ok(Proposal {
+        Ok(Self {
             subject: Subject { task_id, contract_digest, sha: head.to_string(), target, participants },
             risky_paths: if risky.is_empty() { ordinary } else { risky },
             merge_base,

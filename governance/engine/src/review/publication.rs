@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{AskHost, Review};
-use crate::Result;
+use crate::CommandResult;
 
 pub struct PublicationInputs {
     pub pull_request: Value,
@@ -17,7 +17,7 @@ pub struct PublicationInputs {
 
 impl Review<'_> {
     /// Anyone who may write the ledger may write a manifest, so every gate that runs no code is asked again.
-    pub fn publication_inputs(&self, ask_host: AskHost) -> Result<PublicationInputs> {
+    pub fn publication_inputs(&self, ask_host: AskHost) -> CommandResult<PublicationInputs> {
         use saf_rules::review::Gate;
         self.require_ledger()?;
         let (review, approvals) = self.review_gate(ask_host)?;

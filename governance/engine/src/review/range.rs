@@ -1,17 +1,24 @@
 //! The change under review: which commits, against which base, policy and ledger.
 
 use std::cell::OnceCell;
+use std::collections::HashSet;
+use std::rc::Rc;
 
 use saf_repo::{Id, parse_id};
+use saf_report::Problem;
+use saf_rules::change::Change;
+use saf_rules::check::Operation;
+use saf_rules::code::Code;
+use saf_rules::path::RepoPath;
 use saf_rules::policy::DEFAULT_LEDGER_REF;
-use saf_rules::problem::{Code, Problem};
-use saf_store::ledger::{Authority, Ledger, SignedApproval};
+use saf_rules::violation::{Violation, ViolationKind};
+use saf_store::ledger::{Ledger, LedgerRemote, RemoteRefs, SignedApproval, SyncError};
 
 use super::approvals::Cover;
 use super::proposal::Proposal;
-use crate::judge::{Finding, Judge, Site, Vantage};
-use crate::policy::Protected;
-use crate::{Context, Error, Result};
+use crate::facts::{Arrival, Entry, Gatherer, decide};
+use crate::protected::{Protected, fetch_tip, review_base, strictest};
+use crate::{CommandResult, Context, Error, Result};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Range<'a> {
@@ -26,14 +33,15 @@ pub struct Range<'a> {
 }
 
 pub struct Review<'c> {
-    pub(super) judge: Judge<'c>,
-    pub(super) authority: Authority<'c>,
+    pub(super) gatherer: Gatherer<'c>,
+    pub(super) ledger_remote: LedgerRemote<'c>,
     pub(super) base: Id,
     pub(super) head: Id,
     pub(super) proposal: Proposal,
     /// Why the ledger could not be read. An empty one stands in, for the gates that need none.
     ledger_fault: Option<Error>,
-    findings: OnceCell<Vec<Finding>>,
+    remote_refs: Option<Rc<RemoteRefs>>,
+    violations: OnceCell<Vec<Violation>>,
 }
 
 /// The full name of the branch that `NAME` or `REMOTE/NAME` would be on `remote`.
@@ -41,77 +49,93 @@ fn remote_branch(remote: &str, revision: &str) -> String {
     format!("refs/heads/{}", revision.strip_prefix(&format!("{remote}/")).unwrap_or(revision))
 }
 
-impl Context {
-    /// The protected branch as the remote has it now, or else as this clone knows it. A clone of one
-    /// branch knows only the change's own policy, which must not say where the base and the ledger are.
-    pub(super) fn protected_now(&self) -> Result<Option<Protected>> {
-        let Some(remote) = self.home_remote() else { return self.protected() };
-        let listing = self.repo.remote(&remote)?.list(DEFAULT_LEDGER_REF)?;
-        self.protected_on(&remote, &listing)?.map_or_else(|| self.protected(), |found| Ok(Some(found)))
-    }
+/// The protected branch as the remote has it now, or else as this clone knows it. A clone of one
+/// branch knows only the change's own policy, which must not say where the base and the ledger are.
+pub(super) fn protected_now(cx: &Context) -> Result<(Option<Protected>, Option<Rc<RemoteRefs>>)> {
+    let Some(remote) = cx.home_remote() else { return Ok((Protected::as_fetched(cx)?, None)) };
+    let listing = cx.repo().remote(&remote)?.list(DEFAULT_LEDGER_REF)?;
+    let protected = match Protected::on_remote(cx, &remote, &listing)? {
+        None => Protected::as_fetched(cx)?,
+        found => found,
+    };
+    Ok((protected, Some(Rc::new(RemoteRefs { remote, listing }))))
+}
 
-    /// The commit that `revision` names here, or else on the remote as a branch or a branch's tip.
-    pub(super) fn find_commit(&self, authority: &Authority, revision: &str) -> Result<Id> {
-        if let Some(commit) = self.repo.revision(revision)? {
-            return Ok(commit);
-        }
-        let mut found = None;
-        if let Some((remote, listing)) = authority.last_answer() {
-            let branch = remote_branch(&remote, revision);
-            let is_tip = |tip: &Id| revision.len() >= 7 && tip.to_string().starts_with(revision);
-            if let Some((name, _)) = listing.refs.iter().find(|(name, tip)| **name == branch || is_tip(tip)) {
-                found = self.obtain(&remote, &listing, name)?;
-            }
-        }
-        let fix = if parse_id(revision).is_some() { "git fetch --all" } else { "git branch --all" };
-        found.ok_or_else(|| {
-            Error::unable([Problem::new(Code::CannotCheck, format!("`{revision}` names no commit")).fix(fix)])
-        })
+/// The commit that `revision` names here, or else on the remote as a branch or a branch's tip.
+pub(super) fn find_commit(cx: &Context, remote_refs: Option<&RemoteRefs>, revision: &str) -> Result<Id> {
+    if let Some(commit) = cx.repo().refs().revision(revision)? {
+        return Ok(commit);
     }
+    let mut found = None;
+    if let Some(RemoteRefs { remote, listing }) = remote_refs {
+        let branch = remote_branch(remote, revision);
+        let is_tip = |tip: &Id| revision.len() >= 7 && tip.to_string().starts_with(revision);
+        if let Some((name, _)) = listing.refs.iter().find(|(name, tip)| **name == branch || is_tip(tip)) {
+            found = fetch_tip(cx, remote, listing, name)?;
+        }
+    }
+    let fix = if parse_id(revision).is_some() { "git fetch --all" } else { "git branch --all" };
+    found.ok_or_else(|| {
+        Error::with_problems([Problem::new(Code::CannotCheck, format!("`{revision}` names no commit")).fix(fix)])
+    })
 }
 
 impl<'c> Review<'c> {
-    pub fn open(cx: &'c Context, range: Range) -> Result<Self> {
-        let (repo, protected) = (&cx.repo, if range.cached { cx.protected()? } else { cx.protected_now()? });
-        let policy = cx.strictest(protected.as_ref(), &[repo.head()?])?;
-        repo.insist_on_content();
-        let authority = cx.authority(&policy);
-        let (ledger, ledger_fault) = match if range.cached { authority.cached() } else { authority.peek() } {
-            Err(fault @ saf_store::Error::LedgerInvalid { .. }) => (Ledger::empty(repo), Some(fault.into())),
-            read => (read?, None),
-        };
-        let head = cx.find_commit(&authority, range.head.unwrap_or("HEAD"))?;
-        if !range.is_own && repo.is_cut_short(head)? {
+    pub fn open(cx: &'c Context, range: Range) -> CommandResult<Self> {
+        let repo = cx.repo();
+        let (protected, listed) = if range.cached { (Protected::as_fetched(cx)?, None) } else { protected_now(cx)? };
+        let policy = strictest(cx, protected.as_ref(), &[repo.refs().head()?])?;
+        let ledger_remote = cx.ledger_remote(&policy);
+        let (ledger, ledger_fault) =
+            match if range.cached { ledger_remote.cached().map_err(SyncError::from) } else { ledger_remote.peek() } {
+                Err(SyncError::Failed(fault @ saf_store::Error::LedgerInvalid { .. })) => {
+                    (Ledger::empty(repo), Some(fault.into()))
+                }
+                read => (read?, None),
+            };
+        let remote_refs = ledger.remote_refs().or(listed);
+        let head = find_commit(cx, remote_refs.as_deref(), range.head.unwrap_or("HEAD"))?;
+        if !range.is_own && repo.history().is_cut_short(head)? {
             let shallow = Problem::new(Code::CannotCheck, "the history is shallow, so commits may be missing from it");
-            return Err(Error::unable([shallow.fix("git fetch --unshallow")]));
+            return Err(Error::with_problems([shallow.fix("git fetch --unshallow")]).into());
         }
         let protected_tip = protected.as_ref().map(|protected| protected.tip);
-        let base = cx.review_base(range.base, &policy, protected_tip, |name| cx.find_commit(&authority, name))?;
-        let base = base.ok_or_else(|| Error::cannot_check("there is no base to compare with; give --base"))?;
+        let base =
+            review_base(cx, range.base, &policy, protected_tip, |name| find_commit(cx, remote_refs.as_deref(), name))?;
+        let base = base.ok_or_else(|| Error::new("there is no base to compare with; give --base"))?;
 
         // A protected branch that already has the head has the reviewers and the policy that the change brings.
-        let has_landed = protected_tip.map_or(Ok(false), |tip| repo.reaches(tip, head))?;
+        let has_landed = protected_tip.map_or(Ok(false), |tip| repo.history().is_ancestor(head, tip))?;
         let protected = protected.filter(|_| !has_landed);
         let is_governed =
-            cx.has_policy(base)? || protected.as_ref().is_some_and(|protected| protected.policy.is_some());
-        let policy = is_governed.then(|| cx.strictest(protected.as_ref(), &[Some(base)])).transpose()?;
+            cx.policies().exists_at(base)? || protected.as_ref().is_some_and(|protected| protected.policy.is_some());
+        let policy = is_governed.then(|| strictest(cx, protected.as_ref(), &[Some(base)])).transpose()?;
         let protected = Protected { tip: protected.map_or(base, |protected| protected.tip), policy };
 
-        let judge = Judge::at(Vantage::Review, cx, ledger, Some(protected));
-        let proposal = judge.proposal(Some(base), head)?;
+        let gatherer = Gatherer::without_worktree(cx, ledger, Some(protected));
+        let proposal = Proposal::of(&gatherer, Some(base), head)?;
         if proposal.merge_base.is_none() {
-            return Err(Error::cannot_check("the base and the head have no merge base"));
+            return Err(Error::new("the base and the head have no merge base").into());
         }
-        Ok(Self { judge, authority, base, head, proposal, ledger_fault, findings: OnceCell::new() })
+        Ok(Self {
+            gatherer,
+            ledger_remote,
+            base,
+            head,
+            proposal,
+            ledger_fault,
+            remote_refs,
+            violations: OnceCell::new(),
+        })
     }
 
     /// The remote's branch `revision`, if that has commits which the head lacks.
     pub fn newer_on_remote(&self, revision: &str) -> Option<String> {
-        let (remote, listing) = self.authority.last_answer()?;
-        let (repo, branch) = (&self.judge.cx.repo, remote_branch(&remote, revision));
+        let RemoteRefs { remote, listing } = self.remote_refs.as_deref()?;
+        let (repo, branch) = (self.gatherer.cx().repo(), remote_branch(remote, revision));
         let tip = *listing.refs.get(&branch)?;
-        let is_included = repo.has_object(tip) && repo.is_ancestor(tip, self.head).unwrap_or(false);
-        (!is_included).then(|| format!("{remote}/{}", crate::fetched::short_branch(&branch)))
+        let is_included = repo.objects().contains(tip) && repo.history().is_ancestor(tip, self.head).unwrap_or(false);
+        (!is_included).then(|| format!("{remote}/{}", saf_rules::refs::short_branch(&branch)))
     }
 
     pub(super) fn require_ledger(&self) -> Result<()> {
@@ -119,28 +143,56 @@ impl<'c> Review<'c> {
     }
 
     pub(super) fn signers(&self) -> Result<String> {
-        self.judge.signers(Some(self.base))
+        super::approvals::signers(&self.gatherer, Some(self.base))
     }
 
-    /// What the hooks would say of the commits.
-    pub(super) fn findings(&self) -> Result<&[Finding]> {
-        if let Some(findings) = self.findings.get() {
-            return Ok(findings);
+    /// What the hooks would say of the commits, before any approval is looked at.
+    pub(super) fn violations(&self) -> Result<&[Violation]> {
+        if let Some(violations) = self.violations.get() {
+            return Ok(violations);
         }
-        let findings = self.judge.judge_commits(&self.proposal.commits, Site::Push)?.findings;
-        Ok(self.findings.get_or_init(|| findings))
+        let (commits, pushed) = (&self.proposal.commits, self.paths_as_pushed()?);
+        let entry = self.proposal.risk.needs_approval().then(|| Entry {
+            ref_name: "the base",
+            tip: Some(self.base),
+            commits: commits.iter().map(|commit| commit.id).collect(),
+            approved: HashSet::new(),
+        });
+        let is_resent = |change: &Change| Ok(pushed.contains(&change.path));
+        let arrival = Arrival {
+            is_resent: &is_resent,
+            is_for_protected_ref: true,
+            entry,
+            ..Arrival::new(Operation::Review, commits)
+        };
+        let violations = decide(|precision| self.gatherer.commit_facts(&arrival, precision))?.violations;
+        Ok(self.violations.get_or_init(|| violations))
     }
 
-    pub(super) fn needing_approval(&self) -> Result<Vec<Finding>> {
-        match self.proposal.risk.needs_approval() {
-            true => self.judge.needing_approval("the base", Some(self.base), &self.proposal.commits),
-            false => Ok(Vec::new()),
+    /// The paths whose new content `pre-push` has accepted for one of the change's tasks. A rebase gives a commit a
+    /// new date, as an amend does, so only this record shows that a later lease is no objection to it.
+    fn paths_as_pushed(&self) -> Result<HashSet<&RepoPath>> {
+        let mut outcomes = HashSet::new();
+        for task in &self.proposal.tasks {
+            outcomes
+                .extend(self.gatherer.ledger().branches(task.id())?.into_values().flat_map(|branch| branch.outcomes));
         }
+        let pushed = self.proposal.changes.iter().filter(|change| outcomes.contains(&change.outcome()));
+        Ok(pushed.map(|change| &change.path).collect())
+    }
+
+    /// How many of the commits may enter the base only with an approval.
+    pub(super) fn needing_approval(&self) -> Result<usize> {
+        let violations = if self.proposal.risk.needs_approval() { self.violations()? } else { &[] };
+        Ok(violations
+            .iter()
+            .filter(|violation| matches!(violation.kind, ViolationKind::ApprovalRequired { .. }))
+            .count())
     }
 
     /// Weighs the signed approvals of exactly this head: the ledger's, and those in `.safrs/approvals/`.
     pub(super) fn signed_cover(&self) -> Result<Cover> {
-        let (ledger, signers, subject) = (&self.judge.ledger, self.signers()?, &self.proposal.subject);
+        let (ledger, signers, subject) = (self.gatherer.ledger(), self.signers()?, &self.proposal.subject);
         let mut cover = Cover::of(ledger, &signers, subject)?;
         for stored in SignedApproval::among(&self.committed("approvals")?.into_iter().collect()) {
             if saf_canon::parse(&stored.record).is_ok_and(|record| record["subject_sha"] == subject.sha) {

@@ -16,20 +16,20 @@ impl Review<'_> {
     /// A contract does not name its policy. That was the stricter of one that the base has had and the
     /// worker's own, at the claim or at an amend. The likeliest pair is tried first.
     pub(super) fn recompile(&self, contract: &Value) -> Result<Vec<String>> {
-        let (cx, faults) = (self.judge.cx, verify(contract));
+        let (cx, faults) = (self.gatherer.cx(), verify(contract));
         if !faults.is_empty() {
             return Ok(faults);
         }
-        let claimed_at = cx.repo.present(contract["base_sha"].as_str().and_then(parse_id))?;
-        let likeliest = self.judge.policy_after(&claimed_at)?;
+        let claimed_at = cx.repo().objects().peel_all(contract["base_sha"].as_str().and_then(parse_id))?;
+        let likeliest = self.gatherer.commits().policy_after(&claimed_at)?;
         let Err(error) = compile(contract, &likeliest) else { return Ok(Vec::new()) };
 
         let commits = self.proposal.commits.iter().map(|commit| commit.id);
         let own = self.distinct_policies(claimed_at.iter().copied().chain(commits))?;
-        let history = cx.repo.walk(&[self.base], |_| true)?;
+        let history = cx.repo().history().walk(&[self.base], |_| true)?;
         let mut bases = self.distinct_policies(history.iter().rev().map(|commit| commit.id))?;
-        if cx.policy_at(claimed_at.first().copied())?.is_none() {
-            bases.push(cx.strictest(None, &[])?);
+        if cx.policies().at(claimed_at.first().copied())?.is_none() {
+            bases.push(cx.policies().strictest(None, &[])?);
         }
         let compiles = |policy: &Policy| compile(contract, policy).is_ok();
         let is_found = bases.iter().any(|base| compiles(base) || own.iter().any(|own| compiles(&base.stricter(own))));
@@ -39,7 +39,7 @@ impl Review<'_> {
     fn distinct_policies(&self, commits: impl Iterator<Item = Id>) -> Result<Vec<Rc<Policy>>> {
         let mut policies: Vec<Rc<Policy>> = Vec::new();
         for commit in commits {
-            let policy = self.judge.cx.policy_at(Some(commit))?;
+            let policy = self.gatherer.cx().policies().at(Some(commit))?;
             policies.extend(policy.filter(|policy| !policies.iter().any(|known| Rc::ptr_eq(known, policy))));
         }
         Ok(policies)

@@ -1,11 +1,12 @@
 //! Recognizes approved work that has been rebased or amended since.
 
 use saf_repo::{Commit, Id, parse_id};
-use saf_rules::judge::VoidApproval;
+use saf_report::VoidApproval;
 
 use super::approvals::views;
+use super::proposal::Proposal;
 use crate::Result;
-use crate::judge::Judge;
+use crate::facts::Gatherer;
 
 /// Whether `later` has what a rebase or an amend keeps of `earlier`: its author, date and subject.
 pub(crate) fn is_rewrite(earlier: &Commit, later: &Commit) -> bool {
@@ -16,27 +17,25 @@ pub(crate) fn is_rewrite(earlier: &Commit, later: &Commit) -> bool {
     earlier.id != later.id && kept(earlier) == kept(later)
 }
 
-impl Judge<'_> {
-    /// The newest approval that would still be good for what `head` brings to `base`, had its commit not been replaced.
-    pub(crate) fn void_approval(&self, base: Option<Id>, head: Id) -> Result<Option<VoidApproval>> {
-        let repo = &self.cx.repo;
-        let mut approvals = views(&self.ledger)?;
-        approvals.retain(|view| view.revocation.is_none() && self.now < view.record.expires_at);
-        if approvals.is_empty() {
-            return Ok(None);
-        }
-        let proposal = self.proposal(base, head)?;
-        for approval in approvals.iter().rev().map(|view| &view.record) {
-            let (Some(id), Some(digest)) = (parse_id(approval.subject_sha.as_str()), &approval.diff_digest) else {
-                continue;
-            };
-            let approved = repo.has_object(id).then(|| repo.commit(id).ok()).flatten();
-            let is_same_work = digest.to_string() == proposal.diff_digest
-                || approved.is_some_and(|approved| proposal.commits.iter().any(|later| is_rewrite(&approved, later)));
-            if is_same_work && !repo.reaches(head, id).unwrap_or(false) {
-                return Ok(Some(VoidApproval { id: approval.approval_id.to_string(), commit: id.to_string() }));
-            }
-        }
-        Ok(None)
+/// The newest approval that would still be good for what `head` brings to `base`, had its commit not been replaced.
+pub(crate) fn void_approval(gatherer: &Gatherer, base: Option<Id>, head: Id) -> Result<Option<VoidApproval>> {
+    let repo = gatherer.cx().repo();
+    let mut approvals = views(gatherer.ledger())?;
+    approvals.retain(|view| view.revocation.is_none() && *gatherer.now() < view.record.expires_at);
+    if approvals.is_empty() {
+        return Ok(None);
     }
+    let proposal = Proposal::of(gatherer, base, head)?;
+    for approval in approvals.iter().rev().map(|view| &view.record) {
+        let (Some(id), Some(digest)) = (parse_id(approval.subject_sha.as_str()), &approval.diff_digest) else {
+            continue;
+        };
+        let approved = repo.objects().contains(id).then(|| repo.objects().commit(id).ok()).flatten();
+        let is_same_work = digest.to_string() == proposal.diff_digest
+            || approved.is_some_and(|approved| proposal.commits.iter().any(|later| is_rewrite(&approved, later)));
+        if is_same_work && !repo.history().is_ancestor(id, head).unwrap_or(false) {
+            return Ok(Some(VoidApproval { id: approval.approval_id.to_string(), commit: id.to_string() }));
+        }
+    }
+    Ok(None)
 }

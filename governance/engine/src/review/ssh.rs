@@ -7,7 +7,8 @@ use std::process::{Command, Stdio};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use saf_rules::problem::{Code, Problem};
+use saf_report::Problem;
+use saf_rules::code::Code;
 use tempfile::TempDir;
 
 use crate::{Context, Error, Result};
@@ -20,7 +21,7 @@ pub(super) struct Key {
 }
 
 fn failed(error: io::Error) -> Error {
-    Error::cannot_check(format!("cannot run OpenSSH's `ssh-keygen`: {error}"))
+    Error::new(format!("cannot run OpenSSH's `ssh-keygen`: {error}"))
 }
 
 fn is_public_key(text: &str) -> bool {
@@ -31,8 +32,8 @@ impl Key {
     /// The key in `file`, or else Git's `user.signingkey`. A public key stands for its private half in `ssh-agent`.
     pub fn find(cx: &Context, file: Option<&Path>) -> Result<Self> {
         let scratch = tempfile::tempdir().map_err(failed)?;
-        let unusable = |why: String| Error::unable([Problem::new(Code::SetupIncomplete, why)]);
-        let file = match (file, cx.repo.config("user.signingkey")) {
+        let unusable = |why: String| Error::with_problems([Problem::new(Code::SetupIncomplete, why)]);
+        let file = match (file, cx.repo().config().get("user.signingkey")) {
             (Some(file), _) => file.to_owned(),
             (None, Some(text)) if is_public_key(text.trim_start_matches("key::")) => {
                 let file = scratch.path().join("key.pub");
@@ -41,7 +42,7 @@ impl Key {
             }
             (None, Some(path)) => match (path.strip_prefix("~/"), std::env::home_dir()) {
                 (Some(below), Some(home)) => home.join(below),
-                _ => cx.repo.work_dir().unwrap_or(Path::new(".")).join(path),
+                _ => cx.repo().work_dir().unwrap_or(Path::new(".")).join(path),
             },
             (None, None) => {
                 return Err(unusable("give an SSH key with --key, or set Git's `user.signingkey`".to_owned()));
@@ -78,7 +79,7 @@ impl Key {
         let output = command.output().map_err(failed)?;
         match output.status.success() {
             true => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
-            false => Err(Error::cannot_check(format!("`ssh-keygen` could not use the key `{}`", self.file.display()))),
+            false => Err(Error::new(format!("`ssh-keygen` could not use the key `{}`", self.file.display()))),
         }
     }
 }

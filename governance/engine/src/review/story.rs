@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::approvals::{ApprovalView, views};
 use crate::tasks::{find, no_task_here};
-use crate::{Context, Result};
+use crate::{CommandResult, Context};
 
 #[derive(Serialize)]
 pub struct Story {
@@ -28,9 +28,9 @@ pub struct Entry {
 }
 
 /// The story of `id`, or else of this worktree's present or last task.
-pub fn story(cx: &Context, id: Option<&TaskId>) -> Result<Story> {
-    let ledger = cx.authority(&cx.current_policy()?).peek()?;
-    let mut worktree = cx.worktree_under(&ledger)?;
+pub fn story(cx: &Context, id: Option<&TaskId>) -> CommandResult<Story> {
+    let ledger = cx.ledger_remote(&crate::protected::current_policy(cx)?).peek()?;
+    let mut worktree = crate::binding::worktree_state(cx, &ledger)?;
     worktree.unbind();
     let task_id = id.or(worktree.past.last().map(|lease| &lease.task)).ok_or_else(no_task_here)?.clone();
     let mut entries = Vec::new();

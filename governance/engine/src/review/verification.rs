@@ -40,10 +40,10 @@ fn is_git_setting(name: &str) -> bool {
 impl Review<'_> {
     pub(super) fn verification_gate(&self) -> Result<GateResult> {
         let fault = |policy: &Option<Rc<Policy>>| Some(policy.as_ref()?.fault_in(PolicyFile::Settings)?.to_string());
-        let mut policy = self.judge.cx.policy_at(Some(self.base))?;
+        let mut policy = self.gatherer.cx().policies().at(Some(self.base))?;
         // The base names no commands that can be read, so a repair is held to those that it brings.
         if let Some(fault_of_base) = fault(&policy) {
-            policy = self.judge.cx.policy_at(Some(self.head))?;
+            policy = self.gatherer.cx().policies().at(Some(self.head))?;
             if policy.is_none() || fault(&policy).is_some() {
                 return Ok(GateResult::new(Gate::Verification, 0, "", &[fault_of_base]));
             }
@@ -51,8 +51,8 @@ impl Review<'_> {
         let verifiers = policy.as_ref().map_or(&[][..], |policy| &policy.settings.verify);
         let mut errors = Vec::new();
         if !verifiers.is_empty() {
-            let repo = &self.judge.cx.repo;
-            let checkout = repo.check_out(self.head, &directory_for_checkouts(repo)?)?;
+            let repo = self.gatherer.cx().repo();
+            let checkout = repo.worktrees().check_out(self.head, &directory_for_checkouts(repo)?)?;
             let isolation = Isolation::new(repo, checkout.path(), self.head)?;
             errors.extend(verifiers.iter().filter_map(|verifier| run_verifier(verifier, checkout.path(), &isolation)));
         }

@@ -2,10 +2,11 @@
 
 use std::rc::Rc;
 
+use saf_report::Problem;
+use saf_rules::code::Code;
 use saf_rules::document;
 use saf_rules::ids::{SourceUrl, TaskId, Text};
 use saf_rules::lease::{Action, EventType, Holder, State};
-use saf_rules::problem::{Code, Problem};
 use saf_rules::scope::Scope;
 use saf_rules::task::Task;
 use saf_rules::time::Timestamp;
@@ -15,7 +16,7 @@ use serde_json::json;
 use super::claim::Terms;
 use super::{Expiry, Grants};
 use crate::policy::require_readable;
-use crate::{Context, Error, Result};
+use crate::{CommandError, CommandResult, Context};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -36,22 +37,22 @@ pub fn authority_apply(
     id: &TaskId,
     payload: &[u8],
     run_url: Option<SourceUrl>,
-) -> Result<Rc<Task>> {
+) -> CommandResult<Rc<Task>> {
     let payload: Payload =
         document::from_bytes(payload).map_err(|error| invalid(format!("the payload is invalid: {error}")))?;
-    let policy = cx.current_policy()?;
+    let policy = crate::protected::current_policy(cx)?;
     require_readable(&policy)?;
-    let authority = cx.authority(&policy);
-    let grants = Grants { cx, authority: &authority, policy: &policy, run_url };
+    let ledger_remote = cx.ledger_remote(&policy);
+    let grants = Grants { cx, policy: &policy, run_url };
     let holder = || {
-        Ok::<_, Error>(Holder {
+        Ok::<_, CommandError>(Holder {
             actor: required(&payload.actor, "actor")?,
             worktree_id: required(&payload.worktree_id, "worktree_id")?,
         })
     };
     let token = || required(&payload.fencing_token, "fencing_token");
 
-    let (task, _) = authority.update(|ledger| {
+    let (task, _) = ledger_remote.update(|ledger| {
         let (current, now) = (ledger.task(id)?, saf_store::now());
         let expiry = payload.expires_at.clone().map_or(Expiry::Default, Expiry::At);
         let expires_at = || expiry.resolve(&now, current.as_ref().map(|task| task.term()), &policy);
@@ -94,10 +95,10 @@ pub fn authority_apply(
     Ok(task)
 }
 
-fn required<T: Clone>(field: &Option<T>, name: &str) -> Result<T> {
+fn required<T: Clone>(field: &Option<T>, name: &str) -> CommandResult<T> {
     field.clone().ok_or_else(|| invalid(format!("the payload lacks `{name}`")))
 }
 
-fn invalid(message: String) -> Error {
+fn invalid(message: String) -> CommandError {
     Problem::new(Code::InputInvalid, message).into()
 }

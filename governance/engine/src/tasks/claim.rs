@@ -2,12 +2,13 @@
 
 use std::rc::Rc;
 
+use saf_report::Problem;
+use saf_report::task_held;
+use saf_rules::code::Code;
 use saf_rules::contract::{Claim, Contract, compile};
 use saf_rules::ids::TaskId;
-use saf_rules::judge::task_held;
 use saf_rules::lease::State;
 use saf_rules::policy::Policy;
-use saf_rules::problem::{Code, Problem};
 use saf_rules::risk::Risk;
 use saf_rules::scope::{self, Scope};
 use saf_rules::task::Task;
@@ -16,9 +17,9 @@ use saf_store::ledger::Ledger;
 use serde_json::{Value, json};
 
 use super::grants::new_lease;
-use super::{Desk, Expiry, find, no_task_here, scopes};
+use super::{Expiry, TaskManager, find, no_task_here, scopes};
 use crate::policy::require_readable;
-use crate::{Context, Error, Result};
+use crate::{CommandError, CommandResult, Context};
 
 pub struct NewTask<'a> {
     pub title: &'a str,
@@ -47,19 +48,19 @@ pub(super) struct Terms<'a> {
 
 impl Terms<'_> {
     /// Unless a risk is given, a task that has been claimed before keeps its own.
-    pub fn compile(&self, cx: &Context, ledger: &Ledger, now: &Timestamp, policy: &Policy) -> Result<Contract> {
+    pub fn compile(&self, cx: &Context, ledger: &Ledger, now: &Timestamp, policy: &Policy) -> CommandResult<Contract> {
         let Self { id, title, actor, scopes, risk, expires_at } = *self;
         let risk = risk.or(ledger.task(id)?.map(|earlier| earlier.contract.effective_risk.max(Risk::R1)));
-        let base_ref = &cx.repo.branch()?.unwrap_or_else(|| "HEAD".to_owned());
-        let no_commit = || "0".repeat(cx.repo.empty_tree().to_string().len());
-        let base_sha = &cx.repo.head()?.map_or_else(no_commit, |head| head.to_string());
+        let base_ref = &cx.repo().refs().branch()?.unwrap_or_else(|| "HEAD".to_owned());
+        let no_commit = || "0".repeat(cx.repo().objects().empty_tree().to_string().len());
+        let base_sha = &cx.repo().refs().head()?.map_or_else(no_commit, |head| head.to_string());
         Ok(Claim { task_id: id, title, actor, scopes, risk, created_at: now, expires_at, base_ref, base_sha }
             .compile(policy)?)
     }
 }
 
-impl<'c> Desk<'c> {
-    pub fn claim(&self, new: &NewTask, owner: Option<&str>) -> Result<Rc<Task>> {
+impl<'c> TaskManager<'c> {
+    pub fn claim(&self, new: &NewTask, owner: Option<&str>) -> CommandResult<Rc<Task>> {
         let scopes = scopes::resolve_all(self.cx, new.scopes)?;
         self.claim_with(owner, |ledger, actor, now| {
             let id = &new.id.clone().map_or_else(|| unused_id(ledger, new.title, now), Ok)?;
@@ -74,15 +75,15 @@ impl<'c> Desk<'c> {
     }
 
     /// Claims the task of a contract, compiled or not.
-    pub fn claim_contract(&self, input: &Value, owner: Option<&str>) -> Result<Rc<Task>> {
+    pub fn claim_contract(&self, input: &Value, owner: Option<&str>) -> CommandResult<Rc<Task>> {
         self.claim_with(owner, |_, _, _| Ok(compile(input, &self.policy)?))
     }
 
     fn claim_with(
         &self,
         owner: Option<&str>,
-        contract: impl Fn(&Ledger, &str, &Timestamp) -> Result<Contract>,
-    ) -> Result<Rc<Task>> {
+        contract: impl Fn(&Ledger, &str, &Timestamp) -> CommandResult<Contract>,
+    ) -> CommandResult<Rc<Task>> {
         require_readable(&self.policy)?;
         self.take("claim", json!({}), |ledger, worktree| {
             self.require_free(ledger, worktree, None)?;
@@ -96,7 +97,7 @@ impl<'c> Desk<'c> {
     }
 
     /// Ends the lease and takes it again with the new contract, back in the state that it had.
-    pub fn amend(&self, amendment: &Amendment) -> Result<Rc<Task>> {
+    pub fn amend(&self, amendment: &Amendment) -> CommandResult<Rc<Task>> {
         require_readable(&self.policy)?;
         let (add, drop) = (scopes::resolve_all(self.cx, amendment.add)?, scopes::resolve_all(self.cx, amendment.drop)?);
         self.take("amend", json!({}), |ledger, worktree| {
@@ -125,7 +126,7 @@ impl<'c> Desk<'c> {
         expiry: &Expiry,
         force: Option<&str>,
         owner: Option<&str>,
-    ) -> Result<Rc<Task>> {
+    ) -> CommandResult<Rc<Task>> {
         self.take("reclaim", json!({"reason": force}), |ledger, worktree| {
             let last = worktree.binding.as_ref().map(|binding| &binding.lease).or(worktree.past.last());
             let id = id.or(last.map(|lease| &lease.task)).ok_or_else(no_task_here)?;
@@ -137,7 +138,7 @@ impl<'c> Desk<'c> {
             if lease.is_live(&now) {
                 if let Some(reason) = force {
                     ledger.remark(&format!("taken over by {}: {reason}", holder.actor));
-                } else if !is_own && !self.cx.local.worktree_is_gone(&self.cx.repo, lease.worktree_id.as_str())? {
+                } else if !is_own && !self.cx.local().worktree_is_gone(self.cx.repo(), lease.worktree_id.as_str())? {
                     let take_over = format!("saf task reclaim {id} --force --reason 'Taking it over'");
                     return Err(task_held(Code::TaskHeld, lease, None, &now)
                         .fix(format!("saf task join {id}"))
@@ -152,7 +153,7 @@ impl<'c> Desk<'c> {
     }
 }
 
-fn unused_id(ledger: &Ledger, title: &str, now: &Timestamp) -> Result<TaskId> {
+fn unused_id(ledger: &Ledger, title: &str, now: &Timestamp) -> CommandResult<TaskId> {
     let plain = TaskId::from_title(title, now);
     let (mut id, mut number) = (plain.clone(), 1);
     while ledger.task(&id)?.is_some() {
@@ -162,7 +163,7 @@ fn unused_id(ledger: &Ledger, title: &str, now: &Timestamp) -> Result<TaskId> {
     Ok(id)
 }
 
-fn amended_scopes(current: &[Scope], add: &[Scope], drop: &[Scope]) -> Result<Vec<Scope>> {
+fn amended_scopes(current: &[Scope], add: &[Scope], drop: &[Scope]) -> CommandResult<Vec<Scope>> {
     let among = |scopes: &[Scope], wanted: &Scope| scopes.iter().any(|scope| scope.is_same_place(wanted));
     if let Some(unknown) = drop.iter().find(|scope| !among(current, scope)) {
         return Err(invalid(format!("`{unknown}` is not one of the task's scopes: {}", scope::list(current))));
@@ -181,6 +182,6 @@ fn amended_scopes(current: &[Scope], add: &[Scope], drop: &[Scope]) -> Result<Ve
     Ok(scopes)
 }
 
-fn invalid(message: String) -> Error {
+fn invalid(message: String) -> CommandError {
     Problem::new(Code::ContractInvalid, message).into()
 }

@@ -2,31 +2,31 @@
 
 use std::rc::Rc;
 
+use saf_report::Problem;
+use saf_report::{Unblock, task_ended, task_held};
+use saf_rules::code::Code;
 use saf_rules::contract::Contract;
 use saf_rules::ids::{SourceUrl, TaskId};
-use saf_rules::judge::{Unblock, task_ended, task_held};
 use saf_rules::lease::{Action, Denial, Holder, Request, State, decide};
 use saf_rules::policy::Policy;
-use saf_rules::problem::{Code, Problem};
 use saf_rules::scope::Scope;
 use saf_rules::task::Task;
 use saf_rules::time::Timestamp;
-use saf_store::ledger::{Authority, Holding, Ledger};
+use saf_store::ledger::{IndexEntry, Ledger};
 
-use crate::{Context, Error, Result};
+use crate::{CommandError, CommandResult, Context};
 
 /// An expired lease that is in nobody's way is left this long, for its holder to reclaim.
 const GRACE_SECONDS: i64 = 24 * 3600;
 
-pub(crate) struct Grants<'a, 'c> {
+pub(crate) struct Grants<'a> {
     pub cx: &'a Context,
-    pub authority: &'a Authority<'c>,
     pub policy: &'a Policy,
     /// The workflow run that asks, if one does.
     pub run_url: Option<SourceUrl>,
 }
 
-impl Grants<'_, '_> {
+impl Grants<'_> {
     /// Applies `action` to a task. A claim brings a `contract`, unless the task keeps its own.
     pub fn apply(
         &self,
@@ -34,7 +34,7 @@ impl Grants<'_, '_> {
         id: &TaskId,
         action: Action,
         contract: Option<Contract>,
-    ) -> Result<Rc<Task>> {
+    ) -> CommandResult<Rc<Task>> {
         let now = saf_store::now();
         let mut others = Vec::new();
         if let Action::Claim { scopes, .. } = &action {
@@ -49,7 +49,7 @@ impl Grants<'_, '_> {
         let others = others.iter().map(|task| task.lease());
         let is_shared = |scope: &Scope| self.policy.settings.is_shared(&scope.as_path());
         let event = decide(&request, current.as_ref().map(|task| task.lease()), others, is_shared, &now)
-            .map_err(|denials| Error::refused(denials.iter().map(|denial| self.word(ledger, denial, &now))))?;
+            .map_err(|denials| CommandError::refused(denials.iter().map(|denial| self.word(ledger, denial, &now))))?;
 
         if let Some(objection) =
             current.as_ref().zip(contract.as_ref()).and_then(|(task, new)| task.lowering_to(new.effective_risk))
@@ -61,13 +61,13 @@ impl Grants<'_, '_> {
         events.push(event);
         let task =
             contract.or(current.map(|task| task.contract.clone())).and_then(|contract| Task::new(contract, events));
-        let task = task.ok_or_else(|| Error::cannot_check(format!("{id} has no contract")))?;
+        let task = task.ok_or_else(|| CommandError::cannot_check(format!("{id} has no contract")))?;
         ledger.put(task.clone())?;
         Ok(Rc::new(task))
     }
 
     /// Records the end of those expired leases that `wanted` picks, and returns them.
-    pub fn expire(&self, ledger: &mut Ledger, wanted: impl Fn(Holding) -> bool) -> Result<Vec<Rc<Task>>> {
+    pub fn expire(&self, ledger: &mut Ledger, wanted: impl Fn(IndexEntry) -> bool) -> CommandResult<Vec<Rc<Task>>> {
         let now = saf_store::now();
         let mut expired = ledger.open_tasks(|task| task.expires() <= now.unix() && wanted(task))?;
         expired.retain(|task| !task.lease().is_live(&now));
@@ -75,13 +75,13 @@ impl Grants<'_, '_> {
     }
 
     /// Ends a live lease in its holder's name.
-    pub fn release(&self, ledger: &mut Ledger, task: &Task, to: State) -> Result<Rc<Task>> {
+    pub fn release(&self, ledger: &mut Ledger, task: &Task, to: State) -> CommandResult<Rc<Task>> {
         let action = Action::Release { holder: task.lease().holder(), token: task.lease().fencing_token, to };
         self.apply(ledger, task.id(), action, None)
     }
 
     /// Aborts a task. One whose lease has ended is first given a last one, on no path, to end in that state.
-    pub fn abort(&self, ledger: &mut Ledger, task: Rc<Task>) -> Result<Rc<Task>> {
+    pub fn abort(&self, ledger: &mut Ledger, task: Rc<Task>) -> CommandResult<Rc<Task>> {
         let now = saf_store::now();
         let live = match task.lease().is_live(&now) {
             true => task,
@@ -96,12 +96,12 @@ impl Grants<'_, '_> {
         self.release(ledger, &live, State::Aborted)
     }
 
-    pub fn transition(&self, ledger: &mut Ledger, task: &Task, to: State) -> Result<Rc<Task>> {
+    pub fn transition(&self, ledger: &mut Ledger, task: &Task, to: State) -> CommandResult<Rc<Task>> {
         let action = Action::Transition { holder: task.lease().holder(), token: task.lease().fencing_token, to };
         self.apply(ledger, task.id(), action, None)
     }
 
-    pub fn renew(&self, ledger: &mut Ledger, task: &Task, expires_at: Timestamp) -> Result<Rc<Task>> {
+    pub fn renew(&self, ledger: &mut Ledger, task: &Task, expires_at: Timestamp) -> CommandResult<Rc<Task>> {
         let action = Action::Renew { holder: task.lease().holder(), token: task.lease().fencing_token, expires_at };
         self.apply(ledger, task.id(), action, None)
     }
@@ -133,14 +133,16 @@ impl Grants<'_, '_> {
 
     /// The merge may be newer than this clone's last fetch, so it goes by the remote's protected branch.
     fn way_to_unblock(&self, ledger: &Ledger, id: &TaskId) -> Option<Unblock> {
-        let answer = self.authority.last_answer();
-        let protected = answer.and_then(|(remote, listing)| self.cx.protected_on(&remote, &listing).ok()).flatten();
-        self.cx.way_to_unblock(ledger, id, protected.as_ref())
+        let answer = ledger.remote_refs();
+        let protected = answer
+            .and_then(|refs| crate::protected::Protected::on_remote(self.cx, &refs.remote, &refs.listing).ok())
+            .flatten();
+        crate::merged::way_to_unblock(self.cx, ledger, id, protected.as_ref())
     }
 }
 
 /// The request for a new lease: a `RECLAIM` if `again`.
-pub(super) fn new_lease(again: bool, holder: Holder, scopes: &[Scope], expires_at: Timestamp) -> Result<Action> {
-    let lease_id = format!("LEASE-{}", saf_store::random_hex()).parse().map_err(Error::cannot_check)?;
+pub(super) fn new_lease(again: bool, holder: Holder, scopes: &[Scope], expires_at: Timestamp) -> CommandResult<Action> {
+    let lease_id = format!("LEASE-{}", saf_store::random_hex()).parse().map_err(CommandError::cannot_check)?;
     Ok(Action::Claim { again, holder, lease_id, scopes: scopes.to_vec(), expires_at })
 }

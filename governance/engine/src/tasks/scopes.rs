@@ -4,30 +4,35 @@ use std::path::Path;
 
 use bstr::ByteSlice;
 use saf_repo::Id;
+use saf_report::Problem;
+use saf_rules::code::Code;
 use saf_rules::path::RepoPath;
-use saf_rules::problem::{Code, Problem};
 use saf_rules::scope::{Scope, ScopeError};
 
-use crate::{Context, Error, Result};
+use crate::{CommandError, CommandResult, Context};
 
-pub(super) fn resolve_all(cx: &Context, given: &[String]) -> Result<Vec<Scope>> {
+pub(super) fn resolve_all(cx: &Context, given: &[String]) -> CommandResult<Vec<Scope>> {
     let root = cx.work_dir()?;
-    let tree = cx.repo.tree_of(cx.repo.head()?)?;
+    let tree = cx.repo().objects().tree_of(cx.repo().refs().head()?)?;
     let is_directory = |path: &str| match root.join(path).symlink_metadata() {
         Ok(found) => found.is_dir(),
         Err(_) => committed_directory(cx, tree, path).is_some(),
     };
-    let prefix = cx.repo.prefix();
+    let prefix = cx.repo().work_tree().prefix();
     let resolved: Vec<_> = given.iter().map(|text| resolve(text, root, &prefix.to_str_lossy(), is_directory)).collect();
     let faults = resolved.iter().filter_map(|scope| scope.as_ref().err());
     let problems: Vec<_> = faults.map(|fault| Problem::new(Code::ContractInvalid, fault)).collect();
-    if problems.is_empty() { Ok(resolved.into_iter().flatten().collect()) } else { Err(Error::refused(problems)) }
+    if problems.is_empty() {
+        Ok(resolved.into_iter().flatten().collect())
+    } else {
+        Err(CommandError::refused(problems))
+    }
 }
 
 /// Finds a directory that a sparse checkout leaves out, or that was typed in another case.
 fn committed_directory(cx: &Context, tree: Id, path: &str) -> Option<Id> {
     RepoPath::new(path).folded().split('/').try_fold(tree, |tree, part| {
-        let mut entries = cx.repo.tree_entries(tree).ok()?.into_iter();
+        let mut entries = cx.repo().objects().tree_entries(tree).ok()?.into_iter();
         entries
             .find(|entry| !entry.is_blob() && RepoPath::new(entry.name.clone()).folded() == part)
             .map(|entry| entry.id)

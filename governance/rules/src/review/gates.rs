@@ -5,8 +5,8 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::judge::Refusal;
 use crate::secrets::redact;
+use crate::violation::ViolationKind;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Gate {
@@ -32,20 +32,25 @@ impl Gate {
         Self::Platform,
     ];
 
-    /// The gate that answers for a refusal of the hooks.
-    pub fn of(refusal: &Refusal) -> Self {
-        match refusal {
-            Refusal::PolicyBroken(_) | Refusal::PolicyUnusable(_) => Self::Contract,
-            Refusal::OutOfScope { .. }
-            | Refusal::ScopeHeld { .. }
-            | Refusal::LeaseExpired(_)
-            | Refusal::LeaseLost(_)
-            | Refusal::TaskRequired { .. } => Self::Lease,
-            Refusal::RiskExceeds { .. } | Refusal::SecretFound { .. } => Self::Risk,
-            Refusal::BudgetExceeded { .. } => Self::Budgets,
-            Refusal::ApprovalRequired { .. } | Refusal::ApprovalInvalid(_) | Refusal::ProtectedRef { .. } => {
-                Self::Review
+    /// The gate that reports a violation of this kind.
+    pub fn of(kind: &ViolationKind) -> Self {
+        match kind {
+            ViolationKind::PolicyBroken(_) | ViolationKind::PolicyUnusable(_) => Self::Contract,
+            ViolationKind::OutOfScope { .. }
+            | ViolationKind::ScopeHeld { .. }
+            | ViolationKind::LeaseExpired(_)
+            | ViolationKind::LeaseLost(_)
+            | ViolationKind::TaskRequired { .. } => Self::Lease,
+            ViolationKind::RiskExceeds { .. } | ViolationKind::SecretFound { .. } => Self::Risk,
+            ViolationKind::BudgetExceeded { .. } => Self::Budgets,
+            ViolationKind::Task(_) | ViolationKind::Ledger(_) | ViolationKind::Action(_) | ViolationKind::Run(_) => {
+                Self::Lease
             }
+            ViolationKind::ApprovalRequired { .. }
+            | ViolationKind::ApprovalInvalid(_)
+            | ViolationKind::ProtectedRef { .. }
+            | ViolationKind::ReplacesProtectedBranch { .. }
+            | ViolationKind::Record(_) => Self::Review,
         }
     }
 }

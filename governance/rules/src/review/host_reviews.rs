@@ -6,7 +6,7 @@ use super::{APPROVAL_SECONDS, CodeOwners, Owner, Reviewer, Subject, is_same_pers
 use crate::path::RepoPath;
 use crate::time::Timestamp;
 
-const MOST_PATHS_NAMED: usize = 10;
+const MAX_PATHS_NAMED: usize = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stance {
@@ -71,7 +71,7 @@ impl UnderReview<'_> {
 
         let uncovered = self.risky_paths.iter().zip(&owners);
         let mut uncovered = uncovered.filter(|(_, owners)| !qualified.iter().any(|candidate| candidate.covers(owners)));
-        let mut gaps = Vec::from_iter(uncovered.by_ref().take(MOST_PATHS_NAMED).map(|(path, owners)| match owners {
+        let mut gaps = Vec::from_iter(uncovered.by_ref().take(MAX_PATHS_NAMED).map(|(path, owners)| match owners {
             [] => format!("`{path}` needs the approval of someone with write access"),
             _ => format!(
                 "`{path}` needs the approval of {}",

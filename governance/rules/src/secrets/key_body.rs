@@ -7,7 +7,7 @@ use super::bytes::{head, is_base64, is_blank, is_line_break, is_quote, leading};
 use super::lookalikes::has_base64_capitals;
 
 /// How much other text may come between two runs of data, white space aside.
-const MOST_CLUTTER: usize = 96;
+const MAX_CLUTTER: usize = 96;
 const LONGEST_ARMOR_LINE: usize = 256;
 const ARMOR_FIELDS: &[&str] = &["Proc-Type:", "DEK-Info:", "Version:", "Comment:", "Charset:"];
 
@@ -38,7 +38,7 @@ impl KeyBody {
         let mut body = Self::default();
         let mut gap = Gap::default();
         let mut offset = 0;
-        while offset < region.len() && gap.clutter <= MOST_CLUTTER {
+        while offset < region.len() && gap.clutter <= MAX_CLUTTER {
             let (before, rest) = region.split_at(offset);
             if let Some(len) = armor_line_len(rest) {
                 offset += len;

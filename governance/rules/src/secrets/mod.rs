@@ -21,7 +21,7 @@ mod tokens;
 
 pub use credential_files::{SECRET_LIKE_PATTERNS, is_credential_file, is_credential_path};
 pub use redact::{find_secret_like, redact, redact_value, redact_with};
-pub use scan::{Finding, encoding_mark, scan};
+pub use scan::{Secret, encoding_mark, scan};
 
 /// The set of redaction rules that a manifest names. Each version includes the one before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
@@ -47,4 +47,9 @@ impl From<RedactionVersion> for u64 {
     fn from(version: RedactionVersion) -> Self {
         version as Self + 1
     }
+}
+
+/// Redacts a path or a command only if it holds a real token: `data/key=1/` must stay pasteable.
+pub fn without_tokens(text: String) -> String {
+    if scan(text.as_bytes()).is_empty() { text } else { redact(&text) }
 }

@@ -9,7 +9,7 @@ use super::tokens::{Token, find_tokens};
 
 /// Where a secret is and what kind it is, without the secret.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Finding {
+pub struct Secret {
     /// A phrase for a message, such as "a GitHub token".
     pub kind: &'static str,
     /// The line on which it starts, counted from 1.
@@ -21,7 +21,7 @@ pub struct Finding {
 }
 
 /// Returns the known tokens and private keys in a file's `content`, in order.
-pub fn scan(content: &[u8]) -> Vec<Finding> {
+pub fn scan(content: &[u8]) -> Vec<Secret> {
     match content {
         [0xff, 0xfe, ..] => scan_utf16(content, u16::from_le_bytes),
         [0xfe, 0xff, ..] => scan_utf16(content, u16::from_be_bytes),
@@ -35,7 +35,7 @@ pub fn encoding_mark(content: &[u8]) -> &[u8] {
 }
 
 /// Windows PowerShell writes UTF-16 when output is redirected to a file.
-fn scan_utf16(content: &[u8], decode: fn([u8; 2]) -> u16) -> Vec<Finding> {
+fn scan_utf16(content: &[u8], decode: fn([u8; 2]) -> u16) -> Vec<Secret> {
     let narrow = |&unit| u8::try_from(decode(unit)).unwrap_or(u8::MAX);
     let narrowed: Vec<u8> = content.as_chunks().0.iter().map(narrow).collect();
     let mut findings = scan_bytes(&narrowed);
@@ -48,7 +48,7 @@ fn scan_utf16(content: &[u8], decode: fn([u8; 2]) -> u16) -> Vec<Finding> {
     findings
 }
 
-fn scan_bytes(text: &[u8]) -> Vec<Finding> {
+fn scan_bytes(text: &[u8]) -> Vec<Secret> {
     let tokens = find_tokens(text, RedactionVersion::V2).into_iter();
     let tokens = tokens
         .filter(|token| is_real_token(text, token))
@@ -64,7 +64,7 @@ fn scan_bytes(text: &[u8]) -> Vec<Finding> {
     let locate = |(offset, kind, fingerprint)| {
         line += memchr::memchr_iter(b'\n', &text[counted..offset]).count();
         counted = offset;
-        Finding { kind, line, offset, fingerprint }
+        Secret { kind, line, offset, fingerprint }
     };
     found.into_iter().map(locate).collect()
 }

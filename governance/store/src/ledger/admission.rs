@@ -17,7 +17,7 @@ impl<'r> Ledger<'r> {
     /// Everything in which the ledger `new` does more than add valid records to `old`, or archive a task.
     pub fn check_update(repo: &'r Repo, old: Option<Id>, new: Id, policy: &Policy) -> Result<Vec<String>> {
         let mut faults = Vec::new();
-        for commit in repo.new_commits(&[new], &Vec::from_iter(old))? {
+        for commit in repo.history().new_commits(new, &Vec::from_iter(old))? {
             faults.extend(check_history(repo, &commit)?.map(|fault| format!("commit {}: {fault}", short(commit.id))));
         }
         let (old, new) = (Self::unverified(repo, old), Self::at(repo, Some(new))?);
@@ -52,7 +52,7 @@ impl<'r> Ledger<'r> {
         let others = self.open_tasks(|other| other.overlaps(&after.lease().scope_prefixes))?;
         let mut faults =
             check_progress(before.as_ref(), &after, others.iter().map(|task| task.lease()), policy, &crate::now());
-        if self.repo.entry_at(self.tree()?, &directory(id, !after.lease().terminal))?.is_some() {
+        if self.repo.objects().entry_at(self.tree()?, &directory(id, !after.lease().terminal))?.is_some() {
             faults.push("a task is archived when it has ended, and only then".to_owned());
         }
         self.branches(id)?;
@@ -68,13 +68,13 @@ impl<'r> Ledger<'r> {
 /// The ledger's history can never be rewound, so nothing else may get into it.
 fn check_history(repo: &Repo, commit: &Commit) -> Result<Option<&'static str>> {
     let mut has_secret = !scan(&commit.message).is_empty();
-    for change in repo.diff_trees(repo.tree_of(commit.parents.first().copied())?, commit.tree)? {
+    for change in repo.diff_trees(repo.objects().tree_of(commit.parents.first().copied())?, commit.tree)? {
         let Some(blob) = change.new.and_then(|entry| parse_id(&entry.id)) else { continue };
         let path = change.path.to_string();
         if path != FORMAT && task_of(&path).is_none() && !is_review_file(&path) {
             return Ok(Some("a ledger has no such file as it adds"));
         }
-        has_secret = has_secret || !scan(&repo.blob(blob)?).is_empty();
+        has_secret = has_secret || !scan(&repo.objects().blob(blob)?).is_empty();
     }
     Ok(has_secret.then_some("it holds a secret"))
 }

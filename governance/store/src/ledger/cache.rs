@@ -8,7 +8,7 @@ use saf_rules::time::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::continuity::contains;
-use super::{Authority, Ledger};
+use super::{Ledger, LedgerRemote};
 use crate::permissions::Access;
 use crate::{Local, Result, files, unix_seconds};
 
@@ -43,7 +43,7 @@ impl Local {
     }
 }
 
-impl<'r> Authority<'r> {
+impl<'r> LedgerRemote<'r> {
     /// The newest ledger that this clone has.
     pub fn cached(&self) -> Result<Ledger<'r>> {
         Ledger::at(self.repo, self.newest_known()?)
@@ -58,7 +58,7 @@ impl<'r> Authority<'r> {
     /// Verifies what a `git fetch` has just brought, so that commits need not.
     pub fn take_fetched(&self) -> Result<()> {
         let (Some(_lock), Some(remote), Some(fetched)) =
-            (files::try_lock(&self.mutex())?, self.remote()?, self.repo.resolve(FETCHED_REF)?)
+            (files::try_lock(&self.mutex())?, self.remote()?, self.repo.refs().resolve(FETCHED_REF)?)
         else {
             return Ok(());
         };
@@ -70,11 +70,11 @@ impl<'r> Authority<'r> {
     }
 
     pub(super) fn newest_known(&self) -> Result<Option<Id>> {
-        let seen = self.repo.resolve(SEEN_REF)?;
-        let fetched = self.repo.resolve(FETCHED_REF)?.filter(|fetched| Some(*fetched) != seen);
+        let seen = self.repo.refs().resolve(SEEN_REF)?;
+        let fetched = self.repo.refs().resolve(FETCHED_REF)?.filter(|fetched| Some(*fetched) != seen);
         let Some(fetched) = fetched else { return Ok(seen) };
         let weighed = self.local.source()?.and_then(|source| source.fetched).filter(|_| seen.is_some());
-        if weighed == Some(fetched.to_string()) || self.repo.remote_names().is_empty() {
+        if weighed == Some(fetched.to_string()) || self.repo.config().remote_names().is_empty() {
             return Ok(seen);
         }
         let is_newer = seen.map_or(Ok(true), |seen| contains(self.repo, fetched, seen))?;
@@ -83,9 +83,9 @@ impl<'r> Authority<'r> {
 
     /// Records that `remote` has the ledger `commit`.
     pub(super) fn confirm(&self, remote: &str, commit: Option<Id>) -> Result<()> {
-        commit.map(|commit| self.repo.set_ref(SEEN_REF, commit)).transpose()?;
+        commit.map(|commit| self.repo.refs().set(SEEN_REF, commit)).transpose()?;
         self.add_refspec(remote)?;
-        let fetched = self.repo.resolve(FETCHED_REF)?.map(|id| id.to_string());
+        let fetched = self.repo.refs().resolve(FETCHED_REF)?.map(|id| id.to_string());
         let source = Source { version: Version1, remote: remote.to_owned(), name: self.name.clone(), fetched };
         let path = self.local.source_file();
         let touch = || std::fs::File::options().write(true).open(&path)?.set_modified(std::time::SystemTime::now());

@@ -18,7 +18,7 @@ pub(super) fn contains(repo: &Repo, newer: Id, older: Id) -> Result<bool> {
     if newer == older {
         return Ok(true);
     }
-    if !repo.is_ancestor(older, newer)? && !repo.is_cut_short(newer)? {
+    if !repo.history().is_ancestor(older, newer)? && !repo.history().is_cut_short(newer)? {
         return Ok(false);
     }
     let (after, before) = (Ledger::unverified(repo, Some(newer)), Ledger::unverified(repo, Some(older)));
@@ -42,12 +42,12 @@ pub(super) fn contains(repo: &Repo, newer: Id, older: Id) -> Result<bool> {
 /// Whether `then` gave way in one of saf's merges, which must choose where two ledgers have different chains.
 fn was_settled_by_merge(repo: &Repo, [older, newer]: [Id; 2], id: &TaskId, [then, now]: [&Chain; 2]) -> Result<bool> {
     let chain_at = |commit| Ledger::unverified(repo, commit).chain(id);
-    for merge in repo.new_commits(&[newer], &[older])?.iter().filter(|commit| commit.is_by_saf()) {
+    for merge in repo.history().new_commits(newer, &[older])?.iter().filter(|commit| commit.is_by_saf()) {
         let [first, second] = merge.parents[..] else { continue };
         let chosen = chain_at(Some(first))?;
         if now.keeps(&chosen)
-            && then.gives_way_to(&chosen, &chain_at(repo.merge_base(first, older)?)?)
-            && repo.is_ancestor(older, second)?
+            && then.gives_way_to(&chosen, &chain_at(repo.history().merge_base(first, older)?)?)
+            && repo.history().is_ancestor(older, second)?
         {
             return Ok(true);
         }
@@ -90,7 +90,7 @@ impl Ledger<'_> {
         Ok(Chain {
             is_valid: task.is_some(),
             is_damaged: task.is_none() && !events.is_empty() && read_chain(&events).is_err(),
-            is_live: self.repo.entry_at(self.tree()?, &directory(id, false))?.is_some(),
+            is_live: self.repo.objects().entry_at(self.tree()?, &directory(id, false))?.is_some(),
             has_ended: task.is_some_and(|task| task.lease().terminal),
             events,
         })

@@ -16,7 +16,7 @@ impl Ledger<'_> {
         let theirs = Ledger::unverified(self.repo, Some(other));
         let now = crate::now();
         // A repair has gone back before the damage, and budgets and branches may have moved on since.
-        let is_later = self.commit.map_or(Ok(false), |ours| self.repo.is_ancestor(ours, other))?;
+        let is_later = self.commit.map_or(Ok(false), |ours| self.repo.history().is_ancestor(ours, other))?;
         let mut arrivals = Vec::new();
         for id in theirs.task_ids()? {
             let files = theirs.files_of(&id)?;

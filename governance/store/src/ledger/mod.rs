@@ -11,20 +11,20 @@
 //! ```
 
 mod admission;
-mod authority;
 mod cache;
 mod continuity;
+mod lease_index;
 mod locate;
 mod merge;
 mod records;
 mod refspec;
+mod remote;
 mod repair;
 mod reviews;
-mod roster;
 
-pub use self::authority::Authority;
 pub use self::cache::{FETCHED_REF, SEEN_REF};
-pub use self::records::{Branches, Ledger, PushedBranch};
+pub use self::lease_index::IndexEntry;
+pub use self::records::{Branches, Ledger, PushedBranch, RemoteRefs};
 pub use self::refspec::remove_refspecs;
+pub use self::remote::{LedgerRemote, SyncError, SyncResult};
 pub use self::reviews::{Mark, SignedApproval};
-pub use self::roster::Holding;

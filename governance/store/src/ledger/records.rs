@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use saf_repo::{Id, Repo, TreeEntry};
+use saf_repo::{Id, Listing, Repo, TreeEntry};
 use saf_rules::contract::Contract;
 use saf_rules::document::{self, DocumentError};
 use saf_rules::ids::TaskId;
@@ -15,7 +15,7 @@ use saf_rules::time::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::roster::{Holding, Roster};
+use super::lease_index::{IndexEntry, LeaseIndex};
 use crate::{Error, Result, random_hex};
 
 const LONGEST_SUMMARY: usize = 100;
@@ -41,12 +41,18 @@ pub struct PushedBranch {
     pub outcomes: Vec<String>,
 }
 
+/// The branches and tags that the ledger's remote had when it was asked for the ledger.
+pub struct RemoteRefs {
+    pub remote: String,
+    pub listing: Listing,
+}
+
 #[derive(Clone)]
 pub struct Ledger<'r> {
     pub(super) repo: &'r Repo,
     /// `None` until anything is written.
     pub(super) commit: Option<Id>,
-    roster: Rc<Roster>,
+    roster: Rc<LeaseIndex>,
     /// The tasks that have been put since the roster was read. They go before it.
     put: BTreeMap<TaskId, Rc<Task>>,
     read: RefCell<BTreeMap<TaskId, Rc<Task>>>,
@@ -54,6 +60,7 @@ pub struct Ledger<'r> {
     /// New files that belong to no task, by path.
     pub(super) added: Files,
     summary: Vec<String>,
+    pub(super) remote_refs: Option<Rc<RemoteRefs>>,
 }
 
 impl<'r> Ledger<'r> {
@@ -64,7 +71,7 @@ impl<'r> Ledger<'r> {
             ledger.check_format()?;
         }
         if let Some(live) = ledger.directory_at(LIVE)? {
-            ledger.roster = Rc::new(Roster::read(&ledger, live)?);
+            ledger.roster = Rc::new(LeaseIndex::read(&ledger, live)?);
         }
         Ok(ledger)
     }
@@ -84,7 +91,13 @@ impl<'r> Ledger<'r> {
             edited: BTreeMap::new(),
             added: Files::new(),
             summary: Vec::new(),
+            remote_refs: None,
         }
+    }
+
+    /// `None` for a ledger that no remote was asked for.
+    pub fn remote_refs(&self) -> Option<Rc<RemoteRefs>> {
+        self.remote_refs.clone()
     }
 
     pub(super) fn check_format(&self) -> Result<()> {
@@ -92,7 +105,8 @@ impl<'r> Ledger<'r> {
         struct Format {
             version: u64,
         }
-        let content = self.repo.file_at(self.tree()?, FORMAT)?.ok_or_else(|| invalid(FORMAT, "it is missing"))?;
+        let content =
+            self.repo.objects().file_at(self.tree()?, FORMAT)?.ok_or_else(|| invalid(FORMAT, "it is missing"))?;
         match document::from_bytes(&content).map_err(|error| invalid(FORMAT, error))? {
             Format { version: 1 } => Ok(()),
             Format { version } => Err(Error::LedgerTooNew(version)),
@@ -100,19 +114,22 @@ impl<'r> Ledger<'r> {
     }
 
     /// The `wanted` tasks that have not ended, expired ones among them.
-    pub fn open_tasks(&self, wanted: impl Fn(Holding) -> bool) -> Result<Vec<Rc<Task>>> {
+    pub fn open_tasks(&self, wanted: impl Fn(IndexEntry) -> bool) -> Result<Vec<Rc<Task>>> {
         let kept = self.roster.holdings().filter(|holding| wanted(*holding));
         let kept = kept.map(|holding| holding.id().parse().map_err(|error| invalid(holding.id(), error)));
         let mut ids: BTreeSet<TaskId> = kept.collect::<Result<_>>()?;
         ids.retain(|id| !self.put.contains_key(id));
         ids.extend(
-            self.put.values().filter(|task| wanted(Holding(&Holding::line(task, "")))).map(|task| task.id().clone()),
+            self.put
+                .values()
+                .filter(|task| wanted(IndexEntry(&IndexEntry::line(task, ""))))
+                .map(|task| task.id().clone()),
         );
         let tasks: Vec<_> = ids.iter().map(|id| self.task(id)).collect::<Result<_>>()?;
         Ok(tasks.into_iter().flatten().filter(|task| !task.lease().terminal).collect())
     }
 
-    pub fn live_tasks(&self, now: &Timestamp, wanted: impl Fn(Holding) -> bool) -> Result<Vec<Rc<Task>>> {
+    pub fn live_tasks(&self, now: &Timestamp, wanted: impl Fn(IndexEntry) -> bool) -> Result<Vec<Rc<Task>>> {
         Ok(self.open_tasks(wanted)?.into_iter().filter(|task| task.lease().is_live(now)).collect())
     }
 
@@ -141,7 +158,7 @@ impl<'r> Ledger<'r> {
     /// One of the records that a task need not have.
     fn record<T: DeserializeOwned + Default>(&self, id: &TaskId, name: &str) -> Result<T> {
         let content = match self.listed(id) {
-            Some(tree) => self.repo.file_at(tree, name)?,
+            Some(tree) => self.repo.objects().file_at(tree, name)?,
             None => self.files_of(id)?.remove(name),
         };
         let parsed = content.map(|content| document::from_bytes(&content)).transpose();
@@ -210,14 +227,14 @@ impl<'r> Ledger<'r> {
         // Without the nonce, two equal updates would be one commit, and both writers would win.
         let message = format!("{}\n\nNonce: {}\n", std::mem::take(&mut self.summary).join("; "), random_hex());
         let parents: Vec<_> = self.commit.into_iter().chain(merged).collect();
-        let tree = self.repo.edit_tree(self.tree()?, &edits)?;
-        Ok(*self.commit.insert(self.repo.write_commit(tree, &parents, &message, crate::now().unix())?))
+        let tree = self.repo.objects().edit_tree(self.tree()?, &edits)?;
+        Ok(*self.commit.insert(self.repo.objects().write_commit(tree, &parents, &message, crate::now().unix())?))
     }
 
     pub(super) fn task_ids(&self) -> Result<Vec<TaskId>> {
         let mut entries = self.entries(LIVE)?;
         for shard in self.entries(ARCHIVE)?.iter().filter(|shard| shard.is_tree()) {
-            entries.extend(self.repo.tree_entries(shard.id)?);
+            entries.extend(self.repo.objects().tree_entries(shard.id)?);
         }
         let mut ids: Vec<TaskId> = entries.iter().filter_map(|entry| entry.name.to_string().parse().ok()).collect();
         ids.sort();
@@ -234,7 +251,7 @@ impl<'r> Ledger<'r> {
             return self.files_in_tree(tree);
         }
         for ended in [false, true] {
-            if let Some(entry) = self.repo.entry_at(self.tree()?, &directory(id, ended))? {
+            if let Some(entry) = self.repo.objects().entry_at(self.tree()?, &directory(id, ended))? {
                 return self.files_in(&entry);
             }
         }
@@ -251,24 +268,24 @@ impl<'r> Ledger<'r> {
     }
 
     fn files_in_tree(&self, tree: Id) -> Result<Files> {
-        let entries = self.repo.tree_entries(tree)?;
+        let entries = self.repo.objects().tree_entries(tree)?;
         let files = entries.iter().filter(|entry| entry.is_blob());
-        files.map(|entry| Ok((entry.name.to_string(), self.repo.blob(entry.id)?))).collect()
+        files.map(|entry| Ok((entry.name.to_string(), self.repo.objects().blob(entry.id)?))).collect()
     }
 
     pub(super) fn entries(&self, directory: &str) -> Result<Vec<TreeEntry>> {
-        self.directory_at(directory)?.map_or(Ok(Vec::new()), |tree| Ok(self.repo.tree_entries(tree)?))
+        self.directory_at(directory)?.map_or(Ok(Vec::new()), |tree| Ok(self.repo.objects().tree_entries(tree)?))
     }
 
     fn directory_at(&self, path: &str) -> Result<Option<Id>> {
-        match self.repo.entry_at(self.tree()?, path)? {
+        match self.repo.objects().entry_at(self.tree()?, path)? {
             Some(entry) if !entry.is_tree() => Err(invalid(path, "it is not a directory")),
             entry => Ok(entry.map(|entry| entry.id)),
         }
     }
 
     pub(super) fn tree(&self) -> Result<Id> {
-        Ok(self.repo.tree_of(self.commit)?)
+        Ok(self.repo.objects().tree_of(self.commit)?)
     }
 }
 

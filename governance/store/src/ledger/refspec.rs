@@ -2,20 +2,20 @@
 
 use saf_repo::Repo;
 
-use super::{Authority, FETCHED_REF};
+use super::{FETCHED_REF, LedgerRemote};
 use crate::Result;
 
-impl Authority<'_> {
+impl LedgerRemote<'_> {
     /// Gives the refspec to `remote`, and to no other. Returns whether it lacked it.
     pub fn add_refspec(&self, remote: &str) -> Result<bool> {
         let key = format!("remote.{remote}.fetch");
-        let lacks_it = !self.repo.config_values(&key).contains(&self.refspec())
-            && self.repo.remote_names().iter().any(|name| name == remote);
+        let lacks_it = !self.repo.config().values(&key).contains(&self.refspec())
+            && self.repo.config().remote_names().iter().any(|name| name == remote);
         if lacks_it {
             remove_refspecs(self.repo)?;
             self.repo
                 .git(["config", "--local", "--replace-all", &key, &self.refspec(), &ours()])
-                .outliving_us()
+                .in_own_process_group()
                 .run()?;
         }
         Ok(lacks_it)
@@ -28,10 +28,10 @@ impl Authority<'_> {
 }
 
 pub fn remove_refspecs(repo: &Repo) -> Result<()> {
-    for key in repo.remote_names().iter().map(|remote| format!("remote.{remote}.fetch")) {
-        if repo.config_values(&key).iter().any(|refspec| refspec.contains(FETCHED_REF)) {
+    for key in repo.config().remote_names().iter().map(|remote| format!("remote.{remote}.fetch")) {
+        if repo.config().values(&key).iter().any(|refspec| refspec.contains(FETCHED_REF)) {
             // It fails only if another process has removed it since.
-            repo.git(["config", "--local", "--unset-all", &key, &ours()]).outliving_us().output()?;
+            repo.git(["config", "--local", "--unset-all", &key, &ours()]).in_own_process_group().output()?;
         }
     }
     Ok(())

@@ -3,10 +3,10 @@
 use saf_repo::Id;
 
 use super::continuity::contains;
-use super::{Authority, Ledger, SEEN_REF};
+use super::{Ledger, LedgerRemote, SEEN_REF};
 use crate::{Error, Result};
 
-impl<'r> Authority<'r> {
+impl<'r> LedgerRemote<'r> {
     /// Restores what this clone has verified, and keeps the valid tasks that the remote has gained.
     pub fn repair(&self) -> Result<()> {
         let repaired = self.swap(|asked| {
@@ -14,7 +14,7 @@ impl<'r> Authority<'r> {
             let tip = asked.map_or(known, |(_, tip)| *tip);
             let mut ledger = self.last_valid(known.or(tip))?;
             if let (Some(tip), Some(valid)) = (tip, ledger.commit)
-                && !self.repo.is_ancestor(tip, valid)?
+                && !self.repo.history().is_ancestor(tip, valid)?
             {
                 if let Err(too_new @ Error::LedgerTooNew(_)) = Ledger::unverified(self.repo, Some(tip)).check_format() {
                     return Err(too_new);
@@ -22,7 +22,7 @@ impl<'r> Authority<'r> {
                 ledger.absorb(tip, &self.policy)?;
             }
             // Going back to before a damaged archive may have passed over what this clone has seen since.
-            if let (Some(merged), Some(seen)) = (ledger.commit, self.repo.resolve(SEEN_REF)?)
+            if let (Some(merged), Some(seen)) = (ledger.commit, self.repo.refs().resolve(SEEN_REF)?)
                 && !contains(self.repo, merged, seen)?
             {
                 ledger.absorb(seen, &self.policy)?;
@@ -38,8 +38,8 @@ impl<'r> Authority<'r> {
         let mut read = verified(commit);
         let mut at = commit;
         while let (Err(Error::LedgerInvalid { .. }), Some(invalid)) = (&read, at) {
-            at = self.repo.commit(invalid)?.parents.first().copied();
-            match at.map_or(self.repo.resolve(SEEN_REF)?.filter(|seen| Some(*seen) != commit), Some) {
+            at = self.repo.objects().commit(invalid)?.parents.first().copied();
+            match at.map_or(self.repo.refs().resolve(SEEN_REF)?.filter(|seen| Some(*seen) != commit), Some) {
                 Some(earlier) => read = verified(Some(earlier)),
                 None => break,
             }

@@ -89,7 +89,7 @@ impl Ledger<'_> {
             if let Some(id) = change.new.as_ref().filter(|new| new.is_file()).and_then(|new| parse_id(&new.id))
                 && other.check_review_file(&path)?.is_empty()
             {
-                self.added.insert(path, self.repo.blob(id)?);
+                self.added.insert(path, self.repo.objects().blob(id)?);
             }
         }
         Ok(())
@@ -97,7 +97,7 @@ impl Ledger<'_> {
 
     /// Everything that is wrong with the file at `path`, as one of these records.
     pub(super) fn check_review_file(&self, path: &str) -> Result<Vec<String>> {
-        let file = |path: &str| self.repo.file_at(self.tree()?, path).map_err(crate::Error::from);
+        let file = |path: &str| self.repo.objects().file_at(self.tree()?, path).map_err(crate::Error::from);
         let content = file(path)?.unwrap_or_default();
         let require = |is_so: bool, fault: &str| Vec::from_iter((!is_so).then(|| fault.to_owned()));
         Ok(match (path.split('/').next(), path.strip_suffix(".sig")) {
@@ -130,17 +130,17 @@ impl Ledger<'_> {
     }
 
     fn mark(&self, path: &str) -> Result<Option<Mark>> {
-        let content = self.repo.file_at(self.tree()?, path)?;
+        let content = self.repo.objects().file_at(self.tree()?, path)?;
         content.map(|content| document::from_bytes(&content).map_err(|error| invalid(path, error))).transpose()
     }
 
     fn directories(&self, top: &str, commit: Option<&str>) -> Result<Vec<Files>> {
         let mut found = Vec::new();
         match commit {
-            Some(commit) => found.extend(self.repo.entry_at(self.tree()?, &sharded(top, commit))?),
+            Some(commit) => found.extend(self.repo.objects().entry_at(self.tree()?, &sharded(top, commit))?),
             None => {
                 for shard in self.entries(top)?.iter().filter(|shard| shard.is_tree()) {
-                    found.extend(self.repo.tree_entries(shard.id)?);
+                    found.extend(self.repo.objects().tree_entries(shard.id)?);
                 }
             }
         }

@@ -1,6 +1,6 @@
 //! The commands of Git that read files, run commands, or print what later words use.
 
-use saf_rules::problem::Code;
+use saf_rules::code::Code;
 
 use crate::programs::call::Call;
 use crate::programs::shells::run_line;

@@ -5,7 +5,7 @@ mod push;
 mod settings;
 mod worktree;
 
-use saf_rules::problem::Code;
+use saf_rules::code::Code;
 
 use super::call::Call;
 use super::rule::{self, Rule};

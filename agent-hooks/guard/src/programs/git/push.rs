@@ -1,6 +1,6 @@
 //! The commands of Git that move refs, here or on a remote.
 
-use saf_rules::problem::Code;
+use saf_rules::code::Code;
 
 use crate::programs::call::Call;
 use crate::shell::text::{file_name, is_known};

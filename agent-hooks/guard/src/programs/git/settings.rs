@@ -1,6 +1,6 @@
 //! Git's configuration.
 
-use saf_rules::problem::Code;
+use saf_rules::code::Code;
 
 use crate::programs::call::Call;
 use crate::programs::hooks::is_guarded_setting;

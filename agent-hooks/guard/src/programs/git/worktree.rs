@@ -1,6 +1,6 @@
 //! The commands of Git that change files, or drop what only this clone has.
 
-use saf_rules::problem::Code;
+use saf_rules::code::Code;
 
 use crate::effect::Reach;
 use crate::programs::call::Call;

@@ -32,12 +32,12 @@ const MAX_DELIMITERS: usize = 6;
 /// Where to make checkouts: the temporary directory, unless that is in a work tree. Node, Cargo and
 /// pytest search the directories above their own, and would find that work tree's files.
 pub fn directory_for_checkouts(repo: &Repo) -> Result<PathBuf> {
-    let missing = |error| Error::cannot_check(format!("there is no temporary directory: {error}"));
+    let missing = |error| Error::new(format!("there is no temporary directory: {error}"));
     let usual = dunce::canonicalize(std::env::temp_dir()).map_err(missing)?;
     let tops = others::tops(repo)?;
     let mut candidates = [usual].into_iter().chain(["/tmp", "/var/tmp"].into_iter().flat_map(dunce::canonicalize));
     candidates.find(|directory| !tops.iter().any(|top| directory.starts_with(top))).ok_or_else(|| {
-        Error::cannot_check("the temporary directory is in a work tree of this repository; set it to one outside")
+        Error::new("the temporary directory is in a work tree of this repository; set it to one outside")
     })
 }
 
@@ -78,9 +78,9 @@ pub struct Isolation {
 impl Isolation {
     /// `checkout` is one that [`Repo::check_out`] has made, and has the files of `commit`.
     pub fn new(repo: &Repo, checkout: &Path, commit: Id) -> Result<Self> {
-        let scratch = tempfile::tempdir_in(checkout.parent().unwrap_or(checkout)).map_err(Error::cannot_check)?;
+        let scratch = tempfile::tempdir_in(checkout.parent().unwrap_or(checkout)).map_err(Error::new)?;
         let others = OtherCheckouts::new(repo, checkout, commit)?;
-        let python = PythonHook::write(scratch.path().join("python"), &others).map_err(Error::cannot_check)?;
+        let python = PythonHook::write(scratch.path().join("python"), &others).map_err(Error::new)?;
         Ok(Self { others, scratch, python, venvs: RefCell::default() })
     }
 

@@ -19,7 +19,7 @@ pub struct OtherCheckouts {
 
 /// The tops of all the repository's work trees.
 pub fn tops(repo: &Repo) -> Result<Vec<PathBuf>> {
-    let listed = repo.work_trees()?.into_iter().map(|(top, _)| top).chain(repo.work_dir().map(Path::to_owned));
+    let listed = repo.worktrees().list()?.into_iter().map(|(top, _)| top).chain(repo.work_dir().map(Path::to_owned));
     Ok(listed.flat_map(dunce::canonicalize).collect())
 }
 
@@ -48,7 +48,7 @@ impl OtherCheckouts {
             let name = inside.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
             let mut opened = self.opened.borrow_mut();
             let repo = opened.entry(top.to_owned()).or_insert_with(|| Repo::open(top).ok());
-            repo.as_ref().is_some_and(|repo| repo.is_tracked(name.as_bytes()).unwrap_or(false))
+            repo.as_ref().is_some_and(|repo| repo.index().is_tracked(name.as_bytes()).unwrap_or(false))
         };
         (!inside.starts_with(".git") && (ours.exists() || is_tracked())).then_some(ours)
     }

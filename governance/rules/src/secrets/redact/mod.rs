@@ -44,7 +44,7 @@ const RULES: &[Rule] = &[
 
 /// One replacement can expose another match, so the rules run until nothing changes. Ordinary
 /// text settles in one round; the limit keeps the time linear for the rest.
-const MOST_ROUNDS: usize = 6;
+const MAX_ROUNDS: usize = 6;
 
 /// Redacts `text` by the rules that we write: version 2.
 pub fn redact(text: &str) -> String {
@@ -54,7 +54,7 @@ pub fn redact(text: &str) -> String {
 /// Redacts `text` by the rules of `version`. Redacting the result again changes nothing.
 pub fn redact_with(text: &str, version: RedactionVersion) -> String {
     let mut text = Cow::Borrowed(text.as_bytes());
-    for _ in 0..MOST_ROUNDS {
+    for _ in 0..MAX_ROUNDS {
         let mut settled = true;
         for rule in rules_of(version) {
             let spans = (rule.find)(&text);

@@ -1,0 +1,85 @@
+//! Binds this worktree to a task, and unbinds it.
+
+use std::rc::Rc;
+
+use saf_rules::binding::Binding;
+use saf_rules::task::Task;
+use saf_rules::trailer::Trailer;
+use saf_store::ledger::Ledger;
+use saf_store::{CommitOwner, WorktreeState};
+
+use crate::context::Context;
+use crate::error::Result;
+use crate::facts::commit_reader::CommitReader;
+use crate::facts::owners::Owners;
+
+/// This worktree's state, corrected by the ledger: a claim may have been killed before it was stored here, or the
+/// holder of a joined task may have amended it.
+pub(crate) fn worktree_state(cx: &Context, ledger: &Ledger) -> Result<WorktreeState> {
+    let mut state = cx.local().worktree()?;
+    let bound_to = state.binding.as_ref().map(|binding| binding.lease.task.clone());
+    let open =
+        ledger.open_tasks(|task| task.is_held_in(&state.id) || bound_to.as_ref().is_some_and(|id| task.is(id)))?;
+    let unrecorded =
+        open.iter().find(|task| Some(task.id()) != bound_to.as_ref() && !state.past.contains(&task.trailer()));
+    if let Some(task) = unrecorded {
+        let since =
+            task.grant_of(task.lease().fencing_token).map_or_else(saf_store::now, |grant| grant.occurred_at.clone());
+        state.unbind();
+        state.binding = Some(Binding { lease: task.trailer(), since, joined: false });
+    } else if let Some(binding) = &mut state.binding
+        && let Some(task) = open.iter().find(|task| *task.id() == binding.lease.task)
+        && (task.is_latest_holders(binding.lease.token) || task.lease().worktree_id.as_str() == state.id)
+    {
+        binding.lease = task.trailer();
+    }
+    Ok(state)
+}
+
+pub(crate) fn bind(cx: &Context, state: &mut WorktreeState, task: &Task, joined: bool) -> Result<()> {
+    let same_task = state.binding.as_ref().filter(|binding| binding.lease.task == *task.id());
+    let since = match same_task {
+        Some(binding) => binding.since.clone(),
+        None => {
+            note_work_so_far(cx, state)?;
+            state.unbind();
+            let now = saf_store::now();
+            // Dates have whole seconds, so by date alone a commit made just now would be the task's.
+            note_commits_since(cx, state, now.unix())?;
+            now
+        }
+    };
+    state.binding = Some(Binding { lease: task.trailer(), since, joined });
+    state.claiming = false;
+    Ok(cx.local().save_worktree(state)?)
+}
+
+pub(crate) fn unbind(cx: &Context, state: &mut WorktreeState) -> Result<()> {
+    note_work_so_far(cx, state)?;
+    state.unbind();
+    state.claiming = false;
+    Ok(cx.local().save_worktree(state)?)
+}
+
+/// A commit with no trailer stays the task's after the worktree lets go of the task.
+fn note_work_so_far(cx: &Context, state: &WorktreeState) -> Result<()> {
+    state.binding.as_ref().map_or(Ok(()), |binding| note_commits_since(cx, state, binding.since.unix()))
+}
+
+/// Notes whose the commits without a trailer are that this worktree has had since `time`.
+fn note_commits_since(cx: &Context, state: &WorktreeState, time: i64) -> Result<()> {
+    let mut tips = cx.repo().refs().reflog("HEAD")?;
+    tips.extend(cx.repo().refs().head()?);
+    let owners = Owners::new(Rc::new(CommitReader::new(cx, None)), Some(state.clone()));
+    let mut notes = Vec::new();
+    for commit in cx.repo().history().walk(&tips, |commit| commit.commit_time.max(commit.author_time) >= time)? {
+        if commit.author_time >= time && Trailer::find(&commit.message).is_none() && !owners.is_noted(commit.id)? {
+            notes.push(CommitOwner {
+                id: commit.id,
+                author_time: commit.author_time,
+                owner: owners.without_trailer(&commit)?,
+            });
+        }
+    }
+    Ok(cx.local().note_owners(&notes)?)
+}

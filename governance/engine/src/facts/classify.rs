@@ -1,0 +1,167 @@
+//! Decides where each commit came from, and whose it is. This is the only place that does.
+
+use std::rc::Rc;
+
+use saf_repo::{Commit, Id};
+use saf_rules::change::Change;
+use saf_rules::check::{Operation, Origin, RuleGroups};
+use saf_rules::review::is_same_person;
+use saf_rules::task::Task;
+use saf_rules::time::Timestamp;
+use saf_rules::trailer::Trailer;
+use saf_store::ledger::Ledger;
+
+use super::adoption::{self, Adoption};
+use super::arrival::Arrival;
+use super::commit_reader::CommitReader;
+use super::owners::Owners;
+use super::precision::Precision;
+use crate::error::Result;
+
+pub(crate) struct Classifier<'a, 'c> {
+    reader: &'a CommitReader<'c>,
+    owners: &'a Owners<'c>,
+    ledger: &'a Ledger<'c>,
+    now: &'a Timestamp,
+}
+
+pub(super) struct Classified {
+    pub origin: Origin,
+    /// Left empty where no rule would look at it.
+    pub ownership: Ownership,
+    /// Whether it enters the arrival's protected ref, and is not exempt from review by its origin.
+    pub enters: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Ownership {
+    pub owner: Option<Trailer>,
+    /// The commit's trailer, if that was copied from another task's commit.
+    pub copied: Option<Trailer>,
+}
+
+impl<'a, 'c> Classifier<'a, 'c> {
+    pub fn new(
+        reader: &'a CommitReader<'c>,
+        owners: &'a Owners<'c>,
+        ledger: &'a Ledger<'c>,
+        now: &'a Timestamp,
+    ) -> Self {
+        Self { reader, owners, ledger, now }
+    }
+
+    /// One answer for each of the arrival's commits.
+    pub(super) fn classify(&self, arrival: &Arrival, precision: Precision) -> Result<Vec<Classified>> {
+        let (operation, adoptions) = (&arrival.operation, adoption::find(self.reader, arrival.commits)?);
+        // What is in an unrelated history is checked when a merge brings it in. If the history itself is to become
+        // a protected ref, there will be no such merge.
+        let needs_merge = match arrival.commits.last() {
+            Some(tip) if arrival.is_for_protected_ref && (precision == Precision::Exact || arrival.entry.is_some()) => {
+                !self.reader.is_unrelated(tip.id)?
+            }
+            _ => true,
+        };
+        let mut classified = Vec::new();
+        for commit in arrival.commits {
+            let adoption = adoptions.get(&commit.id).copied();
+            let lacks_policy_and_task = adoption == Some(Adoption::Absent) && self.has_no_task(commit, operation)?;
+            let is_unrelated =
+                (precision == Precision::Exact || !needs_merge) && self.reader.is_unrelated(commit.id)?;
+            let is_published = matches!(operation, Operation::Push(_) | Operation::Review);
+            let origin = match adoption {
+                Some(Adoption::Adds) if !is_published => Origin::Adoption,
+                Some(Adoption::Adds | Adoption::Precedes) => Origin::BeforeAdoption,
+                // A commit that this clone has noted was made under the hooks.
+                _ if lacks_policy_and_task && is_published && !self.owners.is_noted(commit.id)? => {
+                    Origin::BeforeAdoption
+                }
+                _ if is_unrelated && needs_merge => Origin::UnrelatedHistory,
+                _ if arrival.accepted.contains(&commit.id) && !is_unrelated => Origin::Accepted,
+                _ if arrival.fetched.contains(&commit.id) => Origin::Fetched,
+                _ => origin_of_new(commit, operation),
+            };
+            let enters = arrival.entry.as_ref().is_some_and(|entry| entry.commits.contains(&commit.id))
+                && !matches!(origin, Origin::BeforeAdoption | Origin::UnrelatedHistory)
+                && !lacks_policy_and_task;
+            let ownership = match RuleGroups::of(operation, origin).task {
+                true => self.ownership(commit, operation)?,
+                false if enters => Ownership { owner: self.apparent_task(commit, operation)?, copied: None },
+                false => Ownership::default(),
+            };
+            classified.push(Classified { origin, ownership, enters });
+        }
+        Ok(classified)
+    }
+
+    /// The origin of the commit that `changes` would make on `parents`.
+    pub(super) fn classify_staged(&self, parents: &[Id], changes: &[Change], precision: Precision) -> Result<Origin> {
+        let cx = self.reader.cx();
+        if cx.is_rebasing() {
+            return Ok(Origin::StagedInRebase);
+        }
+        if adoption::would_add(self.reader, parents, changes)? {
+            return Ok(Origin::Adoption);
+        }
+        if precision == Precision::Exact && self.reader.would_be_unrelated(parents)? {
+            let policy = self.reader.policy_after(parents)?;
+            if !cx.repo().refs().branch()?.is_some_and(|branch| policy.protects(&branch)) {
+                return Ok(Origin::UnrelatedHistory);
+            }
+        }
+        Ok(Origin::New)
+    }
+
+    fn ownership(&self, commit: &Commit, operation: &Operation) -> Result<Ownership> {
+        let Some(worktree) = self.owners.worktree() else {
+            return Ok(Ownership { owner: self.apparent_task(commit, operation)?, copied: None });
+        };
+        let named = Trailer::find(&commit.message);
+        let owner = match &named {
+            Some(trailer) if !self.owners.is_copied(commit, trailer)? => named.clone(),
+            None if matches!(operation, Operation::Commit) && worktree.binding.is_none() => None,
+            _ => self.owners.without_trailer(commit)?,
+        };
+        Ok(Ownership { copied: named.filter(|named| Some(named) != owner.as_ref()), owner })
+    }
+
+    fn has_no_task(&self, commit: &Commit, operation: &Operation) -> Result<bool> {
+        Ok(self.apparent_task(commit, operation)?.is_none())
+    }
+
+    /// The task in the commit's trailer, taken on trust. Without a trailer, a clone remembers whose the commit is,
+    /// and anyone else goes by its committer. So that all reviewers agree, a review never asks the clone.
+    pub fn apparent_task(&self, commit: &Commit, operation: &Operation) -> Result<Option<Trailer>> {
+        match (Trailer::find(&commit.message), operation) {
+            (Some(named), _) => Ok(Some(named)),
+            (None, Operation::Review) => self.committers_task(commit, Some(commit.commit_time)),
+            (None, _) if self.owners.worktree().is_some() => self.owners.without_trailer(commit),
+            (None, _) => self.committers_task(commit, None),
+        }
+    }
+
+    /// The committer's task that held all the commit's paths: at the time `made_at`, or else now.
+    fn committers_task(&self, commit: &Commit, made_at: Option<i64>) -> Result<Option<Trailer>> {
+        let (changes, policy) = (self.reader.changes_of(commit)?, self.reader.policy_after(&commit.parents)?);
+        let paths = changes.iter().map(|change| &change.path).filter(|path| !policy.settings.is_shared(path));
+        let (paths, committer) = (Vec::from_iter(paths), commit.committer_email.to_string());
+        let holds_all = |task: &&Rc<Task>| {
+            let lease = task.lease();
+            let held = |path| made_at.map_or_else(|| lease.is_live(self.now), |time| task.held_at(path, time));
+            is_same_person(lease.actor.as_str(), &committer)
+                && paths.iter().all(|path| lease.covers(path) && held(path))
+        };
+        let candidates = self.ledger.open_tasks(|task| task.covers_any(paths.iter().copied().take(1)))?;
+        Ok(candidates.iter().find(holds_all).map(|task| task.trailer()))
+    }
+}
+
+/// The origin of a commit of this project that has not been checked before.
+fn origin_of_new(commit: &Commit, operation: &Operation) -> Origin {
+    match operation {
+        Operation::Rebase => Origin::Rebased { written_at: commit.author_time },
+        // Not the author date, which an amend keeps.
+        Operation::Review => Origin::InReview { committed_at: commit.commit_time },
+        Operation::Push(update) if update.is_parking() => Origin::Parked,
+        Operation::Push(_) | Operation::Commit | Operation::Check | Operation::Write => Origin::New,
+    }
+}

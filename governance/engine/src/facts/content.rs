@@ -1,0 +1,168 @@
+//! Reads what a change puts into files: its secrets, and how many lines.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use bstr::ByteSlice;
+use saf_repo::{Id, Objects, parse_id};
+use saf_rules::budget::{Usage, changed_lines, differing_lines, is_binary};
+use saf_rules::change::{Change, Entry};
+use saf_rules::check::FileSecrets;
+use saf_rules::policy::Policy;
+use saf_rules::secrets::{self, Secret};
+
+use crate::error::Result;
+
+/// How much of one piece of a large blob is scanned again with the next, to find a key that spans both.
+const OVERLAP: usize = 32 << 10;
+
+/// What to do about a blob that a partial clone has left on its remote.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum AbsentBlobs {
+    /// It came from the remote, and a hook must not wait for the network.
+    Skip,
+    /// The gates check other people's commits, which is all that such a clone has.
+    Fetch,
+}
+
+pub(crate) struct ContentReader<'c> {
+    objects: &'c Objects,
+    absent_blobs: AbsentBlobs,
+    scanned: RefCell<HashMap<Id, Rc<[Secret]>>>,
+}
+
+impl<'c> ContentReader<'c> {
+    pub fn new(objects: &'c Objects, absent_blobs: AbsentBlobs) -> Self {
+        Self { objects, absent_blobs, scanned: RefCell::default() }
+    }
+
+    /// The secrets in the changed files, before and after. It is empty if there are none after.
+    pub fn secrets(&self, changes: &[Change]) -> Result<Vec<FileSecrets>> {
+        let blob = |side: &Option<Entry>| side.as_ref().map(|entry| entry.id.clone());
+        let changes = Vec::from_iter(changes.iter().filter(|change| blob(&change.old) != blob(&change.new)));
+        let new = changes.iter().map(|change| self.secrets_in(&change.new)).collect::<Result<Vec<_>>>()?;
+        let mut files = Vec::new();
+        if new.iter().any(|secrets| !secrets.is_empty()) {
+            for (change, new) in changes.into_iter().zip(new) {
+                files.push(FileSecrets { path: change.path.clone(), old: self.secrets_in(&change.old)?, new });
+            }
+        }
+        Ok(files)
+    }
+
+    fn secrets_in(&self, entry: &Option<Entry>) -> Result<Rc<[Secret]>> {
+        let Some(id) = self.blob_of(entry.as_ref()) else { return Ok(Rc::default()) };
+        if let Some(known) = self.scanned.borrow().get(&id) {
+            return Ok(known.clone());
+        }
+        let found: Rc<[Secret]> = scan(self.objects, id)?.into();
+        self.scanned.borrow_mut().insert(id, found.clone());
+        Ok(found)
+    }
+
+    /// The blob of an entry, unless it is one to skip.
+    fn blob_of(&self, entry: Option<&Entry>) -> Option<Id> {
+        let id = entry.filter(|entry| entry.mode != Entry::SUBMODULE).and_then(|entry| parse_id(&entry.id))?;
+        (self.absent_blobs == AbsentBlobs::Fetch || !self.objects.is_promised(id)).then_some(id)
+    }
+
+    /// What `changes` use of a task's budgets. A file that moves counts for the lines that change in it.
+    pub fn measure(&self, changes: &[Change], policy: &Policy) -> Result<Usage> {
+        let counted = || changes.iter().filter(|change| !policy.settings.is_shared(&change.path));
+        let name_of = |change: &Change| change.path.folded().rsplit('/').next().unwrap_or_default().to_owned();
+        let mut deleted: Vec<Option<&Change>> = counted().filter(|change| change.new.is_none()).map(Some).collect();
+        let mut by_content_or_name: HashMap<String, Vec<usize>> = HashMap::new();
+        for (index, change) in deleted.iter().flatten().enumerate() {
+            for key in change.old.iter().map(|old| old.id.clone()).chain([name_of(change)]) {
+                by_content_or_name.entry(key).or_default().push(index);
+            }
+        }
+
+        let mut usage = Usage::default();
+        for change in counted() {
+            let Some(new) = &change.new else { continue };
+            let mut take = |key: &String| {
+                let candidates = by_content_or_name.get_mut(key)?;
+                std::iter::from_fn(|| candidates.pop()).find_map(|index| deleted[index].take())
+            };
+            let source = change.old.is_none().then(|| take(&new.id).or_else(|| take(&name_of(change)))).flatten();
+            if let Some(source) = source {
+                usage.record(source.path.to_string(), 0);
+            }
+            usage
+                .record(change.path.to_string(), self.lines_between(source.unwrap_or(change).old.as_ref(), Some(new))?);
+        }
+        for change in deleted.into_iter().flatten() {
+            usage.record(change.path.to_string(), self.lines_between(change.old.as_ref(), None)?);
+        }
+        Ok(usage)
+    }
+
+    fn lines_between(&self, old: Option<&Entry>, new: Option<&Entry>) -> Result<u64> {
+        let (old, new) = (self.blob_of(old), self.blob_of(new));
+        if old == new {
+            return Ok(0);
+        }
+        let is_large = |id: Option<Id>| id.map_or(Ok(false), |id| self.objects.is_large_blob(id));
+        if is_large(old)? || is_large(new)? {
+            // Too large to diff in a hook: count the lines that it gains or loses.
+            return Ok(count_lines(self.objects, old)?.abs_diff(count_lines(self.objects, new)?));
+        }
+        let content = |id: Option<Id>| id.map_or(Ok(Vec::new()), |id| self.objects.blob(id));
+        Ok(changed_lines(&content(old)?, &content(new)?))
+    }
+
+    /// A digest of the path and the lines that a change removes and adds, which a rebase keeps.
+    pub fn patch_id(&self, change: &Change) -> Result<String> {
+        let content = |side: &Option<Entry>| match self.blob_of(side.as_ref()) {
+            Some(id) if !self.objects.is_large_blob(id)? => self.objects.blob(id),
+            _ => Ok(side.as_ref().map(|entry| entry.id.clone().into_bytes()).unwrap_or_default()),
+        };
+        let [removed, added] =
+            differing_lines(&content(&change.old)?, &content(&change.new)?).map(|lines| lines.concat());
+        Ok(saf_canon::sha256_hex(&[change.path.as_bytes(), &removed[..], &added].join(&0)))
+    }
+}
+
+fn scan(objects: &Objects, id: Id) -> Result<Vec<Secret>> {
+    if !objects.is_large_blob(id)? {
+        return Ok(secrets::scan(&objects.blob(id)?));
+    }
+    let (mut window, mut lines_before, mut found) = (Vec::new(), 0, Vec::new());
+    // Each pass leaves the secrets in its last stretch to the next, which sees them whole.
+    let mut scan_up_to = |window: &mut Vec<u8>, end: usize| {
+        // UTF-16 keeps its mark, and is cut between characters.
+        let mark = secrets::encoding_mark(window).len();
+        let end = end.next_multiple_of(mark.max(1)).clamp(mark, window.len());
+        let whole = secrets::scan(window).into_iter().filter(|secret| secret.offset < end);
+        found.extend(whole.map(|secret| Secret { line: secret.line + lines_before, ..secret }));
+        lines_before += newlines(&window[..end]);
+        window.drain(mark..end);
+    };
+    objects.stream_blob(id, |piece| {
+        window.extend_from_slice(piece);
+        let end = window.len().saturating_sub(OVERLAP);
+        let line_start = window[..end].rfind_byte(b'\n').map_or(end, |newline| newline + 1);
+        scan_up_to(&mut window, line_start);
+    })?;
+    let end = window.len();
+    scan_up_to(&mut window, end);
+    Ok(found)
+}
+
+fn newlines(content: &[u8]) -> usize {
+    content.find_iter(b"\n").count()
+}
+
+fn count_lines(objects: &Objects, blob: Option<Id>) -> Result<u64> {
+    let (mut lines, mut binary) = (0, None);
+    if let Some(id) = blob {
+        objects.stream_blob(id, |piece| {
+            if !*binary.get_or_insert_with(|| is_binary(piece)) {
+                lines += newlines(piece) as u64;
+            }
+        })?;
+    }
+    Ok(lines)
+}

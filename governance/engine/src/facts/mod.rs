@@ -1,0 +1,16 @@
+//! Reads from Git and the ledger what `saf_rules::check` needs. Nothing here decides whether a commit may pass.
+
+mod adoption;
+mod arrival;
+mod classify;
+pub(crate) mod commit_reader;
+mod content;
+mod gatherer;
+mod lineage;
+pub(crate) mod owners;
+mod precision;
+mod usage;
+
+pub(crate) use self::arrival::{Arrival, Entry};
+pub(crate) use self::gatherer::Gatherer;
+pub(crate) use self::precision::{Decision, Precision, decide};

@@ -1,0 +1,175 @@
+//! What a clone remembers of whose commits are.
+//!
+//! A commit's trailer names its task, unless it was copied. A commit without one belongs to the task that the
+//! worktree had at its author date. Both can mislead after a rebase, so a commit is also compared with those that it
+//! may be a rewrite of: commits with the same author, date and paths, which this clone has noted or fetched.
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+
+use saf_repo::{Commit, Id};
+use saf_rules::ids::TaskId;
+use saf_rules::trailer::Trailer;
+use saf_store::{CommitOwner, WorktreeState};
+
+use super::commit_reader::CommitReader;
+use crate::context::Context;
+use crate::error::Result;
+use crate::fetched::ever_fetched;
+
+pub(crate) struct Owners<'c> {
+    cx: &'c Context,
+    reader: Rc<CommitReader<'c>>,
+    worktree: Option<WorktreeState>,
+    noted: OnceCell<NotedOwners>,
+    fetched: RefCell<Fetched>,
+}
+
+#[derive(Default)]
+struct NotedOwners {
+    by_id: HashMap<Id, Option<Trailer>>,
+    by_time: HashMap<i64, Vec<CommitOwner>>,
+}
+
+/// The commits of the remote-tracking branches, by author date, as far back as has been needed.
+#[derive(Default)]
+struct Fetched {
+    back_to: Option<i64>,
+    by_time: HashMap<i64, Vec<Id>>,
+}
+
+impl<'c> Owners<'c> {
+    pub fn new(reader: Rc<CommitReader<'c>>, worktree: Option<WorktreeState>) -> Self {
+        Self { cx: reader.cx(), reader, worktree, noted: OnceCell::new(), fetched: RefCell::default() }
+    }
+
+    /// `None` on a server and in the gates.
+    pub fn worktree(&self) -> Option<&WorktreeState> {
+        self.worktree.as_ref()
+    }
+
+    fn has_worked_on(&self, task: &TaskId) -> bool {
+        self.worktree().is_some_and(|worktree| worktree.has_worked_on(task))
+    }
+
+    pub fn is_noted(&self, commit: Id) -> Result<bool> {
+        Ok(self.noted_owners()?.by_id.contains_key(&commit))
+    }
+
+    /// The owner that this very commit was noted with.
+    pub fn noted_owner(&self, commit: Id) -> Result<Option<&Trailer>> {
+        Ok(self.noted_owners()?.by_id.get(&commit).and_then(Option::as_ref))
+    }
+
+    /// The task of a commit that names none.
+    pub fn without_trailer(&self, commit: &Commit) -> Result<Option<Trailer>> {
+        if let Some(owner) = self.noted_owners()?.by_id.get(&commit.id) {
+            return Ok(owner.clone());
+        }
+        if let Some(original) = self.noted_original(commit)? {
+            return Ok(original.owner.clone());
+        }
+        let binding = self.worktree().and_then(|worktree| worktree.binding.as_ref());
+        match binding.filter(|binding| commit.author_time >= binding.since.unix()) {
+            Some(binding) if !self.has_fetched_original(commit)? => Ok(Some(binding.lease.clone())),
+            _ => Ok(None),
+        }
+    }
+
+    /// Whether the user wrote this commit under a trailer that was never this worktree's to write.
+    pub fn is_copied(&self, commit: &Commit, trailer: &Trailer) -> Result<bool> {
+        if self.has_worked_on(&trailer.task) || !self.is_the_users(commit) {
+            return Ok(false);
+        }
+        let noted = match self.noted_owner(commit.id)? {
+            None => self.noted_original(commit)?.and_then(|original| original.owner.as_ref()),
+            exact => exact,
+        };
+        Ok(noted.is_none_or(|owner| owner.task != trailer.task) && !self.has_fetched_original(commit)?)
+    }
+
+    fn is_the_users(&self, commit: &Commit) -> bool {
+        let email = self.cx.committer_email().map_or_else(|| commit.committer_email.clone(), Into::into);
+        commit.author_email.eq_ignore_ascii_case(&email)
+    }
+
+    /// The noted commit that this one is a rewrite of: the latest with the same task in its trailer, or else one
+    /// whose trailer a reword has lost.
+    fn noted_original(&self, commit: &Commit) -> Result<Option<&CommitOwner>> {
+        let mut reworded = None;
+        for noted in self.noted_owners()?.by_time.get(&commit.author_time).into_iter().flatten().rev() {
+            if self.cx.repo().objects().contains(noted.id) && self.is_rewritten_as(noted.id, commit)? {
+                if self.name_the_same_task(noted.id, commit)? {
+                    return Ok(Some(noted));
+                }
+                reworded = reworded.or(Some(noted));
+            }
+        }
+        // Another worktree's commit in the same second is not the original.
+        Ok(reworded.filter(|noted| noted.owner.as_ref().is_some_and(|owner| self.has_worked_on(&owner.task))))
+    }
+
+    fn name_the_same_task(&self, earlier: Id, commit: &Commit) -> Result<bool> {
+        let task_of = |commit: &Commit| Trailer::find(&commit.message).map(|trailer| trailer.task);
+        Ok(task_of(&*self.cx.repo().objects().commit(earlier)?) == task_of(commit))
+    }
+
+    fn has_fetched_original(&self, commit: &Commit) -> Result<bool> {
+        let mut fetched = self.fetched.borrow_mut();
+        if fetched.back_to.is_none_or(|time| time > commit.author_time) {
+            let tips = ever_fetched(self.cx)?;
+            *fetched = Fetched { back_to: Some(commit.author_time), by_time: HashMap::new() };
+            for known in self
+                .cx
+                .repo()
+                .history()
+                .walk(&tips, |known| known.commit_time.max(known.author_time) >= commit.author_time)?
+            {
+                fetched.by_time.entry(known.author_time).or_default().push(known.id);
+            }
+        }
+        let candidates = fetched.by_time.get(&commit.author_time).map_or(&[][..], Vec::as_slice);
+        if candidates.contains(&commit.id) {
+            return Ok(true);
+        }
+        for earlier in candidates {
+            if self.name_the_same_task(*earlier, commit)? && self.is_rewritten_as(*earlier, commit)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Whether `commit` is a rewrite of `earlier`, which has its author date.
+    fn is_rewritten_as(&self, earlier: Id, commit: &Commit) -> Result<bool> {
+        let earlier = self.cx.repo().objects().commit(earlier)?;
+        if earlier.author_email != commit.author_email {
+            return Ok(false);
+        }
+        let (before, now) = (self.reader.changes_of(&earlier)?, self.reader.changes_of(commit)?);
+        let paths: HashSet<_> = before.iter().map(|change| &change.path).collect();
+        let same_work = now.iter().any(|change| paths.contains(&change.path)) || now.is_empty();
+        // A rewrite takes the place of its original, and does not build on it.
+        let mut builds_on_it = false;
+        if same_work {
+            self.cx.repo().history().walk(&commit.parents, |ancestor| {
+                builds_on_it |= ancestor.id == earlier.id;
+                !builds_on_it && ancestor.commit_time >= earlier.commit_time
+            })?;
+        }
+        Ok(same_work && !builds_on_it)
+    }
+
+    fn noted_owners(&self) -> Result<&NotedOwners> {
+        if let Some(noted_owners) = self.noted.get() {
+            return Ok(noted_owners);
+        }
+        let mut noted_owners = NotedOwners::default();
+        for noted in self.cx.local().noted_owners()? {
+            noted_owners.by_id.entry(noted.id).or_insert_with(|| noted.owner.clone());
+            noted_owners.by_time.entry(noted.author_time).or_default().push(noted);
+        }
+        Ok(self.noted.get_or_init(|| noted_owners))
+    }
+}

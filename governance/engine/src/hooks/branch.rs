@@ -1,0 +1,237 @@
+//! `reference-transaction`: checks commits that are new to this clone as they reach a branch.
+//!
+//! It sees those that `pre-commit` does not: made with `--no-verify`, or by a merge, a cherry-pick or a rebase.
+
+use std::cell::LazyCell;
+use std::collections::HashSet;
+use std::rc::Rc;
+
+use saf_repo::{Commit, Id, parse_id, short};
+use saf_report::{KEPT_REFS, Obstacle, Situation, Undo, keep_command};
+use saf_rules::change::diff_digest;
+use saf_rules::check::{Facts, Operation, check};
+use saf_rules::refs::short_branch;
+use saf_rules::trailer::Trailer;
+use saf_rules::violation::Violation;
+use saf_store::{CommitOwner, Gone};
+
+use super::message::abort_if_unwritten;
+use super::overrides::{Hook, apply_override};
+use crate::advice::{CheckoutState, Tip, committed_situation, situation, staged_situation, will_return_to};
+use crate::context::Context;
+use crate::error::{CommandError, CommandResult, Error, Result};
+use crate::facts::{Arrival, Decision, Gatherer, Precision, decide};
+use crate::fetched::{established, ever_fetched};
+
+/// Up to this many commits, checking them is cheaper than asking where else they have been.
+const FEW_COMMITS: usize = 200;
+
+struct BranchMove<'a> {
+    cx: &'a Context,
+    name: &'a str,
+    old: Option<Id>,
+    new: Rc<Commit>,
+}
+
+/// Checks the move of the branch `name` to `new`. `is_fetch` is costly, and asked only for exact facts.
+pub fn branch_moving(cx: &Context, name: &str, new: Id, is_fetch: impl Fn() -> bool) -> CommandResult<()> {
+    let (repo, old) = (cx.repo(), cx.repo().refs().resolve(name)?);
+    // Packing refs moves no branch, though it looks like it.
+    let Some(new) = repo.objects().peel(new)?.filter(|new| Some(*new) != old) else { return Ok(()) };
+    let moving = BranchMove { cx, name, old, new: repo.objects().commit(new)? };
+    abort_if_unwritten(cx, &moving.new)?;
+
+    let likely_new = if moving.is_plain_commit()? { vec![moving.new.clone()] } else { moving.not_fetched()? };
+    let digest = || Ok(diff_digest(&repo.diff_trees(repo.objects().tree_of(old)?, moving.new.tree)?));
+    apply_override(cx, &Hook::Branch(&digest), moving.check(&likely_new, is_fetch))
+}
+
+/// Checks the commit that `git commit` is about to put on a branch, so that [`branch_moving`] need not start.
+/// Returns its id if it passes on quick facts. `None` if it does not, or if it is no plain commit.
+pub fn accept_next_commit(cx: &Context, message: &[u8]) -> Result<Option<Id>> {
+    let refs = cx.repo().refs();
+    let (Some(name), &[old]) = (refs.branch()?, &refs.pending_parents()?[..]) else { return Ok(None) };
+    let Some(new) = cx.repo().index().next_commit(old, message)?.filter(|_| !cx.is_rebasing()) else { return Ok(None) };
+    let (moving, gatherer) = (BranchMove { cx, name: &name, old: Some(old), new }, Gatherer::offline(cx)?);
+    // The trailer was written from the stored binding, which may be behind the ledger.
+    if gatherer.binding() != cx.local().worktree()?.binding.as_ref() {
+        return Ok(None);
+    }
+    let facts = moving.facts(&gatherer, std::slice::from_ref(&moving.new), Precision::Quick)?;
+    if !check(&facts).is_empty() {
+        return Ok(None);
+    }
+    note_owners(cx, &facts)?;
+    Ok(Some(moving.new.id))
+}
+
+/// Remembers what a branch held before it goes, so that a return to it is never refused.
+pub fn branch_deleted(cx: &Context, name: &str, old: Option<Id>) -> Result<()> {
+    let held = match old {
+        Some(old) => vec![old],
+        None => cx.repo().refs().reflog(name)?.into_iter().chain(cx.repo().refs().resolve(name)?).collect(),
+    };
+    Ok(cx.local().note_gone(Gone::Local, &held)?)
+}
+
+/// Remembers the task of each commit that has passed, for those whose trailer does not tell.
+fn note_owners(cx: &Context, facts: &Facts) -> Result<()> {
+    let mut owners = Vec::new();
+    for commit in facts.commits.iter().filter(|commit| facts.rule_groups(commit).task) {
+        if let Some(id) = commit.id.as_ref().and_then(parse_id) {
+            let owner = commit.owner.as_ref().map(|owner| owner.trailer.clone());
+            owners.push(CommitOwner { id, author_time: cx.repo().objects().commit(id)?.author_time, owner });
+        }
+    }
+    Ok(cx.local().note_owners(&owners)?)
+}
+
+impl BranchMove<'_> {
+    fn check(&self, likely_new: &[Rc<Commit>], is_fetch: impl Fn() -> bool) -> CommandResult<()> {
+        // A move that brings nothing new must work whatever has become of saf's state, so that is read late.
+        let gatherer = LazyCell::new(|| Gatherer::offline(self.cx));
+        let gatherer = || gatherer.as_ref().map_err(Error::clone);
+        let Decision { facts, violations } = decide(|precision| {
+            let commits = if precision == Precision::Quick && likely_new.len() <= FEW_COMMITS {
+                likely_new.to_vec()
+            } else {
+                let new = precision.new_commits(self.cx.repo(), self.new.id, &self.everywhere_else()?)?;
+                if new.is_empty() || is_fetch() { Vec::new() } else { new }
+            };
+            if commits.is_empty() {
+                return Ok(Facts::new(saf_store::now(), Operation::Commit));
+            }
+            self.facts(gatherer()?, &commits, precision)
+        })?;
+        if !violations.is_empty() {
+            return Err(self.refusal(gatherer()?, &violations)?);
+        }
+        Ok(note_owners(self.cx, &facts)?)
+    }
+
+    fn facts(&self, gatherer: &Gatherer, commits: &[Rc<Commit>], precision: Precision) -> Result<Facts> {
+        let operation = if self.cx.is_rebasing() { Operation::Rebase } else { Operation::Commit };
+        let is_for_protected_ref = gatherer.commits().policy_after(&self.new.parents)?.protects(self.name);
+        let arrival = Arrival { branch: Some(self.name), is_for_protected_ref, ..Arrival::new(operation, commits) };
+        gatherer.commit_facts(&arrival, precision)
+    }
+
+    /// Whether this looks like a commit or an amend made here, which needs no look at other refs.
+    fn is_plain_commit(&self) -> Result<bool> {
+        let Some(old) = self.old else { return Ok(false) };
+        let follows = self.new.parents == [old] || self.new.parents == self.cx.repo().objects().commit(old)?.parents;
+        let lease = self.cx.local().worktree().map(|worktree| worktree.binding.map(|binding| binding.lease));
+        Ok(follows && lease.is_ok_and(|lease| lease == Trailer::find(&self.new.message)))
+    }
+
+    /// The commits that no branch has, and that were not fetched.
+    fn not_fetched(&self) -> Result<Vec<Rc<Commit>>> {
+        let repo = self.cx.repo();
+        let mut known = self.branch_tips()?;
+        let arriving = repo.history().likely_new_commits(&[self.new.id], &known)?;
+        if arriving.is_empty() {
+            return Ok(arriving);
+        }
+        known.extend(repo.refs().ids_in_file("FETCH_HEAD")?);
+        let own = repo.history().likely_new_commits(&[self.new.id], &known)?;
+        // No ref will say that the others were pulled, and they are not this worktree's work.
+        let own_ids: HashSet<_> = own.iter().map(|commit| commit.id).collect();
+        let pulled = arriving.iter().filter(|commit| !own_ids.contains(&commit.id));
+        let notes = pulled.map(|commit| CommitOwner {
+            id: commit.id,
+            author_time: commit.author_time,
+            owner: Trailer::find(&commit.message),
+        });
+        self.cx.local().note_owners(&Vec::from_iter(notes))?;
+        Ok(own)
+    }
+
+    fn branch_tips(&self) -> Result<Vec<Id>> {
+        let branches = [self.cx.repo().refs().under("refs/heads/")?, self.cx.repo().refs().under("refs/remotes/")?];
+        Ok(branches.concat().into_iter().map(|(_, tip)| tip).collect())
+    }
+
+    /// Every commit that a branch has held, or that came from elsewhere.
+    fn everywhere_else(&self) -> Result<Vec<Id>> {
+        let repo = self.cx.repo();
+        let mut known =
+            [repo.refs().ids_in_file("FETCH_HEAD")?, repo.objects().peel_all(self.cx.local().gone(Gone::Local)?)?]
+                .concat();
+        known.extend(ever_fetched(self.cx)?);
+        let is_own_work = |name: &str| {
+            ["refs/stash", "refs/replace/", "refs/rewritten/", "refs/bisect/", KEPT_REFS]
+                .iter()
+                .any(|own| name.starts_with(own))
+        };
+        let mut others = Vec::new();
+        for (name, tip) in repo.refs().under("refs/")? {
+            if name.starts_with("refs/heads/") || name.starts_with("refs/remotes/") {
+                known.extend(repo.refs().reflog(&name)?.into_iter().chain([tip]));
+            } else if !is_own_work(&name) {
+                others.push(tip);
+            }
+        }
+        known.extend(established(self.cx, others)?);
+        Ok(known)
+    }
+
+    fn refusal(&self, gatherer: &Gatherer, violations: &[Violation]) -> Result<CommandError> {
+        let (repo, new) = (self.cx.repo(), short(self.new.id));
+        let state = CheckoutState::read(self.cx)?;
+        let is_current = repo.refs().branch()?.as_deref() == Some(self.name);
+        let is_staged = is_current && repo.work_dir().is_some() && repo.index().diff(self.new.tree)?.is_empty();
+        let next = match state.unfinished {
+            Some(command @ ("merge" | "cherry-pick" | "am")) if is_staged && state.only_staged.is_empty() => {
+                let keep = keep_command(&new);
+                format!("Mend this and continue the {command}, or go back with `{keep} && git {command} --abort`.")
+            }
+            Some(command) => format!("Mend this and continue the {command}. The work so far is commit {new}."),
+            None => format!("Nothing is lost: the work is commit {new}, whose message `-C {new}` gives a new commit."),
+        };
+        let situation = self.situation(gatherer, &state, is_staged, violations)?;
+        let note = Some(format!("`{}` has not moved. {next}", short_branch(self.name)));
+        Ok(CommandError { note, ..CommandError::refused(saf_report::problems(violations, &situation)) })
+    }
+
+    /// Git changes the index and the files before it moves a branch, so the work may be staged.
+    fn situation(
+        &self,
+        gatherer: &Gatherer,
+        state: &CheckoutState,
+        is_staged: bool,
+        violations: &[Violation],
+    ) -> Result<Situation> {
+        let (repo, new) = (self.cx.repo(), &self.new);
+        let is_head = repo.refs().head()? == Some(new.id);
+        if self.cx.is_rebasing() && is_head && will_return_to(repo.git_dir(), self.name) {
+            // Aborting a rebase resets the files.
+            let can_abort = state.is_clean() && self.old.map_or(Ok(false), |old| state.can_check_out(self.cx, old))?;
+            let undo = if can_abort {
+                Undo::Rebased { tip: short(new.id) }
+            } else {
+                Undo::Blocked(Obstacle::UncommittedChanges)
+            };
+            return Ok(situation(gatherer, undo, violations));
+        }
+        let old_parents = self.old.map(|old| repo.objects().commit(old)).transpose()?.map(|old| old.parents.clone());
+        let is_one_commit = new.parents.first().copied() == self.old || old_parents.as_ref() == Some(&new.parents);
+        if is_staged {
+            let parents = if is_one_commit { new.parents.clone() } else { Vec::from_iter(self.old) };
+            return staged_situation(gatherer, state, &parents, None, violations);
+        }
+        // Under `commit -a` Git drops its index when the branch does not move.
+        if is_one_commit
+            && repo.refs().branch()?.as_deref() == Some(self.name)
+            && repo.git_dir().join("index.lock").exists()
+        {
+            return staged_situation(
+                gatherer,
+                state,
+                &new.parents,
+                Some(&gatherer.commits().changes_of(new)?),
+                violations,
+            );
+        }
+        committed_situation(gatherer, state, &Tip { commit: new.id, branch: None, is_head }, violations)
+    }
+}

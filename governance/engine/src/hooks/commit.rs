@@ -1,0 +1,51 @@
+//! `pre-commit`: checks the staged change.
+
+use saf_repo::Id;
+use saf_rules::change::diff_digest;
+
+use super::overrides::{Hook, apply_override};
+use crate::advice::{CheckoutState, staged_situation};
+use crate::context::Context;
+use crate::error::{CommandError, CommandResult, Result};
+use crate::facts::{Decision, Gatherer, decide};
+
+pub fn pre_commit(cx: &Context) -> CommandResult<()> {
+    let repo = cx.repo();
+    let digest = || Ok(diff_digest(&repo.index().diff(repo.objects().tree_of(repo.refs().head()?)?)?));
+    apply_override(cx, &Hook::PreCommit(&digest), check_staged(cx))
+}
+
+fn check_staged(cx: &Context) -> CommandResult<()> {
+    let gatherer = Gatherer::offline(cx)?;
+    // The trailer is written from the stored binding, which may be behind the ledger.
+    if let Some(worktree) = gatherer.worktree().filter(|worktree| worktree.binding.is_some())
+        && *worktree != cx.local().worktree()?
+    {
+        cx.local().save_worktree(worktree)?;
+    }
+    let check_on = |parents: &[Id]| decide(|precision| gatherer.staged_facts(parents, precision));
+    let parents = cx.repo().refs().pending_parents()?;
+    let Decision { facts, violations } = check_on(&parents)?;
+    if violations.is_empty() {
+        return Ok(());
+    }
+    // An amend may be taking the offending change out again. If this is none, the branch's hook refuses the commit.
+    if let Some(parents) = parents_if_amending(cx, &parents)?
+        && check_on(&parents)?.violations.is_empty()
+    {
+        return Ok(());
+    }
+    let temporary =
+        facts.commits.first().filter(|_| cx.repo().index().is_temporary()).map(|staged| &staged.changes[..]);
+    let situation = staged_situation(&gatherer, &CheckoutState::read(cx)?, &parents, temporary, &violations)?;
+    Err(CommandError::refused(saf_report::problems(&violations, &situation)))
+}
+
+/// Git does not tell this hook of `--amend`. The only sign is that the new commit gets the author date of `HEAD`.
+fn parents_if_amending(cx: &Context, parents: &[Id]) -> Result<Option<Vec<Id>>> {
+    let [head] = parents else { return Ok(None) };
+    let head = cx.repo().objects().commit(*head)?;
+    let keeps_date =
+        std::env::var("GIT_AUTHOR_DATE").is_ok_and(|date| date.starts_with(&format!("@{} ", head.author_time)));
+    Ok(keeps_date.then(|| head.parents.clone()))
+}

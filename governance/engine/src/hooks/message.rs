@@ -1,0 +1,104 @@
+//! `prepare-commit-msg`: writes the lease trailer. A message that has nothing else still counts as empty.
+
+use bstr::ByteSlice;
+use saf_repo::{Commit, GitDirs, Id};
+use saf_report::Problem;
+use saf_rules::code::Code;
+use saf_rules::trailer::{Draft, Trailer};
+use saf_store::{CommitOwner, Local};
+use serde::{Deserialize, Serialize};
+
+use crate::context::Context;
+use crate::error::{CommandResult, Result};
+
+const NOTE: &str = "pending-commit.json";
+const FINISHED: Draft = Draft { comment: None, will_be_edited: false };
+
+/// A commit with our trailer that needs a second look once it is made.
+#[derive(Serialize, Deserialize)]
+struct Pending {
+    /// The digests of the messages on which Git would have aborted, but for the trailer.
+    unwritten: Vec<String>,
+}
+
+/// Returns `message` with this worktree's lease as its trailer, or with none if it has no lease.
+/// `source` is Git's word for where the message came from.
+pub fn prepare_message(message: &[u8], source: Option<&str>, will_be_edited: bool) -> Result<Vec<u8>> {
+    // Git strips no comments from a message that was given whole.
+    let is_whole = !will_be_edited && matches!(source, Some("message" | "commit"));
+    let (local, comment, is_detached) = match GitDirs::of_hook().filter(|here| is_whole && here.is_surely_on_a_branch())
+    {
+        Some(here) => (Local::at(here.common_dir(), here.git_dir()), None, false),
+        None => {
+            let cx = Context::discover()?;
+            if cx.is_rebasing() && !is_new_at_a_stop(&cx, message, source) {
+                cx.local().set_note::<Pending>(NOTE, None)?;
+                return Ok(message.to_vec());
+            }
+            (
+                cx.local().clone(),
+                (!is_whole).then(|| comment_prefix(&cx, message)),
+                cx.repo().refs().branch()?.is_none(),
+            )
+        }
+    };
+    let lease = local.worktree()?.binding.map(|binding| binding.lease);
+    let draft = Draft { comment: comment.as_deref(), will_be_edited };
+
+    let template = (source == Some("template")).then(|| draft.own_words(message));
+    let unwritten = template.into_iter().chain(will_be_edited.then(Vec::new));
+    let pending = Pending { unwritten: unwritten.map(|words| saf_canon::sha256_hex(&words)).collect() };
+    let needs_second_look = lease.is_some() && (!pending.unwritten.is_empty() || is_detached);
+    local.set_note(NOTE, needs_second_look.then_some(&pending))?;
+    Ok(draft.with_trailer(message, lease.as_ref()))
+}
+
+/// Whether someone is making a commit of their own where a rebase has stopped to edit, as in splitting one.
+fn is_new_at_a_stop(cx: &Context, message: &[u8], source: Option<&str>) -> bool {
+    // The rebase names itself in this variable when it commits.
+    let is_the_users =
+        std::env::var_os("GIT_REFLOG_ACTION").is_none() && cx.repo().git_dir().join("rebase-merge/amend").exists();
+    is_the_users && source != Some("commit") && Trailer::find(message).is_none()
+}
+
+fn comment_prefix(cx: &Context, message: &[u8]) -> Vec<u8> {
+    match cx.repo().config().get("core.commentString").or_else(|| cx.repo().config().get("core.commentChar")) {
+        // Git has picked a mark that the message does not use, and its own remarks come last.
+        Some(auto) if auto.eq_ignore_ascii_case("auto") => {
+            let mark = message.lines().rev().find_map(|line| line.first().filter(|mark| b"#;@!$%^&|:".contains(mark)));
+            vec![mark.copied().unwrap_or(b'#')]
+        }
+        configured => configured.unwrap_or_else(|| "#".to_owned()).into_bytes(),
+    }
+}
+
+/// Whether `head_moving` has anything to do.
+pub fn commit_is_pending(local: &Local) -> bool {
+    local.note::<Pending>(NOTE).is_some()
+}
+
+/// Looks at a commit on a detached `HEAD`. It is checked when it reaches a branch.
+pub fn head_moving(cx: &Context, new: Id) -> CommandResult<()> {
+    let Some(commit) = cx.repo().objects().peel(new)?.map(|id| cx.repo().objects().commit(id)).transpose()? else {
+        return Ok(());
+    };
+    abort_if_unwritten(cx, &commit)?;
+    let owner = Trailer::find(&commit.message);
+    if owner.is_some() && owner == cx.local().worktree()?.binding.map(|binding| binding.lease) {
+        cx.local().note_owners(&[CommitOwner { id: commit.id, author_time: commit.author_time, owner }])?;
+    }
+    Ok(())
+}
+
+/// Git aborts on an empty message or an untouched template, but with our trailer it sees neither.
+pub(super) fn abort_if_unwritten(cx: &Context, commit: &Commit) -> CommandResult<()> {
+    let Some(pending) = cx.local().note::<Pending>(NOTE) else { return Ok(()) };
+    cx.local().set_note::<Pending>(NOTE, None)?;
+    let words = saf_canon::sha256_hex(&FINISHED.own_words(&commit.message));
+    if Trailer::find(&commit.message).is_some() && pending.unwritten.contains(&words) {
+        return Err(Problem::new(Code::InputInvalid, "aborting commit due to empty commit message")
+            .fix("git commit")
+            .into());
+    }
+    Ok(())
+}

@@ -1,0 +1,157 @@
+//! Gathers the facts of a push and has them checked, one ref at a time. `pre-push` and `pre-receive` share this.
+
+use std::cell::LazyCell;
+use std::collections::HashSet;
+use std::rc::Rc;
+
+use saf_repo::{Commit, Id};
+use saf_rules::change::Change;
+use saf_rules::check::{Facts, Operation, RefUpdateFacts};
+use saf_rules::policy::{Policy, PolicyFile};
+use saf_rules::refs::is_branch;
+use saf_rules::violation::{Violation, ViolationKind};
+
+use super::destination::{Destination, RefUpdate};
+use crate::error::{Error, Result};
+use crate::facts::{Arrival, Entry, Gatherer, Precision, decide};
+use crate::protected::strictest;
+use crate::review::approvals_among;
+
+pub(super) struct PushChecker<'a> {
+    gatherer: &'a Gatherer<'a>,
+    destination: &'a dyn Destination,
+    /// The pushed commits that no accepted branch seems to have. One walk finds them for all refs, which may be many.
+    likely_new: HashSet<Id>,
+}
+
+/// A ref's update, with the commits that its ids are or tag.
+struct Peeled {
+    facts: RefUpdateFacts,
+    old: Option<Id>,
+    tip: Option<Id>,
+    policy: Rc<Policy>,
+}
+
+impl<'a> PushChecker<'a> {
+    pub fn new(gatherer: &'a Gatherer, destination: &'a dyn Destination, updates: &[&RefUpdate]) -> Result<Self> {
+        let repo = gatherer.cx().repo();
+        let tips = repo.objects().peel_all(updates.iter().filter_map(|update| update.new))?;
+        let likely_new = ids(&repo.history().likely_new_commits(&tips, &destination.accepted_tips()?)?);
+        Ok(Self { gatherer, destination, likely_new })
+    }
+
+    /// Checks one of the updates that this was made for, or another update to the same commit.
+    pub fn check(&self, update: &RefUpdate) -> Result<Vec<Violation>> {
+        let update = self.peel(update)?;
+        Ok(decide(|precision| self.facts(&update, precision))?.violations)
+    }
+
+    fn peel(&self, update: &RefUpdate) -> Result<Peeled> {
+        let (cx, protected) = (self.gatherer.cx(), self.gatherer.commits().protected());
+        let peel = |id: Option<Id>| id.map_or(Ok(None), |id| cx.repo().objects().peel(id));
+        let (old, tip) = (peel(update.old)?, peel(update.new)?);
+        let policy = strictest(cx, protected, &[old, tip, cx.repo().refs().head()?])?;
+        let is_protected = policy.protects(&update.name);
+        let governing = protected.and_then(|protected| protected.policy.clone());
+        let settings_error = governing.as_ref().and_then(|policy| policy.fault_in(PolicyFile::Settings)).cloned();
+        let facts = RefUpdateFacts {
+            name: update.name.clone(),
+            is_protected,
+            exists: update.old.is_some(),
+            is_deletion: update.new.is_none(),
+            has_commit: tip.is_some(),
+            is_fast_forward: is_protected && update.is_fast_forward(cx.repo()),
+            replaces_protected_branch: self.destination.would_read_policy_from(update)?,
+            repairs_settings: settings_error.is_some() && self.repairs_settings(tip)?,
+            settings_error,
+        };
+        // More protected refs would mean fewer commits to review, so only the protected branch's policy names them.
+        Ok(Peeled { facts, old, tip, policy: governing.unwrap_or(policy) })
+    }
+
+    fn repairs_settings(&self, tip: Option<Id>) -> Result<bool> {
+        let cx = self.gatherer.cx();
+        let (Some(tip), Some(protected)) = (tip, self.gatherer.commits().protected_tip()) else { return Ok(false) };
+        let is_readable =
+            cx.policies().at(Some(tip))?.is_none_or(|policy| policy.fault_in(PolicyFile::Settings).is_none());
+        Ok(is_readable && cx.repo().history().is_ancestor(protected, tip)?)
+    }
+
+    fn facts(&self, update: &Peeled, precision: Precision) -> Result<Facts> {
+        let (gatherer, repo) = (self.gatherer, self.gatherer.cx().repo());
+        let operation = Operation::Push(update.facts.clone());
+        let Some(tip) = update.tip else { return gatherer.commit_facts(&Arrival::new(operation, &[]), precision) };
+        let not_behind = |tips: Vec<Id>| precision.new_commits(repo, tip, &[tips, Vec::from_iter(update.old)].concat());
+        if update.facts.is_parking() {
+            let commits = not_behind(self.destination.branch_tips()?)?;
+            return gatherer.commit_facts(&Arrival::new(operation, &commits), precision);
+        }
+
+        let (new, fetched) = self.new_to_destination(tip, precision)?;
+        let (mut entry, mut invalid_approvals) = (None, Vec::new());
+        if update.facts.is_protected {
+            let entering = not_behind(self.destination.reviewed_tips(&update.policy)?)?;
+            let mut approved = HashSet::new();
+            if precision == Precision::Exact {
+                let found = approvals_among(gatherer, update.old.or(gatherer.commits().protected_tip()), &entering)?;
+                invalid_approvals
+                    .extend(found.objections.into_iter().map(|why| ViolationKind::ApprovalInvalid(why).into()));
+                approved = found.commits;
+            }
+            entry = Some(Entry { ref_name: &update.facts.name, tip: update.old, commits: ids(&entering), approved });
+        }
+        let is_entering = |id: &Id| entry.as_ref().is_some_and(|entry| entry.commits.contains(id));
+        let commits = repo.history().walk(&[tip], |commit| new.contains(&commit.id) || is_entering(&commit.id))?;
+
+        let replaced = LazyCell::new(|| self.replaced_changes(update, tip));
+        let is_resent = |change: &Change| -> Result<bool> {
+            if precision == Precision::Quick {
+                return Ok(false);
+            }
+            let replaced = replaced.as_ref().map_err(Error::clone)?;
+            Ok(replaced.contains(&change.outcome()) || replaced.contains(&gatherer.content().patch_id(change)?))
+        };
+        let arrival = Arrival {
+            accepted: &ids(&commits) - &new,
+            fetched,
+            is_resent: &is_resent,
+            is_for_protected_ref: update.facts.is_protected && self.destination.has_this_project()?,
+            entry,
+            ..Arrival::new(operation, &commits)
+        };
+        Ok(Facts { invalid_approvals, ..gatherer.commit_facts(&arrival, precision)? })
+    }
+
+    /// The commits behind `tip` that the destination has not accepted, and those among them that a fetch brought.
+    fn new_to_destination(&self, tip: Id, precision: Precision) -> Result<(HashSet<Id>, HashSet<Id>)> {
+        let history = self.gatherer.cx().repo().history();
+        if precision == Precision::Quick {
+            return Ok((ids(&history.walk(&[tip], |commit| self.likely_new.contains(&commit.id))?), HashSet::new()));
+        }
+        let accepted = [self.destination.accepted_tips()?, self.destination.accepted_tags()?].concat();
+        let new = ids(&history.new_commits(tip, &accepted)?);
+        let not_fetched =
+            ids(&history.likely_new_commits(&[tip], &[accepted, self.destination.fetched_tips()?].concat())?);
+        let fetched = &new - &not_fetched;
+        Ok((new, fetched))
+    }
+
+    /// The outcome and the patch id of each change in the accepted commits that a rebase or a squash at `tip` replaces.
+    fn replaced_changes(&self, update: &Peeled, tip: Id) -> Result<HashSet<String>> {
+        let sources = match update.facts.is_protected {
+            true => self.destination.accepted_tips()?,
+            false => Vec::from_iter(update.old.filter(|_| is_branch(&update.facts.name))),
+        };
+        let mut changes = HashSet::new();
+        for replaced in self.gatherer.cx().repo().history().likely_new_commits(&sources, &[tip])? {
+            for change in self.gatherer.commits().changes_of(&replaced)?.iter() {
+                changes.extend([change.outcome(), self.gatherer.content().patch_id(change)?]);
+            }
+        }
+        Ok(changes)
+    }
+}
+
+fn ids(commits: &[Rc<Commit>]) -> HashSet<Id> {
+    commits.iter().map(|commit| commit.id).collect()
+}

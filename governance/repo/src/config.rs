@@ -1,0 +1,57 @@
+//! Git's configuration.
+
+use std::time::Duration;
+
+use bstr::ByteSlice;
+
+use crate::error::{Error, Result};
+
+const DEFAULT_TIMEOUT_SECONDS: u32 = 20;
+
+pub(crate) fn open_options() -> gix::open::Options {
+    // `check_owner` checks the owner, as Git does. gix would open the repository anyway, and ignore its settings.
+    gix::open::Options::default().with_trust(gix::sec::Trust::Full).strict_config(false)
+}
+
+#[derive(Clone, Copy)]
+pub struct Config<'r>(&'r gix::Repository);
+
+impl<'r> Config<'r> {
+    pub(crate) fn of(gix: &'r gix::Repository) -> Self {
+        Self(gix)
+    }
+
+    /// The value of `key`, unless it is unset or empty.
+    pub fn get(self, key: &str) -> Option<String> {
+        let value = self.0.config_snapshot().string(key)?;
+        Some(value.to_str_lossy().into_owned()).filter(|value| !value.is_empty())
+    }
+
+    /// Every value of a key that may repeat.
+    pub fn values(self, key: &str) -> Vec<String> {
+        let values = self.0.config_snapshot().plumbing().strings(key).unwrap_or_default();
+        values.iter().map(|value| value.to_str_lossy().into_owned()).collect()
+    }
+
+    pub fn remote_names(self) -> Vec<String> {
+        let names = self.0.remote_names().into_iter().map(|name| name.to_string());
+        names.filter(|name| self.get(&format!("remote.{name}.url")).is_some()).collect()
+    }
+
+    /// Whether objects may be absent here because a remote has promised them.
+    pub fn is_partial_clone(self) -> bool {
+        let promises =
+            |name: &String| self.get(&format!("remote.{name}.promisor")).is_some_and(|value| value != "false");
+        self.get("extensions.partialClone").is_some() || self.remote_names().iter().any(promises)
+    }
+
+    pub fn network_timeout(self) -> Result<Duration> {
+        let seconds = self.get("saf.timeout").map_or(Ok(DEFAULT_TIMEOUT_SECONDS), |text| {
+            text.parse().ok().filter(|seconds| *seconds > 0).ok_or_else(|| Error::Failed {
+                action: "read Git's `saf.timeout`".to_owned(),
+                cause: format!("`{text}` is not a number of seconds"),
+            })
+        })?;
+        Ok(Duration::from_secs(seconds.into()))
+    }
+}

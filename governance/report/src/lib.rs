@@ -1,0 +1,17 @@
+//! Words violations for a reader, with fixes that are safe to paste. It does no I/O.
+//!
+//! [`problems`] takes the violations and the reader's [`Situation`], which decides which fixes would work.
+
+mod explanation;
+mod fix;
+mod problem;
+mod situation;
+mod undo;
+mod wording;
+
+pub use self::explanation::explanation;
+pub use self::fix::{KEPT_REFS, PushFix, keep_command, scopes_for, wider_scope};
+pub use self::problem::Problem;
+pub use self::situation::{Situation, Unblock, VoidApproval};
+pub use self::undo::{Committed, Obstacle, RewindTo, Staged, StagedBase, Switch, Undo};
+pub use self::wording::{problems, task_ended, task_held, to_problem};

@@ -1,0 +1,244 @@
+//! All that [`check`](super::check) is told. `saf-engine` reads it from Git and the ledger.
+
+use std::collections::HashSet;
+use std::rc::Rc;
+
+use crate::binding::Binding;
+use crate::budget::Totals;
+use crate::change::Change;
+use crate::path::RepoPath;
+use crate::policy::{Policy, PolicyError};
+use crate::refs::is_for_parking;
+use crate::secrets::Secret;
+use crate::task::Task;
+use crate::time::Timestamp;
+use crate::trailer::Trailer;
+use crate::violation::{Violation, ViolationKind};
+
+pub struct Facts {
+    pub now: Timestamp,
+    pub operation: Operation,
+    /// The worktree that acts. `None` on a server and in the gates.
+    pub worktree: Option<WorktreeFacts>,
+    /// Parents first. A staged change, or a file that an agent is about to write, is one commit without an id.
+    pub commits: Vec<CommitFacts>,
+    /// Why the approvals that were meant for these commits do not hold.
+    pub invalid_approvals: Vec<Violation>,
+}
+
+impl Facts {
+    /// The facts of an operation on no commit, by no worktree.
+    pub fn new(now: Timestamp, operation: Operation) -> Self {
+        Self { now, operation, worktree: None, commits: Vec::new(), invalid_approvals: Vec::new() }
+    }
+
+    pub fn rule_groups(&self, commit: &CommitFacts) -> RuleGroups {
+        RuleGroups::of(&self.operation, commit.origin)
+    }
+}
+
+/// What is being done with the commits.
+#[derive(Clone, Debug)]
+pub enum Operation {
+    /// An agent is about to write a file.
+    Write,
+    /// They are being made, or reach a local branch.
+    Commit,
+    /// The same, in a rebase.
+    Rebase,
+    /// They are pushed to one ref. `pre-push` and `pre-receive` both see this.
+    Push(RefUpdateFacts),
+    /// `saf check` is asked about them.
+    Check,
+    /// They are a pull request, and the gates are asked about them.
+    Review,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct RefUpdateFacts {
+    /// The full name of the remote's ref.
+    pub name: String,
+    pub is_protected: bool,
+    /// Whether the remote has the ref already.
+    pub exists: bool,
+    pub is_deletion: bool,
+    /// Whether the ref will point at a commit. A tag may point at a tree or a blob.
+    pub has_commit: bool,
+    /// Whether the ref keeps all its commits. It is looked up only for a protected ref.
+    pub is_fast_forward: bool,
+    /// Whether a server would read its policy from this new branch, in place of the protected one.
+    pub replaces_protected_branch: bool,
+    /// What is wrong with the protected branch's settings.
+    pub settings_error: Option<PolicyError>,
+    /// Whether the new tip builds on the protected branch, and has settings that can be read.
+    pub repairs_settings: bool,
+}
+
+impl RefUpdateFacts {
+    /// Whether the ref only stores unfinished work, or notes.
+    pub fn is_parking(&self) -> bool {
+        is_for_parking(&self.name) && !self.is_protected
+    }
+}
+
+pub struct WorktreeFacts {
+    pub id: String,
+    pub binding: Option<Binding>,
+    /// The task that it is bound to; `None` also if the ledger lacks that.
+    pub task: Option<Rc<Task>>,
+}
+
+pub struct CommitFacts {
+    pub id: Option<String>,
+    pub origin: Origin,
+    pub is_merge: bool,
+    /// What the commit itself does. For a merge, that is what it changes beyond merging.
+    pub changes: Rc<[Change]>,
+    /// The stricter of its first parent's policy and the protected branch's.
+    pub policy: Rc<Policy>,
+    /// The task that it belongs to.
+    pub owner: Option<TaskRef>,
+    /// The task in its trailer, if that was copied from another task's commit.
+    pub copied_trailer: Option<TaskRef>,
+    /// The live tasks whose scopes cover one of its paths.
+    pub holders: Vec<Rc<Task>>,
+    /// The paths whose change the remote has accepted before, in a commit that this one replaces.
+    pub resent: HashSet<RepoPath>,
+    /// One entry for each changed file that has a secret, before or after.
+    pub secrets: Vec<FileSecrets>,
+    /// What is wrong with the policy files that it writes.
+    pub policy_errors: Vec<PolicyError>,
+    /// Left out where a later commit of the task is within the budgets, since totals only grow.
+    pub budgets: Vec<BudgetFacts>,
+    /// Set if the commit enters a protected ref.
+    pub entry: Option<EntryFacts>,
+}
+
+impl CommitFacts {
+    /// A commit of which nothing more is known: it has no task, no secret and so on.
+    pub fn new(origin: Origin, changes: Rc<[Change]>, policy: Rc<Policy>) -> Self {
+        Self {
+            id: None,
+            origin,
+            is_merge: false,
+            changes,
+            policy,
+            owner: None,
+            copied_trailer: None,
+            holders: Vec::new(),
+            resent: HashSet::new(),
+            secrets: Vec::new(),
+            policy_errors: Vec::new(),
+            budgets: Vec::new(),
+            entry: None,
+        }
+    }
+
+    pub(super) fn violation(&self, kind: ViolationKind) -> Violation {
+        Violation { kind, commit: self.id.clone() }
+    }
+
+    /// The tasks whose limits it must keep. A copied trailer gives no rights, but its task's limits apply too.
+    pub fn tasks(&self) -> impl Iterator<Item = &TaskRef> {
+        self.owner.iter().chain(&self.copied_trailer)
+    }
+
+    /// The task that a reader of its message would take it to have.
+    pub fn apparent_task(&self) -> Option<&TaskRef> {
+        self.copied_trailer.as_ref().or(self.owner.as_ref())
+    }
+}
+
+/// Where a commit came from. It is classified once, before any rule runs, and decides which rules do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    New,
+    /// A rebase makes it again. Leases taken after it was `written_at` do not count against it.
+    Rebased {
+        written_at: i64,
+    },
+    /// It waits for review. Leases taken after it was `committed_at` do not count against it.
+    InReview {
+        committed_at: i64,
+    },
+    /// It is staged during a rebase. Its task shows only in its message, so the rest waits until the branch moves.
+    StagedInRebase,
+    /// It adds `.safrs/`, so no task could have been claimed for it.
+    Adoption,
+    /// It is from before the repository had `.safrs/`.
+    BeforeAdoption,
+    /// Its history has another root than the protected branch: a library's, `gh-pages`, or a tool's own records.
+    UnrelatedHistory,
+    /// It goes to a ref for unfinished work, such as `wip/NAME`.
+    Parked,
+    /// A fetch brought it, and the remote has dropped it since, perhaps because of a secret.
+    Fetched,
+    /// A branch of the remote has it already, so it has been checked.
+    Accepted,
+}
+
+/// The groups of rules that apply to a commit. What enters a protected ref needs approval whatever these say.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct RuleGroups {
+    /// It adds no secret.
+    pub secrets: bool,
+    /// It leaves the policy readable.
+    pub policy: bool,
+    /// It keeps out of other tasks' scopes, and within its own task's.
+    pub scopes: bool,
+    /// It has a task if it needs one, within that task's risk, budgets and lease.
+    pub task: bool,
+}
+
+impl RuleGroups {
+    pub fn of(operation: &Operation, origin: Origin) -> Self {
+        let none = Self::default();
+        match origin {
+            _ if matches!(operation, Operation::Write) => Self { scopes: true, ..none },
+            Origin::New | Origin::Rebased { .. } | Origin::InReview { .. } => {
+                Self { secrets: true, policy: true, scopes: true, task: true }
+            }
+            Origin::Adoption => Self { secrets: true, policy: true, scopes: true, task: false },
+            Origin::StagedInRebase | Origin::UnrelatedHistory | Origin::Parked | Origin::Fetched => {
+                Self { secrets: true, ..none }
+            }
+            Origin::BeforeAdoption | Origin::Accepted => none,
+        }
+    }
+}
+
+/// A task as a commit names it.
+#[derive(Clone)]
+pub struct TaskRef {
+    pub trailer: Trailer,
+    /// `None` if the ledger has no such task.
+    pub task: Option<Rc<Task>>,
+}
+
+/// The secrets on both sides of one change.
+pub struct FileSecrets {
+    pub path: RepoPath,
+    pub old: Rc<[Secret]>,
+    pub new: Rc<[Secret]>,
+}
+
+pub struct BudgetFacts {
+    pub task: Rc<Task>,
+    /// What all the task's commits use, up to and with this one.
+    pub total: Totals,
+    /// What this commit uses by itself.
+    pub own: Totals,
+}
+
+/// What matters about a commit as it enters a protected ref.
+pub struct EntryFacts {
+    pub ref_name: String,
+    /// The commit's policy, or the ref's where that is stricter.
+    pub policy: Rc<Policy>,
+    /// Whether it is part of a head that has a valid approval.
+    pub is_approved: bool,
+    /// Whether the ref or the protected branch names anyone who could approve.
+    pub has_reviewer: bool,
+    /// Whether `solo` is all that it changes in the settings.
+    pub changes_only_solo: bool,
+}
