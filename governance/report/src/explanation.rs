@@ -8,7 +8,7 @@ pub fn explanation(code: Code) -> &'static str {
     match code {
         Code::OutOfScope =>
         "A changed path is outside the task's scopes.\n\
-         Each commit is judged by itself: both ends of a rename count, and so does a change that a later commit\n\
+         Each commit is checked by itself: both ends of a rename count, and so does a change that a later commit\n\
          takes back. Widen the task with `saf task amend --scope PATH`, or leave the path out of the commit.",
         Code::ScopeHeld =>
         "A path or scope overlaps another worker's live lease.\n\

@@ -132,6 +132,11 @@ impl Scene {
             NameBranch => &[Head::Detached, Head::DetachedRoot],
             CherryPick | Rebase => &[Head::Branch],
         };
+        // A branch with no parent is unrelated to `main`, so only its secrets and the ref itself can be refused.
+        let is_refused = |head: &&Head| {
+            matches!(fault, Fault::Secret | Fault::Behind) || !matches!(head, Head::Unborn | Head::DetachedRoot)
+        };
+        let heads = Vec::from_iter(heads.iter().filter(is_refused));
         Self {
             reader: team.directory(dice.choice(["ana", "linked"]).unwrap()),
             is_offline: staged.contains(&act) && (fault.ends_the_lease() || dice.u8(..4) == 0),
@@ -216,9 +221,6 @@ impl Scene {
         let path = self.fault.path();
         match self.fault {
             Fault::Secret => drop(self.reader.write(path, fake_token() + "\n")),
-            Fault::Budget if self.head == Head::Unborn || self.head == Head::DetachedRoot => {
-                self.reader.write(path, "line\n".repeat(45));
-            }
             Fault::Budget => {
                 self.reader.write("src/orders/long.py", "early\n".repeat(25)).edit("src/orders/long.py");
                 self.plant("Early", trailer);
