@@ -175,4 +175,16 @@ mod with_newest_git {
             subtree("add", "docs/library", squash).refused("OUT_OF_SCOPE");
         }
     }
+
+    #[test]
+    #[ignore = "needs the newest Git, which tests/run installs"]
+    fn a_project_without_a_remote_pushes_a_subtree_to_a_new_repository() {
+        let team = Team::new();
+        let (ana, library) = (team.repository("ana"), team.bare("library.git"));
+        ana.sh("saf init && git add -A && git commit -qm Start").ok();
+        ana.claim("Vendor", "--scope vendor/");
+        ana.write("vendor/library/a.py", "1\n").sh("git add -A && git commit -qm Library").passes();
+        ana.sh("newest-git subtree push -q --prefix=vendor/library ../library.git main").ok();
+        assert_eq!(library.out("git ls-tree --name-only main"), "a.py");
+    }
 }

@@ -208,7 +208,7 @@ fn an_override_needs_a_person_and_works_once() {
     ana.sh("git push").refused("OUT_OF_SCOPE");
     at_a_terminal(&ana, "yes", "override --reason Hotfix").ok();
     ana.commit("src/orders/list.py").passes();
-    ana.sh("git push -q").passes();
+    ana.sh("git push -q --dry-run && git push -q").passes();
     ana.commit("docs/api.md").refused("OUT_OF_SCOPE");
     assert_eq!(ana.out("saf log").matches("override_used").count(), 2);
 }

@@ -27,7 +27,12 @@ impl Protected {
                 return Ok(Some(fetched));
             }
         }
-        Self::pick(cx, None, |name| Ok(refs.resolve(name)?))
+        Self::local(cx)
+    }
+
+    /// The clone's own branch.
+    pub fn local(cx: &Context) -> Result<Option<Self>> {
+        Self::pick(cx, None, |name| Ok(cx.repo().refs().resolve(name)?))
     }
 
     /// As `remote` has it now, fetched if need be.

@@ -53,20 +53,13 @@ impl<'a, 'c> Classifier<'a, 'c> {
     /// One answer for each of the arrival's commits.
     pub(super) fn classify(&self, arrival: &Arrival, precision: Precision) -> Result<Vec<Classified>> {
         let (operation, adoptions) = (&arrival.operation, adoption::find(self.reader, arrival.commits)?);
-        // What is in an unrelated history is checked when a merge brings it in. If the history itself is to become
-        // a protected ref, there will be no such merge.
-        let needs_merge = match arrival.commits.last() {
-            Some(tip) if arrival.is_for_protected_ref && (precision == Precision::Exact || arrival.entry.is_some()) => {
-                !self.reader.is_unrelated(tip.id)?
-            }
-            _ => true,
-        };
+        let checks_unrelated_in_full = self.makes_unrelated_history_protected(arrival, precision)?;
         let mut classified = Vec::new();
         for commit in arrival.commits {
             let adoption = adoptions.get(&commit.id).copied();
             let lacks_policy_and_task = adoption == Some(Adoption::Absent) && self.has_no_task(commit, operation)?;
             let is_unrelated =
-                (precision == Precision::Exact || !needs_merge) && self.reader.is_unrelated(commit.id)?;
+                (precision == Precision::Exact || checks_unrelated_in_full) && self.reader.is_unrelated(commit.id)?;
             let is_published = matches!(operation, Operation::Push(_) | Operation::Review);
             let origin = match adoption {
                 Some(Adoption::Adds) if !is_published => Origin::Adoption,
@@ -75,7 +68,7 @@ impl<'a, 'c> Classifier<'a, 'c> {
                 _ if lacks_policy_and_task && is_published && !self.owners.is_noted(commit.id)? => {
                     Origin::BeforeAdoption
                 }
-                _ if is_unrelated && needs_merge => Origin::UnrelatedHistory,
+                _ if is_unrelated && !checks_unrelated_in_full => Origin::UnrelatedHistory,
                 _ if arrival.accepted.contains(&commit.id) && !is_unrelated => Origin::Accepted,
                 _ if arrival.fetched.contains(&commit.id) => Origin::Fetched,
                 _ => origin_of_new(commit, operation),
@@ -91,6 +84,14 @@ impl<'a, 'c> Classifier<'a, 'c> {
             classified.push(Classified { origin, ownership, enters });
         }
         Ok(classified)
+    }
+
+    /// An unrelated history is let off most rules because the merge that brings it in is checked by all that it adds.
+    /// If its own tip is to become a protected ref, or the head of a pull request, there will be no such merge.
+    fn makes_unrelated_history_protected(&self, arrival: &Arrival, precision: Precision) -> Result<bool> {
+        // Quick facts take every commit to be related, which is the worst case unless some have been accepted.
+        let matters = arrival.is_for_protected_ref && (precision == Precision::Exact || arrival.entry.is_some());
+        arrival.commits.last().filter(|_| matters).map_or(Ok(false), |tip| self.reader.is_unrelated(tip.id))
     }
 
     /// The origin of the commit that `changes` would make on `parents`.

@@ -128,7 +128,8 @@ impl<'c> CommitReader<'c> {
         Ok(changes.into())
     }
 
-    /// Whether `theirs` has landed, and no commit that only `ours` has. Giving up landed work would undo it there.
+    /// Whether `theirs` is on the protected branch, and what `ours` adds to it is not. If some of that has landed too,
+    /// resolving a conflict in favour of `theirs` would undo landed work, which is a change like any other.
     fn merges_protected_branch(&self, ours: Id, theirs: Id) -> Result<bool> {
         let (history, Some(protected)) = (self.cx.repo().history(), self.protected_tip()) else { return Ok(false) };
         Ok(history.is_ancestor(theirs, protected)?

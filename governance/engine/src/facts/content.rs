@@ -113,7 +113,7 @@ impl<'c> ContentReader<'c> {
         Ok(changed_lines(&content(old)?, &content(new)?))
     }
 
-    /// A digest of the path and the lines that a change removes and adds, which a rebase keeps.
+    /// A digest of the path, the modes and the lines that a change removes and adds, which a rebase keeps.
     pub fn patch_id(&self, change: &Change) -> Result<String> {
         let content = |side: &Option<Entry>| match self.blob_of(side.as_ref()) {
             Some(id) if !self.objects.is_large_blob(id)? => self.objects.blob(id),
@@ -121,7 +121,8 @@ impl<'c> ContentReader<'c> {
         };
         let [removed, added] =
             differing_lines(&content(&change.old)?, &content(&change.new)?).map(|lines| lines.concat());
-        Ok(saf_canon::sha256_hex(&[change.path.as_bytes(), &removed[..], &added].join(&0)))
+        let modes = format!("{:?}", [&change.old, &change.new].map(|side| side.as_ref().map(|entry| entry.mode)));
+        Ok(saf_canon::sha256_hex(&[change.path.as_bytes(), modes.as_bytes(), &removed, &added].join(&0)))
     }
 }
 

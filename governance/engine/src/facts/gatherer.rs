@@ -1,6 +1,6 @@
 //! Builds the [`Facts`] for commits, for a staged change, and for a write.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
 use saf_repo::{Commit, Id};
@@ -8,7 +8,7 @@ use saf_rules::binding::Binding;
 use saf_rules::change::Change;
 use saf_rules::change_risk::ChangeRisk;
 use saf_rules::check::{
-    CommitFacts, EntryFacts, Facts, Operation, Origin, RuleGroups, TaskRef, WorktreeFacts, check_worktree,
+    CommitFacts, Facts, Operation, Origin, ProtectedEntryFacts, RuleGroups, TaskRef, WorktreeFacts, check_worktree,
 };
 use saf_rules::path::RepoPath;
 use saf_rules::policy::{Policy, PolicyFile, differ_only_in_solo};
@@ -131,12 +131,14 @@ impl<'c> Gatherer<'c> {
 
     pub fn commit_facts(&self, arrival: &Arrival, precision: Precision) -> Result<Facts> {
         let mut facts = self.without_commits(arrival.operation.clone())?;
+        let positions: HashMap<_, _> = arrival.commits.iter().map(|commit| commit.id).zip(0..).collect();
         for (commit, classified) in arrival.commits.iter().zip(self.classifier().classify(arrival, precision)?) {
             let groups = RuleGroups::of(&arrival.operation, classified.origin);
             let is_checked = groups != RuleGroups::default() || classified.enters;
             let changes = if is_checked { self.reader.changes_of(commit)? } else { Rc::default() };
             let mut found = self.change_facts(&arrival.operation, classified.origin, &commit.parents, changes)?;
             found.id = Some(commit.id.to_string());
+            found.parents = commit.parents.iter().filter_map(|parent| positions.get(parent).copied()).collect();
             found.owner = self.look_up(classified.ownership.owner)?;
             found.copied_trailer = self.look_up(classified.ownership.copied)?;
             found.resent = resent_paths(&found, arrival)?;
@@ -198,7 +200,7 @@ impl<'c> Gatherer<'c> {
         let mut found = CommitFacts::new(origin, changes, policy);
         found.is_merge = parents.len() > 1;
         found.policy_errors = written.iter().filter_map(|(file, content)| file.check(content).err()).collect();
-        if groups.secrets {
+        if groups.content {
             found.secrets = self.content.secrets(&found.changes)?;
         }
         if groups.scopes {
@@ -234,9 +236,9 @@ impl<'c> Gatherer<'c> {
         Ok(())
     }
 
-    fn entry_facts(&self, entry: &Entry, commit: &Commit, changes: &[Change]) -> Result<EntryFacts> {
+    fn entry_facts(&self, entry: &Entry, commit: &Commit, changes: &[Change]) -> Result<ProtectedEntryFacts> {
         let (objects, parent) = (self.cx().repo().objects(), commit.first_parent());
-        let mut found = EntryFacts {
+        let mut found = ProtectedEntryFacts {
             ref_name: entry.ref_name.to_owned(),
             policy: strictest(self.cx(), self.reader.protected(), &[entry.tip, parent])?,
             is_approved: entry.approved.contains(&commit.id),

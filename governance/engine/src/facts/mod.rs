@@ -1,4 +1,7 @@
-//! Reads from Git and the ledger what `saf_rules::check` needs. Nothing here decides whether a commit may pass.
+//! Reads from Git and the ledger what `saf_rules::check` needs.
+//!
+//! An entry point describes its commits as an [`Arrival`]. `classify` gives each its origin and its task, and the
+//! [`Gatherer`] reads the rest through the other files here.
 
 mod adoption;
 mod arrival;

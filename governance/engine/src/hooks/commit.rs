@@ -29,7 +29,8 @@ fn check_staged(cx: &Context) -> CommandResult<()> {
     if violations.is_empty() {
         return Ok(());
     }
-    // An amend may be taking the offending change out again. If this is none, the branch's hook refuses the commit.
+    // An amend may be taking the offending change out again. Should it turn out not to be an amend, the commit is
+    // still refused when it reaches its branch.
     if let Some(parents) = parents_if_amending(cx, &parents)?
         && check_on(&parents)?.violations.is_empty()
     {

@@ -26,19 +26,16 @@ impl RefUpdate {
         self.new.is_some() && (!is_for_parking(&self.name) || policy.protects(&self.name))
     }
 
-    pub(super) fn is_fast_forward(&self, repo: &Repo) -> bool {
-        match (self.old, self.new) {
-            (None, _) => true,
-            (Some(_), None) => false,
-            (Some(old), Some(new)) => {
-                repo.objects().contains(old) && repo.history().is_ancestor(old, new).unwrap_or(false)
-            }
-        }
+    pub(super) fn is_fast_forward(&self, repo: &Repo) -> Result<bool> {
+        let (Some(old), Some(new)) = (self.old, self.new) else { return Ok(self.old.is_none()) };
+        // A clone that lacks the old commit cannot have built on it.
+        let are_commits = repo.objects().peel_all([old, new])? == [old, new];
+        Ok(are_commits && repo.history().is_ancestor(old, new)?)
     }
 
     /// The ledger's own ref only moves forward.
-    pub(super) fn check_as_ledger(&self, repo: &Repo) -> Option<Violation> {
-        (!self.is_fast_forward(repo)).then(|| LedgerViolation::Rewound { name: self.name.clone() }.into())
+    pub(super) fn check_as_ledger(&self, repo: &Repo) -> Result<Option<Violation>> {
+        Ok((!self.is_fast_forward(repo)?).then(|| LedgerViolation::Rewound { name: self.name.clone() }.into()))
     }
 }
 

@@ -26,7 +26,7 @@ pub fn grant_override(cx: &Context, reason: &str) -> Result<Timestamp> {
 pub(super) enum Hook<'a> {
     PreCommit(&'a dyn Fn() -> Result<String>),
     Branch(&'a dyn Fn() -> Result<String>),
-    PrePush,
+    PrePush { is_dry_run: bool },
 }
 
 /// Lets a refusal through if an override covers it, and logs it either way.
@@ -34,10 +34,14 @@ pub(super) fn apply_override(cx: &Context, hook: &Hook, outcome: CommandResult<(
     let Err(refusal) = outcome else { return Ok(()) };
     let (action, digest) = match hook {
         Hook::PreCommit(digest) | Hook::Branch(digest) => ("commit", Some(digest)),
-        Hook::PrePush => ("push", None),
+        Hook::PrePush { .. } => ("push", None),
     };
     if let Some(mut granted) = cx.local().note::<Override>(NOTE).filter(|granted| saf_store::now() < granted.expires_at)
     {
+        // A dry run shows that the push would go through, and leaves the override for the real one.
+        if matches!(hook, Hook::PrePush { is_dry_run: true }) && granted.used_on.is_none() {
+            return Ok(());
+        }
         let digest = digest.map(|digest| digest()).transpose()?;
         if granted.used_on.is_none() {
             let codes: Vec<_> = refusal.problems.iter().map(|problem| problem.code).collect();

@@ -32,7 +32,7 @@ pub fn pre_push(cx: &Context, mut push: Push, others_agree: impl FnOnce() -> boo
     if push.updates.is_empty() {
         return Ok(());
     }
-    apply_override(cx, &Hook::PrePush, check_push(cx, &push, others_agree))
+    apply_override(cx, &Hook::PrePush { is_dry_run: push.is_dry_run }, check_push(cx, &push, others_agree))
 }
 
 /// A mirroring push deletes every ref that this clone lacks, and Git does not list those for the hook.
@@ -57,13 +57,14 @@ fn check_push(cx: &Context, push: &Push, others_agree: impl FnOnce() -> bool) ->
         true => read_ledger(cx, &ledger_remote, push)?,
         false => (Ledger::empty(cx.repo()), false),
     };
-    let view = RemoteView::ask(cx, ledger_remote.ref_name(), ledger.remote_refs(), &push.remote, &push.url)?;
+    let tips = cx.repo().objects().peel_all(updates.iter().filter_map(|update| update.new))?;
+    let view = RemoteView::ask(cx, ledger_remote.ref_name(), ledger.remote_refs(), &push.remote, &push.url, &tips)?;
     let gatherer = Gatherer::in_worktree(cx, ledger, view.protected().cloned())?;
     let checker = PushChecker::new(&gatherer, &view, &updates)?;
 
     let mut refusal = CommandError::refused([]);
     for update in own_refs.iter().filter(|update| update.name == ledger_remote.ref_name()) {
-        if let Some(rewound) = update.check_as_ledger(cx.repo()) {
+        if let Some(rewound) = update.check_as_ledger(cx.repo())? {
             refusal.add(rewound.into());
         }
     }

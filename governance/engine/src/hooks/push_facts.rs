@@ -29,7 +29,9 @@ struct Peeled {
     facts: RefUpdateFacts,
     old: Option<Id>,
     tip: Option<Id>,
-    policy: Rc<Policy>,
+    /// The policy that names the branches whose commits count as reviewed. It is the protected branch's alone: if the
+    /// pushed commits could add a name, they could make unreviewed work count as reviewed.
+    review_policy: Rc<Policy>,
 }
 
 impl<'a> PushChecker<'a> {
@@ -60,13 +62,12 @@ impl<'a> PushChecker<'a> {
             exists: update.old.is_some(),
             is_deletion: update.new.is_none(),
             has_commit: tip.is_some(),
-            is_fast_forward: is_protected && update.is_fast_forward(cx.repo()),
+            is_fast_forward: is_protected && update.is_fast_forward(cx.repo())?,
             replaces_protected_branch: self.destination.would_read_policy_from(update)?,
             repairs_settings: settings_error.is_some() && self.repairs_settings(tip)?,
             settings_error,
         };
-        // More protected refs would mean fewer commits to review, so only the protected branch's policy names them.
-        Ok(Peeled { facts, old, tip, policy: governing.unwrap_or(policy) })
+        Ok(Peeled { facts, old, tip, review_policy: governing.unwrap_or(policy) })
     }
 
     fn repairs_settings(&self, tip: Option<Id>) -> Result<bool> {
@@ -90,7 +91,7 @@ impl<'a> PushChecker<'a> {
         let (new, fetched) = self.new_to_destination(tip, precision)?;
         let (mut entry, mut invalid_approvals) = (None, Vec::new());
         if update.facts.is_protected {
-            let entering = not_behind(self.destination.reviewed_tips(&update.policy)?)?;
+            let entering = not_behind(self.destination.reviewed_tips(&update.review_policy)?)?;
             let mut approved = HashSet::new();
             if precision == Precision::Exact {
                 let found = approvals_among(gatherer, update.old.or(gatherer.commits().protected_tip()), &entering)?;

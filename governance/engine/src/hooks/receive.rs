@@ -62,7 +62,7 @@ fn check_updates(cx: &Context, updates: &[RefUpdate]) -> CommandResult<()> {
 }
 
 fn check_ledger_update(cx: &Context, update: &RefUpdate, policy: &Policy) -> Result<Vec<Problem>> {
-    if let Some(rewound) = update.check_as_ledger(cx.repo()) {
+    if let Some(rewound) = update.check_as_ledger(cx.repo())? {
         return Ok(CommandError::from(rewound).problems);
     }
     let Some(new) = update.new else { return Ok(Vec::new()) };

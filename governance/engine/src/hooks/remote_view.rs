@@ -44,7 +44,15 @@ pub(super) fn address_of(cx: &Context, name: &str, url: &str) -> Result<(String,
 
 impl<'c> RemoteView<'c> {
     /// `name` and `url` are what Git gives the hook. If it is the ledger's remote, `home` has its refs already.
-    pub fn ask(cx: &'c Context, ledger_ref: &str, home: Option<Rc<RemoteRefs>>, name: &str, url: &str) -> Result<Self> {
+    /// `tips` are the commits that are pushed.
+    pub fn ask(
+        cx: &'c Context,
+        ledger_ref: &str,
+        home: Option<Rc<RemoteRefs>>,
+        name: &str,
+        url: &str,
+        tips: &[Id],
+    ) -> Result<Self> {
         let (name, address) = &address_of(cx, name, url)?;
         let listing = match &home {
             Some(home) if home.remote == *address => home.listing.clone(),
@@ -56,8 +64,17 @@ impl<'c> RemoteView<'c> {
             None if cx.home_remote().is_some_and(|home| home != *name) => Protected::as_fetched(cx)?,
             None => None,
         };
-        if protected.as_ref().is_none_or(|protected| protected.policy.is_none()) {
+        let lacks_policy =
+            |protected: &Option<Protected>| protected.as_ref().is_none_or(|found| found.policy.is_none());
+        if lacks_policy(&protected) {
             protected = Protected::on_remote(cx, address, &listing)?.or(protected);
+        }
+        if lacks_policy(&protected) {
+            // No remote has the policy yet. Only the clone's own branch can show that a library is being pushed.
+            let own = CommitReader::new(cx, Protected::local(cx)?);
+            if own.would_be_unrelated(tips)? && !tips.is_empty() {
+                protected = own.protected().cloned();
+            }
         }
         Ok(Self {
             cx,
@@ -109,15 +126,9 @@ impl<'c> RemoteView<'c> {
 }
 
 impl Destination for RemoteView<'_> {
-    /// For any remote but the ledger's, it goes by the history of that remote's main branch.
     fn has_this_project(&self) -> Result<bool> {
-        let home = self.cx.home_remote();
-        if home.as_ref().is_none_or(|home| *home == self.name) {
-            return Ok(true);
-        }
-        let theirs = Protected::on_remote(self.cx, &self.address, &self.listing)?;
-        let reader = CommitReader::new(self.cx, self.protected.clone());
-        theirs.map_or(Ok(false), |theirs| Ok(!reader.is_unrelated(theirs.tip)?))
+        let Some(theirs) = Protected::on_remote(self.cx, &self.address, &self.listing)? else { return Ok(false) };
+        Ok(!CommitReader::new(self.cx, self.protected.clone()).is_unrelated(theirs.tip)?)
     }
 
     fn branch_tips(&self) -> Result<Vec<Id>> {

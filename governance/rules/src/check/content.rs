@@ -16,8 +16,16 @@ pub(super) fn check_secrets(commit: &CommitFacts) -> Vec<ViolationKind> {
     let is_checked = |path| !commit.policy.settings.may_hold_secrets(path);
     let changes = Vec::from_iter(commit.changes.iter().filter(|change| is_checked(&change.path)));
     let mut kinds = Vec::new();
-    for change in changes.iter().filter(|change| is_new_credential_file(change, &changes)) {
-        kinds.push(ViolationKind::SecretFound { path: change.path.clone(), kind: "a credential file", line: None });
+    let mut deleted = Vec::from_iter(changes.iter().filter(|change| change.new.is_none() && is_credential(change)));
+    for change in changes.iter().filter(|change| adds_file(change) && is_credential(change)) {
+        match deleted.iter().position(|moved| moved.old == change.new) {
+            Some(moved) => _ = deleted.swap_remove(moved),
+            None => kinds.push(ViolationKind::SecretFound {
+                path: change.path.clone(),
+                kind: "a credential file",
+                line: None,
+            }),
+        }
     }
 
     let (mut removed, mut added) = (Counts::new(), Vec::new());
@@ -42,13 +50,12 @@ fn take(counts: &mut Counts, secret: &Secret) -> bool {
     counts.get_mut(secret.fingerprint.as_str()).filter(|count| **count > 0).map(|count| *count -= 1).is_some()
 }
 
-fn is_new_credential_file(change: &Change, all: &[&Change]) -> bool {
-    let is_credential = |change: &Change| is_credential_file(change.path.folded());
-    let moved_from = |other: &&Change| other.new.is_none() && other.old == change.new && is_credential(other);
-    change.old.as_ref().is_none_or(|entry| !entry.is_file())
-        && change.new.as_ref().is_some_and(|entry| entry.is_file())
-        && is_credential(change)
-        && !all.iter().any(moved_from)
+fn is_credential(change: &Change) -> bool {
+    is_credential_file(change.path.folded())
+}
+
+fn adds_file(change: &Change) -> bool {
+    change.old.as_ref().is_none_or(|entry| !entry.is_file()) && change.new.as_ref().is_some_and(|entry| entry.is_file())
 }
 
 /// Refuses a commit that leaves a policy file unreadable. Under a policy that is broken already, only a repair passes.

@@ -92,7 +92,10 @@ pub struct CommitFacts {
     pub id: Option<String>,
     pub origin: Origin,
     pub is_merge: bool,
-    /// What the commit itself does. For a merge, that is what it changes beyond merging.
+    /// The positions in [`Facts::commits`] of those of its parents that are there.
+    pub parents: Vec<usize>,
+    /// What the commit itself does. For a merge, that is what it changes beyond merging. It is not read, and
+    /// empty, if no rule applies to the commit. For an agent's write it has only the path, with neither side.
     pub changes: Rc<[Change]>,
     /// The stricter of its first parent's policy and the protected branch's.
     pub policy: Rc<Policy>,
@@ -104,14 +107,14 @@ pub struct CommitFacts {
     pub holders: Vec<Rc<Task>>,
     /// The paths whose change the remote has accepted before, in a commit that this one replaces.
     pub resent: HashSet<RepoPath>,
-    /// One entry for each changed file that has a secret, before or after.
+    /// The secrets in each file whose content changes. It is empty if no file has one afterwards.
     pub secrets: Vec<FileSecrets>,
     /// What is wrong with the policy files that it writes.
     pub policy_errors: Vec<PolicyError>,
     /// Left out where a later commit of the task is within the budgets, since totals only grow.
     pub budgets: Vec<BudgetFacts>,
     /// Set if the commit enters a protected ref.
-    pub entry: Option<EntryFacts>,
+    pub entry: Option<ProtectedEntryFacts>,
 }
 
 impl CommitFacts {
@@ -121,6 +124,7 @@ impl CommitFacts {
             id: None,
             origin,
             is_merge: false,
+            parents: Vec::new(),
             changes,
             policy,
             owner: None,
@@ -173,15 +177,15 @@ pub enum Origin {
     Parked,
     /// A fetch brought it, and the remote has dropped it since, perhaps because of a secret.
     Fetched,
-    /// A branch of the remote has it already, so it has been checked.
+    /// A branch of the remote has it already, so it has been checked. `pre-push` counts other remotes' branches too.
     Accepted,
 }
 
 /// The groups of rules that apply to a commit. What enters a protected ref needs approval whatever these say.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct RuleGroups {
-    /// It adds no secret.
-    pub secrets: bool,
+    /// What it puts into files is allowed: no secret, for one.
+    pub content: bool,
     /// It leaves the policy readable.
     pub policy: bool,
     /// It keeps out of other tasks' scopes, and within its own task's.
@@ -192,18 +196,17 @@ pub struct RuleGroups {
 
 impl RuleGroups {
     pub fn of(operation: &Operation, origin: Origin) -> Self {
-        let none = Self::default();
-        match origin {
-            _ if matches!(operation, Operation::Write) => Self { scopes: true, ..none },
-            Origin::New | Origin::Rebased { .. } | Origin::InReview { .. } => {
-                Self { secrets: true, policy: true, scopes: true, task: true }
-            }
-            Origin::Adoption => Self { secrets: true, policy: true, scopes: true, task: false },
+        // Each group is spelt out in each row, so that a new one must be given a value for every origin.
+        let (content, policy, scopes, task) = match origin {
+            _ if matches!(operation, Operation::Write) => (false, false, true, false),
+            Origin::New | Origin::Rebased { .. } | Origin::InReview { .. } => (true, true, true, true),
+            Origin::Adoption => (true, true, true, false),
             Origin::StagedInRebase | Origin::UnrelatedHistory | Origin::Parked | Origin::Fetched => {
-                Self { secrets: true, ..none }
+                (true, false, false, false)
             }
-            Origin::BeforeAdoption | Origin::Accepted => none,
-        }
+            Origin::BeforeAdoption | Origin::Accepted => (false, false, false, false),
+        };
+        Self { content, policy, scopes, task }
     }
 }
 
@@ -231,13 +234,14 @@ pub struct BudgetFacts {
 }
 
 /// What matters about a commit as it enters a protected ref.
-pub struct EntryFacts {
+pub struct ProtectedEntryFacts {
     pub ref_name: String,
     /// The commit's policy, or the ref's where that is stricter.
     pub policy: Rc<Policy>,
     /// Whether it is part of a head that has a valid approval.
     pub is_approved: bool,
-    /// Whether the ref or the protected branch names anyone who could approve.
+    /// Whether the ref or the protected branch names anyone who could approve. This and the next are read only for
+    /// a commit that changes nothing but reviewer files and the settings; no rule looks at them for any other.
     pub has_reviewer: bool,
     /// Whether `solo` is all that it changes in the settings.
     pub changes_only_solo: bool,

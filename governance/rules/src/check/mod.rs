@@ -1,8 +1,8 @@
 //! The one check on commits and pushes. Every hook, the gates and the guard build [`Facts`] and call [`check`].
 //!
-//! To add a rule: give it a [`ViolationKind`], write it as a function in the file for its subject, call that from
-//! `check_commit` or `check` below, and add rows to `tests.rs`. `docs/architecture.md` has the remaining steps.
+//! `docs/architecture.md` lists the steps to add a rule.
 
+mod ancestry;
 mod content;
 mod facts;
 mod refs;
@@ -11,11 +11,11 @@ mod task;
 #[cfg(test)]
 mod tests;
 
+use self::ancestry::Ancestry;
 pub use self::facts::{
-    BudgetFacts, CommitFacts, EntryFacts, Facts, FileSecrets, Operation, Origin, RefUpdateFacts, RuleGroups, TaskRef,
-    WorktreeFacts,
+    BudgetFacts, CommitFacts, Facts, FileSecrets, Operation, Origin, ProtectedEntryFacts, RefUpdateFacts, RuleGroups,
+    TaskRef, WorktreeFacts,
 };
-use self::scopes::ScopeRules;
 pub use self::task::{check_fence, check_worktree};
 use crate::violation::{Violation, ViolationKind};
 
@@ -29,24 +29,26 @@ pub fn check(facts: &Facts) -> Vec<Violation> {
         return vec![kind.into()];
     }
     let mut violations = Vec::from_iter(task::check_live_lease(facts).map(Violation::from));
-    let scopes = ScopeRules::new(facts);
-    for commit in &facts.commits {
-        let kinds = check_commit(commit, facts.rule_groups(commit), &scopes);
+    let ancestry = Ancestry::of(&facts.commits);
+    for (position, commit) in facts.commits.iter().enumerate() {
+        let kinds = check_commit(facts, &ancestry, position);
         violations.extend(kinds.into_iter().map(|kind| commit.violation(kind)));
     }
-    violations.extend(task::check_fences(facts));
+    violations.extend(task::check_fences(facts, &ancestry));
     violations.extend(task::check_budgets(facts));
     violations.extend(refs::check_approvals(facts));
     violations
 }
 
-/// The rules that look at one commit.
-fn check_commit(commit: &CommitFacts, groups: RuleGroups, scopes: &ScopeRules) -> Vec<ViolationKind> {
+/// The rules that look at one commit. Each belongs to a group, and the commit's origin says which groups apply.
+fn check_commit(facts: &Facts, ancestry: &Ancestry, position: usize) -> Vec<ViolationKind> {
+    let commit = &facts.commits[position];
+    let groups = facts.rule_groups(commit);
     let mut kinds = Vec::new();
     if groups.policy {
         kinds.extend(content::check_policy_files(commit));
     }
-    if groups.secrets {
+    if groups.content {
         kinds.extend(content::check_secrets(commit));
     }
     // The remaining rules would have to guess what a broken policy says.
@@ -54,7 +56,7 @@ fn check_commit(commit: &CommitFacts, groups: RuleGroups, scopes: &ScopeRules) -
         return kinds;
     }
     if groups.scopes {
-        kinds.extend(scopes.check(commit));
+        kinds.extend(scopes::check_scopes(facts, ancestry, position));
     }
     if groups.task {
         kinds.extend(task::check_risk(commit));

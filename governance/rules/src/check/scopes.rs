@@ -1,88 +1,73 @@
 //! A commit stays within its task's scopes, and out of other tasks'.
 
-use std::collections::HashMap;
-
+use super::ancestry::Ancestry;
 use super::facts::{CommitFacts, Facts, Origin, TaskRef};
 use crate::binding::clone_of;
-use crate::ids::TaskId;
 use crate::path::RepoPath;
 use crate::task::Task;
 use crate::violation::ViolationKind;
 
-pub(super) struct ScopeRules<'f> {
-    facts: &'f Facts,
-    /// The place of each commit in the list, by its id.
-    positions: HashMap<Option<&'f str>, usize>,
-    /// The place of each task's last commit.
-    last_commits: HashMap<&'f TaskId, usize>,
-}
-
-impl<'f> ScopeRules<'f> {
-    pub fn new(facts: &'f Facts) -> Self {
-        let (mut positions, mut last_commits) = (HashMap::new(), HashMap::new());
-        for (position, commit) in facts.commits.iter().enumerate() {
-            positions.insert(commit.id.as_deref(), position);
-            if let Some(owner) = commit.owner.as_ref().filter(|_| facts.rule_groups(commit).task) {
-                last_commits.insert(&owner.trailer.task, position);
-            }
-        }
-        Self { facts, positions, last_commits }
-    }
-
-    pub fn check(&self, commit: &CommitFacts) -> Vec<ViolationKind> {
-        let mut kinds = self.check_as_work_of(commit.owner.as_ref(), commit);
-        if let Some(copied) = &commit.copied_trailer {
-            kinds.extend(self.check_as_work_of(Some(copied), commit));
-        }
-        kinds
-    }
-
-    fn check_as_work_of(&self, own: Option<&TaskRef>, commit: &CommitFacts) -> Vec<ViolationKind> {
-        let own = match own {
+/// Checks the commit at `position`, as work of its owner and also of the task whose trailer it has copied.
+pub(super) fn check_scopes(facts: &Facts, ancestry: &Ancestry, position: usize) -> Vec<ViolationKind> {
+    let commit = &facts.commits[position];
+    let mut kinds = Vec::new();
+    for named in [commit.owner.as_ref()].into_iter().chain(commit.copied_trailer.as_ref().map(Some)) {
+        let own = match named {
             Some(TaskRef { task: Some(task), trailer }) => Some((&**task, trailer.token)),
-            // An unknown task: `check_fence` reports it.
-            Some(TaskRef { task: None, .. }) => return Vec::new(),
+            // The ledger lacks the task, so its scopes are unknown. The fence refuses that, at the push at the latest.
+            Some(TaskRef { task: None, .. }) => continue,
             None => None,
         };
-        let holders = commit.holders.iter().filter(|holder| self.is_someone_elses(holder, own, commit));
-        let holders = Vec::from_iter(holders);
-        let mut kinds = Vec::new();
-        for path in commit.changes.iter().map(|change| &change.path) {
-            let kind = match (holders.iter().find(|holder| blocks(holder, path, commit)), own) {
-                (Some(_), _) if commit.resent.contains(path) => continue,
-                (Some(holder), _) => ViolationKind::ScopeHeld { path: path.clone(), by: holder.lease().clone() },
-                (None, Some((task, token))) if !task.covers(path, token) => {
-                    ViolationKind::OutOfScope { path: path.clone(), task: task.lease().clone() }
-                }
-                (None, _) => continue,
-            };
-            if !commit.policy.settings.is_shared(path) {
-                kinds.push(kind);
-            }
-        }
-        kinds
+        let is_other = |holder: &&Task| {
+            !is_the_same_worker(facts, holder, own) && !has_accepted(facts, ancestry, holder, position)
+        };
+        let others = Vec::from_iter(commit.holders.iter().map(|holder| &**holder).filter(is_other));
+        kinds.extend(commit.changes.iter().filter_map(|change| check_path(&change.path, commit, own, &others)));
     }
+    kinds
+}
 
-    /// Whether the lease of `holder` is another worker's than the one who made `commit`, under the task and token `own`.
-    fn is_someone_elses(&self, holder: &Task, own: Option<(&Task, u64)>, commit: &CommitFacts) -> bool {
-        let (worktree, held_in) = (self.facts.worktree.as_ref(), &holder.lease().worktree_id);
-        let is_the_authors = own.is_some_and(|(task, token)| {
-            task.id() == holder.id() || task.grant_of(token).is_some_and(|grant| grant.worktree_id == *held_in)
-        });
-        let binding = worktree.and_then(|worktree| worktree.binding.as_ref());
-        let is_this_worktrees = binding.is_some_and(|binding| binding.lease.task == *holder.id());
-        // A holder who commits on top of the commit has accepted it. A clone believes that only of its own worktrees.
-        let builds_on_it = self.last_commits.get(holder.id()) > self.positions.get(&commit.id.as_deref())
-            && worktree.is_none_or(|worktree| clone_of(&worktree.id) == clone_of(held_in.as_str()));
-        !is_the_authors && !is_this_worktrees && !builds_on_it
-    }
+/// `own` is the commit's task, with the token that it was made under.
+fn check_path(
+    path: &RepoPath,
+    commit: &CommitFacts,
+    own: Option<(&Task, u64)>,
+    others: &[&Task],
+) -> Option<ViolationKind> {
+    let kind = match (others.iter().find(|holder| blocks(holder, path, commit)), own) {
+        (Some(_), _) if commit.resent.contains(path) => return None,
+        (Some(holder), _) => ViolationKind::ScopeHeld { path: path.clone(), by: holder.lease().clone() },
+        (None, Some((task, token))) if !task.covers(path, token) => {
+            ViolationKind::OutOfScope { path: path.clone(), task: task.lease().clone() }
+        }
+        (None, _) => return None,
+    };
+    (!commit.policy.settings.is_shared(path)).then_some(kind)
+}
+
+/// Whether `holder` is the commit's own task, a later one of the worktree that made it, or this worktree's.
+fn is_the_same_worker(facts: &Facts, holder: &Task, own: Option<(&Task, u64)>) -> bool {
+    let is_the_authors = own.is_some_and(|(task, token)| {
+        task.id() == holder.id()
+            || task.grant_of(token).is_some_and(|grant| grant.worktree_id == holder.lease().worktree_id)
+    });
+    let binding = facts.worktree.as_ref().and_then(|worktree| worktree.binding.as_ref());
+    is_the_authors || binding.is_some_and(|binding| binding.lease.task == *holder.id())
+}
+
+/// A holder who commits on top of a commit has accepted it. A clone believes that only of its own worktrees.
+fn has_accepted(facts: &Facts, ancestry: &Ancestry, holder: &Task, position: usize) -> bool {
+    let holders_clone = clone_of(holder.lease().worktree_id.as_str());
+    facts.worktree.as_ref().is_none_or(|worktree| clone_of(&worktree.id) == holders_clone)
+        && ancestry.builds_on(holder.id(), position)
 }
 
 /// Whether the lease of `holder` keeps `commit` from changing `path`.
 fn blocks(holder: &Task, path: &RepoPath, commit: &CommitFacts) -> bool {
     let made_at = match commit.origin {
         Origin::Rebased { written_at } => written_at,
-        // Dates have whole seconds. If the commit has a lease of its own, one taken in its second came after it.
+        // Dates have whole seconds, so a lease and a commit may have the same. Then the lease counts as the earlier,
+        // unless the commit has a task: two leases cannot hold a path at once, so that task's came first.
         Origin::InReview { committed_at } => committed_at.saturating_add(commit.owner.is_none().into()),
         _ => return holder.lease().covers(path),
     };

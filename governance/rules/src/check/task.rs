@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::facts::{BudgetFacts, CommitFacts, Facts, Operation, Origin};
+use super::ancestry::Ancestry;
+use super::facts::{BudgetFacts, CommitFacts, Facts, Operation, Origin, TaskRef};
 use crate::binding::Binding;
 use crate::refs::is_branch;
 use crate::task::Task;
@@ -68,23 +69,25 @@ pub fn check_worktree(
     check_fence(&binding.lease, task).or_else(|| ended.cloned().map(ViolationKind::LeaseExpired))
 }
 
-/// Applies [`check_fence`] to the newest commit of each task, so a new holder adopts older work by committing on it.
-pub(super) fn check_fences(facts: &Facts) -> Vec<Violation> {
-    let mut newest = BTreeMap::new();
-    for commit in &facts.commits {
-        // Work that was accepted on its branch may have been aborted or taken over before it enters a protected ref.
-        let applies = |is_known: bool| facts.rule_groups(commit).task || (commit.entry.is_some() && is_known);
-        for named in commit.tasks().filter(|named| applies(named.task.is_some())) {
-            newest.insert(&named.trailer.task, (commit, named));
-        }
-    }
+/// Applies [`check_fence`] to the newest commits of each task, so a new holder takes on older work by committing on it.
+pub(super) fn check_fences(facts: &Facts, ancestry: &Ancestry) -> Vec<Violation> {
     let is_local = matches!(facts.operation, Operation::Commit | Operation::Rebase);
     let mut violations = Vec::new();
-    for (commit, named) in newest.into_values() {
-        // Local work goes by the cached ledger, which may not have a colleague's task yet. So only a task that the
-        // user has made up is refused there.
-        if !is_local || (named.task.is_none() && commit.copied_trailer.is_some()) {
-            violations.extend(check_fence(&named.trailer, named.task.as_deref()).map(|kind| commit.violation(kind)));
+    for (position, commit) in facts.commits.iter().enumerate() {
+        for TaskRef { trailer, task } in commit.tasks() {
+            let applies = if is_local {
+                // The cached ledger may not have a colleague's task yet, so only one that the user made up is refused.
+                task.is_none() && commit.copied_trailer.is_some()
+            } else {
+                // Work that was accepted on its branch may be aborted or taken over before it enters a protected ref.
+                facts.rule_groups(commit).task || (commit.entry.is_some() && task.is_some())
+            };
+            if applies
+                && let Some(kind) = check_fence(trailer, task.as_deref())
+                && !ancestry.builds_on(&trailer.task, position)
+            {
+                violations.push(commit.violation(kind));
+            }
         }
     }
     violations

@@ -97,8 +97,14 @@ fn push(name: &str) -> RefUpdateFacts {
     }
 }
 
+/// Each commit is the parent of the next.
 fn facts(operation: Operation, commits: impl IntoIterator<Item = CommitFacts>) -> Facts {
-    Facts { commits: commits.into_iter().collect(), ..Facts::new(Timestamp::from_unix(NOW), operation) }
+    let link =
+        |(position, commit): (usize, _)| CommitFacts { parents: Vec::from_iter(position.checked_sub(1)), ..commit };
+    Facts {
+        commits: commits.into_iter().enumerate().map(link).collect(),
+        ..Facts::new(Timestamp::from_unix(NOW), operation)
+    }
 }
 
 fn in_worktree_of(task: &Rc<Task>) -> Option<WorktreeFacts> {
@@ -190,10 +196,23 @@ fn a_secret_counts_only_where_it_is_added() {
 }
 
 #[test]
+fn a_credential_file_may_move_but_not_multiply() {
+    let added = |path| adding(path).changes[0].clone();
+    let deleted = Change { old: added(".env").new, new: None, ..added(".env") };
+    for (changes, expected) in [(vec![added("a/.env")], ""), (vec![added("a/.env"), added("b/.env")], "SecretFound")] {
+        let changes = changes.into_iter().chain([deleted.clone()]).collect();
+        assert_eq!(found(&facts(Operation::Commit, [CommitFacts { changes, ..adding("") }])), expected);
+    }
+}
+
+#[test]
 fn a_holder_accepts_the_commits_that_it_builds_on() {
     let commits = || [adding("src/orders/a"), by_ana("src/orders/b")];
     assert_eq!(found(&facts(Operation::Review, commits())), "");
     assert_eq!(found(&facts(Operation::Review, commits().into_iter().rev())), "ScopeHeld");
+    let mut side_by_side = facts(Operation::Review, commits());
+    side_by_side.commits[1].parents.clear();
+    assert_eq!(found(&side_by_side), "ScopeHeld");
     let in_another_clone = Facts { worktree: in_worktree_of(&bob()), ..facts(Operation::Check, commits()) };
     assert_eq!(found(&in_another_clone), "ScopeHeld");
 }
@@ -213,6 +232,10 @@ fn the_newest_commit_of_a_task_needs_its_holders_token() {
         assert_eq!(found(&facts(Operation::Commit, commits())), locally, "{case}");
         assert_eq!(found(&facts(Operation::Push(push("refs/heads/work")), commits())), on_push, "{case}");
     }
+    let holders = [1, 2].map(|token| CommitFacts { owner: under(&taken_over, token), ..adding("src/orders/a") });
+    let mut side_by_side = facts(Operation::Review, holders);
+    side_by_side.commits[1].parents.clear();
+    assert_eq!(found(&side_by_side), "LeaseLost");
     let made_up = CommitFacts { copied_trailer: unknown(), ..adding("docs/a") };
     assert_eq!(found(&facts(Operation::Commit, [made_up])), "LeaseLost");
 }
@@ -273,24 +296,24 @@ fn a_ref_update() {
 
 #[test]
 fn risky_work_enters_a_protected_ref_only_with_an_approval() {
-    let entry = || EntryFacts {
+    let entry = || ProtectedEntryFacts {
         ref_name: "refs/heads/main".into(),
         policy: policy("{}"),
         is_approved: false,
         has_reviewer: true,
         changes_only_solo: false,
     };
-    let solo = || EntryFacts { policy: policy(r#"{"solo": true}"#), ..entry() };
-    let no_reviewer = || EntryFacts { has_reviewer: false, ..entry() };
+    let solo = || ProtectedEntryFacts { policy: policy(r#"{"solo": true}"#), ..entry() };
+    let no_reviewer = || ProtectedEntryFacts { has_reviewer: false, ..entry() };
     for (case, commit, entry, expected) in [
         ("ordinary", adding("docs/a"), entry(), ""),
         ("risky", adding("src/auth/a"), entry(), "ApprovalRequired"),
-        ("approved", adding("src/auth/a"), EntryFacts { is_approved: true, ..entry() }, ""),
+        ("approved", adding("src/auth/a"), ProtectedEntryFacts { is_approved: true, ..entry() }, ""),
         ("solo", adding("src/auth/a"), solo(), ""),
         ("solo, under a task", by_ana("src/auth/a"), solo(), "ApprovalRequired"),
         ("the first reviewer", adding(".safrs/allowed_signers"), no_reviewer(), ""),
         ("another reviewer", adding(".safrs/allowed_signers"), entry(), "ApprovalRequired"),
-        ("going solo", adding(".safrs/saf.json"), EntryFacts { changes_only_solo: true, ..no_reviewer() }, ""),
+        ("going solo", adding(".safrs/saf.json"), ProtectedEntryFacts { changes_only_solo: true, ..no_reviewer() }, ""),
         ("other settings", adding(".safrs/saf.json"), no_reviewer(), "ApprovalRequired"),
         (
             "aborted since",

@@ -31,6 +31,7 @@ impl<K: Into<ViolationKind>> From<K> for Violation {
     }
 }
 
+/// The rules on commits and pushes have a variant each. The last five group the rules on other things.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ViolationKind {
     OutOfScope {
@@ -119,7 +120,20 @@ impl ViolationKind {
             | Self::RiskExceeds { path, .. }
             | Self::SecretFound { path, .. } => Some(path.clone()),
             Self::PolicyBroken(fault) => Some(RepoPath::new(fault.file.path())),
-            _ => None,
+            Self::BudgetExceeded { .. }
+            | Self::LeaseExpired(_)
+            | Self::LeaseLost(_)
+            | Self::TaskRequired { .. }
+            | Self::PolicyUnusable(_)
+            | Self::ProtectedRef { .. }
+            | Self::ReplacesProtectedBranch { .. }
+            | Self::ApprovalRequired { .. }
+            | Self::ApprovalInvalid(_)
+            | Self::Task(_)
+            | Self::Ledger(_)
+            | Self::Record(_)
+            | Self::Action(_)
+            | Self::Run(_) => None,
         }
     }
 
