@@ -1,10 +1,8 @@
 //! Signed approvals, and every way in which one does not count.
 
-use std::time::Duration;
-
 use serde_json::json;
 
-use crate::kit::{Team, Worktree};
+use crate::kit::{Team, Worktree, wait_for_next_second};
 
 const APPROVE: &str = "saf approve origin/work --key ../rita.key --yes";
 const LAND: &str = "git push -q origin HEAD:main";
@@ -144,7 +142,7 @@ fn an_unsigned_record_grants_nothing_in_the_ledger_or_in_a_file() {
 fn an_expired_approval_grants_nothing() {
     let (team, ana, rita) = waiting();
     rita.sh(&format!("{APPROVE} --ttl 1s")).ok();
-    std::thread::sleep(Duration::from_millis(1050));
+    wait_for_next_second();
     is_kept_out(team, &ana, "it expired");
 }
 

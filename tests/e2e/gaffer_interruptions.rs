@@ -5,19 +5,21 @@ use std::process::{Child, Stdio};
 
 use serde_json::json;
 
-use crate::gaffer_kit::{Crew, eventually, states, text};
-use crate::kit::SAF;
+use crate::gaffer_kit::{Crew, states, text};
+use crate::kit::{SAF, eventually, is_running};
 
 const HANG: &str = "sleep 300 & echo $! > ~/pid.new; mv ~/pid.new ~/pid; wait";
 
 fn assert_the_worker_ends(crew: &Crew) {
-    eventually(|| crew.sh("ps -o stat= -p $(cat ~/pid) | grep -qv Z").code != Some(0));
+    eventually(|| !is_running(&crew.home.read("pid")));
 }
 
 /// Starts a run, and returns it and its id once one item is integrated and the other hangs.
 fn hanging_run(crew: &Crew) -> (Child, String) {
     crew.plan(&[("a", "a", &[], "echo a > a"), ("b", "b", &["a"], HANG)]);
-    let mut saf = crew.command(SAF);
+    // If a shell started the tests in the background, they ignore SIGINT, and saf would inherit that.
+let mut saf = crew.command("perl");
+saf.args(["-e", "$SIG{INT} = 'DEFAULT'; exec @ARGV", SAF]);
     saf.args(["gaffer", "run", "Work"]).env("TMPDIR", crew.team.directory("home/tmp").dir).process_group(0);
     let child = saf.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     eventually(|| crew.home.dir.join("pid").exists());

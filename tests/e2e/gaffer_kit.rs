@@ -1,7 +1,6 @@
 //! A team whose provider is a shell script, with a part for each role and item.
 
 use std::ops::Deref;
-use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
@@ -111,13 +110,4 @@ pub fn states(result: &Value) -> Vec<String> {
     let word =
         |item: &Value| format!("{} {}", text(&item["state"]), item["failure_class"].as_str().unwrap_or_default());
     result["items"].as_array().unwrap().iter().map(|item| word(item).trim().to_owned()).collect()
-}
-
-#[track_caller]
-pub fn eventually(is_so: impl Fn() -> bool) {
-    let started = Instant::now();
-    while !is_so() {
-        assert!(started.elapsed() < Duration::from_secs(90), "it never happened");
-        std::thread::sleep(Duration::from_millis(30));
-    }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::kit::{Team, Worktree, fake_token};
+use crate::kit::{Team, Worktree, fake_token, wait_for_next_second};
 
 const VERIFY: (&str, &str) =
     (".safrs/saf.json", r#"{"verify": [{"id": "test", "run": ["sh", "-c", "! cat src/orders/broken"]}]}"#);
@@ -169,7 +169,7 @@ fn a_verifier_that_hangs_or_is_missing_fails_and_leaves_no_process() {
     founder.write(".safrs/saf.json", json!({"verify": verify}).to_string());
     founder.sh_without_hooks("git commit -qam Verify && git push -q origin main").ok();
     founder.sh("saf gate verification").exits(1).says("`hang` timed out").says("`gone` could not start");
-    founder.sh("ps -o stat= -p $(cat ../pid) | grep -v Z").exits(1);
+    assert!(!crate::kit::is_running(&founder.read("../pid")));
 }
 
 #[test]
@@ -261,11 +261,14 @@ fn a_lease_that_is_taken_again_does_not_fail_what_was_made_in_between() {
     let team = Team::new();
     let (ana, pat) = (team.member("ana"), team.member("pat"));
     ana.claim("Paging", "--scope src/orders");
-    ana.sh("sleep 1 && saf task close && sleep 1").ok();
+    wait_for_next_second();
+    ana.sh("saf task close").ok();
+    wait_for_next_second();
     pat.sh("git fetch -q").ok();
     pat.commit("src/orders/list.py").passes();
     pat.sh("git push -q origin HEAD:refs/heads/work").passes();
-    ana.sh("sleep 1 && saf task reclaim").ok();
+    wait_for_next_second();
+    ana.sh("saf task reclaim").ok();
     assert_eq!(failing(&team), [""; 0]);
 }
 

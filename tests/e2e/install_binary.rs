@@ -136,8 +136,11 @@ fn the_programs_are_ordinary_position_independent_ones() {
 
 #[test]
 fn hook_managers_cannot_mistake_the_binary_for_their_script() {
-    let binary = String::from_utf8_lossy(&std::fs::read(SAF).unwrap()).into_owned();
-    for marker in ["LEFTHOOK", "138fd403232d2ddd5efb44317e38bf03", "182c10f181da4464a3eec51b83331688"] {
-        assert!(!binary.contains(marker), "a manager would overwrite a hook that holds {marker}");
+    // Either program can be the hooks' copy.
+    for program in [SAF, env!("CARGO_BIN_EXE_saf-hook")] {
+        let binary = String::from_utf8_lossy(&std::fs::read(program).unwrap()).into_owned();
+        for marker in ["LEFTHOOK", "138fd403232d2ddd5efb44317e38bf03", "182c10f181da4464a3eec51b83331688"] {
+            assert!(!binary.contains(marker), "a manager would overwrite a hook that holds {marker}");
+        }
     }
 }

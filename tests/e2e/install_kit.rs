@@ -39,11 +39,11 @@ impl Worktree {
     /// saf checks a commit and a push, once each, and doctor agrees.
     #[track_caller]
     pub fn assert_gated(&self) {
-        self.sh("saf doctor").never_says("HOOKS_INACTIVE");
+        self.assert_doctor_sees_the_hooks();
         self.write("leak.txt", fake_token()).sh("git add leak.txt").ok();
         let commit = self.sh("git commit -qm Leak");
-        // Git says this if only reference-transaction has noticed.
-        commit.refused("SECRET_FOUND").never_says("aborted by hook");
+        // Git says "aborted by" if `pre-commit` missed the secret and only `reference-transaction` found it.
+        commit.refused("SECRET_FOUND").never_says("aborted by");
         self.sh_without_hooks("git commit -qm Leak").ok();
         let push = self.sh("git push -q origin HEAD:refs/heads/leak");
         push.refused("SECRET_FOUND");
@@ -55,6 +55,13 @@ impl Worktree {
         }
         self.sh_without_hooks("git reset -q --hard HEAD~").ok();
         self.take_log();
+    }
+
+    /// Doctor finishes its checks, and finds no fault in the hooks. It may find others.
+    #[track_caller]
+    pub fn assert_doctor_sees_the_hooks(&self) {
+        let doctor = self.sh("saf doctor");
+        assert!(matches!(doctor.never_says("HOOKS_INACTIVE").code, Some(0 | 1)), "{doctor}");
     }
 
     /// Whether this Git has hooks in its configuration, which no other tool can displace.

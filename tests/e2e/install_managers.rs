@@ -146,7 +146,7 @@ fn lefthook_may_call_saf_itself() {
     let ana = plain_clone(&team, "ana");
     ana.write("lefthook.yml", "pre-commit:\n  commands:\n    saf:\n      run: saf hook pre-commit\n");
     ana.sh("saf init && lefthook install").ok();
-    ana.sh("saf doctor").never_says("HOOKS_INACTIVE");
+    ana.assert_doctor_sees_the_hooks();
     ana.write("leak.txt", crate::kit::fake_token()).sh("saf init && git add leak.txt").ok();
     ana.sh("git commit -m Leak").exits(1).says("SECRET_FOUND");
     assert!(ana.read(".git/hooks/pre-commit").contains("lefthook"));

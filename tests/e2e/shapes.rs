@@ -47,22 +47,27 @@ fn a_split_index_of_version_4() {
 }
 
 #[test]
-fn sha256_and_reftable() {
-    let has_reftable = Sandbox::new().directory("probe").sh("git init -q --ref-format=reftable").code == Some(0);
-    for (flags, available) in [("--object-format=sha256", true), ("--ref-format=reftable", has_reftable)] {
-        if !available {
-            continue;
-        }
-        let sandbox = Sandbox::new();
-        let ana = sandbox.directory("ana");
-        ana.sh(&format!(
-            "git init -q {flags} && git init -q --bare {flags} ../origin.git && git remote add origin ../origin.git"
-        ))
-        .ok();
-        ana.identify("ana");
-        ana.sh("saf init && git add -A && git commit -qm Start && git push -qu origin main").passes();
-        works(&ana);
-    }
+fn sha256_objects() {
+    works_in_format("--object-format=sha256");
+}
+
+#[test]
+#[ignore = "needs Git 2.45 or later"]
+fn reftable_refs() {
+    works_in_format("--ref-format=reftable");
+}
+
+/// Makes a clone and its remote with these flags for `git init`.
+fn works_in_format(flags: &str) {
+    let sandbox = Sandbox::new();
+    let ana = sandbox.directory("ana");
+    ana.sh(&format!(
+        "git init -q {flags} && git init -q --bare {flags} ../origin.git && git remote add origin ../origin.git"
+    ))
+    .ok();
+    ana.identify("ana");
+    ana.sh("saf init && git add -A && git commit -qm Start && git push -qu origin main").passes();
+    works(&ana);
 }
 
 #[cfg(target_os = "linux")]

@@ -102,7 +102,7 @@ fn a_read_only_clone_can_be_read_and_sees_the_remotes_ledger() {
 
 #[test]
 #[ignore = "needs root"]
-fn two_users_work_in_one_shared_clone_and_on_one_server() {
+fn as_root_two_users_work_in_one_shared_clone_and_on_one_server() {
     let (team, ana) = worker();
     let team = team.check_on_server();
     for (repository, git_dir) in [(&ana, ".git"), (&team.origin, ".")] {
@@ -125,7 +125,7 @@ fn two_users_work_in_one_shared_clone_and_on_one_server() {
 
 #[test]
 #[ignore = "needs root"]
-fn another_users_repository_is_refused_until_it_is_listed() {
+fn as_root_another_users_repository_is_refused_until_it_is_listed() {
     let (_team, ana) = worker();
     ana.claim("Paging", "--scope src/orders");
     ana.sh("saf budget consume retries").ok();

@@ -74,14 +74,21 @@ fn amend_is_one_ledger_commit_and_keeps_the_state() {
 
 #[test]
 fn a_push_renews_a_lease_that_is_past_half_its_life() {
-    let ana = Team::new().member("ana");
-    let id = ana.claim("Paging", "--scope src/orders");
-    ana.commit("src/orders/list.py").passes();
-    ana.sh("git push -q").passes();
-    assert_eq!(events(&ana, &id), ["CLAIM"]);
-    ana.commit("src/orders/list.py").passes();
-    ana.sh("saf task renew --ttl 16s && sleep 8 && git push -q").passes();
-    assert_eq!(events(&ana, &id), ["CLAIM", "RENEW", "RENEW"]);
+    // The lease has 8 hours left, so it is past half its life if it began more than 8 hours ago.
+    for (hours_ago, expected) in [(7, &["CLAIM"][..]), (9, &["CLAIM", "RENEW"])] {
+        let team = Team::new();
+        let ana = team.member("ana");
+        let id = ana.claim("Paging", "--scope src/orders");
+        let began = json!(saf_store::now().plus(-hours_ago * 3600));
+        team.plant_in_ledger(|ledger| {
+            ledger.edit_record("live/*/events.jsonl", Some("event_digest"), |claim| claim["occurred_at"] = began);
+        });
+        // The clone must forget the real claim to accept the backdated one.
+        ana.sh(&format!("git update-ref -d {LEDGER} && git update-ref -d refs/safrs/fetched && git fetch -q")).ok();
+        ana.commit("src/orders/list.py").passes();
+        ana.sh("git push -q").passes();
+        assert_eq!(events(&ana, &id), expected);
+    }
 }
 
 #[test]

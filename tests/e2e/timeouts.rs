@@ -1,6 +1,6 @@
 //! A remote that never answers.
 
-use crate::kit::{Team, Worktree};
+use crate::kit::{Team, Worktree, is_running};
 
 /// A clone whose `ssh` is this script.
 fn behind_ssh(script: &str) -> Worktree {
@@ -19,9 +19,10 @@ fn a_timeout_ends_all_that_git_started() {
     let orphan = if cfg!(target_os = "linux") { "(sleep 600 & echo $! >> ../started)" } else { "" };
     let ana = behind_ssh(&format!("trap '' TERM\n{orphan}\nsleep 600 &\nprintf '%s\\n' $$ $! >> ../started\nwait"));
     ana.sh("git config saf.timeout 1 && saf task claim --title Docs --scope docs").exits(3).says("no answer");
-    for id in ana.read("../started").lines() {
-        let state = ana.sh(&format!("ps -o stat= -p {id}")).stdout;
-        assert!(matches!(state.trim().chars().next(), None | Some('Z')), "process {id} still runs: {state}");
+    let started = ana.read("../started");
+    assert!(started.lines().count() >= 2, "{started}");
+    for id in started.lines() {
+        assert!(!is_running(id), "process {id} still runs");
     }
 }
 

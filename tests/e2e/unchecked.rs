@@ -12,7 +12,8 @@ fn jujutsu_is_reported_until_the_server_checks() {
     ana.sh("saf doctor").refused("HOOKS_INACTIVE").says("saf init --server");
     team.origin.sh("saf init --server && git fsck --strict").ok();
     ana.sh("saf doctor").passes();
-    assert_eq!(team.origin.out("git for-each-ref refs/safrs/probe && saf log --json | grep -c refus || true"), "0");
+    assert_eq!(team.origin.out("git for-each-ref refs/safrs/probe"), "");
+    team.origin.sh("saf log --json").ok().never_says("refus");
     team.origin.sh("rm hooks/pre-receive && git config --remove-section hook.saf-pre-receive").ok();
 
     ana.sh("saf init --github && saf doctor").refused("HOOKS_INACTIVE");

@@ -334,6 +334,7 @@ fn a_secret_in_a_file_is_in_no_output_or_log() {
         run.never_says(&token).never_says(middle);
     }
     runs[0].ok().says("[REDACTED:TOKEN]");
+    runs.last().unwrap().ok().says("a.py");
 }
 
 #[test]

@@ -3,14 +3,14 @@
 use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
 
-use crate::kit::Team;
+use crate::kit::{Team, eventually, is_running};
 use crate::workspace_kit::{batch, clone_with, write};
 
 #[test]
 fn ruinous_and_denied_commands_never_run() {
     let ana = Team::new().member("ana");
-    // If one were run, it would be this stand-in.
-    ana.sh("mkdir ../bin && printf '#!/bin/sh\\ntouch ran\\n' > ../bin/rm && chmod +x ../bin/rm && cp ../bin/rm ../bin/git").ok();
+    // These stand-ins are harmless, and leave their mark where no rollback removes it.
+    ana.sh("mkdir ../bin && printf '#!/bin/sh\\ntouch ../ran\\n' > ../bin/rm && chmod +x ../bin/rm && cp ../bin/rm ../bin/git").ok();
     for (code, command) in [
         ("POLICY_DENIED", "../bin/git reset --hard"),
         ("POLICY_DENIED", "../bin/git -C . reset HEAD --har"),
@@ -22,7 +22,7 @@ fn ruinous_and_denied_commands_never_run() {
     ] {
         ana.workspace(&format!("run --approve --release -- {command}")).fails(1, code);
     }
-    ana.sh("test ! -e ran").ok();
+    ana.sh("test ! -e ../ran").ok();
 }
 
 #[test]
@@ -97,8 +97,7 @@ fn a_killed_command_is_ended_and_rolled_back() {
     ana.write("../edit.sh", "echo x > README.md; echo y > new; echo $$ > ../pid; touch ../started; sleep 600");
     let mut run = ana.start(&["run", "--approve", "--", "sh", "../edit.sh"]);
     run.kill().and_then(|()| run.wait()).unwrap();
-    ana.sh("for n in $(seq 200); do ps -o stat= -p $(cat ../pid) | grep -qv Z || exit 0; sleep 0.05; done; exit 1")
-        .ok();
+    eventually(|| !is_running(&ana.read("../pid")));
     let id = ana.workspace("status").ok().json()["unresolved"][0].take();
     ana.workspace(&format!("recovery resume {id}")).fails(1, "RECOVERY_REQUIRED");
     assert_eq!(ana.workspace(&format!("recovery rollback {id}")).ok().json()["displaced"], json!(["README.md", "new"]));
@@ -173,5 +172,6 @@ fn a_declared_persistent_process_outlives_its_output() {
     let ana = clone_with(json!({"commands": [{"argv": ["sh"], "effects": ["starts_persistent_processes"]}]}));
     let server = "until [ -e ../go ]; do sleep 0.05; done; seq 100000; seq 100000 >&2; touch ../alive";
     ana.write("serve.sh", format!("({server}) &")).workspace("run --approve -- sh serve.sh").ok();
-    ana.sh("touch ../go; for _ in $(seq 600); do [ -e ../alive ] && exit; sleep 0.05; done; exit 1").ok();
+    ana.write("../go", "");
+    eventually(|| ana.dir.join("../alive").exists());
 }

@@ -119,11 +119,10 @@ fn an_edit_made_after_a_kill_at_any_step_is_never_lost() {
 
 #[cfg(target_os = "linux")]
 #[test]
+#[ignore = "needs `unshare -rm`, to mount a small file system"]
 fn a_disk_that_really_fills_up_leaves_the_tree_whole() {
     let outer = Sandbox::new().directory("root");
-    if outer.sh("unshare -rm true").code != Some(0) {
-        return eprintln!("not run: it needs a mount namespace");
-    }
+
     let big = |letter: &str| letter.repeat(100_000);
     outer
         .write("../old", big("o"))

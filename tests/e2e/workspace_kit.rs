@@ -7,7 +7,7 @@ use std::process::{Child, Stdio};
 
 use serde_json::{Value, json};
 
-use crate::kit::{Run, SAF, Team, Worktree};
+use crate::kit::{Run, SAF, Team, Worktree, eventually};
 
 /// A clone whose committed `workspace` settings are these.
 pub fn clone_with(settings: Value) -> Worktree {
@@ -42,7 +42,7 @@ impl Worktree {
     /// Starts `saf workspace WORDS`, whose command must touch `../started`, and waits for that.
     pub fn start(&self, words: &[&str]) -> Child {
         let child = self.command(SAF).arg("workspace").args(words).stdout(Stdio::null()).spawn().unwrap();
-        self.sh("for n in $(seq 600); do test -e ../started && exit; sleep 0.05; done; exit 1").ok();
+        eventually(|| self.dir.join("../started").exists());
         child
     }
 

@@ -5,7 +5,7 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
-use super::{SAF, Worktree};
+use super::{Run, SAF, Worktree};
 
 impl Worktree {
     /// The decision and the code of `saf guard` with these arguments, such as `deny OUT_OF_SCOPE`.
@@ -25,13 +25,14 @@ impl Worktree {
         })
     }
 
-    /// What the guard answers to a payload; `null` for no answer.
+    /// What the guard answers to a payload; `null` for no answer. It must exit 0, so that a crash is not taken for consent.
     pub fn call_guard(&self, agent: &str, payload: &Value) -> Value {
         let mut command = self.command(SAF);
-        let mut guard =
-            command.args(["guard", "--agent", agent]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        command.args(["guard", "--agent", agent]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut guard = command.spawn().unwrap();
         guard.stdin.take().unwrap().write_all(payload.to_string().as_bytes()).unwrap();
-        serde_json::from_slice(&guard.wait_with_output().unwrap().stdout).unwrap_or_default()
+        let run = Run::ended(&command, &guard.wait_with_output().unwrap());
+        if run.ok().stdout.is_empty() { Value::Null } else { run.json() }
     }
 
     /// What Claude is told before it uses a tool: `ask`, `deny`, `stop`, `allow`, or `-` for no objection.

@@ -3,11 +3,14 @@
 #![allow(dead_code, reason = "the tests and the benchmark each use a part")]
 
 mod agent;
+#[cfg(unix)]
+mod cache;
 mod git_http;
 pub mod github;
 pub mod github_replies;
 mod review;
 mod run;
+mod wait;
 mod worktree;
 
 use std::ffi::{OsStr, OsString};
@@ -17,15 +20,20 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 
+#[cfg(unix)]
+#[allow(unused_imports, reason = "the benchmark copies no program")]
+pub use self::cache::write_program;
 #[allow(unused_imports, reason = "the benchmark has no server")]
 pub use self::git_http::serve_git;
 pub use self::run::Run;
+#[allow(unused_imports, reason = "the benchmark waits for nothing")]
+pub use self::wait::*;
 pub use self::worktree::Worktree;
 
 pub const SAF: &str = env!("CARGO_BIN_EXE_saf");
 pub const LEDGER: &str = "refs/safrs/ledger";
 
-/// A token that is a secret to saf and to nobody else. It is built here so that no file holds it.
+/// A made-up GitHub token that saf's scan detects. It is built at run time, so that no source file holds it.
 pub fn fake_token() -> String {
     format!("ghp_{}", "A1b2C3d4E".repeat(4))
 }
@@ -57,14 +65,23 @@ impl Sandbox {
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let inherited = std::env::var_os("PATH").unwrap_or_default();
         let first = self.preferred.clone().into_iter().chain(Path::new(SAF).parent().map(Path::to_owned));
-        let path = first.chain(std::env::split_paths(&inherited));
-        let mut command = Command::new(program);
+        let path = Vec::from_iter(first.chain(std::env::split_paths(&inherited)));
+        // Given a bare name and a changed `PATH`, Rust forks this whole process, which is far slower than `posix_spawn`.
+        let found = path.iter().map(|directory| directory.join(program.as_ref())).find(|file| file.is_file());
+        let mut command = Command::new(found.as_ref().map_or(program.as_ref(), |file| file.as_os_str()));
         command.env_clear().current_dir(&self.root).env("PATH", std::env::join_paths(path).unwrap());
         command.env("HOME", self.path("home")).env("GIT_CONFIG_NOSYSTEM", "1").env("GIT_EDITOR", "true");
         command.env("GIT_CEILING_DIRECTORIES", self.root.parent().unwrap()).env("LC_ALL", "C");
         let needed_on_windows = ["SYSTEMROOT", "TEMP", "TMP"].into_iter();
         command.envs(needed_on_windows.filter_map(|name| Some((OsString::from(name), std::env::var_os(name)?))));
         command
+    }
+
+    /// On Windows the hooks are hard links, which a copy would lose, so every test builds its own state.
+    #[cfg(not(unix))]
+    fn build_once(&self, _key: impl std::hash::Hash, _: &[&str], _: &[&str], build: impl FnOnce()) -> bool {
+        build();
+        false
     }
 
     /// A plain directory to run commands in.
@@ -88,7 +105,7 @@ impl Sandbox {
     }
 }
 
-/// A bare `origin.git` whose `main` has a small project and the default policy.
+/// A bare `origin.git` whose `main` has a small project and the default policy, and the clone `founder` that pushed it.
 pub struct Team {
     sandbox: Sandbox,
     pub origin: Worktree,
@@ -105,17 +122,22 @@ impl Team {
     /// A team whose `main` also has these files, such as its own `.safrs/saf.json`.
     pub fn with(files: &[(&str, &str)]) -> Self {
         let sandbox = Sandbox::new();
-        let origin = sandbox.bare("origin.git");
-        let founder = sandbox.repository("founder");
-        for path in Self::FILES {
-            founder.write(path, (1..=9).map(|line| format!("{path} line {line}\n")).collect::<String>());
+        let is_copy = sandbox.build_once(files, &[], &["origin.git", "founder"], || {
+            sandbox.bare("origin.git");
+            let founder = sandbox.repository("founder");
+            for path in Self::FILES {
+                founder.write(path, (1..=9).map(|line| format!("{path} line {line}\n")).collect::<String>());
+            }
+            for (path, content) in files {
+                founder.write(path, content);
+            }
+            founder.sh("git remote add origin ../origin.git && saf init && git add -A").ok();
+            founder.sh_without_hooks("git commit -qm Start && git push -q origin main").ok();
+        });
+        if is_copy {
+            sandbox.directory("founder").refresh_index();
         }
-        for (path, content) in files {
-            founder.write(path, content);
-        }
-        founder.sh("git remote add origin ../origin.git && saf init && git add -A").ok();
-        founder.sh_without_hooks("git commit -qm Start && git push -q origin main").ok();
-        Self { sandbox, origin }
+        Self { origin: sandbox.directory("origin.git"), sandbox }
     }
 
     /// A clone of `NAME@example.com`, on `main`, after `saf init`.
@@ -126,9 +148,14 @@ impl Team {
     /// The same, with more flags for `git clone`.
     pub fn member_with(&self, name: &str, flags: &str) -> Worktree {
         let member = self.directory(name);
-        member.sh(&format!("git clone -q {flags} \"file://$(cd ../origin.git && pwd)\" .")).ok();
-        member.identify(name);
-        member.sh("saf init").ok();
+        let is_copy = self.build_once(flags, &["origin.git", "home"], &[name], || {
+            member.sh(&format!("git clone -q {flags} \"file://$(cd ../origin.git && pwd)\" .")).ok();
+            member.identify(name);
+            member.sh("saf init").ok();
+        });
+        if is_copy {
+            member.refresh_index();
+        }
         member
     }
 }

@@ -4,11 +4,10 @@ use std::ffi::OsStr;
 use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
-use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{Run, SAF, Sandbox};
+use super::{Run, SAF, Sandbox, wait_for_next_second};
 
 #[derive(Clone)]
 pub struct Worktree {
@@ -33,6 +32,11 @@ impl Worktree {
 
     pub fn identify(&self, name: &str) {
         self.sh(&format!("git config user.name {name} && git config user.email {name}@example.com")).ok();
+    }
+
+    /// Updates the index's record of file times. Until then, some Git commands take a copied file for an edited one.
+    pub(super) fn refresh_index(&self) {
+        Run::of(self.command("git").args(["update-index", "--refresh"])).ok();
     }
 
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
@@ -92,7 +96,7 @@ impl Worktree {
     /// Shortens this worktree's lease and waits for its end. Nothing can move saf's clock.
     pub fn let_lease_expire(&self) {
         self.sh("saf task renew --ttl 1s").ok();
-        std::thread::sleep(Duration::from_millis(1050));
+        wait_for_next_second();
     }
 
     /// The live tasks, from a fresh ledger.
