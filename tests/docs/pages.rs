@@ -18,7 +18,7 @@ pub struct Example {
     pub place: String,
     pub command: String,
     /// Its block follows a `<!-- not run: … -->` comment.
-    pub is_excused: bool,
+    pub is_marked_not_run: bool,
 }
 
 impl Example {
@@ -51,7 +51,7 @@ impl Page {
     pub fn parse(name: &str, markdown: &str) -> Self {
         let mut page = Self { name: name.to_owned(), examples: Vec::new(), mentions: Vec::new() };
         let mut lines = markdown.lines().zip(1..).map(|(line, number)| (format!("{name}:{number}"), line));
-        let mut is_excused = false;
+        let mut is_marked_not_run = false;
         while let Some((place, line)) = lines.next() {
             let text = line.trim();
             if let Some(language) = text.strip_prefix("```") {
@@ -60,15 +60,15 @@ impl Page {
                 let block = lines.by_ref().take_while(|(_, line)| line.trim() != "```");
                 let block = block.map(|(place, line)| (place, line.get(indent..).unwrap_or_default()));
                 if ["sh", "bash", "shell"].contains(&language) {
-                    page.add_examples(block, std::mem::take(&mut is_excused));
+                    page.add_examples(block, std::mem::take(&mut is_marked_not_run));
                 } else {
                     page.mentions
                         .extend(block.filter_map(|(place, line)| Some((place, line.strip_prefix("$ ")?.to_owned()))));
                 }
             } else if let Some(command) = text.strip_prefix("<!-- given: ").and_then(|rest| rest.strip_suffix(" -->")) {
-                page.examples.push(Example { place, command: command.to_owned(), is_excused: false });
+                page.examples.push(Example { place, command: command.to_owned(), is_marked_not_run: false });
             } else {
-                is_excused |= text.starts_with("<!-- not run: ");
+                is_marked_not_run |= text.starts_with("<!-- not run: ");
                 page.mentions.extend(text.split('`').skip(1).step_by(2).map(|code| (place.clone(), code.to_owned())));
             }
         }
@@ -76,7 +76,7 @@ impl Page {
     }
 
     /// A command is a line, with its continuation lines and its here-document.
-    fn add_examples<'t>(&mut self, mut block: impl Iterator<Item = (String, &'t str)>, is_excused: bool) {
+    fn add_examples<'t>(&mut self, mut block: impl Iterator<Item = (String, &'t str)>, is_marked_not_run: bool) {
         while let Some((place, line)) = block.next() {
             let mut command = line.to_owned();
             while let Some(start) = command.strip_suffix('\\') {
@@ -89,7 +89,7 @@ impl Page {
                     Vec::from_iter([command.as_str()].into_iter().chain(Vec::from_iter(body)).chain([end])).join("\n");
             }
             if !command.trim().is_empty() && !command.trim().starts_with('#') {
-                self.examples.push(Example { place, command, is_excused });
+                self.examples.push(Example { place, command, is_marked_not_run });
             }
         }
     }

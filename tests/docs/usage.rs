@@ -47,12 +47,12 @@ fn look_up(words: &[String]) -> Option<String> {
 
 fn faults(page: &Page) -> Vec<String> {
     let mut found = Vec::new();
-    let mut check = |place: &str, line: &str, judge: fn(&[String]) -> Option<String>| {
-        found.extend(calls(line).iter().filter_map(|words| judge(words)).map(|fault| format!("{place}: {fault}")));
+    let mut check = |place: &str, line: &str, find_fault: fn(&[String]) -> Option<String>| {
+        found.extend(calls(line).iter().filter_map(|words| find_fault(words)).map(|fault| format!("{place}: {fault}")));
     };
     for example in &page.examples {
         // Where a value comes from an earlier command, running the example checks it.
-        let is_whole = example.is_excused || !example.command.contains(['…', '$']);
+        let is_whole = example.is_marked_not_run || !example.command.contains(['…', '$']);
         check(&example.place, &example.command, if is_whole { parse } else { look_up });
     }
     for (place, code) in &page.mentions {

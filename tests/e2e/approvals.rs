@@ -9,7 +9,7 @@ const LAND: &str = "git push -q origin HEAD:main";
 const RECORD: &str = "approvals/*/*/*.json";
 
 /// Ana has pushed R2 work to `work`, and Rita may approve it.
-fn waiting() -> (Team, Worktree, Worktree) {
+fn awaiting_approval() -> (Team, Worktree, Worktree) {
     let team = Team::reviewed_by(&["rita", "ana"], &[]);
     let ana = team.member("ana");
     ana.sh("git switch -qc work").ok();
@@ -20,9 +20,9 @@ fn waiting() -> (Team, Worktree, Worktree) {
     (team, ana, rita)
 }
 
-/// Neither the pusher's hook, nor the server, nor the gate lets the work in.
+/// `pre-push`, the review gate and the server all refuse the work, and say `why`.
 #[track_caller]
-fn is_kept_out(team: Team, ana: &Worktree, why: &str) {
+fn assert_refused_everywhere(team: Team, ana: &Worktree, why: &str) {
     ana.sh(LAND).refused("APPROVAL_REQUIRED").says(why);
     ana.sh("saf approval verify HEAD").exits(1);
     ana.sh("saf gate review").exits(1).says(why);
@@ -32,7 +32,7 @@ fn is_kept_out(team: Team, ana: &Worktree, why: &str) {
 
 #[test]
 fn risky_work_lands_with_a_second_persons_approval() {
-    let (team, ana, rita) = waiting();
+    let (team, ana, rita) = awaiting_approval();
     let team = team.check_on_server();
     ana.sh(LAND).refused("APPROVAL_REQUIRED");
     rita.sh("saf approve origin/work --key ../rita.key").refused("HUMAN_ONLY");
@@ -48,7 +48,7 @@ fn risky_work_lands_with_a_second_persons_approval() {
 
 #[test]
 fn the_stored_signature_verifies_with_ssh_keygen() {
-    let (team, _ana, rita) = waiting();
+    let (team, _ana, rita) = awaiting_approval();
     rita.sh(APPROVE).ok();
     team.forge_ledger(|ledger| {
         let signers = "../rita/.safrs/allowed_signers";
@@ -60,7 +60,7 @@ fn the_stored_signature_verifies_with_ssh_keygen() {
 #[cfg(unix)]
 #[test]
 fn a_key_in_the_agent_signs_as_a_file_or_as_gits_literal_key() {
-    let (_team, ana, rita) = waiting();
+    let (_team, ana, rita) = awaiting_approval();
     let with_agent = |key: &str| {
         let script = format!(
             "git config user.signingkey \"{key}\" && ssh-add -q ../rita.key && cp ../rita.key.pub only.pub && saf approve work --yes"
@@ -75,28 +75,28 @@ fn a_key_in_the_agent_signs_as_a_file_or_as_gits_literal_key() {
 
 #[test]
 fn ones_own_approval_is_refused_in_any_letter_case_and_under_any_name() {
-    let (team, ana, rita) = waiting();
+    let (team, ana, rita) = awaiting_approval();
     ana.sh("saf approve HEAD --key ../ana.key --yes").refused("APPROVAL_INVALID");
     rita.sh("saf approve origin/work --key ../ana.key --yes").refused("APPROVAL_INVALID");
 
-    // Approved under one name, by a key that then turns out to be the author's too.
+    // Rita approves, and then her key is also listed under the author's address.
     rita.sh(APPROVE).ok();
     let founder = team.directory("founder");
     founder.sh_without_hooks("echo \"ANA@Example.COM $(cat ../rita.key.pub)\" >> .safrs/allowed_signers && git commit -qam Alias && git push -q origin main").ok();
     ana.sh("git pull -q --no-rebase --no-edit origin main").passes();
-    is_kept_out(team, &ana, "cannot approve it");
+    assert_refused_everywhere(team, &ana, "cannot approve it");
 }
 
 #[test]
 fn a_reviewer_who_committed_cannot_approve() {
-    let (_team, ana, rita) = waiting();
+    let (_team, ana, rita) = awaiting_approval();
     ana.sh("GIT_COMMITTER_EMAIL=RITA@example.com git commit -q --amend --no-edit && git push -qf origin work").passes();
     rita.sh(&format!("git fetch -q && {APPROVE}")).refused("APPROVAL_INVALID");
 }
 
 #[test]
 fn a_key_that_the_base_does_not_list_grants_nothing_even_if_the_change_adds_it() {
-    let (team, ana, rita) = waiting();
+    let (team, ana, rita) = awaiting_approval();
     let line = ana.make_key("eve");
     ana.sh("saf task amend --scope .safrs/allowed_signers").ok();
     ana.write(".safrs/allowed_signers", ana.read(".safrs/allowed_signers") + &line);
@@ -111,54 +111,54 @@ fn a_key_that_the_base_does_not_list_grants_nothing_even_if_the_change_adds_it()
         });
         ledger.sh(&format!("rm {RECORD}.sig && ssh-keygen -q -Y sign -n safrs-approval -f ../eve.key {RECORD}")).ok();
     });
-    is_kept_out(team, &ana, "is not signed by a key");
+    assert_refused_everywhere(team, &ana, "is not signed by a key");
 }
 
 #[test]
 fn an_edited_record_grants_nothing() {
     for (digest, why) in [(None, "does not match"), (Some("approval_digest"), "it was edited")] {
-        let (team, ana, rita) = waiting();
+        let (team, ana, rita) = awaiting_approval();
         rita.sh(APPROVE).ok();
         team.plant_in_ledger(|ledger| {
             ledger.edit_record(RECORD, digest, |record| record["expires_at"] = json!("2099-01-01T00:00:00Z"))
         });
-        is_kept_out(team, &ana, why);
+        assert_refused_everywhere(team, &ana, why);
     }
 }
 
 #[test]
 fn an_unsigned_record_grants_nothing_in_the_ledger_or_in_a_file() {
-    let (team, ana, rita) = waiting();
+    let (team, ana, rita) = awaiting_approval();
     rita.sh(APPROVE).ok();
     team.plant_in_ledger(|ledger| {
         ledger
             .sh(&format!("rm {RECORD}.sig && mkdir ../ana/.safrs/approvals && cp {RECORD} ../ana/.safrs/approvals"))
             .ok();
     });
-    is_kept_out(team, &ana, "it is not signed");
+    assert_refused_everywhere(team, &ana, "it is not signed");
 }
 
 #[test]
 fn an_expired_approval_grants_nothing() {
-    let (team, ana, rita) = waiting();
+    let (team, ana, rita) = awaiting_approval();
     rita.sh(&format!("{APPROVE} --ttl 1s")).ok();
     wait_for_next_second();
-    is_kept_out(team, &ana, "it expired");
+    assert_refused_everywhere(team, &ana, "it expired");
 }
 
 #[test]
 fn a_revoked_approval_grants_nothing() {
-    let (team, ana, rita) = waiting();
+    let (team, ana, rita) = awaiting_approval();
     let id = rita.sh(&format!("{APPROVE} --json")).ok().json()["approval_id"].take();
     rita.saf(&["approval", "revoke", id.as_str().unwrap()]).ok();
     rita.sh("saf approval revoke APR-0").refused("NOT_FOUND");
     ana.sh("saf approval list").ok().says("revoked at");
-    is_kept_out(team, &ana, "it was revoked");
+    assert_refused_everywhere(team, &ana, "it was revoked");
 }
 
 #[test]
 fn a_revocation_that_is_taken_out_of_the_ledger_is_noticed_and_restored() {
-    let (team, ana, rita) = waiting();
+    let (team, ana, rita) = awaiting_approval();
     let id = rita.sh(&format!("{APPROVE} --json")).ok().json()["approval_id"].take();
     rita.saf(&["approval", "revoke", id.as_str().unwrap()]).ok();
     team.plant_in_ledger(|ledger| drop(ledger.out("rm approvals/*/*/*.revoked")));
@@ -169,16 +169,16 @@ fn a_revocation_that_is_taken_out_of_the_ledger_is_noticed_and_restored() {
 
 #[test]
 fn a_commit_added_after_the_approval_needs_another() {
-    let (team, ana, rita) = waiting();
+    let (team, ana, rita) = awaiting_approval();
     rita.sh(APPROVE).ok();
     ana.commit("docs/api.md").passes();
     ana.sh("saf gate review").exits(1).says("commits were added after");
-    is_kept_out(team, &ana, "APPROVAL_REQUIRED");
+    assert_refused_everywhere(team, &ana, "APPROVAL_REQUIRED");
 }
 
 #[test]
 fn an_amended_contract_or_a_narrower_base_is_not_what_was_approved() {
-    let (_team, ana, rita) = waiting();
+    let (_team, ana, rita) = awaiting_approval();
     ana.commit("docs/api.md").passes();
     ana.sh("git push -q origin work").passes();
     rita.sh(&format!("git fetch -q && {APPROVE} --base origin/work~1")).ok();
@@ -190,7 +190,7 @@ fn an_amended_contract_or_a_narrower_base_is_not_what_was_approved() {
 
 #[test]
 fn merging_an_approved_head_needs_nothing_more_unless_the_merge_has_changes() {
-    let (team, ana, rita) = waiting();
+    let (team, ana, rita) = awaiting_approval();
     let team = team.check_on_server();
     rita.sh(APPROVE).ok();
     ana.sh("saf task close").ok();
@@ -231,7 +231,7 @@ fn work_without_a_lease_is_approved_as_unclaimed() {
 
 #[test]
 fn closing_the_task_keeps_the_approval_of_commits_without_a_trailer() {
-    let (_team, ana, rita) = waiting();
+    let (_team, ana, rita) = awaiting_approval();
     ana.sh_without_hooks("git commit -q --amend -m Plain && git push -qf origin work").ok();
     rita.sh("git fetch -q && git branch work origin/main && saf approve work --key ../rita.key --yes")
         .says("will not cover");

@@ -9,7 +9,7 @@ fn team_with_budgets(files: u32, lines: u32) -> Team {
     Team::with(&[(".safrs/automation-policy.json", &policy)])
 }
 
-fn plant(worktree: &Worktree, path: &str) {
+fn commit_unchecked(worktree: &Worktree, path: &str) {
     worktree.edit(path).sh_without_hooks("git commit -qm Planted").ok();
 }
 
@@ -25,7 +25,7 @@ fn out_of_scope() {
     ana.sh(&refusal.fix("OUT_OF_SCOPE")).ok();
     ana.sh("git commit -qm Docs && git push -q").passes();
 
-    plant(&ana, "README.md");
+    commit_unchecked(&ana, "README.md");
     ana.sh(&ana.sh("git push").fix("OUT_OF_SCOPE")).ok();
     ana.sh("git push -q").passes();
 }
@@ -89,7 +89,7 @@ fn risk_exceeds_contract() {
 
     ana.sh("saf task close").ok();
     ana.claim("Deploy", "--scope deploy/");
-    plant(&ana, "deploy/production/app.yml");
+    commit_unchecked(&ana, "deploy/production/app.yml");
     ana.sh(&ana.sh("git push origin HEAD:login").fix("RISK_EXCEEDS_CONTRACT")).ok().says("R3");
     ana.sh("git push -q origin HEAD:login").passes();
 }
@@ -120,7 +120,7 @@ fn budget_exceeded_by_lines() {
         .sh("git add -A && git commit -qm Ten && git commit -q --amend -m Ten.")
         .passes();
 
-    plant(&ana, "src/orders/b");
+    commit_unchecked(&ana, "src/orders/b");
     let refusal = ana.sh("git push");
     ana.sh(&refusal.says("11 of its 10 diff_lines").fix("BUDGET_EXCEEDED")).ok();
     ana.sh("git push -q").passes();
@@ -173,8 +173,8 @@ fn task_required() {
     ana.sh(&ana.commit("docs/api.md").fix("TASK_REQUIRED")).ok();
     ana.sh("git commit -qm Docs && git push -q && saf task close").passes();
 
-    plant(&ana, "README.md");
-    plant(&ana, "src/orders/list.py");
+    commit_unchecked(&ana, "README.md");
+    commit_unchecked(&ana, "src/orders/list.py");
     ana.sh(&ana.sh("git push").fix("TASK_REQUIRED")).ok();
     ana.sh("git push -q").passes();
 }
@@ -193,7 +193,7 @@ fn secret_found() {
     assert_eq!(ana.out("git status --porcelain"), "M src/orders/list.py");
 
     ana.edit(".env.example");
-    plant(&ana, "config/.env");
+    commit_unchecked(&ana, "config/.env");
     ana.sh(&ana.sh("git push").never_says(".env.example").fix("SECRET_FOUND")).ok();
     ana.sh("git commit -qm Example && git push -q").passes();
     ana.sh("saf log --json").ok().says("SECRET_FOUND").never_says(&token);
@@ -273,7 +273,7 @@ fn approval_required() {
 }
 
 #[test]
-fn naming_the_first_reviewer_needs_no_approval_and_ends_that_way_out() {
+fn naming_the_first_reviewer_needs_no_approval_and_ends_the_solo_fix() {
     let ana = Team::new().member("ana");
     ana.write(".safrs/saf.json", r#"{"solo": true, "shared_paths": ["**"]}"#).sh("git commit -qam More").passes();
     ana.sh("git push").refused("APPROVAL_REQUIRED");

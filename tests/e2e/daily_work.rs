@@ -1,9 +1,9 @@
-//! What a person does in Git all day passes in silence, with a task and without.
+//! Everyday Git commands pass, and the hooks print nothing, with a task and without.
 
 use crate::kit::{Team, Worktree};
 
 /// Runs `scenario` on Ana's branch `work`, once with no task and once holding `src/orders/`.
-fn both_ways(scenario: impl Fn(&Team, &Worktree)) {
+fn with_and_without_task(scenario: impl Fn(&Team, &Worktree)) {
     for with_task in [false, true] {
         let team = Team::new();
         let ana = team.member("ana");
@@ -29,7 +29,7 @@ const RISKY: &str = "echo x >> src/auth/login.py && echo x >> docs/api.md";
 
 #[test]
 fn every_way_to_commit() {
-    both_ways(|_, ana| {
+    with_and_without_task(|_, ana| {
         ana.commit("src/orders/a b.py").passes();
         ana.commit("src/orders/注文 é.py").passes();
         ana.sh("echo x >> src/orders/list.py && git commit -qam All").passes();
@@ -45,7 +45,7 @@ fn every_way_to_commit() {
 
 #[test]
 fn a_first_push_of_a_branch_that_is_behind_main() {
-    both_ways(|team, ana| {
+    with_and_without_task(|team, ana| {
         lands_on_main(team, RISKY);
         ana.sh("git pull -q origin main").passes();
         lands_on_main(team, RISKY);
@@ -56,7 +56,7 @@ fn a_first_push_of_a_branch_that_is_behind_main() {
 
 #[test]
 fn pull_merge_and_rebase() {
-    both_ways(|team, ana| {
+    with_and_without_task(|team, ana| {
         for line in [
             "git pull -q --ff-only origin main",
             "git pull -q --no-rebase --no-edit origin main",
@@ -74,7 +74,7 @@ fn pull_merge_and_rebase() {
 
 #[test]
 fn a_merge_of_main_with_a_conflict() {
-    both_ways(|team, ana| {
+    with_and_without_task(|team, ana| {
         ana.commit("src/orders/list.py").passes();
         lands_on_main(team, &format!("{RISKY} && echo theirs >> src/orders/list.py"));
         ana.sh("git pull --no-rebase origin main").exits(1).says("CONFLICT");
@@ -84,7 +84,7 @@ fn a_merge_of_main_with_a_conflict() {
 
 #[test]
 fn an_interactive_rebase() {
-    both_ways(|team, ana| {
+    with_and_without_task(|team, ana| {
         for path in ["a", "b", "c", "d", "list.py"] {
             ana.commit(&format!("src/orders/{path}")).passes();
         }
@@ -101,7 +101,7 @@ fn an_interactive_rebase() {
 
 #[test]
 fn cherry_pick_revert_and_stash() {
-    both_ways(|_, ana| {
+    with_and_without_task(|_, ana| {
         ana.commit("src/orders/list.py").passes();
         ana.sh("git revert --no-edit HEAD && git switch -qc other main && git cherry-pick -x work~").passes();
         ana.edit("docs/api.md")
@@ -114,7 +114,7 @@ fn cherry_pick_revert_and_stash() {
 
 #[test]
 fn fetch_tags_notes_and_bisect() {
-    both_ways(|team, ana| {
+    with_and_without_task(|team, ana| {
         lands_on_main(team, RISKY);
         ana.sh("git fetch -q origin main:main && git merge -q main").passes();
         lands_on_main(team, RISKY);
@@ -132,7 +132,7 @@ fn fetch_tags_notes_and_bisect() {
 
 #[test]
 fn a_branch_from_a_fetched_tag_or_a_pull_from_a_url() {
-    both_ways(|team, ana| {
+    with_and_without_task(|team, ana| {
         let founder = team.directory("founder");
         founder
             .sh_without_hooks(&format!(
@@ -151,10 +151,10 @@ fn a_branch_from_a_fetched_tag_or_a_pull_from_a_url() {
 
 #[test]
 fn branches_are_renamed_deleted_packed_and_restored() {
-    both_ways(|_, ana| {
+    with_and_without_task(|_, ana| {
         ana.commit("src/orders/list.py").passes();
         ana.sh("git push -q origin work && git commit -q --amend -m Other && git push -qf origin work && git push -q origin :work").passes();
-        // Whatever the hooks think of a commit, a branch may go back to it.
+        // A branch may return to a commit that it has had, even one that the hooks would refuse as new.
         ana.write(".env", "x").sh_without_hooks("git add -A && git commit -qm Planted").ok();
         let planted = ana.head();
         ana.sh(
@@ -168,7 +168,7 @@ fn branches_are_renamed_deleted_packed_and_restored() {
 
 #[test]
 fn worktrees_each_have_their_own_task() {
-    both_ways(|_, ana| {
+    with_and_without_task(|_, ana| {
         ana.sh("git worktree add -q ../second -b second && git worktree add -q --detach ../third").passes();
         let (second, third) = (ana.cd("../second"), ana.cd("../third"));
         second.commit("README.md").passes();
@@ -183,7 +183,7 @@ fn worktrees_each_have_their_own_task() {
 
 #[test]
 fn submodules() {
-    both_ways(|team, ana| {
+    with_and_without_task(|team, ana| {
         let library = team.repository("library");
         library.commit("lib.py").ok();
         lands_on_main(team, "git submodule add -q ../library src/orders/library");
@@ -197,7 +197,7 @@ fn submodules() {
 
 #[test]
 fn text_that_only_looks_secret() {
-    both_ways(|_, ana| {
+    with_and_without_task(|_, ana| {
         let text = "id = 9fceb02d0ae598e95dc970b74767f19372d61af8\n\"key\": \"ctrl+left\"\npassword = \"password\"\napi_key=\n";
         ana.write("src/orders/keys.py", text).write("src/orders/.env.example", "TOKEN=changeme\n");
         ana.sh("git add -A && git commit -qm Keys && git push -q origin work").passes();

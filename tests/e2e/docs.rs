@@ -8,19 +8,19 @@ use std::fmt::Write;
 use self::pages::{Example, Page};
 use crate::kit::{Run, Team, Worktree};
 
-/// The command to run for an example. `None` if it is excused, or builds or tests saf's own checkout.
+/// The command to run for an example. `None` if it is marked `not run`, or builds or tests saf's own checkout.
 fn runnable(example: &Example) -> Option<String> {
     let command = &example.command;
     let ways_to_run_saf = ["cargo run -- ", "cargo run --release -- "];
     if let Some(arguments) = ways_to_run_saf.iter().find_map(|cargo| command.strip_prefix(cargo)) {
-        return (!example.is_excused).then(|| format!("saf {arguments}"));
+        return (!example.is_marked_not_run).then(|| format!("saf {arguments}"));
     }
     let program = command.split_whitespace().next()?;
     let is_own_script = program.contains('/') && pages::checkout().join(program).is_file();
-    (!example.is_excused && !is_own_script && !["cargo", "pip"].contains(&program)).then(|| command.clone())
+    (!example.is_marked_not_run && !is_own_script && !["cargo", "pip"].contains(&program)).then(|| command.clone())
 }
 
-/// Has a word such as `TX-…` stand for the last one that was printed with that start.
+/// Replaces a word such as `TX-…` with the last printed word that has that prefix.
 fn fill_in(command: &str) -> String {
     let words = command.split(' ').map(|word| match word.strip_suffix('…').filter(|start| start.ends_with('-')) {
         Some(start) => format!("\"$(grep -o '{start}[[:alnum:]-]*' \"$PRINTED\" | tail -n 1)\""),

@@ -1,4 +1,4 @@
-//! A team whose provider is a shell script, with a part for each role and item.
+//! A project whose Gaffer provider is a shell script. A test writes its answers and its work to files in `~`.
 
 use std::ops::Deref;
 
@@ -16,13 +16,13 @@ role=$(field '"role":') class=$(field '"class":')
 echo '{"status": "complete"}'
 "#;
 
-pub struct Crew {
+pub struct GafferProject {
     pub team: Team,
     pub ana: Worktree,
     pub home: Worktree,
 }
 
-impl Crew {
+impl GafferProject {
     pub fn new() -> Self {
         Self::with(json!({}), &[])
     }
@@ -62,7 +62,7 @@ impl Crew {
     pub fn ready(&self) -> Value {
         let result = self.gaffer("run Work").ok().json();
         assert_eq!((&result["ok"], &result["status"]), (&json!(true), &json!("READY")));
-        self.assert_tidy();
+        self.assert_cleaned_up();
         result
     }
 
@@ -71,12 +71,12 @@ impl Crew {
         let result = self.gaffer("run Work").exits(1).json();
         assert_eq!((&result["ok"], &result["status"]), (&json!(false), &json!("BLOCKED")), "{result:#}");
         assert_eq!(result["problems"][0]["code"], code, "{result:#}");
-        self.assert_tidy();
+        self.assert_cleaned_up();
         result
     }
 
     #[track_caller]
-    pub fn assert_tidy(&self) {
+    pub fn assert_cleaned_up(&self) {
         assert!(!self.tasks().iter().any(|task| task["actor"] == "ana@example.com"), "a lease is left");
         assert_eq!(self.out("git worktree list | wc -l"), "1");
         assert_eq!(self.out("ls ~/tmp"), "");
@@ -93,7 +93,7 @@ impl Crew {
     }
 }
 
-impl Deref for Crew {
+impl Deref for GafferProject {
     type Target = Worktree;
 
     fn deref(&self) -> &Worktree {

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::gaffer_kit::{Crew, text};
+use crate::gaffer_kit::{GafferProject, text};
 use crate::kit::{Team, Worktree};
 
 #[track_caller]
@@ -22,22 +22,22 @@ fn what_is_missing_is_said_before_any_provider_starts() {
     assert_refused(&ana, "", "GAFFER_NO_VERIFICATION");
     ana.sh("saf gaffer resume RUN-1").exits(1).refused("NOT_FOUND");
     assert_refused(
-        &Crew::with(json!({"providers": {"script": {"command": ["./absent"]}}}), &[]),
+        &GafferProject::with(json!({"providers": {"script": {"command": ["./absent"]}}}), &[]),
         "",
         "ADAPTER_UNAVAILABLE",
     );
 
-    let crew = Crew::new();
-    assert_refused(&crew, "--capsule shop", "CAPSULE_NOT_FOUND");
-    assert_refused(&crew, "--capsule ../..", "CAPSULE_NOT_FOUND");
-    crew.sh("saf mode observe").ok();
-    assert_refused(&crew, "", "MODE_READ_ONLY");
-    assert_eq!(crew.home.read("requests"), "");
+    let project = GafferProject::new();
+    assert_refused(&project, "--capsule shop", "CAPSULE_NOT_FOUND");
+    assert_refused(&project, "--capsule ../..", "CAPSULE_NOT_FOUND");
+    project.sh("saf mode observe").ok();
+    assert_refused(&project, "", "MODE_READ_ONLY");
+    assert_eq!(project.home.read("requests"), "");
 
-    crew.sh("saf mode plan").ok();
-    let result = crew.solo("docs/", "").gaffer("run Work").ok().json();
+    project.sh("saf mode plan").ok();
+    let result = project.solo("docs/", "").gaffer("run Work").ok().json();
     assert_eq!(
-        (&result["status"], &result["branch"], crew.requests("worker").len()),
+        (&result["status"], &result["branch"], project.requests("worker").len()),
         (&json!("PLANNED"), &json!(null), 0)
     );
 }
@@ -45,8 +45,8 @@ fn what_is_missing_is_said_before_any_provider_starts() {
 #[test]
 fn a_capsule_confines_the_plan_and_adds_its_commands() {
     let contract = json!({"risk": "R1", "commands": {"test": {"program": "test", "args": ["-e", "made"]}}}).to_string();
-    let crew = Crew::with(json!({}), &[("projects/shop/project.contract.json", &contract)]);
-    let run = |scope, script| crew.solo(scope, script).gaffer("run Work --capsule shop").json();
+    let project = GafferProject::with(json!({}), &[("projects/shop/project.contract.json", &contract)]);
+    let run = |scope, script| project.solo(scope, script).gaffer("run Work --capsule shop").json();
     assert_eq!(run("projects/shopping/", "")["problems"][0]["code"], "PLAN_INVALID");
     assert_eq!(
         run("projects/shop/src/", "mkdir projects/shop/src; touch projects/shop/src/a")["problems"][0]["code"],
@@ -54,7 +54,7 @@ fn a_capsule_confines_the_plan_and_adds_its_commands() {
     );
     let result = run("projects/shop/made", "touch projects/shop/made");
     assert_eq!((&result["status"], &result["capsule"]), (&json!("READY"), &json!("shop")), "{result:#}");
-    assert_eq!(crew.requests("planner")[0]["capsule"], json!({"id": "shop", "path": "projects/shop"}));
+    assert_eq!(project.requests("planner")[0]["capsule"], json!({"id": "shop", "path": "projects/shop"}));
 }
 
 #[test]
@@ -78,12 +78,14 @@ esac
         ),
     ];
     for (name, reading, working) in cases {
-        let crew =
-            Crew::with(json!({"providers": {"script": {"builtin": name, "model": "m"}}, "reviewer": "script"}), &[]);
-        crew.home.write(&format!("bin/{name}"), STUB);
-        let result = crew.sh("chmod +x ~/bin/* && PATH=~/bin:$PATH saf gaffer run Work --json").ok().json();
+        let project = GafferProject::with(
+            json!({"providers": {"script": {"builtin": name, "model": "m"}}, "reviewer": "script"}),
+            &[],
+        );
+        project.home.write(&format!("bin/{name}"), STUB);
+        let result = project.sh("chmod +x ~/bin/* && PATH=~/bin:$PATH saf gaffer run Work --json").ok().json();
         assert_eq!(
-            (crew.changed(&result), crew.home.read("calls")),
+            (project.changed(&result), project.home.read("calls")),
             ("a".into(), format!("{reading}\n{working}\n{reading}\n"))
         );
     }
@@ -92,9 +94,9 @@ esac
 #[test]
 fn the_example_provider_finishes_a_run_and_status_lists_the_newest_first() {
     let settings = json!({"providers": {"script": {"command": ["python3", "example.py"]}}, "reviewer": "script"});
-    let crew = Crew::with(settings, &[("example.py", include_str!("../../examples/provider.py"))]);
-    let (first, second) = (crew.ready(), crew.ready());
-    assert_eq!(crew.out(&format!("git show {}:NOTES.md", text(&first["branch"]))), "- Work");
-    let runs = crew.gaffer("status").ok().json();
+    let project = GafferProject::with(settings, &[("example.py", include_str!("../../examples/provider.py"))]);
+    let (first, second) = (project.ready(), project.ready());
+    assert_eq!(project.out(&format!("git show {}:NOTES.md", text(&first["branch"]))), "- Work");
+    let runs = project.gaffer("status").ok().json();
     assert_eq!([&runs["runs"][0]["run_id"], &runs["runs"][1]["run_id"]], [&second["run_id"], &first["run_id"]]);
 }

@@ -1,4 +1,4 @@
-//! Each of the eight gates, in a fresh clone, on a planted fault and without it.
+//! Each of the eight gates, in a fresh clone, with a fault that it must find and without one.
 
 use serde_json::{Value, json};
 
@@ -8,23 +8,23 @@ const VERIFY: (&str, &str) =
     (".safrs/saf.json", r#"{"verify": [{"id": "test", "run": ["sh", "-c", "! cat src/orders/broken"]}]}"#);
 
 /// Ana's R1 task, with one good commit on `work`.
-fn under_way(files: &[(&str, &str)]) -> (Team, Worktree) {
+fn pushed_task(files: &[(&str, &str)]) -> (Team, Worktree) {
     let team = Team::with(files);
     let ana = team.member("ana");
     ana.sh("git switch -qc work").ok();
     ana.claim("Paging", "--scope src/orders");
     ana.commit("src/orders/list.py").passes();
     ana.sh("git push -q origin work").passes();
-    assert_eq!(failing(&team), [""; 0]);
+    assert_eq!(failing_gates(&team), [""; 0]);
     (team, ana)
 }
 
 /// Commits what is in the work tree under the last commit's message, and pushes it, with the hooks off.
-fn plant(author: &Worktree) {
+fn push_unchecked(author: &Worktree) {
     author.sh_without_hooks("git add -A && git commit -qC HEAD --reset-author && git push -q origin HEAD:work").ok();
 }
 
-fn failing(team: &Team) -> Vec<String> {
+fn failing_gates(team: &Team) -> Vec<String> {
     let run = team.ci("work").sh("saf gate --all");
     let gates = run.json().as_array().unwrap_or_else(|| panic!("{run}")).clone();
     let failed = gates.iter().filter(|gate| gate["verdict"] != "PASS" && gate["errors"][0].is_string());
@@ -55,25 +55,25 @@ fn a_persons_r1_change_without_a_task_passes_all_eight() {
 
 #[test]
 fn contract_fails_on_one_that_does_not_recompile() {
-    let (team, _ana) = under_way(&[]);
+    let (team, _ana) = pushed_task(&[]);
     let raise = |contract: &mut Value| contract["budgets"]["changed_files"] = json!(1_000_000);
     team.plant_in_ledger(|ledger| ledger.edit_record("live/*/contract.json", Some("contract_digest"), raise));
-    assert_eq!(failing(&team), ["contract"]);
+    assert_eq!(failing_gates(&team), ["contract"]);
 }
 
 #[test]
 fn contract_goes_by_the_policy_that_it_was_made_with() {
-    let (team, _ana) = under_way(&[]);
+    let (team, _ana) = pushed_task(&[]);
     let tighten = "sed -i.old 's/\"changed_files\": 500/\"changed_files\": 5/' .safrs/automation-policy.json";
     team.directory("founder")
         .sh_without_hooks(&format!("{tighten} && git commit -qam Tighten && git push -q origin main"))
         .ok();
-    assert_eq!(failing(&team), [""; 0]);
+    assert_eq!(failing_gates(&team), [""; 0]);
 }
 
 #[test]
 fn contract_checks_files_and_the_policy() {
-    let (team, ana) = under_way(&[]);
+    let (team, ana) = pushed_task(&[]);
     let ci = team.ci("work");
     ci.write(".safrs/contracts/a.json", ana.sh("saf task show --json").ok().json()["contract"].to_string());
     ci.sh("saf gate contract").ok();
@@ -84,17 +84,17 @@ fn contract_checks_files_and_the_policy() {
     });
     ci.sh("saf gate risk").exits(1).says("lowered");
 
-    plant(ana.write(".safrs/saf.json", "{"));
+    push_unchecked(ana.write(".safrs/saf.json", "{"));
     team.ci("work").sh("saf gate contract").exits(1).says("saf.json");
 }
 
 #[test]
 fn lease_fails_out_of_scope_and_for_a_holder_who_lost_it() {
-    let (team, ana) = under_way(&[]);
-    plant(ana.edit("README.md"));
-    assert_eq!(failing(&team), ["lease"]);
+    let (team, ana) = pushed_task(&[]);
+    push_unchecked(ana.edit("README.md"));
+    assert_eq!(failing_gates(&team), ["lease"]);
 
-    let (team, ana) = under_way(&[]);
+    let (team, ana) = pushed_task(&[]);
     let id = ana.tasks()[0]["task_id"].as_str().unwrap().to_owned();
     team.member("bob").sh(&format!("saf task reclaim {id} --force --reason Mine")).ok();
     team.ci("work").sh("saf gate lease").exits(1).says("LEASE_LOST");
@@ -102,7 +102,7 @@ fn lease_fails_out_of_scope_and_for_a_holder_who_lost_it() {
 
 #[test]
 fn lease_fails_in_anothers_scope_and_on_a_broken_chain() {
-    let (team, _ana) = under_way(&[]);
+    let (team, _ana) = pushed_task(&[]);
     let pat = team.member("pat");
     pat.edit("src/orders/list.py")
         .sh_without_hooks("git commit -qm Stray && git push -q origin HEAD:refs/heads/stray")
@@ -117,44 +117,44 @@ fn lease_fails_in_anothers_scope_and_on_a_broken_chain() {
 
 #[test]
 fn neither_expiry_nor_a_later_lease_fails_a_change_that_waits() {
-    let (team, ana) = under_way(&[]);
+    let (team, ana) = pushed_task(&[]);
     let pat = team.member("pat");
     pat.commit("README.md").passes();
     pat.sh("git push -q origin HEAD:refs/heads/readme").passes();
     ana.let_lease_expire();
     team.member("bob").claim("Later", "--scope src/orders --scope README.md");
-    assert_eq!(failing(&team), [""; 0]);
+    assert_eq!(failing_gates(&team), [""; 0]);
     team.ci("readme").sh("saf gate --all").ok();
 }
 
 #[test]
 fn risk_fails_beyond_the_contract_and_on_a_secret_that_was_taken_back() {
-    let (team, ana) = under_way(&[]);
-    plant(ana.edit("src/orders/migrations/1.sql"));
-    assert_eq!(failing(&team), ["risk", "review"]);
+    let (team, ana) = pushed_task(&[]);
+    push_unchecked(ana.edit("src/orders/migrations/1.sql"));
+    assert_eq!(failing_gates(&team), ["risk", "review"]);
 
-    let (team, ana) = under_way(&[]);
-    plant(ana.write("src/orders/key.py", fake_token()));
-    plant(ana.write("src/orders/key.py", ""));
-    assert_eq!(failing(&team), ["risk"]);
+    let (team, ana) = pushed_task(&[]);
+    push_unchecked(ana.write("src/orders/key.py", fake_token()));
+    push_unchecked(ana.write("src/orders/key.py", ""));
+    assert_eq!(failing_gates(&team), ["risk"]);
 }
 
 #[test]
 fn budgets_fail_over_a_limit_and_under_a_tripped_breaker() {
-    let (team, ana) = under_way(&[]);
+    let (team, ana) = pushed_task(&[]);
     ana.sh("saf budget trip --reason Stop").ok();
-    assert_eq!(failing(&team), ["budgets"]);
+    assert_eq!(failing_gates(&team), ["budgets"]);
     ana.sh("saf budget reset --reason 'Go on'").ok();
-    assert_eq!(failing(&team), [""; 0]);
-    plant(ana.write("src/orders/big.txt", "line\n".repeat(20_001)));
-    assert_eq!(failing(&team), ["budgets"]);
+    assert_eq!(failing_gates(&team), [""; 0]);
+    push_unchecked(ana.write("src/orders/big.txt", "line\n".repeat(20_001)));
+    assert_eq!(failing_gates(&team), ["budgets"]);
 }
 
 #[test]
 fn verification_runs_the_bases_commands_on_a_clean_checkout() {
-    let (team, ana) = under_way(&[VERIFY]);
+    let (team, ana) = pushed_task(&[VERIFY]);
     ana.write("src/orders/broken", "").sh("saf gate verification").ok();
-    plant(ana.write(".safrs/saf.json", "{}"));
+    push_unchecked(ana.write(".safrs/saf.json", "{}"));
     team.ci("work").sh("rm src/orders/broken && saf gate verification").exits(1).says("`test` exited with 1");
 }
 
@@ -178,12 +178,12 @@ fn review_fails_on_risky_work_without_a_task_too() {
     let pat = team.member("pat");
     pat.commit("src/auth/login.py").passes();
     pat.sh("git push -q origin HEAD:refs/heads/work").passes();
-    assert_eq!(failing(&team), ["review"]);
+    assert_eq!(failing_gates(&team), ["review"]);
 }
 
 #[test]
 fn evidence_fails_on_a_manifest_that_is_invalid_or_disagrees() {
-    let (team, ana) = under_way(&[]);
+    let (team, ana) = pushed_task(&[]);
     for (field, value, digest) in [
         ("effective_risk", json!("R3"), None),
         ("diff_digest", json!("f".repeat(64)), Some("manifest_digest")),
@@ -191,18 +191,18 @@ fn evidence_fails_on_a_manifest_that_is_invalid_or_disagrees() {
         ("lease_event_digests", json!(["f".repeat(64)]), Some("manifest_digest")),
     ] {
         ana.sh("saf evidence seal").ok();
-        assert_eq!(failing(&team), [""; 0]);
+        assert_eq!(failing_gates(&team), [""; 0]);
         team.plant_in_ledger(|ledger| {
             ledger.edit_record("evidence/*/*/* | tail -n 1", digest, |manifest| manifest[field] = value)
         });
-        assert_eq!(failing(&team), ["evidence"], "{field}");
+        assert_eq!(failing_gates(&team), ["evidence"], "{field}");
     }
 }
 
 #[test]
 fn platform_fails_on_each_kind_of_drift() {
     let path = ".safrs/platform-attestation.json";
-    let (team, _ana) = under_way(&[(path, &attestation().to_string())]);
+    let (team, _ana) = pushed_task(&[(path, &attestation().to_string())]);
     let founder = team.directory("founder");
     for (field, value, digest) in [
         ("secret_scanning", json!(false), None),
@@ -213,13 +213,13 @@ fn platform_fails_on_each_kind_of_drift() {
     ] {
         founder.write(path, attestation().to_string()).edit_record(path, digest, |record| record[field] = value);
         founder.sh_without_hooks("git commit -qam Attest && git push -q origin main").ok();
-        assert_eq!(failing(&team), ["platform"], "{field}");
+        assert_eq!(failing_gates(&team), ["platform"], "{field}");
     }
 }
 
 #[test]
 fn what_cannot_be_checked_is_never_a_pass() {
-    let (team, _ana) = under_way(&[]);
+    let (team, _ana) = pushed_task(&[]);
     let ci = team.ci("work");
     ci.sh("saf gate --all --base nowhere").exits(3);
     ci.sh("saf gate everything").exits(2);
@@ -231,7 +231,7 @@ fn what_cannot_be_checked_is_never_a_pass() {
 
 #[test]
 fn a_clone_of_one_branch_does_not_go_by_that_branchs_policy() {
-    let (team, _ana) = under_way(&[]);
+    let (team, _ana) = pushed_task(&[]);
     let pat = team.member("pat");
     pat.write(".safrs/sensitive-paths.json", r#"{"review_base_ref": "HEAD", "patterns": []}"#);
     pat.write(".safrs/saf.json", r#"{"ledger_ref": "refs/other/ledger", "protected_refs": ["refs/heads/own"]}"#);
@@ -248,9 +248,9 @@ fn a_clone_of_one_branch_does_not_go_by_that_branchs_policy() {
 
 #[test]
 fn a_partial_clone_fetches_what_it_must_read() {
-    let (team, ana) = under_way(&[]);
-    plant(ana.write("src/orders/key.py", fake_token()));
-    plant(ana.write("src/orders/key.py", ""));
+    let (team, ana) = pushed_task(&[]);
+    push_unchecked(ana.write("src/orders/key.py", fake_token()));
+    push_unchecked(ana.write("src/orders/key.py", ""));
     team.origin.sh("git config uploadpack.allowFilter true").ok();
     let clone = "git clone -q --filter=blob:none -b work \"file://$(cd ../origin.git && pwd)\" .";
     team.directory("partial").sh(&format!("{clone} && saf gate risk")).exits(1).says("SECRET_FOUND");
@@ -269,16 +269,16 @@ fn a_lease_that_is_taken_again_does_not_fail_what_was_made_in_between() {
     pat.sh("git push -q origin HEAD:refs/heads/work").passes();
     wait_for_next_second();
     ana.sh("saf task reclaim").ok();
-    assert_eq!(failing(&team), [""; 0]);
+    assert_eq!(failing_gates(&team), [""; 0]);
 }
 
 #[test]
-fn verification_does_not_pass_for_want_of_readable_commands() {
+fn verification_fails_if_its_commands_are_unreadable() {
     let team = Team::with(&[(VERIFY.0, "{")]);
     let pat = team.member("pat");
     pat.sh_without_hooks("git push -q origin HEAD:refs/heads/work").ok();
-    plant(pat.write("src/orders/broken", ""));
+    push_unchecked(pat.write("src/orders/broken", ""));
     team.ci("work").sh("saf gate verification").exits(1).says("unreadable");
-    plant(pat.write(VERIFY.0, VERIFY.1));
+    push_unchecked(pat.write(VERIFY.0, VERIFY.1));
     team.ci("work").sh("saf gate verification").exits(1).says("`test` exited with 1");
 }

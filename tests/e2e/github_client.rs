@@ -1,4 +1,4 @@
-//! Paging, rate limits and errors, and the mock's own faithfulness.
+//! Paging, rate limits and errors, and a check of the mock against GitHub's API descriptions.
 
 use std::path::Path;
 use std::process::Command;
@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use crate::github_kit::{Proposal, RISKY};
+use crate::github_kit::{PullRequest, RISKY};
 use crate::kit::github::{GitHub, REPOSITORY, Reply, TOKEN};
 use crate::kit::github_replies::{branch, classic_protection};
 use crate::kit::{Run, Sandbox, Worktree};
@@ -20,7 +20,7 @@ fn start() -> (GitHub, Worktree) {
     (github, Sandbox::new().repository("ana"))
 }
 
-fn spent_for(seconds: i64) -> Reply {
+fn rate_limited_for(seconds: i64) -> Reply {
     let reset = saf_store::now().unix() + seconds;
     Reply::error(403, "API rate limit exceeded").header("x-ratelimit-remaining", 0).header("x-ratelimit-reset", reset)
 }
@@ -29,7 +29,7 @@ fn spent_for(seconds: i64) -> Reply {
 fn a_short_limit_or_a_server_error_is_waited_out() {
     let (github, ana) = start();
     let secondary = Reply::error(429, "You have exceeded a secondary rate limit").header("retry-after", 1);
-    for first in [spent_for(1), secondary, Reply::error(502, "Bad Gateway")] {
+    for first in [rate_limited_for(1), secondary, Reply::error(502, "Bad Gateway")] {
         let started = Instant::now();
         github.in_turn(RULES, [first, json!([]).into()]).sh(&ana, ATTEST).ok();
         assert!(started.elapsed() >= Duration::from_secs(1));
@@ -41,7 +41,7 @@ fn what_cannot_be_waited_out_is_exit_3() {
     let (github, ana) = start();
     ana.sh("git config saf.timeout 2").ok();
     for (reply, requests, words) in [
-        (spent_for(3600), 1, "rate limit"),
+        (rate_limited_for(3600), 1, "rate limit"),
         (Reply::error(403, "secondary rate limit").header("retry-after", 0), 3, "rate limit"),
         (Reply::error(403, "Resource not accessible by integration"), 1, "403 Resource not accessible"),
         (Reply::error(401, &format!("Bad credentials {TOKEN}")), 1, "401 Bad credentials"),
@@ -58,7 +58,7 @@ fn what_cannot_be_waited_out_is_exit_3() {
 #[test]
 fn a_limit_is_not_mistaken_for_a_hidden_setting() {
     let (github, ana) = start();
-    github.repo("/vulnerability-alerts", spent_for(3600)).sh(&ana, ATTEST).exits(3);
+    github.repo("/vulnerability-alerts", rate_limited_for(3600)).sh(&ana, ATTEST).exits(3);
 }
 
 #[test]
@@ -88,20 +88,20 @@ fn the_remote_names_the_repository_and_gh_token_will_do() {
 #[test]
 #[ignore = "needs the packages that tests/tools.sh installs"]
 fn the_mock_and_the_mutation_fit_githubs_descriptions() {
-    let proposal = Proposal::open(&[("CODEOWNERS", "* @acme/core @acme/other\n")], &[RISKY]);
-    let github = &proposal.github;
+    let pull = PullRequest::open(&[("CODEOWNERS", "* @acme/core @acme/other\n")], &[RISKY]);
+    let github = &pull.github;
     github.team("core", &[("bob", "active")]).team("other", &[]);
-    proposal.reviewed(&[("bob", "APPROVED")]).seal().publish().ok();
-    github.repo("/branches/main", branch(&proposal.base, true)).repo("/branches/main/protection", classic_protection());
-    proposal.in_ci(ATTEST).ok();
-    github.hide_settings().sh(&proposal.ci, ATTEST).ok();
+    pull.reviewed(&[("bob", "APPROVED")]).seal().publish().ok();
+    github.repo("/branches/main", branch(&pull.base, true)).repo("/branches/main/protection", classic_protection());
+    pull.in_ci(ATTEST).ok();
+    github.hide_settings().sh(&pull.ci, ATTEST).ok();
 
     let faults_in = |log: &Value| {
         let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
-        proposal.ci.write("log.json", log.to_string());
+        pull.ci.write("log.json", log.to_string());
         let mut check = Command::new("node");
         check.current_dir(root).args(["tests/kit/github_descriptions.mjs", "target/tools"]);
-        Run::of(check.arg(proposal.ci.dir.join("log.json"))).ok().stdout.clone()
+        Run::of(check.arg(pull.ci.dir.join("log.json"))).ok().stdout.clone()
     };
     let log = json!(github.log());
     assert_eq!(faults_in(&log), "");

@@ -8,7 +8,7 @@ use crate::kit::{Run, Team, Worktree};
 
 pub const RISKY: &str = "src/auth/login.py";
 
-pub struct Proposal {
+pub struct PullRequest {
     pub github: GitHub,
     pub team: Team,
     pub ana: Worktree,
@@ -18,7 +18,7 @@ pub struct Proposal {
     pub head: String,
 }
 
-impl Proposal {
+impl PullRequest {
     /// `main` has `files`, and the pull request changes `paths` under a task.
     pub fn open(files: &[(&str, &str)], paths: &[&str]) -> Self {
         let team = Team::with(files);

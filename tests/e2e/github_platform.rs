@@ -37,7 +37,7 @@ fn it_seals_what_an_administrator_sees() {
 }
 
 #[test]
-fn what_the_token_may_not_see_is_never_fine() {
+fn a_setting_that_the_token_cannot_see_is_recorded_as_unsafe() {
     let github = protected();
     let whole = attest(&github).json();
     github.hide_settings().repo("/branches/main", branch(&"1".repeat(40), true));

@@ -1,51 +1,50 @@
-//! `saf publish request`: one kind of write, for the exact head, and none when anything is missing.
+//! `saf publish request` enables auto-merge for the exact head, and writes nothing if a requirement is unmet.
 
 use serde_json::json;
 
-use crate::github_kit::{Proposal, RISKY};
+use crate::github_kit::{PullRequest, RISKY};
 use crate::kit::github::Reply;
 use crate::kit::github_replies::{branch, pull_request, rules};
 
-fn eligible() -> Proposal {
-    let proposal = Proposal::open(&[], &[RISKY]);
-    proposal.reviewed(&[("bob", "APPROVED")]).seal();
-    proposal
+fn eligible() -> PullRequest {
+    let pull = PullRequest::open(&[], &[RISKY]);
+    pull.reviewed(&[("bob", "APPROVED")]).seal();
+    pull
 }
 
 #[track_caller]
-fn assert_lacks(proposal: &Proposal, words: &str) {
-    let before = proposal.github.writes().len();
-    assert_eq!(proposal.publish().exits(1).says(words).json()["eligible"], false);
-    assert_eq!(proposal.github.writes().len(), before);
+fn assert_ineligible(pull: &PullRequest, words: &str) {
+    let before = pull.github.writes().len();
+    assert_eq!(pull.publish().exits(1).says(words).json()["eligible"], false);
+    assert_eq!(pull.github.writes().len(), before);
 }
 
 #[test]
 fn it_asks_once_for_the_exact_head_and_checks_nothing_out() {
-    let proposal = eligible();
-    proposal.team.origin.sh("git update-ref -d refs/heads/work").ok();
+    let pull = eligible();
+    pull.team.origin.sh("git update-ref -d refs/heads/work").ok();
     let expected = json!({
-        "eligible": true, "risk": "R2", "missingGates": [], "headSha": proposal.head, "action": "enable_auto_merge",
+        "eligible": true, "risk": "R2", "missingGates": [], "headSha": pull.head, "action": "enable_auto_merge",
     });
-    assert_eq!(proposal.in_ci("saf publish request 7 --method squash").ok().json(), expected);
+    assert_eq!(pull.in_ci("saf publish request 7 --method squash").ok().json(), expected);
 
-    let [write] = &proposal.github.writes()[..] else { panic!("expected one write") };
-    assert_eq!(write.body["variables"], json!({"id": "PR_7", "head": proposal.head, "method": "SQUASH"}));
+    let [write] = &pull.github.writes()[..] else { panic!("expected one write") };
+    assert_eq!(write.body["variables"], json!({"id": "PR_7", "head": pull.head, "method": "SQUASH"}));
     assert!(write.target == "/graphql" && write.body["query"].to_string().contains("expectedHeadOid: $head"));
-    assert_eq!((proposal.ci.head(), proposal.ci.out("git status --porcelain")), (proposal.base, String::new()));
+    assert_eq!((pull.ci.head(), pull.ci.out("git status --porcelain")), (pull.base, String::new()));
 }
 
 #[test]
 fn nothing_is_written_when_anything_is_missing() {
-    let proposal = Proposal::open(&[], &[RISKY]);
-    let github = &proposal.github;
-    assert_lacks(proposal.reviewed(&[("bob", "APPROVED")]), "evidence");
-    assert_lacks(proposal.seal().reviewed(&[("bob", "APPROVED"), ("bob", "CHANGES_REQUESTED")]), "approval");
-    proposal.reviewed(&[("bob", "APPROVED")]);
+    let pull = PullRequest::open(&[], &[RISKY]);
+    let github = &pull.github;
+    assert_ineligible(pull.reviewed(&[("bob", "APPROVED")]), "evidence");
+    assert_ineligible(pull.seal().reviewed(&[("bob", "APPROVED"), ("bob", "CHANGES_REQUESTED")]), "approval");
+    pull.reviewed(&[("bob", "APPROVED")]);
 
-    let newer =
-        proposal.ana.out("git commit -q --allow-empty -m More && git push -q origin work && git rev-parse HEAD");
-    proposal.team.origin.sh("git update-ref refs/pull/7/head work").ok();
-    github.repo("/branches/next", branch(&proposal.base, false));
+    let newer = pull.ana.out("git commit -q --allow-empty -m More && git push -q origin work && git rev-parse HEAD");
+    pull.team.origin.sh("git update-ref refs/pull/7/head work").ok();
+    github.repo("/branches/next", branch(&pull.base, false));
     for (pointer, value, words) in [
         ("/state", json!("closed"), "closed"),
         ("/draft", json!(true), "draft"),
@@ -53,45 +52,45 @@ fn nothing_is_written_when_anything_is_missing() {
         ("/head/sha", json!("1".repeat(40)), "head has moved"),
         ("/base/ref", json!("next"), "`next`"),
     ] {
-        let mut changed = pull_request(&proposal.head, &proposal.base);
+        let mut changed = pull_request(&pull.head, &pull.base);
         *changed.pointer_mut(pointer).unwrap() = value;
         github.repo("/pulls/7", changed);
-        assert_lacks(&proposal, words);
+        assert_ineligible(&pull, words);
     }
-    let heads = [&proposal.head, &newer].map(|head| pull_request(head, &proposal.base).into());
+    let heads = [&pull.head, &newer].map(|head| pull_request(head, &pull.base).into());
     github.in_turn("/repos/acme/shop/pulls/7", heads);
-    assert_lacks(&proposal, "head has moved");
+    assert_ineligible(&pull, "head has moved");
 
-    github.repo("/pulls/7", pull_request(&proposal.head, &proposal.base)).hide_settings();
-    assert_lacks(&proposal, "unseen");
+    github.repo("/pulls/7", pull_request(&pull.head, &pull.base)).hide_settings();
+    assert_ineligible(&pull, "unseen");
     github.repo("/pulls/7/reviews", Reply::error(403, "Forbidden"));
-    proposal.publish().exits(3);
+    pull.publish().exits(3);
     assert!(github.writes().is_empty());
 }
 
 #[test]
 fn a_committed_attestation_stands_until_github_is_seen_to_differ() {
-    let proposal = eligible();
-    let (github, admin) = (&proposal.github, proposal.team.member("admin"));
+    let pull = eligible();
+    let (github, admin) = (&pull.github, pull.team.member("admin"));
     github.sh(&admin, "saf platform attest --write .safrs/platform-attestation.json").ok();
     admin.sh_without_hooks("git add -A && git commit -qm Attest && git push -q").ok();
     github.show_everything(&admin.head()).hide_settings();
-    proposal.seal().publish().ok();
+    pull.seal().publish().ok();
 
     github.repo("/rules/branches/main", json!(rules().as_array().unwrap()[1..]));
-    assert_lacks(&proposal, "force pushes are now allowed");
+    assert_ineligible(&pull, "force pushes are now allowed");
     github.repo("/rules/branches/main", rules());
     github.repo("/rulesets/42", json!({"id": 42, "updated_at": "2025-02-01T00:00:00Z"}));
-    assert_lacks(&proposal, "the rulesets have changed");
+    assert_ineligible(&pull, "the rulesets have changed");
     github.repo("/rulesets/42", json!({"id": 42, "bypass_actors": [{"actor_type": "Team", "actor_id": 5}]}));
-    assert_lacks(&proposal, "bypassed by Team 5");
+    assert_ineligible(&pull, "bypassed by Team 5");
     github.repo("", json!({"full_name": "fork/shop", "default_branch": "main"}));
-    assert_lacks(&proposal, "is for acme/shop");
+    assert_ineligible(&pull, "is for acme/shop");
 }
 
 #[test]
 fn a_write_that_fails_is_exit_3_and_is_not_repeated() {
-    let proposal = eligible();
+    let pull = eligible();
     let refusal = json!({"data": null, "errors": [{"type": "UNPROCESSABLE", "message": "Head has changed"}]});
     let replies = [
         (refusal.into(), "Head has changed"),
@@ -99,8 +98,8 @@ fn a_write_that_fails_is_exit_3_and_is_not_repeated() {
         (json!({}).into(), "confirm"),
     ];
     for (count, (reply, words)) in (1..).zip(replies) {
-        proposal.github.on("/graphql", reply);
-        proposal.publish().exits(3).says(words).never_says("eligible");
-        assert_eq!(proposal.github.writes().len(), count);
+        pull.github.on("/graphql", reply);
+        pull.publish().exits(3).says(words).never_says("eligible");
+        assert_eq!(pull.github.writes().len(), count);
     }
 }

@@ -3,7 +3,7 @@
 use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
 
-use crate::github_kit::Proposal;
+use crate::github_kit::PullRequest;
 use crate::kit::{Sandbox, Team, Worktree};
 
 const GATES: &str = ".github/workflows/safrs-pr-gates.yml";
@@ -74,8 +74,8 @@ fn the_build_says_what_to_set() {
 #[test]
 #[cfg(unix)]
 fn the_gates_read_a_copy_of_the_ledger() {
-    let proposal = Proposal::open(&[], &["src/orders/list.py"]);
-    let ci = &proposal.ci;
+    let pull = PullRequest::open(&[], &["src/orders/list.py"]);
+    let ci = &pull.ci;
     ci.write("../step.sh", script(&fresh().read(GATES), "Copy the branches and the ledger"));
     ci.sh(
         "git fetch -q && git switch -q --detach origin/work && RUNNER_TEMP=$(cd .. && pwd)/runner bash -e ../step.sh",
@@ -87,8 +87,8 @@ fn the_gates_read_a_copy_of_the_ledger() {
 
 #[test]
 fn task_control_works_in_a_clone_with_no_hooks_or_identity() {
-    let proposal = Proposal::open(&[], &["src/orders/list.py"]);
-    proposal.team.origin.sh("git update-ref refs/heads/main work").ok();
-    proposal.ci.sh("git pull -q && SAF_ACTOR=workflow saf task sweep").ok();
-    assert!(proposal.ana.tasks().is_empty());
+    let pull = PullRequest::open(&[], &["src/orders/list.py"]);
+    pull.team.origin.sh("git update-ref refs/heads/main work").ok();
+    pull.ci.sh("git pull -q && SAF_ACTOR=workflow saf task sweep").ok();
+    assert!(pull.ana.tasks().is_empty());
 }

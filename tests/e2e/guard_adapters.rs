@@ -1,4 +1,4 @@
-//! Each agent's payloads through `saf guard --agent`, and what that agent would make of the answer.
+//! Each client's payloads through `saf guard --agent`, and what that client would do with the answer.
 
 use serde_json::{Value, json};
 
@@ -17,14 +17,14 @@ enum Outcome {
 }
 
 #[derive(Clone, Copy)]
-pub enum Act {
+pub enum Action {
     Shell,
     Read,
     Write,
 }
 
-/// A payload before an action, in the agent's own shape.
-pub fn payload(agent: &str, repo: &Worktree, act: Act, subject: &str) -> Value {
+/// A payload before an action, in the client's own format.
+pub fn payload(agent: &str, repo: &Worktree, action: Action, subject: &str) -> Value {
     let tools = match agent {
         "claude" | "codex" => ["Bash", "Read", "Write"],
         "cursor" => ["Shell", "Read", "Write"],
@@ -33,12 +33,12 @@ pub fn payload(agent: &str, repo: &Worktree, act: Act, subject: &str) -> Value {
         _ => ["bash", "view", "create"],
     };
     let patch = format!("*** Begin Patch\n*** Add File: {subject}\n+new\n*** End Patch\n");
-    let (tool, input) = match (agent, act) {
-        (_, Act::Shell) => (tools[0], json!({ "command": subject })),
-        ("codex", Act::Read) => ("view_image", json!({ "path": subject })),
-        ("codex", Act::Write) => ("apply_patch", json!({ "command": patch })),
-        ("copilot", _) => (tools[act as usize], json!({ "path": repo.dir.join(subject) })),
-        _ => (tools[act as usize], json!({ "file_path": repo.dir.join(subject) })),
+    let (tool, input) = match (agent, action) {
+        (_, Action::Shell) => (tools[0], json!({ "command": subject })),
+        ("codex", Action::Read) => ("view_image", json!({ "path": subject })),
+        ("codex", Action::Write) => ("apply_patch", json!({ "command": patch })),
+        ("copilot", _) => (tools[action as usize], json!({ "path": repo.dir.join(subject) })),
+        _ => (tools[action as usize], json!({ "file_path": repo.dir.join(subject) })),
     };
     let mut payload = match agent {
         "copilot" => return json!({ "sessionId": agent, "cwd": repo.dir, "toolName": tool, "toolArgs": input }),
@@ -75,7 +75,7 @@ fn outcome(agent: &str, run: &Run) -> Outcome {
     }
 }
 
-fn at_work(team: &Team) -> Worktree {
+fn with_task(team: &Team) -> Worktree {
     let repo = team.member("ada");
     repo.claim("Orders", "--scope src/ --risk R2");
     repo
@@ -117,21 +117,21 @@ fn observe_mode_tells_the_reads_among_the_vectors_from_the_writes() {
 
 #[test]
 fn the_same_action_gets_the_same_verdict_from_every_adapter() {
-    let repo = at_work(&Team::new());
+    let repo = with_task(&Team::new());
     let cases = [
-        (Act::Write, "src/orders/new.py", Outcome::Runs, ""),
-        (Act::Shell, "git status", Outcome::Runs, ""),
-        (Act::Write, "src/auth/login.py", Outcome::Runs, "SENSITIVE_R2"),
-        (Act::Write, "docs/api.md", Outcome::Blocks, "OUT_OF_SCOPE"),
-        (Act::Shell, "echo new > docs/api.md", Outcome::Blocks, "OUT_OF_SCOPE"),
-        (Act::Read, ".env", Outcome::Blocks, "CREDENTIAL_READ"),
-        (Act::Write, ".codex/hooks.json", Outcome::Blocks, "HOOK_BYPASS"),
-        (Act::Shell, "npm publish", Outcome::Asks, "PUBLICATION"),
+        (Action::Write, "src/orders/new.py", Outcome::Runs, ""),
+        (Action::Shell, "git status", Outcome::Runs, ""),
+        (Action::Write, "src/auth/login.py", Outcome::Runs, "SENSITIVE_R2"),
+        (Action::Write, "docs/api.md", Outcome::Blocks, "OUT_OF_SCOPE"),
+        (Action::Shell, "echo new > docs/api.md", Outcome::Blocks, "OUT_OF_SCOPE"),
+        (Action::Read, ".env", Outcome::Blocks, "CREDENTIAL_READ"),
+        (Action::Write, ".codex/hooks.json", Outcome::Blocks, "HOOK_BYPASS"),
+        (Action::Shell, "npm publish", Outcome::Asks, "PUBLICATION"),
     ];
     for agent in AGENTS {
-        for (act, subject, wanted, code) in cases {
+        for (action, subject, wanted, code) in cases {
             let cannot_ask = wanted == Outcome::Asks && !["claude", "copilot"].contains(&agent);
-            let run = hook(&repo, agent, payload(agent, &repo, act, subject));
+            let run = hook(&repo, agent, payload(agent, &repo, action, subject));
             assert_eq!(outcome(agent, run.says(code)), if cannot_ask { Outcome::Blocks } else { wanted }, "{run}");
         }
     }
@@ -139,46 +139,46 @@ fn the_same_action_gets_the_same_verdict_from_every_adapter() {
 
 #[test]
 fn a_stop_blocks_every_agent_and_ends_the_run_of_those_that_can() {
-    let repo = at_work(&Team::new());
+    let repo = with_task(&Team::new());
     repo.sh("saf budget trip --reason enough").says("enough");
     for agent in AGENTS {
         let wanted = if ["claude", "droid", "gemini"].contains(&agent) { Outcome::Ends } else { Outcome::Blocks };
-        let run = hook(&repo, agent, payload(agent, &repo, Act::Write, "src/orders/new.py"));
+        let run = hook(&repo, agent, payload(agent, &repo, Action::Write, "src/orders/new.py"));
         assert_eq!(outcome(agent, run.says("BUDGET_BREAKER")), wanted, "{run}");
     }
 }
 
 #[test]
 fn per_step_approval_skips_the_prompt_for_a_read() {
-    let repo = at_work(&Team::new());
+    let repo = with_task(&Team::new());
     repo.sh("saf mode execute --approval per-step").ok();
     for agent in ["claude", "droid", "copilot"] {
-        let run = hook(&repo, agent, payload(agent, &repo, Act::Read, "README.md"));
+        let run = hook(&repo, agent, payload(agent, &repo, Action::Read, "README.md"));
         assert_eq!(outcome(agent, &run), Outcome::RunsUnprompted, "{run}");
     }
 }
 
 #[test]
-fn a_guest_in_claudes_hooks_is_answered_in_its_own_form() {
-    let repo = at_work(&Team::new());
+fn another_client_that_runs_claudes_hooks_is_answered_in_its_own_format() {
+    let repo = with_task(&Team::new());
     for agent in ["cursor", "copilot"] {
-        let run = hook(&repo, "claude", payload(agent, &repo, Act::Write, "docs/api.md"));
+        let run = hook(&repo, "claude", payload(agent, &repo, Action::Write, "docs/api.md"));
         assert_eq!(outcome(agent, run.says("OUT_OF_SCOPE")), Outcome::Blocks, "{run}");
     }
 }
 
 #[test]
 fn a_payload_past_the_limit_blocks_and_says_so() {
-    let run = at_work(&Team::new()).sh("saf guard --agent claude < /dev/zero");
+    let run = with_task(&Team::new()).sh("saf guard --agent claude < /dev/zero");
     assert_eq!(outcome("claude", run.says("256 MiB")), Outcome::Blocks, "{run}");
 }
 
 #[test]
 fn a_payload_that_cannot_be_read_blocks() {
-    let repo = at_work(&Team::new());
+    let repo = with_task(&Team::new());
     for agent in AGENTS {
-        let whole = payload(agent, &repo, Act::Shell, "echo hush").to_string();
-        let without_path = payload(agent, &repo, Act::Read, "hush").to_string().replace("path\"", "other\"");
+        let whole = payload(agent, &repo, Action::Shell, "echo hush").to_string();
+        let without_path = payload(agent, &repo, Action::Read, "hush").to_string().replace("path\"", "other\"");
         let mut broken = ["", " \n", "hush", "null", "[]", "{}", &whole[..whole.len() - 1]].map(String::from).to_vec();
         broken.extend([whole.replace("\"command\"", "\"other\""), without_path, "[".repeat(100_000)]);
         broken.push(json!({ "hook_event_name": "hush", "tool_name": "any" }).to_string());

@@ -44,7 +44,7 @@ fn only_what_a_person_decided_is_logged_as_approved() {
     has_run(&ana, "make");
     has_run(&ana, "make");
 
-    // Declined, and then let through by the mode: nobody approved that.
+    // A person declined this command, and now the mode allows it. The log must not call it approved.
     ana.sh("saf mode --approval auto").ok();
     assert_eq!(ana.claude_runs("make declined"), "-");
     has_run(&ana, "make declined");
@@ -72,7 +72,7 @@ fn a_plan_advances_on_reads_too_and_completes() {
     assert_eq!([ana.claude_reads("docs/api.md"), ana.claude_writes("README.md")], ["ask", "ask"]);
     assert_eq!(done(), 0);
     assert_eq!([ana.claude_reads("README.md"), ana.claude_writes("docs/api.md")], ["-", "-"]);
-    // A plan does not waive a question that the step raises by itself.
+    // The guard still asks about a planned command if it would ask without a plan.
     assert_eq!((ana.claude_runs("git reset --hard"), done()), ("ask".into(), json!(2)));
     has_run(&ana, "git reset --hard");
     assert_eq!(ana.claude_reads("docs/api.md"), "-");
@@ -85,7 +85,7 @@ fn a_plan_advances_on_reads_too_and_completes() {
 }
 
 #[test]
-fn a_step_is_what_it_does() {
+fn an_action_matches_a_plan_step_by_its_effects() {
     let ana = Team::new().member("ana");
     ana.write("../plan.json", r#"{"steps": [{"read": "README.md"}, {"command": "rm -f a.py"}]}"#)
         .sh("saf plan load ../plan.json")

@@ -71,7 +71,7 @@ fn deletions_and_moves() {
 
 #[cfg(unix)]
 #[test]
-fn symlinks_lead_nowhere_new() {
+fn a_symlink_is_checked_by_its_target() {
     let (_team, ana) = under_task();
     ana.write(".env", "x")
         .cd("src/orders")
@@ -115,14 +115,14 @@ fn reads() {
 }
 
 #[test]
-fn the_work_trees_policy_counts_for_nothing() {
+fn an_uncommitted_policy_is_ignored() {
     let (_team, ana) = under_task();
     ana.write(".safrs/saf.json", r#"{"shared_paths": ["**"]}"#);
     ana.saf(&["guard", "--write", "docs/api.md"]).exits(1).says("OUT_OF_SCOPE").says("differs from the committed");
 }
 
 #[test]
-fn an_agent_that_has_left_the_repository_is_still_held() {
+fn an_agent_that_has_left_the_repository_is_still_checked() {
     let (team, ana) = under_task();
     let mut payload = ana.claude_payload("PreToolUse", "Write", json!({"file_path": ana.dir.join("docs/api.md")}));
     ana.sh("git worktree add -q ../second").ok();
@@ -130,7 +130,7 @@ fn an_agent_that_has_left_the_repository_is_still_held() {
         payload["cwd"] = json!(team.path(elsewhere));
         assert!(ana.call_guard("claude", &payload).to_string().contains("OUT_OF_SCOPE"), "{elsewhere}");
     }
-    // A worktree with a task of its own answers for itself.
+    // In a worktree that has its own task, that task applies.
     ana.cd("../second").claim("Docs", "--scope docs");
     let payload = ana.cd("../second").claude_payload("PreToolUse", "Write", json!({"file_path": "docs/api.md"}));
     assert!(!ana.call_guard("claude", &payload).to_string().contains("deny"));

@@ -1,8 +1,8 @@
-//! `saf init --agent`, `saf doctor` and `saf uninstall` on the agents' own files.
+//! `saf init --agent`, `saf doctor` and `saf uninstall` on the clients' settings files.
 
 use serde_json::{Value, json};
 
-use crate::guard_adapters::{AGENTS, Act, payload};
+use crate::guard_adapters::{AGENTS, Action, payload};
 use crate::kit::{Run, Team, Worktree};
 
 /// For each of `AGENTS`: its file, and where in it the line that runs before an action is.
@@ -26,10 +26,10 @@ fn settings(repo: &Worktree, path: &str) -> Value {
     serde_json::from_str(&repo.read(path)).unwrap()
 }
 
-/// Runs each agent's configured line on a read of `.env`, after `prelude`.
+/// Runs each client's configured line on a read of `.env`, after `prelude`.
 fn run_configured_lines(repo: &Worktree, prelude: &str) -> Vec<Run> {
     let run = |(agent, (path, pointer)): (&str, (&str, &str))| {
-        repo.write("../payload", payload(agent, repo, Act::Read, ".env").to_string());
+        repo.write("../payload", payload(agent, repo, Action::Read, ".env").to_string());
         let line = settings(repo, path).pointer(pointer).unwrap().as_str().unwrap().to_owned();
         repo.sh(&format!("exec < ../payload; {prelude}\n{line}"))
     };

@@ -27,7 +27,7 @@ fn hooks_need_neither_the_path_nor_the_installed_binary() {
     ana.write("leak.txt", fake_token()).sh("git add leak.txt").ok();
     Run::of(ana.command("git").env("PATH", team.path("home/bin")).args(["commit", "-m", "Leak"]))
         .refused("SECRET_FOUND");
-    ana.assert_doctor_mends("which is gone");
+    ana.assert_doctor_fixes("which is gone");
 }
 
 #[test]
@@ -44,7 +44,7 @@ fn the_next_commit_follows_an_upgrade() {
     ana.sh("saf doctor").refused("HOOKS_INACTIVE").says("another build");
     ana.commit("notes.txt").passes();
     assert_ne!(copy_inode(&ana), old);
-    ana.assert_gated();
+    ana.assert_hooks_active();
 }
 
 #[test]
@@ -57,7 +57,7 @@ fn an_upgrade_that_is_not_saf_is_not_followed() {
     ana.script("../home/v1/saf", "echo something else 1.0");
     ana.commit("notes.txt").passes();
     assert_eq!(copy_inode(&ana), old);
-    ana.assert_doctor_mends("another build");
+    ana.assert_doctor_fixes("another build");
 }
 
 #[test]
@@ -76,7 +76,7 @@ fn doctor_finds_each_kind_of_damage() {
         ("git config --remove-section hook.saf-pre-push", "in Git's configuration"),
     ] {
         ana.sh(damage).ok();
-        ana.assert_doctor_mends(fault);
+        ana.assert_doctor_fixes(fault);
     }
 }
 
@@ -85,11 +85,11 @@ fn writing_to_a_hook_harms_no_other_and_loses_nothing() {
     let team = Team::new();
     let ana = plain_clone(&team, "ana");
     ana.sh("saf init && echo 'echo appended >> ~/log' >> .git/hooks/pre-commit && saf init").ok();
-    ana.assert_gated();
+    ana.assert_hooks_active();
     assert_eq!(ana.commit_log(), "appended");
 
     ana.sh("echo 'echo written >> ~/log' > .git/hooks/pre-push").ok();
-    ana.assert_doctor_mends("pre-push hook was displaced");
+    ana.assert_doctor_fixes("pre-push hook was displaced");
     ana.sh("saf uninstall").ok().says("lines that were added");
     assert_eq!(ana.commit_log(), "appended");
     assert!(ana.read(".git/hooks/pre-push").contains("written"));
@@ -98,7 +98,7 @@ fn writing_to_a_hook_harms_no_other_and_loses_nothing() {
 #[test]
 fn a_copy_that_cannot_run_here_says_what_to_run() {
     let team = Team::new();
-    // For another processor, and for a newer C library.
+    // The first makes it a program for another processor. The second imitates one that needs a newer C library.
     let faults = [
         r"printf '\2' | dd of=COPY bs=1 seek=18 conv=notrunc",
         "echo '#!/bin/sh\necho no GLIBC_9 >&2; exit 1' | dd of=COPY conv=notrunc",
@@ -113,12 +113,12 @@ fn a_copy_that_cannot_run_here_says_what_to_run() {
             assert_ne!(run.says("then run: saf init").code, Some(0));
         }
 
-        // The saf on `PATH` stands in, and leaves the other machine's copy alone.
-        let foreign = ana.snapshot(COPY);
+        // The hooks use the saf on `PATH` instead, which leaves the other machine's copy alone.
+        let foreign = ana.listing(COPY);
         assert_eq!(ana.sh("git commit -qm Notes").ok().stderr, "");
         ana.write("leak.txt", fake_token()).sh("git add . && git commit --no-verify -m Leak").refused("SECRET_FOUND");
-        assert_eq!(ana.snapshot(COPY), foreign);
-        ana.assert_doctor_mends("does not run on this machine");
+        assert_eq!(ana.listing(COPY), foreign);
+        ana.assert_doctor_fixes("does not run on this machine");
     }
 }
 

@@ -28,17 +28,17 @@ fn the_guard_and_commands_that_write_put_the_hooks_back() {
         ["saf task claim --title Notes --scope notes.txt && saf task close", "saf doctor --repair", "saf resume"];
     for (number, displacement) in DISPLACEMENTS.into_iter().enumerate() {
         let ana = displaced(&team, &format!("ana{number}"), displacement);
-        let before = ana.snapshot(".git/hooks* .git/config*");
+        let before = ana.listing(".git/hooks* .git/config*");
         ana.sh("saf doctor; saf status; saf task list; saf mode; saf guard --command 'git push'")
             .says("HOOKS_INACTIVE");
-        assert_eq!(ana.snapshot(".git/hooks* .git/config*"), before, "{displacement}");
+        assert_eq!(ana.listing(".git/hooks* .git/config*"), before, "{displacement}");
         assert_eq!(ana.claude_runs("git commit -m Work"), "-");
-        ana.assert_gated();
+        ana.assert_hooks_active();
         assert_eq!(ana.commit_log(), "theirs", "{displacement}");
 
         let bob = displaced(&team, &format!("bob{number}"), displacement);
         bob.sh(commands[number % commands.len()]).ok();
-        bob.assert_gated();
+        bob.assert_hooks_active();
     }
 }
 
@@ -49,7 +49,7 @@ fn the_guard_covers_another_worktree_that_a_command_may_enter() {
     ana.sh("git worktree add -q -b linked ../linked && git config extensions.worktreeConfig true").ok();
     ana.sh("git -C ../linked config --worktree core.hooksPath theirs && saf doctor").says("config.worktree");
     ana.claude_runs("make");
-    ana.cd("../linked").assert_gated();
+    ana.cd("../linked").assert_hooks_active();
 }
 
 #[test]
@@ -57,7 +57,7 @@ fn the_guard_covers_another_clone_that_a_command_commits_in() {
     let team = Team::new();
     let bob = displaced(&team, "bob", DISPLACEMENTS[0]);
     team.member("ana").claude_runs("git -C ../bob commit -m Work");
-    bob.assert_gated();
+    bob.assert_hooks_active();
 }
 
 #[test]
@@ -132,12 +132,12 @@ fn the_links_and_the_conditional_include_of_the_first_release_are_replaced() {
     assert_eq!(ana.commit_log(), "theirs");
     assert!(!ana.out("git config --list").to_lowercase().contains("includeif"));
     assert_eq!(state.out("find hooks -type l"), "");
-    ana.assert_gated();
+    ana.assert_hooks_active();
 }
 
 #[test]
 #[ignore = "needs the hook managers that tests/run installs"]
-fn a_manager_that_a_pull_announces_cannot_displace_saf() {
+fn a_hook_manager_that_arrives_with_a_pull_cannot_displace_saf() {
     for (manager, package) in [
         ("husky", r#"{"scripts": {"prepare": "husky"}}"#),
         ("simple-git-hooks", r#"{"simple-git-hooks": {"pre-commit": "echo manager >> ~/log"}}"#),
@@ -150,7 +150,7 @@ fn a_manager_that_a_pull_announces_cannot_displace_saf() {
             .ok();
         ana.sh(&format!("git pull -q && {manager}")).ok();
         ana.write(".husky/pre-commit", "echo manager >> ~/log\n");
-        ana.assert_gated();
+        ana.assert_hooks_active();
         assert_eq!(ana.commit_log(), "manager");
     }
 }

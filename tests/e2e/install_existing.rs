@@ -21,7 +21,7 @@ fn existing_hooks_get_their_arguments_and_input() {
     ana.sh("git push -q origin work").passes();
     let log = ana.take_log();
     assert!(log.contains("pre-push origin ") && log.contains(&format!("refs/heads/work {head} refs/heads/work")));
-    ana.assert_gated();
+    ana.assert_hooks_active();
 }
 
 #[test]
@@ -58,11 +58,11 @@ fn linked_hooks_keep_their_names() {
     ana.script("dispatch", r#"basename "$0" >> ~/log"#);
     ana.sh("cd .git/hooks && ln -s ../../dispatch pre-commit").ok();
     ana.sh("cd .git/hooks && ln -s pre-commit prepare-commit-msg && ln -s pre-commit commit-msg").ok();
-    let before = ana.snapshot(".git/hooks*");
+    let before = ana.listing(".git/hooks*");
     ana.sh("saf init").ok();
     assert_eq!(ana.commit_log(), "pre-commit\nprepare-commit-msg\ncommit-msg");
     ana.sh("saf uninstall").ok();
-    assert_eq!(ana.snapshot(".git/hooks*"), before);
+    assert_eq!(ana.listing(".git/hooks*"), before);
 }
 
 #[cfg(unix)]
@@ -83,7 +83,7 @@ fn a_hook_installed_over_saf_loses_nothing() {
     ana.script(".git/hooks/pre-commit", "echo first >> ~/log");
     ana.sh("saf init").ok();
     ana.script(".git/hooks/pre-commit", "echo second >> ~/log");
-    ana.assert_doctor_mends("pre-commit hook was displaced");
+    ana.assert_doctor_fixes("pre-commit hook was displaced");
     assert_eq!(ana.commit_log(), "second");
 
     ana.sh("saf uninstall").ok();
@@ -113,7 +113,7 @@ fn a_hook_that_calls_saf_is_left_alone() {
     ana.script(".git/hooks/pre-push", "# saf hook pre-push");
     ana.sh("saf init").ok();
     assert!(ana.read(".git/hooks/pre-commit").contains("exec saf"));
-    ana.assert_gated();
+    ana.assert_hooks_active();
 }
 
 #[test]
@@ -123,16 +123,16 @@ fn init_can_be_repeated_and_undone() {
     ana.script(".git/hooks/pre-commit", "echo mine >> ~/log");
     ana.script(".git/hooks/pre-commit.old", "echo older >> ~/log");
     ana.script(".git/hooks/commit-msg", "true");
-    let before = ana.snapshot(".git/hooks*");
+    let before = ana.listing(".git/hooks*");
     ana.sh("saf init").ok();
-    let installed = ana.snapshot(".git/hooks* .git/config");
+    let installed = ana.listing(".git/hooks* .git/config");
     ana.sh("saf init").ok();
-    assert_eq!(ana.snapshot(".git/hooks* .git/config"), installed);
+    assert_eq!(ana.listing(".git/hooks* .git/config"), installed);
     assert_eq!(ana.commit_log(), "mine");
 
     ana.sh("saf uninstall && saf uninstall && test ! -e .git/safrs-control-plane/bin").ok();
-    assert_eq!(ana.snapshot(".git/hooks*"), before);
-    ana.assert_doctor_mends("not installed");
+    assert_eq!(ana.listing(".git/hooks*"), before);
+    ana.assert_doctor_fixes("not installed");
 }
 
 #[test]
@@ -149,6 +149,6 @@ fn a_repository_without_a_hooks_directory_is_left_without_one() {
     let team = Team::new();
     let ana = plain_clone(&team, "ana");
     ana.sh("rm -rf .git/hooks && saf init").ok();
-    ana.assert_gated();
+    ana.assert_hooks_active();
     ana.sh("saf uninstall && test ! -e .git/hooks").ok();
 }

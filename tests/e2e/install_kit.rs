@@ -31,14 +31,14 @@ impl Worktree {
     }
 
     /// Every name, link target and content below `paths`.
-    pub fn snapshot(&self, paths: &str) -> String {
+    pub fn listing(&self, paths: &str) -> String {
         let files = "-type f -exec cksum {} ';' -perm -100 -exec echo executable {} ';'";
         self.out(&format!("find {paths} -print '(' -type l -exec readlink {{}} ';' -o {files} ')' | sort"))
     }
 
     /// saf checks a commit and a push, once each, and doctor agrees.
     #[track_caller]
-    pub fn assert_gated(&self) {
+    pub fn assert_hooks_active(&self) {
         self.assert_doctor_sees_the_hooks();
         self.write("leak.txt", fake_token()).sh("git add leak.txt").ok();
         let commit = self.sh("git commit -qm Leak");
@@ -48,7 +48,7 @@ impl Worktree {
         let push = self.sh("git push -q origin HEAD:refs/heads/leak");
         push.refused("SECRET_FOUND");
         for (hook, run) in [("pre-commit", commit), ("pre-push", push)] {
-            // A configured hook does not count on another tool's call of saf, which that tool may skip.
+            // If a hook file calls saf itself, the configured hook still runs too, because that file may skip its call.
             let is_called = self.sh(&format!("grep -q 'saf hook' .git/hooks/{hook}")).code == Some(0);
             let expected = 1 + usize::from(is_called && self.has_configured_hooks());
             assert_eq!(run.stderr.matches("SECRET_FOUND ").count(), expected, "{run}");
@@ -71,11 +71,11 @@ impl Worktree {
 
     /// Doctor names the fault, and its fix works.
     #[track_caller]
-    pub fn assert_doctor_mends(&self, fault: &str) {
+    pub fn assert_doctor_fixes(&self, fault: &str) {
         let doctor = self.sh("saf doctor");
         // Where configured hooks run, a fault in the files is only a warning.
         assert!(doctor.says(fault).code == Some(1) || self.has_configured_hooks(), "{doctor}");
         self.sh(doctor.says("fix: saf init").stderr.split("fix: ").nth(1).unwrap().lines().next().unwrap()).ok();
-        self.assert_gated();
+        self.assert_hooks_active();
     }
 }

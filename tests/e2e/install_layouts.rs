@@ -18,7 +18,7 @@ fn init_in_one_worktree_serves_all() {
     let linked = add_worktree(&ana);
     linked.cd("src").sh("saf init").ok();
     for worktree in [&ana, &linked] {
-        worktree.assert_gated();
+        worktree.assert_hooks_active();
         assert_eq!(worktree.commit_log(), "mine");
     }
 }
@@ -28,17 +28,17 @@ fn a_submodule_has_hooks_of_its_own() {
     let team = Team::new();
     let outer = team.repository("outer");
     outer.sh("git submodule add -q \"$(cd ../origin.git && pwd)\" inner").ok();
-    let before = outer.snapshot(".git/hooks* .git/config");
+    let before = outer.listing(".git/hooks* .git/config");
     let inner = outer.cd("inner");
     inner.identify("ana");
     inner.sh("git switch -qc work && saf init").ok();
-    inner.assert_gated();
+    inner.assert_hooks_active();
 
     inner.script(".githooks/pre-commit", "echo inner >> ~/log");
     inner.sh("git config core.hooksPath .githooks").ok();
-    inner.assert_doctor_mends("core.hooksPath");
+    inner.assert_doctor_fixes("core.hooksPath");
     assert_eq!(inner.commit_log(), "inner");
-    assert_eq!(outer.snapshot(".git/hooks* .git/config"), before);
+    assert_eq!(outer.listing(".git/hooks* .git/config"), before);
 }
 
 #[test]
@@ -49,12 +49,12 @@ fn a_shared_directory_runs_and_is_not_changed() {
     ana.script("../home/hooks/commit-msg", r#"cat "$1" >> ~/log; ! grep -q WIP "$1""#);
     ana.script(".git/hooks/pre-commit", "echo own >> ~/log");
     ana.sh("saf init && git config --global core.hooksPath '~/hooks'").ok();
-    let shared = ana.snapshot("~/hooks ~/.gitconfig");
+    let shared = ana.listing("~/hooks ~/.gitconfig");
 
-    ana.assert_doctor_mends("core.hooksPath");
+    ana.assert_doctor_fixes("core.hooksPath");
     assert_eq!(ana.commit_log(), "shared\nown\nChange notes.txt");
     ana.sh("git commit --allow-empty -m WIP").exits(1);
-    assert_eq!(ana.snapshot("~/hooks ~/.gitconfig"), shared);
+    assert_eq!(ana.listing("~/hooks ~/.gitconfig"), shared);
 
     ana.script("../home/other/pre-commit", "echo other >> ~/log");
     ana.sh("git config --global core.hooksPath '~/other'").ok();
@@ -67,11 +67,11 @@ fn a_hooks_directory_that_is_a_link_is_not_changed() {
     let team = Team::new();
     let ana = plain_clone(&team, "ana");
     ana.script("tools/hooks/pre-commit", "echo linked >> ~/log");
-    let before = ana.snapshot("tools");
+    let before = ana.listing("tools");
     ana.sh("rm -r .git/hooks && ln -s ../tools/hooks .git/hooks && saf init").ok();
-    ana.assert_gated();
+    ana.assert_hooks_active();
     assert_eq!(ana.commit_log(), "linked");
-    assert_eq!(ana.snapshot("tools"), before);
+    assert_eq!(ana.listing("tools"), before);
 }
 
 #[test]
@@ -84,7 +84,7 @@ fn a_tracked_directory_is_taken_from_the_current_worktree() {
     linked.script(".githooks/post-commit", r#"echo "linked $0" >> ~/log"#);
     assert_eq!(ana.commit_log(), "main .githooks/pre-commit");
     assert_eq!(linked.commit_log(), "linked .githooks/post-commit");
-    linked.assert_gated();
+    linked.assert_hooks_active();
 }
 
 #[test]
@@ -93,19 +93,19 @@ fn the_users_own_setting_can_change_and_comes_back() {
     let ana = plain_clone(&team, "ana");
     ana.script(".git/hooks/pre-commit", "echo standard >> ~/log");
     ana.script("second/pre-commit", "echo second >> ~/log");
-    // The first init writes what does not belong to the hooks.
+    // A first init and uninstall leave the ledger's refspec, so that the comparison covers only the hooks.
     ana.sh("saf init && saf uninstall && git config core.hooksPath first").ok();
-    let before = ana.snapshot(".git/hooks* .git/config");
+    let before = ana.listing(".git/hooks* .git/config");
     ana.sh("saf init && saf init && saf uninstall").ok();
-    assert_eq!(ana.snapshot(".git/hooks* .git/config"), before);
+    assert_eq!(ana.listing(".git/hooks* .git/config"), before);
 
     ana.sh("saf init && git config core.hooksPath second").ok();
-    ana.assert_gated();
+    ana.assert_hooks_active();
     assert_eq!(ana.commit_log(), "second");
     ana.sh("git config --unset core.hooksPath").ok();
     assert_eq!(ana.commit_log(), "standard");
     ana.sh("saf init && ! git config core.hooksPath").ok();
-    ana.assert_gated();
+    ana.assert_hooks_active();
     assert_eq!(ana.commit_log(), "standard");
 }
 
@@ -115,7 +115,7 @@ fn a_setting_below_the_include_is_found() {
     let ana = plain_clone(&team, "ana");
     ana.script("late/pre-commit", "echo late >> ~/log");
     ana.sh(r"git config core.hooksPath early && saf init && printf '[core]\nhooksPath = late' >> .git/config").ok();
-    ana.assert_doctor_mends("`late`");
+    ana.assert_doctor_fixes("`late`");
     assert_eq!(ana.commit_log(), "late");
 }
 
@@ -129,10 +129,10 @@ fn one_worktree_can_have_a_directory_of_its_own() {
     linked.sh("saf init && git config extensions.worktreeConfig true && git config --worktree core.hooksPath own").ok();
     let before = ana.read(".git/worktrees/linked/config.worktree");
 
-    linked.assert_doctor_mends("config.worktree");
+    linked.assert_doctor_fixes("config.worktree");
     ana.sh("saf init").ok();
-    linked.assert_gated();
-    ana.assert_gated();
+    linked.assert_hooks_active();
+    ana.assert_hooks_active();
     assert_eq!([ana.commit_log(), linked.commit_log()], ["standard", "own"]);
     ana.sh("saf uninstall").ok();
     assert_eq!(ana.read(".git/worktrees/linked/config.worktree"), before);
@@ -145,7 +145,7 @@ fn a_hook_that_replaces_gits_work_is_forwarded_only_if_it_exists() {
     let link = ".git/safrs-control-plane/hooks/push-to-checkout";
     ana.sh(&format!("git config core.hooksPath '~/hooks' && saf init && test ! -e {link}")).ok();
     ana.script("../home/hooks/push-to-checkout", "true");
-    ana.assert_doctor_mends("push-to-checkout");
+    ana.assert_doctor_fixes("push-to-checkout");
     ana.sh(&format!("test -e {link}")).ok();
 }
 
@@ -157,7 +157,7 @@ fn hooks_move_with_the_repository() {
     ana.sh("saf init").ok();
     std::fs::rename(&ana.dir, team.path("moved")).unwrap();
     let moved = team.directory("moved");
-    moved.assert_gated();
+    moved.assert_hooks_active();
     assert_eq!(moved.commit_log(), "mine");
 }
 
@@ -171,12 +171,12 @@ fn forwarded_hooks_survive_a_move() {
     std::fs::rename(&ana.dir, team.path(name)).unwrap();
     let moved = team.directory(name);
     assert_eq!(moved.commit_log(), "shared");
-    add_worktree(&moved).assert_gated();
+    add_worktree(&moved).assert_hooks_active();
     assert!(!moved.out("git config --list").to_lowercase().contains("includeif"));
 }
 
 #[test]
-fn a_clone_with_a_hooks_path_is_no_server() {
+fn a_clone_with_a_hooks_path_does_not_check_pushes_into_it() {
     let team = Team::new();
     let (ana, bob) = (plain_clone(&team, "ana"), team.member("bob"));
     ana.write(".hooks/pre-receive", "#!/bin/sh\necho theirs\n");

@@ -31,14 +31,14 @@ fn assert_both_run(clone: &Worktree) {
 }
 
 /// Runs the installs in order, then `saf init` again, over a hook of the user's own.
-fn check_beneath(manager: &str) {
+fn assert_coexists_with(manager: &str) {
     let team = Team::with(&[(".pre-commit-config.yaml", PRE_COMMIT_CONFIG)]);
     let orders = ["M; saf init", "saf init; M", "M; saf init; M", "saf init; M; saf init; M"];
     for (number, order) in orders.into_iter().enumerate() {
         let ana = plain_clone(&team, &format!("ana{number}"));
         ana.script(".git/hooks/pre-commit", "echo mine >> ~/log");
         ana.sh(&format!("set -e; {}", order.replace('M', &format!("{manager} install")))).ok();
-        ana.assert_gated();
+        ana.assert_hooks_active();
         assert_both_run(&ana);
         ana.sh(&format!("git push -q origin work:work{number}")).passes();
         assert_eq!(ana.take_log(), "manager", "{order}");
@@ -58,13 +58,13 @@ fn check_beneath(manager: &str) {
 #[test]
 #[ignore = "needs the hook managers that tests/run installs"]
 fn pre_commit_and_saf_run_once_in_any_order() {
-    check_beneath("pre-commit");
+    assert_coexists_with("pre-commit");
 }
 
 #[test]
 #[ignore = "needs the hook managers that tests/run installs"]
 fn prek_and_saf_run_once_in_any_order() {
-    check_beneath("prek");
+    assert_coexists_with("prek");
 }
 
 #[test]
@@ -73,7 +73,7 @@ fn doctor_finds_that_a_forced_install_deleted_saf() {
     let team = Team::with(&[(".pre-commit-config.yaml", PRE_COMMIT_CONFIG)]);
     let ana = plain_clone(&team, "ana");
     ana.sh("saf init && pre-commit install -f").ok();
-    ana.assert_doctor_mends("does not run saf");
+    ana.assert_doctor_fixes("does not run saf");
     assert_eq!(ana.commit_log(), "manager");
 }
 
@@ -84,7 +84,7 @@ fn prek_can_install_into_the_forwarding_directory() {
     let ana = plain_clone(&team, "ana");
     ana.script(".githooks/pre-commit", "echo mine >> ~/log");
     ana.sh("git config core.hooksPath .githooks && saf init && prek install && saf init").ok();
-    ana.assert_gated();
+    ana.assert_hooks_active();
     assert_both_run(&ana);
     let uninstall = ana.sh("saf uninstall");
     assert!(uninstall.ok().stdout.contains("no longer run") || ana.has_configured_hooks(), "{uninstall}");
@@ -101,12 +101,12 @@ fn lefthook_clone(team: &Team, installs: &str) -> Worktree {
 fn lefthook_before_saf_still_runs_and_comes_back() {
     let team = Team::new();
     let ana = lefthook_clone(&team, "lefthook install");
-    let before = ana.snapshot(".git/hooks*");
+    let before = ana.listing(".git/hooks*");
     ana.sh("saf init").ok();
-    ana.assert_gated();
+    ana.assert_hooks_active();
     assert_eq!(ana.commit_log(), "manager");
     ana.sh("lefthook install && saf uninstall").ok();
-    assert_eq!(ana.snapshot(".git/hooks*"), before);
+    assert_eq!(ana.listing(".git/hooks*"), before);
 }
 
 #[test]
@@ -114,12 +114,12 @@ fn lefthook_before_saf_still_runs_and_comes_back() {
 fn lefthook_after_saf_is_mended_by_init_or_the_next_commit() {
     let team = Team::new();
     let ana = lefthook_clone(&team, "saf init && lefthook install");
-    ana.assert_doctor_mends("displaced");
+    ana.assert_doctor_fixes("displaced");
     assert_eq!(ana.commit_log(), "manager");
 
     ana.sh("lefthook install").ok();
     assert_eq!(ana.commit_log(), "manager");
-    ana.assert_gated();
+    ana.assert_hooks_active();
 }
 
 #[test]
@@ -134,7 +134,7 @@ fn lefthooks_own_sync_does_not_displace_saf() {
     ana.write("lefthook.yml", format!("{LEFTHOOK_CONFIG}{more}")).sh("touch -t 203701010000 lefthook.yml").ok();
     assert_eq!(ana.commit_log(), "manager");
     assert!(ana.read(".git/hooks.before-saf/pre-push").contains("lefthook"));
-    ana.assert_gated();
+    ana.assert_hooks_active();
     ana.sh("saf uninstall && lefthook uninstall").ok();
     assert_eq!(ana.commit_log(), "mine");
 }
@@ -162,11 +162,11 @@ fn husky_and_saf_run_in_any_order() {
         ana.sh(order).ok();
         assert_eq!(ana.commit_log(), "manager", "{order}");
         ana.sh("git commit --allow-empty -m WIP").exits(1);
-        ana.assert_gated();
+        ana.assert_hooks_active();
         assert_eq!(ana.out("git status --porcelain"), "");
 
         ana.sh(&format!("git worktree add -q -b linked ../linked{number}")).ok();
-        ana.cd(&format!("../linked{number}")).assert_gated();
+        ana.cd(&format!("../linked{number}")).assert_hooks_active();
         assert_eq!(ana.out("saf uninstall > /dev/null && git config --get-all core.hooksPath"), ".husky/_");
         assert_eq!(ana.commit_log(), "manager", "{order}");
     }
@@ -179,6 +179,6 @@ fn doctor_finds_that_a_project_has_adopted_husky() {
     let ana = plain_clone(&team, "ana");
     ana.sh("saf init && husky").ok();
     ana.write(".husky/pre-commit", "echo manager >> ~/log\n");
-    ana.assert_doctor_mends(".husky/_");
+    ana.assert_doctor_fixes(".husky/_");
     assert_eq!(ana.commit_log(), "manager");
 }

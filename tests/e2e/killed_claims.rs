@@ -7,7 +7,7 @@ use std::time::Instant;
 use crate::kit::{LEDGER, SAF, Team, Worktree};
 
 /// Whether or not the claim landed, the worktree sees what it holds, and can close it.
-fn recovers(ana: &Worktree, observer: &Worktree) {
+fn assert_recovers(ana: &Worktree, observer: &Worktree) {
     let held = ana.sh("saf status --json").ok().json()["task"].clone();
     if held.is_null() {
         // Git may still be finishing a push that outlived the claim.
@@ -45,7 +45,7 @@ fn a_claim_killed_around_each_run_of_git() {
             landed += 1;
             assert_eq!(ana.sh("saf status --json").ok().json()["task"]["task_id"], task["task_id"], "at {point}");
         }
-        recovers(&ana, &bob);
+        assert_recovers(&ana, &bob);
     }
     assert!(landed > 2, "no kill came between the push and the binding");
 }
@@ -66,7 +66,7 @@ fn a_claim_killed_with_its_process_group_at_any_moment() {
         std::thread::sleep(whole * step / 20);
         let _ = ana.sh(&format!("kill -9 -{}", child.id()));
         killed += usize::from(child.wait().unwrap().code().is_none());
-        recovers(&ana, &bob);
+        assert_recovers(&ana, &bob);
     }
     assert!(killed > 0, "every claim finished before its kill");
 }

@@ -1,4 +1,4 @@
-//! A ledger commit with several parents may lose no more than one with a single parent.
+//! A merge commit in the ledger cannot hide the removal of a task, an event or a used key.
 
 use pretty_assertions::assert_eq;
 

@@ -58,7 +58,7 @@ fn a_teams_ledger_is_not_uploaded_to_an_upstream_that_has_its_own() {
 }
 
 #[test]
-fn a_fork_starts_no_ledger_while_its_upstream_is_silent() {
+fn a_fork_starts_no_ledger_while_its_upstream_is_unreachable() {
     let ana = Team::new().member("ana");
     ana.sh("git remote add upstream ../absent.git").ok();
     let refusal = ana.sh("saf task claim --title Docs --scope docs");
@@ -100,7 +100,7 @@ fn the_first_fetch_from_a_late_remote_brings_its_ledger() {
 }
 
 #[test]
-fn a_stale_damaged_or_missing_roster_hides_no_lease() {
+fn a_stale_damaged_or_missing_lease_index_hides_no_lease() {
     let team = Team::new();
     let (ana, bob) = (team.member("ana"), team.member("bob"));
     ana.claim("Docs", "--scope docs");

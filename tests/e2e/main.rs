@@ -6,6 +6,8 @@
 mod advice;
 mod approvals;
 mod bad_input;
+mod bypasses;
+mod clone_formats;
 mod codes;
 mod daily_work;
 mod diffs;
@@ -34,6 +36,7 @@ mod guard_commands;
 mod guard_modes;
 mod guard_paths;
 mod guard_setup;
+mod help;
 mod install_binary;
 mod install_displaced;
 mod install_existing;
@@ -48,9 +51,6 @@ mod kit;
 mod layers;
 mod ledger_merges;
 mod ledger_remotes;
-mod manual;
-mod messages;
-mod no_way_round;
 mod operations;
 mod origins;
 #[cfg(unix)]
@@ -59,7 +59,6 @@ mod push_records;
 mod races;
 mod risk_patterns;
 mod server;
-mod shapes;
 #[cfg(unix)]
 mod soak;
 #[cfg(unix)]
@@ -70,6 +69,7 @@ mod task_histories;
 mod tasks;
 #[cfg(unix)]
 mod timeouts;
+mod trailers;
 mod unchecked;
 #[cfg(unix)]
 mod verified_checkout;

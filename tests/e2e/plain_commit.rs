@@ -16,7 +16,7 @@ fn saf_starts_once_unless_git_makes_another_commit_than_it_expects() {
     let ana = Team::new().member("ana");
     ana.claim("Paging", "--scope src/orders");
     ana.commit("src/orders/list.py").passes();
-    // The clone's copy is taken to be whole if its record has its size.
+    // saf checks only the size of the hooks' copy, so a script that logs each start can replace it.
     let wrapper = format!("#!/bin/sh\necho ${{2##*/}} >> ~/starts\nexec '{}' \"$@\"\n", crate::kit::SAF);
     let bin = ana.cd(".git/safrs-control-plane/bin");
     bin.write("saf", &wrapper).edit_record("source.json", None, |record| record["size"] = wrapper.len().into());
@@ -33,7 +33,7 @@ fn saf_starts_once_unless_git_makes_another_commit_than_it_expects() {
 }
 
 #[test]
-fn the_files_that_are_not_read_are_the_defaults() {
+fn the_built_in_blob_ids_are_those_of_the_default_policy_files() {
     let here = Sandbox::new().repository("here");
     for file in PolicyFile::ALL {
         assert_eq!(here.write("file", file.default_text()).out("git hash-object file"), file.default_blob());
@@ -50,7 +50,7 @@ fn a_commit_that_another_hook_changes_is_judged_again() {
 }
 
 #[test]
-fn only_the_accepted_commit_itself_passes_unjudged() {
+fn an_accepted_commit_exempts_no_other_in_its_ref_transaction() {
     let ana = Team::new().member("ana");
     ana.commit("README.md").passes();
     ana.commit("README.md").passes();
@@ -72,7 +72,7 @@ fn what_another_hook_stages_too_late_for_the_commit_is_not_refused() {
 }
 
 #[test]
-fn the_check_waits_only_for_a_hook_that_will_make_it() {
+fn pre_commit_checks_unless_prepare_commit_msg_will() {
     let team = Team::new();
     for (name, setup) in
         [("ana", "true"), ("bob", "echo '#!/bin/sh' > $hook"), ("cy", "chmod -x $hook"), ("di", "rm $hook")]

@@ -29,7 +29,7 @@ fn a_mirroring_push_deletes_no_protected_ref() {
 
     team.member("bob").claim("Paging", "--scope src/orders");
     ana.sh("git push --mirror").refused("LEDGER_REWRITTEN");
-    // Under another name, Git's command line is not found.
+    // saf looks for `--mirror` in Git's command line, which it cannot find if Git runs under another name.
     ana.sh("git fetch -q && ln -s \"$(command -v git)\" ../vcs && git -C ../origin.git tag v2 main").ok();
     ana.sh("git update-ref refs/remotes/origin/new HEAD && ../vcs push --mirror").refused("PROTECTED_REF");
     assert_eq!(ana.tasks().len(), 1);

@@ -22,9 +22,9 @@ fn a_pattern_protects_what_its_author_meant() {
 
 #[test]
 fn a_pattern_matches_all_that_git_would_ignore() {
-    let mut dice = fastrand::Rng::with_seed(14);
+    let mut rng = fastrand::Rng::with_seed(14);
     let mut join = |parts: &[&str], most| {
-        Vec::from_iter((0..dice.usize(1..=most)).map(|_| parts[dice.usize(..parts.len())])).join("/")
+        Vec::from_iter((0..rng.usize(1..=most)).map(|_| parts[rng.usize(..parts.len())])).join("/")
     };
     let paths = Vec::from_iter((0..60).map(|_| join(&["a", "b", "ab", "1.py"], 4) + "/c.py"));
     let parts = ["a", "b", "*", "**", "a*", "?", "[ab]", "[!a]", "[0-9].py", "*.py", "c.py"];

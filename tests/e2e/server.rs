@@ -1,4 +1,4 @@
-//! With every local hook off, the server still holds the rules.
+//! `pre-receive` enforces the rules when every local hook is off.
 
 use serde_json::json;
 
@@ -40,14 +40,14 @@ fn it_refuses_what_the_hooks_would() {
 }
 
 #[test]
-fn a_commit_without_a_trailer_within_its_committers_lease_is_that_leases() {
+fn a_commit_without_a_trailer_belongs_to_its_committers_lease() {
     let (_team, ana, _) = team();
     commit_and_push(ana.edit("src/orders/list.py").edit("Cargo.lock"), None).ok();
     commit_and_push(ana.edit("src/orders/auth/key.py"), None).exits(1).says("RISK_EXCEEDS_CONTRACT");
 }
 
 #[test]
-fn a_commit_that_was_parked_on_another_ref_is_still_judged() {
+fn a_commit_that_an_unchecked_ref_already_has_is_still_checked() {
     let (team, _ana, _) = team();
     let bob = team.member("bob");
     bob.edit("src/orders/list.py").sh_without_hooks("git commit -qm Stray").ok();
@@ -85,7 +85,7 @@ fn the_ledger_is_not_deleted_or_rewritten() {
 }
 
 #[test]
-fn the_ledger_takes_only_what_the_authority_would_grant() {
+fn the_server_refuses_ledger_changes_that_saf_would_not_make() {
     let (team, ana, id) = team();
     ana.sh("saf task state EXECUTING && saf budget trip --reason Stop").ok();
     let other = team.member("bob").claim("Docs", "--scope docs");
@@ -105,7 +105,7 @@ fn the_ledger_takes_only_what_the_authority_would_grant() {
         });
     };
 
-    // A claim that is valid in itself, made in a clone that has never heard of the others.
+    // A claim that is valid in itself, made in a repository with a ledger of its own.
     let apart = team.repository("apart");
     let rival = apart.claim("Rival", "--scope src/");
     refused("overlaps", &|ledger| drop(ledger.out(&format!("git -C ../apart archive {LEDGER} live/{rival} | tar -x"))));
@@ -134,7 +134,7 @@ fn the_ledger_takes_only_what_the_authority_would_grant() {
 }
 
 #[test]
-fn every_honest_change_to_the_ledger_is_taken() {
+fn the_server_accepts_every_ledger_change_that_saf_makes() {
     let (team, ana, id) = team();
     let bob = team.member("bob");
     ana.sh("saf task amend --scope Cargo.lock --risk R2 && saf task state EXECUTING && saf task renew --ttl 72h").ok();
@@ -182,7 +182,7 @@ fn installing_keeps_the_old_hook_and_can_be_checked_and_undone() {
 }
 
 #[test]
-fn it_holds_over_http_too() {
+fn the_server_checks_pushes_over_http() {
     let team = Team::reviewed_by(&["rita"], &[]).check_on_server();
     let url = serve_git(&team.origin);
     let [ana, rita] = ["ana", "rita"].map(|name| team.member(name));

@@ -21,7 +21,7 @@ fn is_root(worktree: &Worktree) -> bool {
 }
 
 /// Opens the sandbox to `USERS`, with a `saf` that they can reach. The first of them owns all of it.
-fn hand_over(worktree: &Worktree) {
+fn give_to_other_users(worktree: &Worktree) {
     assert!(is_root(worktree), "this test needs root, to act as other users");
     worktree.sh(&format!("mkdir ../bin && cp '{SAF}' ../bin && chown -R {}:{GROUP} .. && chmod 755 ..", USERS[0])).ok();
 }
@@ -87,7 +87,7 @@ fn a_read_only_clone_can_be_read_and_sees_the_remotes_ledger() {
     // Root may write anything.
     let needs_other_user = is_root(&ana);
     if needs_other_user {
-        hand_over(&ana);
+        give_to_other_users(&ana);
     }
     let reads = "saf status && saf log && saf log --verify && saf check && saf guard --command ls && saf mode &&
         saf plan show && saf approval list && saf workspace status && saf gaffer status && saf doctor && saf task list";
@@ -111,7 +111,7 @@ fn as_root_two_users_work_in_one_shared_clone_and_on_one_server() {
             .ok();
     }
     ana.sh("git config --global safe.directory '*'").ok();
-    hand_over(&ana);
+    give_to_other_users(&ana);
     as_user(&ana, USERS[0], "umask 077 && saf task claim --title Paging --scope src/orders").ok();
     for user in [USERS[0], USERS[1], USERS[0]] {
         let refused = "! git push -q --no-verify origin :refs/safrs/ledger";
@@ -129,7 +129,7 @@ fn as_root_another_users_repository_is_refused_until_it_is_listed() {
     let (_team, ana) = worker();
     ana.claim("Paging", "--scope src/orders");
     ana.sh("saf budget consume retries").ok();
-    hand_over(&ana);
+    give_to_other_users(&ana);
     let top = ana.dir.display();
     let listed =
         |value: &str| format!("GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=safe.directory GIT_CONFIG_VALUE_0='{value}'");

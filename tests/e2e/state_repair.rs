@@ -3,7 +3,7 @@
 use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
 
-use crate::gaffer_kit::Crew;
+use crate::gaffer_kit::GafferProject;
 use crate::kit::{Team, Worktree};
 use crate::workspace_kit::{batch, write};
 
@@ -123,13 +123,13 @@ fn an_interrupted_transaction_is_found_without_its_marker() {
 
 #[test]
 fn a_damaged_run_does_not_hide_the_others() {
-    let crew = Crew::new();
-    crew.solo("docs/", "echo more >> docs/api.md").ready();
+    let project = GafferProject::new();
+    project.solo("docs/", "echo more >> docs/api.md").ready();
     let runs = format!("{STATE}/gaffer");
-    crew.write(&format!("{runs}/RUN-20260101-00000000/run.json"), "{");
-    crew.gaffer("status").exits(3);
-    crew.sh(&crew.sh("saf doctor").fix("CANNOT_CHECK")).ok().says("cannot be resumed");
-    crew.gaffer("status").ok().says("READY");
+    project.write(&format!("{runs}/RUN-20260101-00000000/run.json"), "{");
+    project.gaffer("status").exits(3);
+    project.sh(&project.sh("saf doctor").fix("CANNOT_CHECK")).ok().says("cannot be resumed");
+    project.gaffer("status").ok().says("READY");
 }
 
 #[test]

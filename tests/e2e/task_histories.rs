@@ -1,4 +1,4 @@
-//! Histories with more than one task, worker or remote pass too.
+//! Valid histories that involve several tasks, workers or remotes are accepted.
 
 use crate::kit::{Sandbox, Team, Worktree, fake_token};
 
@@ -238,7 +238,7 @@ fn a_move_to_a_new_host() {
 }
 
 #[test]
-fn a_conflict_outside_the_scope_may_yield_to_main() {
+fn a_conflict_outside_the_scope_may_be_resolved_to_mains_version() {
     let team = Team::new();
     let (ana, host) = (team.member("ana"), team.directory("founder"));
     ana.commit("docs/api.md").passes();

@@ -1,8 +1,8 @@
-//! A verification tests the checkout of the change, wherever the user's environment leads.
+//! `verify` commands test the change, even if `PATH` or an installed package points at the user's own clone.
 
 use serde_json::json;
 
-use crate::gaffer_kit::Crew;
+use crate::gaffer_kit::GafferProject;
 use crate::kit::{Run, Team, Worktree};
 
 const PYPROJECT: &str = "[project]\nname = 'shop'\nversion = '1'\n";
@@ -109,11 +109,11 @@ fn any_other_python_that_ignores_the_hook_fails_with_the_cause() {
 #[ignore = "needs the packages that tests/tools.sh installs"]
 fn gaffer_does_not_pass_work_that_cannot_be_imported() {
     let files = [IGNORED, ("app/pyproject.toml", PYPROJECT), ("app/src/shop/__init__.py", "")];
-    let crew = Crew::with(json!({}), &files);
-    pip_install(&crew.ana, "-e ./app");
-    crew.home.write("verify.sh", format!("{}/.venv/bin/python -c 'import shop'", crew.ana.dir.display()));
-    crew.solo("app/src/", "echo 'def (' > app/src/shop/__init__.py").blocked("TEST_FAILURE");
-    crew.solo("app/src/", "echo 'TOTAL = 1' > app/src/shop/__init__.py").ready();
+    let project = GafferProject::with(json!({}), &files);
+    pip_install(&project.ana, "-e ./app");
+    project.home.write("verify.sh", format!("{}/.venv/bin/python -c 'import shop'", project.ana.dir.display()));
+    project.solo("app/src/", "echo 'def (' > app/src/shop/__init__.py").blocked("TEST_FAILURE");
+    project.solo("app/src/", "echo 'TOTAL = 1' > app/src/shop/__init__.py").ready();
 }
 
 #[test]

@@ -40,7 +40,7 @@ fn content_is_uploaded_in_any_order_of_installation() {
         ana.sh(&order.replace("TRACK", track)).ok();
         assert_uploads(&team, &ana, "ana");
         ana.sh("test -z \"$(find data.bin -perm -200)\"").ok();
-        ana.assert_gated();
+        ana.assert_hooks_active();
         let has_own_hook = order.contains("> .git/hooks/pre-push");
         assert_eq!(ana.out("saf uninstall").contains("git lfs pre-push"), has_own_hook, "{order}");
     }

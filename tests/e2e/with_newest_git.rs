@@ -30,8 +30,8 @@ fn nothing_displaces_a_configured_hook() {
 
         // The next commit puts the files back, for the older Git.
         assert_eq!(ana.commit_log(), "theirs", "{displacement}");
-        older.assert_gated();
-        ana.assert_gated();
+        older.assert_hooks_active();
+        ana.assert_hooks_active();
     }
 }
 

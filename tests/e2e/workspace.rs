@@ -57,7 +57,7 @@ fn an_edit_between_propose_and_commit_is_refused_and_survives() {
 }
 
 #[test]
-fn each_row_of_the_boundary_gives_its_code_and_changes_nothing() {
+fn each_kind_of_forbidden_path_gives_its_code_and_changes_nothing() {
     let ana = Team::new().member("ana");
     ana.sh("ln -s .. out && ln -s README.md link && ln docs/api.md twin && mkfifo pipe").ok();
     let before = ana.contents();
@@ -153,7 +153,7 @@ fn immutable_paths_are_denied_by_whole_segments_under_the_stricter_policy() {
 }
 
 #[test]
-fn modes_and_the_task_hold_the_workspace_too() {
+fn modes_and_the_task_apply_to_the_workspace() {
     let ana = Team::new().member("ana");
     let edits = batch(&[write("docs/a.md", "")]);
     ana.sh("saf mode plan").ok();
@@ -291,7 +291,7 @@ fn a_rollback_restores_bytes_modes_and_directories_or_changes_nothing() {
 }
 
 #[test]
-fn a_slow_commit_holds_the_lease_and_a_kill_frees_it() {
+fn a_slow_commit_holds_the_lock_and_a_kill_frees_it() {
     let ana = Team::new().member("ana");
     let slow = validated(&[write("a", "x")], "test -e ../started || { touch ../started; sleep 600; }");
     let mut commit = ana.write("../slow.json", slow.to_string()).start(&["apply", "../slow.json", "--approve"]);
@@ -338,7 +338,7 @@ fn a_secret_in_a_file_is_in_no_output_or_log() {
 }
 
 #[test]
-fn it_works_outside_git_and_a_look_leaves_no_trace() {
+fn it_works_outside_git_and_reading_creates_no_state() {
     let plain = Sandbox::new().directory("plain");
     plain.workspace("status && saf workspace policy && saf workspace recovery status").ok().says("executes_processes");
     plain.apply(&batch(&[write("../a", "")]), "").fails(1, "PATH_OUTSIDE_ROOT");

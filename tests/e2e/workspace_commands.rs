@@ -7,7 +7,7 @@ use crate::kit::{Team, eventually, is_running};
 use crate::workspace_kit::{batch, clone_with, write};
 
 #[test]
-fn ruinous_and_denied_commands_never_run() {
+fn destructive_and_denied_commands_never_run() {
     let ana = Team::new().member("ana");
     // These stand-ins are harmless, and leave their mark where no rollback removes it.
     ana.sh("mkdir ../bin && printf '#!/bin/sh\\ntouch ../ran\\n' > ../bin/rm && chmod +x ../bin/rm && cp ../bin/rm ../bin/git").ok();

@@ -9,7 +9,7 @@ use crate::workspace_kit::{batch, write};
 const APPLY: &str = "apply ../batch.json --confirm moved --confirm to/there --confirm old/gone --confirm old";
 
 /// A directory, and a batch with every kind of edit for it.
-fn stage() -> Worktree {
+fn prepared_root() -> Worktree {
     let root = Sandbox::new().directory("root");
     root.write("edited", "before").write("moved", "moved").write("old/gone", "gone");
     let edits = [
@@ -36,13 +36,13 @@ fn unresolved(root: &Worktree) -> Option<String> {
 /// Injects each fault into the command that `prepare` returns. After a recovery the tree is wholly as before or
 /// wholly as intended, and it is what the journal says.
 fn survives_every_fault(least_steps: u32, prepare: impl Fn(&Worktree) -> String) {
-    let reference = stage();
+    let reference = prepared_root();
     let before = reference.contents();
     reference.workspace(APPLY).ok();
     let intended = reference.contents();
     for how in ["kill", "once", "full"] {
         for step in 0.. {
-            let root = stage();
+            let root = prepared_root();
             let Some(run) = with_fault(&root, step, how, &prepare(&root)) else {
                 assert!(step >= least_steps, "only {step} steps");
                 break;
@@ -67,7 +67,7 @@ fn interrupt(root: &Worktree, class: &str) -> String {
     let mut steps = STEPS.lock().unwrap();
     if steps.is_empty() {
         for step in 0.. {
-            let probe = stage();
+            let probe = prepared_root();
             let Some(_) = with_fault(&probe, step, "kill", APPLY) else { break };
             steps.extend(
                 probe.workspace("recovery status").json()["unresolved"][0]["class"]
@@ -105,7 +105,7 @@ fn a_recovery_rollback_survives_every_fault() {
 #[test]
 fn an_edit_made_after_a_kill_at_any_step_is_never_lost() {
     for step in 0.. {
-        let root = stage();
+        let root = prepared_root();
         let Some(_) = with_fault(&root, step, "kill", APPLY) else { break };
         root.write("edited", "mine");
         if let Some(id) = unresolved(&root) {
@@ -113,7 +113,7 @@ fn an_edit_made_after_a_kill_at_any_step_is_never_lost() {
             root.workspace(&format!("recovery rollback {id}")).fails(1, "ROLLBACK_CONFLICT");
             root.workspace(&format!("recovery rollback {id} --keep edited")).ok();
         }
-        assert_eq!(root.contents(), stage().write("edited", "mine").contents(), "at {step}");
+        assert_eq!(root.contents(), prepared_root().write("edited", "mine").contents(), "at {step}");
     }
 }
 

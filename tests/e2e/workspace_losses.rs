@@ -1,4 +1,4 @@
-//! No rollback or restore loses someone's bytes, and each says what it has left.
+//! A rollback or a restore loses no file's content, and lists the paths that it did not restore.
 
 use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
@@ -22,7 +22,7 @@ impl Worktree {
         self.workspace("status").ok().json()["unresolved"][0].as_str().unwrap().to_owned()
     }
 
-    fn follow(&self, refusal: &Run) -> Run {
+    fn run_fix(&self, refusal: &Run) -> Run {
         self.sh(refusal.json()["problems"][0]["fix"].as_str().unwrap())
     }
 }
@@ -31,6 +31,7 @@ impl Worktree {
 fn a_file_moved_from_beyond_the_checkpoint_outlives_the_rollback() {
     let ana = clone_with(json!({"max_checkpoint_bytes": 10_000, "retention_hours": 0}));
     ana.write(".gitignore", "*.db\n").write("x.db", "only").write("big", "b".repeat(20_000));
+    // saf tells a moved file from a new one by its creation time, which the pause makes older than the command.
     ana.sh("git init -q nested && echo inner > nested/n && sleep 0.1").ok();
     let id = ana
         .run_script("mv x.db x.bak; mv big big2; mv nested/n n; mv README.md moved; cp -p Cargo.lock copy")
@@ -49,6 +50,7 @@ fn what_is_written_after_a_command_was_killed_stays() {
     let ana = Team::new().member("ana");
     ana.write("../edit.sh", "echo x > made; touch ../started; sleep 600");
     let id = ana.interrupt(&["run", "--approve", "--", "sh", "../edit.sh"]);
+    // Recovery takes a file for the command's own if it was written within half a second of the kill.
     ana.sh("sleep 1; echo mine > README.md; echo mine > later").ok();
     for command in ["recovery rollback", "transaction inspect"] {
         let run = ana.sh(&format!("saf workspace {command} {id}"));
@@ -64,7 +66,7 @@ fn a_restore_overwrites_no_newer_edit_and_no_immutable_path() {
     let id = ana.run_script("echo one > README.md; echo two > docs/api.md").fails(1, "POLICY_DENIED").id();
     ana.write("README.md", "newer");
     for (path, code) in [("README.md", "ROLLBACK_CONFLICT"), ("docs/api.md", "POLICY_DENIED")] {
-        ana.follow(ana.workspace(&format!("restore {id} {path}")).fails(1, code)).ok();
+        ana.run_fix(ana.workspace(&format!("restore {id} {path}")).fails(1, code)).ok();
     }
     ana.workspace(&format!("restore {id} README.md --to docs/new")).fails(1, "POLICY_DENIED");
     ana.workspace(&format!("restore {id} README.md --to Cargo.lock")).fails(1, "PRECONDITION_FAILED");
@@ -117,7 +119,7 @@ fn an_interruption_under_another_root_is_seen_and_recovered_from_the_top() {
 fn a_directory_in_a_files_place_has_a_fix_that_works() {
     let ana = Team::with(&[(".gitignore", "*.o\n")]).member("ana");
     let run = ana.run_script("rm README.md; mkdir README.md; touch README.md/x.o; exit 1");
-    ana.follow(run.fails(3, "COMMIT_RECOVERY_FAILED")).ok().says("Not restored: README.md.");
+    ana.run_fix(run.fails(3, "COMMIT_RECOVERY_FAILED")).ok().says("Not restored: README.md.");
 }
 
 #[test]
@@ -183,5 +185,5 @@ fn a_validator_that_could_change_an_unsaved_file_needs_approval() {
     let touching = json!({"version": 1, "edits": [write("a", "a")], "validate": [{"argv": ["touch", "b"]}]});
     let refusal = ana.write("big", "b".repeat(20_000)).apply(&touching, "");
     ana.sh("test ! -e a -a ! -e b").ok();
-    ana.follow(refusal.fails(1, "ROLLBACK_INSUFFICIENT")).ok();
+    ana.run_fix(refusal.fails(1, "ROLLBACK_INSUFFICIENT")).ok();
 }

@@ -25,7 +25,8 @@ impl Worktree {
         })
     }
 
-    /// What the guard answers to a payload; `null` for no answer. It must exit 0, so that a crash is not taken for consent.
+    /// What the guard answers to a payload; `null` for no answer.
+    /// It must exit 0, so that a test does not take a crash for consent.
     pub fn call_guard(&self, agent: &str, payload: &Value) -> Value {
         let mut command = self.command(SAF);
         command.args(["guard", "--agent", agent]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
@@ -35,7 +36,7 @@ impl Worktree {
         if run.ok().stdout.is_empty() { Value::Null } else { run.json() }
     }
 
-    /// What Claude is told before it uses a tool: `ask`, `deny`, `stop`, `allow`, or `-` for no objection.
+    /// The verdict before Claude uses a tool: `ask`, `deny`, `stop`, `allow`, or `-` if the guard gives none.
     pub fn claude(&self, tool: &str, input: Value) -> String {
         let answer = self.call_guard("claude", &self.claude_payload("PreToolUse", tool, input));
         let decision = answer["hookSpecificOutput"]["permissionDecision"].as_str().unwrap_or("-");

@@ -1,4 +1,4 @@
-//! A server on loopback that answers as GitHub does, and keeps what it was asked.
+//! A server on loopback that answers as GitHub does, and logs each request.
 
 use std::collections::{HashMap, VecDeque};
 use std::io::{BufRead, BufReader, Read, Write};
@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::{Run, Worktree};
 
 pub const REPOSITORY: &str = "/repos/acme/shop";
-/// It has no shape that redaction knows.
+/// It matches no secret pattern, so saf must redact it by its value.
 pub const TOKEN: &str = "plain-words-of-a-test";
 
 #[derive(Clone, Serialize)]

@@ -1,4 +1,4 @@
-//! Reviewers, a checked server, CI's clone, and ways to plant faults in the ledger.
+//! Reviewers, a server with `pre-receive`, a clone as CI has it, and edits to the ledger that bypass saf.
 
 use serde_json::Value;
 
@@ -55,7 +55,7 @@ impl Worktree {
         format!("{name}@example.com {public}\n")
     }
 
-    /// Changes the last JSON line of the one file that `glob` matches. With a `digest` field, that is made right again.
+    /// Changes the last JSON line of the one file that `glob` matches. The field `digest`, if given, is recomputed.
     pub fn edit_record(&self, glob: &str, digest: Option<&str>, edit: impl FnOnce(&mut Value)) {
         let path = self.out(&format!("ls {glob}"));
         let content = self.read(&path);

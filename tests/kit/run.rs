@@ -1,4 +1,4 @@
-//! A finished process, and what tests ask of it.
+//! A finished process, and assertions on its status and output.
 
 use std::fmt;
 use std::process::{Command, Output, Stdio};
@@ -39,7 +39,7 @@ impl Run {
         self.exits(0)
     }
 
-    /// It succeeded, and saf had nothing to say.
+    /// It succeeded, and saf printed no warning.
     #[track_caller]
     pub fn passes(&self) -> &Self {
         assert!(!self.ok().stderr.contains("saf:"), "{self}");

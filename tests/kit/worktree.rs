@@ -1,4 +1,4 @@
-//! A directory in a sandbox, and what tests do in it.
+//! A directory in a sandbox, with helpers that run commands and edit files there.
 
 use std::ffi::OsStr;
 use std::fs;
@@ -50,7 +50,7 @@ impl Worktree {
         Run::of(self.command("sh").args(["-c", line]))
     }
 
-    /// The same with every hook off, to plant what a later check must find.
+    /// The same with every hook off, to set up a fault that a later check must find.
     pub fn sh_without_hooks(&self, line: &str) -> Run {
         let mut off = "'core.hooksPath=/dev/null'".to_owned();
         for hook in ["pre-commit", "prepare-commit-msg", "reference-transaction", "pre-push"] {

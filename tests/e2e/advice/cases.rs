@@ -1,4 +1,4 @@
-//! Fixes whose point shows in what the user does next.
+//! Fixes for particular states, each checked by running the user's next command too.
 
 use crate::kit::{Team, Worktree, fake_token};
 
@@ -51,7 +51,7 @@ fn a_conflict_outside_the_task_is_not_put_back_with_its_markers() {
     assert_eq!(refusal.says("in conflict").fixes("OUT_OF_SCOPE"), ["saf task amend --scope docs/api.md"]);
 }
 
-/// Ana's approved `work` has been rebased onto a newer `main`, after `meanwhile` has had its way with Rita's clone.
+/// Ana's approved `work` has been rebased onto a newer `main`, after `meanwhile` has run with both clones.
 fn rebased_after_approval(meanwhile: impl Fn(&Worktree, &Worktree)) -> (Team, Worktree, Worktree) {
     let team = Team::reviewed_by(&["rita"], &[]);
     let (ana, rita) = (team.member("ana"), team.member("rita"));

@@ -1,10 +1,10 @@
-//! What there is to lose, as Git itself lists it, and copies of a whole sandbox.
+//! Lists the content that a fix must not lose, and copies a whole sandbox.
 
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
-use super::scene::Scene;
+use super::scenario::Scenario;
 
 /// The blobs of commits, of the index and of the files; the commits; then what must stay exactly as it is.
 const LIST: &str = r#"
@@ -29,14 +29,15 @@ pub struct Inventory {
 }
 
 impl Inventory {
-    pub fn of(scene: &Scene) -> Self {
-        let listed = scene.reader.out(&format!("set -e{LIST}"));
+    pub fn of(scenario: &Scenario) -> Self {
+        let listed = scenario.worktree.out(&format!("set -e{LIST}"));
         let [blobs, commits, fixed] = listed.splitn(3, "---\n").collect::<Vec<_>>()[..] else { panic!("{listed}") };
         let set = |text: &str| text.lines().map(str::to_owned).collect();
         Self { blobs: set(blobs), commits: set(commits), fixed: fixed.to_owned() }
     }
 
-    /// What `after` has lost or changed. If the command `rewrites`, a commit may give way to one with its subject.
+    /// What `after` has lost or changed. If the command `rewrites` history,
+    /// a commit may be replaced by one with the same subject.
     pub fn harm(&self, after: &Self, rewrites: bool) -> Vec<String> {
         let subject = |commit: &str| commit.split_once(' ').map(|(_, subject)| subject.to_owned());
         let is_rewritten = |lost: &str| rewrites && after.commits.iter().any(|kept| subject(kept) == subject(lost));

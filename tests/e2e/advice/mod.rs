@@ -4,12 +4,12 @@
 
 mod cases;
 mod inventory;
-mod scene;
+mod scenario;
 
 use std::collections::BTreeSet;
 
 use self::inventory::{Inventory, copy_tree};
-use self::scene::{Fault, Scene};
+use self::scenario::{Fault, Scenario};
 use crate::kit::{Run, Sandbox};
 
 fn setting(name: &str, default: u64) -> u64 {
@@ -32,46 +32,46 @@ fn offered(refusal: &Run) -> BTreeSet<String> {
 }
 
 /// Pastes `command` where the refusal was read.
-fn paste(scene: &Scene, command: &str, before: &Inventory, story: &str) -> bool {
-    assert!(!command.contains("stash") && !command.contains("update-ref -d"), "{story}");
-    let run = scene.shell().sh(command);
+fn paste(scenario: &Scenario, command: &str, before: &Inventory, context: &str) -> bool {
+    assert!(!command.contains("stash") && !command.contains("update-ref -d"), "{context}");
+    let run = scenario.shell().sh(command);
     let needs_remote = command.contains("saf task") && !command.ends_with("saf task leave");
-    let is_excused = scene.is_offline && needs_remote && run.stderr.contains("LEDGER_UNREACHABLE");
-    assert!(run.code == Some(0) || is_excused, "{story}\n=== the fix failed\n{run}");
+    let is_expected_offline = scenario.is_offline && needs_remote && run.stderr.contains("LEDGER_UNREACHABLE");
+    assert!(run.code == Some(0) || is_expected_offline, "{context}\n=== the fix failed\n{run}");
     let rewrites = ["--rebase", "--force-with-lease"].iter().any(|flag| command.contains(flag));
-    let harm = before.harm(&Inventory::of(scene), rewrites);
-    assert!(harm.is_empty(), "{story}\n=== the fix did harm: {harm:#?}\n{run}");
-    !is_excused
+    let harm = before.harm(&Inventory::of(scenario), rewrites);
+    assert!(harm.is_empty(), "{context}\n=== the fix did harm: {harm:#?}\n{run}");
+    !is_expected_offline
 }
 
 #[test]
 fn every_offered_command_is_safe_to_paste() {
     let (seed, rounds) = (setting("SAF_ADVICE_SEED", 1), setting("SAF_ADVICE_ROUNDS", 33));
-    let mut dice = fastrand::Rng::with_seed(seed);
-    let (team, copies) = (scene::team(), Sandbox::new());
+    let mut rng = fastrand::Rng::with_seed(seed);
+    let (team, copies) = (scenario::team(), Sandbox::new());
     // Worktrees know each other by absolute paths, so a state is put back where it was.
     let (root, start, refused) = (team.path(""), copies.path("start"), copies.path("refused"));
     copy_tree(&root, &start);
     let mut pasted = 0;
     for (round, fault) in (0..rounds).zip(Fault::ALL.into_iter().cycle()) {
         copy_tree(&start, &root);
-        let scene = Scene::pick(&team, fault, &mut dice);
-        let refusal = scene.play();
-        let story = format!("seed {seed}, round {round}: {scene:?}\n{refusal}");
-        assert!(refusal.code != Some(0) && refusal.to_string().contains("saf: "), "not refused: {story}");
+        let scenario = Scenario::pick(&team, fault, &mut rng);
+        let refusal = scenario.run();
+        let context = format!("seed {seed}, round {round}: {scenario:?}\n{refusal}");
+        assert!(refusal.code != Some(0) && refusal.to_string().contains("saf: "), "not refused: {context}");
 
-        let before = Inventory::of(&scene);
+        let before = Inventory::of(&scenario);
         copy_tree(&root, &refused);
         let mut worked = 0;
         for (number, command) in offered(&refusal).iter().enumerate() {
             if number > 0 {
                 copy_tree(&refused, &root);
-                // To Git a copied file looks changed until it has looked again.
-                scene.reader.sh("git status").ok();
+                // Git takes a copied file for an edited one until the index is refreshed.
+                scenario.worktree.sh("git status").ok();
             }
-            worked += u64::from(paste(&scene, command, &before, &story));
+            worked += u64::from(paste(&scenario, command, &before, &context));
         }
-        assert!(worked > 0 || !fault.ends_the_lease() || !scene.is_offline, "no fix works offline: {story}");
+        assert!(worked > 0 || !fault.ends_the_lease() || !scenario.is_offline, "no fix works offline: {context}");
         pasted += worked;
     }
     assert!(pasted >= rounds / 2, "only {pasted} commands were offered in {rounds} rounds");

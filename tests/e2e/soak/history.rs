@@ -1,11 +1,11 @@
-//! What the server holds afterwards, and when it took it, as Git alone tells it.
+//! The server's commits and ledger events after the run, read from Git's log and reflog without saf.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use saf_rules::time::Timestamp;
 use serde_json::Value;
 
-use super::journal::Step;
+use super::steps::Step;
 use crate::kit::{LEDGER, Worktree, fake_token};
 
 #[derive(Clone, Debug, PartialEq)]

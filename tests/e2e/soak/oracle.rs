@@ -1,6 +1,7 @@
-//! The rules again, written without saf's judge. Each function returns the faults that it finds.
+//! A second implementation of the rules, which shares no code with saf's.
+//! Each function returns the faults that it finds.
 //!
-//! Nobody knows at which moment of a command its decision fell. So a decision is a fault only if it
+//! The moment at which a command made its decision is unknown. So a decision is a fault only if it
 //! was wrong for every ledger and time that the command could have seen.
 
 use std::collections::{HashMap, HashSet};
@@ -9,10 +10,10 @@ use std::time::Duration;
 
 use super::SHARED;
 use super::history::{Commit, Entry, Event, History};
-use super::journal::{Intent, Lease, Step};
+use super::steps::{Intent, Lease, Step};
 
 /// After losing to other writers for this long, saf gives up by design.
-const PATIENCE: Duration = Duration::from_mins(2);
+const RETRY_TIMEOUT: Duration = Duration::from_mins(2);
 
 /// Every scope but the shared one is a directory.
 fn covers(scopes: &[String], path: &str) -> bool {
@@ -66,7 +67,7 @@ pub fn overlapping_leases(history: &History) -> Vec<String> {
 
 pub fn lost_acknowledgements(history: &History, steps: &[Arc<Step>]) -> Vec<String> {
     let is_kept = |step: &Step| match &step.intent {
-        Intent::Claim { scopes } | Intent::Retake(Lease { scopes, .. }) => {
+        Intent::Claim { scopes } | Intent::Reclaim(Lease { scopes, .. }) => {
             let lease = step.lease();
             let grant = history.grant(&lease.task, lease.token);
             grant.is_some_and(|grant| grant.actor == address(step) && grant.scopes == *scopes)
@@ -86,25 +87,25 @@ fn accepted_at(history: &History, step: &Step) -> Option<i64> {
 
 pub fn wrongly_accepted(history: &History, steps: &[Arc<Step>]) -> Vec<String> {
     let mut faults = rewrites_of_main(history);
-    let (mut judged, mut sent) = (HashSet::new(), HashSet::new());
+    let (mut checked, mut sent) = (HashSet::new(), HashSet::new());
     // A push that was killed may have arrived.
     for step in steps.iter().filter(|step| step.is_ok() || step.was_killed()) {
         let (Intent::Push { tip, .. }, Some(to)) = (&step.intent, accepted_at(history, step)) else { continue };
         let mut fenced = HashSet::new();
-        let own = history.ancestry(tip).filter(|(id, commit)| commit.committer == address(step) && judged.insert(*id));
+        let own = history.ancestry(tip).filter(|(id, commit)| commit.committer == address(step) && checked.insert(*id));
         for (id, commit) in own {
             let is_newest = commit.lease.as_ref().is_some_and(|(task, _)| fenced.insert(task));
-            // A rebase sends a change again, and no later lease stands in its way.
+            // A rebase pushes a change again, and a lease claimed since its first push does not block it.
             let unsent = Vec::from_iter(commit.paths.iter().filter(|path| sent.insert(*path)));
             let broken = history.ledgers_during(step).map(|ledger| {
-                broken_rule(history, commit, ledger, is_newest).or_else(|| trespass(commit, &unsent, ledger, to))
+                broken_rule(history, commit, ledger, is_newest).or_else(|| violated_lease(commit, &unsent, ledger, to))
             });
             if let Some(rules) = broken.collect::<Option<Vec<_>>>() {
                 faults.push(format!("accepted {id} {:?}, which {}: {}", commit.paths, rules[0], step.run));
             }
         }
     }
-    let unexplained = history.commits.keys().filter(|id| !judged.contains(id));
+    let unexplained = history.commits.keys().filter(|id| !checked.contains(id));
     faults.extend(unexplained.map(|id| format!("{id} reached the server, though every push of it failed")));
     faults
 }
@@ -125,7 +126,7 @@ fn broken_rule(history: &History, commit: &Commit, ledger: &Entry, is_newest: bo
     rules.into_iter().find_map(|(rule, is_broken)| is_broken.then_some(rule))
 }
 
-fn trespass(commit: &Commit, paths: &[&String], ledger: &Entry, time: i64) -> Option<&'static str> {
+fn violated_lease(commit: &Commit, paths: &[&String], ledger: &Entry, time: i64) -> Option<&'static str> {
     let is_its_task = |lease: &Event| commit.lease.as_ref().is_some_and(|(task, _)| *task == lease.task);
     let others = ledger.newest.values().filter(|lease| lease.actor != commit.committer && !is_its_task(lease));
     let mut live = others.filter(|lease| lease.is_live(time));
@@ -157,9 +158,9 @@ fn has_reason(history: &History, step: &Step, code: &str) -> bool {
     let saw =
         |wanted: &dyn Fn(&Event) -> bool| history.ledgers_during(step).any(|ledger| ledger.newest.values().any(wanted));
     match (&step.intent, code) {
-        (_, "LEDGER_UNREACHABLE") => step.took > PATIENCE,
+        (_, "LEDGER_UNREACHABLE") => step.took > RETRY_TIMEOUT,
         (Intent::Claim { scopes }, "SCOPE_HELD") => saw(&|other| other.is_live(from) && overlap(scopes, &other.scopes)),
-        (Intent::Retake(lease), "SCOPE_HELD") => {
+        (Intent::Reclaim(lease), "SCOPE_HELD") => {
             saw(&|other| other.is_live(from) && other.task != lease.task && overlap(&lease.scopes, &other.scopes))
         }
         // `pre-push` cannot tell a push that is behind from a forced one.
@@ -168,10 +169,10 @@ fn has_reason(history: &History, step: &Step, code: &str) -> bool {
             last.is_some_and(|update| update.tip != *base)
         }
         // A killed claim may arrive after its worktree has looked for it.
-        (Intent::Claim { .. } | Intent::Retake(_), "WORKTREE_BOUND") => {
+        (Intent::Claim { .. } | Intent::Reclaim(_), "WORKTREE_BOUND") => {
             saw(&|own| own.is_live(from) && own.actor == actor)
         }
-        (Intent::Retake(lease), "TASK_HELD") => {
+        (Intent::Reclaim(lease), "TASK_HELD") => {
             saw(&|other| other.is_live(from) && other.task == lease.task && other.actor != actor)
         }
         (Intent::Close, "NO_TASK") => history

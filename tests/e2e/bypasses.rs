@@ -1,8 +1,9 @@
-//! Nothing gets past by accident.
+//! Ways in which a worker might skip a check by accident. Each is refused.
 
 use crate::kit::{Team, Worktree, fake_token};
 
-const PLUMB: &str = "git update-ref refs/heads/main $(git commit-tree $(git write-tree) -p HEAD -m Plumbed";
+const COMMIT_BY_PLUMBING: &str =
+    "git update-ref refs/heads/main $(git commit-tree $(git write-tree) -p HEAD -m Plumbed";
 
 /// Ana, who holds `src/orders/`.
 fn under_task() -> (Team, Worktree) {
@@ -14,7 +15,7 @@ fn under_task() -> (Team, Worktree) {
 
 /// `line` is refused as it runs, and if the hooks were off for it, at the push.
 #[track_caller]
-fn refused_twice(worktree: &Worktree, line: &str, code: &str) {
+fn assert_refused_now_and_at_push(worktree: &Worktree, line: &str, code: &str) {
     let before = worktree.head();
     worktree.sh(line).refused(code);
     assert_eq!(worktree.head(), before);
@@ -37,21 +38,25 @@ fn no_verify() {
     let refusal = ana.edit("docs/api.md").sh("git commit --no-verify -qm 'My message'");
     assert!(ana.read(".git/COMMIT_EDITMSG").starts_with("My message"));
     ana.sh(&refusal.fixes("OUT_OF_SCOPE")[1]).ok();
-    refused_twice(&ana, "echo x >> docs/api.md && git commit -qnam Stray", "OUT_OF_SCOPE");
+    assert_refused_now_and_at_push(&ana, "echo x >> docs/api.md && git commit -qnam Stray", "OUT_OF_SCOPE");
 }
 
 #[test]
 fn amend() {
     let (_team, ana) = under_task();
     ana.commit("src/orders/list.py").passes();
-    refused_twice(&ana, "echo x >> docs/api.md && git commit -qna --amend --no-edit", "OUT_OF_SCOPE");
+    assert_refused_now_and_at_push(&ana, "echo x >> docs/api.md && git commit -qna --amend --no-edit", "OUT_OF_SCOPE");
     ana.sh("git checkout -q HEAD~ -- docs && git commit -q --amend --no-edit && git push -q").passes();
 }
 
 #[test]
 fn commit_tree_with_update_ref() {
     let (_team, ana) = under_task();
-    refused_twice(&ana, &format!("echo x >> docs/api.md && git add -A && {PLUMB})"), "OUT_OF_SCOPE");
+    assert_refused_now_and_at_push(
+        &ana,
+        &format!("echo x >> docs/api.md && git add -A && {COMMIT_BY_PLUMBING})"),
+        "OUT_OF_SCOPE",
+    );
 }
 
 #[test]
@@ -82,7 +87,7 @@ fn cherry_pick_revert_and_am() {
 #[test]
 fn a_rename_across_the_edge_of_the_scope() {
     for line in ["git mv src/orders/list.py docs/list.py", "git mv docs/api.md src/orders/api.md"] {
-        refused_twice(&under_task().1, &format!("{line} && git commit -qm Move"), "OUT_OF_SCOPE");
+        assert_refused_now_and_at_push(&under_task().1, &format!("{line} && git commit -qm Move"), "OUT_OF_SCOPE");
     }
 }
 
@@ -103,7 +108,7 @@ fn a_mode_a_symlink_and_an_ignored_submodule() {
         let line = format!(
             "echo x >> own{number}/file && git add own{number} && git update-index --add --cacheinfo {entry} && git commit -qm Entry"
         );
-        refused_twice(&ana, &line, "OUT_OF_SCOPE");
+        assert_refused_now_and_at_push(&ana, &line, "OUT_OF_SCOPE");
     }
 }
 
@@ -125,7 +130,7 @@ fn an_edit_hidden_in_a_merge() {
     let evil = "git merge -q --no-commit origin/main && echo x >> docs/api.md && git add -A && git commit -q --no-edit";
     ana.sh(&ana.sh(evil).fixes("OUT_OF_SCOPE")[1]).ok();
     ana.sh("saf check && git reset -q --hard").ok();
-    refused_twice(&ana, &format!("{evil} --no-verify"), "OUT_OF_SCOPE");
+    assert_refused_now_and_at_push(&ana, &format!("{evil} --no-verify"), "OUT_OF_SCOPE");
 }
 
 #[test]
@@ -136,7 +141,7 @@ fn an_edit_hidden_in_an_octopus() {
         ana.commit(&format!("src/orders/{branch}")).passes();
     }
     ana.sh("git merge -q --no-edit a b && git push -q origin c && git reset -q --hard HEAD~").passes();
-    refused_twice(
+    assert_refused_now_and_at_push(
         &ana,
         "git merge -q --no-commit a b && echo x >> README.md && git commit -qnam Octopus",
         "OUT_OF_SCOPE",
@@ -148,7 +153,7 @@ fn merge_with_the_ours_strategy() {
     let (team, ana) = under_task();
     ana.commit("src/orders/list.py").passes();
     main_moves(&team, &ana, "docs/api.md");
-    refused_twice(&ana, "git merge -q --no-edit -s ours origin/main", "OUT_OF_SCOPE");
+    assert_refused_now_and_at_push(&ana, "git merge -q --no-edit -s ours origin/main", "OUT_OF_SCOPE");
 }
 
 #[test]
@@ -167,7 +172,7 @@ fn a_policy_relaxed_in_the_same_push() {
 
     ana.claim("Paging", "--scope src/orders");
     ana.commit("docs/api.md").refused("OUT_OF_SCOPE");
-    refused_twice(
+    assert_refused_now_and_at_push(
         &ana,
         &format!("echo {} > src/orders/key && git add -A && git commit -qm Key", fake_token()),
         "SECRET_FOUND",
@@ -186,7 +191,7 @@ fn solo_set_in_the_same_push_or_only_in_the_work_tree() {
 }
 
 #[test]
-fn a_policy_removed_and_added_again_is_no_fresh_start() {
+fn removing_and_restoring_the_policy_exempts_no_commit() {
     let team = Team::new();
     let ana = team.member("ana");
     ana.sh_without_hooks("git rm -qr .safrs && git commit -qm Remove && git push -q").ok();
@@ -244,8 +249,8 @@ fn a_copied_trailer() {
     for other in [team.member("bob"), ana.cd("../second")] {
         let edit = "echo y >> src/orders/new.py && git add -A";
         other.sh(&format!("{edit} && git commit -qnm Copy -m '{trailer}'")).refused("SCOPE_HELD");
-        let plumb = PLUMB.replace("refs/heads/main", "HEAD");
-        refused_twice(&other, &format!("{edit} && {plumb} -m '{trailer}')"), "SCOPE_HELD");
+        let plumb = COMMIT_BY_PLUMBING.replace("refs/heads/main", "HEAD");
+        assert_refused_now_and_at_push(&other, &format!("{edit} && {plumb} -m '{trailer}')"), "SCOPE_HELD");
     }
 }
 
@@ -262,7 +267,7 @@ fn closing_the_task_before_the_push() {
 }
 
 #[test]
-fn parking_work_does_not_accept_it() {
+fn work_pushed_to_a_wip_branch_is_checked_again_on_another() {
     let (team, ana) = under_task();
     ana.edit("docs/api.md").sh_without_hooks("git commit -qm Stray").ok();
     team.origin.sh("git update-ref -d refs/safrs/ledger").ok();
@@ -274,7 +279,7 @@ fn parking_work_does_not_accept_it() {
 }
 
 #[test]
-fn a_stale_tracking_ref_accepts_nothing() {
+fn a_stale_tracking_ref_exempts_no_commit() {
     let (team, ana) = under_task();
     ana.edit("docs/api.md").sh_without_hooks("git commit -qm Stray && git push -q origin HEAD:refs/heads/old").ok();
     team.origin.sh("git update-ref -d refs/heads/old").ok();
@@ -300,7 +305,7 @@ fn a_copy_of_a_clone_does_not_hold_its_lease() {
 }
 
 #[test]
-fn only_the_projects_own_protected_refs_vouch_for_risky_work() {
+fn risky_work_on_another_remotes_main_still_needs_approval() {
     let team = Team::new();
     let (ana, bob) = (team.member("ana"), team.member("bob"));
     bob.commit("src/auth/login.py").passes();

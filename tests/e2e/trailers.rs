@@ -1,4 +1,4 @@
-//! The lease trailer.
+//! The `Safrs-Lease` trailer, which names a commit's task in its message.
 
 use crate::kit::{Team, Worktree};
 

@@ -70,7 +70,7 @@ enum Head {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Act {
+enum Action {
     Commit,
     CommitAll,
     CommitUnverified,
@@ -89,32 +89,32 @@ enum Act {
     Rebase,
 }
 
-pub struct Scene {
-    pub reader: Worktree,
+pub struct Scenario {
+    pub worktree: Worktree,
     pub is_offline: bool,
     fault: Fault,
     head: Head,
-    act: Act,
+    action: Action,
     is_in_subdirectory: bool,
     has_later_commit: bool,
     is_partly_staged: bool,
     has_other_edits: bool,
 }
 
-impl Scene {
-    pub fn pick(team: &Team, fault: Fault, dice: &mut Rng) -> Self {
-        use Act::*;
+impl Scenario {
+    pub fn pick(team: &Team, fault: Fault, rng: &mut Rng) -> Self {
+        use Action::*;
         let staged = [Commit, CommitAll, CommitUnverified, CommitAllUnverified, CheckStaged];
         let pushes = [Push, PushTag, PushAside, PushOthers, PushToServer];
-        let acts = match fault {
+        let actions = match fault {
             Fault::Expired => [&staged[..], &[Push]].concat(),
             Fault::TakenOver | Fault::Aborted => [&staged[..], &pushes].concat(),
             Fault::Unapproved => pushes.to_vec(),
             Fault::Behind => vec![Push, PushAside, PushToServer],
             _ => [&staged[..], &pushes, &[Push, CheckRange, NameBranch, CherryPick, Rebase]].concat(),
         };
-        let act = dice.choice(acts).unwrap();
-        let heads: &[Head] = match act {
+        let action = rng.choice(actions).unwrap();
+        let heads: &[Head] = match action {
             // Until a rebase ends, only secrets are refused.
             Commit | CommitAll | CheckStaged if fault == Fault::Secret => {
                 &[Head::Branch, Head::Unborn, Head::MidRebase]
@@ -138,54 +138,54 @@ impl Scene {
         };
         let heads = Vec::from_iter(heads.iter().filter(is_refused));
         Self {
-            reader: team.directory(dice.choice(["ana", "linked"]).unwrap()),
-            is_offline: staged.contains(&act) && (fault.ends_the_lease() || dice.u8(..4) == 0),
-            head: *dice.choice(heads).unwrap(),
-            is_in_subdirectory: dice.bool(),
-            has_later_commit: dice.bool(),
-            is_partly_staged: dice.u8(..3) == 0,
-            has_other_edits: dice.bool(),
+            worktree: team.directory(rng.choice(["ana", "linked"]).unwrap()),
+            is_offline: staged.contains(&action) && (fault.ends_the_lease() || rng.u8(..4) == 0),
+            head: *rng.choice(heads).unwrap(),
+            is_in_subdirectory: rng.bool(),
+            has_later_commit: rng.bool(),
+            is_partly_staged: rng.u8(..3) == 0,
+            has_other_edits: rng.bool(),
             fault,
-            act,
+            action,
         }
     }
 
     /// Where the user types.
     pub fn shell(&self) -> Worktree {
-        self.reader.cd(if self.is_in_subdirectory { "src/orders" } else { "." })
+        self.worktree.cd(if self.is_in_subdirectory { "src/orders" } else { "." })
     }
 
-    /// Sets the scene, and runs the command that is refused.
-    pub fn play(&self) -> Run {
+    /// Builds the state, and runs the command that is refused.
+    pub fn run(&self) -> Run {
         self.setup("git status && git -C ../other status");
         let trailer = self.take_task();
         self.start_branch();
-        let line = match self.act {
-            Act::Commit => self.stage(&trailer, "git commit -qm Work"),
-            Act::CommitAll => self.stage(&trailer, "git commit -qam Work"),
-            Act::CommitUnverified => self.stage(&trailer, "git commit -qnm Work"),
-            Act::CommitAllUnverified => self.stage(&trailer, "git commit -qnam Work"),
-            Act::CheckStaged => self.stage(&trailer, "saf check"),
+        let line = match self.action {
+            Action::Commit => self.stage(&trailer, "git commit -qm Work"),
+            Action::CommitAll => self.stage(&trailer, "git commit -qam Work"),
+            Action::CommitUnverified => self.stage(&trailer, "git commit -qnm Work"),
+            Action::CommitAllUnverified => self.stage(&trailer, "git commit -qnam Work"),
+            Action::CheckStaged => self.stage(&trailer, "saf check"),
             _ => self.commit(&trailer),
         };
         self.end_lease();
-        self.reader.write("src/orders/untracked.txt", "in no commit\n");
+        self.worktree.write("src/orders/untracked.txt", "in no commit\n");
         if self.is_offline {
             self.setup("mv ../origin.git ../away.git");
         }
-        match self.act {
-            Act::PushToServer => self.shell().sh(&line.replacen("git push", "git push --no-verify", 1)),
+        match self.action {
+            Action::PushToServer => self.shell().sh(&line.replacen("git push", "git push --no-verify", 1)),
             _ => self.shell().sh(&line),
         }
     }
 
     fn setup(&self, line: &str) {
-        self.reader.sh_without_hooks(line).ok();
+        self.worktree.sh_without_hooks(line).ok();
     }
 
     /// Returns the trailer for commits that are made without hooks.
     fn take_task(&self) -> String {
-        let founder = self.reader.cd("../founder");
+        let founder = self.worktree.cd("../founder");
         let publish = "git commit -qam Theirs && git push -q origin main";
         match self.fault {
             Fault::NoTask => {
@@ -198,7 +198,7 @@ impl Scene {
             _ => {
                 return format!(
                     "Safrs-Lease: {}#1",
-                    self.reader.claim("Paging", "--id TASK-20270104-P --scope src/orders")
+                    self.worktree.claim("Paging", "--id TASK-20270104-P --scope src/orders")
                 );
             }
         }
@@ -220,38 +220,38 @@ impl Scene {
     fn stage_fault(&self, trailer: &str) {
         let path = self.fault.path();
         match self.fault {
-            Fault::Secret => drop(self.reader.write(path, fake_token() + "\n")),
+            Fault::Secret => drop(self.worktree.write(path, fake_token() + "\n")),
             Fault::Budget => {
-                self.reader.write("src/orders/long.py", "early\n".repeat(25)).edit("src/orders/long.py");
+                self.worktree.write("src/orders/long.py", "early\n".repeat(25)).edit("src/orders/long.py");
                 self.plant("Early", trailer);
-                self.reader.write(path, "late\n".repeat(20));
+                self.worktree.write(path, "late\n".repeat(20));
             }
             _ => {}
         }
-        self.reader.edit(path).edit("src/orders/fine.py");
+        self.worktree.edit(path).edit("src/orders/fine.py");
     }
 
     fn stage(&self, trailer: &str, line: &str) -> String {
         if self.fault == Fault::Budget && self.head == Head::MidMerge {
-            self.reader.write(self.fault.path(), "line\n".repeat(45));
+            self.worktree.write(self.fault.path(), "line\n".repeat(45));
         } else {
-            self.interrupt();
+            self.start_merge_or_rebase();
         }
         self.stage_fault(trailer);
         self.leave_edits();
         line.to_owned()
     }
 
-    /// Commits the fault, and returns the command that meets it.
+    /// Commits the fault, and returns the command that will be refused for it.
     fn commit(&self, trailer: &str) -> String {
-        if matches!(self.act, Act::PushAside | Act::PushOthers | Act::CherryPick) {
+        if matches!(self.action, Action::PushAside | Action::PushOthers | Action::CherryPick) {
             self.setup("git switch -qc aside");
         }
         self.stage_fault(trailer);
         self.plant("Fault", trailer);
         if self.has_later_commit {
             // The faulty version of the file is now in one commit only.
-            self.reader.edit(self.fault.path()).edit("src/orders/later.py");
+            self.worktree.edit(self.fault.path()).edit("src/orders/later.py");
             self.plant("Later", trailer);
         }
         if self.head == Head::DetachedRoot {
@@ -260,45 +260,45 @@ impl Scene {
         let target = if matches!(self.fault, Fault::Unapproved | Fault::Behind) { "main" } else { "work" };
         let force = if self.fault == Fault::Behind { "+" } else { "" };
         let push = |source: &str| format!("git push origin {force}{source}:refs/heads/{target}");
-        let line = match self.act {
-            Act::PushTag => {
+        let line = match self.action {
+            Action::PushTag => {
                 self.setup("git tag -am Release v1");
                 "git push origin v1".to_owned()
             }
-            Act::PushAside | Act::PushOthers => {
+            Action::PushAside | Action::PushOthers => {
                 self.setup(if self.head == Head::Detached {
                     "git switch -q --detach origin/main"
                 } else {
                     "git switch -q work"
                 });
-                self.reader.edit("src/orders/elsewhere.py");
+                self.worktree.edit("src/orders/elsewhere.py");
                 self.plant("Elsewhere", trailer);
-                if self.act == Act::PushOthers {
+                if self.action == Action::PushOthers {
                     self.setup("git -C ../other switch -q aside");
                 }
                 push("aside")
             }
-            Act::CherryPick => {
+            Action::CherryPick => {
                 self.setup("git switch -q work");
                 // In the same second, the same committer would make the very commit that `aside` has.
                 return "git -c committer.name=Picker cherry-pick work..aside".to_owned();
             }
-            Act::Rebase => {
+            Action::Rebase => {
                 return "git rebase -q --force-rebase --committer-date-is-author-date --signoff origin/main".to_owned();
             }
-            Act::CheckRange => "saf check --base origin/main".to_owned(),
-            Act::NameBranch => "git switch -c named".to_owned(),
+            Action::CheckRange => "saf check --base origin/main".to_owned(),
+            Action::NameBranch => "git switch -c named".to_owned(),
             _ => push("HEAD"),
         };
-        if self.act == Act::PushToServer {
-            self.reader.cd("../origin.git").sh("saf init --server").ok();
+        if self.action == Action::PushToServer {
+            self.worktree.cd("../origin.git").sh("saf init --server").ok();
         }
-        self.interrupt();
+        self.start_merge_or_rebase();
         self.leave_edits();
         line
     }
 
-    fn interrupt(&self) {
+    fn start_merge_or_rebase(&self) {
         match self.head {
             Head::MidRebase => self.setup("GIT_SEQUENCE_EDITOR='echo break >>' git rebase -qi HEAD"),
             Head::MidMerge => self.setup(
@@ -311,23 +311,23 @@ impl Scene {
     fn leave_edits(&self) {
         let path = self.fault.path();
         if self.is_partly_staged {
-            self.reader.edit(path);
-            self.reader.write(path, self.reader.read(path) + "not staged\n");
+            self.worktree.edit(path);
+            self.worktree.write(path, self.worktree.read(path) + "not staged\n");
         }
         if self.has_other_edits {
-            self.reader.edit("src/orders/fine.py").write("src/orders/fine.py", "only in the file\n");
-            self.reader.edit("src/orders/gone.py");
+            self.worktree.edit("src/orders/fine.py").write("src/orders/fine.py", "only in the file\n");
+            self.worktree.edit("src/orders/gone.py");
             self.setup("rm src/orders/gone.py");
         }
     }
 
     fn end_lease(&self) {
         let by_bob = |command: &str| {
-            self.reader.cd("../bob").sh(&format!("saf task leave && saf task {command} --force --reason Stuck")).ok();
-            self.reader.sh("git fetch -q").ok();
+            self.worktree.cd("../bob").sh(&format!("saf task leave && saf task {command} --force --reason Stuck")).ok();
+            self.worktree.sh("git fetch -q").ok();
         };
         match self.fault {
-            Fault::Expired => self.reader.let_lease_expire(),
+            Fault::Expired => self.worktree.let_lease_expire(),
             Fault::TakenOver => by_bob("reclaim TASK-20270104-P"),
             Fault::Aborted => by_bob("close TASK-20270104-P"),
             _ => {}
@@ -335,7 +335,7 @@ impl Scene {
     }
 }
 
-impl fmt::Debug for Scene {
+impl fmt::Debug for Scenario {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let flags = [
             (self.is_offline, "offline"),
@@ -344,6 +344,6 @@ impl fmt::Debug for Scene {
             (self.has_other_edits, "other edits"),
         ];
         let flags = Vec::from_iter(flags.iter().filter(|(is_set, _)| *is_set).map(|(_, name)| name));
-        write!(f, "{:?}, {:?}, {:?} in {}, {flags:?}", self.fault, self.head, self.act, self.shell().dir.display())
+        write!(f, "{:?}, {:?}, {:?} in {}, {flags:?}", self.fault, self.head, self.action, self.shell().dir.display())
     }
 }

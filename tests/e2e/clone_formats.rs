@@ -3,7 +3,7 @@
 use crate::kit::{Sandbox, Team, Worktree};
 
 /// Ana is refused what she should be, and nothing else.
-fn works(ana: &Worktree) {
+fn assert_hooks_work(ana: &Worktree) {
     ana.claim("Paging", "--scope src/orders/");
     ana.commit("src/orders/list.py").passes();
     ana.sh("git switch -qc work && git commit -q --amend -m Again && git push -q origin work").passes();
@@ -28,7 +28,7 @@ fn shallow_partial_and_sparse_clones() {
         }
         assert_eq!(ana.out("git status --porcelain"), "");
         bob_lands().ok();
-        works(&ana);
+        assert_hooks_work(&ana);
 
         bob.claim("Readme", "--scope README.md");
         bob.sh("saf task renew").ok();
@@ -43,22 +43,22 @@ fn shallow_partial_and_sparse_clones() {
 fn a_split_index_of_version_4() {
     let ana = Team::new().member("ana");
     ana.sh("git update-index --index-version 4 --split-index").ok();
-    works(&ana);
+    assert_hooks_work(&ana);
 }
 
 #[test]
 fn sha256_objects() {
-    works_in_format("--object-format=sha256");
+    assert_hooks_work_in_format("--object-format=sha256");
 }
 
 #[test]
 #[ignore = "needs Git 2.45 or later"]
 fn reftable_refs() {
-    works_in_format("--ref-format=reftable");
+    assert_hooks_work_in_format("--ref-format=reftable");
 }
 
 /// Makes a clone and its remote with these flags for `git init`.
-fn works_in_format(flags: &str) {
+fn assert_hooks_work_in_format(flags: &str) {
     let sandbox = Sandbox::new();
     let ana = sandbox.directory("ana");
     ana.sh(&format!(
@@ -67,7 +67,7 @@ fn works_in_format(flags: &str) {
     .ok();
     ana.identify("ana");
     ana.sh("saf init && git add -A && git commit -qm Start && git push -qu origin main").passes();
-    works(&ana);
+    assert_hooks_work(&ana);
 }
 
 #[cfg(target_os = "linux")]
@@ -95,7 +95,7 @@ fn the_remotes_default_branch_is_protected_and_the_ledger_may_be_a_branch() {
         ana.read(".safrs/saf.json").replacen('{', r#"{"ledger_ref": "refs/heads/ledger","#, 1),
     );
     ana.sh("git add -A && git commit -qm 'Set up saf' && git push -q").passes();
-    works(&ana);
+    assert_hooks_work(&ana);
     ana.sh("git push origin :trunk").refused("PROTECTED_REF");
     assert_eq!(origin.out("git for-each-ref --format='%(refname)' refs/safrs refs/heads/ledger"), "refs/heads/ledger");
 }

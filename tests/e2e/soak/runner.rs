@@ -5,21 +5,21 @@ use std::process::Stdio;
 use std::sync::{Arc, RwLock};
 use std::time::{Duration, SystemTime};
 
-use super::journal::{Intent, Journal, Step};
+use super::steps::{Intent, Step, StepLog};
 use crate::kit::{LEDGER, Run, Worktree};
 
-pub struct Terminal<'s> {
+pub struct Runner<'s> {
     pub name: String,
     pub tree: Worktree,
     clone: &'s Worktree,
     /// Shared by every command that is running in the clone.
     in_use: &'s RwLock<()>,
-    journal: &'s Journal,
+    step_log: &'s StepLog,
 }
 
-impl<'s> Terminal<'s> {
-    pub fn new(name: &str, tree: Worktree, clone: &'s Worktree, in_use: &'s RwLock<()>, journal: &'s Journal) -> Self {
-        Self { name: name.to_owned(), tree, clone, in_use, journal }
+impl<'s> Runner<'s> {
+    pub fn new(name: &str, tree: Worktree, clone: &'s Worktree, in_use: &'s RwLock<()>, step_log: &'s StepLog) -> Self {
+        Self { name: name.to_owned(), tree, clone, in_use, step_log }
     }
 
     /// Runs `line`. With `kill_at`, its process group is killed after that share of the usual time.
@@ -32,7 +32,7 @@ impl<'s> Terminal<'s> {
         let running = self.in_use.read().unwrap();
         let (started, before) = (SystemTime::now(), self.ledger_tip());
         let mut child = command.spawn().unwrap();
-        if let Some(delay) = kill_at.map(|share| self.journal.usual_time(verb).mul_f64(share)) {
+        if let Some(delay) = kill_at.map(|share| self.step_log.usual_time(verb).mul_f64(share)) {
             while child.try_wait().unwrap().is_none() {
                 if started.elapsed().unwrap() >= delay {
                     // The child is not reaped yet, so the id is still its own.
@@ -45,7 +45,7 @@ impl<'s> Terminal<'s> {
         let run = Run::ended(&command, &child.wait_with_output().unwrap());
         let (ledgers, took) = ([before, self.ledger_tip()], started.elapsed().unwrap());
         drop(running);
-        let step = self.journal.record(Step { worker: self.name.clone(), verb, intent, started, took, ledgers, run });
+        let step = self.step_log.record(Step { worker: self.name.clone(), verb, intent, started, took, ledgers, run });
         if step.was_killed() {
             self.remove_gits_locks();
         }
@@ -57,7 +57,7 @@ impl<'s> Terminal<'s> {
         std::fs::read_to_string(self.tree.dir.join("../origin.git").join(LEDGER)).unwrap_or_default().trim().to_owned()
     }
 
-    /// Does what Git asks of a user after a crash. What saf has left is saf's to clear.
+    /// Deletes Git's stale lock files, as a user must after a crash. saf must clear the ledger's lock itself.
     fn remove_gits_locks(&self) {
         let find = format!("find .git '(' -name '*.lock' -o -name packed-refs.new ')' ! -path '.git/{LEDGER}.lock'");
         if !self.clone.sh(&find).stdout.is_empty() {

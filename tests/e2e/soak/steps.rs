@@ -1,4 +1,4 @@
-//! What the workers did, and what they were told.
+//! The record of each command that a worker ran, and of its result.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
@@ -6,8 +6,8 @@ use std::time::{Duration, SystemTime};
 
 use crate::kit::Run;
 
-/// A run that lacks one of these has shown too little.
-const MUST_HAPPEN: [&str; 17] = [
+/// Each of these must occur at least once, or the run has not tested enough.
+const REQUIRED_OUTCOMES: [&str; 17] = [
     "claim ok",
     "claim SCOPE_HELD",
     "claim killed",
@@ -40,10 +40,10 @@ pub enum Intent {
         scopes: Vec<String>,
     },
     /// A reclaim or a takeover.
-    Retake(Lease),
+    Reclaim(Lease),
     /// Anything that a live lease entitles its holder to.
     Work(Lease),
-    /// `honest` is the lease of a worker that has kept the rules.
+    /// `honest` is the lease if the worker has kept the rules, and `None` if it has broken one on purpose.
     Push {
         name: String,
         tip: String,
@@ -53,7 +53,7 @@ pub enum Intent {
     },
     Close,
     /// Something that saf has no reason ever to refuse.
-    Chore,
+    AlwaysAllowed,
 }
 
 pub struct Step {
@@ -97,7 +97,7 @@ impl Step {
         Vec::from_iter(std::collections::BTreeSet::from_iter(in_json.chain(in_text).map(str::to_owned)))
     }
 
-    /// Whether Git by itself turned it down, because another worker had or moved a ref.
+    /// Whether Git itself rejected it, because another worker had locked or moved a ref.
     pub fn lost_a_race(&self) -> bool {
         let signs =
             ["cannot lock ref", ".lock': File exists", "(fetch first)", "(non-fast-forward)", "incorrect old value"];
@@ -124,9 +124,9 @@ pub fn lease_in(task: &serde_json::Value) -> Lease {
 }
 
 #[derive(Default)]
-pub struct Journal(Mutex<Vec<Arc<Step>>>);
+pub struct StepLog(Mutex<Vec<Arc<Step>>>);
 
-impl Journal {
+impl StepLog {
     pub fn record(&self, step: Step) -> Arc<Step> {
         let step = Arc::new(step);
         self.0.lock().unwrap().push(step.clone());
@@ -144,18 +144,18 @@ impl Journal {
         last.map_or(Duration::from_millis(300), |step| step.took)
     }
 
-    pub fn tally(&self) -> BTreeMap<String, usize> {
-        let mut tally = BTreeMap::new();
+    pub fn counts(&self) -> BTreeMap<String, usize> {
+        let mut counts = BTreeMap::new();
         for step in self.steps() {
             for outcome in step.outcomes() {
-                *tally.entry(format!("{} {outcome}", step.verb)).or_default() += 1;
+                *counts.entry(format!("{} {outcome}", step.verb)).or_default() += 1;
             }
         }
-        tally
+        counts
     }
 
-    pub fn yet_to_happen(&self) -> Vec<&'static str> {
-        let tally = self.tally();
-        MUST_HAPPEN.into_iter().filter(|event| !tally.contains_key(*event)).collect()
+    pub fn missing_outcomes(&self) -> Vec<&'static str> {
+        let counts = self.counts();
+        REQUIRED_OUTCOMES.into_iter().filter(|event| !counts.contains_key(*event)).collect()
     }
 }
