@@ -72,6 +72,8 @@ mod timeouts;
 mod trailers;
 mod unchecked;
 #[cfg(unix)]
+mod upgrade;
+#[cfg(unix)]
 mod verified_checkout;
 #[cfg(unix)]
 mod with_git_lfs;
