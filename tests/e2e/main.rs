@@ -70,6 +70,8 @@ mod tasks;
 #[cfg(unix)]
 mod timeouts;
 mod trailers;
+#[cfg(unix)]
+mod transcripts;
 mod unchecked;
 #[cfg(unix)]
 mod upgrade;
