@@ -9,7 +9,7 @@ conda_tools="actionlint=1.7.12 git=2.56.0 git-lfs=3.7.1"
 if [ "$(cat "$tools/installed" 2>/dev/null)" != "$tools $python_tools $node_tools $conda_tools" ]; then
     rm -rf "$tools"
     python3 -m venv "$tools"
-    "$tools/bin/pip" install --quiet $python_tools
+    "$tools/bin/pip" install --quiet --no-compile $python_tools
     npm install --ignore-scripts --silent --no-audit --no-fund --prefix "$tools" $node_tools
     # The tests read one of its descriptions, and the others take 380 MB.
     find "$tools/node_modules/@octokit/openapi/generated" -type f ! -name api.github.com.json -delete
