@@ -1,6 +1,7 @@
 [ -z "$saf_has_more" ] || saf_input=$(printf "%s${saf_input:+\n}" "$saf_input"; command -p cat 2>/dev/null || cat) || exit 3
 saf_run() {
-	if [ -n "$saf_input" ]; then printf "%s\n" "$saf_input" | "$@"; else "$@"; fi
+	# saf may exit without reading its input, and some shells would report that.
+	if [ -n "$saf_input" ]; then printf "%s\n" "$saf_input" 2>/dev/null | "$@"; else "$@"; fi
 }
 saf_hook() {
 	# A container that shares this directory may be unable to run the copy.
