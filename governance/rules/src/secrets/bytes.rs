@@ -3,14 +3,27 @@
 /// Byte offsets into the text being searched.
 pub type Span = std::ops::Range<usize>;
 
+#[cfg(test)]
+thread_local! {
+    /// How many bytes this thread's scanners have stepped over. A test checks that it grows linearly with the input.
+    pub static STEPS: std::cell::Cell<usize> = const { std::cell::Cell::new(0) };
+}
+
+/// Returns `len`. In tests, it also adds `len` to `STEPS`.
+pub fn counted(len: usize) -> usize {
+    #[cfg(test)]
+    STEPS.set(STEPS.get() + len);
+    len
+}
+
 /// Returns the longest start of `text` whose bytes are all `allowed`.
 pub fn leading(text: &[u8], allowed: impl Fn(u8) -> bool) -> &[u8] {
-    &text[..text.iter().take_while(|&&byte| allowed(byte)).count()]
+    &text[..counted(text.iter().take_while(|&&byte| allowed(byte)).count())]
 }
 
 /// Returns the longest end of `text` whose bytes are all `allowed`.
 pub fn trailing(text: &[u8], allowed: impl Fn(u8) -> bool) -> &[u8] {
-    let len = text.iter().rev().take_while(|&&b| allowed(b)).count();
+    let len = counted(text.iter().rev().take_while(|&&byte| allowed(byte)).count());
     &text[text.len() - len..]
 }
 
@@ -64,4 +77,15 @@ pub fn is_line_break(byte: u8) -> bool {
 
 pub fn is_quote(byte: u8) -> bool {
     matches!(byte, b'"' | b'\'' | b'`')
+}
+
+/// Collects what `secret_at` finds at each of `anchors`, passing over those inside a find.
+pub fn collect_spans(anchors: impl Iterator<Item = usize>, secret_at: impl Fn(usize) -> Option<Span>) -> Vec<Span> {
+    let mut spans: Vec<Span> = Vec::new();
+    for anchor in anchors {
+        if spans.last().is_none_or(|last| last.end <= anchor) {
+            spans.extend(secret_at(anchor));
+        }
+    }
+    spans
 }

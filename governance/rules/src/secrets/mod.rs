@@ -18,36 +18,12 @@ mod shapes;
 #[cfg(test)]
 mod tests;
 mod tokens;
+mod version;
 
 pub use credential_files::{SECRET_LIKE_PATTERNS, is_credential_file, is_credential_path};
 pub use redact::{find_secret_like, redact, redact_value, redact_with};
 pub use scan::{Secret, encoding_mark, scan};
-
-/// The set of redaction rules that a manifest names. Each version includes the one before it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
-#[serde(try_from = "u64", into = "u64")]
-pub enum RedactionVersion {
-    V1,
-    V2,
-}
-
-impl TryFrom<u64> for RedactionVersion {
-    type Error = String;
-
-    fn try_from(version: u64) -> Result<Self, String> {
-        match version {
-            1 => Ok(Self::V1),
-            2 => Ok(Self::V2),
-            _ => Err(format!("this saf knows redaction versions 1 and 2, not {version}")),
-        }
-    }
-}
-
-impl From<RedactionVersion> for u64 {
-    fn from(version: RedactionVersion) -> Self {
-        version as Self + 1
-    }
-}
+pub use version::RedactionVersion;
 
 /// Redacts a path or a command only if it holds a real token: `data/key=1/` must stay pasteable.
 pub fn without_tokens(text: String) -> String {

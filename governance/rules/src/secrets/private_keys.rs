@@ -2,7 +2,7 @@
 
 use memchr::memmem;
 
-use super::bytes::{Span, head, leading, tail, trailing};
+use super::bytes::{Span, counted, head, leading, tail, trailing};
 use super::key_body::KeyBody;
 
 const LONGEST_LABEL: usize = 48;
@@ -93,5 +93,6 @@ fn putty_block(text: &[u8], start: usize) -> KeyBlock {
 
 /// Ending each body at the next marker means that no byte is read for two headers.
 fn next_offset(text: &[u8], from: usize, needle: &str) -> usize {
-    memmem::find(&text[from..], needle.as_bytes()).map_or(text.len(), |found| from + found)
+    let rest = &text[from..];
+    from + counted(memmem::find(rest, needle.as_bytes()).unwrap_or(rest.len()))
 }

@@ -6,7 +6,6 @@ use super::bytes::{is_alphanumeric, is_base64url, is_word};
 /// A kind of token: one of `prefixes`, then a run of bytes from `alphabet`.
 pub struct Shape {
     pub kind: &'static str,
-    /// Each has at least three bytes, which the search looks up together.
     pub prefixes: &'static [&'static str],
     pub alphabet: fn(u8) -> bool,
     pub body: Body,

@@ -1,8 +1,7 @@
 //! The value in `NAME=value`.
 
-use super::collect_spans;
 use super::values::Candidate;
-use crate::secrets::bytes::{Span, is_word, trailing};
+use crate::secrets::bytes::{Span, collect_spans, is_word, trailing};
 
 const NAME_PARTS: &[&str] = &["PASSWORD", "TOKEN", "KEY", "SECRET", "CREDENTIAL", "AUTH"];
 

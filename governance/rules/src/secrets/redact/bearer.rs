@@ -2,11 +2,10 @@
 
 use memchr::memmem;
 
-use super::collect_spans;
 use super::values::{opening_quote, skip_blanks};
 use super::wording::looks_generated;
 use crate::secrets::RedactionVersion::V2;
-use crate::secrets::bytes::{Span, is_base64, is_base64url, leading, starts_like, trailing};
+use crate::secrets::bytes::{Span, collect_spans, is_base64, is_base64url, leading, starts_like, trailing};
 use crate::secrets::tokens::is_boundary;
 
 pub fn find_bearer_values(text: &[u8]) -> Vec<Span> {

@@ -8,8 +8,8 @@ use serde_json::{Map, Value};
 use super::fields::holds_secret;
 use super::flags::is_secret_flag;
 use super::markers::ASSIGNMENT;
+use super::text::{is_secret_like, redact};
 use super::wording::is_secret_name;
-use super::{is_secret_like, redact};
 use crate::secrets::RedactionVersion::{self, V2};
 use crate::secrets::bytes::is_base64url;
 

@@ -1,10 +1,9 @@
 //! The value of a field with a secret's name, in JSON, YAML, TOML or an HTTP header.
 
-use super::collect_spans;
 use super::markers::is_redacted;
 use super::values::{Candidate, line_end, opening_quote, skip_blanks};
 use super::wording::{is_password_name, is_reference, is_secret_name, is_sentence_word, looks_generated};
-use crate::secrets::bytes::{Span, is_base64url, is_blank, is_line_break, is_one_of, is_quote};
+use crate::secrets::bytes::{Span, collect_spans, is_base64url, is_blank, is_line_break, is_one_of, is_quote};
 use crate::secrets::bytes::{leading, trailing};
 
 const SCHEMES: &[&str] = &["apikey", "basic", "bearer", "bot", "negotiate", "ntlm", "token"];

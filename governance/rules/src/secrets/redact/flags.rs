@@ -2,10 +2,9 @@
 
 use memchr::memmem;
 
-use super::collect_spans;
 use super::values::{Candidate, skip_blanks};
 use super::wording::{is_reference, is_secret_name, is_sentence_word, looks_generated};
-use crate::secrets::bytes::{Span, is_base64url, is_one_of, leading, trailing};
+use crate::secrets::bytes::{Span, collect_spans, is_base64url, is_one_of, leading, trailing};
 
 /// Words that come before a flag in a sentence, and seldom in a command.
 #[rustfmt::skip]

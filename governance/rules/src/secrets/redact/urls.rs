@@ -2,9 +2,8 @@
 
 use memchr::{memchr, memmem, memrchr};
 
-use super::collect_spans;
 use super::markers::strip_marker;
-use crate::secrets::bytes::{Span, leading};
+use crate::secrets::bytes::{Span, collect_spans, leading};
 
 pub fn find_url_credentials(text: &[u8]) -> Vec<Span> {
     collect_spans(memmem::find_iter(text, "://"), |separator| {

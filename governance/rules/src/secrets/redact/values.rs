@@ -1,7 +1,7 @@
 //! Where the value after a name ends.
 
 use super::markers::is_redacted;
-use crate::secrets::bytes::{Span, is_blank, is_line_break, is_quote, leading};
+use crate::secrets::bytes::{Span, counted, is_blank, is_line_break, is_quote, leading};
 
 /// A value that is neither empty nor redacted already.
 pub struct Candidate {
@@ -54,7 +54,7 @@ fn quoted_len(text: &[u8], quote: &[u8]) -> usize {
             _ => break,
         };
     }
-    text.len() - rest.len()
+    counted(text.len() - rest.len())
 }
 
 pub fn skip_blanks(text: &[u8], from: usize) -> usize {

@@ -3,6 +3,7 @@ use serde_json::{Value, json};
 
 use super::{key_text, token};
 use crate::secrets::RedactionVersion::{V1, V2};
+use crate::secrets::bytes::STEPS;
 use crate::secrets::{find_secret_like, redact, redact_value, redact_with, scan};
 
 /// Pieces of every rule, to be glued together in ways that nobody planned.
@@ -47,14 +48,22 @@ fn redacted_documents_keep_every_entry_and_are_not_secret_like() {
     }
 }
 
-/// A quadratic scanner would take minutes here.
+/// Each input repeats the start of a secret. A scanner that read on to the end from each one would be quadratic.
 #[test]
 fn repetitive_input_takes_linear_time() {
     let units = "eyJ|eyJ-|sk-|sk-ant-a-|KEY=|KEY=\"|token:|token: |--|://a:|Bearer |-----BEGIN|<B>|\
         <B>\nComment: |Private-Lines: ";
     for unit in units.split('|').map(key_text) {
-        let text = unit.repeat(100_000 / unit.len());
-        scan(text.as_bytes());
-        redact(&text);
+        let steps_for = |repeats: usize| {
+            let text = unit.repeat(repeats);
+            STEPS.set(0);
+            assert_eq!(scan(text.as_bytes()), [], "{unit:?}");
+            let expected = if unit.starts_with("KEY=") { "KEY=[REDACTED:ASSIGNMENT]" } else { &text };
+            assert!(redact(&text) == expected, "{unit:?}");
+            STEPS.get()
+        };
+        // Four times the input takes about 4 times the steps if linear, and 16 times if quadratic.
+        let (short, long) = (steps_for(500), steps_for(2000));
+        assert!(short > 0 && long < 5 * short, "{unit:?}: {short} steps, then {long}");
     }
 }
