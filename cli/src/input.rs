@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use saf_canon::MAX_DOCUMENT_BYTES;
-use saf_engine::{CommandError, CommandResult};
+use saf_engine::{CommandError, CommandResult, Error, Result};
 use saf_report::Problem;
 use saf_rules::code::Code;
 use serde_json::Value;
@@ -29,8 +29,7 @@ fn read_up_to(path: &Path, limit: u64) -> CommandResult<Vec<u8>> {
         };
         Ok((source.take(limit + 1).read_to_end(&mut content)? as u64 <= limit).then_some(content))
     };
-    let content = read_within_limit()
-        .map_err(|error| CommandError::cannot_check(format!("cannot read {}: {error}", name(path))))?;
+    let content = read_within_limit().map_err(|error| Error::new(format!("cannot read {}: {error}", name(path))))?;
     content.ok_or_else(|| invalid(path, format!("it is larger than the limit of {} MiB", limit >> 20)))
 }
 
@@ -43,9 +42,11 @@ pub fn read_json_up_to(path: &Path, limit: u64) -> CommandResult<Value> {
 }
 
 /// Returns the stored form of a record, and writes it to `output` if there is one.
-pub fn store(output: Option<&Path>, record: &impl serde::Serialize) -> CommandResult<String> {
-    let stored = saf_rules::document::stored_form(record).map_err(CommandError::cannot_check)?;
-    output.map(|path| saf_store::replace_file(path, stored.as_bytes())).transpose()?;
+pub fn store(output: Option<&Path>, record: &impl serde::Serialize) -> Result<String> {
+    let stored = saf_rules::document::stored_form(record).map_err(Error::new)?;
+    if let Some(path) = output {
+        saf_store::replace_file(path, stored.as_bytes())?;
+    }
     Ok(stored)
 }
 
@@ -55,4 +56,9 @@ pub fn invalid(path: &Path, cause: impl std::fmt::Display) -> CommandError {
 
 fn name(path: &Path) -> String {
     if path == Path::new("-") { "the input".to_owned() } else { format!("`{}`", path.display()) }
+}
+
+/// Parses a `--reason`, which may not be blank.
+pub fn reason(text: &str) -> std::result::Result<String, &'static str> {
+    if text.trim().is_empty() { Err("say why") } else { Ok(text.to_owned()) }
 }

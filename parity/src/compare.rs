@@ -5,8 +5,8 @@ use std::fmt;
 
 use crate::corpus::{Case, Corpus, Expected};
 use crate::diff;
-use crate::encoder::Encoder;
-use crate::report::{Answer, Report};
+use crate::encoder::{Answer, Encoder};
+use crate::report::Report;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Finding {

@@ -8,10 +8,7 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::corpus::Corpus;
-use crate::encoder::{Encoder, Programs};
-
-/// An encoder's output for a case; `None` if it rejected the input.
-pub type Answer = Option<String>;
+use crate::encoder::{Encoder, Programs, Results};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Report {
@@ -20,13 +17,6 @@ pub struct Report {
     pub runner: Option<String>,
     pub corpus_digest: String,
     pub encoders: BTreeMap<Encoder, Results>,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Results {
-    pub runtime: String,
-    /// By the name of the case.
-    pub answers: BTreeMap<String, Answer>,
 }
 
 impl Report {

@@ -7,8 +7,8 @@ use std::process::Command;
 use pretty_assertions::assert_eq;
 use saf_parity::compare::compare;
 use saf_parity::corpus::{Case, Corpus, Expected, Operation};
-use saf_parity::encoder::Encoder;
-use saf_parity::report::{Report, Results};
+use saf_parity::encoder::{Encoder, Results};
+use saf_parity::report::Report;
 
 fn corpus() -> Corpus {
     let case = |(name, input, expected): (&str, &str, _)| Case {

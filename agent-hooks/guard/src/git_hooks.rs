@@ -1,6 +1,6 @@
 //! Keeps Git's hooks in place for an agent's commits and pushes, which only they can judge.
 
-use saf_engine::{CommandResult, Context};
+use saf_engine::{Context, Result};
 use saf_git_hooks::install;
 use saf_repo::Repo;
 use saf_rules::code::Code;
@@ -22,7 +22,7 @@ pub fn restore_before(cx: &Context, commands: &[HookedCommand]) -> Option<Object
     })
 }
 
-fn check(repo: &Repo, restored: &CommandResult<bool>, command: &HookedCommand) -> Option<Objection> {
+fn check(repo: &Repo, restored: &Result<bool>, command: &HookedCommand) -> Option<Objection> {
     if let Err(cause) = restored {
         let mut problem = install::inspect(repo).ok()?.problems.into_iter().next()?;
         problem.message += &format!("; {cause}");

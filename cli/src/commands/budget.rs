@@ -30,7 +30,7 @@ pub enum Command {
 #[derive(clap::Args)]
 pub struct Why {
     /// Why; it goes into the audit log
-    #[arg(long, value_name = "TEXT", value_parser = super::reason)]
+    #[arg(long, value_name = "TEXT", value_parser = crate::input::reason)]
     reason: String,
 }
 

@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use saf_engine::protected::current_policy;
 use saf_engine::{CommandError, CommandResult, Context, doctor};
 use saf_guard::health::{self, AgentHealth};
 use saf_report::Problem;
@@ -34,11 +35,7 @@ pub fn run(ui: &Ui, args: &Args) -> CommandResult<ExitCode> {
     let (agents, agent_problems) = cx.repo().work_dir().map(|_| health::examine(&cx)).transpose()?.unwrap_or_default();
     let mut problems = [doctor::examine(&cx, &worktrees)?, agent_problems].concat();
     // A policy that cannot be had is among the problems already.
-    problems.extend(
-        saf_engine::protected::current_policy(&cx)
-            .iter()
-            .flat_map(|policy| saf_workspace::health::examine_settings(policy)),
-    );
+    problems.extend(current_policy(&cx).iter().flat_map(|policy| saf_workspace::health::examine_settings(policy)));
     let is_complete = doctor::can_read_private_state(&cx);
     if is_complete {
         problems.extend(worktrees.iter().flat_map(|worktree| health::examine_controls(worktree)));

@@ -12,7 +12,7 @@ pub enum Command {
     /// Plan the intent, have agents do it, and leave the verified commits on a new branch
     Run {
         /// What is to be done
-        #[arg(value_parser = super::reason)]
+        #[arg(value_parser = crate::input::reason)]
         intent: String,
         /// Keep the work inside this capsule, and run its commands too
         #[arg(long, value_name = "ID")]

@@ -1,6 +1,6 @@
 //! What several commands do to keep work from going unchecked.
 
-use saf_engine::{CommandResult, Context, unchecked};
+use saf_engine::{CommandResult, Context, Result, unchecked};
 use saf_git_hooks::install::{self, Inspection};
 use saf_guard::configure;
 
@@ -18,7 +18,7 @@ pub fn examine() -> CommandResult<Inspection> {
 }
 
 /// Mends the hooks of a clone or a server that has had `saf init`, and returns what it did.
-pub fn repair(cx: &Context) -> CommandResult<Vec<String>> {
+pub fn repair(cx: &Context) -> Result<Vec<String>> {
     let found = install::inspect(cx.repo())?;
     if !install::is_installed(cx.repo()) || (found.problems.is_empty() && found.warnings.is_empty()) {
         return Ok(Vec::new());

@@ -1,6 +1,6 @@
 use std::process::ExitCode;
 
-use saf_engine::{CommandError, CommandResult, Context, setup};
+use saf_engine::{CommandError, CommandResult, Context, Error, hooks, setup};
 use saf_git_hooks::install;
 use saf_github::workflows;
 use saf_guard::adapters::Agent;
@@ -41,9 +41,7 @@ pub fn run(ui: &Ui, args: &Args) -> CommandResult<ExitCode> {
         (true, None) => return init_server(ui, &cx),
         (true, Some(_)) => return Err(CommandError::usage("run `saf init --server` in the server's bare repository")),
         (false, None) => {
-            return Err(CommandError::cannot_check(
-                "this is a bare repository; `saf init --server` sets it up as a server",
-            ));
+            return Err(Error::new("this is a bare repository; `saf init --server` sets it up as a server").into());
         }
         (false, Some(_)) => {}
     }
@@ -110,7 +108,7 @@ fn init_server(ui: &Ui, cx: &Context) -> CommandResult<ExitCode> {
     if !inactive.is_empty() {
         return Err(CommandError::refused(inactive));
     }
-    let warnings = saf_engine::hooks::examine_server(cx)?;
+    let warnings = hooks::examine_server(cx)?;
     ui.warn("installed, but not ready", &warnings);
     let lines = [format!("Installed the hook: {}", install::SERVER_HOOK)].into_iter().chain(notes.iter().cloned());
     ui.report(json!({"ok": true, "hooks": [install::SERVER_HOOK], "notes": notes, "warnings": warnings}), lines)

@@ -2,13 +2,12 @@
 
 use std::process::ExitCode;
 
-use clap::{Command, CommandFactory};
+use clap::Command;
 use clap_complete::Shell;
 use clap_mangen::Man;
-use saf_engine::{CommandError, CommandResult};
+use saf_engine::{CommandResult, Error};
 use serde_json::json;
 
-use super::Cli;
 use crate::ui::Ui;
 
 const GROUPS: [(&str, &[&str]); 6] = [
@@ -21,8 +20,7 @@ const GROUPS: [(&str, &[&str]); 6] = [
 ];
 
 /// The command line, with its commands listed by group.
-pub fn command_line() -> Command {
-    let command = Cli::command();
+pub fn with_grouped_help(command: Command) -> Command {
     let heading = *command.get_styles().get_header();
     let mut template = "{about-with-newline}\n{usage-heading} {usage}\n".to_owned();
     for (title, names) in GROUPS {
@@ -34,25 +32,25 @@ pub fn command_line() -> Command {
     command.help_template(format!("{template}\n{heading}Options:{heading:#}\n{{options}}{{after-help}}"))
 }
 
-pub fn completions(ui: &Ui, shell: Shell) -> CommandResult<ExitCode> {
+pub fn completions(ui: &Ui, mut command: Command, shell: Shell) -> CommandResult<ExitCode> {
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), "saf", &mut script);
+    clap_complete::generate(shell, &mut command, "saf", &mut script);
     print(ui, &script)
 }
 
-pub fn man(ui: &Ui) -> CommandResult<ExitCode> {
-    let (mut command, mut page) = (Cli::command().disable_help_subcommand(true), Vec::new());
+pub fn man(ui: &Ui, command: Command) -> CommandResult<ExitCode> {
+    let (mut command, mut page) = (command.disable_help_subcommand(true), Vec::new());
     command.build();
     let top = Man::new(command.clone());
     let sections =
         [Man::render_title, Man::render_name_section, Man::render_synopsis_section, Man::render_options_section];
-    sections.iter().try_for_each(|render| render(&top, &mut page)).map_err(CommandError::cannot_check)?;
+    sections.iter().try_for_each(|render| render(&top, &mut page)).map_err(Error::new)?;
     for (title, names) in GROUPS {
         page.extend(format!(".SH \"{}\"\n", title.to_uppercase()).bytes());
         let mut members = names.iter().filter_map(|name| command.find_subcommand(name));
-        members.try_for_each(|member| describe(member, &mut page)).map_err(CommandError::cannot_check)?;
+        members.try_for_each(|member| describe(member, &mut page)).map_err(Error::new)?;
     }
-    top.render_extra_section(&mut page).map_err(CommandError::cannot_check)?;
+    top.render_extra_section(&mut page).map_err(Error::new)?;
     print(ui, &page)
 }
 
@@ -80,7 +78,7 @@ mod tests {
     #[test]
     fn each_command_is_in_one_group() {
         let mut grouped = super::GROUPS.map(|(_, names)| names).concat();
-        let command = super::command_line();
+        let command = crate::commands::command_line();
         let mut all = Vec::from_iter(command.get_subcommands().map(clap::Command::get_name));
         grouped.sort_unstable();
         all.sort_unstable();

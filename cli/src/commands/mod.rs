@@ -37,11 +37,11 @@ mod workspace;
 
 use std::process::ExitCode;
 
+use clap::CommandFactory;
 use saf_engine::CommandResult;
 
 pub use self::guard::answer as answer_agent;
 pub use self::hook_health::restore_hooks;
-pub use self::manual::command_line;
 use crate::ui::Ui;
 
 /// Leases, scopes and risk checks for many workers in one Git repository
@@ -122,6 +122,11 @@ pub enum Command {
     Man,
 }
 
+/// The definition of the whole command line, for parsing and for `--help`.
+pub fn command_line() -> clap::Command {
+    manual::with_grouped_help(Cli::command())
+}
+
 impl Command {
     pub fn run(&self, ui: &Ui) -> CommandResult<ExitCode> {
         match self {
@@ -155,8 +160,8 @@ impl Command {
             Self::Schema(args) => schema::run(ui, args),
             Self::Contract(command) => contract::run(ui, command),
             Self::Lease(command) => lease::run(ui, command),
-            Self::Completions { shell } => manual::completions(ui, *shell),
-            Self::Man => manual::man(ui),
+            Self::Completions { shell } => manual::completions(ui, Cli::command(), *shell),
+            Self::Man => manual::man(ui, Cli::command()),
         }
     }
 
@@ -191,9 +196,4 @@ impl Command {
     pub fn hook_action(&self) -> Option<&'static str> {
         if let Self::Hook(args) = self { Some(args.name.action()) } else { None }
     }
-}
-
-/// Reads a `--reason`, which may not be blank.
-fn reason(text: &str) -> std::result::Result<String, &'static str> {
-    if text.trim().is_empty() { Err("say why") } else { Ok(text.to_owned()) }
 }

@@ -11,7 +11,7 @@ use crate::ui::Ui;
 #[derive(clap::Args)]
 pub struct Args {
     /// Why; it goes into the audit log
-    #[arg(long, value_name = "TEXT", value_parser = super::reason)]
+    #[arg(long, value_name = "TEXT", value_parser = crate::input::reason)]
     reason: String,
 }
 

@@ -1,6 +1,6 @@
 use std::process::ExitCode;
 
-use saf_engine::{CommandError, CommandResult, Context, setup};
+use saf_engine::{CommandError, CommandResult, Context, Error, setup};
 use saf_git_hooks::install;
 use saf_guard::adapters::Agent;
 use saf_guard::configure::{self, Removal};
@@ -31,7 +31,7 @@ pub fn run(ui: &Ui) -> CommandResult<ExitCode> {
     if !faults.is_empty() {
         return Err(CommandError {
             note: Some("Everything else has been uninstalled.".to_owned()),
-            ..CommandError::unable(faults)
+            ..Error::with_problems(faults).into()
         });
     }
     let done = "The hooks are as they were. The policy, the ledger and the audit log stay.".to_owned();

@@ -9,7 +9,7 @@ use std::process::ExitCode;
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
-use saf_engine::{CommandError, CommandResult, Kind};
+use saf_engine::{CommandError, CommandResult, Error, Kind, Result};
 use saf_report::Problem;
 use saf_rules::code::Code;
 use saf_rules::{quote, secrets};
@@ -51,15 +51,9 @@ impl Ui {
         self.print(&format!("{}\n", json!(value)))
     }
 
-    /// Prints text that is exact or already escaped. A reader that has gone away is no error.
+    /// Prints text that is exact or already escaped.
     pub fn print(&self, text: &str) -> CommandResult<()> {
-        let mut stdout = std::io::stdout();
-        match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
-            Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
-                Err(CommandError::cannot_check(format!("cannot print: {error}")))
-            }
-            _ => Ok(()),
-        }
+        Ok(to_stdout(text)?)
     }
 
     pub fn note(&self, text: &str) {
@@ -122,12 +116,10 @@ impl Ui {
             return None;
         }
         to_stderr(question);
-        std::io::stdin()
-            .lines()
-            .next()
-            .and_then(std::result::Result::ok)
-            .or(Some(String::new()))
-            .map(|line| line.trim().to_lowercase())
+        let mut answer = String::new();
+        // Input that has ended or cannot be read counts as an empty answer.
+        let _ = std::io::stdin().read_line(&mut answer);
+        Some(answer.trim().to_lowercase())
     }
 
     /// On a terminal, says now and then that `work` goes on, until the result is dropped.
@@ -145,6 +137,17 @@ impl Ui {
             });
             sender
         })
+    }
+}
+
+/// A closed pipe is no error, so that `saf log | head` succeeds.
+pub fn to_stdout(text: &str) -> Result<()> {
+    let mut stdout = std::io::stdout();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
+            Err(Error::new(format!("cannot print: {error}")))
+        }
+        _ => Ok(()),
     }
 }
 

@@ -3,12 +3,12 @@
 use std::fs::OpenOptions;
 use std::io::Write;
 
-use saf_engine::{CommandError, CommandResult};
+use saf_engine::{Error, Result};
 
 /// Appends a block of Markdown, if this is such a step.
-pub fn append_to_step_summary(block: &str) -> CommandResult<()> {
+pub fn append_to_step_summary(block: &str) -> Result<()> {
     let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty()) else { return Ok(()) };
     let file = OpenOptions::new().create(true).append(true).open(&path);
     let written = file.and_then(|mut file| writeln!(file, "{}\n", block.trim_end()));
-    written.map_err(|error| CommandError::cannot_check(format!("cannot write `{}`: {error}", path.display())))
+    written.map_err(|error| Error::new(format!("cannot write `{}`: {error}", path.display())))
 }

@@ -9,6 +9,7 @@ use std::process::Command;
 use saf_repo::{Git, Repo};
 
 use super::process;
+use crate::install::hooks_path::active_directory;
 use crate::install::layout::HooksDir;
 use crate::install::{files, managers};
 
@@ -72,7 +73,7 @@ pub fn hand_back(repo: &Repo) -> Option<String> {
     // It replaces nobody else's hook.
     let _ = Git::as_configured(["lfs", "update"]).inside(top).run();
     let note = "saf has been uploading Git LFS's content, and nothing does now. Add `git lfs pre-push \"$@\"` to your pre-push hook";
-    (!uploads(&super::active_directory()?.join("pre-push"))).then(|| note.to_owned())
+    (!uploads(&active_directory()?.join("pre-push"))).then(|| note.to_owned())
 }
 
 fn uploads(hook: &Path) -> bool {

@@ -7,9 +7,9 @@ use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use bstr::ByteSlice;
-use saf_repo::{Git, Repo};
+use saf_repo::Repo;
 
+use crate::install::hooks_path::active_directory;
 use crate::install::layout::HooksDir;
 use crate::install::{self, files, forward_target, kept, names, slot};
 
@@ -113,12 +113,6 @@ impl<'a> Invocation<'a> {
         let is_renamed = name != names::program(Path::new(self.hook)).file_name();
         is_renamed && slot::held(dir, self.hook).is_some_and(|slot| slot.file_name() != name)
     }
-}
-
-/// Where the Git that started this hook looks for hook files. Only it knows every setting that it has read.
-pub(crate) fn active_directory() -> Option<PathBuf> {
-    let printed = Git::as_configured(["rev-parse", "--git-path", "hooks"]).run().ok()?;
-    std::path::absolute(printed.strip_suffix(b"\n")?.to_path().ok()?).ok()
 }
 
 #[cfg(all(test, unix))]

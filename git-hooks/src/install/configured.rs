@@ -2,7 +2,7 @@
 //! and an older Git ignores them.
 
 use bstr::ByteSlice;
-use saf_engine::CommandResult;
+use saf_engine::Result;
 use saf_repo::{Git, Repo};
 use saf_store::STATE_DIRECTORY;
 
@@ -46,7 +46,7 @@ pub fn runs(repo: &Repo, hook: &str) -> bool {
     listed.is_ok_and(|names| names.lines().any(|name| name == format!("saf-{hook}").as_bytes()))
 }
 
-pub fn install(repo: &Repo, layout: &Layout, hooks: &[&str]) -> CommandResult<()> {
+pub fn install(repo: &Repo, layout: &Layout, hooks: &[&str]) -> Result<()> {
     if is_current(repo, layout, hooks) {
         return Ok(());
     }
@@ -57,7 +57,7 @@ pub fn install(repo: &Repo, layout: &Layout, hooks: &[&str]) -> CommandResult<()
     Ok(())
 }
 
-pub fn uninstall(repo: &Repo, layout: &Layout, hooks: &[&str]) -> CommandResult<()> {
+pub fn uninstall(repo: &Repo, layout: &Layout, hooks: &[&str]) -> Result<()> {
     for hook in hooks.iter().filter(|hook| is_named(repo, hook)) {
         git_config(&layout.config()).args(["--remove-section", &format!("hook.saf-{hook}")]).run()?;
     }

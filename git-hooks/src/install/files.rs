@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 
-use saf_engine::{CommandError, CommandResult};
+use saf_engine::{Error, Result};
 use saf_store::if_present;
 use serde::{Deserialize, Serialize};
 
@@ -13,12 +13,12 @@ use super::names;
 
 /// Names the file and what was being done to it.
 pub trait OrCannot<T> {
-    fn or_cannot(self, action: &'static str, path: &Path) -> CommandResult<T>;
+    fn or_cannot(self, action: &'static str, path: &Path) -> Result<T>;
 }
 
 impl<T> OrCannot<T> for io::Result<T> {
-    fn or_cannot(self, action: &'static str, path: &Path) -> CommandResult<T> {
-        self.map_err(|cause| CommandError::cannot_check(format!("cannot {action} `{}`: {cause}", path.display())))
+    fn or_cannot(self, action: &'static str, path: &Path) -> Result<T> {
+        self.map_err(|cause| Error::new(format!("cannot {action} `{}`: {cause}", path.display())))
     }
 }
 
@@ -66,7 +66,7 @@ pub fn same_content(one: &Path, other: &Path) -> bool {
 }
 
 /// The paths in a directory, sorted; none if it is absent.
-pub fn list(dir: &Path) -> CommandResult<Vec<PathBuf>> {
+pub fn list(dir: &Path) -> Result<Vec<PathBuf>> {
     let Some(entries) = if_present(fs::read_dir(dir)).or_cannot("list", dir)? else { return Ok(Vec::new()) };
     let mut paths = entries.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>().or_cannot("list", dir)?;
     paths.sort();
@@ -80,7 +80,7 @@ pub fn unused_name(path: &Path) -> PathBuf {
 }
 
 /// Replaces an executable file in one step, so that a hook that is running from it goes on.
-pub fn write_program(path: &Path, content: &[u8]) -> CommandResult<()> {
+pub fn write_program(path: &Path, content: &[u8]) -> Result<()> {
     retire(path);
     Ok(saf_store::replace_executable_file(path, content)?)
 }
@@ -93,12 +93,12 @@ pub fn retire(path: &Path) {
     }
 }
 
-pub fn rename(from: &Path, to: &Path) -> CommandResult<()> {
+pub fn rename(from: &Path, to: &Path) -> Result<()> {
     fs::rename(from, to).or_cannot("move", from)
 }
 
 /// Removes a file or a link, if it is there.
-pub fn remove(path: &Path) -> CommandResult<()> {
+pub fn remove(path: &Path) -> Result<()> {
     // To Windows, a link to a directory is a directory.
     let is_directory_link = cfg!(windows) && path.is_symlink() && fs::remove_dir(path).is_ok();
     if is_directory_link { Ok(()) } else { if_present(fs::remove_file(path)).map(drop).or_cannot("remove", path) }
@@ -108,8 +108,8 @@ pub fn remove_dir_if_empty(path: &Path) {
     let _ = fs::remove_dir(path);
 }
 
-pub fn write_json(path: &Path, value: &impl Serialize) -> CommandResult<()> {
-    Ok(saf_store::replace_file(path, &serde_json::to_vec(value).map_err(CommandError::cannot_check)?)?)
+pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
+    Ok(saf_store::replace_file(path, &serde_json::to_vec(value).map_err(Error::new)?)?)
 }
 
 /// `None` if the file is absent or damaged.

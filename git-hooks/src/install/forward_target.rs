@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use saf_engine::CommandResult;
+use saf_engine::Result;
 use saf_store::STATE_DIRECTORY;
 use serde::{Deserialize, Serialize};
 
 use super::files::{self, Stamp};
 use super::hooks_path::HooksPath;
 use super::layout::Layout;
-use super::names::WORKTREE_CONFIG;
+use super::names::{self, REPLACING_HOOKS, WORKTREE_CONFIG};
 
 /// One worktree's answer, which holds until a file that it came from changes.
 #[derive(Serialize, Deserialize)]
@@ -19,7 +19,7 @@ struct Cache {
 }
 
 /// The directory for the hook that is running.
-pub fn current(layout: &Layout) -> CommandResult<PathBuf> {
+pub fn current(layout: &Layout) -> Result<PathBuf> {
     // Git sets the variable for hooks everywhere but in the main worktree.
     let git_dir = std::env::var_os("GIT_DIR").and_then(|dir| std::path::absolute(dir).ok());
     let git_dir = git_dir.as_deref().unwrap_or(layout.common_dir());
@@ -49,10 +49,15 @@ pub fn of(layout: &Layout, configured: &HooksPath) -> PathBuf {
     configured.users().map_or_else(|| layout.standard_hooks().path().to_owned(), |setting| setting.directory.clone())
 }
 
-pub fn forget(git_dir: &Path) -> CommandResult<()> {
+pub fn forget(git_dir: &Path) -> Result<()> {
     files::remove(&cache_file(git_dir))
 }
 
 fn cache_file(git_dir: &Path) -> PathBuf {
     git_dir.join(STATE_DIRECTORY).join("hooks-path.json")
+}
+
+/// The hooks that must be present for all of `target`'s to run, now or once they are added.
+pub fn hooks_to_forward(target: &Path) -> impl Iterator<Item = &'static str> {
+    names::all_hooks().filter(|hook| !REPLACING_HOOKS.contains(hook) || files::runnable(&target.join(hook)).is_some())
 }

@@ -7,7 +7,7 @@ use std::fs;
 use std::path::Path;
 
 use bstr::ByteSlice;
-use saf_engine::CommandResult;
+use saf_engine::Result;
 use saf_store::STATE_DIRECTORY;
 
 use super::files::{self, OrCannot, Stamp};
@@ -67,14 +67,14 @@ pub fn appended(file: &Path) -> Vec<u8> {
 }
 
 /// Replaces `file` in one step, and keeps what was appended to it.
-pub fn create(dir: &HooksDir, file: &Path) -> CommandResult<()> {
+pub fn create(dir: &HooksDir, file: &Path) -> Result<()> {
     if cfg!(windows) {
         return link(dir.layout(), file);
     }
     files::write_program(file, &[script(dir, file).as_bytes(), &appended(file)].concat())
 }
 
-fn link(layout: &Layout, file: &Path) -> CommandResult<()> {
+fn link(layout: &Layout, file: &Path) -> Result<()> {
     let next = layout.bin().join("link.next");
     files::remove(&next)?;
     fs::hard_link(layout.copy(), &next)

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
-use saf_engine::CommandResult;
+use saf_engine::Result;
 use saf_repo::Git;
 use saf_store::STATE_DIRECTORY;
 
@@ -41,7 +41,7 @@ impl Setting {
 pub struct HooksPath(Vec<Setting>);
 
 impl HooksPath {
-    pub fn read(git_dir: &Path) -> CommandResult<Self> {
+    pub fn read(git_dir: &Path) -> Result<Self> {
         let mut location = OsString::from("--git-dir=");
         location.push(git_dir);
         let query = ["-z", "--show-scope", "--show-origin", "--type=path", "--get-all", "core.hooksPath"];
@@ -76,4 +76,10 @@ impl HooksPath {
     pub fn ends_with_ours(&self, scope: Scope) -> bool {
         self.0.iter().rfind(|setting| setting.scope == scope).is_some_and(Setting::is_ours)
     }
+}
+
+/// Where the Git that started this hook looks for hook files. Only it knows every setting that it has read.
+pub fn active_directory() -> Option<PathBuf> {
+    let printed = Git::as_configured(["rev-parse", "--git-path", "hooks"]).run().ok()?;
+    std::path::absolute(printed.strip_suffix(b"\n")?.to_path().ok()?).ok()
 }

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
-use saf_engine::CommandResult;
+use saf_engine::Result;
 use saf_store::STATE_DIRECTORY;
 
 use super::configured::git_config;
@@ -33,11 +33,11 @@ fn settings(layout: &Layout) -> [(PathBuf, Vec<u8>); 2] {
     [(here, absolute), (layout.state(INCLUDED), text)]
 }
 
-pub fn write_settings(layout: &Layout) -> CommandResult<()> {
+pub fn write_settings(layout: &Layout) -> Result<()> {
     Ok(settings(layout).iter().try_for_each(|(file, text)| saf_store::replace_file(file, text))?)
 }
 
-pub fn remove_settings(layout: &Layout) -> CommandResult<()> {
+pub fn remove_settings(layout: &Layout) -> Result<()> {
     settings(layout).iter().try_for_each(|(file, _)| files::remove(file))
 }
 
@@ -52,16 +52,16 @@ pub fn is_needed_in(config: &Path) -> bool {
     text.lines().rev().take_while(|line| !is_our_line(line)).any(|line| line.to_lowercase().contains_str("hookspath"))
 }
 
-pub fn add_for_clone(layout: &Layout, git_dir: &Path) -> CommandResult<()> {
+pub fn add_for_clone(layout: &Layout, git_dir: &Path) -> Result<()> {
     add(&layout.config(), "", git_dir, Scope::Clone)
 }
 
-pub fn add_for_worktree(layout: &Layout, git_dir: &Path) -> CommandResult<()> {
+pub fn add_for_worktree(layout: &Layout, git_dir: &Path) -> Result<()> {
     let to_common_dir = if files::same_place(git_dir, layout.common_dir()) { "" } else { "../../" };
     add(&git_dir.join(WORKTREE_CONFIG), to_common_dir, git_dir, Scope::Worktree)
 }
 
-pub fn remove(config: &Path) -> CommandResult<()> {
+pub fn remove(config: &Path) -> Result<()> {
     if fs::read(config).is_ok_and(|text| text.lines().any(is_our_line)) {
         git_config(config).args(["--unset-all", "include.path", &format!("{STATE_DIRECTORY}/{INCLUDED}$")]).run()?;
     }
@@ -69,7 +69,7 @@ pub fn remove(config: &Path) -> CommandResult<()> {
 }
 
 /// Puts the include last, unless it already has the last word.
-fn add(config: &Path, to_common_dir: &str, git_dir: &Path, scope: Scope) -> CommandResult<()> {
+fn add(config: &Path, to_common_dir: &str, git_dir: &Path, scope: Scope) -> Result<()> {
     let is_in_effect = || HooksPath::read(git_dir).map(|configured| configured.ends_with_ours(scope));
     if is_in_effect()? {
         return Ok(());
@@ -89,7 +89,7 @@ fn is_our_line(line: &[u8]) -> bool {
 }
 
 /// Adds `lines` under Git's own lock. `git config` would put them into an earlier section of the same name.
-fn append(config: &Path, lines: &str) -> CommandResult<()> {
+fn append(config: &Path, lines: &str) -> Result<()> {
     let config = dunce::canonicalize(config).or_cannot("find", config)?;
     let lock_path = config.with_added_extension("lock");
     let mut lock = File::create_new(&lock_path).or_cannot("create", &lock_path)?;

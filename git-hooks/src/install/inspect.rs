@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use saf_engine::CommandResult;
+use saf_engine::Result;
 use saf_repo::Repo;
 use saf_report::Problem;
 use saf_rules::code::Code;
@@ -11,7 +11,7 @@ use super::files;
 use super::hooks_path::{HooksPath, Scope, Setting};
 use super::layout::{HooksDir, Layout};
 use super::names::{HOOKS, SERVER_HOOK, WORKTREE_CONFIG};
-use super::{configured, forward_target, hooks_to_forward, include, is_installed, managers, program, slot};
+use super::{configured, forward_target, include, managers, program, slot};
 
 #[derive(Default)]
 pub struct Inspection {
@@ -22,7 +22,7 @@ pub struct Inspection {
 }
 
 /// Looks at every worktree, and changes nothing.
-pub fn inspect(repo: &Repo) -> CommandResult<Inspection> {
+pub fn inspect(repo: &Repo) -> Result<Inspection> {
     let layout = Layout::new(repo.common_dir());
     let hooks = if repo.work_dir().is_some() { &HOOKS[..] } else { &[SERVER_HOOK] };
     let top = repo.work_dir().unwrap_or(repo.git_dir());
@@ -65,6 +65,18 @@ pub fn inspect(repo: &Repo) -> CommandResult<Inspection> {
         problem.fix = Some("saf init --server".to_owned());
     }
     Ok(found)
+}
+
+/// Whether `saf init` has been run for this kind of repository, and not undone.
+pub fn is_installed(repo: &Repo) -> bool {
+    let layout = Layout::new(repo.common_dir());
+    // A bare repository may be a server, have worktrees, or both.
+    let is_server =
+        || configured::is_named(repo, SERVER_HOOK) || slot::held(&layout.standard_hooks(), SERVER_HOOK).is_some();
+    match repo.work_dir() {
+        Some(_) => configured::is_named(repo, HOOKS[0]) || (layout.bin().exists() && !is_server()),
+        None => is_server(),
+    }
 }
 
 /// Whether there is nothing to restore, going by the configuration as `repo` has read it.
@@ -137,7 +149,7 @@ fn hook_fault(dir: &HooksDir, hook: &str) -> Problem {
 
 fn unforwarded(dir: &HooksDir, target: &Path) -> Option<Problem> {
     let is_lost = |hook: &&str| !HOOKS.contains(hook) && slot::held(dir, hook).is_none();
-    let lost: Vec<_> = hooks_to_forward(target).filter(is_lost).collect();
+    let lost: Vec<_> = forward_target::hooks_to_forward(target).filter(is_lost).collect();
     let message = format!("these hooks are not passed on to the configured directory: {}", lost.join(", "));
     (!lost.is_empty()).then(|| mended_by_init(message).at(dir.layout().show(dir.path())))
 }

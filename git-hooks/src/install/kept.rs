@@ -7,15 +7,14 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use saf_engine::CommandResult;
+use saf_engine::Result;
 
 use super::files::{self, OrCannot, Stamp};
 use super::layout::{HOOKS_DIR, HooksDir};
 use super::names::HOOKS;
-use super::slot;
 
 /// Moves `file` in as `name`. An earlier hook of that name stops running, as it would have without saf.
-pub fn keep(dir: &HooksDir, file: &Path, name: impl AsRef<OsStr>, notes: &mut Vec<String>) -> CommandResult<()> {
+pub fn keep(dir: &HooksDir, file: &Path, name: impl AsRef<OsStr>, notes: &mut Vec<String>) -> Result<()> {
     saf_store::create_directory(&dir.kept())?;
     let place = dir.kept().join(name.as_ref());
     if files::is_present(&place) && !files::same_content(&place, file) {
@@ -25,7 +24,7 @@ pub fn keep(dir: &HooksDir, file: &Path, name: impl AsRef<OsStr>, notes: &mut Ve
 }
 
 /// Moves what is left back among the hooks, and removes the directory.
-pub fn dissolve(dir: &HooksDir, notes: &mut Vec<String>) -> CommandResult<()> {
+pub fn dissolve(dir: &HooksDir, notes: &mut Vec<String>) -> Result<()> {
     for file in files::list(&dir.kept())? {
         let place = counterpart(&file, dir.path());
         if is_mirror(&file, &place) {
@@ -42,12 +41,12 @@ pub fn dissolve(dir: &HooksDir, notes: &mut Vec<String>) -> CommandResult<()> {
 }
 
 /// Gives the kept hooks a link to each file beside saf's hooks.
-pub fn mirror_siblings(dir: &HooksDir) -> CommandResult<()> {
+pub fn mirror_siblings(dir: &HooksDir) -> Result<()> {
     let kept = dir.kept();
     if !kept.is_dir() {
         return Ok(());
     }
-    let slots: Vec<_> = HOOKS.iter().flat_map(|hook| slot::related_files(dir, hook)).collect();
+    let slots: Vec<_> = HOOKS.iter().flat_map(|hook| dir.files_of(hook)).collect();
     for sibling in files::list(dir.path())? {
         let mirror = counterpart(&sibling, &kept);
         let is_sample = sibling.extension().is_some_and(|extension| extension == "sample");
@@ -58,7 +57,7 @@ pub fn mirror_siblings(dir: &HooksDir) -> CommandResult<()> {
     Ok(())
 }
 
-fn set_aside(dir: &HooksDir, file: &Path, notes: &mut Vec<String>) -> CommandResult<()> {
+fn set_aside(dir: &HooksDir, file: &Path, notes: &mut Vec<String>) -> Result<()> {
     let place = files::unused_name(&counterpart(file, dir.path()));
     files::rename(file, &place)?;
     notes.push(format!("a newer hook took the place of `{}`, which no longer runs", dir.layout().show(&place)));

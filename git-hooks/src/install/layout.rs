@@ -3,10 +3,10 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use saf_engine::CommandResult;
+use saf_engine::Result;
 use saf_store::STATE_DIRECTORY;
 
-use super::names;
+use super::names::{self, LEGACY, OLD};
 
 pub const HOOKS_DIR: &str = "hooks";
 
@@ -53,7 +53,7 @@ impl Layout {
     }
 
     /// Keeps other installers out until the file is dropped.
-    pub fn lock(&self) -> CommandResult<File> {
+    pub fn lock(&self) -> Result<File> {
         Ok(saf_store::lock(&self.state("install.mutex"))?)
     }
 
@@ -92,6 +92,14 @@ impl HooksDir {
 
     pub fn forwards(&self) -> bool {
         self.forwards
+    }
+
+    /// Every name that the file of `hook` may have here, including those that hook managers rename it to.
+    pub fn files_of(&self, hook: &str) -> Vec<PathBuf> {
+        let file = self.path.join(hook);
+        let mut all = vec![file.clone(), names::program(&file), file.with_extension(LEGACY), file.with_extension(OLD)];
+        all.dedup();
+        all
     }
 
     /// Where the hooks that saf replaced are. It is a sibling, so that `..` means the same in both.

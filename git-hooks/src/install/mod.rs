@@ -8,7 +8,7 @@ mod configured;
 pub(crate) mod files;
 pub(crate) mod forward_target;
 mod hook_file;
-mod hooks_path;
+pub(crate) mod hooks_path;
 mod include;
 mod inspect;
 pub(crate) mod kept;
@@ -20,32 +20,32 @@ pub(crate) mod slot;
 
 use std::path::{Path, PathBuf};
 
-use saf_engine::{CommandError, CommandResult};
+use saf_engine::{Error, Result};
 use saf_repo::Repo;
 
 use self::hooks_path::{HooksPath, Scope};
-pub use self::inspect::{Inspection, can_be_displaced, forwards, inspect};
+pub use self::inspect::{Inspection, can_be_displaced, forwards, inspect, is_installed};
 use self::layout::{HooksDir, Layout};
+use self::names::WORKTREE_CONFIG;
 pub use self::names::{HOOKS, SERVER_HOOK};
-use self::names::{REPLACING_HOOKS, WORKTREE_CONFIG};
 
 /// Present if the repository had no hooks directory, so that uninstalling leaves none.
 const CREATED_MARK: &str = "hooks-directory-created";
 
 /// Installs the hooks for every worktree, or in a bare repository `pre-receive`. Returns notes for the user.
-pub fn install(repo: &Repo) -> CommandResult<Vec<String>> {
+pub fn install(repo: &Repo) -> Result<Vec<String>> {
     install_from(repo, Some(program::source(&Layout::new(repo.common_dir()))?))
 }
 
 /// Puts back what another tool has displaced, in a clone that has had `saf init`. Returns whether it had to.
 /// When all is in place this starts no process, so it can run before every action.
-pub fn restore(repo: &Repo) -> CommandResult<bool> {
+pub fn restore(repo: &Repo) -> Result<bool> {
     let layout = Layout::new(repo.common_dir());
     if repo.work_dir().is_none() || !is_installed(repo) || inspect::looks_complete(repo, &layout) {
         return Ok(false);
     }
     if HooksPath::read(repo.git_dir())?.effective().is_some_and(|setting| setting.scope == Scope::Command) {
-        return Err(CommandError::cannot_check("no file can outrank a `core.hooksPath` in the environment"));
+        return Err(Error::new("no file can outrank a `core.hooksPath` in the environment"));
     }
     // A copy that works is left alone: it may be for another machine that shares this directory.
     install_from(repo, program::damage(&layout).map(|_| program::source(&layout)).transpose()?).map(|_| true)
@@ -59,7 +59,7 @@ pub fn follow_upgrade(repo: &Repo) {
 }
 
 /// Puts the hooks and the configuration back as they were. Returns notes for the user.
-pub fn uninstall(repo: &Repo) -> CommandResult<Vec<String>> {
+pub fn uninstall(repo: &Repo) -> Result<Vec<String>> {
     let layout = Layout::new(repo.common_dir());
     let _lock = layout.lock()?;
     let mut notes = Vec::new();
@@ -70,19 +70,7 @@ pub fn uninstall(repo: &Repo) -> CommandResult<Vec<String>> {
     Ok(notes)
 }
 
-/// Whether `saf init` has been run for this kind of repository, and not undone.
-pub fn is_installed(repo: &Repo) -> bool {
-    let layout = Layout::new(repo.common_dir());
-    // A bare repository may be a server, have worktrees, or both.
-    let is_server =
-        || configured::is_named(repo, SERVER_HOOK) || slot::held(&layout.standard_hooks(), SERVER_HOOK).is_some();
-    match repo.work_dir() {
-        Some(_) => configured::is_named(repo, HOOKS[0]) || (layout.bin().exists() && !is_server()),
-        None => is_server(),
-    }
-}
-
-fn install_from(repo: &Repo, source: Option<PathBuf>) -> CommandResult<Vec<String>> {
+fn install_from(repo: &Repo, source: Option<PathBuf>) -> Result<Vec<String>> {
     let layout = Layout::new(repo.common_dir());
     let _lock = layout.lock()?;
     let mut notes = Vec::new();
@@ -121,7 +109,7 @@ fn install_from(repo: &Repo, source: Option<PathBuf>) -> CommandResult<Vec<Strin
 }
 
 /// The Git directories of worktrees whose own `core.hooksPath` would lead Git past saf.
-fn worktrees_that_override(repo: &Repo, layout: &Layout, forwards_everywhere: bool) -> CommandResult<Vec<PathBuf>> {
+fn worktrees_that_override(repo: &Repo, layout: &Layout, forwards_everywhere: bool) -> Result<Vec<PathBuf>> {
     let mut overriding = Vec::new();
     for git_dir in repo.worktrees().git_dirs()?.into_iter().filter(|git_dir| git_dir.join(WORKTREE_CONFIG).exists()) {
         let hooks_path = HooksPath::read(&git_dir)?;
@@ -133,12 +121,7 @@ fn worktrees_that_override(repo: &Repo, layout: &Layout, forwards_everywhere: bo
     Ok(overriding)
 }
 
-fn take_standard_directory(
-    layout: &Layout,
-    hooks: &[&str],
-    top: Option<&Path>,
-    notes: &mut Vec<String>,
-) -> CommandResult<()> {
+fn take_standard_directory(layout: &Layout, hooks: &[&str], top: Option<&Path>, notes: &mut Vec<String>) -> Result<()> {
     let dir = layout.standard_hooks();
     if !files::is_present(dir.path()) {
         saf_store::replace_file(&layout.state(CREATED_MARK), b"")?;
@@ -148,7 +131,7 @@ fn take_standard_directory(
     kept::mirror_siblings(&dir)
 }
 
-fn leave_standard_directory(layout: &Layout, notes: &mut Vec<String>) -> CommandResult<()> {
+fn leave_standard_directory(layout: &Layout, notes: &mut Vec<String>) -> Result<()> {
     let dir = layout.standard_hooks();
     if dir.path().is_symlink() {
         // It has been replaced since the install, and what it leads to is not ours to change.
@@ -162,16 +145,11 @@ fn leave_standard_directory(layout: &Layout, notes: &mut Vec<String>) -> Command
     files::remove(&layout.state(CREATED_MARK))
 }
 
-/// The hooks that must be present for all of `target`'s to run, now or once they are added.
-fn hooks_to_forward(target: &Path) -> impl Iterator<Item = &'static str> {
-    names::all_hooks().filter(|hook| !REPLACING_HOOKS.contains(hook) || files::runnable(&target.join(hook)).is_some())
-}
-
-fn start_forwarding(repo: &Repo, layout: &Layout, target: &Path, notes: &mut Vec<String>) -> CommandResult<()> {
+fn start_forwarding(repo: &Repo, layout: &Layout, target: &Path, notes: &mut Vec<String>) -> Result<()> {
     let dir = layout.forwarding_hooks();
     saf_store::create_directory(dir.path())?;
     // The replacing hooks serve incoming pushes, which Git runs from the Git directory.
-    let wanted = Vec::from_iter(hooks_to_forward(&repo.git_dir().join(target)));
+    let wanted = Vec::from_iter(forward_target::hooks_to_forward(&repo.git_dir().join(target)));
     for hook in names::all_hooks() {
         if wanted.contains(&hook) { slot::take(&dir, hook, None, notes) } else { slot::leave(&dir, hook, notes) }?;
     }
@@ -179,7 +157,7 @@ fn start_forwarding(repo: &Repo, layout: &Layout, target: &Path, notes: &mut Vec
     include::write_settings(layout)
 }
 
-fn stop_forwarding(repo: &Repo, layout: &Layout, notes: &mut Vec<String>) -> CommandResult<()> {
+fn stop_forwarding(repo: &Repo, layout: &Layout, notes: &mut Vec<String>) -> Result<()> {
     include::remove(&layout.config())?;
     for git_dir in repo.worktrees().git_dirs()? {
         include::remove(&git_dir.join(WORKTREE_CONFIG))?;
@@ -195,7 +173,7 @@ fn stop_forwarding(repo: &Repo, layout: &Layout, notes: &mut Vec<String>) -> Com
     Ok(())
 }
 
-fn leave(dir: &HooksDir, notes: &mut Vec<String>) -> CommandResult<()> {
+fn leave(dir: &HooksDir, notes: &mut Vec<String>) -> Result<()> {
     names::all_hooks().try_for_each(|hook| slot::leave(dir, hook, notes))?;
     kept::dissolve(dir, notes)
 }

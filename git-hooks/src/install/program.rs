@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use bstr::{BString, ByteSlice};
-use saf_engine::CommandResult;
+use saf_engine::Result;
 use serde::{Deserialize, Serialize};
 
 use super::files::{self, OrCannot, Stamp};
@@ -100,7 +100,7 @@ pub fn upgraded_source(layout: &Layout) -> Option<PathBuf> {
 }
 
 /// Copies the program from `source`, unless the copy is already that. A half-written upgrade is refused.
-pub fn install(layout: &Layout, source: PathBuf, notes: &mut Vec<String>) -> CommandResult<()> {
+pub fn install(layout: &Layout, source: PathBuf, notes: &mut Vec<String>) -> Result<()> {
     let ([hook, saf], stamps) = (programs(&source), stamps(&source));
     let is_known = Record::read(layout).is_some_and(|record| record.source() == source && record.stamps == stamps);
     if is_known && damage(layout).is_none() && version_of(&layout.copy()).is_some() {
@@ -117,7 +117,7 @@ pub fn install(layout: &Layout, source: PathBuf, notes: &mut Vec<String>) -> Com
     files::write_json(&Record::path(layout), &Record { format: FORMAT, source, stamps, size: content.len() as u64 })
 }
 
-pub fn uninstall(layout: &Layout, notes: &mut Vec<String>) -> CommandResult<()> {
+pub fn uninstall(layout: &Layout, notes: &mut Vec<String>) -> Result<()> {
     rescue(layout, notes)?;
     files::list(&layout.bin())?.iter().try_for_each(|file| files::remove(file))?;
     files::remove_dir_if_empty(&layout.bin());
@@ -125,7 +125,7 @@ pub fn uninstall(layout: &Layout, notes: &mut Vec<String>) -> CommandResult<()> 
 }
 
 /// Saves a script that was written over the copy, as happens through a link to it.
-fn rescue(layout: &Layout, notes: &mut Vec<String>) -> CommandResult<()> {
+fn rescue(layout: &Layout, notes: &mut Vec<String>) -> Result<()> {
     if fs::read(layout.copy()).is_ok_and(|content| !content.is_empty() && !content.contains(&0)) {
         let rescued = files::unused_name(&layout.state("hook"));
         files::rename(&layout.copy(), &rescued)?;
@@ -136,7 +136,7 @@ fn rescue(layout: &Layout, notes: &mut Vec<String>) -> CommandResult<()> {
 
 /// The installed saf, by the path that it was started with. A package manager repoints that link on an
 /// upgrade, while the file behind it stays old or disappears.
-pub fn source(layout: &Layout) -> CommandResult<PathBuf> {
+pub fn source(layout: &Layout) -> Result<PathBuf> {
     if let Some(record) = own_record(layout) {
         return Ok(record.source());
     }

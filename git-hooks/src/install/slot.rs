@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use saf_engine::CommandResult;
+use saf_engine::Result;
 
 use super::files;
 use super::layout::HooksDir;
-use super::names::{self, LEGACY, OLD};
+use super::names::{self, LEGACY};
 use super::{hook_file, kept, managers};
 
 /// The file that saf must be, given the hook that Git starts.
@@ -31,7 +31,7 @@ pub fn runs_saf(dir: &HooksDir, hook: &str) -> bool {
 }
 
 /// Makes saf run as `hook`, and keeps what ran before.
-pub fn take(dir: &HooksDir, hook: &str, work_dir: Option<&Path>, notes: &mut Vec<String>) -> CommandResult<()> {
+pub fn take(dir: &HooksDir, hook: &str, work_dir: Option<&Path>, notes: &mut Vec<String>) -> Result<()> {
     let started = dir.path().join(hook);
     if held(dir, hook).is_none() && !dir.forwards() && managers::calls_saf(&started, hook, work_dir) {
         notes.push(format!("the existing {hook} hook calls `saf hook {hook}`, and is left as it is"));
@@ -39,7 +39,7 @@ pub fn take(dir: &HooksDir, hook: &str, work_dir: Option<&Path>, notes: &mut Vec
     }
     let slot = of(&started);
     let ours = names::program(&slot);
-    for file in related_files(dir, hook).iter().filter(|file| files::is_present(file)) {
+    for file in dir.files_of(hook).iter().filter(|file| files::is_present(file)) {
         if hook_file::is_ours(file) {
             if *file != ours {
                 remove(dir, file, notes)?;
@@ -65,12 +65,12 @@ pub fn take(dir: &HooksDir, hook: &str, work_dir: Option<&Path>, notes: &mut Vec
 }
 
 /// Removes saf's files for `hook`. The kept hook goes where a manager has moved them, as it would have.
-pub fn leave(dir: &HooksDir, hook: &str, notes: &mut Vec<String>) -> CommandResult<()> {
+pub fn leave(dir: &HooksDir, hook: &str, notes: &mut Vec<String>) -> Result<()> {
     let (started, previous) = (dir.path().join(hook), dir.kept().join(hook));
     if files::same_content(&previous, &started) && files::runnable(&started).is_some() {
         files::remove(&previous)?;
     }
-    for file in related_files(dir, hook).iter().filter(|file| hook_file::is_ours(file)) {
+    for file in dir.files_of(hook).iter().filter(|file| hook_file::is_ours(file)) {
         remove(dir, file, notes)?;
         let place = if *file == names::program(&started) { &started } else { file };
         if files::is_present(&previous) && !files::is_present(place) {
@@ -81,19 +81,11 @@ pub fn leave(dir: &HooksDir, hook: &str, notes: &mut Vec<String>) -> CommandResu
 }
 
 /// Removes a file of saf's. Lines that were appended to it stay, as a hook of their own.
-fn remove(dir: &HooksDir, file: &Path, notes: &mut Vec<String>) -> CommandResult<()> {
+fn remove(dir: &HooksDir, file: &Path, notes: &mut Vec<String>) -> Result<()> {
     let appended = hook_file::appended(file);
     if appended.is_empty() {
         return files::remove(file);
     }
     notes.push(format!("the lines that were added to saf's hook are left in `{}`", dir.layout().show(file)));
     files::write_program(file, &[b"#!/bin/sh\n", &appended[..]].concat())
-}
-
-/// Every name under which a hook ends up.
-pub fn related_files(dir: &HooksDir, hook: &str) -> Vec<PathBuf> {
-    let file = dir.path().join(hook);
-    let mut related = vec![file.clone(), names::program(&file), file.with_extension(LEGACY), file.with_extension(OLD)];
-    related.dedup();
-    related
 }

@@ -1,10 +1,10 @@
 //! The lines that Git writes to a hook's stdin, one for each ref.
 
 use saf_engine::hooks::RefUpdate;
-use saf_engine::{CommandError, CommandResult};
+use saf_engine::{Error, Result};
 use saf_repo::Id;
 
-pub fn pre_push(input: &[u8]) -> CommandResult<Vec<RefUpdate>> {
+pub fn pre_push(input: &[u8]) -> Result<Vec<RefUpdate>> {
     let input = String::from_utf8_lossy(input);
     read("pre-push", "SOURCE ID REF ID", input.lines(), |line| {
         // From the right, since the source may be a revision with spaces.
@@ -14,12 +14,12 @@ pub fn pre_push(input: &[u8]) -> CommandResult<Vec<RefUpdate>> {
     })
 }
 
-pub fn pre_receive(input: &[u8]) -> CommandResult<Vec<RefUpdate>> {
+pub fn pre_receive(input: &[u8]) -> Result<Vec<RefUpdate>> {
     read("pre-receive", "OLD NEW REF", String::from_utf8_lossy(input).lines(), |line| old_new_ref(line, id_or_none))
 }
 
 /// Leaves out the refs that become symbolic. One that was symbolic has no old id.
-pub fn reference_transaction(input: &[u8]) -> CommandResult<Vec<RefUpdate>> {
+pub fn reference_transaction(input: &[u8]) -> Result<Vec<RefUpdate>> {
     let is_symbolic = |value: &str| value.starts_with("ref:");
     let input = String::from_utf8_lossy(input);
     let lines = input.lines().filter(|line| !line.split(' ').nth(1).is_some_and(is_symbolic));
@@ -33,9 +33,8 @@ fn read<'a>(
     form: &str,
     lines: impl Iterator<Item = &'a str>,
     parse: impl Fn(&str) -> Option<RefUpdate>,
-) -> CommandResult<Vec<RefUpdate>> {
-    let malformed =
-        |line| CommandError::cannot_check(format!("the input of `{hook}` has the line `{line}`; expected `{form}`"));
+) -> Result<Vec<RefUpdate>> {
+    let malformed = |line| Error::new(format!("the input of `{hook}` has the line `{line}`; expected `{form}`"));
     lines.filter(|line| !line.is_empty()).map(|line| parse(line).ok_or_else(|| malformed(line))).collect()
 }
 

@@ -10,11 +10,12 @@ mod reference_transaction;
 use std::ffi::OsString;
 use std::io::Read;
 
-use saf_engine::{CommandError, CommandResult, Context, hooks};
+use saf_engine::{CommandResult, Context, Error, Result, hooks};
 use saf_repo::Repo;
 
-use crate::chain::{self, Invocation, lfs};
+use crate::chain::{Invocation, lfs};
 use crate::install;
+use crate::install::hooks_path::active_directory;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Hook {
@@ -48,14 +49,14 @@ impl Hook {
         // That hook is in the way of LFS's own, as saf's would be.
         let upload = || match self {
             Self::PrePush => {
-                let caller = Vec::from_iter(chain::active_directory().map(|dir| dir.join("pre-push")));
+                let caller = Vec::from_iter(active_directory().map(|dir| dir.join("pre-push")));
                 lfs::upload(&Repo::discover()?, &caller, args, input).map_err(other_hook_failed("pre-push"))
             }
             _ => Ok(0),
         };
         match self.run_with(args, input, upload, &|_| {})? {
             0 => Ok(()),
-            _ => Err(CommandError::cannot_check("Git LFS could not upload the content that this push points to")),
+            _ => Err(Error::new("Git LFS could not upload the content that this push points to").into()),
         }
     }
 
@@ -73,14 +74,13 @@ impl Hook {
         self.run_with(invocation.args(), lines, others, &|repo| invocation.restore(repo))
     }
 
-    fn read_input(self) -> CommandResult<Option<Vec<u8>>> {
+    fn read_input(self) -> Result<Option<Vec<u8>>> {
         if matches!(self, Self::PreCommit | Self::PrepareCommitMsg) {
             return Ok(None);
         }
         let mut input = Vec::new();
         let read = std::io::stdin().read_to_end(&mut input);
-        read.map(|_| Some(input))
-            .map_err(|error| CommandError::cannot_check(format!("cannot read the hook's input: {error}")))
+        read.map(|_| Some(input)).map_err(|error| Error::new(format!("cannot read the hook's input: {error}")))
     }
 
     /// Runs the check and the `others`, whose exit code it returns. A formatter may change what is committed, so
@@ -89,7 +89,7 @@ impl Hook {
         self,
         args: &[OsString],
         input: &[u8],
-        others: impl Fn() -> CommandResult<i32>,
+        others: impl Fn() -> Result<i32>,
         restore: &dyn Fn(&Repo),
     ) -> CommandResult<i32> {
         let after_others = |check: &dyn Fn() -> CommandResult<()>| match others()? {
@@ -105,7 +105,8 @@ impl Hook {
             Self::ReferenceTransaction => after_others(&|| reference_transaction::run(args, input, restore)),
             Self::PrePush => pre_push::run(&open_and_follow_upgrade()?, args, input, others),
             Self::PreReceive => {
-                hooks::pre_receive(&open_and_follow_upgrade()?, lines::pre_receive(input)?).and_then(|()| others())
+                hooks::pre_receive(&open_and_follow_upgrade()?, lines::pre_receive(input)?)?;
+                Ok(others()?)
             }
         }
     }
@@ -116,14 +117,14 @@ pub fn run(invocation: &Invocation) -> CommandResult<i32> {
     match Hook::named(invocation.hook()).filter(|_| !invocation.is_only_forwarded()) {
         Some(_) if invocation.is_redundant() => Ok(0),
         Some(hook) => hook.run_chained(invocation),
-        None => invocation.run_previous(None).map_err(other_hook_failed(invocation.hook())),
+        None => Ok(invocation.run_previous(None).map_err(other_hook_failed(invocation.hook()))?),
     }
 }
 
-fn other_hook_failed(hook: &str) -> impl Fn(std::io::Error) -> CommandError {
-    move |error| CommandError::cannot_check(format!("cannot run the other `{hook}` hook: {error}"))
+fn other_hook_failed(hook: &str) -> impl Fn(std::io::Error) -> Error {
+    move |error| Error::new(format!("cannot run the other `{hook}` hook: {error}"))
 }
 
-fn open_and_follow_upgrade() -> CommandResult<Context> {
-    Ok(Context::discover().inspect(|cx| install::follow_upgrade(cx.repo()))?)
+fn open_and_follow_upgrade() -> Result<Context> {
+    Context::discover().inspect(|cx| install::follow_upgrade(cx.repo()))
 }

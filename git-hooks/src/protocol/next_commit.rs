@@ -11,7 +11,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use saf_engine::{CommandError, CommandResult, Context, hooks};
+use saf_engine::{CommandResult, Context, Error, Result, hooks};
 use saf_repo::GitDirs;
 use saf_store::STATE_DIRECTORY;
 
@@ -42,11 +42,15 @@ pub(super) fn is_deferred() -> bool {
 }
 
 /// Makes that check. `prepare` gives the commit's message, which depends on the worktree's task.
-pub(super) fn check(cx: &Context, prepare: impl Fn() -> CommandResult<Vec<u8>>) -> CommandResult<Vec<u8>> {
+pub(super) fn check(cx: &Context, prepare: impl Fn() -> Result<Vec<u8>>) -> CommandResult<Vec<u8>> {
     let message = prepare()?;
     // If this finds a fault or cannot tell, the usual check says why.
     let accepted = hooks::accept_next_commit(cx, &message).unwrap_or_default();
     write_line(&accepted.map(|id| id.to_string()).unwrap_or_default())
-        .map_err(|error| CommandError::cannot_check(format!("cannot write `{}`: {error}", file().display())))?;
-    if accepted.is_some() { Ok(message) } else { hooks::pre_commit(cx).and_then(|()| prepare()) }
+        .map_err(|error| Error::new(format!("cannot write `{}`: {error}", file().display())))?;
+    if accepted.is_some() {
+        return Ok(message);
+    }
+    hooks::pre_commit(cx)?;
+    Ok(prepare()?)
 }

@@ -4,7 +4,7 @@ use std::cell::LazyCell;
 use std::ffi::OsString;
 
 use saf_engine::hooks::{self, Push};
-use saf_engine::{CommandError, CommandResult, Context};
+use saf_engine::{CommandError, CommandResult, Context, Result};
 
 use super::git_command::GitCommand;
 use super::lines;
@@ -14,11 +14,12 @@ pub(super) fn run(
     cx: &Context,
     args: &[OsString],
     input: &[u8],
-    others: impl Fn() -> CommandResult<i32>,
+    others: impl Fn() -> Result<i32>,
 ) -> CommandResult<i32> {
     let [remote, url, ..] = args else { return Err(CommandError::usage("`pre-push` needs the remote's name and URL")) };
-    let (remote, command, updates) =
-        (remote.to_string_lossy().into_owned(), GitCommand::running(), lines::pre_push(input)?);
+    let remote = remote.to_string_lossy().into_owned();
+    let command = GitCommand::running();
+    let updates = lines::pre_push(input)?;
     // Where Git's command line cannot be seen, a mirror shows by the refs that nothing else sends.
     let looks_mirrored = !command.is_push() && updates.iter().any(|update| update.name.starts_with("refs/remotes/"));
     let push = Push {
@@ -30,5 +31,5 @@ pub(super) fn run(
     };
     let outcome = LazyCell::new(others);
     hooks::pre_push(cx, push, || matches!(*outcome, Ok(0)))?;
-    outcome.clone()
+    Ok(outcome.clone()?)
 }

@@ -5,24 +5,26 @@ use std::fs;
 use std::io::Write;
 use std::mem::ManuallyDrop;
 
-use saf_engine::{CommandError, CommandResult, hooks};
+use saf_engine::{CommandError, CommandResult, Context, Error, hooks};
 use saf_repo::Repo;
 
-use super::{next_commit, open_and_follow_upgrade};
+use super::next_commit;
+use crate::install;
 
 pub(super) fn run(args: &[OsString], restore: &dyn Fn(&Repo)) -> CommandResult<()> {
     let [file, rest @ ..] = args else {
         return Err(CommandError::usage("`prepare-commit-msg` needs the message's file"));
     };
-    let failed = |error| CommandError::cannot_check(format!("cannot use `{}`: {error}", file.display()));
+    let failed = |error| Error::new(format!("cannot use `{}`: {error}", file.display()));
     let message = fs::read(file).map_err(failed)?;
     // This is how Git tells a hook that no editor will open.
     let will_be_edited = std::env::var_os("GIT_EDITOR").is_none_or(|editor| editor != ":");
     let source = rest.first().and_then(|source| source.to_str());
-    let prepare = || Ok(hooks::prepare_message(&message, source, will_be_edited)?);
+    let prepare = || hooks::prepare_message(&message, source, will_be_edited);
     let prepared = if next_commit::is_deferred() {
         // The process ends next, so freeing all that the check has read would only delay the commit.
-        let cx = ManuallyDrop::new(open_and_follow_upgrade()?);
+        let cx = ManuallyDrop::new(Context::discover()?);
+        install::follow_upgrade(cx.repo());
         restore(cx.repo());
         next_commit::check(&cx, prepare)?
     } else {

@@ -5,7 +5,8 @@
 
 use std::ffi::OsString;
 
-use saf_engine::{CommandError, CommandResult, Context, hooks};
+use saf_engine::fetched::note_pruned;
+use saf_engine::{CommandError, CommandResult, Context, Error, hooks};
 use saf_repo::{GitDirs, Repo};
 use saf_store::Local;
 use saf_store::ledger::FETCHED_REF;
@@ -44,15 +45,21 @@ fn prepared(lines: &[hooks::RefUpdate], restore: &dyn Fn(&Repo)) -> CommandResul
     // Packing deletes loose refs too, but names their old value.
     let pruned: Vec<_> =
         moves().filter(|line| line.old.or(line.new).is_none() && line.name.starts_with("refs/remotes/")).collect();
-    if let Some(Ok(cx)) = (!pruned.is_empty()).then(Context::discover) {
-        pruned.iter().for_each(|line| drop(saf_engine::fetched::note_pruned(&cx, &line.name)));
+    if !pruned.is_empty()
+        && let Ok(cx) = Context::discover()
+    {
+        for line in pruned {
+            let _ = note_pruned(&cx, &line.name);
+        }
     }
     let branches: Vec<_> = moves().filter(|line| line.name.starts_with("refs/heads/")).collect();
     if branches.is_empty() {
-        let head = moves().find(|line| line.name == "HEAD").and_then(|line| line.new);
-        return head
-            .filter(|_| local_state().is_some_and(|local| hooks::commit_is_pending(&local)))
-            .map_or(Ok(()), |new| hooks::head_moving(&Context::discover()?, new));
+        if let Some(new) = moves().find(|line| line.name == "HEAD").and_then(|line| line.new)
+            && local_state().is_some_and(|local| hooks::commit_is_pending(&local))
+        {
+            hooks::head_moving(&Context::discover()?, new)?;
+        }
+        return Ok(());
     }
     let cx = Context::discover();
     // A fetch straight into a branch may not have written `FETCH_HEAD` yet, and a push into this clone writes none.
@@ -61,13 +68,15 @@ fn prepared(lines: &[hooks::RefUpdate], restore: &dyn Fn(&Repo)) -> CommandResul
     for line in branches {
         match (line.new, &cx) {
             (Some(new), cx) => {
-                hooks::branch_moving(cx.as_ref().map_err(saf_engine::Error::clone)?, &line.name, new, git_is_receiving)?
+                hooks::branch_moving(cx.as_ref().map_err(Error::clone)?, &line.name, new, git_is_receiving)?
             }
             // A deletion is never refused.
             (None, Ok(cx)) => drop(hooks::branch_deleted(cx, &line.name, line.old)),
             (None, Err(_)) => {}
         }
     }
-    cx.iter().for_each(|cx| restore(cx.repo()));
+    if let Ok(cx) = &cx {
+        restore(cx.repo());
+    }
     Ok(())
 }

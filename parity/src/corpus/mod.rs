@@ -1,5 +1,6 @@
 //! The cases: the vectors, then seeded ones that are the same on every platform.
 
+mod case;
 mod dice;
 mod documents;
 mod invalid;
@@ -9,49 +10,16 @@ mod scopes;
 mod vectors;
 
 use anyhow::Result;
-use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
+pub(crate) use self::case::sorted_text;
+pub use self::case::{Case, Expected, Operation};
 use self::dice::Dice;
 pub(crate) use self::reviews::digest_field;
 pub(crate) use self::vectors::{POLICY, plain_contract};
 use crate::sha256_hex;
 
 const SEED: u64 = 8785;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Operation {
-    /// From a document to its stored form, and its digest on a second line.
-    Canon,
-    /// From a scope to its normal form.
-    Scope,
-    /// From a contract without its digest, its scopes and lists not yet normalized, to its stored form.
-    Seal,
-    /// From a request to the stored form of its contract, under the vectors' policy.
-    Compile,
-    /// From lease events, one a line, to the canonical form of their state.
-    Replay,
-    /// From `[schema name, review record]` to its stored form with fresh digests, and its digest on a second line.
-    Record,
-}
-
-#[derive(Clone, Serialize)]
-pub enum Expected {
-    Rejected,
-    /// With any output, so long as it is the same everywhere.
-    Accepted,
-    Output(String),
-}
-
-pub struct Case {
-    pub name: String,
-    pub operation: Operation,
-    pub input: Vec<u8>,
-    pub expected: Expected,
-    /// Whether the input is valid, and means the same as an item of an array.
-    pub may_batch: bool,
-}
 
 pub struct Corpus {
     pub cases: Vec<Case>,
@@ -116,10 +84,4 @@ enum Sent {
     Batched,
     Alone,
     Invalid,
-}
-
-/// The canonical form of a record. It holds only because a record's keys are ASCII.
-pub(crate) fn sorted_text(mut record: Value) -> String {
-    record.sort_all_objects();
-    record.to_string()
 }

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{Dice, scopes, sorted_text};
+use super::case::sorted_text;
+use super::{Dice, scopes};
 use crate::sha256_hex;
 
 /// A task's life, as event types with the states they lead to. Every start of it is a valid chain.

@@ -7,7 +7,8 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::{Case, Expected, Operation, digest_field, sorted_text};
+use super::case::{Case, Expected, Operation, sorted_text};
+use super::reviews::digest_field;
 
 macro_rules! vector_file {
     ($name:literal) => {

@@ -7,15 +7,15 @@ use rayon::prelude::*;
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value, json};
 
-use super::Launcher;
+use super::launcher::Launcher;
+use super::results::{Answer, Results};
 use crate::corpus::{Case, Operation, digest_field, plain_contract, sorted_text};
-use crate::report::{Answer, Results};
 use crate::{platform, sha256_hex};
 
 const BATCH_SIZE: usize = 250;
 
 pub fn run(saf: &Launcher, cases: &[&Case]) -> Result<(String, Results)> {
-    let platform = platform::of_executable(&saf.program)?;
+    let platform = platform::of_executable(saf.program())?;
     let runtime = call(saf, &["--version"], b"")?.context("`saf --version` failed")?.trim().to_owned();
     let groups = cases.chunk_by(|a, b| a.may_batch && b.may_batch && a.operation == b.operation);
     let batches: Vec<_> = groups.flat_map(|group| group.chunks(BATCH_SIZE)).collect();

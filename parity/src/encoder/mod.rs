@@ -1,17 +1,19 @@
 //! The four encoders, and how each is started.
 
 mod cli;
+mod launcher;
+mod results;
 mod script;
 
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::PathBuf;
 use std::{fmt, fs};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use self::launcher::Launcher;
+pub use self::results::{Answer, Results};
 use crate::corpus::{Corpus, Operation, POLICY};
-use crate::report::Results;
 
 /// The sources of the encoders that are scripts.
 pub const SCRIPTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/encoders");
@@ -86,24 +88,4 @@ fn directory_with_policy() -> Result<tempfile::TempDir> {
     fs::create_dir(&policy)?;
     POLICY.iter().try_for_each(|(name, content)| fs::write(policy.join(name), content))?;
     Ok(directory)
-}
-
-/// Starts one program, under the runner if there is one.
-struct Launcher<'a> {
-    program: PathBuf,
-    runner: Option<PathBuf>,
-    directory: &'a Path,
-}
-
-impl<'a> Launcher<'a> {
-    fn new(program: &Path, runner: Option<&str>, directory: &'a Path) -> Result<Self> {
-        let find = |name: &Path| which::which(name).with_context(|| format!("cannot find `{}`", name.display()));
-        Ok(Self { program: find(program)?, runner: runner.map(Path::new).map(find).transpose()?, directory })
-    }
-
-    fn command(&self) -> Command {
-        let mut command = Command::new(self.runner.as_ref().unwrap_or(&self.program));
-        command.args(self.runner.is_some().then_some(&self.program)).current_dir(self.directory);
-        command
-    }
 }

@@ -10,9 +10,9 @@ use std::process::{Command, Output};
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
+use super::results::Results;
 use crate::corpus::Case;
 use crate::platform;
-use crate::report::Results;
 
 const CASES: &str = "cases.json";
 const REPLY: &str = "reply.json";

@@ -4,7 +4,7 @@ mod story;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use saf_engine::{CommandError, CommandResult};
+use saf_engine::{CommandError, CommandResult, Error};
 use serde_json::json;
 
 use self::stage::Stage;
@@ -19,8 +19,8 @@ pub struct Args {
 }
 
 pub fn run(ui: &Ui, args: &Args) -> CommandResult<ExitCode> {
-    let temporary = tempfile::tempdir()
-        .map_err(|error| CommandError::cannot_check(format!("cannot make a temporary directory: {error}")))?;
+    let temporary =
+        tempfile::tempdir().map_err(|error| Error::new(format!("cannot make a temporary directory: {error}")))?;
     let root = args.keep.as_deref().unwrap_or(temporary.path());
     if root.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
         return Err(CommandError::usage(format!("`{}` is not empty", root.display())));

@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{fs, io};
 
-use saf_engine::{CommandError, CommandResult};
+use saf_engine::{Error, Result};
 use saf_rules::code::Code;
 use saf_rules::quote::shell;
 use serde_json::{Value, json};
 
-use crate::ui::Ui;
+use crate::ui::{Ui, to_stdout};
 
 pub struct Stage<'u> {
     ui: &'u Ui,
@@ -17,43 +17,43 @@ pub struct Stage<'u> {
     pub steps: Vec<Value>,
 }
 
-fn failed(error: io::Error) -> CommandError {
-    CommandError::cannot_check(format!("cannot run the demo: {error}"))
+fn failed(error: io::Error) -> Error {
+    Error::new(format!("cannot run the demo: {error}"))
 }
 
 impl<'u> Stage<'u> {
-    pub fn new(ui: &'u Ui, root: &Path) -> CommandResult<Self> {
+    pub fn new(ui: &'u Ui, root: &Path) -> Result<Self> {
         fs::create_dir_all(root).map_err(failed)?;
         Ok(Self { ui, root: std::path::absolute(root).map_err(failed)?, steps: Vec::new() })
     }
 
-    pub fn narrate(&self, text: &str) -> CommandResult<()> {
+    pub fn narrate(&self, text: &str) -> Result<()> {
         self.show(&format!("\n# {text}\n"))
     }
 
-    pub fn write(&self, who: &str, path: &str, content: &str) -> CommandResult<()> {
+    pub fn write(&self, who: &str, path: &str, content: &str) -> Result<()> {
         let path = self.root.join(who).join(path);
         path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, content)).map_err(failed)
     }
 
-    pub fn read(&self, path: &str) -> CommandResult<String> {
+    pub fn read(&self, path: &str) -> Result<String> {
         fs::read_to_string(self.root.join(path)).map_err(failed)
     }
 
     /// Runs a command that is not part of the story.
-    pub fn prepare(&self, who: &str, words: &[&str]) -> CommandResult<()> {
+    pub fn prepare(&self, who: &str, words: &[&str]) -> Result<()> {
         self.execute(who, words, None).map(drop)
     }
 
-    pub fn accepted(&mut self, who: &str, words: &[&str]) -> CommandResult<()> {
+    pub fn accepted(&mut self, who: &str, words: &[&str]) -> Result<()> {
         self.step(who, words, None)
     }
 
-    pub fn refused(&mut self, who: &str, words: &[&str], code: Code) -> CommandResult<()> {
+    pub fn refused(&mut self, who: &str, words: &[&str], code: Code) -> Result<()> {
         self.step(who, words, Some(code))
     }
 
-    fn step(&mut self, who: &str, words: &[&str], refusal: Option<Code>) -> CommandResult<()> {
+    fn step(&mut self, who: &str, words: &[&str], refusal: Option<Code>) -> Result<()> {
         let command = Vec::from_iter(words.iter().map(shell)).join(" ");
         let output = self.execute(who, words, refusal)?;
         let is_gated = matches!(words, ["git", "commit" | "push", ..]) && refusal.is_none();
@@ -66,7 +66,7 @@ impl<'u> Stage<'u> {
     }
 
     /// Returns what the command printed, if it ended as the story says.
-    fn execute(&self, who: &str, words: &[&str], refusal: Option<Code>) -> CommandResult<String> {
+    fn execute(&self, who: &str, words: &[&str], refusal: Option<Code>) -> Result<String> {
         let mut command = match words {
             ["saf", ..] => Command::new(std::env::current_exe().map_err(failed)?),
             _ => Command::new(words.first().unwrap_or(&"")),
@@ -82,14 +82,11 @@ impl<'u> Stage<'u> {
         match (refusal, output.status.success()) {
             (None, true) => Ok(printed),
             (Some(code), false) if printed.contains(code.name()) => Ok(printed),
-            _ => Err(CommandError::cannot_check(format!(
-                "`{}` did not end as the demo expects: {printed}",
-                words.join(" ")
-            ))),
+            _ => Err(Error::new(format!("`{}` did not end as the demo expects: {printed}", words.join(" ")))),
         }
     }
 
-    fn show(&self, text: &str) -> CommandResult<()> {
-        if self.ui.json { Ok(()) } else { self.ui.print(text) }
+    fn show(&self, text: &str) -> Result<()> {
+        if self.ui.json { Ok(()) } else { to_stdout(text) }
     }
 }

@@ -1,6 +1,6 @@
 //! Two workers and a reviewer, in one repository.
 
-use saf_engine::CommandResult;
+use saf_engine::Result;
 use saf_rules::code::Code;
 use saf_rules::review::ALLOWED_SIGNERS;
 
@@ -10,7 +10,7 @@ const ONE: &str = "agent-1";
 const TWO: &str = "agent-2";
 const REVIEWER: &str = "reviewer";
 
-pub fn play(stage: &mut Stage) -> CommandResult<()> {
+pub fn play(stage: &mut Stage) -> Result<()> {
     let can_sign = stage.prepare("", &["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "", "-f", "key"]).is_ok();
     set_up(stage, can_sign)?;
 
@@ -47,7 +47,7 @@ pub fn play(stage: &mut Stage) -> CommandResult<()> {
     if can_sign { review(stage) } else { stage.narrate("With OpenSSH's ssh-keygen, a reviewer would approve it now.") }
 }
 
-fn review(stage: &mut Stage) -> CommandResult<()> {
+fn review(stage: &mut Stage) -> Result<()> {
     stage
         .narrate("Skipping the hooks does not help, since the server checks too. Nor does approving one's own work.")?;
     stage.refused(ONE, &["git", "push", "-q", "--no-verify", "origin", "main"], Code::ApprovalRequired)?;
@@ -62,7 +62,7 @@ fn review(stage: &mut Stage) -> CommandResult<()> {
     stage.accepted(ONE, &["git", "push", "-q", "origin", "main"])
 }
 
-fn set_up(stage: &Stage, can_sign: bool) -> CommandResult<()> {
+fn set_up(stage: &Stage, can_sign: bool) -> Result<()> {
     stage.prepare("", &["git", "init", "-q", "--bare", "--initial-branch=main", "origin.git"])?;
     stage.prepare("origin.git", &["saf", "init", "--server"])?;
     for who in [ONE, TWO, REVIEWER] {
@@ -85,7 +85,7 @@ fn set_up(stage: &Stage, can_sign: bool) -> CommandResult<()> {
     Ok(())
 }
 
-fn edit(stage: &Stage, who: &str, path: &str, subject: &str) -> CommandResult<()> {
+fn edit(stage: &Stage, who: &str, path: &str, subject: &str) -> Result<()> {
     stage.write(who, path, &format!("# {subject}\n"))?;
     stage.prepare(who, &["git", "add", "--force", path])
 }

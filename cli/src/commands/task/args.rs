@@ -122,7 +122,7 @@ pub struct Target {
     #[arg(long, requires = "reason")]
     force: bool,
     /// Why force is used; it goes into the ledger and the audit log
-    #[arg(long, value_name = "TEXT", value_parser = crate::commands::reason)]
+    #[arg(long, value_name = "TEXT", value_parser = crate::input::reason)]
     reason: Option<String>,
 }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Parser, Start, read};
+use super::parser::{Parser, Start, read};
 use crate::encode::write_value;
 use crate::{CanonError, ErrorKind, compare_utf16, write_string};
 

@@ -3,7 +3,7 @@
 use serde_json::map::Entry;
 use serde_json::{Map, Value};
 
-use super::{Parser, Start, read};
+use super::parser::{Parser, Start, read};
 use crate::{CanonError, ErrorKind, MAX_VALUES, require_memory};
 
 /// Reads one JSON document, and accepts it only if it has a canonical form.
@@ -19,7 +19,7 @@ pub fn parse_up_to(bytes: &[u8], mut values: usize) -> Result<Value, CanonError>
 }
 
 fn value(parser: &mut Parser, depth: usize, left: &mut usize) -> Result<Value, CanonError> {
-    *left = left.checked_sub(1).ok_or_else(|| parser.error_at(parser.offset, ErrorKind::TooManyValues))?;
+    *left = left.checked_sub(1).ok_or_else(|| parser.error_at(parser.offset(), ErrorKind::TooManyValues))?;
     match parser.start(depth)? {
         Start::Scalar(scalar) => Ok(scalar),
         Start::Array => {
