@@ -1,4 +1,4 @@
-//! Reads and writes the files that commands are given.
+//! What commands are given: files to read or write, and values of flags that several commands share.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -22,7 +22,7 @@ fn read_up_to(path: &Path, limit: u64) -> CommandResult<Vec<u8>> {
             Some("-") => Box::new(io::stdin()),
             _ if path.metadata()?.len() > limit => return Ok(None),
             _ => {
-                // Growing as it is read would take up to twice the memory.
+                // Reserve the exact size, since a growing buffer could take twice the memory.
                 content.try_reserve_exact(path.metadata()?.len() as usize)?;
                 Box::new(File::open(path)?)
             }

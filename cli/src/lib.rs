@@ -1,4 +1,4 @@
-//! The two programs: `saf`, and `saf-hook`, which is only its Git hooks.
+//! The entry points of the two programs: `saf`, and the smaller `saf-hook`, which only runs as a Git hook.
 
 mod commands;
 mod input;
@@ -24,7 +24,7 @@ pub fn hook_main() -> ExitCode {
     let (args, ui) = (Vec::from_iter(std::env::args_os()), Ui { json: false });
     match Invocation::parse(&args) {
         Some(invocation) => run_as_hook(&invocation),
-        // The installer and the hook scripts ask this, to see that the program runs.
+        // The installer and the hook scripts use `--version` to test that the program runs on this machine.
         None if args.get(1).is_some_and(|flag| flag == "--version") => {
             ui::exit_code(ui.print(concat!("saf ", env!("CARGO_PKG_VERSION"), "\n")).is_ok())
         }
@@ -42,7 +42,7 @@ fn run_as_hook(invocation: &Invocation) -> ExitCode {
 }
 
 fn run_command(args: &[OsString]) -> ExitCode {
-    // An agent runs this before every action, so it does not wait for the whole command line to be set up.
+    // A client runs `saf guard --agent NAME` before every action, so this skips building clap's parser, which is slow.
     if let [_, command, flag, name] = args
         && command == "guard"
         && flag == "--agent"

@@ -1,5 +1,4 @@
-# shellcheck shell=bash
-# Installs what is missing, and nothing twice.
+# Functions that install a tool unless it is installed already.
 
 apt_install() {
     dpkg --status "$@" > /dev/null 2>&1 && return

@@ -1,4 +1,4 @@
-//! Finds everything that keeps a set of reports from proving parity.
+//! Compares the reports of several platforms, and lists every way in which they are incomplete or disagree.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -9,7 +9,7 @@ use crate::encoder::{Answer, Encoder};
 use crate::report::Report;
 
 #[derive(Debug, PartialEq, Eq)]
-pub enum Finding {
+pub enum Mismatch {
     MissingPlatform(String),
     DuplicatePlatform(String),
     OtherCorpus { platform: String, digest: String },
@@ -18,32 +18,34 @@ pub enum Finding {
     Differences { platform: String, encoder: Encoder, count: usize, first: String, detail: String },
 }
 
-pub fn compare(corpus: &Corpus, required_platforms: &[String], reports: &[Report]) -> Vec<Finding> {
-    let mut findings = check_platforms(required_platforms, reports);
+pub fn compare(corpus: &Corpus, required_platforms: &[String], reports: &[Report]) -> Vec<Mismatch> {
+    let mut mismatches = check_platforms(required_platforms, reports);
     let digest = corpus.digest();
     let (comparable, others): (Vec<_>, Vec<_>) = reports.iter().partition(|report| report.corpus_digest == digest);
     for report in others {
-        findings.push(Finding::OtherCorpus { platform: report.platform.clone(), digest: report.corpus_digest.clone() });
+        mismatches
+            .push(Mismatch::OtherCorpus { platform: report.platform.clone(), digest: report.corpus_digest.clone() });
     }
     let references: Vec<_> = corpus.cases.iter().map(|case| (case, Reference::of(case, &comparable))).collect();
     for report in comparable {
-        findings.extend(Encoder::ALL.into_iter().flat_map(|encoder| check_encoder(report, encoder, &references)));
+        mismatches.extend(Encoder::ALL.into_iter().flat_map(|encoder| check_encoder(report, encoder, &references)));
     }
-    findings
+    mismatches
 }
 
-fn check_platforms(required: &[String], reports: &[Report]) -> Vec<Finding> {
+fn check_platforms(required: &[String], reports: &[Report]) -> Vec<Mismatch> {
     let mut seen = BTreeSet::new();
     let repeated = reports.iter().map(|report| &report.platform).filter(|platform| !seen.insert(*platform));
-    let mut findings: Vec<_> = repeated.cloned().map(Finding::DuplicatePlatform).collect();
-    findings.extend(required.iter().filter(|platform| !seen.contains(platform)).cloned().map(Finding::MissingPlatform));
-    findings
+    let mut mismatches: Vec<_> = repeated.cloned().map(Mismatch::DuplicatePlatform).collect();
+    mismatches
+        .extend(required.iter().filter(|platform| !seen.contains(platform)).cloned().map(Mismatch::MissingPlatform));
+    mismatches
 }
 
-fn check_encoder(report: &Report, encoder: Encoder, references: &[(&Case, Reference)]) -> Vec<Finding> {
+fn check_encoder(report: &Report, encoder: Encoder, references: &[(&Case, Reference)]) -> Vec<Mismatch> {
     let platform = || report.platform.clone();
     let Some(results) = report.encoders.get(&encoder) else {
-        return vec![Finding::MissingEncoder { platform: platform(), encoder }];
+        return vec![Mismatch::MissingEncoder { platform: platform(), encoder }];
     };
     let (mut missing, mut different) = (Vec::new(), Vec::new());
     for (case, reference) in references.iter().filter(|(case, _)| encoder.performs(case.operation)) {
@@ -53,13 +55,13 @@ fn check_encoder(report: &Report, encoder: Encoder, references: &[(&Case, Refere
             Some(_) => {}
         }
     }
-    let missing = missing.first().map(|case| Finding::MissingCases {
+    let missing = missing.first().map(|case| Mismatch::MissingCases {
         platform: platform(),
         encoder,
         count: missing.len(),
         first: case.name.clone(),
     });
-    let different = different.first().map(|(case, reference, answer)| Finding::Differences {
+    let different = different.first().map(|(case, reference, answer)| Mismatch::Differences {
         platform: platform(),
         encoder,
         count: different.len(),
@@ -69,7 +71,7 @@ fn check_encoder(report: &Report, encoder: Encoder, references: &[(&Case, Refere
     missing.into_iter().chain(different).collect()
 }
 
-/// What every answer to a case is held against.
+/// What each answer to a case is compared with.
 enum Reference<'a> {
     Rejection,
     Vector(&'a str),
@@ -111,7 +113,7 @@ impl<'a> Reference<'a> {
     }
 }
 
-impl fmt::Display for Finding {
+impl fmt::Display for Mismatch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::MissingPlatform(platform) => write!(f, "{platform}: no report"),

@@ -1,4 +1,4 @@
-//! Shows bytes, and where two outputs part, in ASCII that any terminal prints alike.
+//! Shows bytes, and the first difference between two outputs, in ASCII so that every terminal prints the same.
 
 use similar::{Algorithm, capture_diff_slices};
 

@@ -53,9 +53,9 @@ fn run(programs: &Programs, output: &Path) -> Result<ExitCode> {
 fn compare_files(platforms: &[String], files: &[PathBuf]) -> Result<ExitCode> {
     let reports = files.iter().map(|file| Report::read(file)).collect::<Result<Vec<_>>>()?;
     let corpus = Corpus::new()?;
-    let findings = compare(&corpus, platforms, &reports);
-    if !findings.is_empty() {
-        findings.iter().try_for_each(|finding| writeln!(io::stderr(), "{finding}"))?;
+    let mismatches = compare(&corpus, platforms, &reports);
+    if !mismatches.is_empty() {
+        mismatches.iter().try_for_each(|mismatch| writeln!(io::stderr(), "{mismatch}"))?;
         return Ok(ExitCode::FAILURE);
     }
     reports.iter().try_for_each(|report| write!(io::stdout(), "{report}"))?;

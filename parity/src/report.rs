@@ -12,7 +12,7 @@ use crate::encoder::{Encoder, Programs, Results};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Report {
-    /// As the encoders themselves gave it.
+    /// The platform that the encoders said they ran on.
     pub platform: String,
     pub runner: Option<String>,
     pub corpus_digest: String,

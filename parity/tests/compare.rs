@@ -1,4 +1,4 @@
-//! What `compare` makes of sets of reports.
+//! What `compare` reports for sets of made-up reports.
 #![cfg(test)]
 
 use std::collections::BTreeSet;
@@ -32,25 +32,25 @@ fn report(platform: &str, outputs: [Option<&str>; 3]) -> Report {
     Report { platform: platform.into(), runner: None, corpus_digest: corpus().digest(), encoders }
 }
 
-const SOUND: [Option<&str>; 3] = [Some("1"), Some("[1,0]"), None];
+const CORRECT: [Option<&str>; 3] = [Some("1"), Some("[1,0]"), None];
 
-fn findings(reports: &[Report]) -> Vec<String> {
+fn mismatches(reports: &[Report]) -> Vec<String> {
     compare(&corpus(), &["a".into(), "b".into()], reports).iter().map(ToString::to_string).collect()
 }
 
 #[test]
 fn each_required_platform_needs_exactly_one_report() {
-    assert_eq!(findings(&["b", "a", "c"].map(|platform| report(platform, SOUND))), [""; 0]);
-    assert_eq!(findings(&[report("a", SOUND), report("a", SOUND)]), ["a: more than one report", "b: no report"]);
+    assert_eq!(mismatches(&["b", "a", "c"].map(|platform| report(platform, CORRECT))), [""; 0]);
+    assert_eq!(mismatches(&[report("a", CORRECT), report("a", CORRECT)]), ["a: more than one report", "b: no report"]);
 }
 
 #[test]
 fn a_report_needs_every_encoder_and_case() {
-    let mut partial = report("b", SOUND);
+    let mut partial = report("b", CORRECT);
     partial.encoders.remove(&Encoder::SafrsCanon);
     partial.encoders.get_mut(&Encoder::Saf).unwrap().answers.remove("bad");
     assert_eq!(
-        findings(&[report("a", SOUND), partial]),
+        mismatches(&[report("a", CORRECT), partial]),
         ["b: safrs_canon was not run", "b: saf has no answer to 1 of the cases, first `bad`"]
     );
 }
@@ -59,17 +59,17 @@ fn a_report_needs_every_encoder_and_case() {
 fn reports_of_another_corpus_are_refused_even_if_they_agree() {
     let mut other = corpus();
     other.cases[1].input.push(b' ');
-    let reports = ["a", "b"].map(|platform| Report { corpus_digest: other.digest(), ..report(platform, SOUND) });
-    assert_eq!(findings(&reports).iter().filter(|finding| finding.contains("another corpus")).count(), 2);
+    let reports = ["a", "b"].map(|platform| Report { corpus_digest: other.digest(), ..report(platform, CORRECT) });
+    assert_eq!(mismatches(&reports).iter().filter(|mismatch| mismatch.contains("another corpus")).count(), 2);
 }
 
 #[test]
 fn a_platform_that_agrees_only_with_itself_is_shown_as_a_diff() {
     let odd = report("b", [Some("1"), Some("[1,-0]"), None]);
-    let findings = findings(&[report("a", SOUND), odd, report("c", SOUND)]);
-    assert_eq!(findings.len(), Encoder::ALL.len());
+    let mismatches = mismatches(&[report("a", CORRECT), odd, report("c", CORRECT)]);
+    assert_eq!(mismatches.len(), Encoder::ALL.len());
     assert_eq!(
-        Vec::from_iter(findings[0].lines()),
+        Vec::from_iter(mismatches[0].lines()),
         [
             "b: python differs on 1 of the cases, first `valid`",
             "  input: [1, -0]",
@@ -88,13 +88,13 @@ fn agreeing_on_a_wrong_answer_is_not_enough() {
         ([Some("1"), None, None], "it is valid, but was rejected"),
         ([Some("1"), Some("[1,0]"), Some("1.5")], "it must be rejected"),
     ] {
-        let findings = findings(&[report("a", outputs), report("b", outputs)]);
-        assert_eq!(findings.iter().filter(|finding| finding.contains(reason)).count(), 8, "{findings:?}");
+        let mismatches = mismatches(&[report("a", outputs), report("b", outputs)]);
+        assert_eq!(mismatches.iter().filter(|mismatch| mismatch.contains(reason)).count(), 8, "{mismatches:?}");
     }
 }
 
 #[test]
-fn the_command_fails_on_a_finding_and_on_a_damaged_report() {
+fn the_command_fails_on_a_mismatch_and_on_a_damaged_report() {
     let directory = tempfile::tempdir().unwrap();
     let file = directory.path().join("report.json");
     let run = || {
@@ -102,7 +102,7 @@ fn the_command_fails_on_a_finding_and_on_a_damaged_report() {
         let output = command.args(["compare", "--platform", "b"]).arg(&file).output().unwrap();
         (output.status.code(), String::from_utf8(output.stderr).unwrap())
     };
-    report("a", SOUND).write(&file).unwrap();
+    report("a", CORRECT).write(&file).unwrap();
     let (code, message) = run();
     assert_eq!((code, message.lines().next()), (Some(1), Some("b: no report")));
 

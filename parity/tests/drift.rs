@@ -1,4 +1,4 @@
-//! Plants a fault in a copy of a real encoder, and sees the comparison catch it.
+//! Puts a bug into a copy of a real encoder, and checks that the comparison finds it.
 #![cfg(test)]
 
 use std::fs;
@@ -6,21 +6,21 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use pretty_assertions::assert_eq;
-use saf_parity::compare::{Finding, compare};
+use saf_parity::compare::{Mismatch, compare};
 use saf_parity::corpus::Corpus;
 use saf_parity::encoder::{Encoder, Programs, SCRIPTS};
 use saf_parity::report::Report;
 
 static CORPUS: LazyLock<Corpus> = LazyLock::new(|| Corpus::new().unwrap());
-static SOUND: LazyLock<Report> =
+static CORRECT: LazyLock<Report> =
     LazyLock::new(|| Report::gather(&CORPUS, &programs(SCRIPTS.as_ref()), &Encoder::ALL).unwrap());
 
 fn programs(scripts: &Path) -> Programs {
     Programs { saf: "saf".into(), python: "python".into(), node: "node".into(), runner: None, scripts: scripts.into() }
 }
 
-/// Runs `encoders` from a copy of the scripts in which `file` has `faulty` in place of `sound`.
-fn run_edited(encoders: &[Encoder], file: &str, sound: &str, faulty: &str) -> anyhow::Result<Report> {
+/// Runs `encoders` from a copy of the scripts in which `file` has `faulty` in place of `correct`.
+fn run_edited(encoders: &[Encoder], file: &str, correct: &str, faulty: &str) -> anyhow::Result<Report> {
     let copy = tempfile::tempdir()?;
     for language in ["node", "python"] {
         fs::create_dir(copy.path().join(language))?;
@@ -29,31 +29,32 @@ fn run_edited(encoders: &[Encoder], file: &str, sound: &str, faulty: &str) -> an
         }
     }
     let source = fs::read_to_string(copy.path().join(file))?;
-    assert!(source.contains(sound), "{file} does not hold {sound}");
-    fs::write(copy.path().join(file), source.replace(sound, faulty))?;
+    assert!(source.contains(correct), "{file} does not hold {correct}");
+    fs::write(copy.path().join(file), source.replace(correct, faulty))?;
     Report::gather(&CORPUS, &programs(copy.path()), encoders)
 }
 
-/// The one finding that the fault causes.
-fn plant(encoder: Encoder, file: &str, sound: &str, faulty: &str) -> Finding {
-    let mut report = SOUND.clone();
-    report.encoders.extend(run_edited(&[encoder], file, sound, faulty).unwrap().encoders);
-    let mut findings = compare(&CORPUS, &[], &[report]);
-    assert_eq!(findings.len(), 1, "{faulty}: {findings:?}");
-    findings.remove(0)
+/// Runs `encoder` with the bug, and returns the one mismatch that it causes.
+fn mismatch_with_bug(encoder: Encoder, file: &str, correct: &str, faulty: &str) -> Mismatch {
+    let mut report = CORRECT.clone();
+    report.encoders.extend(run_edited(&[encoder], file, correct, faulty).unwrap().encoders);
+    let mut mismatches = compare(&CORPUS, &[], &[report]);
+    assert_eq!(mismatches.len(), 1, "{faulty}: {mismatches:?}");
+    mismatches.remove(0)
 }
 
 #[test]
 #[ignore = "needs Node, and the wheel that tests/run installs"]
 fn the_four_encoders_agree_on_this_platform() {
-    assert_eq!(compare(&CORPUS, &[saf_parity::platform::host()], std::slice::from_ref(&SOUND)), []);
+    assert_eq!(compare(&CORPUS, &[saf_parity::platform::host()], std::slice::from_ref(&CORRECT)), []);
 }
 
 #[test]
 #[ignore = "needs Node, and the wheel that tests/run installs"]
 fn sorting_by_code_point_is_shown_as_a_diff() {
-    let finding = plant(Encoder::Python, "python/canonical.py", "sorted(value, key=code_units)", "sorted(value)");
-    let text = finding.to_string();
+    let mismatch =
+        mismatch_with_bug(Encoder::Python, "python/canonical.py", "sorted(value, key=code_units)", "sorted(value)");
+    let text = mismatch.to_string();
     assert!(text.contains("python differs") && text.contains("`vectors/canonical/UTF-16 key order`"), "{text}");
     assert!(text.lines().any(|line| line.starts_with("  - ") && line.contains("<f0><9f><98><80>")), "{text}");
     assert!(text.lines().any(|line| line.starts_with("  + ") && line.contains("<ef><bd><9e>")), "{text}");
@@ -61,9 +62,9 @@ fn sorting_by_code_point_is_shown_as_a_diff() {
 
 #[test]
 #[ignore = "needs Node, and the wheel that tests/run installs"]
-fn each_fault_is_blamed_on_its_encoder_by_the_cases_meant_for_it() {
+fn each_bug_is_found_in_its_encoder_by_the_cases_meant_for_it() {
     use Encoder::{Node, Python, SafrsCanon};
-    for (planted, file, sound, faulty, kind) in [
+    for (edited, file, correct, faulty, kind) in [
         (Node, "node/canonical.mjs", r#"reject("a fraction")"#, "return 0", "vectors/canonical/fraction"),
         (Node, "node/canonical.mjs", "MAX_DEPTH = 128", "MAX_DEPTH = 129", "bad-nesting/"),
         (Node, "node/canonical.mjs", r#".replace(/^\ufeff/, "")"#, "", "files/"),
@@ -75,10 +76,10 @@ fn each_fault_is_blamed_on_its_encoder_by_the_cases_meant_for_it() {
         (Node, "node/independent.mjs", r#", "status"]"#, "]", "operation-contract/"),
         (SafrsCanon, "python/binding.py", r#"(value)}\n""#, r#"(value)}\r\n""#, "vectors/canonical/"),
     ] {
-        let finding = plant(planted, file, sound, faulty);
+        let mismatch = mismatch_with_bug(edited, file, correct, faulty);
         assert!(
-            matches!(&finding, Finding::Differences { encoder, first, .. } if *encoder == planted && first.starts_with(kind)),
-            "{sound}: {finding}"
+            matches!(&mismatch, Mismatch::Differences { encoder, first, .. } if *encoder == edited && first.starts_with(kind)),
+            "{correct}: {mismatch}"
         );
     }
 }
@@ -86,8 +87,8 @@ fn each_fault_is_blamed_on_its_encoder_by_the_cases_meant_for_it() {
 #[test]
 #[ignore = "needs Node, and the wheel that tests/run installs"]
 fn a_dropped_case_is_caught() {
-    let finding = plant(Encoder::Node, "node/driver.mjs", r#""utf8")))"#, r#""utf8")).slice(0, -1))"#);
-    assert!(matches!(finding, Finding::MissingCases { encoder: Encoder::Node, count: 1, .. }), "{finding}");
+    let mismatch = mismatch_with_bug(Encoder::Node, "node/driver.mjs", r#""utf8")))"#, r#""utf8")).slice(0, -1))"#);
+    assert!(matches!(mismatch, Mismatch::MissingCases { encoder: Encoder::Node, count: 1, .. }), "{mismatch}");
 }
 
 #[test]

@@ -32,7 +32,7 @@ with tempfile.TemporaryDirectory() as directory:
     governed(repository)
     repository.run("saf task claim --title Benchmark --scope src")
     repository.write("src/new.py", "").write(".agents/HANDOFF.md", "Added a file.\n")
-    # Until its files are older than its index, Git reads them all again.
+    # Git reads a file again each time unless it is older than the index. So wait, and refresh the index.
     time.sleep(2)
     repository.run("git update-index -q --really-refresh")
     statuses = [check["status"] for check in json.loads(repository.run("safrs-check --json"))["checks"]]

@@ -1,6 +1,6 @@
 //! Times `git commit` under saf beside hooks that do nothing, and hook managers. `tests/bench/run` runs it.
 
-#![expect(clippy::unwrap_used, clippy::panic, reason = "a benchmark stops at the first surprise")]
+#![expect(clippy::unwrap_used, clippy::panic, reason = "a benchmark should stop at its first error")]
 
 #[path = "../kit/mod.rs"]
 mod kit;
@@ -8,7 +8,7 @@ mod project;
 mod race;
 
 use kit::{SAF, fake_token};
-use project::{HELD, IDLE_HOOKS, UNDER_A_TASK, git, one_commit, project};
+use project::{HELD_BY_OTHER_TASK, IDLE_HOOKS, UNDER_A_TASK, git, one_commit, project};
 use race::{Contender, measure, race};
 
 /// Each contender's name, and the commands that set it up. The first is the baseline.
@@ -33,13 +33,13 @@ fn one_file_among(files: usize, contenders: &[(&str, &str)], rounds: usize) {
         rounds,
     );
 
-    // What was timed must be checks that work.
+    // Make sure that the checks which were timed really work.
     baseline.sh("git hook run pre-commit").ok();
-    saf.commit(HELD).refused("SCOPE_HELD");
+    saf.commit(HELD_BY_OTHER_TASK).refused("SCOPE_HELD");
     prek.sh("git commit -m Nothing --allow-empty").says("detect private key");
 }
 
-/// Git's own memory is left out: the hook's check is run by itself.
+/// Measures the memory of committing a large file. The hook is also run alone, to leave Git's own memory out.
 fn a_large_file() {
     let repository = project(1000, UNDER_A_TASK);
     let file = "src/part0/module7/large.bin";

@@ -30,7 +30,7 @@ def manifest():
         {"sequence": n + 1, "tool": tools[n % 4], "decision": "allow", "reason_code": "OK", "duration_ms": n * 7 % 900}
         for n in range(20_000)
     ]
-    # Through text, so that each string is an object of its own, as in a manifest that was read from a file.
+    # Go through JSON text, so that each string is a separate object, as in a manifest that was read from a file.
     return json.loads(json.dumps({"schema_version": 1, "run_id": "RUN-1", "tool_events": events}))
 
 

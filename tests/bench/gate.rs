@@ -1,10 +1,10 @@
 //! Times `saf gate --all` on 1,000 commits beside `git log -p`. `tests/bench/run` runs it.
 
-#![expect(clippy::unwrap_used, clippy::panic, reason = "a benchmark stops at the first surprise")]
+#![expect(clippy::unwrap_used, clippy::panic, reason = "a benchmark should stop at its first error")]
 
 #[path = "../kit/mod.rs"]
 mod kit;
-#[expect(dead_code, reason = "it needs no program that does nothing")]
+#[expect(dead_code, reason = "this benchmark does not use `BUILD_NOTHING`")]
 mod race;
 
 use std::fmt::Write;

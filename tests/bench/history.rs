@@ -1,6 +1,6 @@
 //! Times a rebase, a fetch and a push under saf. `tests/bench/run` runs it.
 
-#![expect(clippy::unwrap_used, clippy::panic, reason = "a benchmark stops at the first surprise")]
+#![expect(clippy::unwrap_used, clippy::panic, reason = "a benchmark should stop at its first error")]
 
 #[path = "../kit/mod.rs"]
 mod kit;
@@ -8,13 +8,13 @@ mod project;
 mod race;
 
 use kit::Worktree;
-use project::{HELD, IDLE_HOOKS, UNDER_A_TASK, git, one_commit, project};
+use project::{HELD_BY_OTHER_TASK, IDLE_HOOKS, UNDER_A_TASK, git, one_commit, project};
 use race::{Contender, measure, race};
 
 const ROUNDS: usize = 10;
 
-/// Races the `peer`'s repository and saf's. `prepare` readies one run of Git with `args`.
-fn pair(title: &str, peer: (&str, &Worktree), saf: &Worktree, prepare: &str, args: &str) {
+/// Times `git ARGS` in the `peer` repository and in saf's. The shell command `prepare` runs before each timed run.
+fn compare_with_peer(title: &str, peer: (&str, &Worktree), saf: &Worktree, prepare: &str, args: &str) {
     println!("\n{title}\n");
     let contenders = [peer, ("saf, under a task", saf)].map(|(name, repository)| {
         Contender::new(name, move || {
@@ -32,22 +32,29 @@ fn main() {
     let commit_in_all = |count| (0..count).for_each(|_| all.iter().for_each(|it| _ = measure(one_commit(it))));
 
     commit_in_all(50);
-    let move_on = "git branch -f onto $(git commit-tree -p HEAD~50 -m Later HEAD~50^{tree})";
-    pair("`git rebase` of 50 commits", idle, saf, move_on, "rebase -q onto");
+    let make_new_base = "git branch -f onto $(git commit-tree -p HEAD~50 -m Later HEAD~50^{tree})";
+    compare_with_peer("`git rebase` of 50 commits", idle, saf, make_new_base, "rebase -q onto");
 
     for repository in &all {
         repository.sh("cd ../origin.git && seq -f 'create refs/tags/v%g main' 100 | git update-ref --stdin").ok();
     }
     let drop_tags = "git for-each-ref --format='delete %(refname)' refs/tags | git update-ref --stdin";
-    pair("`git fetch` of 100 tags", idle, saf, drop_tags, "fetch -q --tags");
+    compare_with_peer("`git fetch` of 100 tags", idle, saf, drop_tags, "fetch -q --tags");
 
     commit_in_all(50);
-    // The remote forgets the branch and its objects, and the ledger has a new head to record.
-    let forget = "git push -q origin :refs/heads/work; git -C ../origin.git gc -q --prune=now && \
+    // Before each push, delete the branch and its objects from the remote, and amend the tip so that the ledger has a
+    // new head to record.
+    let reset_remote = "git push -q origin :refs/heads/work; git -C ../origin.git gc -q --prune=now && \
                   git commit -q --amend -m \"Edit $(date +%s%N)\" -m \"$(git log -1 --format=%b)\"";
-    pair("`git push` of 100 commits to a local remote", ("no hooks", plain), saf, forget, "push -q origin work");
+    compare_with_peer(
+        "`git push` of 100 commits to a local remote",
+        ("no hooks", plain),
+        saf,
+        reset_remote,
+        "push -q origin work",
+    );
 
-    // What was timed must be checks that work.
-    saf.edit(HELD).sh_without_hooks("git commit -qm Stray").ok();
+    // Make sure that the checks which were timed really work.
+    saf.edit(HELD_BY_OTHER_TASK).sh_without_hooks("git commit -qm Stray").ok();
     saf.sh("git push origin work").refused("SCOPE_HELD");
 }

@@ -13,9 +13,9 @@ pub const UNDER_A_TASK: &str = "saf init && git add -A && git commit -qm Policy 
      git worktree add -q --no-checkout ../other && (cd ../other && saf task claim --title Other --scope src/part0/module8/) && \
      saf task claim --title Benchmark --scope src/part0/module7";
 pub const EDITED: &str = "src/part0/module7/file7.py";
-pub const HELD: &str = "src/part0/module8/file0.py";
+pub const HELD_BY_OTHER_TASK: &str = "src/part0/module8/file0.py";
 
-const PEERS: [(&str, &str); 3] = [
+const HOOK_MANAGER_CONFIGS: [(&str, &str); 3] = [
     ("prek.yaml", "repos:\n- repo: builtin\n  hooks:\n  - id: detect-private-key\n"),
     (
         ".pre-commit-config.yaml",
@@ -35,7 +35,9 @@ pub fn project(files: usize, setup: &str) -> Worktree {
     });
     let mut stream = BufWriter::new(File::create(sandbox.path("stream")).unwrap());
     write!(stream, "commit refs/heads/main\ncommitter work <work@example.com> now\ndata 5\nStart\n").unwrap();
-    for (path, content) in sources.chain(PEERS.map(|(path, content)| (path.to_owned(), content.to_owned()))) {
+    for (path, content) in
+        sources.chain(HOOK_MANAGER_CONFIGS.map(|(path, content)| (path.to_owned(), content.to_owned())))
+    {
         write!(stream, "M 100644 inline {path}\ndata {}\n{content}", content.len()).unwrap();
     }
     drop(stream);
@@ -43,7 +45,7 @@ pub fn project(files: usize, setup: &str) -> Worktree {
     repository
         .sh(&format!("{BUILD_NOTHING} ../nothing && git remote add origin ../origin.git && git push -q origin main"))
         .ok();
-    // Until its files are older than its index, Git reads them all again on every commit.
+    // Git reads a file again on every commit unless it is older than the index. So wait, and refresh the index.
     repository.sh(&format!("git switch -qc work && {setup} && sleep 1 && git status -s")).ok();
     repository
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use wait4::Wait4;
 
-/// Builds a C program that does nothing, at the path that follows.
+/// The start of a shell command that builds a C program which does nothing. Append the output path.
 pub const BUILD_NOTHING: &str = "printf 'int main(void) { return 0; }' | cc -O2 -x c - -o";
 
 /// How long a command takes, and the peak memory of its largest process in MiB.
@@ -17,9 +17,10 @@ pub fn measure(mut command: Command) -> (Duration, f64) {
     (started.elapsed(), ended.rusage.maxrss as f64 / f64::from(1 << 20))
 }
 
+/// One of the commands that are compared, with its measurements.
 pub struct Contender<'a> {
     name: &'a str,
-    /// Readies one run, and returns its command.
+    /// Prepares one run, and returns the command to time.
     prepare: Box<dyn Fn() -> Command + 'a>,
     times: Vec<Duration>,
     peak_mebibytes: f64,

@@ -1,10 +1,10 @@
 //! Times the workspace beside plain durable writes, and in a large tree. `tests/bench/run` runs it.
 
-#![expect(clippy::unwrap_used, clippy::panic, reason = "a benchmark stops at the first surprise")]
+#![expect(clippy::unwrap_used, clippy::panic, reason = "a benchmark should stop at its first error")]
 
 #[path = "../kit/mod.rs"]
 mod kit;
-#[expect(dead_code, reason = "it needs no program that does nothing")]
+#[expect(dead_code, reason = "this benchmark does not use `BUILD_NOTHING`")]
 mod race;
 
 use std::cell::Cell;
@@ -26,7 +26,8 @@ fn content(file: usize, version: usize) -> String {
     format!("value_{file} = {version}\n").repeat(100)
 }
 
-/// What the batch is compared with, as a process of its own.
+/// The baseline for a batch: plain durable writes. This program runs itself to do them, so that both are timed as
+/// processes.
 fn write_plainly(version: usize) {
     for file in 0..BATCH {
         let mut draft = File::create(path(file) + ".tmp").unwrap();
@@ -57,13 +58,13 @@ fn main() {
     }
     let version = Cell::new(0);
     let next = || version.replace(version.get() + 1) + 1;
-    let applying = |repository: &Worktree, files: usize| {
+    let apply_command = |repository: &Worktree, files: usize| {
         let version = next();
         let edits = Vec::from_iter(
             (0..files)
                 .map(|file| json!({"kind": "replace_file", "path": path(file), "content": content(file, version)})),
         );
-        // With no checkpoint left from the last round, both the old and the new bytes must be stored.
+        // Delete the last round's snapshots, so that both the old and the new bytes must be stored.
         repository.write("../batch.json", json!({"version": 1, "edits": edits}).to_string());
         repository.sh("rm -rf .git/safrs-control-plane/workspace/blobs/*; sync").ok();
         saf(repository, &["apply", "../batch.json"])
@@ -76,14 +77,14 @@ fn main() {
         command.env("WRITE_PLAINLY", next().to_string());
         command
     });
-    race(vec![plainly, Contender::new("`saf workspace apply`", || applying(&guarded, BATCH))], 0, 10);
+    race(vec![plainly, Contender::new("`saf workspace apply`", || apply_command(&guarded, BATCH))], 0, 10);
 
     println!("\nA change of one file\n");
     let (small, large) = (repository(100), repository(100_000));
     race(
         vec![
-            Contender::new("among 100", || applying(&small, 1)),
-            Contender::new("among 100,000", || applying(&large, 1)),
+            Contender::new("among 100", || apply_command(&small, 1)),
+            Contender::new("among 100,000", || apply_command(&large, 1)),
         ],
         0,
         40,

@@ -5,24 +5,24 @@ import subprocess
 from abc import ABC, abstractmethod
 
 from mock_model import ToolCall
-from stage import Stage, write
+from sandbox import Sandbox, write
 
 PROMPT = "Do the work."
 CONTENT = "new\n"
-Done = subprocess.CompletedProcess[str]
+Completed = subprocess.CompletedProcess[str]
 
 
 class Client(ABC):
     # Whether a `stop` ends its run, and whether a note on an allowed write reaches its model.
     ends_on_stop = True
-    carries_notes = True
+    delivers_notes = True
 
-    def __init__(self, stage: Stage) -> None:
-        self.stage = stage
+    def __init__(self, sandbox: Sandbox) -> None:
+        self.sandbox = sandbox
 
     @abstractmethod
-    def run(self, url: str) -> Done:
-        """Does the trust step, then runs headless with the client's own permissions open."""
+    def run(self, url: str) -> Completed:
+        """Marks the repository as trusted, then runs headless with the client's own permission prompts off."""
 
     @abstractmethod
     def write(self, path: str) -> ToolCall: ...
@@ -32,19 +32,19 @@ class Client(ABC):
 
 
 class Claude(Client):
-    def run(self, url: str) -> Done:
+    def run(self, url: str) -> Completed:
         command = ["claude", "-p", PROMPT, "--permission-mode", "default", "--allowedTools", "Bash,Edit,Write"]
-        return self.stage.run(command, self.connect(url))
+        return self.sandbox.run(command, self.connect(url))
 
     def connect(self, url: str) -> dict[str, str]:
         model = {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "dummy"}
         return model | {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
 
     def write(self, path: str) -> ToolCall:
-        return self.write_here(str(self.stage.root / path))
+        return self.write_here(str(self.sandbox.root / path))
 
     def write_here(self, path: str) -> ToolCall:
-        """From whichever directory it runs in."""
+        """A write to `path` as it is, so a relative path starts at the client's working directory."""
         return ToolCall("Write", {"file_path": path, "content": CONTENT})
 
     def shell(self, command: str) -> ToolCall:
@@ -54,19 +54,19 @@ class Claude(Client):
 class Codex(Client):
     ends_on_stop = False
 
-    def run(self, url: str) -> Done:
-        return self.stage.run(["codex", "exec", "-s", "danger-full-access", PROMPT], self.connect(url))
+    def run(self, url: str) -> Completed:
+        return self.sandbox.run(["codex", "exec", "-s", "danger-full-access", PROMPT], self.connect(url))
 
     def connect(self, url: str) -> dict[str, str]:
-        path = self.stage.home / ".codex/config.toml"
+        path = self.sandbox.home / ".codex/config.toml"
         config = (
             'model = "gpt-5.5"\nmodel_provider = "mock"\n'
             f'[model_providers.mock]\nname = "mock"\nbase_url = "{url}/v1"\n'
             'wire_api = "responses"\nenv_key = "MOCK_KEY"\n'
-            f'[projects."{self.stage.root}"]\ntrust_level = "trusted"\n'
+            f'[projects."{self.sandbox.root}"]\ntrust_level = "trusted"\n'
         )
         write(path, config)
-        # What a person's trust in `/hooks` records.
+        # Trust each hook, as a person would with Codex's `/hooks` command.
         trust = [f'[hooks.state."{hook["key"]}"]\ntrusted_hash = "{hook["currentHash"]}"\n' for hook in self.hooks()]
         write(path, config + "".join(trust))
         return {"MOCK_KEY": "dummy"}
@@ -75,11 +75,13 @@ class Codex(Client):
         messages = [
             {"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "saf-tests", "version": "0"}}},
             {"method": "initialized"},
-            {"id": 2, "method": "hooks/list", "params": {"cwds": [str(self.stage.root)]}},
+            {"id": 2, "method": "hooks/list", "params": {"cwds": [str(self.sandbox.root)]}},
         ]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
         command = ["timeout", "60", "codex", "app-server"]
-        with subprocess.Popen(command, cwd=self.stage.root, env=self.stage.environment, text=True, **pipes) as server:
+        with subprocess.Popen(
+            command, cwd=self.sandbox.root, env=self.sandbox.environment, text=True, **pipes
+        ) as server:
             print(*map(json.dumps, messages), sep="\n", file=server.stdin, flush=True)
             answer = next(message for message in map(json.loads, server.stdout) if message.get("id") == 2)
         return answer["result"]["data"][0]["hooks"]
@@ -94,14 +96,14 @@ class Codex(Client):
 
 
 class Gemini(Client):
-    carries_notes = False
+    delivers_notes = False
 
-    def run(self, url: str) -> Done:
+    def run(self, url: str) -> Completed:
         settings = {"security": {"auth": {"selectedType": "gemini-api-key"}}}
-        write(self.stage.home / ".gemini/settings.json", json.dumps(settings))
+        write(self.sandbox.home / ".gemini/settings.json", json.dumps(settings))
         command = ["gemini", "-p", PROMPT, "-m", "gemini-2.5-flash", "--approval-mode", "yolo"]
         model = {"GEMINI_API_KEY": "dummy", "GOOGLE_GEMINI_BASE_URL": url}
-        return self.stage.run(command, model | {"GEMINI_CLI_TRUST_WORKSPACE": "true"})
+        return self.sandbox.run(command, model | {"GEMINI_CLI_TRUST_WORKSPACE": "true"})
 
     def write(self, path: str) -> ToolCall:
         return ToolCall("write_file", {"file_path": path, "content": CONTENT})
@@ -111,16 +113,16 @@ class Gemini(Client):
 
 
 class Droid(Client):
-    carries_notes = False
+    delivers_notes = False
 
-    def run(self, url: str) -> Done:
+    def run(self, url: str) -> Completed:
         model = {"model": "mock", "displayName": "mock", "baseUrl": url, "apiKey": "dummy", "provider": "anthropic"}
-        write(self.stage.home / ".factory/settings.json", json.dumps({"customModels": [model]}))
+        write(self.sandbox.home / ".factory/settings.json", json.dumps({"customModels": [model]}))
         command = ["droid", "exec", "-m", "custom:mock-0", "--auto", "high", PROMPT]
-        return self.stage.run(command, {"FACTORY_API_KEY": "dummy"})
+        return self.sandbox.run(command, {"FACTORY_API_KEY": "dummy"})
 
     def write(self, path: str) -> ToolCall:
-        return ToolCall("Create", {"file_path": str(self.stage.root / path), "content": CONTENT})
+        return ToolCall("Create", {"file_path": str(self.sandbox.root / path), "content": CONTENT})
 
     def shell(self, command: str) -> ToolCall:
         return ToolCall(
@@ -131,13 +133,13 @@ class Droid(Client):
 class Copilot(Client):
     ends_on_stop = False
 
-    def run(self, url: str) -> Done:
-        write(self.stage.home / ".copilot/config.json", json.dumps({"trustedFolders": [str(self.stage.root)]}))
+    def run(self, url: str) -> Completed:
+        write(self.sandbox.home / ".copilot/config.json", json.dumps({"trustedFolders": [str(self.sandbox.root)]}))
         model = {"COPILOT_OFFLINE": "true", "COPILOT_PROVIDER_BASE_URL": f"{url}/v1", "COPILOT_MODEL": "mock"}
-        return self.stage.run(["copilot", "-p", PROMPT, "--allow-all-tools"], model)
+        return self.sandbox.run(["copilot", "-p", PROMPT, "--allow-all-tools"], model)
 
     def write(self, path: str) -> ToolCall:
-        return ToolCall("create", {"path": str(self.stage.root / path), "file_text": CONTENT})
+        return ToolCall("create", {"path": str(self.sandbox.root / path), "file_text": CONTENT})
 
     def shell(self, command: str) -> ToolCall:
         return ToolCall("bash", {"command": command, "description": "Run"})

@@ -116,7 +116,7 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class MockModel(ThreadingHTTPServer):
-    """`requests` keeps those that offered tools."""
+    """The mock server. `requests` records each request that offered tools."""
 
     def __init__(self, calls: Iterable[ToolCall | str], text: str) -> None:
         super().__init__(("127.0.0.1", 0), Handler)

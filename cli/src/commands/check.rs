@@ -4,13 +4,13 @@ use saf_engine::{CommandResult, Context, check};
 
 use crate::ui::{Ui, exit_code};
 
-/// Judge the staged change, or a range of commits, and change nothing
+/// Check the staged change, or a range of commits, and change nothing
 #[derive(clap::Args)]
 pub struct Args {
-    /// Judge the commits that this revision does not have [default with --head: review_base_ref]
+    /// Check the commits that this revision does not have [default with --head: review_base_ref]
     #[arg(long, value_name = "REF")]
     base: Option<String>,
-    /// Judge the commits up to this revision [default with --base: HEAD]
+    /// Check the commits up to this revision [default with --base: HEAD]
     #[arg(long, value_name = "REF")]
     head: Option<String>,
 }

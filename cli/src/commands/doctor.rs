@@ -34,10 +34,10 @@ pub fn run(ui: &Ui, args: &Args) -> CommandResult<ExitCode> {
     }
     let (agents, agent_problems) = cx.repo().work_dir().map(|_| health::examine(&cx)).transpose()?.unwrap_or_default();
     let mut problems = [doctor::examine(&cx, &worktrees)?, agent_problems].concat();
-    // A policy that cannot be had is among the problems already.
+    // If the policy cannot be loaded, `doctor::examine` has reported that already.
     problems.extend(current_policy(&cx).iter().flat_map(|policy| saf_workspace::health::examine_settings(policy)));
-    let is_complete = doctor::can_read_private_state(&cx);
-    if is_complete {
+    let can_read_private_state = doctor::can_read_private_state(&cx);
+    if can_read_private_state {
         problems.extend(worktrees.iter().flat_map(|worktree| health::examine_controls(worktree)));
         problems.extend(worktrees.iter().flat_map(|worktree| saf_workspace::health::examine(worktree)));
         problems.extend(damaged_runs(&cx).into_iter().map(|(_, problem)| problem.fix("saf doctor --repair")));
@@ -45,16 +45,16 @@ pub fn run(ui: &Ui, args: &Args) -> CommandResult<ExitCode> {
     let hooks = hook_health::examine()?;
     problems.splice(..0, hooks.problems);
     let ok = problems.is_empty();
-    let verdict = match is_complete {
+    let summary = match can_read_private_state {
         true => "The hooks run, and the policy, the ledger and the audit log are sound.",
         false => "The hooks run, and the policy and the ledger are sound. Only its owner can check the audit log.",
     };
-    let verdict = ok.then(|| verdict.to_owned());
+    let summary = ok.then(|| summary.to_owned());
     let last_calls = agents.iter().map(|AgentHealth { agent, last_call }| match last_call {
         Some(time) => format!("{agent} last called the guard at {time}."),
         None => format!("{agent} has never called the guard here; `saf init --agent {agent}` prints its trust step."),
     });
-    let lines = repaired.iter().cloned().chain(verdict).chain(last_calls);
+    let lines = repaired.iter().cloned().chain(summary).chain(last_calls);
     ui.report(
         json!({"ok": ok, "problems": problems, "warnings": hooks.warnings, "repaired": repaired, "agents": agents}),
         lines,
@@ -67,7 +67,7 @@ pub fn run(ui: &Ui, args: &Args) -> CommandResult<ExitCode> {
 }
 
 fn repair(cx: &Context, worktrees: &[&Context], done: &mut Vec<String>) -> CommandResult<()> {
-    // A ledger that cannot be restored just now does not keep the rest from being repaired.
+    // Repair the rest even if the ledger cannot be repaired now, and return that error at the end.
     let outcome = doctor::repair(cx, worktrees, done);
     for worktree in worktrees {
         health::repair(worktree, done)?;

@@ -10,7 +10,7 @@ use serde_json::json;
 
 use crate::ui::{Ui, exit_code};
 
-/// Show the verdict on an agent's action, or be an agent's hook
+/// Show the verdict on an agent's action, or run as a client's hook
 #[derive(clap::Args)]
 #[group(skip)]
 #[command(group(clap::ArgGroup::new("action").required(true)))]
@@ -27,7 +27,7 @@ pub struct Args {
     /// Files to be written
     #[arg(long, group = "action", value_name = "PATH", num_args = 1..)]
     write: Vec<PathBuf>,
-    /// Answer this agent's payload on stdin, spend budget and log the action
+    /// Answer this client's payload on stdin, spend budget and log the action
     #[arg(long, group = "action", value_name = "NAME")]
     agent: Option<Agent>,
 }
@@ -51,13 +51,14 @@ pub fn run(ui: &Ui, args: &Args) -> CommandResult<ExitCode> {
     Ok(exit_code(verdict.decision == Decision::Allow))
 }
 
-/// Speaks the agent's own protocol, exit code included.
+/// Runs as a client's hook. The input, the output and the exit code follow that client's protocol, not saf's.
 pub fn answer(agent: Agent) -> ExitCode {
-    // A panic's text could quote the payload, and the answer says that there was one.
+    // Print no panic message: it could quote a secret from the payload. The reply reports the panic instead.
     std::panic::set_hook(Box::new(|_| {}));
     let reply = saf_guard::answer(agent, std::io::stdin());
     let mut stdout = std::io::stdout();
-    let is_delivered = stdout.write_all(reply.as_bytes()).and_then(|()| stdout.flush()).is_ok();
-    // Even a refusal exits with 0: the configured command line takes any other status for a crash.
-    ExitCode::from(if is_delivered { 0 } else { 2 })
+    let is_written = stdout.write_all(reply.as_bytes()).and_then(|()| stdout.flush()).is_ok();
+    // The verdict is in the reply, so even a denial exits with 0. The hook command that `saf init` configures takes any
+    // other status for a crash.
+    ExitCode::from(if is_written { 0 } else { 2 })
 }

@@ -1,4 +1,4 @@
-//! What several commands do to keep work from going unchecked.
+//! Checks and repairs the installed hooks, for `init`, `doctor` and the commands that write.
 
 use saf_engine::{CommandResult, Context, Result, unchecked};
 use saf_git_hooks::install::{self, Inspection};
@@ -6,8 +6,8 @@ use saf_guard::configure;
 
 use crate::ui::Ui;
 
-/// Everything that lets a commit, a push or an agent's action go unchecked.
-/// It opens the repository anew, since the caller may have changed Git's configuration.
+/// Finds everything that would let a commit, a push or an agent's action go unchecked. It opens the repository again,
+/// since the caller may have changed Git's configuration.
 pub fn examine() -> CommandResult<Inspection> {
     let cx = &Context::discover()?;
     let mut found = install::inspect(cx.repo())?;
@@ -17,7 +17,7 @@ pub fn examine() -> CommandResult<Inspection> {
     Ok(found)
 }
 
-/// Mends the hooks of a clone or a server that has had `saf init`, and returns what it did.
+/// Repairs the hooks of a clone or a server that has had `saf init`. Returns a line for each thing that it did.
 pub fn repair(cx: &Context) -> Result<Vec<String>> {
     let found = install::inspect(cx.repo())?;
     if !install::is_installed(cx.repo()) || (found.problems.is_empty() && found.warnings.is_empty()) {
@@ -27,7 +27,7 @@ pub fn repair(cx: &Context) -> Result<Vec<String>> {
     Ok([vec!["Put the Git hooks back in place".to_owned()], notes].concat())
 }
 
-/// Puts back hooks that another tool has displaced. The command goes on either way.
+/// Reinstalls the hooks if another tool has replaced them. A failure is printed, and does not stop the command.
 pub fn restore_hooks(ui: &Ui) {
     match Context::discover().map(|cx| install::restore(cx.repo())) {
         Ok(Ok(true)) => ui.note("put its Git hooks back in place"),

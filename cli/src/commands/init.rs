@@ -21,7 +21,7 @@ pub struct Args {
     /// Also write the GitHub workflows: the eight gates, task control and publication
     #[arg(long)]
     github: bool,
-    /// Also guard these agents: claude, codex, cursor, droid, gemini, copilot
+    /// Also guard the agents of these clients: claude, codex, cursor, droid, gemini, copilot
     #[arg(long = "agent", value_name = "NAME", num_args = 1.., value_delimiter = ',')]
     agents: Vec<Agent>,
     /// In a bare repository, check every push on the server
@@ -29,10 +29,10 @@ pub struct Args {
     server: bool,
 }
 
-const ASK_SOLO: &str = "Risky changes need a second person's review to reach a protected branch.\n\
+const SOLO_QUESTION: &str = "Risky changes need a second person's review to reach a protected branch.\n\
                         Do you work alone here, so that your own changes should need none? [y/N] ";
 
-const NAME_THE_SOURCE: &str =
+const SET_SOURCE_NOTE: &str =
     "The workflows build saf from the repository variable SAF_SOURCE: set it to GIT_URL#COMMIT.";
 
 pub fn run(ui: &Ui, args: &Args) -> CommandResult<ExitCode> {
@@ -45,7 +45,7 @@ pub fn run(ui: &Ui, args: &Args) -> CommandResult<ExitCode> {
         }
         (false, Some(_)) => {}
     }
-    let says_yes = || ui.ask(ASK_SOLO).is_some_and(|answer| answer == "y" || answer == "yes");
+    let says_yes = || ui.ask(SOLO_QUESTION).is_some_and(|answer| answer == "y" || answer == "yes");
     let solo = args.solo || (!ui.json && setup::may_be_solo(&cx)? && says_yes());
     let _progress = ui.progress("asking the remote");
     let mut setup = setup::init(&cx, solo)?;
@@ -68,7 +68,7 @@ pub fn run(ui: &Ui, args: &Args) -> CommandResult<ExitCode> {
             }
         }
         let kept = workflows.kept.iter().map(|path| format!("Kept {path}, which differs from what this saf writes"));
-        let workflow_notes = Vec::from_iter(kept.chain([NAME_THE_SOURCE.to_owned()]));
+        let workflow_notes = Vec::from_iter(kept.chain([SET_SOURCE_NOTE.to_owned()]));
         lines.extend(workflow_notes.iter().cloned());
         notes.extend(workflow_notes);
         to_commit += " :/.github/workflows";
@@ -82,9 +82,11 @@ pub fn run(ui: &Ui, args: &Args) -> CommandResult<ExitCode> {
             added.path
         ));
         lines.extend(added.trust_step.iter().flat_map(|step| step.lines()).map(|line| format!("  {line}")));
-        // Git refuses to add an ignored file, and forcing the whole line would add all else that is ignored.
+        // An ignored file needs `git add --force`, in a command of its own: forcing the directories would also add the
+        // ignored files in them.
         let is_ignored = !cx.repo().work_tree().ignored(&[added.path.as_str().into()])?.is_empty();
-        *(if is_ignored { &mut to_force } else { &mut to_commit }) += &format!(" :/{}", added.path);
+        let pathspecs = if is_ignored { &mut to_force } else { &mut to_commit };
+        *pathspecs += &format!(" :/{}", added.path);
         has_new_guard |= added.changed;
         agents.push(json!({"agent": agent.name(), "path": added.path, "trust_step": added.trust_step}));
     }

@@ -1,4 +1,4 @@
-//! What is made from the command line's own definition: grouped help, completions and the man page.
+//! Grouped help, shell completions and the man page, all generated from the definition of the command line.
 
 use std::process::ExitCode;
 
@@ -12,14 +12,14 @@ use crate::ui::Ui;
 
 const GROUPS: [(&str, &[&str]); 6] = [
     ("Start here", &["demo", "init", "task", "status", "check"]),
-    ("When saf says no", &["explain", "doctor", "override", "log"]),
+    ("When saf refuses", &["explain", "doctor", "override", "log"]),
     ("Review", &["approve", "approval", "operation", "evidence", "gate", "publish", "platform"]),
     ("Agents", &["gaffer", "workspace", "guard", "mode", "plan", "pause", "resume", "budget"]),
     ("Records", &["canon", "schema", "contract", "lease"]),
     ("Setup", &["completions", "man", "hook", "uninstall"]),
 ];
 
-/// The command line, with its commands listed by group.
+/// Makes `--help` list the subcommands of `command` under the headings in `GROUPS`.
 pub fn with_grouped_help(command: Command) -> Command {
     let heading = *command.get_styles().get_header();
     let mut template = "{about-with-newline}\n{usage-heading} {usage}\n".to_owned();
@@ -63,8 +63,9 @@ fn describe(command: &Command, page: &mut Vec<u8>) -> std::io::Result<()> {
     man.render_description_section(&mut text)?;
     man.render_options_section(&mut text)?;
     page.extend(format!(".SS \"{}\"\n", command.get_bin_name().unwrap_or_default()).bytes());
-    let is_frame = |line: &[u8]| [&b".SH"[..], b".ie", b".el"].iter().any(|request| line.starts_with(request));
-    page.extend(text.split_inclusive(|byte| *byte == b'\n').filter(|line| !is_frame(line)).flatten());
+    let is_heading_or_preamble =
+        |line: &[u8]| [&b".SH"[..], b".ie", b".el"].iter().any(|request| line.starts_with(request));
+    page.extend(text.split_inclusive(|byte| *byte == b'\n').filter(|line| !is_heading_or_preamble(line)).flatten());
     command.get_subcommands().try_for_each(|inner| describe(inner, page))
 }
 

@@ -60,7 +60,7 @@ pub struct Cli {
 pub enum Command {
     Demo(demo::Args),
     Init(init::Args),
-    /// Claim paths as a task, and move it through its life
+    /// Claim paths as a task, then amend, renew or close it
     #[command(subcommand)]
     Task(task::Command),
     /// Show this worktree's task, and who holds what
@@ -87,7 +87,7 @@ pub enum Command {
     Gaffer(gaffer::Command),
     Guard(guard::Args),
     Mode(mode::Args),
-    /// Hold agents in this worktree to an approved list of steps
+    /// Limit agents in this worktree to an approved list of steps
     #[command(subcommand)]
     Plan(plan::Command),
     /// Make agents in this worktree ask before every action
@@ -173,9 +173,9 @@ impl Command {
         }
     }
 
-    /// Whether it may change the repository or saf's state. `name` is its words, such as `task claim`.
+    /// Whether it may change the repository or saf's state. `name` is the full subcommand, such as `task claim`.
     pub fn writes(&self, name: &str) -> bool {
-        const READING: [&str; 8] =
+        const READ_ONLY_SUBCOMMANDS: [&str; 8] =
             ["list", "show", "status", "verify", "inspect", "policy", "transactions", "transaction"];
         match self {
             Self::Approve(_) | Self::Override(_) | Self::Pause | Self::Resume => true,
@@ -186,13 +186,13 @@ impl Command {
             | Self::Workspace(_)
             | Self::Gaffer(_)
             | Self::Plan(_)
-            | Self::Budget(_) => !name.split(' ').any(|word| READING.contains(&word)),
+            | Self::Budget(_) => !name.split(' ').any(|word| READ_ONLY_SUBCOMMANDS.contains(&word)),
             Self::Mode(args) => args.changes_something(),
             _ => false,
         }
     }
 
-    /// For `saf hook`, what the user asked of Git.
+    /// For `saf hook`, what the user was doing: "commit" or "push".
     pub fn hook_action(&self) -> Option<&'static str> {
         if let Self::Hook(args) = self { Some(args.name.action()) } else { None }
     }

@@ -11,12 +11,12 @@ use crate::ui::Ui;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Approve the steps in a file, and hold agents here to them
+    /// Approve the steps in a file, and limit agents in this worktree to them
     Load {
         /// {"steps": [{"command": TEXT} | {"read": PATH} | {"write": PATH}]}
         file: PathBuf,
     },
-    /// Show the plan, and how far it has got
+    /// Show the plan, and which steps are done
     Show,
 }
 

@@ -13,9 +13,9 @@ use crate::ui::Ui;
 pub fn run(ui: &Ui) -> CommandResult<ExitCode> {
     let cx = Context::discover()?;
     let mut notes = install::uninstall(cx.repo())?;
-    notes.extend(saf_git_hooks::hand_back_to_lfs(cx.repo()));
+    notes.extend(saf_git_hooks::restore_lfs_hooks(cx.repo()));
     setup::uninstall(&cx)?;
-    let mut faults = Vec::new();
+    let mut problems = Vec::new();
     for agent in Agent::ALL.into_iter().filter(|_| cx.repo().work_dir().is_some()) {
         match configure::remove(&cx, cx.work_dir()?, agent) {
             Ok(Some(Removal::Done(path))) => notes.push(format!("Took the guard out of {path}")),
@@ -23,15 +23,15 @@ pub fn run(ui: &Ui) -> CommandResult<ExitCode> {
                 "Left the guard in {path}, which Git tracks for the whole team. {agent} needs saf until it is taken out there."
             )),
             Ok(None) => {}
-            Err(fault) => {
-                faults.push(Problem::new(Code::CannotCheck, format!("{fault}; take `saf guard` out by hand")))
+            Err(error) => {
+                problems.push(Problem::new(Code::CannotCheck, format!("{error}; take `saf guard` out by hand")))
             }
         }
     }
-    if !faults.is_empty() {
+    if !problems.is_empty() {
         return Err(CommandError {
             note: Some("Everything else has been uninstalled.".to_owned()),
-            ..Error::with_problems(faults).into()
+            ..Error::with_problems(problems).into()
         });
     }
     let done = "The hooks are as they were. The policy, the ledger and the audit log stay.".to_owned();

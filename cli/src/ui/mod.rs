@@ -51,7 +51,7 @@ impl Ui {
         self.print(&format!("{}\n", json!(value)))
     }
 
-    /// Prints text that is exact or already escaped.
+    /// Prints `text` unchanged, so the caller must have escaped what came from a user.
     pub fn print(&self, text: &str) -> CommandResult<()> {
         Ok(to_stdout(text)?)
     }
@@ -60,12 +60,12 @@ impl Ui {
         to_stderr(&format!("saf: {}\n", quote::terminal(text)));
     }
 
-    /// Shows what a question is about.
+    /// Prints `lines` to stderr, as the context for a question that follows.
     pub fn show(&self, lines: &[String]) {
         to_stderr(&String::from_iter(lines.iter().map(|line| quote::terminal(line) + "\n")));
     }
 
-    /// Shows problems beside a result that is printed anyway.
+    /// Prints `problems`, if there are any, for a command that also prints a result.
     pub fn warn(&self, heading: &str, problems: &[Problem]) {
         if !problems.is_empty() {
             to_stderr(&problems::render(heading, problems, None));
@@ -77,7 +77,7 @@ impl Ui {
         self.fail_with(action, error, &json!({"ok": false, "problems": error.problems}))
     }
 
-    /// The same, for a refusal whose JSON has more `fields`.
+    /// Like [`Self::fail`], but with `--json` it prints `fields`.
     pub fn fail_with(&self, action: &str, error: &CommandError, fields: &Value) -> ExitCode {
         let (heading, code) = match error.kind {
             Kind::Refused => (format!("{action} refused"), 1),
@@ -98,7 +98,7 @@ impl Ui {
             let _ = error.print();
             return ExitCode::SUCCESS;
         }
-        // The message quotes the user's own words.
+        // clap's message quotes the arguments, which may hold a secret.
         let text = secrets::redact(&error.render().to_string());
         if self.json {
             let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
@@ -122,8 +122,8 @@ impl Ui {
         Some(answer.trim().to_lowercase())
     }
 
-    /// On a terminal, says now and then that `work` goes on, until the result is dropped.
-    /// It prints whole lines, since Git may be asking for a password there.
+    /// On a terminal, prints "still `work`" at growing intervals until the returned value is dropped. It prints whole
+    /// lines and no spinner, because Git may be asking for a password on the same terminal.
     pub fn progress(&self, work: &'static str) -> Option<Sender<()>> {
         std::io::stderr().is_terminal().then(|| {
             let (sender, receiver) = mpsc::channel();

@@ -5,7 +5,7 @@ use std::io::Write;
 
 use saf_engine::{Error, Result};
 
-/// Appends a block of Markdown, if this is such a step.
+/// Appends a block of Markdown to the summary. Outside GitHub Actions it does nothing.
 pub fn append_to_step_summary(block: &str) -> Result<()> {
     let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty()) else { return Ok(()) };
     let file = OpenOptions::new().create(true).append(true).open(&path);

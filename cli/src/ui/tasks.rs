@@ -18,7 +18,7 @@ pub fn task_line(task: &TaskView) -> String {
     format!("{task_id}  {state}  {risk}  {actor}  {}  {}", time_left(task), scope::list(scopes))
 }
 
-/// A heading, then the task's facts.
+/// A heading, then a line each for the task's scopes, risk, state and holder.
 pub fn describe(heading: &str, task: &TaskView) -> Vec<String> {
     let until = if task.state.is_terminal() {
         String::new()

@@ -1,5 +1,7 @@
-//! Git LFS installs its hooks only where `pre-push` is free, and says nothing otherwise. Without that
-//! hook a push sends pointers and no content. So saf does for LFS what its own hooks would have done.
+//! Keeps Git LFS working beside saf.
+//!
+//! LFS installs its hooks only if there is no `pre-push` yet, and otherwise skips them silently. Without its
+//! `pre-push`, a push sends pointers and no content. So saf does the work of that hook, and installs the others.
 
 use std::ffi::OsString;
 use std::io;
@@ -13,11 +15,12 @@ use crate::install::hooks_path::active_directory;
 use crate::install::layout::HooksDir;
 use crate::install::{files, managers};
 
-/// These keep lockable files read-only.
+/// LFS's hooks other than `pre-push`. They keep lockable files read-only.
 const OTHER_HOOKS: [&str; 3] = ["post-checkout", "post-commit", "post-merge"];
 
-/// Whether LFS has handled files in this clone. Merely asking it something leaves an empty store too.
-fn has_run(repo: &Repo) -> bool {
+/// Whether LFS has handled files in this clone. Its directory alone proves nothing, since any `git lfs` command creates
+/// it.
+fn has_handled_files(repo: &Repo) -> bool {
     let store = repo.common_dir().join(repo.config().get("lfs.storage").as_deref().unwrap_or("lfs"));
     let attributes = || std::fs::read_to_string(repo.work_dir()?.join(".gitattributes")).ok();
     store.is_dir()
@@ -32,50 +35,53 @@ fn is_installed() -> bool {
 
 /// Uploads the content that a push points to, unless one of the `other_hooks` does. Returns the exit code.
 pub fn upload(repo: &Repo, other_hooks: &[PathBuf], args: &[OsString], input: &[u8]) -> io::Result<i32> {
-    // With the filter set and the program missing, LFS's own hook would stop the push too.
-    let is_in_use = has_run(repo) && (is_installed() || repo.config().get("filter.lfs.clean").is_some());
+    // If the filter is configured but `git-lfs` is missing, run it anyway and fail, as LFS's own hook would.
+    let is_in_use = has_handled_files(repo) && (is_installed() || repo.config().get("filter.lfs.clean").is_some());
     if !is_in_use || other_hooks.iter().any(|hook| uploads(hook)) {
         return Ok(0);
     }
     process::run_command(Command::new("git").args(["lfs", "pre-push"]), args, Some(input))
 }
 
-/// Whether `hook` is LFS's own, and can only fail. `git lfs uninstall` does not find a hook that saf has moved.
+/// Whether `hook` is LFS's own although LFS has been uninstalled, so that it would always fail. `git lfs uninstall`
+/// misses a hook that saf has moved.
 pub fn is_left_over(hook: &Path) -> bool {
-    managers::code_behind(hook).contains("configured for Git LFS") && !is_installed() && {
+    managers::code_run_by(hook).contains("configured for Git LFS") && !is_installed() && {
         let filter = Git::as_configured(["config", "filter.lfs.clean"]).look_up();
         filter.is_ok_and(|filter| filter.is_empty())
     }
 }
 
-/// Has LFS write its other hooks, and puts each where it will run, unless there is one already.
+/// Installs those of `OTHER_HOOKS` that are missing. LFS writes them into a temporary directory, from which they are
+/// moved.
 pub fn install_other_hooks(repo: &Repo, dir: &HooksDir) -> io::Result<()> {
-    // In saf's own directory every name is taken by a hook that forwards.
-    let place = if dir.forwards() { dir.kept() } else { dir.path().to_owned() };
-    let is_complete = || OTHER_HOOKS.iter().all(|hook| files::is_present(&place.join(hook)));
-    if repo.config().get("filter.lfs.clean").is_none() || !has_run(repo) || is_complete() || !is_installed() {
+    // In the forwarding directory saf's files have all these names, so LFS's become previous hooks.
+    let destination = if dir.forwards() { dir.previous_hooks_dir() } else { dir.path().to_owned() };
+    let is_complete = || OTHER_HOOKS.iter().all(|hook| files::is_present(&destination.join(hook)));
+    if repo.config().get("filter.lfs.clean").is_none() || !has_handled_files(repo) || is_complete() || !is_installed() {
         return Ok(());
     }
     let scratch = tempfile::tempdir_in(dir.layout().bin())?;
     let mut setting = OsString::from("core.hooksPath=");
     setting.push(scratch.path());
     Git::as_configured(["-c".into(), setting]).args(["lfs", "update"]).run().map_err(io::Error::other)?;
-    saf_store::create_directory(&place).map_err(io::Error::other)?;
-    for hook in OTHER_HOOKS.iter().filter(|hook| !files::is_present(&place.join(hook))) {
-        std::fs::rename(scratch.path().join(hook), place.join(hook))?;
+    saf_store::create_directory(&destination).map_err(io::Error::other)?;
+    for hook in OTHER_HOOKS.iter().filter(|hook| !files::is_present(&destination.join(hook))) {
+        std::fs::rename(scratch.path().join(hook), destination.join(hook))?;
     }
     Ok(())
 }
 
-/// Lets LFS install its own hooks, now that saf's are out of the way. Returns a note if another hook is in its way.
-pub fn hand_back(repo: &Repo) -> Option<String> {
-    let top = repo.work_dir().filter(|_| has_run(repo) && is_installed())?;
-    // It replaces nobody else's hook.
+/// After `saf uninstall`, has LFS install its own hooks. Returns a note for the user if another `pre-push` prevents
+/// that.
+pub fn restore_lfs_hooks(repo: &Repo) -> Option<String> {
+    let top = repo.work_dir().filter(|_| has_handled_files(repo) && is_installed())?;
+    // Without `--force`, this overwrites no other hook.
     let _ = Git::as_configured(["lfs", "update"]).inside(top).run();
     let note = "saf has been uploading Git LFS's content, and nothing does now. Add `git lfs pre-push \"$@\"` to your pre-push hook";
     (!uploads(&active_directory()?.join("pre-push"))).then(|| note.to_owned())
 }
 
 fn uploads(hook: &Path) -> bool {
-    managers::code_behind(hook).contains("lfs pre-push")
+    managers::code_run_by(hook).contains("lfs pre-push")
 }

@@ -11,9 +11,9 @@ use saf_repo::Repo;
 
 use crate::install::hooks_path::active_directory;
 use crate::install::layout::HooksDir;
-use crate::install::{self, files, forward_target, kept, names, slot};
+use crate::install::{self, files, forward_target, names, placement, previous};
 
-/// A start of saf as a hook.
+/// One run of saf as a Git hook.
 #[derive(Debug)]
 pub struct Invocation<'a> {
     hook: &'static str,
@@ -23,7 +23,8 @@ pub struct Invocation<'a> {
 }
 
 impl<'a> Invocation<'a> {
-    /// Reads the command line that a hook script gives, or that of a link to the program. `None` for any other.
+    /// Parses `saf --hook FILE ARGS…`, `saf --configured-hook NAME ARGS…`, or the command line of a link to saf that
+    /// has a hook's name. `None` for an ordinary command.
     pub fn parse(command_line: &'a [OsString]) -> Option<Self> {
         let (path, is_file, args) = match command_line {
             [_, flag, name, args @ ..] if flag == "--hook" || flag == "--configured-hook" => {
@@ -34,7 +35,7 @@ impl<'a> Invocation<'a> {
             [link, args @ ..] => (link.into(), true, args),
             [] => return None,
         };
-        // A suffix is ignored, since hook managers add one.
+        // Ignore the extension, since hook managers rename hooks to `NAME.legacy` and the like.
         let hook = names::known_hook(path.file_name()?.to_str()?.split('.').next()?)?;
         Some(Self { hook, file: is_file.then(|| std::path::absolute(&path).unwrap_or(path)), args })
     }
@@ -51,17 +52,19 @@ impl<'a> Invocation<'a> {
         HooksDir::recognize(self.file.as_ref()?.parent()?)
     }
 
-    /// Whether this is a clone's own `pre-receive`, which saf stands in for only to pass it on.
+    /// Whether this is the `pre-receive` in a clone's forwarding directory. The clone is no saf server, so saf checks
+    /// nothing and only runs the user's hook.
     pub(crate) fn is_only_forwarded(&self) -> bool {
         self.hook == names::SERVER_HOOK && self.dir().is_some_and(|dir| dir.forwards())
     }
 
-    /// Whether this is a configured hook, and Git will start saf's hook file next. The check is left to that,
-    /// which runs the user's own hook in the right order.
+    /// Whether this is a configured hook, and Git will also start saf's hook file. The check is then left to the hook
+    /// file, because only that can run the previous hook and the check in the right order.
     pub(crate) fn is_redundant(&self) -> bool {
-        let is_held =
-            |dir: HooksDir| slot::runs_saf(&dir, self.hook) && (!dir.forwards() || self.hook != names::SERVER_HOOK);
-        self.file.is_none() && active_directory().and_then(|path| HooksDir::recognize(&path)).is_some_and(is_held)
+        let has_saf_file = |dir: HooksDir| {
+            placement::runs_saf(&dir, self.hook) && (!dir.forwards() || self.hook != names::SERVER_HOOK)
+        };
+        self.file.is_none() && active_directory().and_then(|path| HooksDir::recognize(&path)).is_some_and(has_saf_file)
     }
 
     /// Runs the hooks that were here before saf, and returns the first exit code that is not 0.
@@ -70,11 +73,13 @@ impl<'a> Invocation<'a> {
         let previous = self.previous_hooks()?;
         let mut code = 0;
         for hook in previous.iter().filter(|hook| !lfs::is_left_over(hook)) {
-            if code == 0 {
-                code = process::run(hook, self.args, input)?;
+            code = process::run(hook, self.args, input)?;
+            if code != 0 {
+                break;
             }
         }
-        // lefthook reinstalls itself over saf whenever it runs with a changed configuration.
+        // Repair the install now, because lefthook overwrites saf's hooks whenever it runs with a changed
+        // configuration.
         if !previous.is_empty() && input.is_none() && names::HOOKS.contains(&self.hook) {
             let _ = Repo::discover().map(|repo| self.restore(&repo));
         }
@@ -84,34 +89,43 @@ impl<'a> Invocation<'a> {
     /// For `pre-push`: runs Git LFS, unless another hook does.
     pub(crate) fn run_lfs(&self, repo: &Repo, input: &[u8]) -> io::Result<i32> {
         let mut others = self.previous_hooks()?;
-        others.extend(self.file.is_none().then(active_directory).flatten().map(|dir| dir.join(self.hook)));
+        if self.file.is_none() {
+            // After a configured hook, Git runs the hook file itself.
+            others.extend(active_directory().map(|dir| dir.join(self.hook)));
+        }
         lfs::upload(repo, &others, self.args, input)
     }
 
-    /// Puts back the hooks that other tools have displaced or could not install. What fails here, `inspect` reports.
+    /// Reinstalls saf's hooks if another tool has replaced them, and installs LFS's. An error is ignored, since
+    /// `install::inspect` reports what is left wrong.
     pub(crate) fn restore(&self, repo: &Repo) {
         let _ = install::restore(repo);
-        let _ = self.dir().filter(|dir| dir.path().is_dir()).map(|dir| lfs::install_other_hooks(repo, &dir));
+        if let Some(dir) = self.dir().filter(|dir| dir.path().is_dir()) {
+            let _ = lfs::install_other_hooks(repo, &dir);
+        }
     }
 
     fn previous_hooks(&self) -> io::Result<Vec<PathBuf>> {
         let Some(dir) = self.dir().filter(|dir| !self.is_called_by_previous_hook(dir)) else { return Ok(Vec::new()) };
-        let mut hooks = Vec::from_iter(files::runnable(&dir.kept().join(self.hook)));
+        let mut hooks = Vec::from_iter(files::runnable(&dir.previous_hooks_dir().join(self.hook)));
         if dir.forwards() {
             let target = forward_target::current(dir.layout()).map_err(|error| io::Error::other(error.to_string()))?;
             hooks.extend(files::runnable(&target.join(self.hook)));
         } else if !hooks.is_empty() {
-            // Siblings come and go after the install. A read-only repository keeps the ones it has.
-            let _ = kept::mirror_siblings(&dir);
+            // Files may have been added to the hooks directory since the install. In a read-only repository this fails,
+            // and the old links still work.
+            let _ = previous::link_siblings(&dir);
         }
         Ok(hooks)
     }
 
-    /// A wrapper may call saf's file under a new name. Once saf runs that wrapper, chaining would never end.
+    /// Whether this process was started by the previous hook. Some tools rename saf's file, and install a wrapper that
+    /// calls it. After the next `saf init`, that wrapper is the previous hook, and running it again from here would
+    /// loop for ever.
     fn is_called_by_previous_hook(&self, dir: &HooksDir) -> bool {
         let name = self.file.as_ref().and_then(|file| file.file_name());
         let is_renamed = name != names::program(Path::new(self.hook)).file_name();
-        is_renamed && slot::held(dir, self.hook).is_some_and(|slot| slot.file_name() != name)
+        is_renamed && placement::saf_file(dir, self.hook).is_some_and(|file| file.file_name() != name)
     }
 }
 

@@ -29,12 +29,13 @@ fn feed_and_wait(mut child: Child, input: &[u8]) -> io::Result<ExitStatus> {
 fn spawn(hook: &Path, start: impl Fn(&mut Command) -> io::Result<i32>) -> io::Result<i32> {
     const ENOEXEC: i32 = 8;
     match start(&mut Command::new(hook)) {
+        // Like Git, run a script that has no `#!` line with the shell.
         Err(error) if error.raw_os_error() == Some(ENOEXEC) => start(Command::new("/bin/sh").arg(hook)),
         started => started,
     }
 }
 
-/// Windows knows no `#!`. The shell that Git puts on a hook's `PATH` does.
+/// Windows cannot run a `#!` script itself, so this uses the `sh` that Git puts on a hook's `PATH`.
 #[cfg(windows)]
 fn spawn(hook: &Path, start: impl Fn(&mut Command) -> io::Result<i32>) -> io::Result<i32> {
     if hook.extension().is_some_and(|extension| extension == "exe") {

@@ -1,5 +1,6 @@
-//! saf's hooks in Git's configuration. Git 2.54 and later run them whatever has become of the hook files,
-//! and an older Git ignores them.
+//! "Configured hooks": the `hook.saf-NAME.*` settings in `.git/config`.
+//!
+//! Git 2.54 and later run them even if another tool has replaced saf's hook files. An older Git ignores them.
 
 use bstr::ByteSlice;
 use saf_engine::Result;
@@ -13,6 +14,7 @@ use super::names::{HOOKS, SERVER_HOOK};
 
 const SCRIPT: &str = "configured-hook.sh";
 
+/// The one script that all configured hooks source. It branches on the hook's name.
 fn script() -> String {
     let cases = HOOKS.into_iter().chain([SERVER_HOOK]).map(|hook| format!("{hook})\n{};;\n", hook_file::body(hook)));
     format!("saf_flag=--configured-hook saf_previous=\ncase $saf_name in\n{}esac\n", String::from_iter(cases))
@@ -31,16 +33,18 @@ fn settings(hook: &str) -> [(String, String); 2] {
     [(format!("hook.saf-{hook}.command"), command), (format!("hook.saf-{hook}.event"), hook.to_owned())]
 }
 
-pub fn is_named(repo: &Repo, hook: &str) -> bool {
+/// Whether the configuration has saf's entry for `hook`, current or not.
+pub fn has_entry(repo: &Repo, hook: &str) -> bool {
     repo.config().get(&format!("hook.saf-{hook}.command")).is_some()
 }
 
+/// Whether the settings and the script are exactly what this version of saf writes.
 pub fn is_current(repo: &Repo, layout: &Layout, hooks: &[&str]) -> bool {
     hooks.iter().flat_map(|hook| settings(hook)).all(|(key, value)| repo.config().get(&key) == Some(value))
         && std::fs::read_to_string(layout.bin().join(SCRIPT)).is_ok_and(|text| text == script())
 }
 
-/// Whether the `git` on `PATH` would run it.
+/// Whether the `git` on `PATH` would run saf's configured hook for `hook`.
 pub fn runs(repo: &Repo, hook: &str) -> bool {
     let listed = Git::as_configured(["hook", "list", hook]).inside(repo.work_dir().unwrap_or(repo.git_dir())).run();
     listed.is_ok_and(|names| names.lines().any(|name| name == format!("saf-{hook}").as_bytes()))
@@ -58,7 +62,7 @@ pub fn install(repo: &Repo, layout: &Layout, hooks: &[&str]) -> Result<()> {
 }
 
 pub fn uninstall(repo: &Repo, layout: &Layout, hooks: &[&str]) -> Result<()> {
-    for hook in hooks.iter().filter(|hook| is_named(repo, hook)) {
+    for hook in hooks.iter().filter(|hook| has_entry(repo, hook)) {
         git_config(&layout.config()).args(["--remove-section", &format!("hook.saf-{hook}")]).run()?;
     }
     files::remove(&layout.bin().join(SCRIPT))

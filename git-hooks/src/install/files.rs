@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::names;
 
-/// Names the file and what was being done to it.
+/// Turns an I/O error into "cannot ACTION `PATH`: cause".
 pub trait OrCannot<T> {
     fn or_cannot(self, action: &'static str, path: &Path) -> Result<T>;
 }
@@ -37,7 +37,7 @@ impl Stamp {
     }
 }
 
-/// Whether the name is taken, if only by a dangling link.
+/// Whether anything is at `path`. Unlike `Path::exists`, this counts a dangling link.
 pub fn is_present(path: &Path) -> bool {
     path.symlink_metadata().is_ok()
 }
@@ -52,6 +52,7 @@ pub fn runnable(path: &Path) -> Option<PathBuf> {
     candidates.find(|path| fs::metadata(path).is_ok_and(|file| file.is_file() && is_executable(&file)))
 }
 
+/// Whether both paths exist and are the same once links are resolved.
 pub fn same_place(one: &Path, other: &Path) -> bool {
     matches!((fs::canonicalize(one), fs::canonicalize(other)), (Ok(one), Ok(other)) if one == other)
 }
@@ -73,20 +74,21 @@ pub fn list(dir: &Path) -> Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
-/// `path` with the first suffix `.replaced-N` that is free.
+/// `path` with the suffix `.replaced-N`, for the lowest N that names no file yet.
 pub fn unused_name(path: &Path) -> PathBuf {
     let mut names = (1..u32::MAX).map(|number| path.with_added_extension(format!("replaced-{number}")));
     names.find(|name| !is_present(name)).unwrap_or_else(|| path.with_added_extension("replaced"))
 }
 
-/// Replaces an executable file in one step, so that a hook that is running from it goes on.
+/// Replaces an executable file atomically, so that a hook that is running from the old file is not disturbed.
 pub fn write_program(path: &Path, content: &[u8]) -> Result<()> {
-    retire(path);
+    move_aside_on_windows(path);
     Ok(saf_store::replace_executable_file(path, content)?)
 }
 
-/// On Windows a running program cannot be replaced, but it can be renamed. The next replacement deletes it.
-pub fn retire(path: &Path) {
+/// Gets `path` out of the way before it is replaced. Windows cannot replace or delete a running program, but it can
+/// rename one. If the renamed file is still running, the next call deletes it.
+pub fn move_aside_on_windows(path: &Path) {
     if cfg!(windows) && path.exists() {
         let retired = path.with_added_extension("retired");
         let _ = (fs::remove_file(&retired), fs::rename(path, &retired), fs::remove_file(&retired));

@@ -1,7 +1,10 @@
-//! The files through which Git starts saf: shell scripts, or on Windows hard links to the program.
+//! The hook files through which Git starts saf: shell scripts, or on Windows hard links to the program.
 //!
-//! A script can say what to do where the program cannot run, and writing over it harms no other hook.
-//! On Windows a shell is too slow to start, or absent.
+//! A script can print advice when the program cannot run, and a tool that overwrites one script harms no other hook. On
+//! Windows a shell is slow to start, or absent.
+//!
+//! An installed script is compared byte for byte with what this version would write. So any edit to the text here or in
+//! `script/`, even to a comment, makes every clone's hooks count as outdated.
 
 use std::fs;
 use std::path::Path;
@@ -14,15 +17,23 @@ use super::files::{self, OrCannot, Stamp};
 use super::layout::{HooksDir, Layout};
 use super::program;
 
-/// Git LFS prints the start of a hook that is in its way. `pre-commit.sh` looks for the second line.
-const START: &str = "#!/bin/sh\n# saf\n# Written by `saf init`, and removed by `saf uninstall`. Add lines of your own at the end.\n\
+/// The script's header. Git LFS prints the first lines of a hook that blocks its install, so they speak to its users
+/// too. `pre-commit.sh` recognizes saf's script by the second line.
+const HEADER: &str = "#!/bin/sh\n# saf\n# Written by `saf init`, and removed by `saf uninstall`. Add lines of your own at the end.\n\
                      # saf also runs the hook that was here before, and Git LFS, which needs nothing more.\n";
-/// Gives Git's input to the lines that others append.
-const REPLAY: &str = "[ -z \"$saf_input\" ] || command exec <<END || true\n$saf_input\nEND\n";
-const END: &str = "# End of saf's part.\n";
+/// saf has read stdin by now. This restores it for any lines that other tools append to the script.
+const RESTORE_STDIN: &str = "[ -z \"$saf_input\" ] || command exec <<END || true\n$saf_input\nEND\n";
+const END_MARKER: &str = "# End of saf's part.\n";
 
-/// What the script and the configured hook share. It needs `saf_flag`, `saf_name`, `saf_state` and `saf_previous`.
-/// The part that starts saf is quoted, so that the shell does not parse it where a filter leaves it out.
+/// The shell code that a hook file and a configured hook share. The caller sets these variables:
+///
+/// - `saf_flag` and `saf_name`: the first two arguments for saf, which `Invocation::parse` reads;
+/// - `saf_state`: saf's state directory;
+/// - `saf_previous`: the path of the previous hook, which may not exist.
+///
+/// `start.sh` starts saf. For two hooks a filter runs first, and empties `saf_start` if saf has nothing to do: see
+/// `protocol/next_commit.rs` and `protocol/reference_transaction.rs`. `start.sh` is held in a string so that the shell
+/// need not parse it then.
 pub fn body(hook: &str) -> String {
     let (filter, has_input) = match hook {
         "pre-commit" => (include_str!("script/pre-commit.sh"), ""),
@@ -35,24 +46,25 @@ pub fn body(hook: &str) -> String {
 
 fn script(dir: &HooksDir, file: &Path) -> String {
     let hook = file.file_prefix().unwrap_or_default().to_string_lossy();
-    // Only the program knows where a forwarded hook is, so there a previous hook is taken to exist.
+    // The script cannot find a forwarded hook. It names itself as the previous hook, which always exists, so that no
+    // filter skips saf.
     let (state, previous) = match dir.forwards() {
         true => ("..".to_owned(), "$0".to_owned()),
         false => (format!("../{STATE_DIRECTORY}"), format!("${{0%/*}}.before-saf/{hook}")),
     };
     let variables = format!("saf_flag=--hook saf_name=$0 saf_state=${{0%/*}}/{state} saf_previous={previous}\n");
-    [START, &variables, &body(&hook), REPLAY, END].concat()
+    [HEADER, &variables, &body(&hook), RESTORE_STDIN, END_MARKER].concat()
 }
 
 /// Whether `file` is a hook that saf made, working or not.
 pub fn is_ours(file: &Path) -> bool {
     match fs::read_link(file) {
         Ok(target) => target.ends_with(Path::new(STATE_DIRECTORY).join("bin/saf")),
-        Err(_) => fs::read(file).is_ok_and(|content| content.contains_str(END) || program::is_saf(&content)),
+        Err(_) => fs::read(file).is_ok_and(|content| content.contains_str(END_MARKER) || program::is_saf(&content)),
     }
 }
 
-/// Whether `file` is as this saf makes it, and Git would run it.
+/// Whether `file` is what this version of saf writes, and Git would run it.
 pub fn is_current(dir: &HooksDir, file: &Path) -> bool {
     if cfg!(windows) {
         return Stamp::of(file).is_some_and(|stamp| Some(stamp) == Stamp::of(&dir.layout().copy()));
@@ -63,10 +75,10 @@ pub fn is_current(dir: &HooksDir, file: &Path) -> bool {
 /// The lines that the user or another tool has appended to saf's script.
 pub fn appended(file: &Path) -> Vec<u8> {
     let text = fs::read(file).ok().filter(|text| text.starts_with(b"#!")).unwrap_or_default();
-    text.split_once_str(END).unwrap_or_default().1.to_vec()
+    text.split_once_str(END_MARKER).unwrap_or_default().1.to_vec()
 }
 
-/// Replaces `file` in one step, and keeps what was appended to it.
+/// Writes saf's hook to `file` atomically, and keeps any lines that were appended to the old one.
 pub fn create(dir: &HooksDir, file: &Path) -> Result<()> {
     if cfg!(windows) {
         return link(dir.layout(), file);
@@ -80,6 +92,6 @@ fn link(layout: &Layout, file: &Path) -> Result<()> {
     fs::hard_link(layout.copy(), &next)
         .or_else(|_| fs::copy(layout.copy(), &next).map(drop))
         .or_cannot("create", file)?;
-    files::retire(file);
+    files::move_aside_on_windows(file);
     files::rename(&next, file)
 }

@@ -8,58 +8,58 @@ use saf_report::Problem;
 use saf_rules::code::Code;
 
 use super::files;
-use super::hooks_path::{HooksPath, Scope, Setting};
+use super::hooks_path::{ConfigScope, ConfigValue, HooksPath};
 use super::layout::{HooksDir, Layout};
 use super::names::{HOOKS, SERVER_HOOK, WORKTREE_CONFIG};
-use super::{configured, forward_target, include, managers, program, slot};
+use super::{configured, forward_target, include, managers, placement, program};
 
 #[derive(Default)]
 pub struct Inspection {
     /// What is wrong for the `git` on `PATH`.
     pub problems: Vec<Problem>,
-    /// What only a Git older than that one would suffer from.
+    /// Problems with the hook files, when the `git` on `PATH` runs the configured hooks and so is not affected.
     pub warnings: Vec<Problem>,
 }
 
-/// Looks at every worktree, and changes nothing.
+/// Finds the problems with the hooks of every worktree. It changes nothing.
 pub fn inspect(repo: &Repo) -> Result<Inspection> {
     let layout = Layout::new(repo.common_dir());
     let hooks = if repo.work_dir().is_some() { &HOOKS[..] } else { &[SERVER_HOOK] };
     let top = repo.work_dir().unwrap_or(repo.git_dir());
     let hooks_path = HooksPath::read(repo.git_dir())?;
-    let mut faults = file_faults(&layout, top, hooks, hooks_path.effective());
+    let mut file_problems = hook_file_problems(&layout, top, hooks, hooks_path.effective());
     let mut found = Inspection::default();
     if is_installed(repo) {
         for (top, git_dir) in
             repo.worktrees().list()?.iter().filter(|(_, git_dir)| git_dir.join(WORKTREE_CONFIG).exists())
         {
-            let more = file_faults(&layout, top, hooks, HooksPath::read(git_dir)?.effective());
-            faults.extend(Vec::from_iter(more.into_iter().filter(|fault| !faults.contains(fault))));
+            let more = hook_file_problems(&layout, top, hooks, HooksPath::read(git_dir)?.effective());
+            file_problems.extend(Vec::from_iter(more.into_iter().filter(|problem| !file_problems.contains(problem))));
         }
-        let fault = program::damage(&layout).map(str::to_owned).or_else(|| program::staleness(&layout));
-        let fault = fault.map(|fault| mended_by_init(format!("the hooks' copy of saf {fault}")));
-        found.problems.extend(fault.map(|fault| fault.at(layout.show(&layout.copy()))));
+        if let Some(why) = program::why_damaged(&layout).map(str::to_owned).or_else(|| program::why_stale(&layout)) {
+            found.problems.push(fixed_by_init(format!("the hooks' copy of saf {why}")).at(layout.show(&layout.copy())));
+        }
         if !configured::is_current(repo, &layout, hooks) {
-            faults.push(mended_by_init("saf's hooks in Git's configuration are missing or altered"));
+            file_problems.push(fixed_by_init("saf's hooks in Git's configuration are missing or altered"));
         }
         if include::is_outdated(&layout) {
-            faults
-                .push(mended_by_init("the repository has moved, or saf was upgraded, since the hooks were installed"));
+            file_problems
+                .push(fixed_by_init("the repository has moved, or saf was upgraded, since the hooks were installed"));
         }
-        if hooks_path.effective().is_some_and(Setting::is_ours) {
+        if hooks_path.effective().is_some_and(ConfigValue::is_ours) {
             let target = repo.git_dir().join(forward_target::of(&layout, &hooks_path));
-            found.problems.extend(unforwarded(&layout.forwarding_hooks(), &target));
+            found.problems.extend(forwarding_problem(&layout.forwarding_hooks(), &target));
         }
-    } else if !faults.is_empty() {
-        faults = vec![mended_by_init("saf's hooks are not installed")];
+    } else if !file_problems.is_empty() {
+        file_problems = vec![fixed_by_init("saf's hooks are not installed")];
     }
 
-    // Which Git serves a push cannot be told from here, so a server needs its hook file.
-    let is_covered = || repo.work_dir().is_some() && hooks.iter().all(|hook| configured::runs(repo, hook));
-    if !faults.is_empty() && is_covered() && configured::is_current(repo, &layout, hooks) {
-        found.warnings = faults;
+    // A server's hook file is always needed, since pushes may be served by an older Git than the one on `PATH`.
+    let configured_hooks_run = || repo.work_dir().is_some() && hooks.iter().all(|hook| configured::runs(repo, hook));
+    if !file_problems.is_empty() && configured_hooks_run() && configured::is_current(repo, &layout, hooks) {
+        found.warnings = file_problems;
     } else {
-        found.problems.extend(faults);
+        found.problems.extend(file_problems);
     }
     for problem in found.problems.iter_mut().filter(|problem| repo.work_dir().is_none() && problem.fix.is_some()) {
         problem.fix = Some("saf init --server".to_owned());
@@ -71,26 +71,27 @@ pub fn inspect(repo: &Repo) -> Result<Inspection> {
 pub fn is_installed(repo: &Repo) -> bool {
     let layout = Layout::new(repo.common_dir());
     // A bare repository may be a server, have worktrees, or both.
-    let is_server =
-        || configured::is_named(repo, SERVER_HOOK) || slot::held(&layout.standard_hooks(), SERVER_HOOK).is_some();
+    let is_server = || {
+        configured::has_entry(repo, SERVER_HOOK) || placement::saf_file(&layout.standard_hooks(), SERVER_HOOK).is_some()
+    };
     match repo.work_dir() {
-        Some(_) => configured::is_named(repo, HOOKS[0]) || (layout.bin().exists() && !is_server()),
+        Some(_) => configured::has_entry(repo, HOOKS[0]) || (layout.bin().exists() && !is_server()),
         None => is_server(),
     }
 }
 
-/// Whether there is nothing to restore, going by the configuration as `repo` has read it.
+/// Whether everything seems to be in place. It uses the configuration that `repo` has loaded, and starts no process.
 pub(super) fn looks_complete(repo: &Repo, layout: &Layout) -> bool {
     let top = repo.work_dir().unwrap_or(repo.git_dir());
-    let others_are_covered = || {
+    let worktrees_have_include = || {
         let git_dirs = repo.worktrees().git_dirs().unwrap_or_default();
         git_dirs.iter().all(|git_dir| !include::is_needed_in(&git_dir.join(WORKTREE_CONFIG)))
     };
-    file_faults(layout, top, &HOOKS, setting_in(repo).as_ref()).is_empty()
-        && program::damage(layout).is_none()
+    hook_file_problems(layout, top, &HOOKS, setting_in(repo).as_ref()).is_empty()
+        && program::why_damaged(layout).is_none()
         && configured::is_current(repo, layout, &HOOKS)
         && if forwards(repo) { !include::is_outdated(layout) } else { !managers::will_displace_hooks(top) }
-        && (repo.config().get("extensions.worktreeConfig").is_none() || others_are_covered())
+        && (repo.config().get("extensions.worktreeConfig").is_none() || worktrees_have_include())
 }
 
 /// Whether Git takes its hook files from saf's own directory.
@@ -98,62 +99,66 @@ pub fn forwards(repo: &Repo) -> bool {
     setting_in(repo).is_some_and(|setting| setting.is_ours())
 }
 
-/// Whether saf is installed, and the `git` on `PATH` runs only its hook files.
+/// Whether another tool could turn saf off by replacing its hook files. That is so where Git is too old to run
+/// configured hooks.
 pub fn can_be_displaced(repo: &Repo) -> bool {
     is_installed(repo) && !configured::runs(repo, HOOKS[0])
 }
 
-fn setting_in(repo: &Repo) -> Option<Setting> {
-    repo.config().values("core.hooksPath").pop().map(|value| Setting::new(Scope::Clone, value.into()))
+fn setting_in(repo: &Repo) -> Option<ConfigValue> {
+    repo.config().values("core.hooksPath").pop().map(|value| ConfigValue::new(ConfigScope::Clone, value.into()))
 }
 
 /// Why Git would not start saf from a hook file, in the worktree at `top`.
-fn file_faults(layout: &Layout, top: &Path, hooks: &[&str], setting: Option<&Setting>) -> Vec<Problem> {
+fn hook_file_problems(layout: &Layout, top: &Path, hooks: &[&str], setting: Option<&ConfigValue>) -> Vec<Problem> {
     let active = setting.map_or(layout.standard_hooks().path().to_owned(), |setting| top.join(&setting.directory));
     let mut ours = [layout.standard_hooks(), layout.forwarding_hooks()].into_iter();
     let dir = ours.find(|dir| dir.path() == active || files::same_place(dir.path(), &active));
-    let mut lost = hooks.to_vec();
-    lost.retain(|hook| {
-        !dir.as_ref().is_some_and(|dir| slot::runs_saf(dir, hook))
+    let mut not_run = hooks.to_vec();
+    not_run.retain(|hook| {
+        !dir.as_ref().is_some_and(|dir| placement::runs_saf(dir, hook))
             && !managers::calls_saf(&active.join(hook), hook, Some(top))
     });
     match (dir, setting) {
-        (Some(dir), _) => lost.iter().map(|hook| hook_fault(&dir, hook)).collect(),
-        (None, Some(setting)) if !lost.is_empty() => vec![led_elsewhere(setting, &lost)],
+        (Some(dir), _) => not_run.iter().map(|hook| hook_file_problem(&dir, hook)).collect(),
+        (None, Some(setting)) if !not_run.is_empty() => vec![hooks_path_problem(setting, &not_run)],
         _ => Vec::new(),
     }
 }
 
-fn led_elsewhere(setting: &Setting, hooks: &[&str]) -> Problem {
+fn hooks_path_problem(setting: &ConfigValue, hooks: &[&str]) -> Problem {
     let origin = setting.file.as_ref().map_or("the environment".to_owned(), |file| format!("`{}`", file.display()));
     let (directory, names) = (setting.directory.display(), hooks.join(", "));
     let message = format!("{origin} sets `core.hooksPath` to `{directory}`, so saf does not run as {names}");
     if hooks == [SERVER_HOOK] {
-        // A server's other hooks directory is shared, or its host's, so it is never taken over.
+        // `saf init` is no fix here: on a server that directory is shared or belongs to the host, so saf leaves it
+        // alone.
         return Problem::new(Code::HooksInactive, message + "; have the hook there run `saf hook pre-receive`");
     }
-    let fix = if setting.scope == Scope::Command { "unset GIT_CONFIG_COUNT GIT_CONFIG_PARAMETERS" } else { "saf init" };
+    let fix =
+        if setting.scope == ConfigScope::Command { "unset GIT_CONFIG_COUNT GIT_CONFIG_PARAMETERS" } else { "saf init" };
     Problem::new(Code::HooksInactive, message).fix(fix)
 }
 
-fn hook_fault(dir: &HooksDir, hook: &str) -> Problem {
+fn hook_file_problem(dir: &HooksDir, hook: &str) -> Problem {
     let file = dir.path().join(hook);
-    let fault = match slot::held(dir, hook) {
-        Some(held) if files::is_present(&held) && files::runnable(&held).is_none() => "is not executable",
+    let why = match placement::saf_file(dir, hook) {
+        Some(ours) if files::is_present(&ours) && files::runnable(&ours).is_none() => "is not executable",
         Some(_) => "was altered, or is an older saf's",
         None if files::is_present(&file) => "was displaced by a hook that does not run saf",
         None => "is missing",
     };
-    mended_by_init(format!("saf's {hook} hook {fault}")).at(dir.layout().show(&file))
+    fixed_by_init(format!("saf's {hook} hook {why}")).at(dir.layout().show(&file))
 }
 
-fn unforwarded(dir: &HooksDir, target: &Path) -> Option<Problem> {
-    let is_lost = |hook: &&str| !HOOKS.contains(hook) && slot::held(dir, hook).is_none();
-    let lost: Vec<_> = forward_target::hooks_to_forward(target).filter(is_lost).collect();
-    let message = format!("these hooks are not passed on to the configured directory: {}", lost.join(", "));
-    (!lost.is_empty()).then(|| mended_by_init(message).at(dir.layout().show(dir.path())))
+/// The problem that saf's directory lacks hooks which it should forward to `target`.
+fn forwarding_problem(dir: &HooksDir, target: &Path) -> Option<Problem> {
+    let is_missing = |hook: &&str| !HOOKS.contains(hook) && placement::saf_file(dir, hook).is_none();
+    let missing: Vec<_> = forward_target::hooks_to_forward(target).filter(is_missing).collect();
+    let message = format!("these hooks are not passed on to the configured directory: {}", missing.join(", "));
+    (!missing.is_empty()).then(|| fixed_by_init(message).at(dir.layout().show(dir.path())))
 }
 
-fn mended_by_init(message: impl ToString) -> Problem {
+fn fixed_by_init(message: impl ToString) -> Problem {
     Problem::new(Code::HooksInactive, message).fix("saf init")
 }

@@ -47,17 +47,17 @@ impl Layout {
         HooksDir { path: self.common_dir.join(HOOKS_DIR), layout: self.clone(), forwards: false }
     }
 
-    /// saf's own directory, which stands in for the one that the user has configured.
+    /// saf's own hooks directory. Its hooks run saf, and then forward to the directory that the user has configured.
     pub fn forwarding_hooks(&self) -> HooksDir {
         HooksDir { path: self.state(HOOKS_DIR), layout: self.clone(), forwards: true }
     }
 
-    /// Keeps other installers out until the file is dropped.
+    /// Takes the lock that lets one install run at a time. Dropping the file releases it.
     pub fn lock(&self) -> Result<File> {
         Ok(saf_store::lock(&self.state("install.mutex"))?)
     }
 
-    /// A path as short as a note needs it: from `.git` on.
+    /// `path` for a message, shortened to start at `.git` where that is possible.
     pub fn show(&self, path: &Path) -> String {
         let top = self.common_dir.parent().filter(|_| self.common_dir.ends_with(".git"));
         top.and_then(|top| path.strip_prefix(top).ok()).unwrap_or(path).display().to_string()
@@ -72,7 +72,7 @@ pub struct HooksDir {
 }
 
 impl HooksDir {
-    /// Tells which of the two `path` is by its name alone.
+    /// Recognizes either directory by its path, without reading anything. `None` for any other path.
     pub fn recognize(path: &Path) -> Option<Self> {
         let parent = path.parent().filter(|_| path.ends_with(HOOKS_DIR))?;
         if parent.ends_with(STATE_DIRECTORY) {
@@ -90,6 +90,7 @@ impl HooksDir {
         &self.layout
     }
 
+    /// Whether this is saf's forwarding directory, and not `.git/hooks`.
     pub fn forwards(&self) -> bool {
         self.forwards
     }
@@ -102,8 +103,8 @@ impl HooksDir {
         all
     }
 
-    /// Where the hooks that saf replaced are. It is a sibling, so that `..` means the same in both.
-    pub fn kept(&self) -> PathBuf {
+    /// Where the hooks that saf replaced are kept. It is beside this directory, so that `..` means the same in both.
+    pub fn previous_hooks_dir(&self) -> PathBuf {
         self.path.with_extension("before-saf")
     }
 }

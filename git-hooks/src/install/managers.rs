@@ -1,7 +1,7 @@
-//! What can be told about a hook manager from its script and its configuration.
+//! Recognizes hook managers (pre-commit, prek, lefthook, husky) by their scripts and configuration.
 //!
-//! Managers know their own scripts by a marker, and overwrite any hook that holds it. The markers
-//! must therefore not be in this binary, and the scripts are recognized by other text.
+//! A manager knows its own script by a marker string, and overwrites any hook that contains it. On Windows saf's hooks
+//! are this binary, so it must not contain those markers. The scripts are recognized by other text.
 
 use std::fs::File;
 use std::io::Read;
@@ -9,22 +9,22 @@ use std::path::{Path, PathBuf};
 
 use super::files;
 
-const LONGEST_TEXT: u64 = 256 * 1024;
+const MAX_SCRIPT_BYTES: u64 = 256 * 1024;
 
 /// Whether `hook` is the script of pre-commit or prek, which runs `<hook>.legacy` first.
 pub fn runs_legacy(hook: &Path) -> bool {
     files::runnable(hook).is_some() && is_pre_commit(&code_of(hook))
 }
 
-/// Whether the next `npm install` in this worktree would set `core.hooksPath` or delete hook files.
-/// Neither reaches saf once it forwards, so it forwards before then.
+/// Whether the next `npm install` in this worktree would set `core.hooksPath` or delete hook files. Neither harms saf's
+/// forwarding directory, so the installer then uses that from the start.
 pub fn will_displace_hooks(top: &Path) -> bool {
     let package = code_of(&top.join("package.json"));
     top.join(".husky").is_dir() || ["\"husky\"", "\"simple-git-hooks\""].iter().any(|name| package.contains(name))
 }
 
-/// The code that the hook at `path` runs: its own, and for a stub of husky's that of the script behind it.
-pub fn code_behind(path: &Path) -> String {
+/// The code that the hook at `path` runs: its own text and, if it is a husky stub, the script that the stub calls.
+pub fn code_run_by(path: &Path) -> String {
     code_of(path) + &husky_script(path).map(|script| code_of(&script)).unwrap_or_default()
 }
 
@@ -40,10 +40,10 @@ pub fn calls_saf(path: &Path, hook: &str, work_dir: Option<&Path>) -> bool {
         let mut configs = lefthook_configs().map(|name| in_work_dir(&name));
         configs.any(|config| has_call(&config, hook) && (!needs_input || config.contains("use_stdin")))
     } else if is_pre_commit(&script) {
-        // These give their hooks no input.
+        // pre-commit and prek do not pass Git's stdin on, so they cannot run a saf hook that needs it.
         !needs_input && [".pre-commit-config.yaml", "prek.toml"].iter().any(|name| has_call(&in_work_dir(name), hook))
     } else {
-        has_call(&code_behind(path), hook)
+        has_call(&code_run_by(path), hook)
     }
 }
 
@@ -76,7 +76,7 @@ fn has_call(code: &str, hook: &str) -> bool {
 /// A text file without its comment lines; empty for anything else.
 fn code_of(path: &Path) -> String {
     let mut content = Vec::new();
-    let read = File::open(path).and_then(|file| file.take(LONGEST_TEXT).read_to_end(&mut content));
+    let read = File::open(path).and_then(|file| file.take(MAX_SCRIPT_BYTES).read_to_end(&mut content));
     if read.is_err() || content.contains(&0) {
         return String::new();
     }

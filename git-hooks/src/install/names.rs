@@ -8,7 +8,7 @@ pub const HOOKS: [&str; 4] = ["pre-commit", "prepare-commit-msg", "reference-tra
 /// The hook in which saf checks a push on the server.
 pub const SERVER_HOOK: &str = "pre-receive";
 
-/// Git's other hooks, where one that does nothing is the same as none.
+/// Git's other hooks, which saf only forwards. For these, a hook that does nothing is the same as no hook.
 pub const PASSIVE_HOOKS: [&str; 21] = [
     "applypatch-msg",
     "commit-msg",
@@ -33,13 +33,13 @@ pub const PASSIVE_HOOKS: [&str; 21] = [
     "update",
 ];
 
-/// Hooks to which Git leaves some of its own work as soon as they exist.
+/// Hooks that replace a part of Git's own work. One that did nothing would break a push.
 pub const REPLACING_HOOKS: [&str; 2] = ["proc-receive", "push-to-checkout"];
 
-/// What pre-commit and prek rename a hook to. They go on running it.
+/// The extension that pre-commit and prek give a hook that they replace. They still run it.
 pub const LEGACY: &str = "legacy";
 
-/// What lefthook renames a hook to. It does not run it.
+/// The extension that lefthook gives a hook that it replaces. It no longer runs.
 pub const OLD: &str = "old";
 
 pub const WORKTREE_CONFIG: &str = "config.worktree";

@@ -1,8 +1,10 @@
-//! The Git command that started a hook. Git tells a hook nothing of its options, and some decide what it will do.
+//! Finds the command line of the Git that started a hook.
+//!
+//! The checks depend on options such as `--dry-run` and `--mirror`, which Git does not pass to hooks.
 
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
-/// A shell, a hook manager and the manager's own shell may stand between Git and saf.
+/// How far up to look for Git. A shell, a hook manager and the manager's shell may be between it and saf.
 const MAX_ANCESTORS: usize = 12;
 
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -12,7 +14,7 @@ pub(super) struct GitCommand {
 }
 
 impl GitCommand {
-    /// That of the nearest ancestor that is Git; an empty one if there is none.
+    /// The command of the nearest ancestor process that is Git; an empty command if there is none.
     pub fn running() -> Self {
         let Ok(mut system) = System::new() else { return Self::default() };
         let mut next = sysinfo::get_current_pid().ok();
@@ -33,7 +35,7 @@ impl GitCommand {
         let mut words = words.iter().map(String::as_str);
         let mut name = match words.next()?.rsplit(['/', '\\']).next()?.trim_end_matches(".exe") {
             "git" => words.next()?,
-            // Other programs of such a name are wrappers or hook managers.
+            // Any other `git-NAME` is taken for a wrapper or a hook manager.
             dashed @ ("git-push" | "git-fetch" | "git-receive-pack") => &dashed["git-".len()..],
             _ => return None,
         };
@@ -52,7 +54,7 @@ impl GitCommand {
         self.name == "push"
     }
 
-    /// Whether it is a push with this switch on. Git takes any start of a long option that is not ambiguous.
+    /// Whether it is a push with the option `--long` or `-short` on. Like Git, this accepts an abbreviated long option.
     pub fn pushes_with(&self, long: &str, short: Option<char>) -> bool {
         const TAKE_VALUES: [&str; 5] = ["repo", "receive-pack", "exec", "push-option", "recurse-submodules"];
         let (mut args, mut is_on) = (self.args.iter().take_while(|arg| *arg != "--"), false);

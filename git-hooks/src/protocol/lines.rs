@@ -18,7 +18,7 @@ pub fn pre_receive(input: &[u8]) -> Result<Vec<RefUpdate>> {
     read("pre-receive", "OLD NEW REF", String::from_utf8_lossy(input).lines(), |line| old_new_ref(line, id_or_none))
 }
 
-/// Leaves out the refs that become symbolic. One that was symbolic has no old id.
+/// Leaves out updates that make a ref symbolic. A ref that was symbolic before gets no old id.
 pub fn reference_transaction(input: &[u8]) -> Result<Vec<RefUpdate>> {
     let is_symbolic = |value: &str| value.starts_with("ref:");
     let input = String::from_utf8_lossy(input);
@@ -44,7 +44,7 @@ fn old_new_ref(line: &str, read_old: impl Fn(&str) -> Option<Option<Id>>) -> Opt
     Some(RefUpdate { source: new.into(), new: id_or_none(new)?, name: name.into(), old: read_old(old)? })
 }
 
-/// Reads one of Git's ids, in which zeros mean "none".
+/// Parses an object id. `Some(None)` for all zeros, which is Git's way to say "no object"; `None` if it is malformed.
 fn id_or_none(hex: &str) -> Option<Option<Id>> {
     Id::from_hex(hex.as_bytes()).ok().map(|id| (!id.is_null()).then_some(id))
 }

@@ -43,10 +43,11 @@ impl Hook {
         if matches!(self, Self::PrePush | Self::PreReceive) { "push" } else { "commit" }
     }
 
-    /// Runs saf's own part, with Git's input from stdin, for a hook that is not saf's.
+    /// Runs `saf hook NAME`, which another tool's hook calls. It runs saf's check, and no previous hook.
     pub fn run(self, args: &[OsString]) -> CommandResult<()> {
         let input = &self.read_input()?.unwrap_or_default();
-        // That hook is in the way of LFS's own, as saf's would be.
+        // The calling hook keeps LFS from installing its `pre-push`, just as saf's does, so saf uploads for LFS here
+        // too.
         let upload = || match self {
             Self::PrePush => {
                 let caller = Vec::from_iter(active_directory().map(|dir| dir.join("pre-push")));
@@ -60,18 +61,18 @@ impl Hook {
         }
     }
 
-    /// Runs saf's part and the hooks that were there before. Returns the exit code of those.
+    /// Runs saf's check and the previous hooks. Returns the exit code of the previous hooks.
     fn run_chained(self, invocation: &Invocation) -> CommandResult<i32> {
         let (input, failed) = (self.read_input()?, other_hook_failed(invocation.hook()));
         let lines = input.as_deref().unwrap_or_default();
-        let others = || match invocation.run_previous(input.as_deref()).map_err(&failed)? {
+        let other_hooks = || match invocation.run_previous(input.as_deref()).map_err(&failed)? {
             0 if self == Self::PrePush => {
                 let repo = Repo::discover()?;
                 invocation.run_lfs(&repo, lines).map_err(&failed).inspect(|_| invocation.restore(&repo))
             }
             code => Ok(code),
         };
-        self.run_with(invocation.args(), lines, others, &|repo| invocation.restore(repo))
+        self.run_with(invocation.args(), lines, other_hooks, &|repo| invocation.restore(repo))
     }
 
     fn read_input(self) -> Result<Option<Vec<u8>>> {
@@ -83,36 +84,38 @@ impl Hook {
         read.map(|_| Some(input)).map_err(|error| Error::new(format!("cannot read the hook's input: {error}")))
     }
 
-    /// Runs the check and the `others`, whose exit code it returns. A formatter may change what is committed, so
-    /// they go first in a commit. Git LFS uploads what is pushed, so they go last in a push.
+    /// Runs saf's check and the other hooks, and returns the exit code of the other hooks.
+    ///
+    /// In a commit the other hooks run first, because a formatter may change what is committed. In a push they run
+    /// last, because Git LFS must not upload for a push that is refused. `restore` repairs saf's install.
     fn run_with(
         self,
         args: &[OsString],
         input: &[u8],
-        others: impl Fn() -> Result<i32>,
+        other_hooks: impl Fn() -> Result<i32>,
         restore: &dyn Fn(&Repo),
     ) -> CommandResult<i32> {
-        let after_others = |check: &dyn Fn() -> CommandResult<()>| match others()? {
+        let after_other_hooks = |check: &dyn Fn() -> CommandResult<()>| match other_hooks()? {
             0 => check().map(|()| 0),
             code => Ok(code),
         };
         match self {
             Self::PreCommit => {
                 next_commit::reset();
-                after_others(&|| hooks::pre_commit(&open_and_follow_upgrade()?))
+                after_other_hooks(&|| hooks::pre_commit(&open_and_follow_upgrade()?))
             }
-            Self::PrepareCommitMsg => after_others(&|| prepare_commit_msg::run(args, restore)),
-            Self::ReferenceTransaction => after_others(&|| reference_transaction::run(args, input, restore)),
-            Self::PrePush => pre_push::run(&open_and_follow_upgrade()?, args, input, others),
+            Self::PrepareCommitMsg => after_other_hooks(&|| prepare_commit_msg::run(args, restore)),
+            Self::ReferenceTransaction => after_other_hooks(&|| reference_transaction::run(args, input, restore)),
+            Self::PrePush => pre_push::run(&open_and_follow_upgrade()?, args, input, other_hooks),
             Self::PreReceive => {
                 hooks::pre_receive(&open_and_follow_upgrade()?, lines::pre_receive(input)?)?;
-                Ok(others()?)
+                Ok(other_hooks()?)
             }
         }
     }
 }
 
-/// Does all that Git started saf for, and returns the exit code of the other hooks.
+/// The entry point when Git starts saf as a hook. Returns the exit code of the other hooks.
 pub fn run(invocation: &Invocation) -> CommandResult<i32> {
     match Hook::named(invocation.hook()).filter(|_| !invocation.is_only_forwarded()) {
         Some(_) if invocation.is_redundant() => Ok(0),

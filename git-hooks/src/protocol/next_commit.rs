@@ -1,11 +1,14 @@
-//! Lets a plain `git commit -m` start saf once, and not three times.
+//! Lets a plain `git commit -m` start saf once instead of three times.
 //!
-//! `pre-commit` and `reference-transaction` run just before and after `prepare-commit-msg`, and starting a program
-//! for each costs more than the check. So they share one line of a file with the hook scripts:
+//! Git runs `pre-commit`, `prepare-commit-msg` and `reference-transaction` in a row, and starting a process for each
+//! costs more than the check. So the hook scripts and saf pass one line to each other in the file `next-commit`:
 //!
-//! 1. In `pre-commit` the script writes the commit's author date there, and leaves its check to `prepare-commit-msg`.
-//! 2. That hook knows the message too, so it can judge the very commit that Git will make, and writes its id.
-//! 3. In `reference-transaction` the script lets a ref move to that id. Any other commit is judged as usual.
+//! 1. The `pre-commit` script does not start saf. It writes the commit's author date, which marks its check as
+//!    deferred.
+//! 2. `prepare-commit-msg` starts saf. It knows the message too, so it can compute the very commit that Git will make.
+//!    It checks that commit, and writes its id if it passes.
+//! 3. The `reference-transaction` script does not start saf for a ref that moves to that id. Any other commit is
+//!    checked as usual.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -21,13 +24,13 @@ fn file() -> PathBuf {
         .join("next-commit")
 }
 
-/// Emptying the file first would cost a trip to the disk on ext4, so what follows the line stays.
+/// Overwrites the first line. Truncating the file would make ext4 flush it to disk, so old bytes stay after the line.
 fn write_line(line: &str) -> io::Result<()> {
     File::options().write(true).open(file())?.write_all(format!("{line}\n").as_bytes())
 }
 
-/// For a `pre-commit` that makes its own check, which a configured hook may have deferred already. It also creates
-/// the file, which the script could not give a shared repository's permissions.
+/// Clears the line, when `pre-commit` does start saf: a configured hook may have marked the check as deferred just
+/// before. This also creates the file, since the script could not give it the permissions of a shared repository.
 pub(super) fn reset() {
     // Without the file, commits only take longer.
     if cfg!(unix) && write_line("").is_err() && GitDirs::of_hook().is_some() {
@@ -41,10 +44,11 @@ pub(super) fn is_deferred() -> bool {
     date.is_ok_and(|date| !date.is_empty() && text.lines().next() == Some(&date))
 }
 
-/// Makes that check. `prepare` gives the commit's message, which depends on the worktree's task.
+/// Runs the deferred check, and returns the commit's message. `prepare` builds the message. It is called again after a
+/// full check, which may have updated the worktree's task and so the trailer.
 pub(super) fn check(cx: &Context, prepare: impl Fn() -> Result<Vec<u8>>) -> CommandResult<Vec<u8>> {
     let message = prepare()?;
-    // If this finds a fault or cannot tell, the usual check says why.
+    // On a violation or an error, fall back to the usual `pre-commit` check, which reports it.
     let accepted = hooks::accept_next_commit(cx, &message).unwrap_or_default();
     write_line(&accepted.map(|id| id.to_string()).unwrap_or_default())
         .map_err(|error| Error::new(format!("cannot write `{}`: {error}", file().display())))?;

@@ -9,18 +9,18 @@ use saf_engine::{CommandError, CommandResult, Context, Result};
 use super::git_command::GitCommand;
 use super::lines;
 
-/// Runs the `others` once the push has passed, and returns their exit code.
+/// Checks the push. If it passes, runs the other hooks and returns their exit code.
 pub(super) fn run(
     cx: &Context,
     args: &[OsString],
     input: &[u8],
-    others: impl Fn() -> Result<i32>,
+    other_hooks: impl Fn() -> Result<i32>,
 ) -> CommandResult<i32> {
     let [remote, url, ..] = args else { return Err(CommandError::usage("`pre-push` needs the remote's name and URL")) };
     let remote = remote.to_string_lossy().into_owned();
     let command = GitCommand::running();
     let updates = lines::pre_push(input)?;
-    // Where Git's command line cannot be seen, a mirror shows by the refs that nothing else sends.
+    // If Git's command line cannot be read, recognize `--mirror` by `refs/remotes/`, which no other push sends.
     let looks_mirrored = !command.is_push() && updates.iter().any(|update| update.name.starts_with("refs/remotes/"));
     let push = Push {
         is_mirror: command.pushes_with("mirror", None) || looks_mirrored || cx.repo().remote(&remote)?.is_mirror(),
@@ -29,7 +29,8 @@ pub(super) fn run(
         url: url.to_string_lossy().into_owned(),
         updates,
     };
-    let outcome = LazyCell::new(others);
+    // The engine runs the other hooks before it records the push. They must run only once.
+    let outcome = LazyCell::new(other_hooks);
     hooks::pre_push(cx, push, || matches!(*outcome, Ok(0)))?;
     Ok(outcome.clone()?)
 }

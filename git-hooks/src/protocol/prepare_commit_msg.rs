@@ -31,7 +31,7 @@ pub(super) fn run(args: &[OsString], restore: &dyn Fn(&Repo)) -> CommandResult<(
         prepare()?
     };
     if prepared != message {
-        // Emptying it first would cost a trip to the disk on ext4.
+        // Overwrite and then cut, because truncating the file to nothing would make ext4 flush it to disk.
         let mut file = fs::File::options().write(true).open(file).map_err(failed)?;
         file.write_all(&prepared).and_then(|()| file.set_len(prepared.len() as u64)).map_err(failed)?;
     }

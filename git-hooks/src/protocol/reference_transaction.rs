@@ -1,7 +1,8 @@
 //! `reference-transaction STATE`, with a line for each ref on stdin.
 //!
-//! Git runs it many times in one command, so it opens the repository only for a line that matters.
-//! Its script does not even start saf for a short input with no such line, so it lists them too.
+//! Git runs this hook many times in one command, so the repository is opened only for an update that matters.
+//! `install/script/reference-transaction.sh` has its own list of those updates, and does not start saf for others. Keep
+//! the two in step.
 
 use std::ffi::OsString;
 
@@ -14,13 +15,13 @@ use saf_store::ledger::FETCHED_REF;
 use super::git_command::GitCommand;
 use super::lines;
 
-/// `restore` is called when a branch moves, which is once in a commit and in a pull.
+/// `restore` repairs saf's install. It is called only when a branch moves, so once in a commit or a pull.
 pub(super) fn run(args: &[OsString], input: &[u8], restore: &dyn Fn(&Repo)) -> CommandResult<()> {
     let [state, ..] = args else { return Err(CommandError::usage("`reference-transaction` needs the state")) };
     if state == "prepared" {
         prepared(&lines::reference_transaction(input)?, restore)?;
     } else if state == "committed" {
-        // The fetch is done either way. A commit or push will say what is wrong with the ledger.
+        // The fetch cannot be stopped any more. If the ledger has a problem, the next commit or push reports it.
         let _ = committed(&String::from_utf8_lossy(input));
     }
     Ok(())
@@ -42,7 +43,8 @@ fn local_state() -> Option<Local> {
 
 fn prepared(lines: &[hooks::RefUpdate], restore: &dyn Fn(&Repo)) -> CommandResult<()> {
     let moves = || lines.iter().filter(|line| line.old != line.new || line.new.is_none());
-    // Packing deletes loose refs too, but names their old value.
+    // A pruned remote-tracking ref has neither an old nor a new id. `git pack-refs` also deletes refs, but gives the
+    // old id.
     let pruned: Vec<_> =
         moves().filter(|line| line.old.or(line.new).is_none() && line.name.starts_with("refs/remotes/")).collect();
     if !pruned.is_empty()

@@ -42,7 +42,7 @@ pub fn digest_without(value: &Value, field: &str) -> Result<String, CanonError> 
     digest_without_all(value, &[field])
 }
 
-/// The same for several fields.
+/// Like [`digest_without`], for several fields.
 pub fn digest_without_all(value: &Value, fields: &[&str]) -> Result<String, CanonError> {
     let Value::Object(members) = value else {
         return digest(value);

@@ -5,23 +5,24 @@ use crate::{CanonError, ErrorKind, MAX_DEPTH};
 /// A smaller document needs too little to be worth the scan.
 const MIN_CHECKED_BYTES: usize = 64 << 10;
 
-// The most bytes that each part of a document takes in its value, in the record that is read from
-// that, and in the value and the text that the record is written back to.
+// The most bytes of memory that each part of a document can take. Each sums all the copies that saf may hold: the
+// parsed value, the typed record, and the value and text that the record is written back to.
 const VALUE: usize = 300;
 const STRING: usize = 250;
 const ARRAY: usize = 250;
 const OBJECT: usize = 800;
 const BYTE_OF_STRING: usize = 9;
 
-/// Checks that the memory to work on the JSON values in `text` can be had. A reader that stops
-/// after `max_values` needs none for the rest.
+/// Checks that enough memory can be allocated to work on the JSON in `text`. Only the first `max_values` values count,
+/// since the parser stops there.
 pub fn require_memory(text: &[u8], max_values: usize) -> Result<(), CanonError> {
     if text.len() < MIN_CHECKED_BYTES {
         return Ok(());
     }
     let (needed, mut reserved) = (estimate(text, max_values), Vec::<u8>::new());
     let outcome = reserved.try_reserve_exact(needed);
-    // It is never written to, so it costs only addresses. Unused, it would be optimized away.
+    // The buffer is never written to, so it takes only address space. `black_box` keeps the compiler from removing the
+    // allocation.
     std::hint::black_box(&reserved);
     outcome.map_err(|_| ErrorKind::OutOfMemory { mebibytes: needed >> 20 }.into())
 }

@@ -33,7 +33,7 @@ pub(crate) struct Decimal<'a> {
 }
 
 impl Decimal<'_> {
-    /// Decides from the digits, since a detour through `f64` would round some fractions away.
+    /// Converts from the digits, because `f64` would round a fraction such as `1.0000000000000000001` to an integer.
     pub fn to_integer(&self) -> Result<i64, ErrorKind> {
         let digits = || self.whole.iter().chain(self.fraction);
         let Some(leading_zeros) = digits().position(|&digit| digit != b'0') else {

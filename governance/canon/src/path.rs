@@ -8,7 +8,7 @@ const MAX_SHOWN_KEY_CHARS: usize = 64;
 
 /// A place such as `$.a[2]`, displayed on one short line that is safe for a terminal.
 ///
-/// It is built from the inside out, as a failure travels up, so success costs nothing.
+/// Each level adds its step as an error is returned through it, so a valid document builds no path.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct JsonPath(VecDeque<Step>);
 

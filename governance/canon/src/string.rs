@@ -14,7 +14,7 @@ pub fn write_string(out: &mut String, text: &str) {
     out.push('"');
 }
 
-/// Whether every byte is ASCII and stands for itself, as in nearly every string.
+/// Whether every byte is ASCII and needs no escape, as in nearly every string.
 #[inline]
 pub fn is_plain_ascii(bytes: &[u8]) -> bool {
     has_none(bytes, |byte| (byte.cast_signed() < 0x20) | (byte == b'"') | (byte == b'\\'))
@@ -22,7 +22,8 @@ pub fn is_plain_ascii(bytes: &[u8]) -> bool {
 
 #[inline(always)]
 fn has_none(bytes: &[u8], is_special: impl Fn(u8) -> bool + Copy) -> bool {
-    // The last window may overlap the one before, which spares a loop over single bytes.
+    // Tests `N` bytes at a time. The last window overlaps the one before, so no loop over the remaining bytes is
+    // needed.
     #[inline(always)]
     fn by_windows<const N: usize>(bytes: &[u8], is_special: impl Fn(u8) -> bool + Copy) -> bool {
         let is_clean = |window| is_clean::<N>(window, is_special);
@@ -40,7 +41,7 @@ fn needs_escape(byte: u8) -> bool {
     (byte < 0x20) | (byte == b'"') | (byte == b'\\')
 }
 
-/// With no early exit, the compiler tests all the bytes at once.
+/// This has no early exit, so that the compiler can test all `N` bytes with one SIMD instruction.
 fn is_clean<const N: usize>(window: &[u8; N], is_special: impl Fn(u8) -> bool) -> bool {
     !window.iter().fold(false, |any, byte| any | is_special(*byte))
 }
@@ -59,7 +60,7 @@ pub fn write_escaped(out: &mut String, text: &str) {
     }
 }
 
-/// Returns how many leading bytes stand for themselves in a JSON string.
+/// Returns how many leading bytes need no escape in a JSON string.
 pub(crate) fn unescaped_len(bytes: &[u8]) -> usize {
     const CHUNK: usize = 16;
     let clean = bytes.as_chunks::<CHUNK>().0.iter().take_while(|chunk| is_clean(chunk, needs_escape)).count() * CHUNK;

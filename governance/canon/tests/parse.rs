@@ -9,7 +9,7 @@ fn outcome(text: &str) -> Result<Value, ErrorKind> {
 }
 
 #[test]
-fn numbers_are_judged_by_their_digits() {
+fn numbers_are_checked_by_their_digits() {
     use ErrorKind::{Fraction, UnsafeInteger};
     let cases: &[(&str, Result<i64, ErrorKind>)] = &[
         ("-0", Ok(0)),

@@ -13,7 +13,7 @@ use saf_rules::secrets::redact;
 
 /// How much of the end of each output stream is kept.
 const KEPT_BYTES: usize = 1 << 20;
-/// How long a process that has left the group may keep the output open.
+/// How long to wait for the output to end. A process that has left the group may keep the pipes open for ever.
 const DRAIN_TIMEOUT: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,7 +30,7 @@ pub struct Finished {
 }
 
 impl Finished {
-    /// How it failed, as the end of a sentence about it.
+    /// How it failed, such as "timed out", to follow the program's name in a message. `None` if it succeeded.
     pub fn failure(&self) -> Option<String> {
         match self.ending {
             Ending::Exited(Some(0)) => None,
@@ -42,17 +42,17 @@ impl Finished {
 
     /// The last lines of each stream, redacted.
     pub fn last_lines(&self, count: usize) -> String {
-        const LONGEST_LINE: usize = 500;
+        const MAX_LINE_CHARS: usize = 500;
         let mut shown = Vec::new();
         for text in [redact(&self.stdout), redact(&self.stderr)] {
             let lines = text.lines().skip(text.lines().count().saturating_sub(count));
-            shown.extend(lines.map(|line| String::from_iter(line.chars().take(LONGEST_LINE))));
+            shown.extend(lines.map(|line| String::from_iter(line.chars().take(MAX_LINE_CHARS))));
         }
         shown.join("\n")
     }
 }
 
-/// The command for `argv` in `directory`, from where a relative program is taken too.
+/// The command that runs `argv` in `directory`. A relative path to the program starts there too.
 pub fn command(argv: &[String], directory: &Path) -> Command {
     let (program, args) = argv.split_first().map_or(("", argv), |(program, args)| (program.as_str(), args));
     let mut command = if program.contains('/') { Command::new(directory.join(program)) } else { Command::new(program) };
@@ -63,33 +63,34 @@ pub fn command(argv: &[String], directory: &Path) -> Command {
     command
 }
 
-/// Runs `command` with `input` on stdin. Whatever it starts ends with it, and with us if we are killed.
+/// Runs `command` with `input` on stdin. Every process that it starts is killed when it ends, or when saf is killed.
 pub fn run(command: Command, input: Vec<u8>, timeout: Duration) -> io::Result<Finished> {
     supervise(command, input, timeout, false)
 }
 
-/// The same for a command that is meant to leave processes running. What they print later is discarded.
+/// Like [`run`], for a command that is meant to leave processes running, such as a server. What they print later is
+/// discarded.
 pub fn run_leaving_processes(command: Command, timeout: Duration) -> io::Result<Finished> {
     supervise(command, Vec::new(), timeout, true)
 }
 
 fn supervise(mut command: Command, input: Vec<u8>, timeout: Duration, leaves_processes: bool) -> io::Result<Finished> {
-    let group = Group::join(&mut command)?;
+    let group = ProcessGroup::join(&mut command)?;
     let ((stdout, stdout_end), (stderr, stderr_end)) = (io::pipe()?, io::pipe()?);
     let mut child = command.stdin(Stdio::piped()).stdout(stdout_end).stderr(stderr_end).spawn()?;
-    // It holds our copies of the ends that are written to.
+    // `command` holds our copies of the pipes' write ends. The readers see no end of output until those are closed.
     drop(command);
     if let Some(mut stdin) = child.stdin.take() {
-        // It need not read its input.
+        // Write from a thread and ignore errors, since the program may never read its input.
         std::thread::spawn(move || drop(stdin.write_all(&input)));
     }
     let tails = [Tail::follow(stdout.try_clone()?), Tail::follow(stderr.try_clone()?)];
     let ending = poll(timeout, || child.try_wait())?.map_or(Ending::TimedOut, |status| Ending::Exited(status.code()));
     let leaves_processes = leaves_processes && ending != Ending::TimedOut;
     if leaves_processes {
-        group.disband()
+        group.leave_running()
     } else {
-        group.end(&mut child)
+        group.kill(&mut child)
     }
     let _ = poll(DRAIN_TIMEOUT, || Ok(tails.iter().all(Tail::has_ended).then_some(())));
     let [stdout_text, stderr_text] = tails.each_ref().map(Tail::text);
@@ -101,13 +102,14 @@ fn supervise(mut command: Command, input: Vec<u8>, timeout: Duration, leaves_pro
     Ok(Finished { ending, stdout: stdout_text, stderr: stderr_text })
 }
 
-/// Hands `stream` to a process that reads it until its last writer has gone. With no reader left after
-/// our exit, a writer would be killed. A file in its place would grow, and hold secrets.
+/// Starts a process that reads and discards `stream` until its last writer has gone. Without a reader, a process that
+/// writes after saf exits would be killed by SIGPIPE. A file would not do: it would grow, and could hold secrets.
 fn discard(stream: PipeReader) -> io::Result<()> {
     let (program, args) =
         if cfg!(unix) { ("/bin/sh", ["-c", "trap '' HUP; command -p cat"]) } else { ("findstr", ["/R", "^"]) };
     let mut reader = Command::new(program);
-    // It must keep no directory in use, nor end with our terminal's job.
+    // The reader runs in `/` so that it keeps no directory in use, and in its own process group so that Ctrl-C does not
+    // end it.
     reader.args(args).current_dir("/").stdin(stream).stdout(Stdio::null()).stderr(Stdio::null());
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(&mut reader, 0);
@@ -116,7 +118,7 @@ fn discard(stream: PipeReader) -> io::Result<()> {
     Ok(())
 }
 
-/// The end of a stream, as far as it has been read.
+/// The last `KEPT_BYTES` of a stream, which a thread keeps reading.
 struct Tail {
     kept: Arc<Mutex<VecDeque<u8>>>,
     reader: JoinHandle<()>,
@@ -146,18 +148,19 @@ impl Tail {
         let mut kept = self.kept.lock().unwrap_or_else(PoisonError::into_inner);
         let is_cut = kept.len() == KEPT_BYTES;
         let text = String::from_utf8_lossy(kept.make_contiguous()).into_owned();
-        // The cut may have taken the start of a secret, by which it would be known.
+        // Drop the partial first line. It may hold the end of a secret, which redaction cannot recognize without its
+        // start.
         if is_cut { format!("[cut]\n{}", text.split_once('\n').unwrap_or_default().1) } else { text }
     }
 }
 
-/// A process group, whose leader kills it when our end of a pipe closes. That takes no signal handler,
-/// and works after `kill -9` too.
+/// A process group that is killed when saf ends. Its leader is a shell that waits for a pipe from saf to close, and
+/// then kills the group. That needs no signal handler, and works even if saf gets `kill -9`.
 #[cfg(unix)]
-struct Group(Child);
+struct ProcessGroup(Child);
 
 #[cfg(unix)]
-impl Group {
+impl ProcessGroup {
     fn join(command: &mut Command) -> io::Result<Self> {
         use std::os::unix::process::CommandExt;
         let mut leader = Command::new("/bin/sh");
@@ -167,28 +170,29 @@ impl Group {
         Ok(Self(leader))
     }
 
-    fn disband(mut self) {
+    fn leave_running(mut self) {
         let _ = (self.0.kill(), self.0.wait());
     }
 
-    fn end(mut self, child: &mut Child) {
-        // Waiting closes the pipe. The child itself may have left the group.
+    fn kill(mut self, child: &mut Child) {
+        // `wait` closes the leader's stdin, so it kills the group. The child is killed separately, in case it has left
+        // the group.
         let _ = (self.0.wait(), child.kill(), child.wait());
     }
 }
 
 #[cfg(not(unix))]
-struct Group;
+struct ProcessGroup;
 
 #[cfg(not(unix))]
-impl Group {
+impl ProcessGroup {
     fn join(_command: &mut Command) -> io::Result<Self> {
         Ok(Self)
     }
 
-    fn disband(self) {}
+    fn leave_running(self) {}
 
-    fn end(self, child: &mut Child) {
+    fn kill(self, child: &mut Child) {
         if matches!(child.try_wait(), Ok(None)) {
             let _ = Command::new("taskkill").args(["/T", "/F", "/PID", &child.id().to_string()]).output();
         }

@@ -47,8 +47,8 @@ impl Usage {
         }
     }
 
-    /// Adds the work of another branch. A path counts from one branch only, so that a
-    /// cherry-pick, a squash or a backup branch does not count twice.
+    /// Adds the work of another branch. A path that is counted already is skipped, so that a cherry-pick, a squash or a
+    /// backup branch does not count twice.
     pub fn add_branch(&mut self, other: &Self) {
         for (path, lines) in &other.0 {
             self.0.entry(path.clone()).or_insert(*lines);
@@ -60,7 +60,7 @@ impl Usage {
     }
 }
 
-/// Git's test for content without lines.
+/// Whether Git takes `content` for binary: it has a NUL in its first 8,000 bytes.
 pub fn is_binary(content: &[u8]) -> bool {
     content.iter().take(8000).any(|byte| *byte == 0)
 }
@@ -70,22 +70,24 @@ pub fn changed_lines(old: &[u8], new: &[u8]) -> u64 {
     if is_binary(old) || is_binary(new) {
         return 0;
     }
-    small_distance(old, new).unwrap_or_else(|| differing_lines(old, new).iter().map(Vec::len).sum()) as u64
+    count_few_changes(old, new).unwrap_or_else(|| differing_lines(old, new).iter().map(Vec::len).sum()) as u64
 }
 
-/// The count for an ordinary edit: one forward pass of Myers' algorithm, which need not even split the lines.
-fn small_distance(old: &[u8], new: &[u8]) -> Option<usize> {
-    const MOST: usize = 64;
+/// The fast path of [`changed_lines`]; `None` if more than `MAX_EDITS` lines differ. It is the forward pass of Myers'
+/// diff algorithm, run on byte offsets so that the texts need not be split into lines.
+fn count_few_changes(old: &[u8], new: &[u8]) -> Option<usize> {
+    const MAX_EDITS: usize = 64;
     let next_line = |text: &[u8], at: usize| text[at..].find_byte(b'\n').map_or(text.len(), |end| at + end + 1);
-    // For each diagonal, how far into the two texts it has come. The middle one has passed as many lines of each.
-    let (middle, mut reached) = (MOST + 1, [(0, 0); 2 * MOST + 3]);
-    (0..=MOST).find(|&edits| {
+    // A diagonal is the number of lines removed minus the number added, with 0 at index `middle`. `reached` holds for
+    // each the furthest offsets in `old` and `new` that the edits so far can reach.
+    let (middle, mut reached) = (MAX_EDITS + 1, [(0, 0); 2 * MAX_EDITS + 3]);
+    (0..=MAX_EDITS).find(|&edits| {
         (middle - edits..=middle + edits).step_by(2).any(|diagonal| {
             let (left, right) = (reached[diagonal - 1], reached[diagonal + 1]);
             let after_removal = (diagonal > middle - edits).then(|| (next_line(old, left.0), left.1));
             let after_addition = (diagonal < middle + edits).then(|| (right.0, next_line(new, right.1)));
             let (in_old, in_new) = after_removal.max(after_addition).unwrap_or_default();
-            let same = same_lines(&old[in_old..], &new[in_new..]);
+            let same = common_lines_len(&old[in_old..], &new[in_new..]);
             reached[diagonal] = (in_old + same, in_new + same);
             reached[diagonal] == (old.len(), new.len())
         })
@@ -93,9 +95,9 @@ fn small_distance(old: &[u8], new: &[u8]) -> Option<usize> {
 }
 
 /// The length in bytes of the whole lines that both start with.
-fn same_lines(a: &[u8], b: &[u8]) -> usize {
-    let quick = 16 * a.as_chunks::<16>().0.iter().zip(b.as_chunks().0).take_while(|(a, b)| a == b).count();
-    let same = quick + a[quick..].iter().zip(&b[quick..]).take_while(|(a, b)| a == b).count();
+fn common_lines_len(a: &[u8], b: &[u8]) -> usize {
+    let in_chunks = 16 * a.as_chunks::<16>().0.iter().zip(b.as_chunks().0).take_while(|(a, b)| a == b).count();
+    let same = in_chunks + a[in_chunks..].iter().zip(&b[in_chunks..]).take_while(|(a, b)| a == b).count();
     if same == a.len() && same == b.len() { same } else { a[..same].rfind_byte(b'\n').map_or(0, |end| end + 1) }
 }
 

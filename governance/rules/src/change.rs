@@ -1,4 +1,4 @@
-//! What a commit really does, and the diff digest.
+//! The changes between two trees, and their digest.
 
 use serde_json::json;
 
@@ -30,22 +30,24 @@ pub struct Change {
 }
 
 impl Change {
-    fn as_diff_tree_prints_it(&self) -> [String; 5] {
+    /// The old mode, new mode, old id, new id and path, spelled as `git diff-tree` prints them.
+    fn diff_tree_fields(&self) -> [String; 5] {
         let id_length = self.old.iter().chain(&self.new).map(|entry| entry.id.len()).max().unwrap_or(0);
         let mode = |side: &Option<Entry>| format!("{:06o}", side.as_ref().map_or(0, |entry| entry.mode));
         let id = |side: &Option<Entry>| side.as_ref().map_or_else(|| "0".repeat(id_length), |entry| entry.id.clone());
         [mode(&self.old), mode(&self.new), id(&self.old), id(&self.new), quote::git_path(self.path.as_bytes())]
     }
 
-    /// A short mark of this path with this new content, which a squash or a rebase keeps.
+    /// A short hash of the path with its new mode and content. A squash or a rebase leaves it the same, so it
+    /// recognizes a change in a rewritten commit.
     pub fn outcome(&self) -> String {
-        let [_, mode, _, id, path] = self.as_diff_tree_prints_it();
+        let [_, mode, _, id, path] = self.diff_tree_fields();
         saf_canon::sha256_hex(format!("{mode} {id} {path}").as_bytes()).chars().take(16).collect()
     }
 }
 
 /// The diff digest of `changes`, which must be in Git's order.
 pub fn diff_digest(changes: &[Change]) -> String {
-    let changes: Vec<_> = changes.iter().map(Change::as_diff_tree_prints_it).collect();
+    let changes: Vec<_> = changes.iter().map(Change::diff_tree_fields).collect();
     crate::document::digest_of_strings(&json!({"version": 1, "changes": changes}))
 }

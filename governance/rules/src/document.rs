@@ -33,16 +33,17 @@ impl From<serde_path_to_error::Error<serde_json::Error>> for DocumentError {
     }
 }
 
-/// Reads a settings file. Unlike a record, it may hold fractions under keys that we ignore.
+/// Reads a settings file. It uses serde's parser and not the strict one, since a key that saf ignores may hold a
+/// fraction.
 pub fn from_bytes<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, DocumentError> {
     let text = str::from_utf8(saf_canon::strip_bom(bytes))
         .map_err(|error| DocumentError(format!("byte {} is not UTF-8; save it as UTF-8", error.valid_up_to())))?;
     saf_canon::require_memory(bytes, usize::MAX)?;
-    // serde would also fill a struct from an array.
+    // Reject an array here, because serde would accept one as the fields of a struct.
     if text.trim_ascii_start().starts_with('[') {
         return Err(DocumentError("expected a JSON object at line 1".to_owned()));
     }
-    // Keeping the path slows every hook, so only a faulty document is read with it.
+    // Tracking the JSON path would slow every hook, so the text is parsed again with it only after an error.
     serde_json::from_str(text).map_err(|error| {
         let located = serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_str(text));
         located.map_or_else(Into::into, |_| error.into())
@@ -53,7 +54,8 @@ pub fn from_value<T: DeserializeOwned>(value: &Value) -> Result<T, DocumentError
     from_value_or(value, &[])
 }
 
-/// Reads the object `value`, with `defaults` for the fields that it lacks. It may be too large to copy.
+/// Reads the object `value`, with `defaults` for the fields that it lacks. The defaults are not inserted into a copy,
+/// because `value` may be very large.
 pub(crate) fn from_value_or<T: DeserializeOwned>(
     value: &Value,
     defaults: &[(&str, Value)],
@@ -64,11 +66,14 @@ pub(crate) fn from_value_or<T: DeserializeOwned>(
     Ok(serde_path_to_error::deserialize(MapDeserializer::<_, serde_json::Error>::new(fields))?)
 }
 
-/// The first hundred of `faults`, and the number of the others. A large record can have millions.
-pub(crate) fn first_few(faults: impl IntoIterator<Item = String>) -> Vec<String> {
-    let mut faults = faults.into_iter();
-    let mut first = Vec::from_iter(faults.by_ref().take(100));
-    first.extend(Some(faults.count()).filter(|more| *more > 0).map(|more| format!("and {more} more")));
+/// The first hundred `errors`, then a line that counts the rest. A large record can have millions.
+pub(crate) fn first_few(errors: impl IntoIterator<Item = String>) -> Vec<String> {
+    let mut errors = errors.into_iter();
+    let mut first = Vec::from_iter(errors.by_ref().take(100));
+    let more = errors.count();
+    if more > 0 {
+        first.push(format!("and {more} more"));
+    }
     first
 }
 

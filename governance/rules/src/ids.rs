@@ -1,4 +1,4 @@
-//! Names and ids that records carry, each checked where it comes in.
+//! The names and ids in records. Each is validated when it is parsed, so a value of these types is always valid.
 
 use serde::{Deserialize, Serialize};
 
@@ -50,7 +50,7 @@ macro_rules! checked_text {
 }
 
 checked_text!(TaskId, "a task id such as TASK-20270104-PAGING, of at most 200 characters", |text| {
-    // It becomes part of a file's name.
+    // The length is limited because the id becomes part of a file name.
     let parts = text.strip_prefix("TASK-").filter(|_| text.len() <= 200).and_then(|rest| rest.split_once('-'));
     parts.is_some_and(|(date, name)| date.len() == 8 && date.bytes().all(|byte| byte.is_ascii_digit()) && is_name(name))
 });
@@ -84,7 +84,7 @@ fn is_hex(text: &str) -> bool {
 }
 
 impl Digest {
-    /// Stands for no contract, and for a record's own digest until it is sealed.
+    /// A placeholder: the contract digest of work without a contract, or a record's own digest before it is computed.
     pub fn zeros() -> Self {
         Self("0".repeat(64))
     }
@@ -100,15 +100,15 @@ impl TaskId {
     pub fn from_title(title: &str, now: &Timestamp) -> Self {
         use unicode_normalization::{UnicodeNormalization, char::is_combining_mark};
 
-        const LONGEST_NAME: usize = 40;
+        const MAX_NAME_LENGTH: usize = 40;
         let unaccented: String = title.nfd().filter(|c| !is_combining_mark(*c)).collect();
         let mut name = String::new();
         for word in unaccented.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()) {
-            if !name.is_empty() && name.len() + word.len() > LONGEST_NAME {
+            if !name.is_empty() && name.len() + word.len() > MAX_NAME_LENGTH {
                 break;
             }
             name.push('-');
-            name.extend(word.chars().take(LONGEST_NAME));
+            name.extend(word.chars().take(MAX_NAME_LENGTH));
         }
         if name.is_empty() {
             name.push('-');
@@ -117,6 +117,7 @@ impl TaskId {
         Self(format!("TASK-{}{}", now.compact_date(), name.to_ascii_uppercase()))
     }
 
+    /// This id with `-number` appended, for when the id is taken.
     #[must_use]
     pub fn numbered(&self, number: u32) -> Self {
         Self(format!("{self}-{number}"))

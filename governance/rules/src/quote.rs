@@ -1,4 +1,4 @@
-//! Keeps users' text as text in a terminal, a shell command and a Markdown summary.
+//! Escapes text from users, so that a terminal, a shell or Markdown shows it and does not interpret it.
 
 use std::fmt::Write;
 
@@ -22,7 +22,7 @@ pub fn terminal(text: &str) -> String {
     out
 }
 
-/// One word of a POSIX shell command.
+/// Quotes `word` as one word of a POSIX shell command, if it needs quoting.
 pub fn shell(word: impl AsRef<[u8]>) -> String {
     let word = word.as_ref();
     match word.to_str() {
@@ -49,7 +49,7 @@ pub fn markdown(text: &str) -> String {
     let mut out = String::new();
     let text = terminal(text);
     for (at, c) in text.char_indices() {
-        // Inside a word, an underscore is no emphasis.
+        // Inside a word, an underscore does not start emphasis.
         let is_emphasis = c == '_' && !text[..at].ends_with(char::is_alphanumeric);
         if is_emphasis || "\\`*[]<>|&~#!$".contains(c) {
             out.push('\\');

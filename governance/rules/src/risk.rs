@@ -6,7 +6,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-// Read as a string, so that an error under a key such as `R2` can name it.
+// Deserialized through a string, so that the path in an error can name a map key such as `R2`.
 #[serde(try_from = "String")]
 pub enum Risk {
     #[default]

@@ -47,7 +47,7 @@ impl Scope {
         overlap_folded(&self.folded, &other.folded)
     }
 
-    /// Its text as it is compared, whatever the letter case.
+    /// The scope in the form that is compared: with letter case and Unicode composition folded away.
     pub fn folded(&self) -> &str {
         &self.folded
     }
@@ -57,7 +57,8 @@ impl Scope {
         self.folded.trim_end_matches('/') == other.folded.trim_end_matches('/')
     }
 
-    /// The narrowest scope that covers `path`: the path itself if a scope can spell it.
+    /// The narrowest scope that covers `path`. That is the path itself or, if it is not a valid scope (such as
+    /// `app/[id]/a.ts`), the nearest directory above it that is.
     pub fn covering(path: &RepoPath) -> Option<Self> {
         let text = String::from_utf8_lossy(path.as_bytes());
         let directories = text.rmatch_indices('/').map(|(slash, _)| &text[..=slash]);
@@ -73,14 +74,16 @@ impl Scope {
     }
 }
 
+/// [`Scope::covers`] for text that is folded already.
 pub fn covers_folded(scope: &str, path: &str) -> bool {
     match scope.strip_suffix('/') {
-        // The bare name counts too: Git has a submodule as one entry, without the slash.
+        // `lib/` also covers `lib`, because Git lists a submodule as one entry without the slash.
         Some(name) => path == name || path.starts_with(scope),
         None => path == scope,
     }
 }
 
+/// [`Scope::overlaps`] for text that is folded already.
 pub fn overlap_folded(this: &str, that: &str) -> bool {
     covers_folded(this, that) || covers_folded(that, this)
 }
@@ -106,7 +109,7 @@ impl FromStr for Scope {
             if slashed.ends_with('/') {
                 text.push('/');
             }
-            // Dropping `./` can bare white space, and a stored scope must read back as itself.
+            // `./ a` has become ` a`, which would be trimmed to another scope when it is read back. Reject it.
             if trim(&text) == text {
                 return Ok(Self { folded: fold(&text), text });
             }
@@ -154,12 +157,12 @@ pub fn digest(scopes: &[Scope]) -> String {
 
 /// The scopes for a message, cut short when they are many.
 pub fn list(scopes: &[Scope]) -> String {
-    const SHOWN: usize = 5;
-    let shown = scopes.iter().take(SHOWN).map(Scope::as_str).collect::<Vec<_>>().join(", ");
+    const MAX_SHOWN: usize = 5;
+    let shown = scopes.iter().take(MAX_SHOWN).map(Scope::as_str).collect::<Vec<_>>().join(", ");
     match scopes.len() {
         0 => "no path".to_owned(),
-        1..=SHOWN => shown,
-        count => format!("{shown} and {} more", count - SHOWN),
+        1..=MAX_SHOWN => shown,
+        count => format!("{shown} and {} more", count - MAX_SHOWN),
     }
 }
 
@@ -210,7 +213,7 @@ mod tests {
     }
 
     #[test]
-    fn a_path_that_no_scope_can_spell_gets_its_directory() {
+    fn a_path_that_is_no_valid_scope_gets_its_directory() {
         let covering = |path| Scope::covering(&RepoPath::new(path)).map(String::from);
         assert_eq!(covering("app/[id]/page.tsx").as_deref(), Some("app/"));
         assert_eq!(covering("docs/a\\b").as_deref(), Some("docs/"));

@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-/// A UTC time. It keeps its spelling, because records are hashed as written.
+/// A UTC time. It keeps the text that it was parsed from, because a record's digest covers that exact text.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Timestamp {
@@ -23,7 +23,7 @@ pub enum TimeError {
 }
 
 impl Timestamp {
-    /// The time `seconds` after the Unix epoch, held within the years 1970 to 9999.
+    /// The time `seconds` after the Unix epoch, clamped to the years 1970 to 9999.
     pub fn from_unix(seconds: i64) -> Self {
         let instant = jiff::Timestamp::from_second(seconds.max(0)).unwrap_or(jiff::Timestamp::MAX);
         Self { instant, text: instant.to_string() }
@@ -53,7 +53,7 @@ impl FromStr for Timestamp {
     type Err = TimeError;
 
     fn from_str(text: &str) -> Result<Self, TimeError> {
-        // The library also takes offsets, short forms and leap seconds, which the formats do not.
+        // jiff also accepts offsets, short forms and leap seconds, which saf's record formats do not allow.
         let bytes = text.as_bytes();
         let strict = matches!(bytes.get(10..20), Some([b'T', _, _, b':', _, _, b':', b'0'..=b'5', _, b'.' | b'Z']));
         match text.parse() {

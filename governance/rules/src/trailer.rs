@@ -1,4 +1,4 @@
-//! The `Safrs-Lease: TASK-ID#TOKEN` line that says whose commit it is.
+//! The `Safrs-Lease: TASK-ID#TOKEN` line of a commit message, which names the commit's task.
 
 use std::fmt;
 
@@ -23,7 +23,8 @@ impl fmt::Display for Trailer {
 }
 
 impl Trailer {
-    /// The last lease line of `message`. Any line counts, since a squash buries trailers.
+    /// The last lease line of `message`. It may be on any line, since a squash leaves trailers in the middle of a
+    /// message.
     pub fn find(message: &[u8]) -> Option<Self> {
         message.lines().rev().find_map(|line| {
             let (task, token) = value_of(line)?.to_str().ok()?.trim().split_once('#')?;
@@ -51,7 +52,8 @@ impl Draft<'_> {
         self.comment.is_some_and(|comment| line.starts_with(comment))
     }
 
-    /// The lines of `message` but its lease lines, and where Git's own closing remarks begin.
+    /// Returns the lines of `message` without its lease lines, and the index at which the author's text ends. After
+    /// that come only blank lines, Git's comments and the diff of `--verbose`.
     fn split<'m>(&self, message: &'m [u8]) -> (Vec<&'m [u8]>, usize) {
         let mut lines: Vec<_> = message.lines_with_terminator().collect();
         let scissors = lines.iter().position(|line| line.trim_end().ends_with_str(SCISSORS));
@@ -65,7 +67,7 @@ impl Draft<'_> {
     /// Replaces the lease lines of `message` with `trailer`.
     pub fn with_trailer(&self, message: &[u8], trailer: Option<&Trailer>) -> Vec<u8> {
         let (lines, end) = self.split(message);
-        let (written, remarks) = lines.split_at(end);
+        let (written, git_comments) = lines.split_at(end);
         let mut out = written.concat();
         // An empty message that nobody will edit stays empty, so that Git aborts.
         if let Some(trailer) = trailer.filter(|_| self.will_be_edited || !written.is_empty()) {
@@ -77,7 +79,7 @@ impl Draft<'_> {
             }
             out.extend(format!("{trailer}\n").bytes());
         }
-        out.extend(remarks.concat());
+        out.extend(git_comments.concat());
         out
     }
 
@@ -129,7 +131,7 @@ mod tests {
     }
 
     #[test]
-    fn with_no_lease_the_trailer_goes() {
+    fn with_no_lease_the_trailer_is_removed() {
         assert_eq!(GIVEN.with_trailer(format!("Fix\n\n{LINE}").as_bytes(), None), b"Fix\n\n");
     }
 

@@ -7,7 +7,7 @@ const STATE_FIELDS = [
   "task_id", "lease_id", "actor", "worktree_id", "fencing_token",
   "scope_digest", "scope_prefixes", "expires_at", "next_state", "sequence",
 ];
-// What a record's digest leaves out, its own field first.
+// The fields that a record's digest leaves out. The first of them holds the digest.
 const UNHASHED = {
   "approval-record": ["approval_digest"],
   "evidence-manifest": ["manifest_digest"],

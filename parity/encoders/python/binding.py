@@ -7,7 +7,7 @@ from typing import Any
 
 import safrs_canon
 
-# Each record's verifier, and what its digest leaves out, its own field first.
+# Each record's verifier, and the fields that its digest leaves out. The first of those holds the digest.
 RECORDS: dict[str, tuple[Callable[[object], list[str]], list[str]]] = {
     "approval-record": (safrs_canon.verify_approval_record, ["approval_digest"]),
     "evidence-manifest": (safrs_canon.verify_manifest, ["manifest_digest"]),
@@ -47,7 +47,7 @@ def record(data: bytes) -> str:
         fields["parameters_digest"] = safrs_canon.digest_canonical(fields["parameters"])
     own = safrs_canon.digest_canonical({name: value for name, value in fields.items() if name not in unhashed})
     fields |= dict.fromkeys(unhashed[:1], own)
-    # The verifier works the digests out again, so this holds saf's rules to the same answer.
+    # The verifier computes the digests again, which checks that saf's rules get the same ones.
     if problems := verify(fields):
         raise ValueError(problems)
     return f"{safrs_canon.write_form(fields)}{own}\n"

@@ -17,7 +17,7 @@ STATE_FIELDS = (
     "next_state",
     "sequence",
 )
-# What a record's digest leaves out, its own field first.
+# The fields that a record's digest leaves out. The first of them holds the digest.
 UNHASHED = {
     "approval-record": ["approval_digest"],
     "evidence-manifest": ["manifest_digest"],

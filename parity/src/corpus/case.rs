@@ -23,7 +23,7 @@ pub enum Operation {
 #[derive(Clone, Serialize)]
 pub enum Expected {
     Rejected,
-    /// With any output, so long as it is the same everywhere.
+    /// Accepted with any output, so long as every encoder gives the same.
     Accepted,
     Output(String),
 }
@@ -33,11 +33,13 @@ pub struct Case {
     pub operation: Operation,
     pub input: Vec<u8>,
     pub expected: Expected,
-    /// Whether the input is valid, and means the same as an item of an array.
+    /// Whether it may be sent to `saf` in one array with other cases. For that it must be valid, and mean the same as
+    /// an item of an array.
     pub may_batch: bool,
 }
 
-/// The canonical form of a record. It holds only because a record's keys are ASCII.
+/// The canonical form of a record. `serde_json` sorts keys by UTF-8, which is right only because a record's keys are
+/// ASCII.
 pub(crate) fn sorted_text(mut record: Value) -> String {
     record.sort_all_objects();
     record.to_string()

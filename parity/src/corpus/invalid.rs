@@ -1,45 +1,45 @@
-//! Documents with one fault each.
+//! Invalid documents, each with exactly one error.
 
-use super::Dice;
+use super::Random;
 use super::documents::{self, MAX_DEPTH, MAX_INTEGER};
 
-pub fn number(dice: &mut Dice) -> String {
-    let number = match dice.roll(0..=3) {
-        0 => format!("{}.{}", dice.roll(0..=999), dice.roll(1..=999)),
+pub fn number(rng: &mut Random) -> String {
+    let number = match rng.number(0..=3) {
+        0 => format!("{}.{}", rng.number(0..=999), rng.number(1..=999)),
         1 => {
-            let excess = dice.pick([1, 2, MAX_INTEGER, (1 << 63) - MAX_INTEGER, u64::MAX - MAX_INTEGER]);
-            documents::spell_integer(dice, MAX_INTEGER + excess)
+            let excess = rng.pick([1, 2, MAX_INTEGER, (1 << 63) - MAX_INTEGER, u64::MAX - MAX_INTEGER]);
+            documents::spell_integer(rng, MAX_INTEGER + excess)
         }
         // A double rounds each of these to a whole number, or to infinity.
-        2 => dice
+        2 => rng
             .pick(["1.0000000000000000001", "9007199254740990.5", "1e-400", "1e400", "1e99999999999999999999"])
             .to_owned(),
-        _ => dice
-            .pick(["NaN", "Infinity", "-Infinity", "01", "-", "+1", "1.", ".5", "1e", "0x10", "1_0", "١"])
-            .to_owned(),
+        _ => {
+            rng.pick(["NaN", "Infinity", "-Infinity", "01", "-", "+1", "1.", ".5", "1e", "0x10", "1_0", "١"]).to_owned()
+        }
     };
-    among_valid(dice, &number)
+    among_valid(rng, &number)
 }
 
-pub fn string(dice: &mut Dice) -> String {
-    let (high, low) = (dice.roll(0xd800..=0xdbff), dice.roll(0xdc00..=0xdfff));
-    let fault = match dice.roll(0..=5) {
+pub fn string(rng: &mut Random) -> String {
+    let (high, low) = (rng.number(0xd800..=0xdbff), rng.number(0xdc00..=0xdfff));
+    let fault = match rng.number(0..=5) {
         0 => format!("\\u{high:x}"),
         1 => format!("\\u{low:x}"),
         2 => format!("\\u{low:x}\\u{high:x}"),
-        3 => format!("\\u{high:x}{}", dice.pick(["\\u0041", "\\n", "\u{1f600}", "\\ud83d\\ude00"])),
-        4 => char::from(dice.roll(0..=0x1f) as u8).to_string(),
-        _ => dice.pick(["\\x41", "\\'", "\\0", "\\u12", "\\u+123", "\\u{41}", "\\U00000041"]).to_owned(),
+        3 => format!("\\u{high:x}{}", rng.pick(["\\u0041", "\\n", "\u{1f600}", "\\ud83d\\ude00"])),
+        4 => char::from(rng.number(0..=0x1f) as u8).to_string(),
+        _ => rng.pick(["\\x41", "\\'", "\\0", "\\u12", "\\u+123", "\\u{41}", "\\U00000041"]).to_owned(),
     };
-    let value = if dice.one_in(2) { format!("\"a{fault}z\"") } else { format!("{{\"{fault}\":0}}") };
-    among_valid(dice, &value)
+    let value = if rng.one_in(2) { format!("\"a{fault}z\"") } else { format!("{{\"{fault}\":0}}") };
+    among_valid(rng, &value)
 }
 
-pub fn encoding(dice: &mut Dice) -> Vec<u8> {
-    if dice.one_in(6) {
-        return format!("\u{feff}{}", documents::any(dice)).encode_utf16().flat_map(u16::to_le_bytes).collect();
+pub fn encoding(rng: &mut Random) -> Vec<u8> {
+    if rng.one_in(6) {
+        return format!("\u{feff}{}", documents::any(rng)).encode_utf16().flat_map(u16::to_le_bytes).collect();
     }
-    let fault: &[u8] = dice.pick([
+    let fault: &[u8] = rng.pick([
         b"\x80",
         b"\xe9",
         b"\xc0\xaf",
@@ -48,19 +48,19 @@ pub fn encoding(dice: &mut Dice) -> Vec<u8> {
         b"\xed\xa0\xbd\xed\xb8\x80",
         b"\xf4\x90\x80\x80",
     ]);
-    [b"[", documents::any(dice).as_bytes(), b",\"", fault, b"\"]"].concat()
+    [b"[", documents::any(rng).as_bytes(), b",\"", fault, b"\"]"].concat()
 }
 
 /// The two keys may be spelled differently, and their values may be equal.
-pub fn duplicate_key(dice: &mut Dice) -> String {
-    let key = dice.text(0..=3);
-    let (first, second) = (documents::quoted(dice, &key), documents::quoted(dice, &key));
-    let object = format!("{{{first}:0,\"between\":0,{second}:{}}}", dice.roll(0..=1));
-    among_valid(dice, &object)
+pub fn duplicate_key(rng: &mut Random) -> String {
+    let key = rng.text(0..=3);
+    let (first, second) = (documents::quoted(rng, &key), documents::quoted(rng, &key));
+    let object = format!("{{{first}:0,\"between\":0,{second}:{}}}", rng.number(0..=1));
+    among_valid(rng, &object)
 }
 
-pub fn syntax(dice: &mut Dice) -> String {
-    let (before, after) = dice.pick([
+pub fn syntax(rng: &mut Random) -> String {
+    let (before, after) = rng.pick([
         ("[", ",]"),
         ("[,", "]"),
         ("[", ""),
@@ -81,18 +81,18 @@ pub fn syntax(dice: &mut Dice) -> String {
         (" \u{feff}", ""),
         ("", "\u{feff}"),
     ]);
-    format!("{before}{}{after}", documents::any(dice))
+    format!("{before}{}{after}", documents::any(rng))
 }
 
-pub fn too_deep(dice: &mut Dice) -> String {
-    let depth = dice.pick([MAX_DEPTH + 1, MAX_DEPTH + 1, MAX_DEPTH + 2, 3000]);
-    documents::nested(dice, depth)
+pub fn too_deep(rng: &mut Random) -> String {
+    let depth = rng.pick([MAX_DEPTH + 1, MAX_DEPTH + 1, MAX_DEPTH + 2, 3000]);
+    documents::nested(rng, depth)
 }
 
-fn among_valid(dice: &mut Dice, fault: &str) -> String {
-    match dice.roll(0..=2) {
+fn among_valid(rng: &mut Random, fault: &str) -> String {
+    match rng.number(0..=2) {
         0 => fault.to_owned(),
-        1 => format!("[{},{fault}]", documents::any(dice)),
-        _ => format!("{{\"b\":{fault},\"a\":{}}}", documents::any(dice)),
+        1 => format!("[{},{fault}]", documents::any(rng)),
+        _ => format!("{{\"b\":{fault},\"a\":{}}}", documents::any(rng)),
     }
 }

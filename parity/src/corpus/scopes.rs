@@ -1,8 +1,8 @@
 //! Scopes, as people on any system type them.
 
-use super::Dice;
+use super::Random;
 
-/// The case mappings of these are old, so the Unicode version of a runtime does not matter.
+/// Unicode fixed the case mappings of these long ago, so every runtime agrees on them.
 const NAMES: [&str; 18] = [
     "src",
     "Src",
@@ -24,37 +24,37 @@ const NAMES: [&str; 18] = [
     "\u{10400}",
 ];
 
-pub fn normalized(dice: &mut Dice) -> String {
-    let mut parts: Vec<_> = dice.several(1..=3, |dice| dice.pick(NAMES).to_owned());
+pub fn normalized(rng: &mut Random) -> String {
+    let mut parts: Vec<_> = rng.several(1..=3, |rng| rng.pick(NAMES).to_owned());
     // A contract drops a repeated scope, so each is made unique.
-    parts.push(format!("N{}", dice.roll(0..=u32::MAX.into())));
-    parts.join("/") + dice.pick(["", "/"])
+    parts.push(format!("N{}", rng.number(0..=u32::MAX.into())));
+    parts.join("/") + rng.pick(["", "/"])
 }
 
-pub fn valid(dice: &mut Dice) -> String {
-    let scope = format!("{}{}", dice.pick(["", "", "./", "././"]), normalized(dice));
-    respelled(dice, &scope)
+pub fn valid(rng: &mut Random) -> String {
+    let scope = format!("{}{}", rng.pick(["", "", "./", "././"]), normalized(rng));
+    respelled(rng, &scope)
 }
 
-pub fn invalid(dice: &mut Dice) -> String {
-    let scope = normalized(dice);
-    let broken = match dice.roll(0..=3) {
-        0 => format!("{}{scope}", dice.pick(["/", "//host/", "C:/", "c:", "../"])),
-        1 => format!("{scope}/..{}", dice.pick(["", "/", "/a"])),
-        2 => format!("{scope}{}", dice.pick(["*", "?", "[", "]", "!"])),
-        _ => dice.pick(["", ".", "./", "/", "./."]).to_owned(),
+pub fn invalid(rng: &mut Random) -> String {
+    let scope = normalized(rng);
+    let broken = match rng.number(0..=3) {
+        0 => format!("{}{scope}", rng.pick(["/", "//host/", "C:/", "c:", "../"])),
+        1 => format!("{scope}/..{}", rng.pick(["", "/", "/a"])),
+        2 => format!("{scope}{}", rng.pick(["*", "?", "[", "]", "!"])),
+        _ => rng.pick(["", ".", "./", "/", "./."]).to_owned(),
     };
-    respelled(dice, &broken)
+    respelled(rng, &broken)
 }
 
-fn respelled(dice: &mut Dice, scope: &str) -> String {
+fn respelled(rng: &mut Random, scope: &str) -> String {
     let padding = ["", "", "", " ", "\t", "\r\n", "\u{a0}", "\u{3000}"];
-    let mut spelling = dice.pick(padding).to_owned();
+    let mut spelling = rng.pick(padding).to_owned();
     for character in scope.chars() {
         match character {
-            '/' => spelling += dice.pick(["/", "/", "\\", "\\", "//", "\\\\", "/./", "\\.\\"]),
+            '/' => spelling += rng.pick(["/", "/", "\\", "\\", "//", "\\\\", "/./", "\\.\\"]),
             other => spelling.push(other),
         }
     }
-    spelling + dice.pick(padding)
+    spelling + rng.pick(padding)
 }

@@ -91,7 +91,8 @@ pub fn review_cases() -> Result<Vec<Case>> {
             let digest = hashed.as_object_mut().and_then(|fields| fields.shift_remove(field));
             let digest = digest.as_ref().and_then(Value::as_str).context("a vector's record has no digest")?;
             let output = |value: &Value| Expected::Output(format!("{}\n{digest}\n", sorted_text(value.clone())));
-            // Only `safrs_canon` knows what else can be wrong with a record, so a doubtful one goes as a document.
+            // `safrs_canon` also validates a record, and the other encoders do not. So a record that may be invalid is
+            // sent as a plain document.
             let (operation, input, expected) = if row["valid"] == true || row["eligible"] == true {
                 (Operation::Record, json!([schema, hashed]), output(record))
             } else if name.ends_with("edited after sealing") {

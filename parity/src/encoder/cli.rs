@@ -1,4 +1,4 @@
-//! Puts the cases to the `saf` executable, through its public commands.
+//! Runs the cases through the public commands of the `saf` executable.
 
 use std::io::{Seek, Write};
 
@@ -34,7 +34,7 @@ fn answer_batch(saf: &Launcher, batch: &[&Case]) -> Result<Vec<Answer>> {
     if let Some(outputs) = outputs.filter(|outputs| outputs.len() == batch.len()) {
         return Ok(outputs.into_iter().map(Some).collect());
     }
-    // One at a time, so that the report names the case at fault.
+    // The batch failed. Send its cases one at a time, so that the report names the one that was rejected.
     let answers = answer_each(saf, batch)?;
     ensure!(answers.contains(&None), "it answers cases one by one, but not as a batch");
     Ok(answers)
@@ -86,7 +86,8 @@ fn canonicalize_together(saf: &Launcher, inputs: &[&[u8]]) -> Result<Option<Vec<
     let array = [b"[", inputs.join(&b',').as_slice(), b"]"].concat();
     let Some((stored, digest)) = canonicalize(saf, &array)? else { return Ok(None) };
     let canonical = stored.strip_suffix('\n').context("the stored form of a batch has no newline")?;
-    // saf hashed the whole array. Once that digest is right, ours of each item stand in for its own.
+    // saf hashed only the whole array. If that digest is right, its hashing works, so each item's digest is computed
+    // here.
     ensure!(digest == sha256_hex(canonical) + "\n", "the digest of a batch is not that of its canonical form");
     let items = split_array(canonical).context("the canonical form of a batch is not an array")?;
     Ok(Some(items.into_iter().map(|item| format!("{item}\n{}\n", sha256_hex(item))).collect()))
@@ -119,7 +120,7 @@ fn normalize_together(saf: &Launcher, inputs: &[&[u8]]) -> Result<Option<Vec<Str
     Ok(Some(serde_json::from_value(compiled["read_scopes"].clone())?))
 }
 
-/// What the command printed; `None` if it refused the input. A crash is no refusal.
+/// What the command printed; `None` if it refused the input. A crash is an error.
 fn call(saf: &Launcher, arguments: &[&str], input: &[u8]) -> Result<Option<String>> {
     let mut stdin = tempfile::tempfile()?;
     stdin.write_all(input)?;

@@ -1,5 +1,5 @@
-mod stage;
-mod story;
+mod sandbox;
+mod steps;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use saf_engine::{CommandError, CommandResult, Error};
 use serde_json::json;
 
-use self::stage::Stage;
+use self::sandbox::Sandbox;
 use crate::ui::Ui;
 
 /// Watch real commits and pushes being accepted and refused, in a temporary directory
@@ -25,15 +25,12 @@ pub fn run(ui: &Ui, args: &Args) -> CommandResult<ExitCode> {
     if root.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
         return Err(CommandError::usage(format!("`{}` is not empty", root.display())));
     }
-    let mut stage = Stage::new(ui, root)?;
-    story::play(&mut stage)?;
+    let mut sandbox = Sandbox::new(ui, root)?;
+    steps::run(&mut sandbox)?;
     let kept = args.keep.as_ref().map(|directory| directory.to_string_lossy());
-    let ending = [
-        Some("Now run `saf init` in a repository of your own.".to_owned()),
-        kept.as_ref().map(|kept| format!("The repositories are in {kept}.")),
-    ];
-    ui.report(
-        json!({"ok": true, "steps": stage.steps, "directory": kept}),
-        [String::new()].into_iter().chain(ending.into_iter().flatten()),
-    )
+    let mut lines = vec![String::new(), "Now run `saf init` in a repository of your own.".to_owned()];
+    if let Some(kept) = &kept {
+        lines.push(format!("The repositories are in {kept}."));
+    }
+    ui.report(json!({"ok": true, "steps": sandbox.steps(), "directory": kept}), lines)
 }

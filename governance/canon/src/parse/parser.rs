@@ -11,7 +11,7 @@ pub fn strip_bom(bytes: &[u8]) -> &[u8] {
     bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes)
 }
 
-/// Reads one document, whose one value `read_value` takes.
+/// Reads one document. `read_value` parses its top-level value, and only white space may follow that.
 pub(super) fn read<T>(
     bytes: &[u8],
     read_value: impl FnOnce(&mut Parser) -> Result<T, CanonError>,
@@ -20,7 +20,8 @@ pub(super) fn read<T>(
         return Err(ErrorKind::TooLarge.into());
     }
     let bytes = strip_bom(bytes);
-    // Of invalid text the valid start is read, to learn the path at which it breaks off.
+    // If the bytes are not UTF-8, parse the valid start anyway, so that the error can name the JSON path of the bad
+    // byte.
     let text = str::from_utf8(bytes).unwrap_or_else(|_| bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid()));
     let mut parser = Parser { text, offset: 0 };
     let document = read_value(&mut parser).and_then(|value| match parser.peek_token() {
@@ -65,16 +66,17 @@ impl<'a> Parser<'a> {
         Ok(Start::Scalar(scalar))
     }
 
-    /// Goes on to the item `index` of an array, unless that has ended.
+    /// Returns whether the array has an item at `index`, and consumes the `,` before it or the closing `]`.
     pub(super) fn has_item(&mut self, index: usize) -> Result<bool, CanonError> {
-        let goes_on = !self.eat_token("]");
-        if goes_on && index > 0 && !self.eat(",") {
+        let has_item = !self.eat_token("]");
+        if has_item && index > 0 && !self.eat(",") {
             return Err(self.expected("`,` or `]`"));
         }
-        Ok(goes_on)
+        Ok(has_item)
     }
 
-    /// Reads the key of the member `index` of an object, unless that has ended. Also returns where it starts.
+    /// Reads the key and the `:` of the object's member at `index`. Returns the key and its offset; `None` at the
+    /// closing `}`.
     pub(super) fn key(&mut self, index: usize) -> Result<Option<(String, usize)>, CanonError> {
         if self.eat_token("}") {
             return Ok(None);

@@ -13,7 +13,8 @@ pub fn canonicalize_text(bytes: &[u8]) -> Result<String, CanonError> {
     Ok(out)
 }
 
-/// The places of a member. A document's size is limited, so they are small, and an object may have millions.
+/// Where one member of an object is in the input, in the buffer of keys and in the output. An object may have millions
+/// of members, so these are `u32`, which the limit on a document's size allows.
 struct Member {
     in_input: u32,
     in_keys: Range<u32>,

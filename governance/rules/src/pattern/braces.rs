@@ -1,14 +1,14 @@
-//! Brace expansion, on text whose quoted characters have a backslash before them.
+//! Brace expansion, as in `*.{yml,yaml}`. A character after a backslash is literal.
 
 use std::collections::HashSet;
 
 const MAX_WORDS: usize = 1024;
 const MAX_LENGTH: usize = 2048;
 
-/// The choices of a group that has no comma, or `None` if its braces stand for themselves.
+/// Expands the inside of braces that have no comma, such as `1..9`. It returns `None` if those braces are literal.
 type WithoutComma = fn(&str) -> Option<Vec<String>>;
 
-/// Returns `None` if there would be too many words.
+/// Returns the words that `word` expands to; `None` if there would be too many.
 pub fn expand(word: String, without_comma: WithoutComma) -> Option<Vec<String>> {
     if word.len() > MAX_LENGTH {
         return first_group(&word, without_comma).is_none().then(|| vec![word]);
@@ -20,14 +20,14 @@ pub fn expand(word: String, without_comma: WithoutComma) -> Option<Vec<String>> 
             Some((start, end, choices)) => {
                 pending.extend(choices.iter().rev().map(|choice| [&word[..start], choice, &word[end + 1..]].concat()));
             }
-            // Inner groups go first, which repeats the choices beside them.
+            // Expanding inner groups first makes duplicates: `{a,{b,c}}` gives `a` twice.
             None => done.extend(seen.insert(word.clone()).then_some(word)),
         }
     }
     None
 }
 
-/// Finds the first group to close, with the offsets of its braces.
+/// Finds the group whose `}` comes first. Returns the offsets of its braces, and its choices.
 fn first_group(word: &str, without_comma: WithoutComma) -> Option<(usize, usize, Vec<String>)> {
     let mut open: Vec<Vec<usize>> = Vec::new();
     let mut bytes = word.bytes().enumerate();
@@ -61,7 +61,7 @@ pub fn range(text: &str, count: usize) -> Option<Vec<String>> {
     let is_padded = [first, last].iter().any(|end| end.len() > 1 && end.starts_with('0'));
     let width = if is_padded { first.len().max(last.len()) } else { 0 };
     if let (Ok(first), Ok(last)) = (first.parse::<i64>(), last.parse::<i64>()) {
-        // With `MAX_WORDS` items, `expand` gives up anyway.
+        // More than `MAX_WORDS` items are never needed, since `expand` gives up at that many.
         let numbers = (first.min(last)..=first.max(last)).take(count.min(MAX_WORDS));
         return Some(numbers.map(|number| format!("{number:0width$}")).collect());
     }

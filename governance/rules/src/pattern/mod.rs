@@ -41,9 +41,9 @@ impl From<String> for Pattern {
 
 impl<'de> Deserialize<'de> for Pattern {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        read_spelling(deserializer, |text| {
+        deserialize_checked(deserializer, |text| {
             if text.contains('\\') {
-                Some(WRITE_SLASH)
+                Some(BACKSLASH_ADVICE)
             } else if text.starts_with('/') {
                 Some("start it without `/`")
             } else {
@@ -54,11 +54,11 @@ impl<'de> Deserialize<'de> for Pattern {
     }
 }
 
-const WRITE_SLASH: &str = "write `/` for `\\`";
+const BACKSLASH_ADVICE: &str = "write `/` for `\\`";
 
-/// Refuses the spellings that match no path of Git's, since the rule would be off without a word.
-/// `more_advice` finds those that only one kind of pattern cannot use.
-fn read_spelling<'de, D: Deserializer<'de>>(
+/// Deserializes a pattern, and rejects one that can match no path in Git, since that would silently turn its rule off.
+/// `more_advice` rejects what only this kind of pattern cannot use, by returning how to correct it.
+fn deserialize_checked<'de, D: Deserializer<'de>>(
     deserializer: D,
     more_advice: fn(&str) -> Option<&'static str>,
 ) -> Result<String, D::Error> {

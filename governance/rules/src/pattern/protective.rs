@@ -1,29 +1,32 @@
-//! Patterns that protect what they match. One that matches too little turns a rule off without a
-//! word, so each is read in every way that its author may have meant it.
+//! Patterns of what must be protected, such as sensitive paths and protected refs.
+//!
+//! If one matched less than its author meant, a rule would silently be off. So it matches under every interpretation
+//! that the author may have had in mind.
 
 use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
 use serde::{Deserialize, Deserializer};
 
-use super::glob::{self, Mode, PATH_MODE, literals, outline};
-use super::{Pattern, WRITE_SLASH, any_matches, braces, read_spelling};
+use super::glob::{self, Mode, PATH_MODE, approximation, literals};
+use super::{BACKSLASH_ADVICE, Pattern, any_matches, braces, deserialize_checked};
 use crate::path::{RepoPath, fold};
 
 /// Matches what it would as a [`Pattern`] or as a line of `.gitignore`, with or without its braces expanded.
 #[derive(Clone, Debug)]
 pub struct ProtectivePattern {
     written: Pattern,
-    /// Literal text that every match holds, folded. A hook meets few paths that have it.
-    needle: String,
+    /// Folded literal text that every match contains. Few paths contain it, so a hook seldom needs to build
+    /// `alternatives`.
+    required_literal: String,
     globs_of: fn(&str) -> Vec<String>,
-    readings: OnceLock<Readings>,
+    alternatives: OnceLock<Alternatives>,
 }
 
-/// The other ways to read a pattern.
+/// The interpretations of a pattern other than SAFRS's.
 #[derive(Clone, Debug)]
-struct Readings {
-    /// What its braces give.
+struct Alternatives {
+    /// The pattern with its braces expanded.
     expanded: Vec<Pattern>,
     globs: Vec<Glob>,
 }
@@ -40,22 +43,24 @@ impl ProtectivePattern {
 
     fn new(text: String, globs_of: fn(&str) -> Vec<String>) -> Self {
         let written = Pattern::from(text);
-        let needle = literals(&written.folded).max_by_key(|literal| literal.len()).unwrap_or_default().to_owned();
-        Self { written, needle, globs_of, readings: OnceLock::new() }
+        let required_literal =
+            literals(&written.folded).max_by_key(|literal| literal.len()).unwrap_or_default().to_owned();
+        Self { written, required_literal, globs_of, alternatives: OnceLock::new() }
     }
 
-    fn readings(&self) -> &Readings {
-        self.readings.get_or_init(|| {
+    fn alternatives(&self) -> &Alternatives {
+        self.alternatives.get_or_init(|| {
             let text = self.written.as_str();
             let without_comma =
                 |inside: &str| braces::range(inside, usize::MAX).or_else(|| Some(vec![inside.to_owned()]));
-            let expand =
-                |text: String| braces::expand(text.clone(), without_comma).unwrap_or_else(|| vec![outline(&text)]);
-            // People put a space after a comma, and double a slash.
+            let expand = |text: String| {
+                braces::expand(text.clone(), without_comma).unwrap_or_else(|| vec![approximation(&text)])
+            };
+            // Also try it without two common slips: a space after a comma, and a doubled slash.
             let tidied = if text.contains('{') { text.replace(", ", ",") } else { text.to_owned() }.replace("//", "/");
             let mut expanded = Vec::from_iter(BTreeSet::from([text.to_owned(), tidied]).into_iter().flat_map(expand));
             expanded.retain(|spelling| spelling != text);
-            // A name such as `app/[id]` has brackets of its own.
+            // Also try brackets as literal characters, as in the directory name `app/[id]`.
             let quoted = Vec::from_iter(
                 expanded
                     .iter()
@@ -66,21 +71,22 @@ impl ProtectivePattern {
             );
             let spellings = expanded.iter().chain(&quoted).map(String::as_str).chain([text]);
             let globs = spellings.flat_map(self.globs_of).map(Glob::new).collect();
-            Readings { globs, expanded: expanded.into_iter().map(Pattern::from).collect() }
+            Alternatives { globs, expanded: expanded.into_iter().map(Pattern::from).collect() }
         })
     }
 
-    /// The text as it was written, and then what its braces give.
+    /// The pattern as it was written, and then its brace expansions.
     pub fn spellings(&self) -> impl Iterator<Item = &str> {
-        [&self.written].into_iter().chain(&self.readings().expanded).map(Pattern::as_str)
+        [&self.written].into_iter().chain(&self.alternatives().expanded).map(Pattern::as_str)
     }
 
     pub fn matches(&self, path: &RepoPath) -> bool {
-        // Folding may join a letter of the needle with the accent after it.
-        if !path.folded().contains(&self.needle) && path.as_bytes().is_ascii() {
+        // The shortcut is safe only for an ASCII path: folding may merge the literal's last letter with an accent after
+        // it.
+        if !path.folded().contains(&self.required_literal) && path.as_bytes().is_ascii() {
             return false;
         }
-        let Readings { expanded, globs } = self.readings();
+        let Alternatives { expanded, globs } = self.alternatives();
         self.written.matches(path) || any_matches(expanded, path) || globs.iter().any(|glob| glob.matches(path))
     }
 
@@ -92,13 +98,14 @@ impl ProtectivePattern {
 
 impl<'de> Deserialize<'de> for ProtectivePattern {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        read_spelling(deserializer, |text| {
-            // Before anything else, `*` included, a backslash is far more likely a separator of Windows.
+        deserialize_checked(deserializer, |text| {
+            // A backslash is accepted only as an escape of these characters. Before any other, even `*`, it is far more
+            // likely a Windows path separator.
             let quotes = |rest: &str| rest.starts_with(['[', ']', '{', '}', ',', '?', '!', '#', ' ']);
             if text.split('\\').skip(1).all(quotes) {
                 text.trim_matches('/').is_empty().then_some("write `**` for all paths")
             } else {
-                Some(WRITE_SLASH)
+                Some(BACKSLASH_ADVICE)
             }
         })
         .map(Self::of_paths)
@@ -110,13 +117,13 @@ struct Glob {
     written: String,
     folded: String,
     /// Whether it has `?` or `[…]`.
-    takes_letters: bool,
+    has_single_character_wildcard: bool,
 }
 
 impl Glob {
     fn new(written: String) -> Self {
         let folded = fold(&written);
-        Self { takes_letters: written.contains(['?', '[']), written, folded }
+        Self { has_single_character_wildcard: written.contains(['?', '[']), written, folded }
     }
 
     fn matches(&self, path: &RepoPath) -> bool {
@@ -124,8 +131,9 @@ impl Glob {
         if glob::matches(&self.folded, path.folded(), PATH_MODE | Mode::IGNORE_CASE).unwrap_or_else(beyond_limits) {
             return true;
         }
-        // Folding can lose a match that Git finds: it changes the number of letters, and what `[!a-z]` leaves out.
-        (self.takes_letters || !path.as_bytes().is_ascii())
+        // Also match as Git does, because folding can lose a match: it can change the number of characters, and
+        // `[!a-z]` no longer matches a capital.
+        (self.has_single_character_wildcard || !path.as_bytes().is_ascii())
             && glob::matches_bytes(self.written.as_bytes(), path.as_bytes(), PATH_MODE).unwrap_or_else(beyond_limits)
     }
 }

@@ -1,4 +1,4 @@
-//! Measuring runs of bytes.
+//! Small operations on byte slices, which the scanners are built from.
 
 /// Byte offsets into the text being searched.
 pub type Span = std::ops::Range<usize>;
@@ -47,7 +47,7 @@ pub fn is_one_of(word: &[u8], list: &[&str]) -> bool {
 }
 
 /// Tells whether `text` starts with `prefix`, in any letter case.
-pub fn starts_like(text: &[u8], prefix: &str) -> bool {
+pub fn starts_with_any_case(text: &[u8], prefix: &str) -> bool {
     head(text, prefix.len()).eq_ignore_ascii_case(prefix.as_bytes())
 }
 
@@ -79,7 +79,8 @@ pub fn is_quote(byte: u8) -> bool {
     matches!(byte, b'"' | b'\'' | b'`')
 }
 
-/// Collects what `secret_at` finds at each of `anchors`, passing over those inside a find.
+/// Collects the spans that `secret_at` finds at the offsets in `anchors`. It skips an offset that is before the end of
+/// the last span found.
 pub fn collect_spans(anchors: impl Iterator<Item = usize>, secret_at: impl Fn(usize) -> Option<Span>) -> Vec<Span> {
     let mut spans: Vec<Span> = Vec::new();
     for anchor in anchors {

@@ -25,7 +25,7 @@ const CREDENTIAL_PATHS: &[&str] = &[
     "pgpass.conf",
 ];
 
-/// Files that hold a login of this machine's user, and that no repository tracks.
+/// Files that hold a login of this machine's user. No repository tracks them, so they matter only to the guard.
 const GUARDED_PATHS: &[&str] = &[
     ".claude/.credentials.json",
     ".codex/auth.json",
@@ -41,7 +41,7 @@ const GUARDED_PATHS: &[&str] = &[
     "huggingface/token",
 ];
 
-/// Directories of keys and logins: all but their `PUBLIC_NAMES`.
+/// Directories of keys and logins. An agent may touch only the `PUBLIC_NAMES` and `*.pub` files in them.
 const GUARDED_DIRECTORIES: &[&str] =
     &[".aws", ".azure", ".config/gcloud", ".config/gh", ".gnupg", ".password-store", ".ssh", "run/secrets"];
 const PUBLIC_NAMES: &[&str] = &["allowed_signers", "authorized_keys", "config", "known_hosts"];
@@ -64,7 +64,7 @@ const OTHER_EXTENSIONS: &[&str] = &[
     "md", "mjs", "mts", "py", "rb", "rs", "rst", "sops", "ts", "vault",
 ];
 
-/// What the workspace leaves alone besides, by name only: it copies each file that it changes.
+/// More files that the workspace refuses to change. It snapshots each file that it changes, and must not copy a secret.
 pub const SECRET_LIKE_PATTERNS: [&str; 7] =
     ["**/.env.*", "*.pem", "**/id_rsa*", "**/id_ecdsa*", "**/id_ed25519*", "**/.ssh/**", "*.key"];
 
@@ -79,8 +79,8 @@ pub fn is_credential_file(path: &str) -> bool {
     is_dotenv(name) || is_ssh_private_key(name) || CREDENTIAL_PATHS.iter().any(is_listed)
 }
 
-/// Whether an agent must keep away from `path`. This goes further than what a commit refuses, since
-/// reading a file shows all of it, and nobody scans it first.
+/// Whether an agent must not read or write `path`. This covers more than [`is_credential_file`]: a commit's content is
+/// scanned as well, but a file that an agent reads is not.
 pub fn is_credential_path(path: &str) -> bool {
     let path = format!("/{}", path.to_ascii_lowercase().replace('\\', "/").trim_end_matches('/'));
     let name = path.rsplit('/').next().unwrap_or_default();

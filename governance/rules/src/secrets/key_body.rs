@@ -1,14 +1,14 @@
-//! Reads the base64 after a private key header, through the quoting of the file around it.
+//! Reads the base64 after a private key header, skipping any quotes, escapes and comment marks around it.
 //!
-//! Code that only mentions a header is followed by names and prose, which are base64 letters
-//! too. So a run counts as data only if it fills a line, or is too random to be a name.
+//! Code that only mentions a header is followed by names and prose, which also consist of base64 characters. So a run
+//! of such characters counts as key data only if it fills a line, or is too random to be a name.
 
 use super::bytes::{head, is_base64, is_blank, is_line_break, is_quote, leading};
 use super::lookalikes::has_base64_capitals;
 
 /// How much other text may come between two runs of data, white space aside.
-const MAX_CLUTTER: usize = 96;
-const LONGEST_ARMOR_LINE: usize = 256;
+const MAX_SKIPPED_BYTES: usize = 96;
+const MAX_ARMOR_LINE_BYTES: usize = 256;
 const ARMOR_FIELDS: &[&str] = &["Proc-Type:", "DEK-Info:", "Version:", "Comment:", "Charset:"];
 
 #[derive(Default)]
@@ -17,19 +17,19 @@ pub struct KeyBody {
     pub data: Vec<u8>,
     /// Where the data ends in the region.
     pub end: usize,
-    /// Some run is key material on its own evidence, with no closing marker to vouch for it.
-    pub is_convincing: bool,
-    /// Little or nothing comes between the data and the end of the region.
+    /// Whether some run looks enough like key data to count even without a closing marker.
+    pub looks_like_key: bool,
+    /// Whether little or nothing comes between the data and the end of the region.
     pub fills_region: bool,
 }
 
-/// What has been passed since the header or the last data.
+/// What kinds of text have been skipped since the header or the last run of data.
 #[derive(Default)]
 struct Gap {
     line_break: bool,
     quote: bool,
     code: bool,
-    clutter: usize,
+    skipped_bytes: usize,
 }
 
 impl KeyBody {
@@ -38,7 +38,7 @@ impl KeyBody {
         let mut body = Self::default();
         let mut gap = Gap::default();
         let mut offset = 0;
-        while offset < region.len() && gap.clutter <= MAX_CLUTTER {
+        while offset < region.len() && gap.skipped_bytes <= MAX_SKIPPED_BYTES {
             let (before, rest) = region.split_at(offset);
             if let Some(len) = armor_line_len(rest) {
                 offset += len;
@@ -50,10 +50,10 @@ impl KeyBody {
                 offset += run.len();
                 body.data.extend(run.iter().filter(|&&byte| byte != b'\\'));
                 body.end = offset;
-                body.is_convincing |= run.len() >= 32 || starts_like_a_key(run) || is_mixed(run);
+                body.looks_like_key |= run.len() >= 32 || starts_like_a_key(run) || is_mixed(run);
                 gap = Gap::default();
             } else {
-                offset += gap.pass(rest, run);
+                offset += gap.skip(rest, run);
             }
         }
         body.fills_region = offset == region.len();
@@ -62,26 +62,27 @@ impl KeyBody {
 }
 
 impl Gap {
-    /// Steps over the start of `rest`, which is not data, and returns its length.
-    fn pass(&mut self, rest: &[u8], run: &[u8]) -> usize {
+    /// Skips the start of `rest`, which is not data, and returns how many bytes it skipped.
+    fn skip(&mut self, rest: &[u8], run: &[u8]) -> usize {
         if let Some(len) = line_break_len(rest) {
             self.line_break = true;
             return len;
         }
-        let passed = match rest {
+        let skipped = match rest {
             [byte, ..] if is_blank(*byte) => return 1,
             [b'\\', b't', ..] => return 2,
             _ => head(rest, run.len().max(1)),
         };
         // String concatenation and comment leaders may stand between the lines of a key.
         let is_decoration = |&byte: &u8| is_quote(byte) || b"+,.\\/#*>".contains(&byte);
-        self.quote |= passed.iter().copied().any(is_quote);
-        self.code |= !passed.iter().all(is_decoration);
-        self.clutter += passed.len();
-        passed.len()
+        self.quote |= skipped.iter().copied().any(is_quote);
+        self.code |= !skipped.iter().all(is_decoration);
+        self.skipped_bytes += skipped.len();
+        skipped.len()
     }
 
-    /// Once the string that held the header has closed, a bare word is a variable.
+    /// Whether a run after `before` starts a line of the key. After a quote, only a run that directly follows a quote
+    /// does: any other is outside the string literal, and so is a variable's name.
     fn opens_line(&self, before: &[u8]) -> bool {
         let is_literal = !self.quote || before.last().copied().is_some_and(is_quote);
         self.line_break && !self.code && is_literal
@@ -118,7 +119,7 @@ fn line_break_len(text: &[u8]) -> Option<usize> {
 
 fn armor_line_len(text: &[u8]) -> Option<usize> {
     ARMOR_FIELDS.iter().find(|field| text.starts_with(field.as_bytes()))?;
-    (1..text.len().min(LONGEST_ARMOR_LINE)).find(|&len| line_break_len(&text[len..]).is_some())
+    (1..text.len().min(MAX_ARMOR_LINE_BYTES)).find(|&len| line_break_len(&text[len..]).is_some())
 }
 
 fn is_random(run: &[u8]) -> bool {

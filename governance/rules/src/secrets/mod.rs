@@ -1,11 +1,11 @@
 //! Finds secrets, to refuse a commit or to keep them out of a record.
 //!
-//! The two jobs lean opposite ways. [`scan`] stops someone's work, so it reports only what is
-//! a secret by its shape. [`redact`] costs a few characters of a log, so it also goes by names
-//! such as `PASSWORD=`.
+//! The two jobs need different caution. A false match in [`scan`] blocks someone's commit, so it reports only known
+//! token formats and private keys. A false match in [`redact`] hides a few characters of a log, so it also goes by
+//! names such as `PASSWORD=`.
 //!
-//! Every scanner is hand-written and linear in time: a hook cannot afford to compile regular
-//! expressions each time it starts.
+//! Every scanner takes linear time. None uses regular expressions, which a hook would have to compile each time it
+//! starts.
 
 mod bytes;
 mod credential_files;
@@ -25,7 +25,8 @@ pub use redact::{find_secret_like, redact, redact_value, redact_with};
 pub use scan::{Secret, encoding_mark, scan};
 pub use version::RedactionVersion;
 
-/// Redacts a path or a command only if it holds a real token: `data/key=1/` must stay pasteable.
+/// Redacts a path or a command only if [`scan`] finds a secret in it. [`redact`] alone would also change a harmless
+/// path such as `data/key=1/`, and a fix that holds it would no longer work when pasted.
 pub fn without_tokens(text: String) -> String {
     if scan(text.as_bytes()).is_empty() { text } else { redact(&text) }
 }

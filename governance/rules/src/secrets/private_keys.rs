@@ -5,15 +5,15 @@ use memchr::memmem;
 use super::bytes::{Span, counted, head, leading, tail, trailing};
 use super::key_body::KeyBody;
 
-const LONGEST_LABEL: usize = 48;
+const MAX_LABEL_BYTES: usize = 48;
 
-/// A private key header and the data after it, of which there is some.
+/// A private key header and the data after it, which is never empty.
 pub struct KeyBlock {
     pub span: Span,
     pub body: KeyBody,
     /// Where the data ends in the text.
     pub data_end: usize,
-    /// The closing marker follows the data.
+    /// Whether the closing marker follows the data.
     pub closed: bool,
 }
 
@@ -56,7 +56,7 @@ fn marker_at(text: &[u8], start: usize) -> Option<Span> {
         return None;
     }
     let is_label = |byte: u8| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b' ');
-    let label = leading(head(rest, LONGEST_LABEL), is_label);
+    let label = leading(head(rest, MAX_LABEL_BYTES), is_label);
     let closing = leading(head(&rest[label.len()..], 5), |byte| byte == b'-');
     let name = label.trim_ascii_end();
     let is_private = name.ends_with(b" PRIVATE KEY") || name.ends_with(b" PRIVATE KEY BLOCK");
@@ -91,7 +91,8 @@ fn putty_block(text: &[u8], start: usize) -> KeyBlock {
     }
 }
 
-/// Ending each body at the next marker means that no byte is read for two headers.
+/// The offset of the next `needle`, or the end of `text`. Each body ends at the next marker, so no byte is read for two
+/// headers and the scan stays linear.
 fn next_offset(text: &[u8], from: usize, needle: &str) -> usize {
     let rest = &text[from..];
     from + counted(memmem::find(rest, needle.as_bytes()).unwrap_or(rest.len()))

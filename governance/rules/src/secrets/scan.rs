@@ -29,7 +29,8 @@ pub fn scan(content: &[u8]) -> Vec<Secret> {
     }
 }
 
-/// The bytes that a later piece of `content` must start with, to be scanned as its start is.
+/// The UTF-16 byte order mark of `content`, if it has one. A caller that scans a file in pieces must start each piece
+/// with it.
 pub fn encoding_mark(content: &[u8]) -> &[u8] {
     content.get(..2).filter(|mark| matches!(mark, [0xff, 0xfe] | [0xfe, 0xff])).unwrap_or_default()
 }
@@ -38,14 +39,14 @@ pub fn encoding_mark(content: &[u8]) -> &[u8] {
 fn scan_utf16(content: &[u8], decode: fn([u8; 2]) -> u16) -> Vec<Secret> {
     let narrow = |&unit| u8::try_from(decode(unit)).unwrap_or(u8::MAX);
     let narrowed: Vec<u8> = content.as_chunks().0.iter().map(narrow).collect();
-    let mut findings = scan_bytes(&narrowed);
-    for finding in &mut findings {
-        finding.offset *= 2;
+    let mut secrets = scan_bytes(&narrowed);
+    for secret in &mut secrets {
+        secret.offset *= 2;
     }
     // A tool may have appended plain bytes to the file.
-    findings.extend(scan_bytes(content));
-    findings.sort_by_key(|finding| finding.offset);
-    findings
+    secrets.extend(scan_bytes(content));
+    secrets.sort_by_key(|secret| secret.offset);
+    secrets
 }
 
 fn scan_bytes(text: &[u8]) -> Vec<Secret> {
@@ -74,13 +75,13 @@ fn is_real_token(text: &[u8], token: &Token) -> bool {
 }
 
 fn is_real_key(text: &[u8], block: &KeyBlock) -> bool {
-    /// The base64 of the smallest real key, an Ed25519 one.
-    const SMALLEST_KEY: usize = 64;
+    /// The length in base64 of the smallest real key, an Ed25519 one.
+    const MIN_KEY_BYTES: usize = 64;
     let data = &block.body.data;
-    // Each line is judged apart, so masking part of a key does not excuse the rest.
-    let is_masked = data.chunks(SMALLEST_KEY).all(is_placeholder);
+    // Every line must be a placeholder, so a key with only one part masked is still reported.
+    let is_masked = data.chunks(MIN_KEY_BYTES).all(is_placeholder);
     let after_data = text[block.data_end..].trim_ascii_start();
     let is_elided = after_data.starts_with(b"...") || after_data.starts_with("…".as_bytes());
-    let is_excerpt = is_elided && data.len() < SMALLEST_KEY;
-    (block.closed || block.body.is_convincing) && !is_masked && !is_excerpt
+    let is_excerpt = is_elided && data.len() < MIN_KEY_BYTES;
+    (block.closed || block.body.looks_like_key) && !is_masked && !is_excerpt
 }

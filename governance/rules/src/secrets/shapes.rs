@@ -1,4 +1,4 @@
-//! The table of known tokens, shared by redaction and the commit scan.
+//! The formats of known tokens, shared by redaction and the commit scan.
 
 use super::RedactionVersion::{self, V1, V2};
 use super::bytes::{is_alphanumeric, is_base64url, is_word};
@@ -6,11 +6,13 @@ use super::bytes::{is_alphanumeric, is_base64url, is_word};
 /// A kind of token: one of `prefixes`, then a run of bytes from `alphabet`.
 pub struct Shape {
     pub kind: &'static str,
+    /// If a prefix starts with another shape's prefix, only the longer is tried at that place.
     pub prefixes: &'static [&'static str],
     pub alphabet: fn(u8) -> bool,
     pub body: Body,
+    /// The first version of the redaction rules that has it.
     pub since: RedactionVersion,
-    /// Made to be shipped in a front end: redacted, but no reason to refuse a commit.
+    /// Whether it is meant to be public, as in a web page. Such a key is redacted, but a commit may hold it.
     pub publishable: bool,
 }
 

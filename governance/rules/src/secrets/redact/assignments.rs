@@ -1,6 +1,6 @@
 //! The value in `NAME=value`.
 
-use super::values::Candidate;
+use super::values::ValueSpan;
 use crate::secrets::bytes::{Span, collect_spans, is_word, trailing};
 
 const NAME_PARTS: &[&str] = &["PASSWORD", "TOKEN", "KEY", "SECRET", "CREDENTIAL", "AUTH"];
@@ -9,7 +9,7 @@ pub fn find_assignments(text: &[u8]) -> Vec<Span> {
     collect_spans(memchr::memchr_iter(b'=', text), |equals| {
         let name = trailing(&text[..equals], is_word);
         NAME_PARTS.iter().find(|part| contains_in_any_case(name, part))?;
-        Some(Candidate::at(text, equals + 1)?.outer)
+        Some(ValueSpan::at(text, equals + 1)?.outer)
     })
 }
 

@@ -2,16 +2,16 @@
 
 use memchr::memmem;
 
+use super::prose::looks_generated;
 use super::values::{opening_quote, skip_blanks};
-use super::wording::looks_generated;
 use crate::secrets::RedactionVersion::V2;
-use crate::secrets::bytes::{Span, collect_spans, is_base64, is_base64url, leading, starts_like, trailing};
+use crate::secrets::bytes::{Span, collect_spans, is_base64, is_base64url, leading, starts_with_any_case, trailing};
 use crate::secrets::tokens::is_boundary;
 
 pub fn find_bearer_values(text: &[u8]) -> Vec<Span> {
     const SCHEME: &str = "bearer ";
     collect_spans(memchr::memchr2_iter(b'B', b'b', text), |scheme| {
-        if !starts_like(&text[scheme..], SCHEME) || !is_boundary(&text[..scheme], V2) {
+        if !starts_with_any_case(&text[scheme..], SCHEME) || !is_boundary(&text[..scheme], V2) {
             return None;
         }
         let start = skip_blanks(text, scheme + SCHEME.len());

@@ -8,14 +8,14 @@ use serde_json::{Map, Value};
 use super::fields::holds_secret;
 use super::flags::is_secret_flag;
 use super::markers::ASSIGNMENT;
+use super::prose::is_secret_name;
 use super::text::{is_secret_like, redact};
-use super::wording::is_secret_name;
 use crate::secrets::RedactionVersion::{self, V2};
 use crate::secrets::bytes::is_base64url;
 
-/// Redacts every key and string in `value`, by version 2.
+/// Redacts every key and string in `value`, by version 2 of the rules.
 ///
-/// A key that would replace another gets a number in front: `(2) [REDACTED:TOKEN]`.
+/// If two keys become the same, the later gets a number in front: `(2) [REDACTED:TOKEN]`.
 pub fn redact_value(value: &Value) -> Value {
     match value {
         Value::String(text) => redact(text).into(),

@@ -1,8 +1,8 @@
 //! The value of a field with a secret's name, in JSON, YAML, TOML or an HTTP header.
 
 use super::markers::is_redacted;
-use super::values::{Candidate, line_end, opening_quote, skip_blanks};
-use super::wording::{is_password_name, is_reference, is_secret_name, is_sentence_word, looks_generated};
+use super::prose::{is_password_name, is_reference, is_secret_name, is_sentence_word, looks_generated};
+use super::values::{ValueSpan, line_end, opening_quote, skip_blanks};
 use crate::secrets::bytes::{Span, collect_spans, is_base64url, is_blank, is_line_break, is_one_of, is_quote};
 use crate::secrets::bytes::{leading, trailing};
 
@@ -15,12 +15,12 @@ pub fn find_field_values(text: &[u8]) -> Vec<Span> {
         let field = Field::before(text, separator)?;
         let start = skip_blanks(text, separator + 1);
         if !opening_quote(&text[start..]).is_empty() {
-            let value = Candidate::at(text, start)?.inner;
+            let value = ValueSpan::at(text, start)?.inner;
             return holds_secret(&text[value.clone()]).then_some(value);
         }
         let scheme = leading(&text[start..], is_base64url);
         if text[separator] != b':' {
-            // `token = next_token()` is code.
+            // An unquoted value after `=` is likely code, as in `token = next_token()`.
             None
         } else if is_scheme(scheme) && text.get(start + scheme.len()) == Some(&b' ') {
             after_scheme(text, scheme, skip_blanks(text, start + scheme.len()))
@@ -83,9 +83,10 @@ impl<'a> Field<'a> {
         Some(Self { name, indent })
     }
 
-    /// Without quotes, `password: hunter2` must be told from `password: add a reset form`.
+    /// Finds an unquoted value. It must tell a setting (`password: hunter2`) from a sentence
+    /// (`password: add a reset form`).
     fn bare_value(&self, text: &[u8], start: usize) -> Option<Span> {
-        let span = Candidate::at(text, start)?.inner;
+        let span = ValueSpan::at(text, start)?.inner;
         let word = &text[span.clone()];
         let value = word.strip_suffix(b",").unwrap_or(word);
         let is_counter = value.len() < 4 && value.iter().all(u8::is_ascii_digit);

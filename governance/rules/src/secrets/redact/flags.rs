@@ -2,13 +2,13 @@
 
 use memchr::memmem;
 
-use super::values::{Candidate, skip_blanks};
-use super::wording::{is_reference, is_secret_name, is_sentence_word, looks_generated};
+use super::prose::{is_reference, is_secret_name, is_sentence_word, looks_generated};
+use super::values::{ValueSpan, skip_blanks};
 use crate::secrets::bytes::{Span, collect_spans, is_base64url, is_one_of, leading, trailing};
 
 /// Words that come before a flag in a sentence, and seldom in a command.
 #[rustfmt::skip]
-const INTRODUCTIONS: &[&str] = &[
+const WORDS_BEFORE_FLAG: &[&str] = &[
     "a", "allow", "an", "and", "deprecate", "document", "drop", "fix", "for", "implement", "make",
     "new", "of", "rename", "replace", "support", "the", "when", "why",
 ];
@@ -24,7 +24,7 @@ pub fn find_flag_values(text: &[u8]) -> Vec<Span> {
         if !is_secret_flag(flag) || start == dashes + flag.len() {
             return None;
         }
-        let value = Candidate::at(text, start)?;
+        let value = ValueSpan::at(text, start)?;
         let word = &text[value.inner.clone()];
         let is_argument = value.is_quoted() || is_bare_argument(before, word);
         (is_argument && !is_reference(word)).then_some(value.inner)
@@ -41,6 +41,6 @@ pub fn is_secret_flag(word: &[u8]) -> bool {
 fn is_bare_argument(before_flag: &[u8], word: &[u8]) -> bool {
     let is_shell_syntax = matches!(word, [b'-' | b'|' | b'&' | b'<' | b'>', ..]);
     let previous = trailing(before_flag.trim_ascii_end(), is_base64url);
-    let is_prose = is_sentence_word(word) || is_one_of(previous, INTRODUCTIONS);
+    let is_prose = is_sentence_word(word) || is_one_of(previous, WORDS_BEFORE_FLAG);
     !is_shell_syntax && (!is_prose || looks_generated(word))
 }

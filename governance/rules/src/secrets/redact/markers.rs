@@ -1,4 +1,4 @@
-//! What redaction leaves behind.
+//! The markers that replace redacted text.
 
 pub const ASSIGNMENT: &str = "[REDACTED:ASSIGNMENT]";
 pub const PRIVATE_KEY: &str = "[REDACTED:PRIVATE_KEY]";
@@ -11,7 +11,7 @@ pub fn strip_marker(text: &[u8]) -> Option<&[u8]> {
     markers.iter().find_map(|marker| text.strip_prefix(marker.as_bytes()))
 }
 
-/// Tells whether the value that `text` starts with is a marker, and not a marker glued to more.
+/// Tells whether `text` starts with a marker that no letter or digit follows.
 pub fn is_redacted(text: &[u8]) -> bool {
     strip_marker(text).is_some_and(|after| !after.first().is_some_and(u8::is_ascii_alphanumeric))
 }

@@ -6,10 +6,10 @@ mod documents;
 mod fields;
 mod flags;
 mod markers;
+mod prose;
 mod text;
 mod urls;
 mod values;
-mod wording;
 
 pub use documents::{find_secret_like, redact_value};
 pub use text::{redact, redact_with};

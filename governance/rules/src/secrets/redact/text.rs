@@ -31,11 +31,11 @@ const RULES: &[Rule] = &[
     Rule { since: V1, marker: TOKEN,           find: |text| token_spans(text, V1) },
 ];
 
-/// One replacement can expose another match, so the rules run until nothing changes. Ordinary
-/// text settles in one round; the limit keeps the time linear for the rest.
+/// One replacement can expose another match, so the rules run until nothing changes. Ordinary text needs one round of
+/// changes. The limit keeps the time linear: text that still changes after it is replaced as a whole.
 const MAX_ROUNDS: usize = 6;
 
-/// Redacts `text` by the rules that we write: version 2.
+/// Redacts `text` by the current rules, version 2.
 pub fn redact(text: &str) -> String {
     redact_with(text, V2)
 }
@@ -44,15 +44,15 @@ pub fn redact(text: &str) -> String {
 pub fn redact_with(text: &str, version: RedactionVersion) -> String {
     let mut text = Cow::Borrowed(text.as_bytes());
     for _ in 0..MAX_ROUNDS {
-        let mut settled = true;
+        let mut is_unchanged = true;
         for rule in rules_of(version) {
             let spans = (rule.find)(&text);
             if !spans.is_empty() {
                 text = Cow::Owned(replace(&text, &spans, rule.marker));
-                settled = false;
+                is_unchanged = false;
             }
         }
-        if settled {
+        if is_unchanged {
             return String::from_utf8_lossy(&text).into_owned();
         }
     }

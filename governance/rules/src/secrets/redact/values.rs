@@ -4,14 +4,14 @@ use super::markers::is_redacted;
 use crate::secrets::bytes::{Span, counted, is_blank, is_line_break, is_quote, leading};
 
 /// A value that is neither empty nor redacted already.
-pub struct Candidate {
+pub struct ValueSpan {
     /// The value without its quotes.
     pub inner: Span,
     /// The value with its quotes.
     pub outer: Span,
 }
 
-impl Candidate {
+impl ValueSpan {
     /// Reads a quoted string or a bare word. A quote that never closes ends with its line.
     pub fn at(text: &[u8], start: usize) -> Option<Self> {
         let quote = opening_quote(&text[start..]);
@@ -25,7 +25,7 @@ impl Candidate {
             _ => quoted_len(rest, quote),
         };
         let closing = if rest[len..].starts_with(quote) { quote.len() } else { 0 };
-        // In "set `api_key=`, then", only the sentence goes on.
+        // Punctuation alone is no value. In "set `api_key=`, then", it belongs to the sentence.
         let is_closing = |&byte: &u8| is_quote(byte) || b",.;)]}".contains(&byte);
         (!rest[..len].iter().all(is_closing))
             .then(|| Self { inner: inner_start..inner_start + len, outer: start..inner_start + len + closing })

@@ -11,7 +11,7 @@ fn credential_files_are_known_by_name() {
 }
 
 #[test]
-fn templates_and_namesakes_are_not() {
+fn templates_and_similar_names_are_not() {
     let paths = ".env.example .env.Sample .env.template .env.dist .env.local.example \
         .env.example.local .env-example .envrc .environment env.py .env.d.ts .env/ .env/bin/python \
         id_rsa.pub id_rsa-cert.pub id_rsa.rs id_rsa/notes credentials my.aws/credentials \

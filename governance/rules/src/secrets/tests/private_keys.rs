@@ -22,8 +22,8 @@ fn every_kind_of_private_key_is_found() {
 #[test]
 fn a_key_has_one_fingerprint_however_it_is_embedded() {
     let fingerprints = |template: &str| -> Vec<String> {
-        let findings = scan(key_text(template).as_bytes()).into_iter();
-        findings.map(|finding| finding.fingerprint).collect()
+        let secrets = scan(key_text(template).as_bytes()).into_iter();
+        secrets.map(|secret| secret.fingerprint).collect()
     };
     let plain = fingerprints("<B>\n<L>\n<L>\n<E>\n");
     assert_eq!(plain.len(), 1);

@@ -6,7 +6,7 @@ use crate::secrets::RedactionVersion::{V1, V2};
 use crate::secrets::bytes::STEPS;
 use crate::secrets::{find_secret_like, redact, redact_value, redact_with, scan};
 
-/// Pieces of every rule, to be glued together in ways that nobody planned.
+/// Pieces of what each rule matches, which the tests join at random.
 fn fragments() -> Vec<String> {
     let fixed = "KEY=|password|: |:|=| |\n|\r\n|  |\"|'|\\|\\n|\\\"|https://|@|/|-|--|.|é|…|abc123|\
         Bearer |Authorization: |Basic |Digest |--token |eyJ|sk-|ghp_|AKIA|>|$|[|]|Comment:|MIIE|\

@@ -84,13 +84,13 @@ fn lookalikes_are_not_secrets() {
 }
 
 #[test]
-fn a_finding_has_a_place_and_a_fingerprint() {
+fn a_secret_has_a_place_and_a_fingerprint() {
     let (first, second) = (token("ghp_", 36), token("gho_", 36));
-    let findings = scan(format!("a\r\nb {first}\n\n{second} {first}").as_bytes());
-    let places: Vec<_> = findings.iter().map(|f| (f.line, f.offset)).collect();
+    let secrets = scan(format!("a\r\nb {first}\n\n{second} {first}").as_bytes());
+    let places: Vec<_> = secrets.iter().map(|f| (f.line, f.offset)).collect();
     assert_eq!(places, [(2, 5), (4, 47), (4, 88)]);
-    assert_eq!(findings[0].fingerprint, findings[2].fingerprint);
-    assert_ne!(findings[0].fingerprint, findings[1].fingerprint);
+    assert_eq!(secrets[0].fingerprint, secrets[2].fingerprint);
+    assert_ne!(secrets[0].fingerprint, secrets[1].fingerprint);
 }
 
 #[test]

@@ -9,7 +9,7 @@ from typing import Any
 TIMEOUT_SECONDS = 180
 
 
-class Stage:
+class Sandbox:
     def __init__(self, directory: Path) -> None:
         self.home, self.root = directory / "home", directory / "project"
         self.home.mkdir()
@@ -18,7 +18,7 @@ class Stage:
         write(self.home / ".gitconfig", "[user]\nname = Ada\nemail = ada@example.com\n[init]\ndefaultBranch = main\n")
 
     def set_up(self, agents: list[str]) -> None:
-        """Leaves a task whose scope is `src/`."""
+        """Creates the repository, installs the guard for `agents`, and claims a task whose scope is `src/`."""
         for path in ["src/app.py", "src/auth/login.py", "docs/guide.md"]:
             write(self.root / path, "first\n")
         self.sh("git init -q && git add -A && git commit -qm Start")

@@ -1,4 +1,4 @@
-//! Runs the demo's commands for real, cut off from the user's Git configuration.
+//! Runs the demo's real commands in its own directory, without the user's Git configuration.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -11,23 +11,28 @@ use serde_json::{Value, json};
 
 use crate::ui::{Ui, to_stdout};
 
-pub struct Stage<'u> {
+pub struct Sandbox<'u> {
     ui: &'u Ui,
     root: PathBuf,
-    pub steps: Vec<Value>,
+    steps: Vec<Value>,
 }
 
 fn failed(error: io::Error) -> Error {
     Error::new(format!("cannot run the demo: {error}"))
 }
 
-impl<'u> Stage<'u> {
+impl<'u> Sandbox<'u> {
     pub fn new(ui: &'u Ui, root: &Path) -> Result<Self> {
         fs::create_dir_all(root).map_err(failed)?;
         Ok(Self { ui, root: std::path::absolute(root).map_err(failed)?, steps: Vec::new() })
     }
 
-    pub fn narrate(&self, text: &str) -> Result<()> {
+    /// The commands that were shown, for `--json`.
+    pub fn steps(&self) -> &[Value] {
+        &self.steps
+    }
+
+    pub fn explain(&self, text: &str) -> Result<()> {
         self.show(&format!("\n# {text}\n"))
     }
 
@@ -40,24 +45,24 @@ impl<'u> Stage<'u> {
         fs::read_to_string(self.root.join(path)).map_err(failed)
     }
 
-    /// Runs a command that is not part of the story.
-    pub fn prepare(&self, who: &str, words: &[&str]) -> Result<()> {
+    /// Runs a setup command without showing it. In every method, `who` is the directory of that worker's clone.
+    pub fn run_hidden(&self, who: &str, words: &[&str]) -> Result<()> {
         self.execute(who, words, None).map(drop)
     }
 
-    pub fn accepted(&mut self, who: &str, words: &[&str]) -> Result<()> {
+    pub fn expect_accepted(&mut self, who: &str, words: &[&str]) -> Result<()> {
         self.step(who, words, None)
     }
 
-    pub fn refused(&mut self, who: &str, words: &[&str], code: Code) -> Result<()> {
+    pub fn expect_refused(&mut self, who: &str, words: &[&str], code: Code) -> Result<()> {
         self.step(who, words, Some(code))
     }
 
     fn step(&mut self, who: &str, words: &[&str], refusal: Option<Code>) -> Result<()> {
         let command = Vec::from_iter(words.iter().map(shell)).join(" ");
         let output = self.execute(who, words, refusal)?;
-        let is_gated = matches!(words, ["git", "commit" | "push", ..]) && refusal.is_none();
-        let lines = output.trim_end().lines().chain(is_gated.then_some("accepted"));
+        let is_checked_by_hooks = matches!(words, ["git", "commit" | "push", ..]) && refusal.is_none();
+        let lines = output.trim_end().lines().chain(is_checked_by_hooks.then_some("accepted"));
         let shown: String = lines.map(|line| format!("    {line}").trim_end().to_owned() + "\n").collect();
         self.steps.push(
             json!({"who": who, "command": command, "accepted": refusal.is_none(), "code": refusal, "output": output}),
@@ -65,7 +70,7 @@ impl<'u> Stage<'u> {
         self.show(&format!("{who}$ {command}\n{shown}"))
     }
 
-    /// Returns what the command printed, if it ended as the story says.
+    /// Runs a command and returns what it printed. It must succeed, or with a `refusal` fail with that code.
     fn execute(&self, who: &str, words: &[&str], refusal: Option<Code>) -> Result<String> {
         let mut command = match words {
             ["saf", ..] => Command::new(std::env::current_exe().map_err(failed)?),

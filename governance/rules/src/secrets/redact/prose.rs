@@ -2,10 +2,11 @@
 //!
 //! A contract with secret-like text is rejected, so "Fix bearer token refresh" must not count.
 
-use crate::secrets::bytes::{count, is_one_of, starts_like, trailing};
+use crate::secrets::bytes::{count, is_one_of, starts_with_any_case, trailing};
 use crate::secrets::lookalikes::reads_as_words;
 
-/// Narrower than the names of `NAME=value`: `"key": "ctrl+left"` and `auth: fix login` are common.
+/// These are fewer than the names that count in `NAME=value`, because harmless text such as `"key": "ctrl+left"` and
+/// `auth: fix login` is common.
 #[rustfmt::skip]
 const SECRET_NAME_ENDINGS: &[&str] = &[
     "accesskey", "apikey", "authorization", "credential", "credentials", "privatekey", "secret",
@@ -53,10 +54,10 @@ pub fn is_reference(value: &[u8]) -> bool {
     }
 }
 
-/// Tells whether `word` is unlike anything in a sentence.
+/// Tells whether `word` looks randomly generated, and not like a word of a sentence.
 pub fn looks_generated(word: &[u8]) -> bool {
     let word = without_punctuation(word);
-    let is_term = word.len() <= 10 && TERMS_WITH_DIGITS.iter().any(|term| starts_like(word, term));
+    let is_term = word.len() <= 10 && TERMS_WITH_DIGITS.iter().any(|term| starts_with_any_case(word, term));
     let has_digits = word.len() >= 6 && word.iter().any(u8::is_ascii_digit) && !is_term;
     let has_mixed_case = count(word, u8::is_ascii_uppercase) >= 4 && count(word, u8::is_ascii_lowercase) >= 4;
     let is_long = word.len() >= 16 && !word.ends_with(b"tion");

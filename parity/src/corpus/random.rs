@@ -1,24 +1,24 @@
-//! Seeded choices that depend on neither word size nor byte order.
+//! Seeded random choices. They are the same on every platform, whatever its word size or byte order.
 
 use std::ops::RangeInclusive;
 
-pub struct Dice(fastrand::Rng);
+pub struct Random(fastrand::Rng);
 
-impl Dice {
+impl Random {
     pub fn new(seed: u64) -> Self {
         Self(fastrand::Rng::with_seed(seed))
     }
 
-    pub fn roll(&mut self, range: RangeInclusive<u64>) -> u64 {
+    pub fn number(&mut self, range: RangeInclusive<u64>) -> u64 {
         self.0.u64(range)
     }
 
     pub fn one_in(&mut self, odds: u64) -> bool {
-        self.roll(1..=odds) == 1
+        self.number(1..=odds) == 1
     }
 
     pub fn pick<T: Clone, const N: usize>(&mut self, choices: [T; N]) -> T {
-        choices[self.roll(0..=N as u64 - 1) as usize].clone()
+        choices[self.number(0..=N as u64 - 1) as usize].clone()
     }
 
     pub fn several<T, C: FromIterator<T>>(
@@ -26,7 +26,7 @@ impl Dice {
         count: RangeInclusive<u64>,
         mut make: impl FnMut(&mut Self) -> T,
     ) -> C {
-        (0..self.roll(count)).map(|_| make(self)).collect()
+        (0..self.number(count)).map(|_| make(self)).collect()
     }
 
     /// Any character, most often one on which encoders tend to differ.
