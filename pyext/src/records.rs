@@ -1,6 +1,7 @@
 //! Contracts, lease events, policy and secrets.
 
 use pyo3::prelude::*;
+use saf_report::record_messages;
 use saf_rules::contract;
 use saf_rules::lease::{Event, Lease, overlaps, verify_chain};
 use saf_rules::policy::AutomationPolicy;
@@ -57,13 +58,13 @@ pub fn autonomy_flags(text: &Bound<pyo3::types::PyString>) -> Vec<&'static str> 
 #[pyfunction]
 pub fn compile_contract<'py>(input: &Bound<'py, PyAny>, policy: &Bound<PyAny>) -> PyResult<Bound<'py, PyAny>> {
     let compiled = contract::compile(&from_python(input)?, &policy::from_python(policy)?);
-    to_python(input.py(), &json!(compiled.map_err(|error| contract_error(input.py(), &error.0))?))
+    to_python(input.py(), &json!(compiled.map_err(|error| contract_error(input.py(), &record_messages(&error.0)))?))
 }
 
 /// Returns what is wrong with a compiled contract's fields, digest and risk.
 #[pyfunction]
 pub fn verify_contract(contract: &Bound<PyAny>) -> PyResult<Vec<String>> {
-    Ok(redacted(&contract::verify(&from_python(contract)?)))
+    Ok(record_messages(&contract::verify(&from_python(contract)?)))
 }
 
 /// Returns what is wrong with the content of `automation-policy.json`.

@@ -20,7 +20,7 @@ fn protected() -> GitHub {
 fn attest(github: &GitHub) -> Run {
     let ana = Sandbox::new().repository("ana");
     let run = github.sh(&ana, "saf platform attest --write seen.json");
-    assert_eq!(Attestation::verify(&run.ok().json()), [""; 0]);
+    assert_eq!(Attestation::verify(&run.ok().json()), []);
     assert_eq!(ana.read("seen.json"), run.stdout);
     assert!(github.writes().is_empty());
     run

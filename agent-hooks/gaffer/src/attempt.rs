@@ -250,7 +250,10 @@ impl Attempt<'_> {
             "evidence_uri": null,
             "evidence_digest": null,
         })));
-        write_json(&self.file("json"), &record.map_err(|faults| CommandError::cannot_check(faults.join("; ")))?)
+        write_json(
+            &self.file("json"),
+            &record.map_err(|found| CommandError::cannot_check(saf_report::record_messages(&found).join("; ")))?,
+        )
     }
 }
 

@@ -6,7 +6,7 @@ use saf_engine::{CommandError, CommandResult, Context, WorktreeStatus};
 use saf_guard::controls::Mode;
 use saf_report::Problem;
 use saf_rules::code::Code;
-use saf_rules::review::Verdict;
+use saf_rules::review::GateStatus;
 use saf_rules::risk::Risk;
 use saf_rules::secrets::redact;
 use serde_json::{Value, json};
@@ -184,11 +184,11 @@ impl Run<'_> {
     }
 
     fn verify_and_review(&self) -> Step<()> {
-        if self.journal().verification != Verdict::Pass {
+        if self.journal().verification != GateStatus::Pass {
             self.announce("verifying the result")?;
             let failure = self.worktree().and_then(|(worktree, head)| self.verify(worktree.path(), head))?;
             self.update(|journal| {
-                journal.verification = if failure.is_some() { Verdict::Fail } else { Verdict::Pass }
+                journal.verification = if failure.is_some() { GateStatus::Fail } else { GateStatus::Pass }
             })?;
             failure.map_or(Ok(()), |output| Err(Failure::new(Code::FinalVerificationFailed, output)))?;
         }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use saf_engine::review::{HostReviews, Range, Review, RunFacts};
+use saf_engine::review::{HostReviews, Range, Review, RunFacts, seal};
 use saf_engine::tasks::snapshot;
 use saf_engine::{CommandError, CommandResult, Context};
 use saf_rules::review::{Manifest, Record};
@@ -40,7 +40,7 @@ impl Run<'_> {
                 && saf_engine::protected::has_landed(&cx, id_of(&journal.base_sha)?)?,
         };
         let range = Range { base: Some(&journal.base_sha), head: Some(&journal.head_sha), cached: false, is_own: true };
-        let sealed = Review::open(&cx, range)?.seal(&|_| Ok(HostReviews::default()), Some(&facts))?;
+        let sealed = seal(&Review::open(&cx, range)?, &|_| Ok(HostReviews::default()), Some(&facts))?;
 
         let mut manifest = json!(sealed.manifest);
         manifest["manifest_id"] = json!(format!("EVD-{}", journal.run_id));
@@ -54,7 +54,7 @@ impl Run<'_> {
                 (json!(journal.risk), json!(journal.contract.risk_reasons));
         }
         let manifest = Manifest::seal_value(redact_value(&manifest))
-            .map_err(|faults| CommandError::cannot_check(faults.join("; ")))?;
+            .map_err(|found| CommandError::cannot_check(saf_report::record_messages(&found).join("; ")))?;
         let path = self.directory.join("evidence.json");
         write_json(&self.directory.join("contract.json"), &journal.contract)?;
         write_json(&path, &manifest).map(|()| Some(path))

@@ -13,7 +13,7 @@ use saf_rules::budget::DIMENSIONS;
 use saf_rules::contract::Contract;
 use saf_rules::document::{self, Version1};
 use saf_rules::ids::RunId;
-use saf_rules::review::Verdict;
+use saf_rules::review::GateStatus;
 use saf_rules::risk::Risk;
 use saf_rules::spending::Counters;
 use serde::{Deserialize, Serialize};
@@ -49,7 +49,7 @@ pub struct Journal {
     pub worker_calls: u64,
     /// Where its worktrees are, for as long as there may be any.
     pub scratch: Option<PathBuf>,
-    pub verification: Verdict,
+    pub verification: GateStatus,
     pub review: Option<Value>,
     /// What has stopped the run, beyond its items' failures.
     pub problems: Vec<Problem>,

@@ -9,7 +9,7 @@ use saf_report::Problem;
 use saf_rules::code::Code;
 use saf_rules::document::Version1;
 use saf_rules::ids::RunId;
-use saf_rules::review::Verdict;
+use saf_rules::review::GateStatus;
 use saf_rules::risk::Risk;
 use saf_rules::secrets::without_tokens;
 
@@ -76,7 +76,7 @@ fn begin(cx: &Context, standing: &WorktreeStatus, request: &Request) -> CommandR
         counters: Default::default(),
         worker_calls: 0,
         scratch: None,
-        verification: Verdict::Skipped,
+        verification: GateStatus::Skipped,
         review: None,
         problems: Vec::new(),
         evidence: None,

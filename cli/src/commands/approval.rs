@@ -1,7 +1,8 @@
 use std::process::ExitCode;
 
-use saf_engine::review::{ApprovalView, Range, Review, list_approvals, revoke};
+use saf_engine::review::{Range, Review, StoredApproval, list_approvals, revoke, verify_approvals};
 use saf_engine::{CommandResult, Context};
+use saf_rules::review::Approval;
 use serde_json::json;
 
 use crate::ui::{Ui, exit_code, ok_with};
@@ -34,19 +35,16 @@ pub fn run(ui: &Ui, command: &Command) -> CommandResult<ExitCode> {
             ui.report(json!({"ok": true, "approvals": approvals}), lines)
         }
         Command::Revoke { id } => {
-            let view = revoke(&cx, id)?;
-            ui.report(ok_with(&view), [line(&view)])
+            let revoked = revoke(&cx, id)?;
+            ui.report(ok_with(&revoked), [line(&revoked)])
         }
         Command::Verify { head, base, cached } => {
             let range = Range { base: base.as_deref(), head: Some(head), cached: *cached, is_own: false };
-            let check = Review::open(&cx, range)?.check_approvals()?;
+            let check = verify_approvals(&Review::open(&cx, range)?)?;
             let (ok, mut value) = (check.problems.is_empty(), ok_with(&check));
             (value["ok"], value["valid"]) = (json!(ok), json!(ok));
-            let holding = check.approvals.iter();
-            ui.report(
-                value,
-                holding.map(|it| format!("{} holds: {} by {}", it.approval_id, it.kind, it.reviewer_identity)),
-            )?;
+            let holds = |it: &Approval| format!("{} holds: {} by {}", it.approval_id, it.kind, it.reviewer_identity);
+            ui.report(value, check.approvals.iter().map(holds))?;
             if !ui.json {
                 ui.warn("not approved", &check.problems);
             }
@@ -55,7 +53,7 @@ pub fn run(ui: &Ui, command: &Command) -> CommandResult<ExitCode> {
     }
 }
 
-fn line(ApprovalView { record, revocation, .. }: &ApprovalView) -> String {
+fn line(StoredApproval { record, revocation, .. }: &StoredApproval) -> String {
     let state = match revocation {
         Some(mark) => format!("revoked at {}", mark.at),
         None if record.expires_at <= saf_store::now() => "expired".to_owned(),

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use saf_engine::review::{Range, Review, Signing, Summary};
+use saf_engine::review::{Range, Review, Signing, Summary, approve, summary};
 use saf_engine::{CommandResult, Context};
 use saf_report::Problem;
 use saf_rules::code::Code;
@@ -38,20 +38,22 @@ pub struct Signer {
 }
 
 impl Signer {
-    /// Shows what is `described`, and has `sign` ask for consent and sign.
+    /// Calls `sign` with these options, and with a prompt that shows `description` and asks for consent.
     pub fn approve(
         &self,
         ui: &Ui,
-        described: &[String],
+        description: &[String],
         sign: impl FnOnce(&Signing) -> CommandResult<Approval>,
     ) -> CommandResult<Approval> {
         let confirm = || {
-            ui.show(described);
-            let why_not = match (!self.yes).then(|| ui.ask("Approve this? [y/N] ")) {
-                None => return Ok(()),
-                Some(Some(answer)) if answer == "y" || answer == "yes" => return Ok(()),
-                Some(Some(_)) => "the approval was not confirmed",
-                Some(None) => "an approval needs a person at a terminal, or --yes",
+            ui.show(description);
+            if self.yes {
+                return Ok(());
+            }
+            let why_not = match ui.ask("Approve this? [y/N] ").as_deref() {
+                Some("y" | "yes") => return Ok(()),
+                Some(_) => "the approval was not confirmed",
+                None => "an approval needs a person at a terminal, or --yes",
             };
             Err(Problem::new(Code::HumanOnly, why_not).into())
         };
@@ -65,7 +67,8 @@ pub fn run(ui: &Ui, args: &Args) -> CommandResult<ExitCode> {
     if let Some(branch) = review.newer_on_remote(&args.head) {
         ui.note(&format!("`{branch}` has commits that this approval will not cover; `git fetch` brings them"));
     }
-    report(ui, &args.signer.approve(ui, &describe(&review.summary()), |signing| review.approve(signing))?)
+    let approval = args.signer.approve(ui, &describe(&summary(&review)), |signing| approve(&review, signing))?;
+    report(ui, &approval)
 }
 
 pub fn report(ui: &Ui, approval: &Approval) -> CommandResult<ExitCode> {

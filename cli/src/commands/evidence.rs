@@ -1,8 +1,9 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use saf_engine::review::{Review, Sealed, story};
+use saf_engine::review::{Review, Sealed, seal, timeline};
 use saf_engine::{CommandResult, Context};
+use saf_report::record_messages;
 use saf_rules::ids::TaskId;
 use saf_rules::review::{Manifest, Record};
 use serde_json::json;
@@ -40,25 +41,25 @@ pub fn run(ui: &Ui, command: &Command) -> CommandResult<ExitCode> {
             let _progress = ui.progress("running the gates");
             let pull_request = pull_request.find(&cx)?;
             let review = Review::open(&cx, pull_request.range(base.as_deref(), None))?;
-            let sealed = review.seal(&|need| pull_request.reviews(&cx, need), None)?;
+            let sealed = seal(&review, &|query| pull_request.reviews(&cx, query), None)?;
             input::store(write.as_deref(), &sealed.manifest)?;
             ui.report(&sealed.manifest, describe(&sealed))
         }
         Command::Verify { file } => {
-            let errors = Manifest::from_bytes(&input::read(file)?).err().unwrap_or_default();
+            let errors = record_messages(&Manifest::from_bytes(&input::read(file)?).err().unwrap_or_default());
             ui.print_json(json!({"valid": errors.is_empty(), "errors": errors})).map(|()| exit_code(errors.is_empty()))
         }
         Command::Show { task } => {
-            let story = story(&Context::discover()?, task.as_ref())?;
-            let mut lines = vec![story.task_id.to_string()];
-            for entry in &story.entries {
+            let timeline = timeline(&Context::discover()?, task.as_ref())?;
+            let mut lines = vec![timeline.task_id.to_string()];
+            for entry in &timeline.entries {
                 lines.push(format!("{}  {:10}  {}", entry.time, entry.kind, entry.summary));
                 for (name, key) in entry.keys.as_object().into_iter().flatten() {
                     lines
                         .push(format!("    {name:16} {}", key.as_str().map_or_else(|| key.to_string(), str::to_owned)));
                 }
             }
-            ui.report(ok_with(&story), lines)
+            ui.report(ok_with(&timeline), lines)
         }
     }
 }
@@ -66,6 +67,6 @@ pub fn run(ui: &Ui, command: &Command) -> CommandResult<ExitCode> {
 fn describe(Sealed { manifest, is_new, gates }: &Sealed) -> Vec<String> {
     let done = if *is_new { "Sealed" } else { "Nothing has changed since" };
     let heading = format!("{done} {} ({})", manifest.manifest_id, manifest.effective_risk);
-    let rows = gates.iter().map(|gate| format!("  {}  {:18}  {}", gate.verdict, gate.check_id, gate.reason));
+    let rows = gates.iter().map(|gate| format!("  {}  {:18}  {}", gate.status, gate.check_id, gate.reason));
     [heading].into_iter().chain(rows).collect()
 }

@@ -1,9 +1,10 @@
 use std::process::ExitCode;
 
-use saf_engine::review::{Review, ReviewNeed};
-use saf_engine::{CommandResult, Context};
+use saf_engine::review::{HostQuery, Review, run_gate};
+use saf_engine::{CommandResult, Context, Result};
+use saf_report::GateResult;
 use saf_rules::quote::markdown;
-use saf_rules::review::{Gate, GateResult};
+use saf_rules::review::Gate;
 
 use super::pull_request::PullRequestArg;
 use crate::ui::{Ui, append_to_step_summary, exit_code};
@@ -32,9 +33,9 @@ pub fn run(ui: &Ui, args: &Args) -> CommandResult<ExitCode> {
     let _progress = ui.progress("running the gates");
     let pull_request = args.pull_request.find(&cx)?;
     let review = Review::open(&cx, pull_request.range(args.base.as_deref(), args.head.as_deref()))?;
-    let ask_host = |need: &ReviewNeed| pull_request.reviews(&cx, need);
+    let ask_host = |query: &HostQuery| pull_request.reviews(&cx, query);
     let gates = Gate::ALL.into_iter().filter(|gate| args.id.is_none_or(|id| id == *gate));
-    let results: Vec<_> = gates.map(|gate| review.gate(gate, &ask_host)).collect::<CommandResult<_>>()?;
+    let results: Vec<_> = gates.map(|gate| run_gate(&review, gate, &ask_host)).collect::<Result<_>>()?;
     append_to_step_summary(&table(&results))?;
     match &results[..] {
         [only] => ui.print_json(only)?,
@@ -43,9 +44,9 @@ pub fn run(ui: &Ui, args: &Args) -> CommandResult<ExitCode> {
     Ok(exit_code(results.iter().all(GateResult::passed)))
 }
 
-/// It has each gate's reason, and none of a command's output.
+/// The job's summary. It gives only each gate's reason, and leaves out the output of `verify` commands.
 fn table(results: &[GateResult]) -> String {
     let rows =
-        results.iter().map(|gate| format!("| {} | {} | {} |\n", gate.check_id, gate.verdict, markdown(&gate.reason)));
+        results.iter().map(|gate| format!("| {} | {} | {} |\n", gate.check_id, gate.status, markdown(&gate.reason)));
     format!("| Gate | Verdict | Reason |\n| --- | --- | --- |\n{}", String::from_iter(rows))
 }

@@ -39,8 +39,8 @@ pub fn run(ui: &Ui, command: &Command) -> CommandResult<ExitCode> {
         Command::Approve { file, signer } => {
             let sealed = input::read_json(file)?;
             let fields = sealed.as_object().into_iter().flatten();
-            let described = Vec::from_iter(fields.map(|(name, value)| format!("  {name:24} {value}")));
-            approve::report(ui, &signer.approve(ui, &described, |signing| approve_operation(&cx, &sealed, signing))?)
+            let description = Vec::from_iter(fields.map(|(name, value)| format!("  {name:24} {value}")));
+            approve::report(ui, &signer.approve(ui, &description, |signing| approve_operation(&cx, &sealed, signing))?)
         }
         Command::Verify { file } => {
             let (operation, approval) = use_operation(&cx, &input::read_json(file)?)?;

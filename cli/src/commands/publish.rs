@@ -2,6 +2,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use saf_engine::{CommandResult, Context};
+use saf_report::PublicationResult;
 use saf_rules::review::evaluate_publication;
 
 use crate::input;
@@ -43,5 +44,6 @@ pub fn run(ui: &Ui, command: &Command) -> CommandResult<ExitCode> {
             saf_github::publish::request(&Context::discover()?, *number, method)?
         }
     };
-    ui.print_json(&eligibility).map(|()| exit_code(eligibility.eligible))
+    let result = PublicationResult::from(eligibility);
+    ui.print_json(&result).map(|()| exit_code(result.eligible))
 }

@@ -1,7 +1,7 @@
 //! The flag of the commands that take GitHub's reviews into account.
 
-use saf_engine::{CommandResult, Context};
-use saf_github::AtHand;
+use saf_engine::{Context, Result};
+use saf_github::CurrentPullRequest;
 
 #[derive(clap::Args)]
 pub struct PullRequestArg {
@@ -11,7 +11,7 @@ pub struct PullRequestArg {
 }
 
 impl PullRequestArg {
-    pub fn find(&self, cx: &Context) -> CommandResult<AtHand> {
-        AtHand::find(cx, self.pull_request)
+    pub fn find(&self, cx: &Context) -> Result<CurrentPullRequest> {
+        CurrentPullRequest::find(cx, self.pull_request)
     }
 }

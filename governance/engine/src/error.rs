@@ -6,7 +6,7 @@ use saf_report::{Problem, Situation, Undo};
 use saf_rules::code::Code;
 use saf_rules::contract::ContractError;
 use saf_rules::quote::shell;
-use saf_rules::violation::Violation;
+use saf_rules::violation::{RecordViolation, Violation};
 use saf_store::ledger::SyncError;
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -17,6 +17,7 @@ pub type CommandResult<T> = std::result::Result<T, CommandError>;
 pub struct Error {
     problems: Vec<Problem>,
     note: Option<String>,
+    is_unreadable_ledger: bool,
 }
 
 impl Error {
@@ -26,11 +27,16 @@ impl Error {
 
     /// For a cause that has its own code or a fix.
     pub fn with_problems(problems: impl IntoIterator<Item = Problem>) -> Self {
-        Self { problems: problems.into_iter().collect(), note: None }
+        Self { problems: problems.into_iter().collect(), note: None, is_unreadable_ledger: false }
     }
 
     pub fn problems(&self) -> &[Problem] {
         &self.problems
+    }
+
+    /// Whether the ledger is invalid, or in a format that is too new.
+    pub(crate) fn is_unreadable_ledger(&self) -> bool {
+        self.is_unreadable_ledger
     }
 }
 
@@ -99,7 +105,7 @@ impl fmt::Display for CommandError {
 
 impl<E: Into<Error>> From<E> for CommandError {
     fn from(error: E) -> Self {
-        let Error { problems, note } = error.into();
+        let Error { problems, note, .. } = error.into();
         Self { kind: Kind::CannotCheck, problems, note }
     }
 }
@@ -128,7 +134,14 @@ impl From<SyncError> for CommandError {
 
 impl From<ContractError> for CommandError {
     fn from(error: ContractError) -> Self {
-        Self::refused(error.0.iter().map(|fault| Problem::new(Code::ContractInvalid, fault)))
+        RecordViolation::all(error.0).into()
+    }
+}
+
+impl From<Vec<RecordViolation>> for CommandError {
+    fn from(violations: Vec<RecordViolation>) -> Self {
+        let situation = Situation::new(saf_store::now(), Undo::Nothing);
+        Self::refused(violations.into_iter().map(|violation| saf_report::to_problem(&violation.into(), &situation)))
     }
 }
 
@@ -163,8 +176,12 @@ impl From<saf_store::Error> for Error {
         let problem = |code| Problem::new(code, &error);
         let choose = |remote| format!("git config saf.remote {}", shell(remote));
         match &error {
-            Store::LedgerInvalid { .. } => Self::with_problems([problem(Code::LedgerInvalid).fix(REPAIR)]),
-            Store::LedgerTooNew(_) => Self::with_problems([problem(Code::LedgerInvalid)]),
+            Store::LedgerInvalid { .. } => {
+                Self { is_unreadable_ledger: true, ..Self::with_problems([problem(Code::LedgerInvalid).fix(REPAIR)]) }
+            }
+            Store::LedgerTooNew(_) => {
+                Self { is_unreadable_ledger: true, ..Self::with_problems([problem(Code::LedgerInvalid)]) }
+            }
             Store::LedgerDeclined { .. } => Self {
                 note: Some("If the host accepts only branches, set `ledger_ref` in .safrs/saf.json.".to_owned()),
                 ..Self::with_problems([problem(Code::LedgerUnreachable)])

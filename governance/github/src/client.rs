@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::time::Duration;
 
-use saf_engine::{CommandError, CommandResult, Context};
+use saf_engine::{Context, Error, Result};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use ureq::http::Request;
@@ -33,7 +33,7 @@ pub struct Client {
 }
 
 impl Client {
-    pub fn new(cx: &Context) -> CommandResult<Self> {
+    pub fn new(cx: &Context) -> Result<Self> {
         let address = Address::find(cx)?;
         let config = Agent::config_builder()
             .user_agent(concat!("saf/", env!("CARGO_PKG_VERSION")))
@@ -47,33 +47,33 @@ impl Client {
     }
 
     /// The API's path of the repository, followed by `rest`.
-    pub fn in_repository(&self, rest: &str) -> String {
+    pub fn repository_path(&self, rest: &str) -> String {
         format!("/repos/{}{rest}", self.address.repository)
     }
 
-    pub fn get<T: DeserializeOwned>(&self, path: &str) -> CommandResult<T> {
-        self.data(path, &self.look(path)?)
+    pub fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
+        self.parse_body(path, &self.get_reply(path)?)
     }
 
     /// `None` for a 403 or a 404.
-    pub fn get_if_shown<T: DeserializeOwned>(&self, path: &str) -> CommandResult<Option<T>> {
-        let reply = self.look(path)?;
-        (!reply.is_withheld()).then(|| self.data(path, &reply)).transpose()
+    pub fn get_if_visible<T: DeserializeOwned>(&self, path: &str) -> Result<Option<T>> {
+        let reply = self.get_reply(path)?;
+        (!reply.is_missing_or_hidden()).then(|| self.parse_body(path, &reply)).transpose()
     }
 
     /// Every page of a list.
-    pub fn list<T: DeserializeOwned>(&self, path: &str) -> CommandResult<Vec<T>> {
+    pub fn list<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>> {
         self.list_from(path, self.first_page(path)?)
     }
 
-    pub fn first_page(&self, path: &str) -> CommandResult<Reply> {
-        self.look(&format!("{path}?per_page=100"))
+    pub fn first_page(&self, path: &str) -> Result<Reply> {
+        self.get_reply(&format!("{path}?per_page=100"))
     }
 
-    pub fn list_from<T: DeserializeOwned>(&self, path: &str, mut page: Reply) -> CommandResult<Vec<T>> {
+    pub fn list_from<T: DeserializeOwned>(&self, path: &str, mut page: Reply) -> Result<Vec<T>> {
         let mut items = Vec::new();
         for _ in 0..MAX_PAGES {
-            items.extend(self.data::<Vec<T>>(path, &page)?);
+            items.extend(self.parse_body::<Vec<T>>(path, &page)?);
             let Some(next) = page.next_page() else { return Ok(items) };
             page = self.follow(path, next.to_owned())?;
         }
@@ -81,11 +81,11 @@ impl Client {
     }
 
     /// The answer to a GET, whatever its status, once rate limits and redirects are dealt with.
-    pub fn look(&self, path: &str) -> CommandResult<Reply> {
+    pub fn get_reply(&self, path: &str) -> Result<Reply> {
         self.follow(path, format!("{}{path}", self.address.rest))
     }
 
-    pub fn data<T: DeserializeOwned>(&self, what: &str, reply: &Reply) -> CommandResult<T> {
+    pub fn parse_body<T: DeserializeOwned>(&self, what: &str, reply: &Reply) -> Result<T> {
         if !reply.is_success() {
             let hint = if self.token.is_none() { "; `GITHUB_TOKEN` is not set" } else { "" };
             let answer = format!("{} {}", reply.status, reply.message());
@@ -95,17 +95,17 @@ impl Client {
     }
 
     /// The only write. GitHub refuses it if the pull request's head is not `head`.
-    pub fn enable_auto_merge(&self, node_id: &str, head: &str, method: &str) -> CommandResult<()> {
+    pub fn enable_auto_merge(&self, node_id: &str, head: &str, method: &str) -> Result<()> {
         let body = json!({"query": ENABLE_AUTO_MERGE, "variables": {"id": node_id, "head": head, "method": method}});
         let reply = self.send("auto-merge", &self.address.graphql, Some(&body))?;
-        let answer: Value = self.data("auto-merge", &reply)?;
+        let answer: Value = self.parse_body("auto-merge", &reply)?;
         let confirmed = answer["data"]["enablePullRequestAutoMerge"]["pullRequest"].is_object();
         if confirmed { Ok(()) } else { Err(self.failure("auto-merge", "it did not confirm the request")) }
     }
 
-    fn follow(&self, what: &str, mut url: String) -> CommandResult<Reply> {
+    fn follow(&self, what: &str, mut url: String) -> Result<Reply> {
         for _ in 0..=MAX_REDIRECTS {
-            if !self.address.is_own(&url) {
+            if !self.address.is_same_origin(&url) {
                 return Err(self.failure(what, "it pointed to another server, which is not given the token"));
             }
             let reply = self.send(what, &url, None)?;
@@ -117,10 +117,10 @@ impl Client {
         Err(self.failure(what, "it redirected too often"))
     }
 
-    fn send(&self, what: &str, url: &str, body: Option<&Value>) -> CommandResult<Reply> {
+    fn send(&self, what: &str, url: &str, body: Option<&Value>) -> Result<Reply> {
         let mut retries = 0;
         loop {
-            let reply = self.exchange(url, body).map_err(|error| self.failure(what, &error.to_string()))?;
+            let reply = self.send_once(url, body).map_err(|error| self.failure(what, &error.to_string()))?;
             let may_wait =
                 |seconds: u64| retries < MAX_RETRIES && seconds <= MAX_SECONDS_WAITED - self.seconds_waited.get();
             let seconds = match reply.rate_limit_wait(saf_store::now().unix(), retries) {
@@ -136,7 +136,7 @@ impl Client {
         }
     }
 
-    fn exchange(&self, url: &str, body: Option<&Value>) -> std::result::Result<Reply, ureq::Error> {
+    fn send_once(&self, url: &str, body: Option<&Value>) -> std::result::Result<Reply, ureq::Error> {
         let mut request = Request::get(url)
             .header("accept", "application/vnd.github+json")
             .header("x-github-api-version", API_VERSION);
@@ -155,7 +155,7 @@ impl Client {
         Ok(Reply { status: head.status.as_u16(), headers: head.headers, body })
     }
 
-    fn failure(&self, what: &str, cause: &str) -> CommandError {
+    fn failure(&self, what: &str, cause: &str) -> Error {
         // A proxy may echo the request, and not every token has a shape that redaction knows.
         let cause = self.token.as_ref().map_or_else(|| cause.to_owned(), |token| cause.replace(token, "[REDACTED]"));
         unavailable(format!("cannot get `{what}` from GitHub: {cause}"))

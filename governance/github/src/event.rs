@@ -1,15 +1,15 @@
 //! The pull request that a command is about, if there is one.
 
-use saf_engine::review::{HostReviews, Range, ReviewNeed};
-use saf_engine::{CommandError, CommandResult, Context};
+use saf_engine::review::{HostQuery, HostReviews, Range};
+use saf_engine::{Context, Error, Result};
 use serde::Deserialize;
 
 use crate::client::Client;
-use crate::pull_request::{End, PullRequest};
+use crate::pull_request::{BranchHead, PullRequest};
 use crate::{reviews, variable};
 
 #[derive(Default)]
-pub struct AtHand {
+pub struct CurrentPullRequest {
     number: Option<u64>,
     base: Option<String>,
     /// The pull request's own head. Actions checks out a trial merge by default, which nobody reviews.
@@ -18,25 +18,25 @@ pub struct AtHand {
 
 #[derive(Deserialize)]
 struct Event {
-    pull_request: Option<Announced>,
+    pull_request: Option<EventPullRequest>,
 }
 
 #[derive(Deserialize)]
-struct Announced {
+struct EventPullRequest {
     number: u64,
-    head: End,
-    base: End,
+    head: BranchHead,
+    base: BranchHead,
 }
 
-impl AtHand {
+impl CurrentPullRequest {
     /// The pull request `number`, else the one that started this workflow. Only `number` needs the network.
-    pub fn find(cx: &Context, number: Option<u64>) -> CommandResult<Self> {
+    pub fn find(cx: &Context, number: Option<u64>) -> Result<Self> {
         if let Some(number) = number {
             return Self::from_github(cx, number);
         }
         let remote = || cx.home_remote().unwrap_or_else(|| "origin".to_owned());
         let fetched = |branch: String| format!("refs/remotes/{}/{branch}", remote());
-        if let Some(Announced { number, head, base }) = announced()? {
+        if let Some(EventPullRequest { number, head, base }) = pull_request_of_event()? {
             return Ok(Self {
                 number: Some(number),
                 base: Some(fetched(base.branch)),
@@ -48,11 +48,10 @@ impl AtHand {
         Ok(Self { number, base: variable("GITHUB_BASE_REF").map(fetched), head: None })
     }
 
-    fn from_github(cx: &Context, number: u64) -> CommandResult<Self> {
+    fn from_github(cx: &Context, number: u64) -> Result<Self> {
         let client = Client::new(cx)?;
         let pull_request = PullRequest::get(&client, number)?;
-        let moved =
-            || CommandError::cannot_check(format!("the head of pull request {number} has just moved; try again"));
+        let moved = || Error::new(format!("the head of pull request {number} has just moved; try again"));
         let head = pull_request.fetch_head(cx)?.ok_or_else(moved)?;
         let base = pull_request.fetch_base(cx, &client)?;
         Ok(Self { number: Some(number), base: Some(base.to_string()), head: Some(head.to_string()) })
@@ -64,16 +63,16 @@ impl AtHand {
     }
 
     /// Without a pull request there are no reviews, and GitHub is not asked.
-    pub fn reviews(&self, cx: &Context, need: &ReviewNeed) -> CommandResult<HostReviews> {
+    pub fn reviews(&self, cx: &Context, query: &HostQuery) -> Result<HostReviews> {
         let Some(number) = self.number else { return Ok(HostReviews::default()) };
         let client = Client::new(cx)?;
-        reviews::weigh(&client, &PullRequest::get(&client, number)?, need)
+        reviews::host_reviews(&client, &PullRequest::get(&client, number)?, query)
     }
 }
 
-fn announced() -> CommandResult<Option<Announced>> {
+fn pull_request_of_event() -> Result<Option<EventPullRequest>> {
     let Some(path) = variable("GITHUB_EVENT_PATH") else { return Ok(None) };
-    let unreadable = |cause: String| CommandError::cannot_check(format!("cannot read the event in `{path}`: {cause}"));
+    let unreadable = |cause: String| Error::new(format!("cannot read the event in `{path}`: {cause}"));
     let content = std::fs::read(&path).map_err(|error| unreadable(error.to_string()))?;
     let event: Event = saf_rules::document::from_bytes(&content).map_err(|error| unreadable(error.0))?;
     Ok(event.pull_request)

@@ -12,17 +12,17 @@ mod reviews;
 mod tls;
 pub mod workflows;
 
-use saf_engine::CommandError;
+use saf_engine::Error;
 use saf_report::Problem;
 use saf_rules::code::Code;
 
-pub use self::event::AtHand;
+pub use self::event::CurrentPullRequest;
 
-fn unavailable(message: impl ToString) -> CommandError {
-    CommandError::unable([Problem::new(Code::GithubUnavailable, message)])
+fn unavailable(message: impl ToString) -> Error {
+    Error::with_problems([Problem::new(Code::GithubUnavailable, message)])
 }
 
-/// An environment variable. Actions sets those that do not apply to nothing.
+/// An environment variable, unless it is empty: Actions sets those that do not apply to the empty string.
 fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }

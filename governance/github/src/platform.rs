@@ -1,15 +1,16 @@
 //! Seals what GitHub is seen to enforce, and finds where an older attestation no longer holds.
 
-use saf_engine::{CommandError, CommandResult, Context};
+use saf_engine::{Context, Error, Result};
+use saf_report::record_messages;
 use saf_rules::review::{Attestation, Gate, Record};
+use saf_rules::violation::PlatformViolation;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::address::escape;
 use crate::client::Client;
-use crate::protection::Protection;
 use crate::pull_request::Account;
-use crate::variable;
+use crate::{protection, variable};
 
 const ATTESTATION_SECONDS: i64 = 30 * 24 * 3600;
 
@@ -27,16 +28,16 @@ struct Repository {
     security_and_analysis: Value,
 }
 
-pub fn attest(cx: &Context) -> CommandResult<Observation> {
+pub fn attest(cx: &Context) -> Result<Observation> {
     observe(&Client::new(cx)?)
 }
 
-pub(crate) fn observe(client: &Client) -> CommandResult<Observation> {
-    let repository: Repository = client.get(&client.in_repository(""))?;
-    let protection = Protection::read(client, &repository.default_branch)?;
-    let user: Option<Account> = client.get_if_shown("/user")?;
+pub(crate) fn observe(client: &Client) -> Result<Observation> {
+    let repository: Repository = client.get(&client.repository_path(""))?;
+    let protection = protection::read(client, &repository.default_branch)?;
+    let user: Option<Account> = client.get_if_visible("/user")?;
     let observer = user.and_then(|user| user.login).or_else(|| variable("GITHUB_ACTOR"));
-    // An empty list would say that nobody can bypass the rules.
+    // What the token may not see is listed as a bypass, since an empty list would claim that there is none.
     let unseen = protection.unseen.iter().map(|what| format!("unseen: {what}"));
     let now = saf_store::now();
     let mut record = json!({
@@ -62,8 +63,8 @@ pub(crate) fn observe(client: &Client) -> CommandResult<Observation> {
         }
     }
     let attestation = Attestation::seal_value(record)
-        .map_err(|faults| CommandError::cannot_check(format!("cannot seal the attestation: {}", faults.join("; "))))?;
-    notes.extend(attestation.drift(&now));
+        .map_err(|found| Error::new(format!("cannot seal the attestation: {}", record_messages(&found).join("; "))))?;
+    notes.extend(record_messages(&attestation.check(&now)));
     let optional =
         Gate::ALL.map(|gate| gate.to_string()).into_iter().filter(|id| !protection.required_checks.contains(id));
     let optional = Vec::from_iter(optional).join(", ");
@@ -72,10 +73,10 @@ pub(crate) fn observe(client: &Client) -> CommandResult<Observation> {
 }
 
 /// Each setting's field, and whether it is on; `None` if that cannot be told.
-fn security_settings(client: &Client, repository: &Repository) -> CommandResult<[(&'static str, Option<bool>); 5]> {
+fn security_settings(client: &Client, repository: &Repository) -> Result<[(&'static str, Option<bool>); 5]> {
     let status =
         |name: &str| repository.security_and_analysis[name]["status"].as_str().map(|status| status == "enabled");
-    let probe = |rest: &str| client.get_if_shown::<Value>(&client.in_repository(rest));
+    let probe = |rest: &str| client.get_if_visible::<Value>(&client.repository_path(rest));
     let branch = escape(&repository.default_branch);
     let analyses = probe("/code-scanning/analyses?per_page=1")?;
     Ok([
@@ -88,27 +89,14 @@ fn security_settings(client: &Client, repository: &Repository) -> CommandResult<
     ])
 }
 
-/// Where GitHub is now seen to differ from `attested`. For what this token may not see, `attested` stands.
-pub(crate) fn drift_since(client: &Client, attested: &Attestation) -> CommandResult<Vec<String>> {
-    let repository: Repository = client.get(&client.in_repository(""))?;
-    if !repository.full_name.eq_ignore_ascii_case(attested.repository_id.as_str()) {
-        return Ok(vec![format!("the attestation is for {}, not {}", attested.repository_id, repository.full_name)]);
+/// Where GitHub now differs from `attested`.
+pub(crate) fn check_against_github(client: &Client, attested: &Attestation) -> Result<Vec<PlatformViolation>> {
+    let Repository { full_name, .. } = client.get(&client.repository_path(""))?;
+    if !full_name.eq_ignore_ascii_case(attested.repository_id.as_str()) {
+        return Ok(vec![PlatformViolation::ForAnotherRepository {
+            attested: attested.repository_id.clone(),
+            real: full_name,
+        }]);
     }
-    let live = Protection::read(client, attested.default_branch.as_str())?;
-    let mut drift = Vec::new();
-    if live.ruleset_digest != attested.ruleset_digest.as_str() {
-        drift.push("the rulesets have changed since the attestation".to_owned());
-    }
-    drift.extend(live.bypass_actors.iter().map(|actor| format!("the rules can now be bypassed by {actor}")));
-    if !live.may_be_stricter {
-        let settings = [
-            (attested.force_push_blocked && !live.force_push_blocked, "force pushes are now allowed"),
-            (attested.code_owner_review && !live.code_owner_review, "code-owner review is no longer required"),
-            (attested.stale_review_dismissal && !live.stale_review_dismissal, "stale reviews are no longer dismissed"),
-        ];
-        drift.extend(settings.into_iter().filter(|(is_so, _)| *is_so).map(|(_, what)| what.to_owned()));
-        let dropped = attested.required_checks.iter().filter(|check| !live.required_checks.contains(*check));
-        drift.extend(dropped.map(|check| format!("`{check}` is no longer a required check")));
-    }
-    Ok(drift)
+    Ok(attested.check_against(&protection::read(client, attested.default_branch.as_str())?))
 }

@@ -1,67 +1,74 @@
 //! Hands a pull request to auto-merge, if nothing is missing.
 
-use saf_engine::review::{Range, Review};
-use saf_engine::{CommandResult, Context};
+use saf_engine::review::{Range, Review, publication_inputs};
+use saf_engine::{CommandResult, Context, Result};
 use saf_rules::document;
 use saf_rules::review::{Attestation, Eligibility, evaluate_publication};
+use saf_rules::violation::{PlatformViolation, PublicationViolation, RecordSource, RecordViolation};
 use serde_json::{Value, json};
 
 use crate::client::Client;
 use crate::pull_request::PullRequest;
 use crate::{platform, reviews};
 
-const MOVED: &str = "pull request: its base or head has moved";
-
 /// `method` is `merge`, `squash` or `rebase`.
 pub fn request(cx: &Context, number: u64, method: &str) -> CommandResult<Eligibility> {
     let client = Client::new(cx)?;
     let pull_request = PullRequest::get(&client, number)?;
     let Some(head) = pull_request.fetch_head(cx)? else {
-        let known = json!({"head_sha": pull_request.head.sha});
-        let eligibility = evaluate_publication(&known, &Value::Null, &Value::Null, &saf_store::now());
-        return Ok(Eligibility { missing_gates: Vec::new(), ..eligibility }.lacking([MOVED.to_owned()]));
+        let violations = vec![PublicationViolation::Moved.into()];
+        return Ok(Eligibility { head_sha: Some(pull_request.head.sha), risk: None, violations });
     };
     let (base, head) = (pull_request.fetch_base(cx, &client)?.to_string(), head.to_string());
     let review = Review::open(cx, Range { base: Some(&base), head: Some(&head), ..Range::default() })?;
-    let inputs = review.publication_inputs(&|need| reviews::weigh(&client, &pull_request, need))?;
-    let (attestation, drift) = attestation_for(&client, &pull_request, inputs.attestation.as_deref())?;
+    let inputs = publication_inputs(&review, &|query| reviews::host_reviews(&client, &pull_request, query))?;
+    let (attestation, of_platform) = attestation_for(&client, &pull_request, inputs.attestation.as_deref())?;
+    // The pull request may have changed while all this was read, and GitHub itself checks only the head.
+    let latest = PullRequest::get(&client, number)?;
 
-    // Gathering takes time, and GitHub itself checks only the head.
-    let changes = objections(&pull_request, &PullRequest::get(&client, number)?);
-    let eligibility = evaluate_publication(&inputs.pull_request, &inputs.evidence, &attestation, &saf_store::now())
-        .lacking(inputs.missing)
-        .lacking(drift.iter().map(|drift| format!("platform: {drift}")))
-        .lacking(changes);
-    if eligibility.eligible {
+    let mut eligibility = evaluate_publication(&inputs.pull_request, &inputs.evidence, &attestation, &saf_store::now());
+    eligibility.violations.extend(RecordViolation::all(inputs.failed_gates));
+    eligibility.violations.extend(RecordSource::Platform.tag(of_platform));
+    eligibility.violations.extend(RecordViolation::all(check_state(&pull_request, &latest)));
+    if eligibility.violations.is_empty() {
         client.enable_auto_merge(&pull_request.node_id, &head, &method.to_uppercase())?;
     }
     Ok(eligibility)
 }
 
-/// The committed attestation, else a live one, and where it does not hold for this pull request now.
+/// The committed attestation, else a new one, and where it does not hold for this pull request now.
 fn attestation_for(
     client: &Client,
     pull_request: &PullRequest,
     committed: Option<&[u8]>,
-) -> CommandResult<(Value, Vec<String>)> {
+) -> Result<(Value, Vec<PlatformViolation>)> {
     let value = match committed.map(saf_canon::parse) {
         None => json!(platform::observe(client)?.attestation),
         Some(Ok(value)) => value,
-        Some(Err(error)) => return Ok((Value::Null, vec![format!("`{}` is invalid: {error}", Attestation::PATH)])),
+        Some(Err(error)) => return Ok((Value::Null, vec![PlatformViolation::NotJson(error.into())])),
     };
-    // The evaluation says what is wrong with one that lacks its fields.
+    // `evaluate_publication` reports an attestation that lacks its fields.
     let Ok(attested) = document::from_value::<Attestation>(&value) else { return Ok((value, Vec::new())) };
-    let mut drift = if committed.is_some() { platform::drift_since(client, &attested)? } else { Vec::new() };
-    let (covered, base) = (attested.default_branch.as_str(), &pull_request.base.branch);
-    drift.extend((covered != base).then(|| format!("the attestation covers `{covered}`, and the base is `{base}`")));
-    Ok((value, drift))
+    let mut violations =
+        if committed.is_some() { platform::check_against_github(client, &attested)? } else { Vec::new() };
+    let base = &pull_request.base.branch;
+    if attested.default_branch.as_str() != base {
+        violations.push(PlatformViolation::ForAnotherBranch { attested: attested.default_branch, base: base.clone() });
+    }
+    Ok((value, violations))
 }
 
-fn objections(judged: &PullRequest, now: &PullRequest) -> impl Iterator<Item = String> + use<> {
-    let objections = [
-        (now.state != "open", "pull request: it is closed"),
-        (now.draft, "pull request: it is a draft"),
-        (now.head.sha != judged.head.sha || now.base.branch != judged.base.branch, MOVED),
-    ];
-    objections.into_iter().filter(|(is_so, _)| *is_so).map(|(_, what)| what.to_owned())
+/// The pull request must still be open, and the same as the one that was `checked`.
+fn check_state(checked: &PullRequest, latest: &PullRequest) -> Vec<PublicationViolation> {
+    let mut violations = Vec::new();
+    if latest.state != "open" {
+        violations.push(PublicationViolation::Closed);
+    }
+    if latest.draft {
+        violations.push(PublicationViolation::Draft);
+    }
+    if latest.head.sha != checked.head.sha || latest.base.branch != checked.base.branch {
+        violations.push(PublicationViolation::Moved);
+    }
+    violations
 }

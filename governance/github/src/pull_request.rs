@@ -1,6 +1,6 @@
 //! A pull request as GitHub has it now, and its commits in this clone.
 
-use saf_engine::{CommandError, CommandResult, Context};
+use saf_engine::{Context, Error, Result};
 use saf_repo::{Id, parse_id};
 use saf_rules::ids::GitId;
 use serde::Deserialize;
@@ -16,13 +16,13 @@ pub struct PullRequest {
     #[serde(default)]
     pub draft: bool,
     pub user: Option<Account>,
-    pub head: End,
-    pub base: End,
+    pub head: BranchHead,
+    pub base: BranchHead,
     pub commits: usize,
 }
 
 #[derive(Deserialize)]
-pub struct End {
+pub struct BranchHead {
     #[serde(rename = "ref")]
     pub branch: String,
     pub sha: GitId,
@@ -46,27 +46,26 @@ struct Tip {
 }
 
 impl PullRequest {
-    pub fn get(client: &Client, number: u64) -> CommandResult<Self> {
-        client.get(&client.in_repository(&format!("/pulls/{number}")))
+    pub fn get(client: &Client, number: u64) -> Result<Self> {
+        client.get(&client.repository_path(&format!("/pulls/{number}")))
     }
 
     /// `None` if the head has moved, and the commit is gone.
-    pub fn fetch_head(&self, cx: &Context) -> CommandResult<Option<Id>> {
+    pub fn fetch_head(&self, cx: &Context) -> Result<Option<Id>> {
         fetch(cx, &self.head.sha, &format!("refs/pull/{}/head", self.number))
     }
 
-    /// The base branch's tip. `base.sha` lags behind it, and would bring an old policy.
-    pub fn fetch_base(&self, cx: &Context, client: &Client) -> CommandResult<Id> {
+    /// The base branch's present tip. `base.sha` can be older, and so have an outdated policy.
+    pub fn fetch_base(&self, cx: &Context, client: &Client) -> Result<Id> {
         let name = &self.base.branch;
-        let Branch { commit } = client.get(&client.in_repository(&format!("/branches/{}", escape(name))))?;
-        fetch(cx, &commit.sha, &format!("refs/heads/{name}"))?.ok_or_else(|| {
-            CommandError::cannot_check(format!("the remote's `{name}` lacks {}, its tip on GitHub", commit.sha))
-        })
+        let Branch { commit } = client.get(&client.repository_path(&format!("/branches/{}", escape(name))))?;
+        fetch(cx, &commit.sha, &format!("refs/heads/{name}"))?
+            .ok_or_else(|| Error::new(format!("the remote's `{name}` lacks {}, its tip on GitHub", commit.sha)))
     }
 }
 
-/// Brings objects only: no ref moves, and nothing is checked out.
-fn fetch(cx: &Context, commit: &GitId, from_ref: &str) -> CommandResult<Option<Id>> {
+/// Fetches objects only: no ref moves, and nothing is checked out.
+fn fetch(cx: &Context, commit: &GitId, from_ref: &str) -> Result<Option<Id>> {
     let id = parse_id(commit.as_str().as_bytes());
     if let (true, Some(remote)) = (cx.repo().history().complete(id)?.is_empty(), cx.home_remote()) {
         cx.repo().remote(&remote)?.fetch_branches(&[from_ref])?;

@@ -1,10 +1,10 @@
-//! What an answer of GitHub's says besides its data: errors, rate limits, the next page.
+//! One reply from GitHub: its errors, its rate limit and its link to the next page.
 
 use serde_json::Value;
 use ureq::http::HeaderMap;
 
-/// GitHub asks for at least this after a secondary limit that names no time.
-const UNNAMED_WAIT_SECONDS: u64 = 60;
+/// GitHub asks clients to wait at least this long after a secondary rate limit that names no time.
+const DEFAULT_WAIT_SECONDS: u64 = 60;
 
 pub struct Reply {
     pub status: u16,
@@ -24,7 +24,7 @@ impl Reply {
     }
 
     /// Whether the thing does not exist, or the token may not see it. GitHub does not always say which.
-    pub fn is_withheld(&self) -> bool {
+    pub fn is_missing_or_hidden(&self) -> bool {
         matches!(self.status, 403 | 404)
     }
 
@@ -46,8 +46,9 @@ impl Reply {
         let is_spent = self.header("x-ratelimit-remaining") == Some("0");
         let reset = self.header("x-ratelimit-reset").filter(|_| is_spent).and_then(|time| time.parse::<i64>().ok());
         let until_reset = reset.map(|time| time.saturating_sub(now).max(0).unsigned_abs() + 1);
-        let says_so = self.status == 429 || is_spent || self.message().to_lowercase().contains("rate limit");
-        retry_after.max(until_reset).or(says_so.then_some(UNNAMED_WAIT_SECONDS << retries))
+        // Only its message tells a secondary rate limit from any other 403.
+        let is_rate_limit = self.status == 429 || is_spent || self.message().to_lowercase().contains("rate limit");
+        retry_after.max(until_reset).or(is_rate_limit.then_some(DEFAULT_WAIT_SECONDS << retries))
     }
 
     pub fn next_page(&self) -> Option<&str> {

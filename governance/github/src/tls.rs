@@ -1,27 +1,27 @@
-//! Whom to trust. Certificates come from files, since the systems' own verifiers would add a
-//! dynamic library to a binary that every Git hook starts.
+//! The certificates that the client trusts.
 
+use std::path::Path;
 use std::sync::Arc;
 
-use saf_engine::CommandResult;
-use ureq::tls::{PemItem, RootCerts, TlsConfig, parse_pem};
+use rustls_native_certs::{load_certs_from_paths, load_native_certs};
+use saf_engine::Result;
+use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
 use crate::{unavailable, variable};
 
-const SYSTEM_BUNDLES: [&str; 4] = [
-    "/etc/ssl/certs/ca-certificates.crt",
-    "/etc/pki/tls/certs/ca-bundle.crt",
-    "/etc/ssl/ca-bundle.pem",
-    "/etc/ssl/cert.pem",
-];
-
-/// Trusts `SSL_CERT_FILE`, else the system's bundle, else the Mozilla roots that are built in.
-pub fn config() -> CommandResult<TlsConfig> {
-    let roots = match variable("SSL_CERT_FILE") {
-        Some(path) => roots_in(&path)
-            .ok_or_else(|| unavailable(format!("`SSL_CERT_FILE` names `{path}`, which has no readable certificate")))?,
-        // On Windows anyone may create `\etc`.
-        None => SYSTEM_BUNDLES.into_iter().filter(|_| cfg!(unix)).find_map(roots_in).unwrap_or(RootCerts::WebPki),
+/// Trusts `SSL_CERT_FILE` alone if it is set, else the system's certificates, else the Mozilla roots that are built in.
+pub fn config() -> Result<TlsConfig> {
+    let file = variable("SSL_CERT_FILE");
+    let found = match &file {
+        Some(path) => load_certs_from_paths(Some(Path::new(path)), None),
+        None => load_native_certs(),
+    };
+    let roots = match file {
+        _ if !found.certs.is_empty() => found.certs.iter().map(|der| Certificate::from_der(der).to_owned()).into(),
+        Some(path) => {
+            return Err(unavailable(format!("`SSL_CERT_FILE` names `{path}`, which has no readable certificate")));
+        }
+        None => RootCerts::WebPki,
     };
     #[expect(
         deprecated,
@@ -29,13 +29,4 @@ pub fn config() -> CommandResult<TlsConfig> {
     )]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     Ok(TlsConfig::builder().root_certs(roots).unversioned_rustls_crypto_provider(provider).build())
-}
-
-fn roots_in(path: &str) -> Option<RootCerts> {
-    let pem = std::fs::read(path).ok()?;
-    let certificates = Vec::from_iter(parse_pem(&pem).map_while(|item| item.ok()).filter_map(|item| match item {
-        PemItem::Certificate(certificate) => Some(certificate),
-        _ => None,
-    }));
-    (!certificates.is_empty()).then(|| RootCerts::new_with_certs(&certificates))
 }

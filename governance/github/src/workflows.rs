@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use saf_engine::{CommandError, CommandResult, Context, work_tree_policy};
+use saf_engine::{CommandResult, Context, Error, Result, work_tree_policy};
 use saf_report::Problem;
 use saf_rules::code::Code;
 use saf_rules::document;
@@ -11,7 +11,7 @@ use serde_json::{Map, Value, json};
 
 const DIRECTORY: &str = ".github/workflows";
 
-/// The steps that build `saf`, which each template takes in at this line.
+/// A placeholder line in each template, and the steps that replace it and build `saf`.
 const INSTALL: (&str, &str) = ("      # install saf\n", include_str!("../workflows/install-steps.yml"));
 const DEFAULT_BRANCHES: &str = r#"["main","master"]"#;
 
@@ -51,7 +51,7 @@ pub fn install(cx: &Context) -> CommandResult<Installed> {
     let current = |path: &str| match std::fs::read(root.join(path)) {
         Ok(content) => Ok(Some(content)),
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(cx.repo().objects().file_at(tree, path)?),
-        Err(error) => Err(CommandError::cannot_check(format!("cannot read `{path}`: {error}"))),
+        Err(error) => Err(Error::new(format!("cannot read `{path}`: {error}"))),
     };
     let policy = work_tree_policy(root)?;
     let protected = policy.settings.protected_ref_names().filter_map(|name| name.strip_prefix("refs/heads/"));
@@ -89,7 +89,7 @@ impl Workflow {
 }
 
 impl Installed {
-    fn write(&mut self, root: &Path, path: String, text: &str) -> CommandResult<()> {
+    fn write(&mut self, root: &Path, path: String, text: &str) -> Result<()> {
         saf_store::replace_file(&root.join(&path), text.as_bytes())?;
         self.written.push(path);
         Ok(())

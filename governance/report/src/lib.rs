@@ -5,6 +5,7 @@
 mod explanation;
 mod fix;
 mod problem;
+mod review;
 mod situation;
 mod undo;
 mod wording;
@@ -12,6 +13,7 @@ mod wording;
 pub use self::explanation::explanation;
 pub use self::fix::{KEPT_REFS, PushFix, keep_command, scopes_for, wider_scope};
 pub use self::problem::Problem;
+pub use self::review::{GateResult, PublicationResult};
 pub use self::situation::{Situation, Unblock, VoidApproval};
 pub use self::undo::{Committed, Obstacle, RewindTo, Staged, StagedBase, Switch, Undo};
-pub use self::wording::{problems, task_ended, task_held, to_problem};
+pub use self::wording::{problems, record_messages, task_ended, task_held, to_problem};

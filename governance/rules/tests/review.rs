@@ -4,6 +4,7 @@
 
 use pretty_assertions::assert_eq;
 use saf_rules::review::{Manifest, Record, evaluate_publication};
+use saf_rules::violation::{FormViolation, RecordKind, RecordViolation};
 use serde_json::{Value, json};
 
 fn rows(lines: &str) -> impl Iterator<Item = Value> {
@@ -13,8 +14,8 @@ fn rows(lines: &str) -> impl Iterator<Item = Value> {
 #[test]
 fn manifests_verify_as_the_vectors_say() {
     for row in rows(include_str!("../../../tests/vectors/evidence.jsonl")) {
-        let faults = Manifest::verify(&row["manifest"]);
-        assert_eq!(faults.is_empty(), row["valid"], "{}: {faults:?}", row["name"]);
+        let violations = Manifest::verify(&row["manifest"]);
+        assert_eq!(violations.is_empty(), row["valid"], "{}: {violations:?}", row["name"]);
     }
 }
 
@@ -24,14 +25,16 @@ fn a_manifest_is_verified_by_the_redaction_version_that_it_names() {
     manifest["recovery_events"] = json!(["ran with --password hunter2hunter2"]);
     assert!(Manifest::seal_value(manifest.clone()).is_ok());
     manifest["redaction_version"] = json!(2);
-    assert_eq!(Manifest::seal_value(manifest).unwrap_err(), ["`$.recovery_events[0]` holds secret-like text"]);
+    let secret = FormViolation::SecretLike { place: "$.recovery_events[0]".into() };
+    assert_eq!(Manifest::seal_value(manifest).unwrap_err(), [RecordViolation::Malformed(RecordKind::Manifest, secret)]);
 }
 
 #[test]
 fn publication_is_decided_as_the_vectors_say() {
     let now = "2027-01-04T09:00:00Z".parse().unwrap();
     for row in rows(include_str!("../../../tests/vectors/publication.jsonl")) {
-        let verdict = evaluate_publication(&row["pull_request"], &row["evidence"], &row["platform"], &now);
-        assert_eq!(verdict.eligible, row["eligible"], "{}: {:?}", row["name"], verdict.missing_gates);
+        let violations =
+            evaluate_publication(&row["pull_request"], &row["evidence"], &row["platform"], &now).violations;
+        assert_eq!(violations.is_empty(), row["eligible"], "{}: {violations:?}", row["name"]);
     }
 }

@@ -1,4 +1,4 @@
-//! The schemas of the five review records, against their readers.
+//! The schemas of the five review records accept what their readers accept.
 
 #![expect(clippy::unwrap_used, reason = "a test stops at the first surprise")]
 
@@ -64,8 +64,9 @@ fn check_damage<R: Record>(schema: &str, places: &[&str]) {
     let from_vectors = vectors(places).into_iter().take(1).map(|(_, record)| record);
     for record in from_vectors.chain([examples()[schema].take()]) {
         assert!(fits_schema(&record), "{record}");
-        assert_eq!(R::verify(&record), [""; 0]);
-        // Sealing would mend the digest field itself, and not sealing would hide the damage behind a wrong digest.
+        assert_eq!(R::verify(&record), []);
+        // A damaged record is sealed again, or its stale digest alone would fail it. That is skipped if the damage
+        // is to the digest, which sealing would repair.
         let is_read = |changed: &Value| match R::DIGEST_FIELD {
             Some(field) if changed[field] == record[field] => R::seal_value(changed.clone()).is_ok(),
             _ => R::read(changed).is_ok(),

@@ -8,6 +8,7 @@ use pretty_assertions::assert_eq;
 use saf_rules::contract::{Contract, compile};
 use saf_rules::lease::{Lease, reconcile, verify_chain};
 use saf_rules::policy::{Policy, PolicyFile};
+use saf_rules::violation::ContractViolation;
 use serde_json::{Value, json};
 
 use self::schema_kit::{damaged, schema_check};
@@ -51,8 +52,8 @@ fn contracts_compile_as_the_vectors_say() {
 #[test]
 fn a_rejected_secret_is_not_quoted() {
     let row = contract_rows().into_iter().find(|row| row["name"] == "nested secret").unwrap();
-    let message = compile(&row["input"], &policy()).unwrap_err().to_string();
-    assert!(message.contains("rollback.revert") && !message.contains("=example"), "{message}");
+    let violations = compile(&row["input"], &policy()).unwrap_err().0;
+    assert_eq!(violations, [ContractViolation::SecretLike { place: "$.rollback.revert".into() }]);
 }
 
 #[test]

@@ -96,7 +96,7 @@ impl<'a> PushChecker<'a> {
             if precision == Precision::Exact {
                 let found = approvals_among(gatherer, update.old.or(gatherer.commits().protected_tip()), &entering)?;
                 invalid_approvals
-                    .extend(found.objections.into_iter().map(|why| ViolationKind::ApprovalInvalid(why).into()));
+                    .extend(found.violations.into_iter().map(|why| ViolationKind::ApprovalInvalid(why).into()));
                 approved = found.commits;
             }
             entry = Some(Entry { ref_name: &update.facts.name, tip: update.old, commits: ids(&entering), approved });

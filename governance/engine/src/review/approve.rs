@@ -1,37 +1,37 @@
-//! Shows a reviewer what they approve, and signs it.
+//! `saf approve` and `saf approval verify`.
 
 use std::path::Path;
 
-use saf_report::Problem;
+use saf_report::{Problem, Situation, Undo};
 use saf_rules::change::Change;
-use saf_rules::code::Code;
 use saf_rules::document;
 use saf_rules::ids::TaskId;
-use saf_rules::review::{
-    ALLOWED_SIGNERS, APPROVAL_SECONDS, Approval, ApprovalKind, Reviewer, Subject, is_same_person, principals_of,
-};
+use saf_rules::review::{APPROVAL_SECONDS, Approval, ApprovalKind, Reviewer, Subject, is_same_person, principals_of};
+use saf_rules::reviewer_files::names_reviewer;
 use saf_rules::risk::Risk;
 use saf_rules::secrets::without_tokens;
 use saf_rules::time::Ttl;
+use saf_rules::violation::{ApprovalViolation, RecordViolation};
 use saf_store::ledger::LedgerRemote;
 use serde::Serialize;
 use serde_json::json;
 
-use super::Review;
-use super::approvals::Cover;
-use super::ssh::Key;
-use crate::{CommandError, CommandResult, Context};
+use super::approvals::signers_in_force;
+use super::range::Review;
+use super::review_gate::signed_approvals;
+use super::rewritten::void_approval;
+use super::ssh::{self, Key};
+use crate::{CommandError, CommandResult, Context, Error, Result};
 
 /// How a reviewer signs.
 pub struct Signing<'a> {
     pub key: Option<&'a Path>,
     pub ttl: Option<Ttl>,
-    /// Asks the person, once nothing else stands in the way.
+    /// Asks the reviewer to confirm. It is not called if the approval is already known to be invalid.
     pub confirm: &'a dyn Fn() -> CommandResult<()>,
 }
 
 /// What a reviewer sees before signing.
-#[derive(Serialize)]
 pub struct Summary {
     pub head_sha: String,
     pub base_sha: Option<String>,
@@ -48,76 +48,80 @@ pub struct Summary {
 pub struct ApprovalCheck {
     pub head_sha: String,
     pub risk: Risk,
-    /// Whether a push to a protected ref would ask for one.
+    /// Whether a push to a protected ref would need an approval.
     pub required: bool,
     pub approvals: Vec<Approval>,
     pub problems: Vec<Problem>,
 }
 
-impl Review<'_> {
-    pub fn summary(&self) -> Summary {
-        let line = |change: &Change| {
-            let letter = change.old.as_ref().map_or('A', |_| change.new.as_ref().map_or('D', |_| 'M'));
-            without_tokens(format!("{letter} {}", change.path))
+pub fn summary(review: &Review) -> Summary {
+    let line = |change: &Change| {
+        let letter = match (&change.old, &change.new) {
+            (None, _) => 'A',
+            (_, None) => 'D',
+            _ => 'M',
         };
-        let proposal = &self.proposal;
-        Summary {
-            head_sha: proposal.subject.sha.clone(),
-            base_sha: proposal.merge_base.map(|base| base.to_string()),
-            task_id: proposal.subject.task_id.clone(),
-            kind: proposal.subject.kind(false),
-            risk: proposal.risk,
-            risk_reasons: proposal.risk_reasons.clone(),
-            commits: proposal.commits.len(),
-            changes: proposal.changes.iter().map(line).collect(),
-        }
-    }
-
-    pub fn approve(&self, signing: &Signing) -> CommandResult<Approval> {
-        self.require_ledger()?;
-        if self.proposal.commits.is_empty() {
-            return Err(invalid(["the base already has this head, so there is nothing to approve".to_owned()]));
-        }
-        sign(self.gatherer.cx(), &self.ledger_remote, &self.signers()?, &self.proposal.subject, signing)
-    }
-
-    /// The signed approvals that hold for exactly this head.
-    pub fn check_approvals(&self) -> CommandResult<ApprovalCheck> {
-        self.require_ledger()?;
-        let (Cover { approvals, objections, .. }, head_sha) = (self.signed_cover()?, self.proposal.subject.sha.clone());
-        let mut problems = Vec::new();
-        if approvals.is_empty() {
-            problems.push(self.missing_approval()?);
-            problems.extend(invalid(objections).problems);
-        }
-        Ok(ApprovalCheck {
-            required: self.needing_approval()? > 0,
-            risk: self.proposal.risk,
-            head_sha,
-            approvals,
-            problems,
-        })
-    }
-
-    /// Only someone who could approve is given the command.
-    fn missing_approval(&self) -> CommandResult<Problem> {
-        let subject = &self.proposal.subject;
-        let mut message = format!("no approval holds for commit {:.12}", subject.sha);
-        message.extend(
-            super::void_approval(&self.gatherer, Some(self.base), self.head)?.map(|approval| format!("; {approval}")),
-        );
-        let user = self.gatherer.cx().actor().unwrap_or_default();
-        let is_listed = self.signers()?.split([' ', '\t', '\n', ',', '"']).any(|name| is_same_person(name, &user));
-        Ok(if is_listed && !user.is_empty() && subject.conflict_of(&user).is_none() {
-            Problem::new(Code::ApprovalRequired, message).fix(format!("saf approve {:.12}", subject.sha))
-        } else {
-            Problem::new(Code::ApprovalRequired, message + "; ask a reviewer who had no part in it to approve it")
-        })
+        without_tokens(format!("{letter} {}", change.path))
+    };
+    let proposal = review.proposal();
+    Summary {
+        head_sha: proposal.subject.sha.clone(),
+        base_sha: proposal.merge_base.map(|base| base.to_string()),
+        task_id: proposal.subject.task_id.clone(),
+        kind: proposal.subject.kind(false),
+        risk: proposal.risk,
+        risk_reasons: proposal.risk_reasons.clone(),
+        commits: proposal.commits.len(),
+        changes: proposal.changes.iter().map(line).collect(),
     }
 }
 
-pub(super) fn invalid(faults: impl IntoIterator<Item = String>) -> CommandError {
-    CommandError::refused(faults.into_iter().map(|fault| Problem::new(Code::ApprovalInvalid, fault)))
+pub fn approve(review: &Review, signing: &Signing) -> CommandResult<Approval> {
+    review.require_ledger()?;
+    if review.proposal().commits.is_empty() {
+        return Err(refuse(ApprovalViolation::NothingToApprove));
+    }
+    let signers = signers_in_force(review.gatherer(), Some(review.base()))?;
+    sign(review.cx(), review.ledger_remote(), &signers, &review.proposal().subject, signing)
+}
+
+/// Finds the signed approvals that hold for exactly this head.
+pub fn verify_approvals(review: &Review) -> Result<ApprovalCheck> {
+    review.require_ledger()?;
+    let (gatherer, subject) = (review.gatherer(), &review.proposal().subject);
+    let checked = signed_approvals(review)?;
+    let mut problems = Vec::new();
+    if checked.valid.is_empty() {
+        let situation = Situation {
+            void_approval: void_approval(gatherer, Some(review.base()), review.head())?,
+            ..Situation::new(gatherer.now().clone(), Undo::Nothing)
+        };
+        let unapproved = RecordViolation::UnapprovedCommit {
+            commit: subject.sha.clone(),
+            user_may_approve: user_may_approve(review)?,
+        };
+        for violation in [unapproved].into_iter().chain(checked.violations) {
+            problems.push(saf_report::to_problem(&violation.into(), &situation));
+        }
+    }
+    Ok(ApprovalCheck {
+        head_sha: subject.sha.clone(),
+        risk: review.proposal().risk,
+        required: review.count_needing_approval()? > 0,
+        approvals: checked.valid,
+        problems,
+    })
+}
+
+fn user_may_approve(review: &Review) -> Result<bool> {
+    let user = review.cx().actor().unwrap_or_default();
+    let signers = signers_in_force(review.gatherer(), Some(review.base()))?;
+    let is_listed = signers.split([' ', '\t', '\n', ',', '"']).any(|name| is_same_person(name, &user));
+    Ok(is_listed && !user.is_empty() && review.proposal().subject.check_reviewer(&user).is_none())
+}
+
+fn refuse(violation: ApprovalViolation) -> CommandError {
+    RecordViolation::all([violation]).into()
 }
 
 /// Signs an approval of `subject` and stores it, if it would hold.
@@ -130,13 +134,13 @@ pub(super) fn sign(
 ) -> CommandResult<Approval> {
     let (key, user) = (Key::find(cx, signing.key)?, cx.actor().unwrap_or_default());
     let names = principals_of(signers, &key.public()?);
-    if let Some(conflict) = names.iter().chain([&user.as_str()]).find_map(|name| subject.conflict_of(name)) {
-        return Err(invalid([conflict]));
+    if let Some(violation) = names.iter().chain([&user.as_str()]).find_map(|name| subject.check_reviewer(name)) {
+        return Err(refuse(violation));
     }
-    // A key may also be listed by a pattern or through its certificate, and then the user says who they are.
+    // A key that is listed by a pattern or through its certificate has no name there. The user's own is used then.
     let identity = names.iter().find(|name| is_same_person(name, &user)).or(names.first()).map_or(&*user, |name| name);
-    if !saf_rules::reviewer_files::names_reviewer(signers.as_bytes()) {
-        return Err(invalid([format!("the protected branch names no reviewer in `{ALLOWED_SIGNERS}`")]));
+    if !names_reviewer(signers.as_bytes()) {
+        return Err(refuse(ApprovalViolation::NoReviewers));
     }
     (signing.confirm)()?;
 
@@ -150,13 +154,11 @@ pub(super) fn sign(
         expires_at: issued_at.plus(signing.ttl.map_or(APPROVAL_SECONDS, Ttl::seconds)),
         issued_at,
     };
-    let approval = subject.approval_by(&reviewer).map_err(invalid)?;
-    let record = document::stored_form(&approval).map_err(CommandError::cannot_check)?.into_bytes();
+    let approval = subject.approval_by(&reviewer)?;
+    let record = document::stored_form(&approval).map_err(Error::new)?.into_bytes();
     let signature = key.sign(&record)?;
-    if !super::ssh::verify(signers, identity, &record, &signature)? {
-        return Err(invalid([format!(
-            "the protected branch's `{ALLOWED_SIGNERS}` does not list this key for {identity}"
-        )]));
+    if !ssh::verify(signers, identity, &record, &signature)? {
+        return Err(refuse(ApprovalViolation::KeyNotListed { reviewer: identity.to_owned() }));
     }
     ledger_remote.update(|ledger| ledger.add_approval(&approval, &signature).map_err(CommandError::from))?;
     let details = json!({"task_id": approval.task_id, "approval_id": approval_id, "commit": approval.subject_sha});

@@ -1,190 +1,163 @@
-//! The eight gates.
+//! The eight gates. Each gathers its records, has `saf-rules` check them, and returns the worded result.
 
-use saf_repo::short;
-use saf_rules::code::Code;
-use saf_rules::contract::Contract;
-use saf_rules::document;
-use saf_rules::review::{Approval, Attestation, Gate, GateResult, Record};
-use saf_rules::reviewer_files::CODE_OWNERS_FILES;
-use saf_rules::violation::{Violation, ViolationKind};
+use saf_repo::parse_id;
+use saf_report::{GateResult, Problem};
+use saf_rules::change::diff_digest;
+use saf_rules::contract::{Contract, check_risk};
+use saf_rules::document::{self, DocumentError};
+use saf_rules::review::{Attestation, ChangeFacts, Gate, Manifest, Record};
+use saf_rules::violation::{
+    ContractViolation, GateViolation, ManifestViolation, RecordSource, RecordViolation, Violation, ViolationKind,
+};
 use serde_json::{Value, json};
 
-use super::approvals::Cover;
-use super::{AskHost, Review, ReviewNeed};
+use super::committed::{attestations, json_files_in};
+use super::host::AskHost;
+use super::range::Review;
+use super::recompile::recompile;
+use super::review_gate::review_gate;
+use super::verification::verification_gate;
+use crate::Result;
 use crate::advice::problems;
-use crate::{CommandError, CommandResult};
+use crate::budget::meter;
 
-/// A long list is cut, with a count.
-const MAX_ERRORS: usize = 100;
+/// A gate that needs the ledger fails if that is unreadable, so that the other gates still report.
+pub fn run_gate(review: &Review, gate: Gate, ask_host: AskHost) -> Result<GateResult> {
+    match dispatch(review, gate, ask_host) {
+        Err(error) if error.is_unreadable_ledger() => {
+            Ok(GateResult::new(gate, 0, &[GateViolation::UnreadableLedger(error.to_string()).into()], &[]))
+        }
+        result => result,
+    }
+}
 
-impl Review<'_> {
-    pub fn gate(&self, gate: Gate, ask_host: AskHost) -> CommandResult<GateResult> {
-        let judged = match gate {
-            Gate::Verification => Ok(self.verification_gate()?),
-            Gate::Platform => self.platform_gate(),
-            _ if let Err(fault) = self.require_ledger() => Err(fault.into()),
-            Gate::Contract => self.contract_gate(),
-            Gate::Lease => self.judged(gate, self.proposal.commits.len(), "commits", Vec::new()),
-            Gate::Risk => self.risk_gate(),
-            Gate::Budgets => self.budgets_gate(),
-            Gate::Review => self.review_gate(ask_host).map(|(result, _)| result),
-            Gate::Evidence => self.evidence_gate(false),
-        };
-        judged.or_else(|error: CommandError| match error.has(Code::LedgerInvalid) {
-            true => {
-                Ok(GateResult::new(gate, 0, "", &Vec::from_iter(error.problems.into_iter().map(|found| found.message))))
+fn dispatch(review: &Review, gate: Gate, ask_host: AskHost) -> Result<GateResult> {
+    if !matches!(gate, Gate::Verification | Gate::Platform) {
+        review.require_ledger()?;
+    }
+    match gate {
+        Gate::Contract => contract_gate(review),
+        Gate::Lease => lease_gate(review),
+        Gate::Risk => risk_gate(review),
+        Gate::Budgets => budgets_gate(review),
+        Gate::Verification => verification_gate(review),
+        Gate::Review => Ok(review_gate(review, ask_host)?.0),
+        Gate::Evidence => evidence_gate(review, review.newest_manifest()?),
+        Gate::Platform => platform_gate(review),
+    }
+}
+
+/// The gate's share of what the hooks would refuse in the commits.
+fn commit_problems(review: &Review, gate: Gate) -> Result<Vec<Problem>> {
+    // Under a broken policy the other rules have not run, so no gate that relies on them may pass.
+    let is_for_gate = |violation: &&Violation| {
+        Gate::of(&violation.kind) == gate || matches!(violation.kind, ViolationKind::PolicyUnusable(_))
+    };
+    Ok(problems(review.gatherer(), &Vec::from_iter(review.commit_violations()?.iter().filter(is_for_gate).cloned())))
+}
+
+/// The contracts of the change's tasks, and those in `.safrs/contracts/`.
+fn contracts(review: &Review) -> Result<Vec<(RecordSource, std::result::Result<Value, DocumentError>)>> {
+    let mut contracts = Vec::new();
+    for task in &review.proposal().tasks {
+        contracts.push((RecordSource::ContractOf(task.id().clone()), Ok(json!(task.contract))));
+    }
+    for (path, content) in json_files_in(review, "contracts")? {
+        contracts.push((RecordSource::File(path), saf_canon::parse(&content).map_err(Into::into)));
+    }
+    Ok(contracts)
+}
+
+fn contract_gate(review: &Review) -> Result<GateResult> {
+    let (contracts, policies) = (contracts(review)?, review.cx().policies());
+    let checked = contracts.len() + policies.files_in(&review.proposal().changes)?.len();
+    let mut violations = Vec::new();
+    for (source, contract) in contracts {
+        violations.extend(source.tag(match contract {
+            Ok(contract) => recompile(review, &contract)?,
+            Err(error) => vec![ContractViolation::Unreadable(error)],
+        }));
+    }
+    for task in review.proposal().tasks.iter().filter(|task| !task.fits_contract()) {
+        violations.push(GateViolation::LeaseExceedsContract(task.id().clone()).into());
+    }
+    if let Some(policy) = policies.at(Some(review.head()))? {
+        violations.extend(policy.faults.iter().map(|error| GateViolation::UnreadablePolicy(error.clone()).into()));
+    }
+    Ok(GateResult::new(Gate::Contract, checked, &violations, &commit_problems(review, Gate::Contract)?))
+}
+
+fn lease_gate(review: &Review) -> Result<GateResult> {
+    Ok(GateResult::new(Gate::Lease, review.proposal().commits.len(), &[], &commit_problems(review, Gate::Lease)?))
+}
+
+fn risk_gate(review: &Review) -> Result<GateResult> {
+    let contracts = contracts(review)?;
+    let checked = review.proposal().commits.len() + contracts.len();
+    let mut violations = Vec::new();
+    for (source, value) in contracts {
+        violations.extend(source.tag(match value.and_then(|value| document::from_value::<Contract>(&value)) {
+            Ok(contract) => check_risk(&contract),
+            Err(error) => vec![ContractViolation::Unreadable(error)],
+        }));
+    }
+    Ok(GateResult::new(Gate::Risk, checked, &violations, &commit_problems(review, Gate::Risk)?))
+}
+
+fn budgets_gate(review: &Review) -> Result<GateResult> {
+    let (tasks, mut violations) = (&review.proposal().tasks, Vec::new());
+    for task in tasks {
+        let counters = meter(review.gatherer(), &review.cx().local().read_guard()?, task)?.counters;
+        if let Some(reason) = counters.stopped.clone().or_else(|| counters.excess(&task.contract)) {
+            violations.push(GateViolation::TaskStopped { task: task.id().clone(), reason }.into());
+        }
+    }
+    Ok(GateResult::new(Gate::Budgets, tasks.len(), &violations, &commit_problems(review, Gate::Budgets)?))
+}
+
+/// Checks the manifest `from_ledger`, and those in `.safrs/evidence/`.
+pub(super) fn evidence_gate(review: &Review, from_ledger: Option<Vec<u8>>) -> Result<GateResult> {
+    let mut manifests = Vec::from_iter(from_ledger.map(|content| (RecordSource::LedgerManifest, content)));
+    for (path, content) in json_files_in(review, "evidence")? {
+        manifests.push((RecordSource::File(path), content));
+    }
+    let mut violations = Vec::new();
+    for (source, content) in &manifests {
+        match Manifest::from_bytes(content) {
+            Err(found) => violations.extend(source.tag(found)),
+            Ok(manifest) if manifest.head_sha.as_str() == review.proposal().subject.sha => {
+                violations.extend(source.tag(check_manifest_of_head(review, &manifest)?));
             }
-            false => Err(error),
-        })
-    }
-
-    /// The gate's answer, from its own `errors` and its share of what the hooks would refuse.
-    fn judged(&self, gate: Gate, checked: usize, things: &str, mut errors: Vec<String>) -> CommandResult<GateResult> {
-        // Under a broken policy nothing else has been looked at.
-        let is_ours = |violation: &&Violation| {
-            Gate::of(&violation.kind) == gate || matches!(violation.kind, ViolationKind::PolicyUnusable(_))
-        };
-        errors.extend(self.word(&Vec::from_iter(self.violations()?.iter().filter(is_ours).cloned())));
-        Ok(GateResult::new(gate, checked, things, &errors))
-    }
-
-    fn word(&self, violations: &[Violation]) -> Vec<String> {
-        let found = problems(&self.gatherer, violations);
-        let lines = found.iter().take(MAX_ERRORS).map(|problem| {
-            let path = problem.path.as_ref().map(|path| format!(" {path}")).unwrap_or_default();
-            let commit = problem.commit.as_ref().map(|commit| format!(" in commit {commit:.12}")).unwrap_or_default();
-            format!("{}{path}{commit}: {}", problem.code, problem.message)
-        });
-        lines.chain((found.len() > MAX_ERRORS).then(|| format!("and {} more", found.len() - MAX_ERRORS))).collect()
-    }
-
-    /// The contracts of the change's tasks, and those in `.safrs/contracts/`, each with its name.
-    fn contracts(&self) -> CommandResult<Vec<(String, std::result::Result<Value, String>)>> {
-        let of_tasks =
-            self.proposal.tasks.iter().map(|task| (format!("the contract of {}", task.id()), Ok(json!(task.contract))));
-        Ok(of_tasks.chain(self.records("contracts")?).collect())
-    }
-
-    fn contract_gate(&self) -> CommandResult<GateResult> {
-        let (contracts, mut errors) = (self.contracts()?, Vec::new());
-        for (name, contract) in &contracts {
-            let faults =
-                contract.as_ref().map_or_else(|error| Ok(vec![error.clone()]), |value| self.recompile(value))?;
-            errors.extend(faults.iter().map(|fault| format!("{name}: {fault}")));
+            Ok(_) => {}
         }
-        let misfits = self.proposal.tasks.iter().filter(|task| !task.fits_contract());
-        errors.extend(misfits.map(|task| format!("the lease of {} has scopes that its contract has not", task.id())));
-        let policy = self.gatherer.cx().policies().at(Some(self.head))?;
-        errors.extend(policy.iter().flat_map(|policy| &policy.faults).map(ToString::to_string));
-        let written = self.gatherer.cx().policies().files_in(&self.proposal.changes)?.len();
-        self.judged(Gate::Contract, contracts.len() + written, "contracts and policy changes", errors)
     }
+    Ok(GateResult::new(Gate::Evidence, manifests.len(), &violations, &[]))
+}
 
-    fn risk_gate(&self) -> CommandResult<GateResult> {
-        let (contracts, mut errors) = (self.contracts()?, Vec::new());
-        for (name, value) in &contracts {
-            let read =
-                value.clone().and_then(|value| document::from_value::<Contract>(&value).map_err(|error| error.0));
-            let faults = read.map_or_else(|error| vec![error], |contract| contract.risk_faults());
-            errors.extend(faults.iter().map(|fault| format!("{name}: {fault}")));
-        }
-        self.judged(Gate::Risk, self.proposal.commits.len() + contracts.len(), "commits and contracts", errors)
-    }
+fn check_manifest_of_head(review: &Review, manifest: &Manifest) -> Result<Vec<ManifestViolation>> {
+    let (repo, proposal) = (review.cx().repo(), review.proposal());
+    let task = review.ledger().task(&manifest.task_id)?;
+    let sealed_base = repo.objects().peel_all(parse_id(manifest.base_sha.as_str()))?.pop();
+    let real_digest = match (sealed_base, proposal.merge_base) {
+        // The first commits of the change have been merged since it was sealed, so its diff starts earlier than ours.
+        (Some(sealed), Some(now)) if sealed != now && repo.history().is_ancestor(sealed, now)? => diff_digest(
+            &repo.diff_trees(repo.objects().commit(sealed)?.tree, repo.objects().commit(review.head())?.tree)?,
+        ),
+        _ => proposal.diff_digest.clone(),
+    };
+    let task_id = proposal.tasks.first().map(|task| task.id());
+    Ok(manifest
+        .check_against(task.as_deref(), &ChangeFacts { diff_digest: &real_digest, task_id, risk: proposal.risk }))
+}
 
-    fn budgets_gate(&self) -> CommandResult<GateResult> {
-        let mut errors = Vec::new();
-        for task in &self.proposal.tasks {
-            let counters =
-                crate::budget::meter(&self.gatherer, &self.gatherer.cx().local().read_guard()?, task)?.counters;
-            let stopped = counters.stopped.clone().or_else(|| counters.excess(&task.contract));
-            errors.extend(stopped.map(|why| format!("{} {} is stopped: {why}", Code::BudgetBreaker, task.id())));
-        }
-        self.judged(Gate::Budgets, self.proposal.tasks.len(), "tasks", errors)
+fn platform_gate(review: &Review) -> Result<GateResult> {
+    let (attestations, source) = (attestations(review)?, RecordSource::File(Attestation::PATH.to_owned()));
+    let mut violations = Vec::new();
+    for content in &attestations {
+        violations.extend(source.tag(match Attestation::from_bytes(content) {
+            Ok(attestation) => RecordViolation::all(attestation.check(review.gatherer().now())),
+            Err(found) => found,
+        }));
     }
-
-    /// Also returns the approvals that count.
-    pub(super) fn review_gate(&self, ask_host: AskHost) -> CommandResult<(GateResult, Vec<Approval>)> {
-        let (needing, mut cover, mut errors) = (self.needing_approval()?, self.signed_cover()?, Vec::new());
-        if needing > 0 && cover.approvals.is_empty() {
-            self.cover_by_merged_heads(&mut cover)?;
-        }
-        if needing > 0 && cover.approvals.is_empty() {
-            self.cover_by_host(&mut cover, ask_host)?;
-        }
-        if needing > 0 && cover.approvals.is_empty() {
-            let (risk, why) = (self.proposal.risk, self.proposal.risk_reasons.join("; "));
-            errors.push(format!(
-                "{} this {risk} change has no approval for commit {}: {why}",
-                Code::ApprovalRequired,
-                short(self.head)
-            ));
-            errors.extend(cover.objections);
-        }
-        let records = self.records("approvals")?;
-        for (path, record) in &records {
-            // One that has been revoked or has expired is sound, and only grants nothing.
-            let faults = record.clone().map_or_else(|error| vec![error], |value| Approval::verify(&value));
-            errors.extend(
-                faults
-                    .iter()
-                    .filter(|fault| !fault.starts_with(Approval::REVOKED))
-                    .map(|fault| format!("{path}: {fault}")),
-            );
-        }
-        Ok((
-            GateResult::new(Gate::Review, needing + records.len(), "risky commits and approval files", &errors),
-            cover.approvals,
-        ))
-    }
-
-    /// Merging an approved head needs nothing more, unless the merge has changes of its own.
-    fn cover_by_merged_heads(&self, cover: &mut Cover) -> CommandResult<()> {
-        let commits = self.proposal.commits.split_last().map_or(&[][..], |(_, earlier)| earlier);
-        let earlier = super::approvals_among(&self.gatherer, Some(self.base), commits)?;
-        let mut only_merges = true;
-        for commit in self.proposal.commits.iter().filter(|commit| !earlier.commits.contains(&commit.id)) {
-            only_merges =
-                only_merges && commit.parents.len() > 1 && self.gatherer.commits().changes_of(commit)?.is_empty();
-        }
-        cover.objections.extend(earlier.objections);
-        for approval in earlier.approvals {
-            match only_merges {
-                true => cover.approvals.push(approval),
-                false => cover.objections.push(format!("commits were added after approval {}", approval.approval_id)),
-            }
-        }
-        Ok(())
-    }
-
-    fn cover_by_host(&self, cover: &mut Cover, ask_host: AskHost) -> CommandResult<()> {
-        let (repo, subject) = (self.gatherer.cx().repo(), &self.proposal.subject);
-        let tree = repo.objects().commit(self.base)?.tree;
-        let code_owners = CODE_OWNERS_FILES[..3]
-            .iter()
-            .find_map(|file| repo.objects().file_at(tree, file).transpose())
-            .transpose()?;
-        let reviews = ask_host(&ReviewNeed { subject, risky_paths: &self.proposal.risky_paths, code_owners })?;
-        cover.objections.extend(reviews.objections);
-        // They cover the risky paths together, so all must hold.
-        let checked = reviews.approvers.iter().map(|reviewer| {
-            let approval = subject.approval_by(reviewer)?;
-            let faults = subject.check(&approval, self.gatherer.now());
-            if faults.is_empty() { Ok(approval) } else { Err(faults) }
-        });
-        match checked.collect::<std::result::Result<Vec<_>, _>>() {
-            Ok(approvals) => cover.approvals.extend(approvals),
-            Err(faults) => cover.objections.extend(faults),
-        }
-        Ok(())
-    }
-
-    fn platform_gate(&self) -> CommandResult<GateResult> {
-        let attestations = self.attestations()?;
-        let faults = attestations.iter().flat_map(|content| {
-            Attestation::from_bytes(content)
-                .map_or_else(|faults| faults, |attestation| attestation.drift(self.gatherer.now()))
-        });
-        let errors = Vec::from_iter(faults.map(|fault| format!("{}: {fault}", Attestation::PATH)));
-        Ok(GateResult::new(Gate::Platform, attestations.len(), "attestations", &errors))
-    }
+    Ok(GateResult::new(Gate::Platform, attestations.len(), &violations, &[]))
 }

@@ -1,14 +1,15 @@
-//! Reviews on a host such as GitHub, which reach the engine as data.
+//! How the review gate asks a host such as GitHub for reviews, without depending on its crate.
 
 use saf_rules::path::RepoPath;
 use saf_rules::review::{Reviewer, Subject};
+use saf_rules::violation::HostReviewViolation;
 
-use crate::CommandResult;
+use crate::Result;
 
-/// A change that no signed approval covers.
-pub struct ReviewNeed<'a> {
+/// The change that the host is asked about.
+pub struct HostQuery<'a> {
     pub subject: &'a Subject,
-    /// The paths that make it R2 or R3; all its paths if only a contract does.
+    /// The paths that make it R2 or R3; all its paths if its risk comes only from a contract.
     pub risky_paths: &'a [RepoPath],
     /// The base's `CODEOWNERS`, if it has one.
     pub code_owners: Option<Vec<u8>>,
@@ -16,11 +17,11 @@ pub struct ReviewNeed<'a> {
 
 #[derive(Default)]
 pub struct HostReviews {
-    /// Those whose reviews together approve the exact head; none if they fall short.
+    /// Those whose reviews together approve the exact head; empty if the reviews are not enough.
     pub approvers: Vec<Reviewer>,
-    /// Why they fall short.
-    pub objections: Vec<String>,
+    /// Why they are not enough.
+    pub violations: Vec<HostReviewViolation>,
 }
 
 /// Asks the host. It answers with no reviews where there is no pull request.
-pub type AskHost<'a> = &'a dyn Fn(&ReviewNeed) -> CommandResult<HostReviews>;
+pub type AskHost<'a> = &'a dyn Fn(&HostQuery) -> Result<HostReviews>;

@@ -1,9 +1,12 @@
 //! Approvals, the eight gates, evidence and publication.
+//!
+//! [`Review::open`] reads the change under review once. [`run_gate`], [`approve`], [`seal`] and
+//! [`publication_inputs`] each take it, and gather what else they need.
 
 mod approvals;
 mod approve;
 mod committed;
-mod evidence;
+mod events;
 mod gates;
 mod host;
 mod isolation;
@@ -12,20 +15,24 @@ mod proposal;
 mod publication;
 mod range;
 mod recompile;
+mod review_gate;
+mod revisions;
 mod rewritten;
+mod seal;
 mod ssh;
-mod story;
+mod timeline;
 mod verification;
 
-pub use self::approvals::{ApprovalView, list_approvals, revoke};
+pub use self::approvals::{StoredApproval, list_approvals, revoke};
 pub(crate) use self::approvals::{allowed_signers, approvals_among};
-pub use self::approve::{ApprovalCheck, Signing, Summary};
-pub use self::evidence::{RunFacts, Sealed};
-pub use self::host::{AskHost, HostReviews, ReviewNeed};
+pub use self::approve::{ApprovalCheck, Signing, Summary, approve, summary, verify_approvals};
+pub use self::gates::run_gate;
+pub use self::host::{AskHost, HostQuery, HostReviews};
 pub use self::isolation::{Isolation, directory_for_checkouts};
 pub use self::operation::{approve_operation, prepare_operation, use_operation};
-pub use self::publication::PublicationInputs;
+pub use self::publication::{PublicationInputs, publication_inputs};
 pub use self::range::{Range, Review};
 pub(crate) use self::rewritten::{is_rewrite, void_approval};
-pub use self::story::{Story, story};
+pub use self::seal::{RunFacts, Sealed, seal};
+pub use self::timeline::{Timeline, timeline};
 pub use self::verification::run_verifier;

@@ -7,9 +7,8 @@ use saf_repo::{Commit, Id};
 use saf_rules::change::{Change, diff_digest};
 use saf_rules::change_risk::ChangeRisk;
 use saf_rules::check::Operation;
-use saf_rules::ids::{Digest, TaskId};
 use saf_rules::path::RepoPath;
-use saf_rules::review::{Subject, Target, mixes_controls_with_code};
+use saf_rules::review::{Subject, Target, holders, mixes_controls_with_code, task_keys};
 use saf_rules::risk::Risk;
 use saf_rules::task::Task;
 
@@ -27,36 +26,25 @@ pub(super) struct Proposal {
     pub tasks: Vec<Rc<Task>>,
     pub risk: Risk,
     pub risk_reasons: Vec<String>,
-    /// The paths that make it R2 or R3; all its paths if only a contract does.
+    /// The paths that make it R2 or R3; all its paths if its risk comes only from a contract.
     pub risky_paths: Vec<RepoPath>,
     pub subject: Subject,
 }
 
-/// Everyone who has held the task, the latest first.
-pub(super) fn holders(task: &Task) -> impl Iterator<Item = String> {
-    task.events().iter().rev().map(|event| event.actor.to_string())
-}
-
-/// The task and contract digest that a record names for work under `task`.
-pub(super) fn task_keys(task: Option<&Rc<Task>>) -> (TaskId, String) {
-    let unclaimed = || (TaskId::unclaimed(), Digest::zeros().to_string());
-    task.map_or_else(unclaimed, |task| (task.id().clone(), task.contract.contract_digest.clone()))
-}
-
 impl Proposal {
-    /// It goes by nothing that only one clone knows, so that a reviewer, a pusher and a server find the same.
-    pub(super) fn of(gatherer: &Gatherer, base: Option<Id>, head: Id) -> Result<Self> {
+    /// It uses nothing that only this clone knows, so a reviewer, a pusher and a server get the same result.
+    pub(super) fn read(gatherer: &Gatherer, base: Option<Id>, head: Id) -> Result<Self> {
         let repo = gatherer.cx().repo();
         let merge_base = base.map(|base| repo.history().merge_base(base, head)).transpose()?.flatten();
         let commits = repo.history().new_commits(head, &Vec::from_iter(base))?;
         let changes = repo.diff_trees(repo.objects().tree_of(merge_base)?, repo.objects().commit(head)?.tree)?;
 
-        let (mut tasks, mut work) = (Vec::<Rc<Task>>::new(), Vec::new());
+        let (mut tasks, mut risks) = (Vec::<Rc<Task>>::new(), Vec::new());
         let (mut paths, mut people) = (BTreeSet::new(), Vec::new());
         let own_commits = gatherer.commits().without_merged_histories(commits.clone())?;
         for commit in own_commits.iter().rev() {
             let (risk, task) = gatherer.risk_of(commit, &Operation::Review)?;
-            work.push(risk);
+            risks.push(risk);
             tasks.extend(task.filter(|task| tasks.iter().all(|known| known.id() != task.id())));
             paths.extend(gatherer.commits().changes_of(commit)?.iter().map(|change| change.path.clone()));
             people.extend([&commit.author_email, &commit.committer_email]);
@@ -69,8 +57,9 @@ impl Proposal {
         let mixes_controls = mixes_controls_with_code(&paths, &policy);
         let (risky, ordinary): (Vec<_>, Vec<_>) =
             paths.into_iter().partition(|path| policy.sensitive.classify(path).risk().needs_approval());
-        let (risk, risk_reasons) = ChangeRisk::highest(&work);
-        let (diff_digest, (task_id, contract_digest)) = (diff_digest(&changes), task_keys(tasks.first()));
+        let (risk, risk_reasons) = ChangeRisk::highest(&risks);
+        let (diff_digest, (task_id, contract_digest)) =
+            (diff_digest(&changes), task_keys(tasks.first().map(Rc::as_ref)));
         let target = Target::Diff { digest: diff_digest.clone(), mixes_controls };
         Ok(Self {
             subject: Subject { task_id, contract_digest, sha: head.to_string(), target, participants },

@@ -3,7 +3,7 @@
 use saf_repo::{Commit, Id, parse_id};
 use saf_report::VoidApproval;
 
-use super::approvals::views;
+use super::approvals::stored_approvals;
 use super::proposal::Proposal;
 use crate::Result;
 use crate::facts::Gatherer;
@@ -20,13 +20,13 @@ pub(crate) fn is_rewrite(earlier: &Commit, later: &Commit) -> bool {
 /// The newest approval that would still be good for what `head` brings to `base`, had its commit not been replaced.
 pub(crate) fn void_approval(gatherer: &Gatherer, base: Option<Id>, head: Id) -> Result<Option<VoidApproval>> {
     let repo = gatherer.cx().repo();
-    let mut approvals = views(gatherer.ledger())?;
-    approvals.retain(|view| view.revocation.is_none() && *gatherer.now() < view.record.expires_at);
+    let mut approvals = stored_approvals(gatherer.ledger())?;
+    approvals.retain(|stored| stored.revocation.is_none() && *gatherer.now() < stored.record.expires_at);
     if approvals.is_empty() {
         return Ok(None);
     }
-    let proposal = Proposal::of(gatherer, base, head)?;
-    for approval in approvals.iter().rev().map(|view| &view.record) {
+    let proposal = Proposal::read(gatherer, base, head)?;
+    for approval in approvals.iter().rev().map(|stored| &stored.record) {
         let (Some(id), Some(digest)) = (parse_id(approval.subject_sha.as_str()), &approval.diff_digest) else {
             continue;
         };

@@ -20,7 +20,7 @@ pub(super) struct Key {
     scratch: TempDir,
 }
 
-fn failed(error: io::Error) -> Error {
+fn cannot_run(error: io::Error) -> Error {
     Error::new(format!("cannot run OpenSSH's `ssh-keygen`: {error}"))
 }
 
@@ -29,15 +29,15 @@ fn is_public_key(text: &str) -> bool {
 }
 
 impl Key {
-    /// The key in `file`, or else Git's `user.signingkey`. A public key stands for its private half in `ssh-agent`.
+    /// The key in `file`, or else Git's `user.signingkey`. For a public key, `ssh-agent` must have the private one.
     pub fn find(cx: &Context, file: Option<&Path>) -> Result<Self> {
-        let scratch = tempfile::tempdir().map_err(failed)?;
+        let scratch = tempfile::tempdir().map_err(cannot_run)?;
         let unusable = |why: String| Error::with_problems([Problem::new(Code::SetupIncomplete, why)]);
         let file = match (file, cx.repo().config().get("user.signingkey")) {
             (Some(file), _) => file.to_owned(),
             (None, Some(text)) if is_public_key(text.trim_start_matches("key::")) => {
                 let file = scratch.path().join("key.pub");
-                fs::write(&file, text.trim_start_matches("key::")).map_err(failed)?;
+                fs::write(&file, text.trim_start_matches("key::")).map_err(cannot_run)?;
                 file
             }
             (None, Some(path)) => match (path.strip_prefix("~/"), std::env::home_dir()) {
@@ -60,23 +60,23 @@ impl Key {
         let line = match files.iter().filter_map(|file| fs::read_to_string(file).ok()).find(|text| is_public_key(text))
         {
             Some(line) => line,
-            None => self.with_private_half(&["-y"], None)?,
+            None => self.run_with_private_key(&["-y"], None)?,
         };
         Ok(line.split_whitespace().nth(1).unwrap_or_default().to_owned())
     }
 
     pub fn sign(&self, message: &[u8]) -> Result<Vec<u8>> {
         let file = self.scratch.path().join("approval");
-        fs::write(&file, message).map_err(failed)?;
-        self.with_private_half(&["-q", "-Y", "sign", "-n", NAMESPACE], Some(&file))?;
-        fs::read(file.with_extension("sig")).map_err(failed)
+        fs::write(&file, message).map_err(cannot_run)?;
+        self.run_with_private_key(&["-q", "-Y", "sign", "-n", NAMESPACE], Some(&file))?;
+        fs::read(file.with_extension("sig")).map_err(cannot_run)
     }
 
-    /// It keeps the terminal, to ask for a passphrase or a touch.
-    fn with_private_half(&self, args: &[&str], operand: Option<&Path>) -> Result<String> {
+    /// `ssh-keygen` gets the terminal, so that it can ask for a passphrase or a touch of a hardware key.
+    fn run_with_private_key(&self, args: &[&str], operand: Option<&Path>) -> Result<String> {
         let mut command = Command::new("ssh-keygen");
         command.args(args).arg("-f").arg(&self.file).args(operand).stdin(Stdio::inherit()).stderr(Stdio::inherit());
-        let output = command.output().map_err(failed)?;
+        let output = command.output().map_err(cannot_run)?;
         match output.status.success() {
             true => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
             false => Err(Error::new(format!("`ssh-keygen` could not use the key `{}`", self.file.display()))),
@@ -96,14 +96,15 @@ pub(super) fn verify(allowed_signers: &str, principal: &str, message: &[u8], sig
         command.args(["-Y", "verify", "-n", NAMESPACE, "-f", "signers", "-s", "signature", "-I", principal]);
         command.current_dir(scratch.path()).stdin(fs::File::open(scratch.path().join("message"))?).output()
     };
-    Ok(!principal.contains('\0') && run().map_err(failed)?.status.success())
+    Ok(!principal.contains('\0') && run().map_err(cannot_run)?.status.success())
 }
 
-/// The base64 text of the key that made `signature`, which holds it after `SSHSIG` and a version.
+/// The base64 text of the key that made `signature`.
 pub(super) fn key_of(signature: &[u8]) -> Option<String> {
     let armored = String::from_utf8_lossy(signature);
     let body = String::from_iter(armored.lines().filter(|line| !line.starts_with('-')).flat_map(str::split_whitespace));
     let bytes = BASE64_STANDARD.decode(body).ok()?;
+    // The key and its length follow the six bytes `SSHSIG` and a four-byte version.
     let (length, rest) = bytes.get(10..)?.split_first_chunk()?;
     Some(BASE64_STANDARD.encode(rest.get(..u32::from_be_bytes(*length) as usize)?))
 }

@@ -5,14 +5,17 @@ use std::path::Path;
 use std::rc::Rc;
 use std::time::Duration;
 
+use saf_report::GateResult;
 use saf_rules::policy::{Policy, PolicyFile, VerifyCommand};
-use saf_rules::review::{Gate, GateResult};
+use saf_rules::review::Gate;
+use saf_rules::violation::GateViolation;
 
-use super::{Isolation, Review, directory_for_checkouts};
+use super::isolation::{Isolation, directory_for_checkouts};
+use super::range::Review;
 use crate::{Result, process};
 
-/// The change's own code runs, so it gets no token, and no way to write to the job's summary or later steps.
-const WITHHELD: [&str; 7] =
+/// A `verify` command runs the change's own code, so it gets no token, and cannot write to the job's summary or steps.
+const WITHHELD_VARIABLES: [&str; 7] =
     ["GITHUB_TOKEN", "GH_TOKEN", "GITHUB_STEP_SUMMARY", "GITHUB_ENV", "GITHUB_PATH", "GITHUB_OUTPUT", "GITHUB_STATE"];
 const SHOWN_LINES: usize = 40;
 
@@ -21,7 +24,7 @@ pub fn run_verifier(verifier: &VerifyCommand, directory: &Path, isolation: &Isol
     let run = || -> io::Result<Option<String>> {
         let mut environment = isolation.environment()?;
         // Git's settings in the environment may hold the token that fetches the ledger.
-        environment.withhold(|name| WITHHELD.contains(&name) || is_git_setting(name));
+        environment.withhold(|name| WITHHELD_VARIABLES.contains(&name) || is_git_setting(name));
         let (argv, timeout) = (isolation.redirect(&verifier.run)?, Duration::from_secs(verifier.timeout_seconds.get()));
         let finished = process::run(environment.command(&argv, directory), Vec::new(), timeout)?;
         let failure = finished.failure().map(|how| format!("{how}\n{}", finished.last_lines(SHOWN_LINES)));
@@ -37,25 +40,25 @@ fn is_git_setting(name: &str) -> bool {
         .any(|start| name.starts_with(start))
 }
 
-impl Review<'_> {
-    pub(super) fn verification_gate(&self) -> Result<GateResult> {
-        let fault = |policy: &Option<Rc<Policy>>| Some(policy.as_ref()?.fault_in(PolicyFile::Settings)?.to_string());
-        let mut policy = self.gatherer.cx().policies().at(Some(self.base))?;
-        // The base names no commands that can be read, so a repair is held to those that it brings.
-        if let Some(fault_of_base) = fault(&policy) {
-            policy = self.gatherer.cx().policies().at(Some(self.head))?;
-            if policy.is_none() || fault(&policy).is_some() {
-                return Ok(GateResult::new(Gate::Verification, 0, "", &[fault_of_base]));
-            }
+/// Runs the `verify` commands of the base's settings in a fresh checkout of the head.
+pub(super) fn verification_gate(review: &Review) -> Result<GateResult> {
+    let (repo, policies) = (review.cx().repo(), review.cx().policies());
+    let settings_error = |policy: &Option<Rc<Policy>>| policy.as_ref()?.fault_in(PolicyFile::Settings).cloned();
+    let mut policy = policies.at(Some(review.base()))?;
+    // If the base's settings are unreadable, a change that repairs them is verified by its own commands.
+    if let Some(error) = settings_error(&policy) {
+        policy = policies.at(Some(review.head()))?;
+        if policy.is_none() || settings_error(&policy).is_some() {
+            return Ok(GateResult::new(Gate::Verification, 0, &[GateViolation::UnreadablePolicy(error).into()], &[]));
         }
-        let verifiers = policy.as_ref().map_or(&[][..], |policy| &policy.settings.verify);
-        let mut errors = Vec::new();
-        if !verifiers.is_empty() {
-            let repo = self.gatherer.cx().repo();
-            let checkout = repo.worktrees().check_out(self.head, &directory_for_checkouts(repo)?)?;
-            let isolation = Isolation::new(repo, checkout.path(), self.head)?;
-            errors.extend(verifiers.iter().filter_map(|verifier| run_verifier(verifier, checkout.path(), &isolation)));
-        }
-        Ok(GateResult::new(Gate::Verification, verifiers.len(), "`verify` commands", &errors))
     }
+    let verifiers = policy.as_ref().map_or(&[][..], |policy| &policy.settings.verify);
+    let mut violations = Vec::new();
+    if !verifiers.is_empty() {
+        let checkout = repo.worktrees().check_out(review.head(), &directory_for_checkouts(repo)?)?;
+        let isolation = Isolation::new(repo, checkout.path(), review.head())?;
+        let failures = verifiers.iter().filter_map(|verifier| run_verifier(verifier, checkout.path(), &isolation));
+        violations.extend(failures.map(|failure| GateViolation::VerifyFailed(failure).into()));
+    }
+    Ok(GateResult::new(Gate::Verification, verifiers.len(), &violations, &[]))
 }

@@ -113,7 +113,7 @@ pub(super) fn describe(situation: &Situation, kind: &ViolationKind) -> (Problem,
             (Problem::new(Code::ProtectedRef, message), Vec::new())
         }
         ViolationKind::ApprovalInvalid(why) => {
-            (Problem::new(Code::ApprovalInvalid, why), vec![Remedy::run(["saf approval list"])])
+            (Problem::new(Code::ApprovalInvalid, record::message(why)), vec![Remedy::run(["saf approval list"])])
         }
         ViolationKind::ApprovalRequired { name, risk } => {
             let problem = Problem::new(Code::ApprovalRequired, approval_message(situation, name, risk));

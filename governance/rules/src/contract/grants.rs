@@ -1,69 +1,75 @@
-//! Checks that the policy grants what a contract asks for, beyond what any contract may.
+//! The rules for a contract that depend on the policy. `verify` has those that hold under any policy.
 
 use super::{Contract, Limit};
 use crate::budget::SPEND;
 use crate::policy::{AutomationPolicy, Policy, ReviewStatus, ToolInventory};
+use crate::violation::ContractViolation;
 
-pub(super) fn check(contract: &Contract, policy: &Policy) -> Vec<String> {
+/// Returns what the contract asks for and `policy` does not grant.
+pub fn check_grants(contract: &Contract, policy: &Policy) -> Vec<ContractViolation> {
     let automation = &policy.automation;
-    let mut faults = Vec::new();
+    let mut violations = Vec::new();
     for name in contract.operations.iter().filter(|name| !automation.operations.contains_key(*name)) {
-        faults.push(format!("operation `{name}` is not in the automation policy"));
+        violations.push(ContractViolation::UnknownOperation(name.clone()));
     }
     if !automation.data_classification_risk.contains_key(&contract.data_classification) {
-        faults.push(format!("data classification `{}` is not in the automation policy", contract.data_classification));
+        violations.push(ContractViolation::UnknownDataClass(contract.data_classification.clone()));
     }
-    check_tools(contract, &policy.tools, &mut faults);
-    check_budgets(contract, automation, &mut faults);
-    check_review(contract, automation, &mut faults);
-    faults
+    check_tools(contract, &policy.tools, &mut violations);
+    check_budgets(contract, automation, &mut violations);
+    check_review(contract, automation, &mut violations);
+    violations
 }
 
-fn check_tools(contract: &Contract, inventory: &ToolInventory, faults: &mut Vec<String>) {
+fn check_tools(contract: &Contract, inventory: &ToolInventory, violations: &mut Vec<ContractViolation>) {
     let mut endpoints = Vec::new();
     for grant in &contract.tools {
         let id = &grant.id;
         match inventory.find(id) {
-            None => faults.push(format!("tool `{id}` is not in the tool inventory")),
+            None => violations.push(ContractViolation::UnknownTool(id.clone())),
             Some(tool) if tool.review_status == ReviewStatus::Disabled => {
-                faults.push(format!("tool `{id}` is DISABLED"))
+                violations.push(ContractViolation::DisabledTool(id.clone()))
             }
             Some(tool) => {
                 endpoints.extend(&tool.network_endpoints);
                 for name in grant.subcommands.iter().filter(|name| !tool.allowed_operations.contains(name)) {
-                    faults.push(format!("subcommand `{name}` is not among the allowed operations of tool `{id}`"));
+                    violations.push(ContractViolation::UnknownSubcommand { tool: id.clone(), name: name.clone() });
                 }
             }
         }
     }
     for grant in contract.network.grants() {
         if !endpoints.iter().any(|host| host.eq_ignore_ascii_case(grant.host.as_str())) {
-            faults.push(format!("network host `{}` is registered by no requested tool", grant.host));
+            violations.push(ContractViolation::UnregisteredHost(grant.host.clone()));
         }
     }
 }
 
-fn check_budgets(contract: &Contract, policy: &AutomationPolicy, faults: &mut Vec<String>) {
+fn check_budgets(contract: &Contract, policy: &AutomationPolicy, violations: &mut Vec<ContractViolation>) {
     for (name, limit) in &contract.budgets {
         match (limit, policy.budgets.maximums.get(name)) {
             (Limit::Unmetered, _) if name == SPEND && !policy.budgets.spend_unmetered_allowed => {
-                faults.push(format!("`budgets.{name}` may not be unmetered under this policy"));
+                violations.push(ContractViolation::UnmeteredSpend);
             }
             (Limit::Amount(amount), Some(maximum)) if *amount > maximum.get() => {
-                faults.push(format!("`budgets.{name}` is {amount}, above the policy's maximum of {maximum}"));
+                violations.push(ContractViolation::BudgetAboveMaximum {
+                    name: name.clone(),
+                    amount: *amount,
+                    maximum: maximum.get(),
+                });
             }
             _ => {}
         }
     }
 }
 
-fn check_review(contract: &Contract, policy: &AutomationPolicy, faults: &mut Vec<String>) {
+fn check_review(contract: &Contract, policy: &AutomationPolicy, violations: &mut Vec<ContractViolation>) {
     for (tier, asked) in &contract.approval_policy {
         if Some(asked) < policy.approval_defaults.get(tier) {
-            faults.push(format!("`approval_policy.{tier}` is weaker than the policy's default"));
+            violations.push(ContractViolation::WeakApprovalTier(*tier));
         }
     }
     for check in policy.verification_checks.iter().filter(|check| !contract.verification_profile.contains(check)) {
-        faults.push(format!("`verification_profile` lacks the required check `{check}`"));
+        violations.push(ContractViolation::MissingCheck(check.clone()));
     }
 }

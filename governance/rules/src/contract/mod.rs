@@ -16,7 +16,8 @@ pub use self::compile::{ContractError, compile};
 pub use self::draft::Claim;
 pub use self::fields::Limit;
 use self::fields::{IsolationProfile, Network, RequestEvidence, Rollback, ToolGrant};
-pub use self::verify::verify;
+pub use self::grants::check_grants;
+pub use self::verify::{check_risk, verify};
 use crate::document::{self, DocumentError, Version1};
 use crate::ids::{GitId, TaskId, Text};
 use crate::policy::Approval;
@@ -25,7 +26,7 @@ use crate::scope::Scope;
 use crate::time::Timestamp;
 
 const DIGEST_FIELD: &str = "contract_digest";
-/// The source of a contract that saf wrote for its user, and that so says nothing of the network.
+/// Marks a contract that `saf task claim` wrote. Its user was never asked about the network.
 const CLAIM_SOURCE: &str = "urn:saf:claim";
 
 /// A compiled contract.
@@ -70,7 +71,7 @@ impl Contract {
         Ok(contract)
     }
 
-    /// Whether the task may reach `host`. Only a contract that someone wrote out restricts that.
+    /// Whether the task may reach `host`. A contract from `saf task claim` allows every host.
     pub fn may_reach(&self, host: &str) -> bool {
         self.requested_by_evidence.url.as_str() == CLAIM_SOURCE
             || self.network.grants().iter().any(|grant| grant.host.as_str().eq_ignore_ascii_case(host))

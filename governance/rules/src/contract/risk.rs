@@ -35,11 +35,12 @@ fn path_risk(scopes: &[Scope], policy: &Policy) -> (Risk, String) {
     }
 }
 
-/// `asked`, raised to what commits in `scopes` will need where compiling would not find that.
+/// The risk to declare for a claim of `scopes`: `asked`, or more if commits there will need more.
+/// Commits are classified more strictly than the scopes of a contract, so compiling alone may give too little.
 pub(super) fn to_declare(asked: Risk, scopes: &[Scope], policy: &Policy) -> Risk {
     let needed =
         scopes.iter().map(|scope| policy.sensitive.classify(&scope.as_path()).risk()).max().unwrap_or_default();
-    // R0 with a write scope stays, and is refused.
+    // R0 is not raised: with a write scope it is a mistake, which compiling reports.
     if asked > Risk::R0 && needed > path_risk(scopes, policy).0 { asked.max(needed) } else { asked }
 }
 

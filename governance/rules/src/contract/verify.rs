@@ -1,95 +1,110 @@
 //! What must hold of a contract under any policy.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde_json::{Value, json};
 
-use super::compile::normalize;
-use super::{Contract, Limit, grants};
+use super::{Contract, Limit};
 use crate::budget::{DIMENSIONS, SPEND};
-use crate::document::{DocumentError, first_few};
-use crate::policy::Policy;
 use crate::risk::Risk;
 use crate::secrets::{self, RedactionVersion};
+use crate::violation::ContractViolation;
+
+/// A large contract can have millions.
+const MAX_VIOLATIONS: usize = 100;
 
 /// Returns everything that is wrong with a compiled contract: its fields, digest and risk.
-pub fn verify(value: &Value) -> Vec<String> {
-    let mut contract = match check_for_secrets(value).and_then(|()| Contract::from_value(value)) {
+pub fn verify(value: &Value) -> Vec<ContractViolation> {
+    if let Some(violation) = check_for_secrets(value) {
+        return vec![violation];
+    }
+    let mut contract = match Contract::from_value(value) {
         Ok(contract) => contract,
-        Err(error) => return vec![error.0],
+        Err(error) => return vec![ContractViolation::Unreadable(error)],
     };
-    let mut faults = check_terms(&contract);
+    let mut violations = check_terms(&contract);
     normalize(&mut contract);
     if json!(contract) != *value {
-        faults.push("its scopes, operations or subcommands are not normalized".to_owned());
+        violations.push(ContractViolation::NotNormalized);
     }
-    faults.extend(contract.risk_faults());
-    first_few(faults)
+    violations.extend(check_risk(&contract));
+    truncate(violations)
 }
 
-impl Contract {
-    /// Where its risk is lower than its own terms give, or has no reason.
-    pub fn risk_faults(&self) -> Vec<String> {
-        let mut faults = Vec::new();
-        let explained = |tier: &Risk| self.risk_reasons.iter().any(|reason| reason.ends_with(&format!("({tier})")));
-        let writes = if self.write_scopes.is_empty() { Risk::R0 } else { Risk::R1 };
-        let least = Risk::ALL.into_iter().filter(explained).fold(self.declared_risk.max(writes), Risk::max);
-        if self.computed_risk < least || self.effective_risk < self.computed_risk {
-            faults.push(format!("its risk has been lowered: it must be at least {}", least.max(self.computed_risk)));
-        }
-        if self.computed_risk > Risk::R0 && self.risk_reasons.is_empty() {
-            faults.push("`risk_reasons` does not explain its risk".to_owned());
-        }
-        faults
+/// Checks that the contract's risk is at least what its own terms imply, and has a reason.
+pub fn check_risk(contract: &Contract) -> Vec<ContractViolation> {
+    let mut violations = Vec::new();
+    // The stored format has no field for the tier of a reason: each one ends in it, as in `(R2)`.
+    let has_reason = |tier: &Risk| contract.risk_reasons.iter().any(|reason| reason.ends_with(&format!("({tier})")));
+    let of_scopes = if contract.write_scopes.is_empty() { Risk::R0 } else { Risk::R1 };
+    let implied = Risk::ALL.into_iter().filter(has_reason).fold(contract.declared_risk.max(of_scopes), Risk::max);
+    if contract.computed_risk < implied || contract.effective_risk < contract.computed_risk {
+        violations.push(ContractViolation::RiskLowered { minimum: implied.max(contract.computed_risk) });
     }
-
-    /// What it asks for that `policy` does not grant.
-    pub fn excess_over(&self, policy: &Policy) -> Vec<String> {
-        grants::check(self, policy)
+    if contract.computed_risk > Risk::R0 && contract.risk_reasons.is_empty() {
+        violations.push(ContractViolation::RiskUnexplained);
     }
+    violations
 }
 
-pub(super) fn check_for_secrets(value: &Value) -> Result<(), DocumentError> {
-    let Some(place) = secrets::find_secret_like(value, RedactionVersion::V2) else { return Ok(()) };
-    Err(DocumentError(format!(
-        "`{place}` holds secret-like text, such as a token, or a value given to a name like key or auth"
-    )))
+pub(super) fn check_for_secrets(value: &Value) -> Option<ContractViolation> {
+    secrets::find_secret_like(value, RedactionVersion::V2).map(|place| ContractViolation::SecretLike { place })
 }
 
-pub(super) fn check_terms(contract: &Contract) -> Vec<String> {
-    let mut faults = Vec::new();
+pub(super) fn check_terms(contract: &Contract) -> Vec<ContractViolation> {
+    let mut violations = Vec::new();
     if contract.expires_at <= contract.created_at {
-        faults.push(format!(
-            "`expires_at` ({}) is not after `created_at` ({})",
-            contract.expires_at, contract.created_at
-        ));
+        let (created, expires) = (contract.created_at.clone(), contract.expires_at.clone());
+        violations.push(ContractViolation::ExpiresBeforeCreation { created, expires });
     }
     if contract.declared_risk == Risk::R0 && !contract.write_scopes.is_empty() {
-        faults.push("an R0 task is read-only and cannot have a write scope".to_owned());
+        violations.push(ContractViolation::WriteScopeAtR0);
     }
     let mut seen = HashMap::new();
     for scope in &contract.write_scopes {
         if let Some(earlier) = seen.insert(scope.as_path().folded().to_owned(), scope) {
-            faults.push(format!("write scopes `{earlier}` and `{scope}` differ only in case"));
+            violations.push(ContractViolation::ScopesDifferInCase(earlier.clone(), scope.clone()));
         }
     }
     for grant in contract.network.grants().iter().filter(|grant| grant.port != 443) {
-        faults.push(format!("network host `{}` asks for port {}; only 443 is allowed", grant.host, grant.port));
+        violations.push(ContractViolation::WrongPort { host: grant.host.clone(), port: grant.port });
     }
-    for tier in Risk::ALL.iter().filter(|tier| !contract.approval_policy.contains_key(tier)) {
-        faults.push(format!("`approval_policy.{tier}` is missing"));
+    for tier in Risk::ALL.into_iter().filter(|tier| !contract.approval_policy.contains_key(tier)) {
+        violations.push(ContractViolation::MissingApprovalTier(tier));
     }
     for name in contract.budgets.keys().filter(|name| !DIMENSIONS.contains(&name.as_str())) {
-        faults.push(format!("`budgets.{name}` is not a known budget"));
+        violations.push(ContractViolation::UnknownBudget(name.clone()));
     }
     for name in DIMENSIONS {
         match contract.budgets.get(name) {
-            None => faults.push(format!("`budgets.{name}` is missing")),
+            None => violations.push(ContractViolation::MissingBudget(name)),
             Some(Limit::Unmetered | Limit::Amount(0)) if name != SPEND => {
-                faults.push(format!("`budgets.{name}` must be a number from 1 up"))
+                violations.push(ContractViolation::BudgetNotPositive(name));
             }
             Some(_) => {}
         }
     }
-    faults
+    violations
+}
+
+/// Sorts the operations and subcommands, and drops repeated names and scopes.
+pub(super) fn normalize(contract: &mut Contract) {
+    let subcommands = contract.tools.iter_mut().map(|tool| &mut tool.subcommands);
+    for names in subcommands.chain([&mut contract.operations]) {
+        names.sort_by(|a, b| saf_canon::compare_utf16(a, b));
+        names.dedup();
+    }
+    for scopes in [&mut contract.read_scopes, &mut contract.write_scopes] {
+        let mut seen = HashSet::new();
+        scopes.retain(|scope| seen.insert(scope.to_string()));
+    }
+}
+
+pub(super) fn truncate(mut violations: Vec<ContractViolation>) -> Vec<ContractViolation> {
+    if violations.len() > MAX_VIOLATIONS {
+        let more = violations.len() - MAX_VIOLATIONS;
+        violations.truncate(MAX_VIOLATIONS);
+        violations.push(ContractViolation::More(more));
+    }
+    violations
 }

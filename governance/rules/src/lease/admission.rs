@@ -4,10 +4,12 @@ use serde_json::json;
 
 use super::authority::check_free;
 use super::{Action, Event, EventType, Lease, Request, decide};
+use crate::contract::{check_grants, verify};
 use crate::policy::Policy;
 use crate::scope::Scope;
 use crate::task::Task;
 use crate::time::Timestamp;
+use crate::violation::ContractViolation;
 
 /// How far a writer's clock may be ahead, where that only makes its own lease longer.
 const CLOCK_SLACK_SECONDS: i64 = 900;
@@ -20,6 +22,7 @@ pub fn check_progress<'a>(
     others: impl IntoIterator<Item = &'a Lease>,
     policy: &Policy,
     now: &Timestamp,
+    messages: fn(&[ContractViolation]) -> Vec<String>,
 ) -> Vec<String> {
     let Some(added) = after.events().strip_prefix(before.map_or(&[][..], Task::events)) else {
         return vec!["its events have been rewritten".to_owned()];
@@ -44,8 +47,9 @@ pub fn check_progress<'a>(
         faults.push("its lease has scopes that its contract has not".to_owned());
     }
     if before.is_none_or(|before| before.contract != after.contract) {
+        faults.extend(messages(&verify(&json!(after.contract))));
         faults.extend(check_new_contract(before, after, added));
-        faults.extend(after.contract.excess_over(policy).into_iter().filter(|_| lease.is_live(now)));
+        faults.extend(messages(&check_grants(&after.contract, policy)).into_iter().filter(|_| lease.is_live(now)));
     }
     faults
 }
@@ -88,7 +92,7 @@ fn regrant(event: &Event, current: Option<&Lease>, now: &Timestamp) -> Result<()
 }
 
 fn check_new_contract(before: Option<&Task>, after: &Task, added: &[Event]) -> Vec<String> {
-    let mut faults = crate::contract::verify(&json!(after.contract));
+    let mut faults = Vec::new();
     let has = |event_type| added.iter().any(|event| event.event_type == event_type);
     if let Some(before) = before {
         if !has(EventType::Claim) && !has(EventType::Reclaim) {

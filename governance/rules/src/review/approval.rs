@@ -1,31 +1,15 @@
-//! An approval: data bound to exact content, never a standing permission.
-
-use std::fmt;
+//! An approval: a reviewer's consent to one exact change or operation.
 
 use serde::{Deserialize, Serialize};
 
-use super::{Record, is_same_person};
+use super::{ApprovalKind, Record, is_same_person};
 use crate::document::Version1;
 use crate::ids::{Digest, GitId, SourceUrl, TaskId, Text};
 use crate::time::Timestamp;
+use crate::violation::{ApprovalViolation, RecordKind, RecordViolation};
 
 /// How long an approval lasts unless its reviewer says otherwise.
 pub const APPROVAL_SECONDS: i64 = 24 * 3600;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
-pub enum ApprovalKind {
-    R2CodeOwner,
-    R2Independent,
-    VerificationIntegrity,
-    R3Execution,
-}
-
-impl fmt::Display for ApprovalKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
 
 // `deserialize_with` makes a nullable field required: serde would read a missing one as null.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -68,34 +52,33 @@ pub struct Reviewer {
     pub expires_at: Timestamp,
 }
 
-impl Approval {
-    /// How the fault of a revoked approval starts. Its time follows.
-    pub const REVOKED: &str = "it was revoked at";
-}
-
 impl Record for Approval {
+    const KIND: RecordKind = RecordKind::Approval;
     const DIGEST_FIELD: Option<&'static str> = Some("approval_digest");
 
-    fn faults(&self) -> Vec<String> {
-        let operation =
-            [self.operation_digest.is_some(), self.target_environment.is_some(), self.idempotency_key.is_some()];
-        let mut faults = Vec::new();
-        match self.kind {
-            ApprovalKind::R3Execution if operation.contains(&false) => {
-                faults.push("it lacks `operation_digest`, `target_environment` or `idempotency_key`".to_owned());
+    fn check_fields(&self) -> Vec<RecordViolation> {
+        let mut violations = Vec::new();
+        if self.kind == ApprovalKind::R3Execution {
+            if self.operation_digest.is_none() || self.target_environment.is_none() || self.idempotency_key.is_none() {
+                violations.push(ApprovalViolation::LacksOperationFields);
             }
-            kind if kind != ApprovalKind::R3Execution && self.diff_digest.is_none() => {
-                faults.push("it lacks `diff_digest`".to_owned());
-            }
-            _ => {}
+        } else if self.diff_digest.is_none() {
+            violations.push(ApprovalViolation::LacksDiffDigest);
         }
         if is_same_person(self.reviewer_identity.as_str(), self.author_identity.as_str()) {
-            faults.push(format!("it is a self-review by {}", self.reviewer_identity));
+            violations.push(ApprovalViolation::SelfReview(self.reviewer_identity.clone()));
         }
         if self.expires_at <= self.issued_at {
-            faults.push("`expires_at` is not after `issued_at`".to_owned());
+            violations.push(ApprovalViolation::ExpiresBeforeIssue);
         }
-        faults.extend(self.revoked_at.as_ref().map(|time| format!("{} {time}", Self::REVOKED)));
-        faults
+        violations.extend(self.revoked_at.clone().map(ApprovalViolation::Revoked));
+        RecordViolation::all(violations)
     }
+}
+
+/// Checks an approval that is committed as a file. A revoked or expired one may stay there: it only grants nothing.
+pub fn check_approval_file(content: &[u8]) -> Vec<RecordViolation> {
+    let mut violations = Approval::from_bytes(content).err().unwrap_or_default();
+    violations.retain(|violation| !matches!(violation, RecordViolation::Approval(ApprovalViolation::Revoked(_))));
+    violations
 }

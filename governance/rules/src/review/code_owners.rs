@@ -73,7 +73,7 @@ impl Rule {
             }
         }
         let mut globs = glob::of_gitignore_line(&pattern);
-        // GitHub parts from gitignore here: `docs/*` does not reach into the directories that it matches.
+        // Unlike in gitignore, `docs/*` does not match the files in subdirectories of `docs`.
         if pattern.ends_with("/*") {
             globs.retain(|glob| !glob.ends_with("/**"));
         }

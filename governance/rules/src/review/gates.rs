@@ -1,11 +1,10 @@
-//! The eight gates, and what each answers.
+//! The eight gates.
 
 use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::secrets::redact;
 use crate::violation::ViolationKind;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,54 +72,14 @@ impl FromStr for Gate {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "UPPERCASE")]
-pub enum Verdict {
+pub enum GateStatus {
     Pass,
     Fail,
     Skipped,
 }
 
-impl fmt::Display for Verdict {
+impl fmt::Display for GateStatus {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(f)
-    }
-}
-
-/// One gate's answer. Its text holds no secret.
-#[derive(Clone, Debug, Serialize)]
-pub struct GateResult {
-    pub check_id: String,
-    pub verdict: Verdict,
-    pub reason: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub checked: Option<usize>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub errors: Vec<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub state: Option<&'static str>,
-}
-
-impl GateResult {
-    /// The answer after `checked` of what `things` names were looked at. An error's first line is fit for a summary.
-    pub fn new(gate: Gate, checked: usize, things: &str, errors: &[String]) -> Self {
-        let errors: Vec<_> = errors.iter().map(|error| redact(error)).collect();
-        let first_line = errors.first().and_then(|error| error.lines().next()).unwrap_or_default();
-        let reason = match (errors.len(), checked) {
-            (0, 0) => format!("no {things} to check"),
-            (0, _) => format!("{things} checked: {checked}"),
-            (1, _) => first_line.to_owned(),
-            (count, _) => format!("{first_line} (and {} more)", count - 1),
-        };
-        Self {
-            check_id: gate.to_string(),
-            verdict: if errors.is_empty() { Verdict::Pass } else { Verdict::Fail },
-            reason,
-            checked: errors.is_empty().then_some(checked),
-            state: (errors.is_empty() && checked == 0).then_some("not_applicable"),
-            errors,
-        }
-    }
-
-    pub fn passed(&self) -> bool {
-        self.verdict == Verdict::Pass
     }
 }

@@ -5,22 +5,23 @@ use std::collections::BTreeMap;
 use super::{APPROVAL_SECONDS, CodeOwners, Owner, Reviewer, Subject, is_same_person};
 use crate::path::RepoPath;
 use crate::time::Timestamp;
+use crate::violation::HostReviewViolation;
 
 const MAX_PATHS_NAMED: usize = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stance {
+pub enum ReviewState {
     Approved,
     ChangesRequested,
     Dismissed,
 }
 
-/// A submitted review that takes a side. A comment takes none, and so undoes nothing.
+/// A submitted review. Comments are left out, since a comment does not replace an earlier review.
 #[derive(Clone, Debug)]
 pub struct HostReview {
     pub id: u64,
     pub login: String,
-    pub stance: Stance,
+    pub state: ReviewState,
     pub commit: Option<String>,
     pub submitted_at: Timestamp,
     pub url: String,
@@ -28,7 +29,7 @@ pub struct HostReview {
 
 /// An approving review, with what the host knows of its reviewer.
 #[derive(Clone, Debug)]
-pub struct Candidate {
+pub struct ApprovingReview {
     pub review: HostReview,
     pub may_write: bool,
     pub email: Option<String>,
@@ -36,25 +37,26 @@ pub struct Candidate {
 }
 
 /// Each reviewer's latest review if it approves `head`, and why the others do not count.
-pub fn standing_approvals(reviews: &[HostReview], head: &str) -> (Vec<HostReview>, Vec<String>) {
+pub fn current_approvals(reviews: &[HostReview], head: &str) -> (Vec<HostReview>, Vec<HostReviewViolation>) {
     let mut in_order = Vec::from_iter(reviews);
-    // A review gets its id, and its place in the list, when it is begun.
+    // The host lists and numbers reviews in the order in which they were begun, not submitted.
     in_order.sort_by_key(|review| (&review.submitted_at, review.id));
     let latest: BTreeMap<_, _> = in_order.into_iter().map(|review| (review.login.to_lowercase(), review)).collect();
-    let (mut approvals, mut objections) = (Vec::new(), Vec::new());
-    for review @ HostReview { login, .. } in latest.into_values() {
-        match review.stance {
-            Stance::Approved if review.commit.as_deref() == Some(head) => approvals.push(review.clone()),
-            Stance::Approved => objections.push(format!("@{login} approved another commit")),
-            Stance::ChangesRequested => objections.push(format!("@{login} requested changes")),
-            Stance::Dismissed => objections.push(format!("the review by @{login} was dismissed")),
+    let (mut approvals, mut violations) = (Vec::new(), Vec::new());
+    for review in latest.into_values() {
+        let login = review.login.clone();
+        match review.state {
+            ReviewState::Approved if review.commit.as_deref() == Some(head) => approvals.push(review.clone()),
+            ReviewState::Approved => violations.push(HostReviewViolation::ForAnotherCommit { login }),
+            ReviewState::ChangesRequested => violations.push(HostReviewViolation::ChangesRequested { login }),
+            ReviewState::Dismissed => violations.push(HostReviewViolation::Dismissed { login }),
         }
     }
-    (approvals, objections)
+    (approvals, violations)
 }
 
-/// The change that reviews are weighed against.
-pub struct UnderReview<'a> {
+/// What decides whose reviews a pull request needs.
+pub struct PullRequestFacts<'a> {
     pub subject: &'a Subject,
     pub risky_paths: &'a [RepoPath],
     pub code_owners: &'a CodeOwners,
@@ -62,52 +64,53 @@ pub struct UnderReview<'a> {
     pub contributors: &'a [String],
 }
 
-impl UnderReview<'_> {
+impl PullRequestFacts<'_> {
     /// The reviewers who together cover every risky path, or why they do not.
-    pub fn approvers(&self, candidates: &[Candidate], now: &Timestamp) -> Result<Vec<Reviewer>, Vec<String>> {
-        let mut objections = Vec::from_iter(candidates.iter().filter_map(|candidate| self.objection_to(candidate)));
-        let qualified = Vec::from_iter(candidates.iter().filter(|candidate| self.objection_to(candidate).is_none()));
+    pub fn approvers(
+        &self,
+        reviews: &[ApprovingReview],
+        now: &Timestamp,
+    ) -> Result<Vec<Reviewer>, Vec<HostReviewViolation>> {
+        let (mut qualified, mut violations) = (Vec::new(), Vec::new());
+        for review in reviews {
+            match self.check_reviewer(review) {
+                None => qualified.push(review),
+                Some(violation) => violations.push(violation),
+            }
+        }
         let owners = Vec::from_iter(self.risky_paths.iter().map(|path| self.code_owners.of(path)));
+        let mut unapproved = Vec::from_iter(self.risky_paths.iter().zip(&owners));
+        unapproved.retain(|(_, owners)| !qualified.iter().any(|review| review.covers(owners)));
 
-        let uncovered = self.risky_paths.iter().zip(&owners);
-        let mut uncovered = uncovered.filter(|(_, owners)| !qualified.iter().any(|candidate| candidate.covers(owners)));
-        let mut gaps = Vec::from_iter(uncovered.by_ref().take(MAX_PATHS_NAMED).map(|(path, owners)| match owners {
-            [] => format!("`{path}` needs the approval of someone with write access"),
-            _ => format!(
-                "`{path}` needs the approval of {}",
-                Vec::from_iter(owners.iter().map(Owner::to_string)).join(" or ")
-            ),
-        }));
-        gaps.extend(Some(uncovered.count()).filter(|more| *more > 0).map(|more| format!("so do {more} more paths")));
-        if gaps.is_empty() && qualified.is_empty() {
-            gaps.push("it needs the approval of someone with write access".to_owned());
+        if qualified.is_empty() || !unapproved.is_empty() {
+            for &(path, owners) in unapproved.iter().take(MAX_PATHS_NAMED) {
+                violations.push(HostReviewViolation::UnapprovedPath { path: path.clone(), owners: owners.to_vec() });
+            }
+            if unapproved.len() > MAX_PATHS_NAMED {
+                violations.push(HostReviewViolation::MoreUnapprovedPaths(unapproved.len() - MAX_PATHS_NAMED));
+            } else if unapproved.is_empty() {
+                violations.push(HostReviewViolation::NoApprover);
+            }
+            return Err(violations);
         }
-        if !gaps.is_empty() {
-            objections.extend(gaps);
-            return Err(objections);
-        }
-        let helps = |candidate: &&Candidate| owners.is_empty() || owners.iter().any(|owners| candidate.covers(owners));
-        let reviewer = |candidate: &Candidate| {
-            candidate.reviewer(owners.iter().copied().flatten().any(|owner| candidate.is(owner)), now)
-        };
-        Ok(qualified.into_iter().filter(helps).map(reviewer).collect())
+        qualified.retain(|review| owners.is_empty() || owners.iter().any(|owners| review.covers(owners)));
+        let is_code_owner = |review: &ApprovingReview| owners.iter().copied().flatten().any(|owner| review.is(owner));
+        Ok(qualified.into_iter().map(|review| review.reviewer(is_code_owner(review), now)).collect())
     }
 
-    fn objection_to(&self, candidate: &Candidate) -> Option<String> {
-        let login = &candidate.review.login;
-        let took_part = self.contributors.iter().chain(&self.subject.participants).any(|name| candidate.goes_by(name));
-        match (took_part, candidate.may_write) {
-            (true, _) => Some(format!("@{login} had a part in the change, and cannot approve it")),
-            // GitHub too ignores a code owner who lacks it.
-            (_, false) => Some(format!("@{login} has no write access")),
-            _ => None,
+    fn check_reviewer(&self, review: &ApprovingReview) -> Option<HostReviewViolation> {
+        let login = review.review.login.clone();
+        if self.contributors.iter().chain(&self.subject.participants).any(|name| review.has_name(name)) {
+            return Some(HostReviewViolation::TookPart { login });
         }
+        // GitHub too ignores a code owner who has no write access.
+        (!review.may_write).then_some(HostReviewViolation::NoWriteAccess { login })
     }
 }
 
-impl Candidate {
+impl ApprovingReview {
     /// Whether `name`, a login or an address, is this reviewer's.
-    fn goes_by(&self, name: &str) -> bool {
+    fn has_name(&self, name: &str) -> bool {
         let name = name.trim().to_lowercase();
         let noreply = name.split_once("@users.noreply.").and_then(|(local, _)| local.rsplit('+').next());
         is_same_person(noreply.unwrap_or(name.trim_start_matches('@')), &self.review.login)
@@ -116,7 +119,7 @@ impl Candidate {
 
     fn is(&self, owner: &Owner) -> bool {
         match owner {
-            Owner::User(name) | Owner::Email(name) => self.goes_by(name),
+            Owner::User(name) | Owner::Email(name) => self.has_name(name),
             Owner::Team { .. } => self.teams.contains(owner),
         }
     }
@@ -133,7 +136,7 @@ impl Candidate {
             approval_id: format!("APR-GH-{id}"),
             source_url: if url.starts_with("https://") { url.clone() } else { format!("urn:saf:github-review:{id}") },
             issued_at: submitted_at.clone(),
-            // A review stands until it is withdrawn, and it is read afresh at every use.
+            // A review on the host does not expire. It is read again at every use, so the time counts from now.
             expires_at: now.max(submitted_at).plus(APPROVAL_SECONDS),
         }
     }

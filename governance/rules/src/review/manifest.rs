@@ -1,17 +1,18 @@
-//! The evidence manifest: what really happened on the way to one head.
+//! The evidence manifest: the record of how one head was made and checked.
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU64;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Record, Verdict};
+use super::{GateStatus, Record, task_keys};
 use crate::document::Version1;
 use crate::ids::{Digest, GitId, RunId, SourceUrl, TaskId, Text};
 use crate::risk::Risk;
 use crate::secrets::RedactionVersion;
 use crate::task::Task;
 use crate::time::Timestamp;
+use crate::violation::{ManifestViolation, RecordKind};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -31,7 +32,8 @@ pub struct Manifest {
     pub tool_events: Vec<ToolEvent>,
     pub network_events: Vec<NetworkEvent>,
     pub budget_usage: BTreeMap<String, u64>,
-    pub check_verdicts: Vec<CheckVerdict>,
+    #[serde(rename = "check_verdicts")]
+    pub gate_runs: Vec<GateRun>,
     pub approval_ids: Vec<Text>,
     #[serde(deserialize_with = "Option::deserialize")]
     pub publication: Option<Publication>,
@@ -73,9 +75,10 @@ pub struct NetworkEvent {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct CheckVerdict {
+pub struct GateRun {
     pub check_id: Text,
-    pub verdict: Verdict,
+    #[serde(rename = "verdict")]
+    pub status: GateStatus,
     pub duration_ms: u64,
 }
 
@@ -112,7 +115,17 @@ pub enum Postcondition {
     NotRun,
 }
 
+/// A change as it really is, to check a manifest of its head against.
+pub struct ChangeFacts<'a> {
+    /// The digest of the diff from the manifest's base.
+    pub diff_digest: &'a str,
+    /// The newest of the change's tasks.
+    pub task_id: Option<&'a TaskId>,
+    pub risk: Risk,
+}
+
 impl Record for Manifest {
+    const KIND: RecordKind = RecordKind::Manifest;
     const DIGEST_FIELD: Option<&'static str> = Some("manifest_digest");
 
     fn redaction_version(&self) -> RedactionVersion {
@@ -121,37 +134,49 @@ impl Record for Manifest {
 }
 
 impl Manifest {
-    /// Whether the two tell the same story, whenever they were sealed and however long the gates took.
-    pub fn says_the_same_as(&self, other: &Self) -> bool {
-        let timeless = |manifest: &Self| Self {
+    /// Whether the two are equal, apart from when they were sealed and how long the gates took.
+    pub fn has_same_content(&self, other: &Self) -> bool {
+        let without_times = |manifest: &Self| Self {
             manifest_id: self.manifest_id.clone(),
             created_at: self.created_at.clone(),
             manifest_digest: Digest::zeros(),
-            check_verdicts: Vec::from_iter(
-                manifest.check_verdicts.iter().map(|check| CheckVerdict { duration_ms: 0, ..check.clone() }),
-            ),
+            gate_runs: Vec::from_iter(manifest.gate_runs.iter().map(|run| GateRun { duration_ms: 0, ..run.clone() })),
             ..manifest.clone()
         };
-        timeless(self) == timeless(other)
+        without_times(self) == without_times(other)
     }
 
-    /// Where it disagrees with the ledger's `task`, which may have gone on since.
+    /// Where it disagrees with the real change, or with `task`: the ledger's entry for the task that it names.
     #[must_use]
-    pub fn check_against(&self, task: Option<&Task>) -> Vec<String> {
-        let (contract, events) = match task {
-            Some(task) => (task.contract.contract_digest.clone(), task.events()),
-            None if self.task_id == TaskId::unclaimed() => (Digest::zeros().to_string(), &[][..]),
-            None => return vec![format!("{} is not in the ledger", self.task_id)],
-        };
-        let chain: Vec<_> = events.iter().map(|event| event.event_digest.as_str()).collect();
-        let named: Vec<_> = self.lease_event_digests.iter().map(Digest::as_str).collect();
-        let mut faults = Vec::new();
-        if self.contract_digest.as_str() != contract {
-            faults.push(format!("it names another contract than the ledger has for {}", self.task_id));
+    pub fn check_against(&self, task: Option<&Task>, change: &ChangeFacts) -> Vec<ManifestViolation> {
+        let mut violations = self.check_task(task);
+        if self.diff_digest.as_str() != change.diff_digest {
+            violations.push(ManifestViolation::WrongDiff);
         }
+        if let Some(real) = change.task_id.filter(|real| **real != self.task_id) {
+            violations.push(ManifestViolation::WrongTask { named: self.task_id.clone(), real: real.clone() });
+        }
+        if self.effective_risk < change.risk {
+            violations.push(ManifestViolation::RiskTooLow { named: self.effective_risk, real: change.risk });
+        }
+        violations
+    }
+
+    fn check_task(&self, task: Option<&Task>) -> Vec<ManifestViolation> {
+        if task.is_none() && self.task_id != TaskId::unclaimed() {
+            return vec![ManifestViolation::UnknownTask(self.task_id.clone())];
+        }
+        let mut violations = Vec::new();
+        let (_, contract_digest) = task_keys(task);
+        if self.contract_digest.as_str() != contract_digest {
+            violations.push(ManifestViolation::WrongContract(self.task_id.clone()));
+        }
+        // The task may have had more events since the manifest was sealed.
+        let chain = Vec::from_iter(task.into_iter().flat_map(Task::events).map(|event| event.event_digest.as_str()));
+        let named = Vec::from_iter(self.lease_event_digests.iter().map(Digest::as_str));
         if !chain.starts_with(&named) || named.is_empty() != chain.is_empty() {
-            faults.push(format!("its lease events are not those of {}", self.task_id));
+            violations.push(ManifestViolation::WrongLeaseEvents(self.task_id.clone()));
         }
-        faults
+        violations
     }
 }

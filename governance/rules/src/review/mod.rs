@@ -1,10 +1,11 @@
-//! The records that take risky work into a protected ref, and the rules that weigh them.
+//! The records that take risky work into a protected ref, and the rules that check them.
 
 mod approval;
 mod attestation;
 mod code_owners;
 mod gates;
 mod host_reviews;
+mod kinds;
 mod manifest;
 mod operation;
 mod publication;
@@ -12,16 +13,19 @@ mod record;
 mod run;
 mod signers;
 mod subject;
+#[cfg(test)]
+mod tests;
 
-pub use self::approval::{APPROVAL_SECONDS, Approval, ApprovalKind, Reviewer};
-pub use self::attestation::Attestation;
+pub use self::approval::{APPROVAL_SECONDS, Approval, Reviewer, check_approval_file};
+pub use self::attestation::{Attestation, Protection};
 pub use self::code_owners::{CodeOwners, Owner};
-pub use self::gates::{Gate, GateResult, Verdict};
-pub use self::host_reviews::{Candidate, HostReview, Stance, UnderReview, standing_approvals};
-pub use self::manifest::{CheckVerdict, Decision, Manifest, NetworkEvent, ToolEvent};
-pub use self::operation::{Operation, OperationStatus};
+pub use self::gates::{Gate, GateStatus};
+pub use self::host_reviews::{ApprovingReview, HostReview, PullRequestFacts, ReviewState, current_approvals};
+pub use self::kinds::{ApprovalKind, OperationStatus};
+pub use self::manifest::{ChangeFacts, Manifest};
+pub use self::operation::Operation;
 pub use self::publication::{Eligibility, evaluate_publication};
 pub use self::record::Record;
 pub use self::run::{RunContract, RunState};
-pub use self::signers::{ALLOWED_SIGNERS, principals_of};
-pub use self::subject::{Subject, Target, is_same_person, mixes_controls_with_code};
+pub use self::signers::{ALLOWED_SIGNERS, is_same_person, principals_of};
+pub use self::subject::{Signature, Subject, Target, holders, mixes_controls_with_code, task_keys};

@@ -3,22 +3,12 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::{Record, Target};
-use crate::document::Version1;
+use super::{OperationStatus, Record, Target, task_keys};
+use crate::document::{DocumentError, Version1};
 use crate::ids::{Digest, GitId, TaskId, Text};
+use crate::task::Task;
 use crate::time::Timestamp;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
-pub enum OperationStatus {
-    Prepared,
-    PendingApproval,
-    Approved,
-    Executed,
-    Stopped,
-    Expired,
-    RolledBack,
-}
+use crate::violation::{FormViolation, OperationViolation, RecordKind, RecordViolation};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -46,24 +36,30 @@ pub struct Operation {
 }
 
 impl Record for Operation {
+    const KIND: RecordKind = RecordKind::Operation;
     const DIGEST_FIELD: Option<&'static str> = Some("operation_digest");
     const UNHASHED: &'static [&'static str] = &["status"];
 
-    fn faults(&self) -> Vec<String> {
-        let digest = saf_canon::digest(&json!(self.parameters)).unwrap_or_default();
-        let faults = [
-            (digest != self.parameters_digest.as_str(), "`parameters_digest` does not match `parameters`"),
-            (self.preconditions.is_empty(), "`preconditions` is empty"),
-            (self.postconditions.is_empty(), "`postconditions` is empty"),
-            (self.expires_at <= self.requested_at, "`expires_at` is not after `requested_at`"),
-        ];
-        faults.into_iter().filter(|(is_so, _)| *is_so).map(|(_, fault)| fault.to_owned()).collect()
+    fn check_fields(&self) -> Vec<RecordViolation> {
+        let mut violations = Vec::new();
+        if saf_canon::digest(&json!(self.parameters)).unwrap_or_default() != self.parameters_digest.as_str() {
+            violations.push(OperationViolation::WrongParametersDigest);
+        }
+        for (field, list) in [("preconditions", &self.preconditions), ("postconditions", &self.postconditions)] {
+            if list.is_empty() {
+                violations.push(OperationViolation::EmptyList { field });
+            }
+        }
+        if self.expires_at <= self.requested_at {
+            violations.push(OperationViolation::ExpiresBeforeRequest);
+        }
+        RecordViolation::all(violations)
     }
 }
 
 impl Operation {
     /// Seals `request`, with the fields of the object `defaults` where it has none.
-    pub fn prepare(request: &Value, defaults: &Value) -> Result<Self, Vec<String>> {
+    pub fn prepare(request: &Value, defaults: &Value) -> Result<Self, Vec<RecordViolation>> {
         let mut value = json!({
             "schema_version": 1,
             "parameters": {},
@@ -72,7 +68,11 @@ impl Operation {
             "status": OperationStatus::Prepared,
         });
         for given in [defaults, request] {
-            for (name, field) in given.as_object().ok_or_else(|| vec!["expected a JSON object".to_owned()])? {
+            let Some(fields) = given.as_object() else {
+                let error = DocumentError("expected a JSON object".to_owned());
+                return Err(vec![RecordViolation::Malformed(Self::KIND, FormViolation::Unreadable(error))]);
+            };
+            for (name, field) in fields {
                 value[name] = field.clone();
             }
         }
@@ -80,13 +80,32 @@ impl Operation {
         Self::seal_value(value)
     }
 
-    /// Why it may not be approved or run at `now`, if it may not.
-    pub fn lapse(&self, now: &Timestamp) -> Option<String> {
+    /// Every reason that it may not be approved or run at `now`. `task` is the ledger's entry for its task, and
+    /// `key_use` says who has used its idempotency key, and when.
+    #[must_use]
+    pub fn check(
+        &self,
+        task: Option<&Task>,
+        key_use: Option<(String, Timestamp)>,
+        now: &Timestamp,
+    ) -> Vec<OperationViolation> {
         use OperationStatus::{Approved, PendingApproval, Prepared};
+
+        let mut violations = Vec::new();
         if !matches!(self.status, Prepared | PendingApproval | Approved) {
-            return Some(format!("its status is {}", json!(self.status)));
+            violations.push(OperationViolation::Ended(self.status));
+        } else if self.expires_at <= *now {
+            violations.push(OperationViolation::Expired(self.expires_at.clone()));
         }
-        (self.expires_at <= *now).then(|| format!("it expired at {}", self.expires_at))
+        violations.extend(key_use.map(|(by, at)| OperationViolation::KeyUsed { by, at }));
+        let (task_id, contract_digest) = task_keys(task);
+        if task_id != self.task_id || contract_digest != self.contract_digest.as_str() {
+            violations.push(OperationViolation::UnknownContract(self.task_id.clone()));
+        }
+        if task.is_some_and(Task::was_aborted) {
+            violations.push(OperationViolation::TaskAborted(task_id));
+        }
+        violations
     }
 
     pub fn target(&self) -> Target {

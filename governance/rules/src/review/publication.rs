@@ -1,90 +1,74 @@
 //! Whether a pull request may be handed to auto-merge.
 
-use serde::Serialize;
 use serde_json::Value;
 
-use super::{Approval, Attestation, Gate, Manifest, Record, Subject, Target, Verdict, is_same_person};
+use super::{Approval, Attestation, Gate, GateStatus, Manifest, Record, Subject, Target, is_same_person};
+use crate::document;
 use crate::ids::GitId;
 use crate::risk::Risk;
-use crate::secrets::redact;
 use crate::time::Timestamp;
+use crate::violation::{
+    ApprovalViolation, FormViolation, ManifestViolation, PublicationViolation, RecordSource, RecordViolation,
+};
 
-#[derive(Clone, Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
+/// The pull request may be published if there are no violations.
+#[derive(Clone, Debug)]
 pub struct Eligibility {
-    pub eligible: bool,
-    pub risk: Option<Risk>,
-    /// Everything that is missing. A gate that has not passed is listed by its id.
-    pub missing_gates: Vec<String>,
     pub head_sha: Option<GitId>,
-    pub action: &'static str,
-}
-
-impl Eligibility {
-    /// Adds what the caller has found to be missing.
-    #[must_use]
-    pub fn lacking(mut self, missing: impl IntoIterator<Item = String>) -> Self {
-        self.missing_gates.extend(missing.into_iter().map(|what| redact(&what)));
-        Self { eligible: self.missing_gates.is_empty(), ..self }
-    }
+    pub risk: Option<Risk>,
+    pub violations: Vec<RecordViolation>,
 }
 
 /// `pull_request` has `head_sha`, `diff_digest`, `author_identity`, `authorized_reviewers` and `approvals`.
 /// A null `evidence` or `platform` is a missing one.
 pub fn evaluate_publication(pull_request: &Value, evidence: &Value, platform: &Value, now: &Timestamp) -> Eligibility {
-    let mut missing = Vec::new();
-    let manifest = read::<Manifest>("evidence", evidence, &mut missing);
+    // A faulty record is checked further if it has its fields, so that all violations show at once.
+    let mut violations = RecordSource::Evidence.tag(check_present::<Manifest>(evidence));
+    let manifest = document::from_value::<Manifest>(evidence).ok();
     if let Some(manifest) = &manifest {
-        missing.extend(check_manifest(pull_request, manifest));
+        violations.extend(check_manifest(pull_request, manifest));
         if manifest.effective_risk.needs_approval() {
-            missing.extend(check_approvals(pull_request, manifest, now).map(|why| format!("approval: {why}")));
+            violations.extend(check_approvals(pull_request, manifest, now).map(Into::into));
         }
     }
-    if let Some(attestation) = read::<Attestation>("platform", platform, &mut missing) {
-        missing.extend(attestation.drift(now).iter().map(|drift| format!("platform: {drift}")));
+    violations.extend(RecordSource::Platform.tag(check_present::<Attestation>(platform)));
+    if let Ok(attestation) = document::from_value::<Attestation>(platform) {
+        violations.extend(RecordSource::Platform.tag(attestation.check(now)));
     }
-    let eligibility = Eligibility {
-        eligible: false,
-        risk: manifest.map(|manifest| manifest.effective_risk),
-        missing_gates: Vec::new(),
+    Eligibility {
         head_sha: pull_request["head_sha"].as_str().and_then(|sha| sha.parse().ok()),
-        action: "enable_auto_merge",
-    };
-    eligibility.lacking(missing)
+        risk: manifest.map(|manifest| manifest.effective_risk),
+        violations,
+    }
 }
 
-/// Notes what is wrong with a record, and still returns one that has its fields, so that all faults show at once.
-fn read<R: Record>(name: &str, value: &Value, missing: &mut Vec<String>) -> Option<R> {
-    let faults = if value.is_null() { vec!["there is none".to_owned()] } else { R::verify(value) };
-    missing.extend(faults.iter().map(|fault| format!("{name}: {fault}")));
-    crate::document::from_value(value).ok()
+fn check_present<R: Record>(value: &Value) -> Vec<RecordViolation> {
+    if value.is_null() { vec![RecordViolation::Malformed(R::KIND, FormViolation::Missing)] } else { R::verify(value) }
 }
 
-fn check_manifest(pull_request: &Value, manifest: &Manifest) -> Vec<String> {
-    let mut missing = Vec::new();
+fn check_manifest(pull_request: &Value, manifest: &Manifest) -> Vec<RecordViolation> {
+    let mut violations = Vec::new();
     for (field, sealed) in [("head_sha", manifest.head_sha.as_str()), ("diff_digest", manifest.diff_digest.as_str())] {
         if pull_request[field] != sealed {
-            missing.push(format!("evidence: its `{field}` is not the pull request's"));
+            violations.extend(RecordSource::Evidence.tag([ManifestViolation::NotOfPullRequest { field }]));
         }
     }
-    for id in Gate::ALL.map(|gate| gate.to_string()) {
-        let given = |verdict| {
-            manifest.check_verdicts.iter().any(|check| check.check_id.as_str() == id && check.verdict == verdict)
-        };
-        if !given(Verdict::Pass) || given(Verdict::Fail) {
-            missing.push(id);
+    for check_id in Gate::ALL.map(|gate| gate.to_string()) {
+        let has =
+            |status| manifest.gate_runs.iter().any(|run| run.check_id.as_str() == check_id && run.status == status);
+        if !has(GateStatus::Pass) || has(GateStatus::Fail) {
+            violations.push(PublicationViolation::GateNotPassed { check_id }.into());
         }
     }
     if manifest.execution.is_some() {
-        missing.push("evidence: it records an R3 execution, which is never published automatically".to_owned());
+        violations.extend(RecordSource::Evidence.tag([ManifestViolation::RecordsExecution]));
     }
-    missing
+    violations
 }
 
-fn check_approvals(pull_request: &Value, manifest: &Manifest, now: &Timestamp) -> Option<String> {
-    let Some(author) = pull_request["author_identity"].as_str() else {
-        return Some("the pull request has no `author_identity`".to_owned());
-    };
+/// One approval that holds is enough.
+fn check_approvals(pull_request: &Value, manifest: &Manifest, now: &Timestamp) -> Option<PublicationViolation> {
+    let Some(author) = pull_request["author_identity"].as_str() else { return Some(PublicationViolation::NoAuthor) };
     let subject = Subject {
         task_id: manifest.task_id.clone(),
         contract_digest: manifest.contract_digest.to_string(),
@@ -93,22 +77,27 @@ fn check_approvals(pull_request: &Value, manifest: &Manifest, now: &Timestamp) -
         participants: vec![author.to_owned()],
     };
     let listed = |field: &str| pull_request[field].as_array().into_iter().flatten();
-    let mut why_not = vec![format!("{} work has no qualifying approval", manifest.effective_risk)];
+    let mut violations = Vec::new();
     for value in listed("approvals") {
-        let faults = Approval::read(value).map(|approval| {
-            let (mut faults, reviewer) = (subject.check(&approval, now), approval.reviewer_identity.as_str());
-            if !listed("authorized_reviewers").filter_map(Value::as_str).any(|known| is_same_person(known, reviewer)) {
-                faults.push(format!("{reviewer} is not an authorized reviewer"));
+        let approval = match Approval::read(value) {
+            Ok(approval) => approval,
+            Err(found) => {
+                violations.extend(found);
+                continue;
             }
-            if !manifest.approval_ids.contains(&approval.approval_id) {
-                faults.push(format!("the manifest does not name {}", approval.approval_id));
-            }
-            faults
-        });
-        match faults {
-            Ok(faults) if faults.is_empty() => return None,
-            Ok(faults) | Err(faults) => why_not.extend(faults),
+        };
+        let mut found = subject.check(&approval, now);
+        let is_reviewer = |name| is_same_person(name, approval.reviewer_identity.as_str());
+        if !listed("authorized_reviewers").filter_map(Value::as_str).any(is_reviewer) {
+            found.push(ApprovalViolation::UnauthorizedReviewer(approval.reviewer_identity));
         }
+        if !manifest.approval_ids.contains(&approval.approval_id) {
+            found.push(ApprovalViolation::NotInManifest { id: approval.approval_id });
+        }
+        if found.is_empty() {
+            return None;
+        }
+        violations.extend(RecordViolation::all(found));
     }
-    Some(why_not.join("; "))
+    Some(PublicationViolation::Unapproved { risk: manifest.effective_risk, violations })
 }

@@ -6,8 +6,11 @@ use serde_json::{Value, json};
 
 use crate::document;
 use crate::secrets::{self, RedactionVersion};
+use crate::violation::{FormViolation, RecordKind, RecordViolation};
 
 pub trait Record: Serialize + DeserializeOwned {
+    const KIND: RecordKind;
+
     /// The field that holds the record's own digest, if it has one.
     const DIGEST_FIELD: Option<&'static str>;
 
@@ -15,7 +18,7 @@ pub trait Record: Serialize + DeserializeOwned {
     const UNHASHED: &'static [&'static str] = &[];
 
     /// What is wrong with the record beyond its schema and digest.
-    fn faults(&self) -> Vec<String> {
+    fn check_fields(&self) -> Vec<RecordViolation> {
         Vec::new()
     }
 
@@ -23,35 +26,40 @@ pub trait Record: Serialize + DeserializeOwned {
         RedactionVersion::V2
     }
 
-    /// Returns the record, or everything that is wrong with it. No message quotes a secret.
-    fn read(value: &Value) -> Result<Self, Vec<String>> {
-        let record: Self = document::from_value(value).map_err(|error| vec![secrets::redact(&error.0)])?;
-        let mut faults = Vec::new();
-        // serde also fills a nested struct from an array.
+    /// Returns the record, or everything that is wrong with it.
+    fn read(value: &Value) -> Result<Self, Vec<RecordViolation>> {
+        let malformed = |violation| RecordViolation::Malformed(Self::KIND, violation);
+        let record: Self =
+            document::from_value(value).map_err(|error| [malformed(FormViolation::Unreadable(error))])?;
+        let mut violations = Vec::new();
+        // serde accepts an array in place of a nested object, and the schema does not.
         if json!(record) != *value {
-            faults.push("a field does not have the form that the schema gives it".to_owned());
+            violations.push(malformed(FormViolation::NotInSchemaForm));
         }
         if let Some(field) = Self::DIGEST_FIELD.filter(|field| value[*field] != own_digest::<Self>(value, field)) {
-            faults.push(format!("`{field}` does not match the record"));
+            violations.push(malformed(FormViolation::WrongDigest { field }));
         }
         if let Some(place) = secrets::find_secret_like(value, record.redaction_version()) {
-            faults.push(format!("`{place}` holds secret-like text"));
+            violations.push(malformed(FormViolation::SecretLike { place }));
         }
-        faults.extend(record.faults().iter().map(|fault| secrets::redact(fault)));
-        if faults.is_empty() { Ok(record) } else { Err(faults) }
+        violations.extend(record.check_fields());
+        if violations.is_empty() { Ok(record) } else { Err(violations) }
     }
 
-    fn from_bytes(bytes: &[u8]) -> Result<Self, Vec<String>> {
-        Self::read(&saf_canon::parse(bytes).map_err(|error| vec![secrets::redact(&error.to_string())])?)
+    fn from_bytes(bytes: &[u8]) -> Result<Self, Vec<RecordViolation>> {
+        match saf_canon::parse(bytes) {
+            Ok(value) => Self::read(&value),
+            Err(error) => Err(vec![RecordViolation::Malformed(Self::KIND, FormViolation::Unreadable(error.into()))]),
+        }
     }
 
     /// Everything that is wrong with a record.
-    fn verify(value: &Value) -> Vec<String> {
+    fn verify(value: &Value) -> Vec<RecordViolation> {
         Self::read(value).err().unwrap_or_default()
     }
 
     /// Gives `value` its digest, and returns it if it is then a valid record.
-    fn seal_value(mut value: Value) -> Result<Self, Vec<String>> {
+    fn seal_value(mut value: Value) -> Result<Self, Vec<RecordViolation>> {
         if let Some(field) = Self::DIGEST_FIELD.filter(|_| value.is_object()) {
             value[field] = own_digest::<Self>(&value, field).into();
         }

@@ -9,6 +9,7 @@ use super::Record;
 use crate::document::Version1;
 use crate::ids::{Digest, GitId, RunId, TaskId, Text};
 use crate::time::Timestamp;
+use crate::violation::RecordKind;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
@@ -59,5 +60,6 @@ pub struct RunContract {
 }
 
 impl Record for RunContract {
+    const KIND: RecordKind = RecordKind::Run;
     const DIGEST_FIELD: Option<&'static str> = None;
 }

@@ -1,6 +1,12 @@
 //! `.safrs/allowed_signers`: the reviewers, in OpenSSH's format.
 
+use crate::path::fold;
+
 pub const ALLOWED_SIGNERS: &str = ".safrs/allowed_signers";
+
+pub fn is_same_person(a: &str, b: &str) -> bool {
+    fold(a.trim()) == fold(b.trim())
+}
 
 /// Every name under which `allowed_signers` lists the public key with this base64 text.
 pub fn principals_of<'a>(allowed_signers: &'a str, key: &str) -> Vec<&'a str> {

@@ -2,11 +2,13 @@
 
 use serde_json::json;
 
-use super::{Approval, ApprovalKind, Record, Reviewer};
-use crate::ids::TaskId;
-use crate::path::{RepoPath, fold};
+use super::{Approval, ApprovalKind, Record, Reviewer, is_same_person};
+use crate::ids::{Digest, TaskId};
+use crate::path::RepoPath;
 use crate::policy::Policy;
+use crate::task::Task;
 use crate::time::Timestamp;
+use crate::violation::{ApprovalViolation, RecordViolation};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Target {
@@ -33,11 +35,30 @@ pub struct Subject {
     pub participants: Vec<String>,
 }
 
-pub fn is_same_person(a: &str, b: &str) -> bool {
-    fold(a.trim()) == fold(b.trim())
+/// What `ssh-keygen` has found out about a stored approval's signature.
+pub enum Signature {
+    Missing,
+    Invalid,
+    /// `key_names` are all the names under which `allowed_signers` lists the key.
+    Valid {
+        key_names: Vec<String>,
+    },
 }
 
-/// Whether `paths` hold both a verification control and something that it might have stopped.
+/// Everyone who has held the task, the latest first.
+pub fn holders(task: &Task) -> impl Iterator<Item = String> {
+    task.events().iter().rev().map(|event| event.actor.to_string())
+}
+
+/// The task id and contract digest that a record names for work under `task`, or under no task.
+pub fn task_keys(task: Option<&Task>) -> (TaskId, String) {
+    match task {
+        Some(task) => (task.id().clone(), task.contract.contract_digest.clone()),
+        None => (TaskId::unclaimed(), Digest::zeros().to_string()),
+    }
+}
+
+/// Whether `paths` hold both a verification control, such as a CI workflow, and code that it may check.
 pub fn mixes_controls_with_code(paths: &[RepoPath], policy: &Policy) -> bool {
     paths.iter().any(|path| policy.sensitive.is_verification_control(path))
         && paths.iter().any(|path| policy.is_implementation(path))
@@ -54,14 +75,28 @@ impl Subject {
         }
     }
 
-    /// Why `reviewer` may not approve this, if they had a part in it.
-    pub fn conflict_of(&self, reviewer: &str) -> Option<String> {
+    /// Nobody may approve what they had a part in.
+    pub fn check_reviewer(&self, reviewer: &str) -> Option<ApprovalViolation> {
         let took_part = self.participants.iter().any(|participant| is_same_person(participant, reviewer));
-        took_part.then(|| format!("{reviewer} holds the task or made a commit of the change, and cannot approve it"))
+        took_part.then(|| ApprovalViolation::TookPart { reviewer: reviewer.to_owned() })
+    }
+
+    /// The subject as it was when it got an approval that names `task`.
+    ///
+    /// Commits without a trailer count as a task's only while that is open. Closing it must not void their approval.
+    #[must_use]
+    pub fn as_approved_under(&self, task: Option<&Task>) -> Self {
+        let mut subject = self.clone();
+        let is_unclaimed_change = self.task_id == TaskId::unclaimed() && matches!(self.target, Target::Diff { .. });
+        if let Some(task) = task.filter(|task| is_unclaimed_change && !task.was_aborted()) {
+            (subject.task_id, subject.contract_digest) = task_keys(Some(task));
+            subject.participants.extend(holders(task));
+        }
+        subject
     }
 
     /// The record in which `reviewer` approves exactly this.
-    pub fn approval_by(&self, reviewer: &Reviewer) -> Result<Approval, Vec<String>> {
+    pub fn approval_by(&self, reviewer: &Reviewer) -> Result<Approval, Vec<RecordViolation>> {
         let (diff, operation, environment, key) = match &self.target {
             Target::Diff { digest, .. } => (Some(digest), None, None, None),
             Target::Operation { digest, environment, idempotency_key } => {
@@ -90,10 +125,28 @@ impl Subject {
         }))
     }
 
+    /// The approvals of `reviewers`, who cover the risky paths only together. If one does not hold, none counts.
+    pub fn approvals_by_all(
+        &self,
+        reviewers: &[Reviewer],
+        now: &Timestamp,
+    ) -> Result<Vec<Approval>, Vec<RecordViolation>> {
+        let mut approvals = Vec::new();
+        for reviewer in reviewers {
+            let approval = self.approval_by(reviewer)?;
+            let violations = self.check(&approval, now);
+            if !violations.is_empty() {
+                return Err(RecordViolation::all(violations));
+            }
+            approvals.push(approval);
+        }
+        Ok(approvals)
+    }
+
     /// Every reason that a valid record does not approve this at `now`. Whether its reviewer is authorized,
     /// and really gave it, is for the caller to find out.
     #[must_use]
-    pub fn check(&self, approval: &Approval, now: &Timestamp) -> Vec<String> {
+    pub fn check(&self, approval: &Approval, now: &Timestamp) -> Vec<ApprovalViolation> {
         let mut bindings = vec![
             ("task", Some(approval.task_id.as_str()), self.task_id.as_str()),
             ("contract", Some(approval.contract_digest.as_str()), &self.contract_digest),
@@ -109,21 +162,34 @@ impl Subject {
                 ("idempotency key", approval.idempotency_key.as_ref().map(|given| given.as_str()), idempotency_key),
             ]),
         }
-        let others = bindings.into_iter().filter(|(_, given, real)| *given != Some(real));
-        let mut faults = Vec::from_iter(others.map(|(name, ..)| format!("it is for another {name}")));
+        bindings.retain(|(_, given, real)| *given != Some(real));
+        let mut violations = Vec::from_iter(bindings.iter().map(|(part, ..)| ApprovalViolation::ForAnother(part)));
 
         let needed = self.kind(false);
-        let will_do = match needed {
+        let is_enough = match needed {
             ApprovalKind::R2Independent => approval.kind != ApprovalKind::R3Execution,
             _ => approval.kind == needed,
         };
-        if !will_do {
-            faults.push(format!("it is of kind {}, and this needs {needed}", approval.kind));
+        if !is_enough {
+            violations.push(ApprovalViolation::WrongKind { given: approval.kind, needed });
         }
         if approval.expires_at <= *now {
-            faults.push(format!("it expired at {}", approval.expires_at));
+            violations.push(ApprovalViolation::Expired(approval.expires_at.clone()));
         }
-        faults.extend(self.conflict_of(approval.reviewer_identity.as_str()));
-        faults
+        violations.extend(self.check_reviewer(approval.reviewer_identity.as_str()));
+        violations
+    }
+
+    /// Checks that the approval's reviewer signed it, with a key that no participant has.
+    pub fn check_signature(&self, approval: &Approval, signature: &Signature) -> Option<ApprovalViolation> {
+        let reviewer = &approval.reviewer_identity;
+        match signature {
+            Signature::Missing => Some(ApprovalViolation::Unsigned),
+            Signature::Invalid => Some(ApprovalViolation::BadSignature { reviewer: reviewer.clone() }),
+            // One person may be listed under several names. `check` covers the one in the record.
+            Signature::Valid { key_names } => {
+                key_names.iter().filter(|name| *name != reviewer.as_str()).find_map(|name| self.check_reviewer(name))
+            }
+        }
     }
 }

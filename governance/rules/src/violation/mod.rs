@@ -8,7 +8,10 @@ mod task;
 
 pub use self::action::ActionViolation;
 pub use self::ledger::LedgerViolation;
-pub use self::record::RecordViolation;
+pub use self::record::{
+    ApprovalViolation, ContractViolation, FormViolation, GateViolation, HostReviewViolation, ManifestViolation,
+    OperationViolation, PlatformViolation, PublicationViolation, RecordKind, RecordSource, RecordViolation,
+};
 pub use self::run::RunViolation;
 pub use self::task::TaskViolation;
 use crate::change_risk::ChangeRisk;
@@ -85,7 +88,7 @@ pub enum ViolationKind {
         risk: ChangeRisk,
     },
     /// An approval that was meant for the work, and why it does not hold.
-    ApprovalInvalid(String),
+    ApprovalInvalid(RecordViolation),
     Task(TaskViolation),
     Ledger(LedgerViolation),
     Record(RecordViolation),

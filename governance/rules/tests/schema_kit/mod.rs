@@ -1,4 +1,4 @@
-//! What it takes to hold a schema against its reader.
+//! Helpers to check that a JSON schema and our reader accept the same records.
 
 use serde_json::{Value, json};
 

@@ -50,8 +50,14 @@ impl<'r> Ledger<'r> {
             return Ok(Vec::from_iter(before.map(|_| "it has been removed".to_owned())));
         };
         let others = self.open_tasks(|other| other.overlaps(&after.lease().scope_prefixes))?;
-        let mut faults =
-            check_progress(before.as_ref(), &after, others.iter().map(|task| task.lease()), policy, &crate::now());
+        let mut faults = check_progress(
+            before.as_ref(),
+            &after,
+            others.iter().map(|task| task.lease()),
+            policy,
+            &crate::now(),
+            saf_report::record_messages,
+        );
         if self.repo.objects().entry_at(self.tree()?, &directory(id, !after.lease().terminal))?.is_some() {
             faults.push("a task is archived when it has ended, and only then".to_owned());
         }

@@ -109,14 +109,14 @@ impl Ledger<'_> {
             (Some(APPROVALS), None) => match Approval::from_bytes(&content) {
                 Ok(approval) if approval_path(&approval, ".json") != path => require(false, "it is out of place"),
                 Ok(_) => require(file(&format!("{path}.sig"))?.is_some(), "it is not signed"),
-                Err(faults) => faults,
+                Err(violations) => saf_report::record_messages(&violations),
             },
             (Some(EVIDENCE), _) => match Manifest::from_bytes(&content) {
                 Ok(manifest) => {
                     let directory = path.rsplit_once('/').unwrap_or_default().0;
                     require(directory == sharded(EVIDENCE, manifest.head_sha.as_str()), "it is out of place")
                 }
-                Err(faults) => faults,
+                Err(violations) => saf_report::record_messages(&violations),
             },
             _ => require(false, "a ledger has no such file"),
         })

@@ -1,8 +1,9 @@
 //! Makes a `verify` command test the checkout that it runs in.
 //!
-//! The command inherits the user's environment, which was set up for the user's own checkout. Left
-//! as it is, that would have a branch pass by running the code of another.
+//! The command inherits the user's environment, which was set up for the user's own checkout. Unless its
+//! paths are redirected, a broken branch can pass because the tests run the other checkout's code.
 
+mod files;
 mod others;
 mod python;
 mod venv;
@@ -17,14 +18,16 @@ use std::process::Command;
 use saf_repo::{Id, Repo};
 use tempfile::TempDir;
 
+use self::files::{entries, link};
 use self::others::OtherCheckouts;
-use self::python::PythonHook;
+use self::python::{PythonHook, Variables};
 use crate::{Error, Result, process};
 
-/// Cargo tells by a file's time whether to build, so in a shared directory it may run what another checkout built.
+/// The variables that name Cargo's build directories, each with its key in `config.toml`. Cargo decides by file times
+/// whether to rebuild, so with a shared directory it may run what another checkout built.
 const CARGO_DIRECTORIES: [(&str, &str); 3] =
     [("CARGO_TARGET_DIR", "target-dir"), ("CARGO_BUILD_TARGET_DIR", ""), ("CARGO_BUILD_BUILD_DIR", "build-dir")];
-/// What may end a path inside a list, an option or a line of shell.
+/// The characters that may end a path inside a list, an option or a line of shell.
 const DELIMITERS: [char; 16] = [' ', '\t', '\n', ':', ';', ',', '=', '"', '\'', '(', ')', '&', '|', '<', '>', '*'];
 /// How many delimiters a path may itself hold.
 const MAX_DELIMITERS: usize = 6;
@@ -40,8 +43,6 @@ pub fn directory_for_checkouts(repo: &Repo) -> Result<PathBuf> {
         Error::new("the temporary directory is in a work tree of this repository; set it to one outside")
     })
 }
-
-type Variables = BTreeMap<OsString, OsString>;
 
 pub(super) struct Environment<'a> {
     variables: Variables,
@@ -59,19 +60,20 @@ impl Environment<'_> {
         command
     }
 
-    /// How the finished command `argv` has tested another checkout all the same, as the end of a sentence about it.
+    /// Says how the finished command `argv` has tested another checkout despite the redirection, if it has.
+    /// The text is meant to follow the command's name.
     pub fn find_other_checkout(&self, argv: &[String], directory: &Path) -> Option<String> {
         let Isolation { python, others, .. } = self.isolation;
         python.find_other_checkout(others, argv, directory, |probe| self.command(probe, directory))
     }
 }
 
-/// Leads the `verify` commands in one checkout away from all others.
+/// Redirects the paths that a `verify` command sees from other checkouts to the one under test, called ours.
 pub struct Isolation {
     others: OtherCheckouts,
     scratch: TempDir,
     python: PythonHook,
-    /// Each virtual environment that has been met, and its stand-in if it needs one.
+    /// Each virtual environment found so far, and its replacement if it needs one.
     venvs: RefCell<BTreeMap<PathBuf, Option<PathBuf>>>,
 }
 
@@ -103,7 +105,7 @@ impl Isolation {
     fn redirect_variables(&self) -> io::Result<Variables> {
         let mut variables = Variables::from_iter(std::env::vars_os());
         variables.retain(|name, _| !saf_repo::REPOSITORY_VARIABLES.iter().any(|it| name == it));
-        // A home directory may be a work tree too, but programs look there for their own files.
+        // The home directory is left alone even if it is a work tree, since programs keep their own files there.
         for (name, value) in variables.iter_mut().filter(|(name, _)| *name != "HOME" && *name != "USERPROFILE") {
             if let Some(text) = value.to_str() {
                 *value = self.redirect_text(text)?.into();
@@ -143,6 +145,7 @@ impl Isolation {
             return Ok(None);
         }
         let ends = text.match_indices(DELIMITERS).map(|(end, _)| end).chain([text.len()]);
+        // A path may contain delimiters, such as spaces, so the longest candidate is tried first.
         for end in Vec::from_iter(ends.take(MAX_DELIMITERS + 1)).into_iter().rev() {
             let path = Path::new(&text[..end]);
             let ours = match self.others.counterpart(path) {
@@ -151,14 +154,14 @@ impl Isolation {
                 ours => ours,
             };
             if ours.is_some() || (path.is_absolute() && path.exists()) {
-                // Joining nothing keeps a last slash, which a wildcard or a variable may follow.
+                // `join("")` restores a trailing slash, which matters if a wildcard or a variable follows it.
                 return Ok(Some((end, ours.map(|ours| if text[..end].ends_with('/') { ours.join("") } else { ours }))));
             }
         }
         Ok(None)
     }
 
-    /// The same path in a stand-in, if `path` is part of a virtual environment that has another checkout installed.
+    /// If `path` is in a virtual environment that has another checkout installed, the same path in its replacement.
     fn redirect_venv(&self, path: &Path) -> io::Result<Option<PathBuf>> {
         let Some(theirs) = venv::containing(path).filter(|_| path.exists()) else { return Ok(None) };
         let (mut venvs, key) = (self.venvs.borrow_mut(), dunce::canonicalize(theirs)?);
@@ -166,14 +169,14 @@ impl Isolation {
             let python = theirs.join("bin/python").to_string_lossy().into_owned();
             let installed = self.python.installed_in(&python, |probe| process::command(probe, theirs));
             let ours = installed.filter(|tops| !tops.is_empty()).map(|_| self.new_directory()).transpose()?;
-            ours.iter().try_for_each(|ours| venv::create_stand_in(theirs, ours, self.python.directory()))?;
+            ours.iter().try_for_each(|ours| venv::create_replacement(theirs, ours, self.python.directory()))?;
             venvs.insert(key.clone(), ours);
         }
         let inside = path.strip_prefix(theirs).map_err(io::Error::other)?.components();
         Ok(venvs[&key].as_ref().map(|ours| ours.components().chain(inside).collect()))
     }
 
-    /// A stand-in for `node_modules`, if that has links to another checkout's own packages.
+    /// A replacement for `node_modules`, if that has links to another checkout's own packages.
     fn redirect_packages(&self, directory: &Path) -> io::Result<Option<PathBuf>> {
         let mut packages = Vec::new();
         for entry in entries(directory) {
@@ -184,12 +187,12 @@ impl Isolation {
         if !packages.iter().any(|package| self.link_counterpart(package).is_some()) {
             return Ok(None);
         }
-        let stand_in = self.new_directory()?.join("node_modules");
+        let replacement = self.new_directory()?.join("node_modules");
         for package in packages {
             let target = self.link_counterpart(&package).unwrap_or_else(|| package.clone());
-            link(&target, &stand_in.join(package.strip_prefix(directory).map_err(io::Error::other)?))?;
+            link(&target, &replacement.join(package.strip_prefix(directory).map_err(io::Error::other)?))?;
         }
-        Ok(Some(stand_in))
+        Ok(Some(replacement))
     }
 
     /// Puts our own programs before each directory of `PATH` that has links to another checkout's.
@@ -212,21 +215,4 @@ impl Isolation {
     fn link_counterpart(&self, path: &Path) -> Option<PathBuf> {
         path.is_symlink().then(|| self.others.counterpart(path)).flatten()
     }
-}
-
-fn entries(directory: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    directory.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
-}
-
-fn link(target: &Path, link: &Path) -> io::Result<()> {
-    link.parent().map(std::fs::create_dir_all).transpose()?;
-    #[cfg(unix)]
-    let made = std::os::unix::fs::symlink(target, link);
-    #[cfg(windows)]
-    let made = match target.is_file() {
-        true => std::os::windows::fs::symlink_file(target, link),
-        false => std::os::windows::fs::symlink_dir(target, link),
-    };
-    let cause = |error| format!("cannot link to `{}` in place of another checkout's: {error}", target.display());
-    made.map_err(|error| io::Error::other(cause(error)))
 }

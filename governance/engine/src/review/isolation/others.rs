@@ -13,7 +13,7 @@ pub struct OtherCheckouts {
     pub ours: PathBuf,
     pub commit: Id,
     pub tops: Vec<PathBuf>,
-    /// Each keeps its index once it has read it.
+    /// They are kept open so that each index is read only once.
     opened: RefCell<HashMap<PathBuf, Option<Repo>>>,
 }
 
@@ -30,9 +30,9 @@ impl OtherCheckouts {
         Ok(Self { ours: ours.to_owned(), commit, tops, opened: RefCell::default() })
     }
 
-    /// The other checkout that `path` leads into, and the way on from its top.
+    /// The other checkout that `path` leads into, and the path relative to its top.
     pub fn locate(&self, path: &Path) -> Option<(&Path, PathBuf)> {
-        // The branch may have added it, so its end need not exist.
+        // The path may exist only on the branch under test, so only its longest existing ancestor is resolved.
         let real =
             path.ancestors().find_map(|it| Some(dunce::canonicalize(it).ok()?.join(path.strip_prefix(it).ok()?)))?;
         let top = self.tops.iter().filter(|top| real.starts_with(top)).max_by_key(|top| top.as_os_str().len())?;
@@ -40,7 +40,7 @@ impl OtherCheckouts {
     }
 
     /// Our own version of `path`, if that is part of the project in another checkout, even if the branch
-    /// has deleted it. What only lies there, such as a virtual environment, has none.
+    /// has deleted it. An untracked file there, such as a virtual environment, has none.
     pub fn counterpart(&self, path: &Path) -> Option<PathBuf> {
         let (top, inside) = self.locate(path)?;
         let ours = PathBuf::from_iter(self.ours.components().chain(inside.components()));
@@ -53,7 +53,7 @@ impl OtherCheckouts {
         (!inside.starts_with(".git") && (ours.exists() || is_tracked())).then_some(ours)
     }
 
-    /// Whether the checkout at `top` has just the files under test, as in a CI job. Testing it is then no mistake.
+    /// Whether the checkout at `top` has exactly the files under test, as in a CI job. Testing it is then fine.
     pub fn has_the_same_files(&self, top: &Path) -> bool {
         let lists_nothing = |args: &[&str]| Git::new(args).inside(top).run().is_ok_and(|listed| listed.is_empty());
         lists_nothing(&["--no-optional-locks", "diff", "--name-only", &self.commit.to_string(), "--"])

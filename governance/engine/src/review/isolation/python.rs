@@ -1,23 +1,26 @@
-//! Has Python import the project from the checkout under test, wherever it was installed from.
+//! Makes Python import the project from the checkout under test, wherever it was installed from.
 //!
-//! `sitecustomize.py` does that in every interpreter that sees our `PYTHONPATH`, or is a stand-in. This installs it,
-//! and finds the interpreters that did without it.
+//! `sitecustomize.py` does that in every interpreter that sees our `PYTHONPATH`, or that runs in a replaced
+//! virtual environment. This file installs it, and detects interpreters that ran without it.
 
+use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
+use super::files::entries;
 use super::others::OtherCheckouts;
-use super::{Variables, entries};
 use crate::process;
 
-const HOOK: &str = "sitecustomize.py";
+const HOOK_FILE: &str = "sitecustomize.py";
 /// An interpreter that has not run the hook writes the bytecode of all that it imports here, under its source's path.
 const BYTECODE: &str = "bytecode";
 const MAX_SCRIPT_BYTES: u64 = 1 << 20;
 const PROBE_TIMEOUT: Duration = Duration::from_secs(60);
+
+pub type Variables = BTreeMap<OsString, OsString>;
 
 pub struct PythonHook {
     directory: PathBuf,
@@ -30,7 +33,7 @@ impl PythonHook {
         settings.extend(others.tops.iter().map(OsString::from));
         std::fs::create_dir(&directory)?;
         std::fs::write(directory.join("settings"), settings.join("\0".as_ref()).as_encoded_bytes())?;
-        std::fs::write(directory.join(HOOK), include_str!("sitecustomize.py"))?;
+        std::fs::write(directory.join(HOOK_FILE), include_str!("sitecustomize.py"))?;
         Ok(Self { directory })
     }
 
@@ -54,7 +57,7 @@ impl PythonHook {
 
     /// The other checkouts that `python` imports from when it ignores its environment, one on each line.
     pub fn installed_in(&self, python: &str, command: impl Fn(&[String]) -> Command) -> Option<String> {
-        let probe = [python.to_owned(), "-I".to_owned(), self.directory.join(HOOK).to_string_lossy().into_owned()];
+        let probe = [python.to_owned(), "-I".to_owned(), self.directory.join(HOOK_FILE).to_string_lossy().into_owned()];
         process::run(command(&probe), Vec::new(), PROBE_TIMEOUT).ok().map(|finished| finished.stdout)
     }
 
@@ -74,7 +77,7 @@ impl PythonHook {
         let ask = |python: &str| self.installed_in(python, &command);
         let texts = scripts(argv, directory).chain([argv.join(" ")]);
         let pythons = texts.flat_map(|text| isolated_pythons(&text));
-        // A script may name its interpreter by a variable.
+        // If the interpreter cannot be run, for example because a variable names it, `python3` is asked instead.
         let installed = String::from_iter(pythons.filter_map(|python| ask(&python).or_else(|| ask("python3"))));
         let top = installed.lines().find(|top| !others.has_the_same_files(Path::new(top)))?;
         Some(format!(
@@ -83,9 +86,10 @@ impl PythonHook {
         ))
     }
 
+    /// A source file of another checkout whose bytecode shows that it was imported.
     fn imported_without_hook(&self, others: &OtherCheckouts) -> Option<PathBuf> {
         let bytecode = self.directory.join(BYTECODE);
-        // Python leaves out the drive.
+        // On Windows the bytecode's path leaves out the drive, so that is taken from a checkout's.
         let root = others.tops.first()?.ancestors().last()?;
         let (mut pending, mut same) = (vec![bytecode.clone()], Vec::new());
         while let Some(path) = pending.pop() {

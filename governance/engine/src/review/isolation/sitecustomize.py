@@ -1,7 +1,7 @@
-"""Has Python import a project from the checkout under test, and not from the one that it was installed from.
+"""Makes Python import a project from the checkout under test, and not from the one that it was installed from.
 
-Python runs this at its start. It goes by where each import leads, so it need not know how an installer
-arranged that. It must parse in Python 3.7, so it has no `:=`.
+Python runs this at its start. It checks which file each import resolves to, so it need not know how the project
+was installed. It must parse in Python 3.7, so it has no `:=`.
 
 Run as a program, it prints the other checkouts that the interpreter has installed.
 """
@@ -111,7 +111,7 @@ class Redirector:
 
     def __init__(self) -> None:
         self._checkouts = Checkouts()
-        # For each of our directories, the one that it stands in for.
+        # For each of our directories, the one that it replaces.
         self._replaced: dict[str, str] = {}
 
     def counterpart(self, directory: str) -> str | None:
@@ -183,7 +183,7 @@ def missing(name: str, origin: str) -> ModuleNotFoundError:
 
 
 def install() -> None:
-    # These two only serve to find an interpreter that has not come here.
+    # Undo the bytecode settings, which only serve to detect an interpreter that has not run this file.
     sys.dont_write_bytecode |= bool(NO_BYTECODE)
     if is_within(getattr(sys, "pycache_prefix", None) or "", HERE):
         sys.pycache_prefix = None

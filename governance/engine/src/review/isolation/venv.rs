@@ -1,4 +1,4 @@
-//! A stand-in for a virtual environment into which the project was installed from another checkout.
+//! A replacement for a virtual environment into which the project was installed from another checkout.
 //!
 //! It has the same programs and packages. But every start of its Python runs our hook, whatever flags and variables
 //! it is given, and what a `verify` command installs does not replace what the user has installed.
@@ -10,22 +10,22 @@ use std::path::Path;
 use bstr::ByteSlice;
 use saf_rules::quote::shell;
 
-use super::{entries, link};
+use super::files::{entries, link};
 
-const MARK: &str = "pyvenv.cfg";
+const CONFIG_FILE: &str = "pyvenv.cfg";
 /// Where packages put their files, besides `bin`.
 const DIRECTORIES: [&str; 5] = ["etc", "include", "lib", "lib64", "share"];
 
-/// The virtual environment that `path` is, or whose `bin` it is or is in.
+/// The virtual environment, if `path` is one, its `bin` directory, or a program in that.
 pub fn containing(path: &Path) -> Option<&Path> {
-    let top = path.ancestors().take(3).find(|top| cfg!(unix) && top.join(MARK).is_file())?;
+    let top = path.ancestors().take(3).find(|top| cfg!(unix) && top.join(CONFIG_FILE).is_file())?;
     (path == top || path.starts_with(top.join("bin"))).then_some(top)
 }
 
 /// Fills the empty directory `ours`. `hook` is the directory of `sitecustomize.py`.
-pub fn create_stand_in(theirs: &Path, ours: &Path, hook: &Path) -> io::Result<()> {
+pub fn create_replacement(theirs: &Path, ours: &Path, hook: &Path) -> io::Result<()> {
     // Python finds its environment by this file, beside the directory that it was started from.
-    fs::copy(theirs.join(MARK), ours.join(MARK))?;
+    fs::copy(theirs.join(CONFIG_FILE), ours.join(CONFIG_FILE))?;
     for name in DIRECTORIES.into_iter().filter(|name| theirs.join(name).exists()) {
         link_files(&theirs.join(name), &ours.join(name))?;
     }
@@ -53,7 +53,7 @@ fn link_files(from: &Path, to: &Path) -> io::Result<()> {
     }
 }
 
-/// A script names its environment, so it is rewritten. Anything else is linked to.
+/// A script contains the path of its environment, so it is rewritten. Anything else is linked to.
 fn copy_program(from: &Path, to: &Path, theirs: &Path, ours: &Path) -> io::Result<()> {
     let mut start = Vec::new();
     if fs::File::open(from).and_then(|file| file.take(64).read_to_end(&mut start)).is_err() || start.contains(&0) {
@@ -63,7 +63,8 @@ fn copy_program(from: &Path, to: &Path, theirs: &Path, ours: &Path) -> io::Resul
         [theirs, &dunce::canonicalize(theirs)?, ours].map(|it| it.as_os_str().as_encoded_bytes().to_vec());
     let text = fs::read(from)?;
     let mut text = text.replace(if text.contains_str(&real) { real } else { given }, &ours);
-    // A `#!` line cannot hold a space. To Python, the shell's part of this is a string.
+    // A `#!` line cannot hold a path with a space, so the script starts in `sh`, which then runs Python on it.
+    // Python reads the shell's line as a string, and ignores it.
     if let Some((python, rest)) = text.strip_prefix(b"#!").and_then(|text| text.split_once_str("\n"))
         && python.starts_with(&ours)
         && ours.contains(&b' ')

@@ -1,18 +1,19 @@
 //! A task's records in the order in which they were made, with the keys that tie them together.
 
 use saf_rules::ids::TaskId;
-use saf_rules::review::{Manifest, Record, Verdict};
+use saf_rules::review::{GateStatus, Manifest, Record};
 use saf_rules::scope;
 use saf_rules::time::Timestamp;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::approvals::{ApprovalView, views};
+use super::approvals::{StoredApproval, stored_approvals};
+use crate::binding::worktree_state;
 use crate::tasks::{find, no_task_here};
-use crate::{CommandResult, Context};
+use crate::{CommandResult, Context, current_policy};
 
 #[derive(Serialize)]
-pub struct Story {
+pub struct Timeline {
     pub task_id: TaskId,
     pub entries: Vec<Entry>,
     /// The newest one.
@@ -27,10 +28,11 @@ pub struct Entry {
     pub keys: Value,
 }
 
-/// The story of `id`, or else of this worktree's present or last task.
-pub fn story(cx: &Context, id: Option<&TaskId>) -> CommandResult<Story> {
-    let ledger = cx.ledger_remote(&crate::protected::current_policy(cx)?).peek()?;
-    let mut worktree = crate::binding::worktree_state(cx, &ledger)?;
+/// The timeline of `id`, or else of this worktree's present or last task.
+pub fn timeline(cx: &Context, id: Option<&TaskId>) -> CommandResult<Timeline> {
+    let ledger = cx.ledger_remote(&current_policy(cx)?).peek()?;
+    let mut worktree = worktree_state(cx, &ledger)?;
+    // This moves the present task, if there is one, to the end of `past`. The state is not saved.
     worktree.unbind();
     let task_id = id.or(worktree.past.last().map(|lease| &lease.task)).ok_or_else(no_task_here)?.clone();
     let mut entries = Vec::new();
@@ -58,7 +60,8 @@ pub fn story(cx: &Context, id: Option<&TaskId>) -> CommandResult<Story> {
             );
         }
     }
-    for ApprovalView { record, revocation, .. } in views(&ledger)?.iter().filter(|view| view.record.task_id == task_id)
+    for StoredApproval { record, revocation, .. } in
+        stored_approvals(&ledger)?.iter().filter(|stored| stored.record.task_id == task_id)
     {
         let keys = json!({"approval_id": record.approval_id, "subject_sha": record.subject_sha, "diff_digest": record.diff_digest});
         add(&record.issued_at, "approval", format!("{} by {}", record.kind, record.reviewer_identity), keys);
@@ -70,12 +73,9 @@ pub fn story(cx: &Context, id: Option<&TaskId>) -> CommandResult<Story> {
     let mut manifests: Vec<_> = manifests.filter(|manifest| manifest.task_id == task_id).collect();
     manifests.sort_by(|a, b| a.created_at.cmp(&b.created_at));
     for manifest in &manifests {
-        let passed = manifest.check_verdicts.iter().filter(|check| check.verdict == Verdict::Pass).count();
-        let summary = format!(
-            "{passed} of {} gates passed, {} tool calls",
-            manifest.check_verdicts.len(),
-            manifest.tool_events.len()
-        );
+        let passed = manifest.gate_runs.iter().filter(|run| run.status == GateStatus::Pass).count();
+        let summary =
+            format!("{passed} of {} gates passed, {} tool calls", manifest.gate_runs.len(), manifest.tool_events.len());
         let keys = json!({
             "manifest_id": manifest.manifest_id,
             "run_id": manifest.run_id,
@@ -86,5 +86,5 @@ pub fn story(cx: &Context, id: Option<&TaskId>) -> CommandResult<Story> {
         add(&manifest.created_at, "evidence", summary, keys);
     }
     entries.sort_by(|a, b| a.time.cmp(&b.time));
-    Ok(Story { task_id, entries, manifest: manifests.pop() })
+    Ok(Timeline { task_id, entries, manifest: manifests.pop() })
 }

@@ -1,0 +1,82 @@
+//! The review gate: risky work needs a signed approval, or approving reviews on the host.
+
+use saf_repo::short;
+use saf_report::GateResult;
+use saf_rules::review::{Approval, Gate, check_approval_file};
+use saf_rules::reviewer_files::CODE_OWNERS_FILES;
+use saf_rules::violation::{ApprovalViolation, GateViolation, RecordSource, RecordViolation};
+use saf_store::ledger::SignedApproval;
+
+use super::approvals::{CheckedApprovals, approvals_among, check_approvals, signers_in_force};
+use super::committed::{files_in, json_files_in};
+use super::host::{AskHost, HostQuery};
+use super::range::Review;
+use crate::Result;
+
+/// Also returns the approvals that hold.
+pub(super) fn review_gate(review: &Review, ask_host: AskHost) -> Result<(GateResult, Vec<Approval>)> {
+    let risky_commits = review.count_needing_approval()?;
+    let mut approvals = signed_approvals(review)?;
+    let is_unapproved = |approvals: &CheckedApprovals| risky_commits > 0 && approvals.valid.is_empty();
+    if is_unapproved(&approvals) {
+        add_approvals_of_merged_heads(review, &mut approvals)?;
+    }
+    // The host is asked last, since that needs the network.
+    if is_unapproved(&approvals) {
+        add_host_approvals(review, ask_host, &mut approvals)?;
+    }
+
+    let mut violations = Vec::new();
+    if is_unapproved(&approvals) {
+        let (risk, risk_reasons) = (review.proposal().risk, review.proposal().risk_reasons.clone());
+        violations.push(GateViolation::Unapproved { commit: short(review.head()), risk, risk_reasons }.into());
+        violations.extend(approvals.violations);
+    }
+    let files = json_files_in(review, "approvals")?;
+    let checked = risky_commits + files.len();
+    for (path, content) in files {
+        violations.extend(RecordSource::File(path).tag(check_approval_file(&content)));
+    }
+    Ok((GateResult::new(Gate::Review, checked, &violations, &[]), approvals.valid))
+}
+
+/// Checks the signed approvals of exactly this head: the ledger's, and those in `.safrs/approvals/`.
+pub(super) fn signed_approvals(review: &Review) -> Result<CheckedApprovals> {
+    let (signers, subject) = (signers_in_force(review.gatherer(), Some(review.base()))?, &review.proposal().subject);
+    let mut in_files = SignedApproval::among(&files_in(review, "approvals")?.into_iter().collect());
+    in_files.retain(|signed| saf_canon::parse(&signed.record).is_ok_and(|record| record["subject_sha"] == subject.sha));
+    check_approvals(review.ledger(), &signers, subject, &in_files)
+}
+
+/// The approval of an earlier commit still holds if only merges with no changes of their own have followed it.
+fn add_approvals_of_merged_heads(review: &Review, approvals: &mut CheckedApprovals) -> Result<()> {
+    let commits = &review.proposal().commits;
+    let Some((_head, before_head)) = commits.split_last() else { return Ok(()) };
+    let earlier = approvals_among(review.gatherer(), Some(review.base()), before_head)?;
+    approvals.violations.extend(earlier.violations);
+    for commit in commits.iter().filter(|commit| !earlier.commits.contains(&commit.id)) {
+        if commit.parents.len() < 2 || !review.gatherer().commits().changes_of(commit)?.is_empty() {
+            for approval in earlier.valid {
+                approvals.violations.push(ApprovalViolation::CommitsAddedAfter { id: approval.approval_id }.into());
+            }
+            return Ok(());
+        }
+    }
+    approvals.valid.extend(earlier.valid);
+    Ok(())
+}
+
+fn add_host_approvals(review: &Review, ask_host: AskHost, approvals: &mut CheckedApprovals) -> Result<()> {
+    let (objects, proposal) = (review.cx().repo().objects(), review.proposal());
+    let (subject, base_tree) = (&proposal.subject, objects.commit(review.base())?.tree);
+    let read_by_github = &CODE_OWNERS_FILES[..3];
+    let code_owners =
+        read_by_github.iter().find_map(|file| objects.file_at(base_tree, file).transpose()).transpose()?;
+    let reviews = ask_host(&HostQuery { subject, risky_paths: &proposal.risky_paths, code_owners })?;
+    approvals.violations.extend(RecordViolation::all(reviews.violations));
+    match subject.approvals_by_all(&reviews.approvers, review.gatherer().now()) {
+        Ok(valid) => approvals.valid.extend(valid),
+        Err(violations) => approvals.violations.extend(violations),
+    }
+    Ok(())
+}
