@@ -78,7 +78,7 @@ fn add_classic(protection: &mut Protection, client: &Client, branch: &str) -> Re
     let path = format!("{path}/protection");
     let reply = client.get_reply(&path)?;
     if reply.is_missing_or_hidden() {
-        // The status is 404 in both cases, so only the message tells "none" from "hidden".
+        // A 404 can mean either "none" or "hidden", and only the message tells which.
         if reply.message() != "Branch not protected" {
             protection.unseen.push("the classic branch protection".to_owned());
             protection.may_be_stricter = true;

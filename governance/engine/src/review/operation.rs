@@ -48,7 +48,7 @@ pub fn use_operation(cx: &Context, sealed: &Value) -> CommandResult<(Operation, 
     let used = ledger_remote.update(|ledger| {
         let (mut subject, signers) = check_operation(cx, ledger.clone(), &operation)?;
         if ledger.live_tasks(&saf_store::now(), |task| task.is(&subject.task_id))?.is_empty() {
-            // No live lease says whose operation it is, so whoever runs it counts as a participant, and cannot approve it.
+            // No live lease says whose operation it is, so whoever runs it counts as a participant.
             subject.participants.extend(cx.actor().into_iter().chain(cx.committer_email()));
         }
         let mut checked = check_approvals(ledger, &signers, &subject, &[])?;
