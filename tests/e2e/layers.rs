@@ -10,6 +10,7 @@ const LAYERS: &[&str] = &[
     "saf-canon",
     "saf-rules",
     "saf-report",
+    "saf-shell",
     "safrs-canon",
     "saf-repo",
     "saf-store",

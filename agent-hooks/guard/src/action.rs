@@ -2,13 +2,8 @@
 
 use std::path::PathBuf;
 
+pub use saf_shell::Dialect;
 use serde::{Deserialize, Serialize};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Dialect {
-    Posix,
-    PowerShell,
-}
 
 /// Paths are as the agent gave them: absolute, from its directory, or from `~`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

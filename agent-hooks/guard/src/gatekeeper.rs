@@ -9,12 +9,12 @@ use saf_rules::secrets::is_credential_path;
 
 use crate::action::{Action, Dialect};
 use crate::controls::Method;
-use crate::effect::{Analysis, Effect, Reach, World};
 use crate::judge::Guard;
 use crate::objection::{Objection, weigh};
 use crate::place::is_harmless_device;
 use crate::surroundings::real;
 use crate::verdict::{Decision, Verdict};
+use saf_shell::{Analysis, Effect, Reach, World};
 
 /// Words that stand for everything, or for the home directory, as their author meant them.
 const SWEEPING: [&str; 5] = ["~", "~/", "~/*", "/*", "$HOME"];
@@ -37,7 +37,7 @@ pub struct CommandTraits {
 pub fn command_action(argv: &[String]) -> Action {
     let quoted = |word: &String| match SWEEPING.contains(&word.as_str()) {
         true => word.clone(),
-        false => crate::shell::text::quote(word),
+        false => saf_shell::quote(word),
     };
     Action::Command { text: Vec::from_iter(argv.iter().map(quoted)).join(" "), dialect: Dialect::Posix }
 }
@@ -102,7 +102,7 @@ impl<'a> Gatekeeper<'a> {
             (Some((_, guard)), _) => guard.analyze(action),
             (None, Action::Command { text, dialect }) => {
                 let world = PlainDirectory { root: self.root, home: std::env::home_dir() };
-                crate::shell::analyze(text, *dialect, self.root, &world)
+                saf_shell::analyze(text, *dialect, self.root, &world)
             }
             (None, _) => Analysis::default(),
         }

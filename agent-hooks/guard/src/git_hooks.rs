@@ -5,8 +5,8 @@ use saf_git_hooks::install;
 use saf_repo::Repo;
 use saf_rules::code::Code;
 
-use crate::effect::{HookInstaller, HookedCommand};
 use crate::objection::Objection;
+use saf_shell::{HookInstaller, HookedCommand};
 
 /// Puts back hooks that another tool has displaced, here and wherever the `commands` run.
 /// Objects to the first of them that would go unchecked all the same.

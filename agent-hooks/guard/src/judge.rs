@@ -8,12 +8,11 @@ use saf_rules::code::Code;
 
 use crate::action::Action;
 use crate::controls::{Approval, Controls, Method};
-use crate::effect::{Analysis, Effect, HookedCommand};
 use crate::objection::{Objection, weigh};
-use crate::shell;
 use crate::surroundings::{Surroundings, real};
 use crate::touches::Touches;
 use crate::verdict::{Decision, Verdict};
+use saf_shell::{Analysis, Effect, HookedCommand};
 
 /// What is wrong with an action in itself, whatever the mode and the budget.
 pub struct Assessment {
@@ -142,7 +141,9 @@ impl<'a> Guard<'a> {
             Vec::from_iter(paths.iter().map(|path| effect(self.around.absolute(&self.directory, path))))
         };
         let (effects, read_only) = match action {
-            Action::Command { text, dialect } => return shell::analyze(text, *dialect, &self.directory, &self.around),
+            Action::Command { text, dialect } => {
+                return saf_shell::analyze(text, *dialect, &self.directory, &self.around);
+            }
             Action::Read(paths) => (each(paths, Effect::Read), true),
             Action::List(_) | Action::Inert => (Vec::new(), true),
             Action::Fetch(hosts) => (hosts.iter().cloned().map(Effect::Network).collect(), true),

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use saf_engine::{CommandResult, Context};
 use saf_rules::policy::Policy;
 
-use crate::effect::World;
+use saf_shell::World;
 
 pub struct Surroundings<'a> {
     pub cx: &'a Context,

@@ -60,5 +60,5 @@ pub fn built_in(argv: &[String], read_only: bool) -> Option<&'static [ToolEffect
         COMMANDS.iter().find(|(name, word, _)| *name == program && subcommand.is_some_and(|given| given == word));
     listed
         .map(|(.., effects)| *effects)
-        .or((read_only && !crate::shell::text::listed(LAUNCHERS, program)).then_some(READS))
+        .or((read_only && !LAUNCHERS.split(' ').any(|launcher| launcher == program)).then_some(READS))
 }

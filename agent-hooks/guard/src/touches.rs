@@ -7,10 +7,10 @@ use saf_rules::code::Code;
 use saf_rules::path::RepoPath;
 use saf_rules::policy::DIRECTORY;
 
-use crate::effect::{Effect, Reach, UNKNOWN_NAME};
 use crate::objection::Objection;
 use crate::place::{Place, is_harmless_device};
 use crate::surroundings::{Surroundings, real};
+use saf_shell::{Effect, Reach, UNKNOWN_NAME};
 
 /// What tools leave behind, also in a repository that forgot to ignore it.
 const CACHES: [&str; 12] = [

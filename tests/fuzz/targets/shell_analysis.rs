@@ -2,18 +2,18 @@
 
 #![no_main]
 
-#[path = "../../../agent-hooks/guard/src/shell/tests/fixture.rs"]
+#[path = "../../../agent-hooks/shell/src/tests/fixture.rs"]
 mod fixture;
 
 use std::path::Path;
 
-use saf_guard::action::Dialect;
-use saf_guard::effect::{Analysis, Effect, World};
+use saf_shell::{Analysis, Dialect, Effect, World};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
+    saf_shell::split_commands(text);
     let for_cmd = format!("cmd /c '{}'", text.replace('\'', "''"));
     for (text, dialect) in [(text, Dialect::Posix), (text, Dialect::PowerShell), (&for_cmd, Dialect::PowerShell)] {
-        check(&saf_guard::analyze(text, dialect, Path::new("/repo"), &fixture::Fixture));
+        check(&saf_shell::analyze(text, dialect, Path::new("/repo"), &fixture::Fixture));
     }
 });
 

@@ -8,7 +8,6 @@ use serde_json::Value;
 use super::tools::{self, Effect};
 use super::{Agent, Unreadable};
 use crate::action::{Action, Dialect};
-use crate::shell;
 
 /// The fields in which a search names the files to look at.
 const FILTERS: [&str; 4] = ["glob", "glob_pattern", "include", "include_pattern"];
@@ -126,7 +125,7 @@ fn alternatives(filter: &str) -> impl Iterator<Item = String> {
 }
 
 fn patched(input: &Value) -> Vec<PathBuf> {
-    strings(input).into_iter().flat_map(shell::patch_paths).map(PathBuf::from).collect()
+    strings(input).into_iter().flat_map(saf_shell::patch_paths).map(PathBuf::from).collect()
 }
 
 /// Gemini gives its addresses inside a prompt, so each word is tried.
@@ -139,8 +138,8 @@ fn fetch(texts: &[&str]) -> Option<Action> {
         return Some(Action::Read(files.iter().map(|file| file.trim_start_matches("file://").into()).collect()));
     }
     let host = |address: &str| match address.contains("://") {
-        true => shell::host_of(address),
-        false => shell::host_of(&format!("https://{address}")),
+        true => saf_shell::host_of(address),
+        false => saf_shell::host_of(&format!("https://{address}")),
     };
     let hosts: Option<Vec<_>> = remote.into_iter().map(host).collect();
     hosts.filter(|hosts| !hosts.is_empty() && files.is_empty()).map(Action::Fetch)

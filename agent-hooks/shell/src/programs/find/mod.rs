@@ -1,0 +1,160 @@
+//! `find` and `fd`, followed by a walk so that we know what their actions reach.
+
+mod expression;
+
+use std::collections::VecDeque;
+
+use saf_rules::secrets::is_credential_path;
+
+use self::expression::{Action, Entry, Expression, Parser, Truth};
+use super::call::Call;
+use super::readers::{credential_matched, credential_named};
+use super::wrappers::fill_in;
+use super::{Does, Program, run};
+use crate::effect::Reach;
+use crate::shell::{MAX_ENTRIES, Shell};
+use crate::text::{SOME, file_name, is_known, listed, unknown};
+
+pub const PROGRAMS: &[Program] = &[("find gfind", Does::Prints(find)), ("fd fdfind", Does::Prints(fd))];
+
+const VIEWERS: &str = "cat head tail less more nl strings base64 xxd";
+/// Directories that are large and hold no work, which a search by name need not enter.
+const NOT_ENTERED: &str = ".git node_modules target .venv venv .tox .next";
+/// Names that only tools give. A walk for these that is cut short has missed no work.
+const LITTER: &str = "*.pyc *.pyo *.py[co] *.py[cod] __pycache__ */__pycache__/* .pytest_cache .mypy_cache .ruff_cache \
+    *.egg-info .DS_Store Thumbs.db node_modules *.o *.class *.orig *.rej *.swp *~ *.tmp *.log *.bak *.tsbuildinfo .turbo";
+
+pub fn find(shell: &mut Shell, call: &Call) -> String {
+    let args = &call.args[call.args.iter().take_while(|arg| listed("-H -L -P -E -x", arg)).count()..];
+    let (roots, words) = args.split_at(args.iter().take_while(|arg| !arg.starts_with(['-', '(', '!'])).count());
+    for pair in words.windows(2).filter(|pair| listed("-fprint -fprint0 -fprintf -fls", &pair[0])) {
+        shell.write(&pair[1]);
+    }
+    let (search, expression) = Parser::parse(words);
+    if !shell.wants_output && search.actions.iter().all(|action| matches!(action, Action::Print)) {
+        return unknown();
+    }
+    let mut found = vec![Vec::new(); search.actions.len()];
+    let cost = words.iter().map(|word| 1 + word.len() / 4).sum();
+    for root in roots.iter().map(String::as_str).chain(roots.is_empty().then_some(".")) {
+        walk(shell, root, (&search, &expression, cost), &mut found);
+    }
+    let mut output = String::new();
+    for (action, paths) in search.actions.iter().zip(found) {
+        shell.matched.extend(paths.iter().cloned());
+        match action {
+            Action::Print => output.extend(paths.iter().flat_map(|path| [path, "\n"])),
+            Action::Delete if search.tests_emptiness => paths.iter().for_each(|path| shell.move_away(path)),
+            Action::Delete => paths.iter().for_each(|path| shell.delete(path, Reach::Matched)),
+            Action::Run(command) => output += &execute(shell, command, &paths),
+        }
+    }
+    output
+}
+
+fn execute(shell: &mut Shell, command: &[String], paths: &[String]) -> String {
+    match command {
+        // With nothing found now, the command is still judged for what else it does.
+        _ if paths.is_empty() => {
+            fill_in(shell, command, "{}", "/dev/null").map_or_else(unknown, |words| run(shell, &words, None))
+        }
+        [start @ .., last] if last == "{}" && !start.iter().any(|word| word.contains("{}") || word == "-c") => {
+            run(shell, &[start, paths].concat(), None)
+        }
+        _ => shell.repeat(paths.iter().map(String::as_str), |shell, path| {
+            fill_in(shell, command, "{}", path).map_or_else(unknown, |words| run(shell, &words, None))
+        }),
+    }
+}
+
+fn walk(
+    shell: &mut Shell,
+    root: &str,
+    (search, expression, cost): (&Parser, &Expression, usize),
+    found: &mut [Vec<String>],
+) {
+    let mut add_to_all = |path: String| found.iter_mut().for_each(|paths| paths.push(path.clone()));
+    let rest = format!("{}/{SOME}", root.trim_end_matches('/'));
+    let seeks_litter = !search.patterns.is_empty() && search.patterns.iter().all(|pattern| listed(LITTER, pattern));
+    let is_ours = shell.scope.is_remote || !root.contains("..") && shell.resolve(root).starts_with(shell.world.root());
+    let is_harmless = seeks_litter && is_ours || search.tests_emptiness;
+    // A search that names no file and shows none whole is no more after credentials than `grep -r` is.
+    let shows_files = |action: &Action| matches!(action, Action::Run([program, ..]) if listed(VIEWERS, program));
+    let takes_credentials = !search.patterns.is_empty() || search.actions.iter().any(shows_files);
+    if !shell.spend(cost + search.actions.len() * root.len() * (1 + search.patterns.len())) {
+        return;
+    }
+    let can_look = is_known(root) && !shell.scope.is_remote && (shell.scope.knows_cwd || root.starts_with('/'));
+    for pattern in &search.patterns {
+        let sought =
+            credential_matched(pattern).filter(|_| !can_look || !is_ours).or_else(|| credential_named(pattern));
+        sought.into_iter().for_each(|name| add_to_all(format!("{root}/{name}")));
+    }
+    let is_selective = !search.patterns.is_empty() || search.narrows || search.tests_emptiness || search.prunes;
+    if !can_look {
+        return (!is_harmless).then_some(rest).into_iter().for_each(add_to_all);
+    }
+    if !is_selective && search.max_depth.is_none() && shell.is_directory(root) {
+        add_to_all(rest.clone());
+    }
+    // Elsewhere, a search by name may cover the whole disk, and its patterns say what it is after.
+    let is_worth_finishing = !is_harmless && (is_ours || search.patterns.is_empty() && takes_credentials);
+    let most_entries = if is_worth_finishing { shell.most_entries } else { MAX_ENTRIES };
+    let (mut pending, mut entries) = (VecDeque::from([(root.to_owned(), 0)]), 0);
+    while let Some((path, depth)) = pending.pop_front() {
+        entries += 1;
+        if entries > most_entries || !shell.spend(cost) {
+            shell.has_stopped_early |= is_worth_finishing;
+            return found.iter_mut().filter(|_| !is_harmless).for_each(|paths| paths.push(rest.clone()));
+        }
+        let is_directory = shell.is_directory(&path);
+        let is_empty = search.tests_emptiness && is_directory && shell.list(&path).is_empty();
+        // A regular expression is not followed, and is hardly after Git's or an agent's own files.
+        if search.has_regex && is_directory && depth > 0 && file_name(&path).starts_with('.') {
+            continue;
+        }
+        let is_link = search.tests_links && shell.is_link(&path);
+        let mut entry = Entry { path: &path, is_directory, is_link, is_empty, is_pruned: false, actions: Vec::new() };
+        if depth >= search.min_depth && (depth == 0 || takes_credentials || !is_credential_path(&path)) {
+            expression.evaluate(&mut entry, Truth::Yes);
+        }
+        entry.actions.iter().for_each(|&action| found[action].push(path.clone()));
+        let is_skipped = depth > 0 && listed(NOT_ENTERED, file_name(&path));
+        if is_directory && !entry.is_pruned && !is_skipped && search.max_depth.is_none_or(|max| depth < max) {
+            let directory = path.trim_end_matches('/');
+            pending.extend(shell.list(&path).into_iter().map(|name| (format!("{directory}/{name}"), depth + 1)));
+        }
+    }
+}
+
+/// Restates a call of `fd` as one of `find`.
+fn fd(shell: &mut Shell, call: &Call) -> String {
+    let end = call.args.iter().position(|arg| listed("-x --exec -X --exec-batch", arg)).unwrap_or(call.args.len());
+    let options = call.with_args(&call.args[..end]).options("-e --extension -t --type -E --exclude -d --max-depth");
+    let mut args: Vec<String> = options.operands_from(1).iter().map(|root| (*root).to_owned()).collect();
+    let extensions =
+        options.values("-e --extension").into_iter().flat_map(|it| ["-o".into(), "-name".into(), format!("*.{it}")]);
+    let extensions = Vec::from_iter(extensions.skip(1));
+    if !extensions.is_empty() {
+        args.extend([vec!["(".to_owned()], extensions, vec![")".to_owned()]].concat());
+    }
+    let mut names = Vec::new();
+    match options.operands.first().copied().filter(|pattern| !matches!(*pattern, "" | ".")) {
+        Some(pattern) if options.has("-g --glob") => names.push(pattern.to_owned()),
+        Some(pattern) if pattern.contains(['|', '(', '[', '+']) => {
+            args.extend(["-regex".to_owned(), pattern.to_owned()])
+        }
+        Some(pattern) => {
+            let text = pattern.replace(".*", "*").replace('\\', "");
+            names.push(format!("*{text}*").replace("*^", "").replace("$*", ""));
+        }
+        None => {}
+    }
+    args.extend(names.into_iter().flat_map(|name| ["-name".to_owned(), name]));
+    if let Some(command) = call.args.get(end + 1..) {
+        args.push("-exec".to_owned());
+        args.extend_from_slice(command);
+        args.extend((!command.iter().any(|word| word.contains("{}"))).then(|| "{}".to_owned()));
+    }
+    find(shell, &call.with_args(&args))
+}

@@ -1,0 +1,91 @@
+//! The commands of Git that move refs, here or on a remote.
+
+use saf_rules::code::Code;
+
+use crate::programs::call::Call;
+use crate::shell::{Shell, glob};
+use crate::text::{file_name, is_known};
+
+pub fn push(shell: &mut Shell, call: &Call) {
+    let options = call.options("-o --push-option --repo --receive-pack --exec");
+    options.operands.iter().take(1).for_each(|remote| contact(shell, remote));
+    if options.has_abbreviated("-n --dry-run") && !options.has("--no-dry-run") {
+        return;
+    }
+    let refspecs = options.operands_from(1);
+    let has_lease = options.flags.iter().any(|(flag, _)| flag.starts_with("--force-w"));
+    let what = if options.has_abbreviated("-f --force") || refspecs.iter().any(|it| it.starts_with('+')) {
+        Some("a forced push overwrites what the remote has")
+    } else if options.has_abbreviated("--mirror --prune") {
+        Some("a mirroring push deletes and overwrites the remote's refs")
+    } else if options.has_abbreviated("-d --delete") || refspecs.iter().any(|it| it.len() > 1 && it.starts_with(':')) {
+        Some("the push deletes a ref on the remote")
+    } else if has_lease && (options.has("--all --branches --tags") || may_be_protected(shell, refspecs)) {
+        Some("`--force-with-lease` would rewrite a protected branch")
+    } else {
+        None
+    };
+    what.into_iter().for_each(|what| shell.hazard(Code::ForcePush, what));
+    if refspecs.iter().any(|refspec| is_ledger(shell, destination(refspec))) {
+        shell.hazard(Code::HookBypass, "the push writes the ledger's ref directly");
+    }
+    if options.operands.first().is_some_and(|remote| matches!(*remote, "heroku" | "dokku")) {
+        shell.hazard(Code::Publication, "a push to this remote deploys");
+    }
+}
+
+fn destination(refspec: &str) -> &str {
+    refspec.rsplit(':').next().unwrap_or(refspec).trim_start_matches('+')
+}
+
+fn may_be_protected(shell: &Shell, refspecs: &[&str]) -> bool {
+    let refspecs = if refspecs.is_empty() { &["HEAD"] } else { refspecs };
+    refspecs.iter().any(|refspec| match destination(refspec) {
+        "HEAD" | "@" => shell.branch().is_none_or(|branch| shell.world.protects(&branch)),
+        name if !is_known(name) || name.contains('*') || name.is_empty() => true,
+        name if name.starts_with("refs/") => shell.world.protects(name),
+        name => shell.world.protects(&format!("refs/heads/{}", name.trim_start_matches("heads/"))),
+    })
+}
+
+fn is_ledger(shell: &Shell, name: &str) -> bool {
+    let ledger = shell.world.ledger_ref();
+    let is_short_for_it = ["refs/", "refs/heads/"].iter().any(|prefix| ledger.strip_prefix(prefix) == Some(name));
+    name.starts_with("refs/safrs/") || is_short_for_it || name != "refs/heads/*" && glob::matches(name, ledger)
+}
+
+pub fn update_ref(shell: &mut Shell, call: &Call) {
+    let options = call.options("-m");
+    let is_reading = call.name == "symbolic-ref" && options.operands.len() < 2 && !options.has("-d --delete");
+    let mut names = options.operands.iter().copied().take(1).chain(call.input.unwrap_or_default().split_whitespace());
+    if !is_reading && names.any(|name| is_ledger(shell, name)) {
+        shell.hazard(Code::HookBypass, format!("`git {}` writes the ledger's ref directly", call.name));
+    } else if call.name == "update-ref" && options.has("-d") {
+        shell.hazard(Code::DiscardsWork, "`git update-ref -d` deletes a ref, merged or not");
+    }
+}
+
+fn contact(shell: &mut Shell, remote: &str) {
+    if remote.contains("://") || remote.contains('@') && remote.contains(':') {
+        shell.contacts(remote);
+    }
+}
+
+pub fn fetch(shell: &mut Shell, call: &Call) {
+    let options = call.options("-b --branch --depth -o --origin -c --config --filter --reference -j --jobs -X -s");
+    options.operands.iter().take(1).for_each(|remote| contact(shell, remote));
+    if call.name == "clone" {
+        for (key, value) in options.values("-c --config").iter().filter_map(|setting| setting.split_once('=')) {
+            super::settings::set(shell, key, Some(value));
+        }
+        let named = options.operands.first().map(|url| file_name(url).trim_end_matches(".git"));
+        options.operands.get(1).copied().or(named).into_iter().for_each(|directory| shell.make_directory(directory));
+    } else if options
+        .operands_from(1)
+        .iter()
+        .filter_map(|it| it.split_once(':'))
+        .any(|(_, to)| to.starts_with("refs/safrs/"))
+    {
+        shell.hazard(Code::HookBypass, "the fetch overwrites this clone's copy of the ledger");
+    }
+}

@@ -1,0 +1,47 @@
+//! Git's configuration.
+
+use saf_rules::code::Code;
+
+use crate::programs::call::Call;
+use crate::programs::hooks::is_guarded_setting;
+use crate::programs::shells::run_line;
+use crate::shell::Shell;
+use crate::text::listed;
+
+const READING: &str = "--get --get-all --get-regexp --get-urlmatch -l --list";
+const REMOVING: &str = "--unset --unset-all --remove-section --rename-section";
+/// Settings whose value Git runs.
+const COMMANDS: &str = "core.pager core.editor core.sshcommand core.fsmonitor sequence.editor diff.external";
+
+pub fn config(shell: &mut Shell, call: &Call) {
+    let options = call.options("-f --file --type --default --blob --comment");
+    let file = options.value("-f --file");
+    let (key, value) = match options.operands[..] {
+        _ if options.has_abbreviated(READING) => return file.into_iter().for_each(|file| shell.read(file)),
+        ["unset" | "remove-section" | "rename-section", key, ..] => (key, None),
+        [key, ..] if options.has_abbreviated(REMOVING) => (key, None),
+        ["edit"] | [] if options.has("-e --edit") || !options.operands.is_empty() => ("core", None),
+        ["get" | "list", ..] | [_] | [] => return file.into_iter().for_each(|file| shell.read(file)),
+        ["set", key, value, ..] | [key, value, ..] => (key, Some(value)),
+    };
+    shell.may_change_things();
+    file.into_iter().for_each(|file| shell.write(file));
+    set(shell, key, value);
+}
+
+/// Judges setting `key`, or removing it or its section.
+pub fn set(shell: &mut Shell, key: &str, value: Option<&str>) {
+    let key = key.to_ascii_lowercase();
+    if is_guarded_setting(&key) || key == "core" {
+        shell.hazard(Code::HookBypass, format!("changing Git's `{key}` can turn the hooks off"));
+    }
+    let Some(value) = value else { return };
+    let forces = key.ends_with(".push") && value.starts_with('+') || key.ends_with(".mirror") && value != "false";
+    if let Some(name) = key.strip_prefix("alias.") {
+        shell.git_aliases.insert(name.to_owned(), value.to_owned());
+    } else if key.starts_with("remote.") && forces {
+        shell.hazard(Code::ForcePush, format!("`{key}` makes pushes forced"));
+    } else if listed(COMMANDS, &key) {
+        run_line(shell, value, None);
+    }
+}

@@ -1,0 +1,30 @@
+//! Commands here are only analysed, never run.
+
+mod effects;
+mod fixture;
+mod limits;
+
+use std::path::{Path, PathBuf};
+
+use self::fixture::Fixture;
+use super::analyze;
+use crate::Dialect;
+use crate::effect::{Analysis, Effect, World};
+
+pub fn analysis(text: &str, dialect: Dialect) -> Analysis {
+    analyze(text, dialect, Path::new("/repo"), &Fixture)
+}
+
+/// The effects in short, with paths from the top of the repository.
+fn summary(text: &str, dialect: Dialect) -> String {
+    let short = |path: &PathBuf| path.to_string_lossy().replace('\\', "/").replace("/repo/", "");
+    let describe = |effect: &Effect| match effect {
+        Effect::Read(path) => format!("read {}", short(path)),
+        Effect::Write(path) => format!("write {}", short(path)),
+        Effect::Mention(path) => format!("mention {}", short(path)),
+        Effect::Delete(path, reach) => format!("{reach:?} {}", short(path)),
+        Effect::Network(host) => format!("contact {host}"),
+        Effect::Hazard { code, .. } => code.to_string(),
+    };
+    analysis(text, dialect).effects.iter().map(describe).collect::<Vec<_>>().join(", ")
+}
