@@ -1,4 +1,4 @@
-//! What an agent is about to do, in no agent's own terms.
+//! What an agent is about to do, in terms that are the same for every client.
 
 use std::path::PathBuf;
 

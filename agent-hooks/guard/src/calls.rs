@@ -1,4 +1,4 @@
-//! The last few calls: to count an action once that arrives twice, and to know that an `ask` ran.
+//! Remembers recent calls, to count an action once if it arrives twice, and to notice when a person approves one.
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -7,10 +7,10 @@ use crate::adapters::{Agent, Call};
 use crate::verdict::{Decision, Verdict};
 
 const MAX_REMEMBERED: usize = 128;
-/// The agents that also run the hooks of another's configuration.
-const ECHOING: [Agent; 2] = [Agent::Copilot, Agent::Cursor];
-/// The same action by another route comes at once. Later than this, it is a new one.
-const ECHO_SECONDS: i64 = 30;
+/// These also run Claude Code's hooks, so each of their actions may arrive twice.
+const REPEATING_CLIENTS: [Agent; 2] = [Agent::Copilot, Agent::Cursor];
+/// A repeat comes at once. The same action after this long is a new one.
+const REPEAT_SECONDS: i64 = 30;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Calls {
@@ -36,26 +36,32 @@ pub struct Asked {
     pub plan_steps: usize,
 }
 
+pub enum Repeat {
+    Allowed,
+    NotAllowed(Verdict),
+}
+
+/// A short digest that is the same for the same action in the same session.
 fn mark(call: &Call) -> String {
     let action = json!([call.agent.name(), call.session, call.action]);
     saf_canon::sha256_hex(action.to_string().as_bytes()).chars().take(16).collect()
 }
 
 impl Calls {
-    /// If this call has just come by another route, the verdict that it got then; `Some(None)` for a plain allow.
-    pub fn echo_of(&mut self, call: &Call, now: i64) -> Option<Option<Verdict>> {
+    /// Tells whether this call has just come by another route, and how it was answered then.
+    pub fn repeat_of(&mut self, call: &Call, now: i64) -> Option<Repeat> {
         let mark = mark(call);
-        let is_echo = |seen: &&mut Seen| {
-            seen.mark == mark && !seen.routes.contains(&call.route) && now - seen.time <= ECHO_SECONDS
+        let is_same = |seen: &&mut Seen| {
+            seen.mark == mark && !seen.routes.contains(&call.route) && now - seen.time <= REPEAT_SECONDS
         };
-        let seen = self.seen.iter_mut().rev().find(is_echo)?;
+        let seen = self.seen.iter_mut().rev().find(is_same)?;
         seen.routes.push(call.route.clone());
-        Some(seen.verdict.clone())
+        Some(seen.verdict.clone().map_or(Repeat::Allowed, Repeat::NotAllowed))
     }
 
     pub fn note_seen(&mut self, call: &Call, verdict: &Verdict, now: i64) {
-        self.seen.retain(|seen| now - seen.time <= ECHO_SECONDS);
-        if !ECHOING.contains(&call.agent) {
+        self.seen.retain(|seen| now - seen.time <= REPEAT_SECONDS);
+        if !REPEATING_CLIENTS.contains(&call.agent) {
             return;
         }
         let verdict = (verdict.decision != Decision::Allow).then(|| verdict.clone());
@@ -63,7 +69,8 @@ impl Calls {
         self.seen.drain(..self.seen.len().saturating_sub(MAX_REMEMBERED));
     }
 
-    /// Notes that a person is asked, or with `None` that they are not: an earlier question was then declined.
+    /// Records the question that this call puts to a person, if any. An earlier question about the same action
+    /// is dropped: it must have been declined, since the action has come again.
     pub fn note_asked(&mut self, call: &Call, question: Option<(&Verdict, usize)>) {
         let mark = mark(call);
         self.asked.retain(|asked| asked.mark != mark || (asked.id.is_some() && asked.id != call.id));
@@ -76,7 +83,7 @@ impl Calls {
         self.asked.drain(..self.asked.len().saturating_sub(MAX_REMEMBERED));
     }
 
-    /// The question that a person must have said yes to, since this call has run.
+    /// Removes the question about a call that has now run, which means that the person said yes.
     pub fn take_asked(&mut self, call: &Call) -> Option<Asked> {
         let mark = mark(call);
         let is_it =

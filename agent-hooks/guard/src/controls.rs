@@ -3,45 +3,42 @@
 use std::fmt;
 use std::str::FromStr;
 
-use saf_engine::{CommandResult, Context};
+use saf_engine::{CommandResult, Context, Result};
 use saf_report::Problem;
+pub use saf_rules::action::Approval;
+use saf_rules::action::{ControlFacts, PlanFacts};
 use saf_rules::code::Code;
 use saf_rules::document::Version1;
+use saf_rules::violation::ReadOnlyMode;
+use saf_store::GuardState;
 use serde::de::IntoDeserializer;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::objection::Objection;
 use crate::plan::Plan;
 
-macro_rules! named_choice {
-    ($name:ident { $($(#[$default:meta])? $variant:ident),* }) => {
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-        #[serde(rename_all = "kebab-case")]
-        pub enum $name { $($(#[$default])? $variant),* }
-
-        impl fmt::Display for $name {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                self.serialize(f)
-            }
-        }
-
-        impl FromStr for $name {
-            type Err = serde::de::value::Error;
-
-            fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
-                Self::deserialize(text.into_deserializer())
-            }
-        }
-    };
-}
-
-named_choice!(Mode {
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Mode {
     Observe,
     Plan,
     #[default]
-    Execute
-});
+    Execute,
+}
+
+impl fmt::Display for Mode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl FromStr for Mode {
+    type Err = serde::de::value::Error;
+
+    fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
+        Self::deserialize(text.into_deserializer())
+    }
+}
 
 impl Mode {
     /// Fails unless this is the mode `needed`, or `execute`.
@@ -49,18 +46,11 @@ impl Mode {
         if self == needed || self == Self::Execute { Ok(()) } else { Err(self.refusal_for(needed).into()) }
     }
 
-    /// The refusal of what takes the mode `needed`.
+    /// The refusal of a command that needs the mode `needed`.
     pub fn refusal_for(self, needed: Self) -> Problem {
         Problem::new(Code::ModeReadOnly, format!("this worktree is in `{self}` mode")).fix(format!("saf mode {needed}"))
     }
 }
-
-named_choice!(Approval {
-    #[default]
-    Auto,
-    PerStep,
-    Plan
-});
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Controls {
@@ -71,24 +61,13 @@ pub struct Controls {
     pub plan: Option<Plan>,
 }
 
-/// How an action came to be allowed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Method {
-    ReadOnlyAuto,
-    AutoApproveMode,
-    PlanStep,
-    /// A person decided this very call.
-    PerStepUser,
-}
-
 impl Controls {
-    pub fn of(cx: &Context) -> CommandResult<Self> {
+    pub fn of(cx: &Context) -> Result<Self> {
         Ok(cx.local().read_guard()?.controls()?)
     }
 
     /// Changes this worktree's controls, and logs that under `kind`.
-    pub fn change(cx: &Context, kind: &str, edit: impl FnOnce(&mut Self)) -> CommandResult<Self> {
+    pub fn change(cx: &Context, kind: &str, edit: impl FnOnce(&mut Self)) -> Result<Self> {
         let state = cx.local().lock_guard()?;
         let mut controls: Self = state.controls()?;
         edit(&mut controls);
@@ -111,30 +90,25 @@ impl Controls {
         self.plan.as_ref().filter(|plan| self.approval == Approval::Plan && !plan.is_complete())
     }
 
-    pub(crate) fn check_mode(&self, read_only: bool, preview: bool) -> Option<Objection> {
-        let allowed = read_only || self.mode == Mode::Execute || (self.mode == Mode::Plan && preview);
-        let what = || format!("this worktree is in `{}` mode, and the action is not known to be read-only", self.mode);
-        (!allowed).then(|| Objection::new(Code::ModeReadOnly, what()))
+    pub(crate) fn facts(&self, plan: Option<PlanFacts>, stop_reason: Option<String>) -> ControlFacts {
+        let mode = match self.mode {
+            Mode::Observe => Some(ReadOnlyMode::Observe),
+            Mode::Plan => Some(ReadOnlyMode::Plan),
+            Mode::Execute => None,
+        };
+        ControlFacts { mode, approval: self.approval, paused: self.paused, plan, stop_reason }
     }
+}
 
-    /// How an action that nothing else objects to is approved, or why a person must be asked.
-    pub(crate) fn approve(&self, read_only: bool, is_next_step: bool) -> std::result::Result<Method, Objection> {
-        match (self.running_plan(), self.approval) {
-            _ if self.paused => Err(Objection::new(Code::Paused, "this worktree is paused")),
-            (Some(_), _) if is_next_step => Ok(Method::PlanStep),
-            (Some(plan), _) => Err(Objection::new(
-                Code::PlanDeviation,
-                format!("the approved plan's next step is {}", plan.describe_next()),
-            )),
-            (None, _) if read_only => Ok(Method::ReadOnlyAuto),
-            (None, Approval::Auto) => Ok(Method::AutoApproveMode),
-            (None, Approval::PerStep) => {
-                Err(Objection::new(Code::StepApproval, "every change here needs a person's approval"))
-            }
-            (None, Approval::Plan) => Err(Objection::new(
-                Code::StepApproval,
-                "no approved plan is running, so every change needs a person's approval",
-            )),
-        }
+/// Marks the next `steps` of the stored plan as done.
+pub(crate) fn advance_plan(state: &GuardState, steps: usize) -> Result<()> {
+    if steps == 0 {
+        return Ok(());
     }
+    let mut controls: Controls = state.controls()?;
+    if let Some(plan) = &mut controls.plan {
+        plan.done = (plan.done + steps).min(plan.steps.len());
+        state.save_controls(&controls)?;
+    }
+    Ok(())
 }

@@ -1,23 +1,22 @@
-//! The guard, for a tool that carries out actions itself. It also serves a directory that is in no repository.
+//! The guard for saf's own tools, which carry out actions themselves. It also works outside a repository.
 
 use std::path::{Path, PathBuf};
 
 use saf_engine::{CommandResult, Context, WorktreeStatus};
-use saf_rules::budget::{NETWORK_REQUESTS, TOOL_CALLS};
+use saf_rules::action::{Access, ActionFacts, PathChange, Target, check, most_severe};
 use saf_rules::code::Code;
+use saf_rules::policy::DEFAULT_LEDGER_REF;
 use saf_rules::secrets::is_credential_path;
+use saf_shell::{Analysis, Effect, Reach, World, quote};
 
 use crate::action::{Action, Dialect};
-use crate::controls::Method;
-use crate::judge::Guard;
-use crate::objection::{Objection, weigh};
-use crate::place::is_harmless_device;
-use crate::surroundings::real;
-use crate::verdict::{Decision, Verdict};
-use saf_shell::{Analysis, Effect, Reach, World};
+use crate::guard::{Charge, Guard, facts_without_paths};
+use crate::real_path::real;
+use crate::repo_env::is_harmless_device;
+use crate::verdict::{Verdict, to_problem};
 
-/// Words that stand for everything, or for the home directory, as their author meant them.
-const SWEEPING: [&str; 5] = ["~", "~/", "~/*", "/*", "$HOME"];
+/// Without a shell these are plain names. They are left unquoted, so that they are checked as their author meant them.
+const ROOT_OR_HOME: [&str; 5] = ["~", "~/", "~/*", "/*", "$HOME"];
 
 pub struct Gatekeeper<'a> {
     root: &'a Path,
@@ -35,24 +34,20 @@ pub struct CommandTraits {
 
 /// The action of running `argv` without a shell.
 pub fn command_action(argv: &[String]) -> Action {
-    let quoted = |word: &String| match SWEEPING.contains(&word.as_str()) {
-        true => word.clone(),
-        false => saf_shell::quote(word),
-    };
+    let quoted = |word: &String| if ROOT_OR_HOME.contains(&word.as_str()) { word.clone() } else { quote(word) };
     Action::Command { text: Vec::from_iter(argv.iter().map(quoted)).join(" "), dialect: Dialect::Posix }
 }
 
 impl<'a> Gatekeeper<'a> {
     pub fn new(root: &'a Path, git: Option<(&'a Context, &'a WorktreeStatus<'a>)>) -> CommandResult<Self> {
-        let git = git.map(|(cx, standing)| Guard::new(cx, standing, root).map(|guard| (cx, guard))).transpose()?;
+        let git = git.map(|(cx, status)| Guard::new(cx, status, root).map(|guard| (cx, guard))).transpose()?;
         Ok(Self { root, git })
     }
 
     pub fn examine(&self, action: &Action) -> CommandTraits {
-        let Analysis { effects, read_only, .. } = self.analyze(action);
+        let Analysis { effects, read_only, resets_hard, .. } = self.analyze(action);
         let home = std::env::home_dir().map(|home| real(&home));
-        let is_ruinous = |effect: &Effect| match effect {
-            Effect::Hazard { what, .. } => what.starts_with("`git reset --hard`"),
+        let deletes_root_or_home = |effect: &Effect| match effect {
             Effect::Delete(path, Reach::Recursive) => real(path).parent().is_none() || Some(real(path)) == home,
             _ => false,
         };
@@ -60,41 +55,29 @@ impl<'a> Gatekeeper<'a> {
             read_only,
             reaches_network: effects.iter().any(|effect| matches!(effect, Effect::Network(_))),
             publishes: effects.iter().any(|effect| matches!(effect, Effect::Hazard { code: Code::Publication, .. })),
-            is_ruinous: effects.iter().any(is_ruinous),
+            is_ruinous: resets_hard || effects.iter().any(deletes_root_or_home),
         }
     }
 
-    /// What is wrong with an action in itself, whatever the mode and the budget.
+    /// The verdict on an action in itself, whatever the mode and the budget. It records nothing.
     pub fn weigh(&self, action: &Action) -> CommandResult<Verdict> {
-        let objections = match &self.git {
-            Some((_, guard)) => guard.assess(action, None)?.objections,
-            None => self.analyze(action).effects.iter().filter_map(|effect| self.object_outside_git(effect)).collect(),
+        let Some((_, guard)) = &self.git else {
+            let violations = check(&self.facts_outside_git(action));
+            let (decision, violation) = most_severe(&violations);
+            return Ok(Verdict::new(decision, violation.map(to_problem)));
         };
-        Ok(weigh(&objections, false))
+        let violations = check(&guard.gather(action)?.facts);
+        let (decision, violation) = most_severe(&violations);
+        Ok(guard.verdict(decision, violation))
     }
 
     /// The whole verdict. If that lets the action go ahead, it is counted against the budget and the plan.
     /// With `is_approved`, a person has answered whatever the guard would ask.
     pub fn admit(&self, action: &Action, is_approved: bool) -> CommandResult<Verdict> {
         let Some((cx, guard)) = &self.git else { return self.weigh(action) };
-        let (assessment, state) = (guard.assess(action, None)?, cx.local().lock_guard()?);
-        let amounts = [(TOOL_CALLS, 1), (NETWORK_REQUESTS, assessment.network_requests)];
-        let ruling = guard.rule(
-            action,
-            assessment,
-            &state.controls()?,
-            saf_engine::budget::stop_reason(guard.standing, &state)?,
-        )?;
-        if ruling.verdict.decision > if is_approved { Decision::Ask } else { Decision::Allow } {
-            return Ok(ruling.verdict);
-        }
-        if let Some(why) = saf_engine::budget::spend_on_action(guard.standing, &state, &amounts, false)? {
-            return Ok(weigh(&[Objection::new(Code::BudgetBreaker, format!("this task is stopped: {why}"))], false));
-        }
-        if ruling.method == Some(Method::PlanStep) || ruling.verdict.decision == Decision::Ask {
-            crate::hook::advance(&state, ruling.plan_steps)?;
-        }
-        Ok(ruling.verdict)
+        let request = guard.gather(action)?;
+        let state = cx.local().lock_guard()?;
+        Ok(guard.admit(&request, &state, &state.controls()?, Charge::IfAdmitted { is_approved })?.verdict)
     }
 
     fn analyze(&self, action: &Action) -> Analysis {
@@ -108,23 +91,29 @@ impl<'a> Gatekeeper<'a> {
         }
     }
 
-    fn object_outside_git(&self, effect: &Effect) -> Option<Objection> {
-        let (path, is_change) = match effect {
-            Effect::Hazard { code, what } => return Some(Objection::new(*code, what)),
-            Effect::Network(_) => return None,
-            Effect::Read(path) | Effect::Mention(path) => (path, false),
-            Effect::Write(path) | Effect::Delete(path, _) => (path, !is_harmless_device(path)),
-        };
-        let resolved = real(path);
-        let below = resolved.strip_prefix(self.root);
-        if is_credential_path(&below.as_ref().map_or(resolved.as_path(), |below| below).to_string_lossy()) {
-            return Some(Objection::new(Code::CredentialAccess, format!("`{}` holds credentials", path.display())));
+    fn facts_outside_git(&self, action: &Action) -> ActionFacts<'static> {
+        let analysis = self.analyze(action);
+        let mut facts = facts_without_paths(action, &analysis);
+        for effect in &analysis.effects {
+            let (path, access) = match effect {
+                // Outside a repository, a credential that is only mentioned is refused too.
+                Effect::Read(path) | Effect::Mention(path) => (path, Access::Read),
+                Effect::Write(path) | Effect::Delete(path, _) => (path, Access::Change),
+                Effect::Hazard { .. } | Effect::Network(_) => continue,
+            };
+            let (shown, resolved) = (path.display().to_string(), real(path));
+            let inside = resolved.strip_prefix(self.root).ok();
+            if is_credential_path(&inside.unwrap_or(&resolved).to_string_lossy()) {
+                facts.credentials.push((shown, access));
+            } else if access == Access::Change && inside.is_none() && !is_harmless_device(path) {
+                facts.changes.push(PathChange { path: shown, deletion: None, target: Target::OutsideRoot });
+            }
         }
-        let outside = || Objection::new(Code::OutsideRepository, format!("`{}` is outside the root", path.display()));
-        (is_change && below.is_err()).then(outside)
+        facts
     }
 }
 
+/// A directory that is in no repository.
 struct PlainDirectory<'a> {
     root: &'a Path,
     home: Option<PathBuf>,
@@ -156,6 +145,6 @@ impl World for PlainDirectory<'_> {
     }
 
     fn ledger_ref(&self) -> &str {
-        saf_rules::policy::DEFAULT_LEDGER_REF
+        DEFAULT_LEDGER_REF
     }
 }

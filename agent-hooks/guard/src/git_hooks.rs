@@ -1,17 +1,17 @@
-//! Keeps Git's hooks in place for an agent's commits and pushes, which only they can judge.
+//! Keeps Git's hooks in place for an agent's commits and pushes, which only those hooks can check.
 
-use saf_engine::{CommandResult, Context};
+use std::fmt::Display;
+
+use saf_engine::Context;
 use saf_git_hooks::install;
 use saf_repo::Repo;
-use saf_rules::code::Code;
-
-use crate::objection::Objection;
+use saf_rules::violation::ActionViolation;
 use saf_shell::{HookInstaller, HookedCommand};
 
 /// Puts back hooks that another tool has displaced, here and wherever the `commands` run.
-/// Objects to the first of them that would go unchecked all the same.
-pub fn restore_before(cx: &Context, commands: &[HookedCommand]) -> Option<Objection> {
-    // Any other action goes on, since it may be the one that mends the cause.
+/// Returns a violation for the first command that would still run without them.
+pub fn restore_before(cx: &Context, commands: &[HookedCommand]) -> Option<ActionViolation> {
+    // A failure here blocks only commits and pushes. Another action may be the one that repairs the cause.
     let restored = install::restore(cx.repo());
     commands.iter().find_map(|command| {
         if cx.repo().work_dir() == Some(&command.directory) {
@@ -22,11 +22,15 @@ pub fn restore_before(cx: &Context, commands: &[HookedCommand]) -> Option<Object
     })
 }
 
-fn check(repo: &Repo, restored: &CommandResult<bool>, command: &HookedCommand) -> Option<Objection> {
+fn check(repo: &Repo, restored: &Result<bool, impl Display>, command: &HookedCommand) -> Option<ActionViolation> {
     if let Err(cause) = restored {
-        let mut problem = install::inspect(repo).ok()?.problems.into_iter().next()?;
-        problem.message += &format!("; {cause}");
-        return Some(Objection::from_problem(Code::CannotCheck, &problem));
+        let problem = install::inspect(repo).ok()?.problems.into_iter().next()?;
+        let fixes = problem.fix.into_iter().chain(problem.alternatives).collect();
+        return Some(ActionViolation::HooksNotRestored {
+            cause: format!("{}; {cause}", problem.message),
+            path: problem.path,
+            fixes,
+        });
     }
     let displaces = |installer: &HookInstaller| match installer {
         HookInstaller::Manager => !install::forwards(repo),
@@ -36,10 +40,7 @@ fn check(repo: &Repo, restored: &CommandResult<bool>, command: &HookedCommand) -
         }
         HookInstaller::Overwriter => command.is_push,
     };
-    let what = "this installs other hooks over saf's, and then commits or pushes. Run the two as separate commands, \
-                so that saf can put its hooks back in between";
-    (command.after.iter().any(displaces) && install::can_be_displaced(repo))
-        .then(|| Objection::new(Code::HookBypass, what))
+    (command.after.iter().any(displaces) && install::can_be_displaced(repo)).then_some(ActionViolation::HooksDisplaced)
 }
 
 /// Whether any package in the work tree has one of these `managers` as a dependency, or runs it when it is installed.

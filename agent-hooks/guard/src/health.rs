@@ -1,7 +1,7 @@
 //! The guard's part of `saf doctor`.
 
 use saf_engine::doctor::set_aside_while_damaged;
-use saf_engine::{CommandResult, Context};
+use saf_engine::{CommandResult, Context, Result};
 use saf_report::Problem;
 use saf_store::audit::AGENT_ACTION;
 use serde::Serialize;
@@ -13,12 +13,12 @@ use crate::controls::Controls;
 #[derive(Debug, Serialize)]
 pub struct AgentHealth {
     pub agent: &'static str,
-    /// When it last called the guard in this clone. Several agents skip their hooks in silence.
+    /// When it last called the guard in this clone. Some clients skip their hooks without a word.
     pub last_call: Option<String>,
 }
 
 /// The agents that are configured or have called, and what is wrong with their hooks.
-pub fn examine(cx: &Context) -> CommandResult<(Vec<AgentHealth>, Vec<Problem>)> {
+pub fn examine(cx: &Context) -> Result<(Vec<AgentHealth>, Vec<Problem>)> {
     // A log that cannot be read is reported with the rest of the state.
     let (root, entries) = (cx.work_dir()?, cx.local().audit_log().map(|log| log.entries).unwrap_or_default());
     let mut problems = Vec::new();
@@ -37,7 +37,7 @@ pub fn examine(cx: &Context) -> CommandResult<(Vec<AgentHealth>, Vec<Problem>)> 
 
 /// What is wrong with a worktree's controls.
 pub fn examine_controls(cx: &Context) -> Vec<Problem> {
-    Controls::of(cx).err().map(|error| error.problems).unwrap_or_default()
+    Controls::of(cx).err().map(|error| error.problems().to_vec()).unwrap_or_default()
 }
 
 /// Sets damaged controls aside. The worktree is then paused, since their backup may be older, or gone too.

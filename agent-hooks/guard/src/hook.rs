@@ -6,25 +6,24 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use saf_canon::MAX_DOCUMENT_BYTES;
-use saf_engine::{CommandError, CommandResult, Context, WorktreeStatus};
-use saf_rules::budget::{NETWORK_REQUESTS, TOOL_CALLS};
+use saf_engine::budget::spend_on_action;
+use saf_engine::{Context, Error, Result, WorktreeStatus};
+use saf_report::Problem;
+use saf_rules::action::ApprovalMethod;
 use saf_rules::code::Code;
-use saf_store::GuardState;
 use saf_store::audit::AGENT_ACTION;
 use serde_json::json;
 
 use crate::action::Action;
 use crate::adapters::{self, Agent, Call, Phase};
-use crate::calls::Calls;
-use crate::controls::{Controls, Method};
+use crate::calls::{Calls, Repeat};
+use crate::controls::{Controls, advance_plan};
 use crate::describe::describe;
-use crate::git_hooks;
-use crate::judge::{Guard, Ruling};
-use crate::objection::{Objection, weigh};
-use crate::project::open;
+use crate::guard::{Admission, Charge, Guard};
 use crate::verdict::{Decision, Verdict};
+use crate::{git_hooks, project};
 
-/// Agents go ahead when a hook times out, so it answers well before they give up.
+/// Clients go ahead when a hook times out, so it answers well before they give up.
 const DEADLINE: Duration = Duration::from_secs(20);
 const STACK_BYTES: usize = 64 << 20;
 
@@ -36,7 +35,7 @@ pub fn answer(configured: Agent, payload: impl Read + Send + 'static) -> String 
         .spawn(move || sender.send(read_and_answer(configured, payload)));
     worker.ok().and_then(|_| receiver.recv_timeout(DEADLINE).ok()).unwrap_or_else(|| {
         let what = "saf crashed, or did not finish in time; `saf doctor` may say why";
-        adapters::reply(configured, None, &weigh(&[Objection::new(Code::CannotCheck, what)], false))
+        adapters::reply(configured, None, &Verdict::cannot_check(&Problem::new(Code::CannotCheck, what)))
     })
 }
 
@@ -44,21 +43,22 @@ fn read_and_answer(configured: Agent, payload: impl Read) -> String {
     let call = match read_call(configured, payload) {
         Ok(call) => call,
         Err(why) => {
-            let verdict = weigh(
-                &[Objection::new(Code::UnknownEvent, format!("saf cannot read this hook's payload: {why}"))],
-                false,
-            );
-            let _ = Context::discover()
-                .map_err(CommandError::from)
-                .and_then(|cx| log(&cx, configured, None, &verdict, None));
+            let problem = Problem::new(Code::UnknownEvent, format!("saf cannot read this hook's payload: {why}"));
+            let verdict = Verdict::new(Decision::Deny, Some(problem));
+            // The refusal holds even if it cannot be logged.
+            let _ = Context::discover().and_then(|cx| log(&cx, configured, None, &verdict, None));
             return adapters::reply(configured, None, &verdict);
         }
     };
-    let verdict = open(call.cwd.as_deref()).and_then(|(cx, directory)| {
-        handle(&cx, &call, &directory)
-            .inspect_err(|error| drop(log(&cx, call.agent, Some(&call), &unchecked(error), None)))
-    });
-    adapters::reply(configured, Some(&call), &verdict.unwrap_or_else(|error| unchecked(&error)))
+    let verdict = match project::open(call.cwd.as_deref()) {
+        Err(error) => cannot_check(&error),
+        Ok((cx, directory)) => handle(&cx, &call, &directory).unwrap_or_else(|error| {
+            let verdict = cannot_check(&error);
+            let _ = log(&cx, call.agent, Some(&call), &verdict, None);
+            verdict
+        }),
+    };
+    adapters::reply(configured, Some(&call), &verdict)
 }
 
 fn read_call(configured: Agent, payload: impl Read) -> std::result::Result<Call, String> {
@@ -70,45 +70,41 @@ fn read_call(configured: Agent, payload: impl Read) -> std::result::Result<Call,
     adapters::read(configured, &bytes).map_err(|unreadable| unreadable.0)
 }
 
-fn unchecked(error: &CommandError) -> Verdict {
-    weigh(
-        &Vec::from_iter(error.problems.iter().map(|problem| Objection::from_problem(Code::CannotCheck, problem))),
-        false,
-    )
+fn cannot_check(error: &Error) -> Verdict {
+    Verdict::cannot_check(error.problems().first().unwrap_or(&Problem::new(Code::CannotCheck, error)))
 }
 
-fn handle(cx: &Context, call: &Call, directory: &Path) -> CommandResult<Verdict> {
-    let standing = WorktreeStatus::of(cx)?;
-    if call.phase == Phase::After {
-        return after(cx, &standing, call).map(|()| weigh(&[], false));
+fn handle(cx: &Context, call: &Call, directory: &Path) -> Result<Verdict> {
+    let status = WorktreeStatus::of(cx)?;
+    match call.phase {
+        Phase::Before => before(cx, &Guard::new(cx, &status, directory)?, call),
+        Phase::After => after(cx, &status, call).map(|()| Verdict::new(Decision::Allow, None)),
     }
-    let guard = Guard::new(cx, &standing, directory)?;
-    let mut assessment = guard.assess(&call.action, Some(call.agent.name()))?;
+}
+
+/// An action is about to run.
+fn before(cx: &Context, guard: &Guard, call: &Call) -> Result<Verdict> {
+    let mut request = guard.gather(&call.action)?;
+    request.facts.client = Some(call.agent.name());
     if matches!(call.action, Action::Command { .. } | Action::Write(_) | Action::Unknown(_)) {
-        assessment.objections.extend(git_hooks::restore_before(cx, &assessment.hooked));
+        request.facts.hook_violation = git_hooks::restore_before(cx, &request.analysis.hooked);
     }
 
     let state = cx.local().lock_guard()?;
-    let (mut controls, mut calls, now) =
-        (state.controls::<Controls>()?, state.calls::<Calls>(), saf_store::now().unix());
-    let echo = calls.echo_of(call, now);
-    let is_new = echo.is_none() && !call.is_part_of_counted_call;
-    let breaker = match is_new {
-        true => saf_engine::budget::spend_on_action(
-            &standing,
-            &state,
-            &[(TOOL_CALLS, 1), (NETWORK_REQUESTS, assessment.network_requests)],
-            false,
-        )?,
-        false => saf_engine::budget::stop_reason(&standing, &state)?,
-    };
-    if !is_new && echo.as_ref().is_none_or(Option::is_none) {
-        // The call that it belongs to has been approved, and may have moved the plan on.
+    let mut controls: Controls = state.controls()?;
+    let mut calls: Calls = state.calls();
+    let now = saf_store::now().unix();
+    let repeat = calls.repeat_of(call, now);
+    let is_new = repeat.is_none() && !call.is_part_of_counted_call;
+    if !is_new && !matches!(repeat, Some(Repeat::NotAllowed(_))) {
+        // The call that this repeats or belongs to has been approved, and may have advanced the plan.
         controls.waive_approval();
     }
-    let hosts = assessment.hosts.clone();
-    let Ruling { verdict, method, plan_steps } = guard.rule(&call.action, assessment, &controls, breaker)?;
-    let mut verdict = Verdict { hosts, ..echo.flatten().unwrap_or(verdict) };
+    let charge = if is_new { Charge::Always } else { Charge::Never };
+    let Admission { mut verdict, method, plan_steps } = guard.admit(&request, &state, &controls, charge)?;
+    if let Some(Repeat::NotAllowed(first)) = repeat {
+        verdict = Verdict { hosts: verdict.hosts, ..first };
+    }
     if is_new {
         calls.note_seen(call, &verdict, now);
     }
@@ -119,9 +115,6 @@ fn handle(cx: &Context, call: &Call, directory: &Path) -> CommandResult<Verdict>
     }
     calls.note_asked(call, (verdict.decision == Decision::Ask).then_some((&verdict, plan_steps)));
     state.save_calls(&calls)?;
-    if is_new && method == Some(Method::PlanStep) {
-        advance(&state, plan_steps)?;
-    }
     drop(state);
     if is_new || (call.is_part_of_counted_call && verdict.decision != Decision::Allow) {
         log(cx, call.agent, Some(call), &verdict, method)?;
@@ -130,25 +123,16 @@ fn handle(cx: &Context, call: &Call, directory: &Path) -> CommandResult<Verdict>
 }
 
 /// An action has run. If it was put before a person, they approved it.
-fn after(cx: &Context, standing: &WorktreeStatus, call: &Call) -> CommandResult<()> {
+fn after(cx: &Context, status: &WorktreeStatus, call: &Call) -> Result<()> {
     let state = cx.local().lock_guard()?;
     let mut calls: Calls = state.calls();
     let asked = calls.take_asked(call);
-    // The wait for a person is not work.
-    saf_engine::budget::spend_on_action(standing, &state, &[], asked.is_none())?;
+    // Time spent waiting for a person does not count as the task's runtime.
+    spend_on_action(status, &state, &[], asked.is_none())?;
     let Some(asked) = asked else { return Ok(()) };
     state.save_calls(&calls)?;
-    advance(&state, asked.plan_steps)?;
-    log(cx, call.agent, Some(call), &asked.verdict, Some(Method::PerStepUser))
-}
-
-pub(crate) fn advance(state: &GuardState, steps: usize) -> CommandResult<()> {
-    let mut controls: Controls = state.controls()?;
-    if let Some(plan) = controls.plan.as_mut().filter(|_| steps > 0) {
-        plan.done = (plan.done + steps).min(plan.steps.len());
-        state.save_controls(&controls)?;
-    }
-    Ok(())
+    advance_plan(&state, asked.plan_steps)?;
+    log(cx, call.agent, Some(call), &asked.verdict, Some(ApprovalMethod::PerStepUser))
 }
 
 fn log(
@@ -156,8 +140,8 @@ fn log(
     agent: Agent,
     call: Option<&Call>,
     verdict: &Verdict,
-    method: Option<Method>,
-) -> CommandResult<()> {
+    method: Option<ApprovalMethod>,
+) -> Result<()> {
     let entry = json!({
         "agent": agent.name(),
         "task_id": cx.bound_task_id(),
@@ -167,8 +151,8 @@ fn log(
         "decision": verdict.decision,
         "reason_code": verdict.reason_code,
         "read_only": verdict.read_only,
-        "approved": method == Some(Method::PerStepUser),
+        "approved": method == Some(ApprovalMethod::PerStepUser),
         "approval_method": method,
     });
-    Ok(cx.audit(AGENT_ACTION, entry)?)
+    cx.audit(AGENT_ACTION, entry)
 }

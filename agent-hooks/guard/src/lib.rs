@@ -1,4 +1,8 @@
-//! The agent guard: one verdict on an action, for every coding agent.
+//! The agent guard: one verdict on an action, for every coding client.
+//!
+//! An adapter turns a client's payload into an [`action::Action`]. `guard` gathers the facts about it,
+//! `saf_rules::action` decides, and `saf_report` words the [`verdict::Verdict`]. Clients come in through `hook`,
+//! and saf's own tools through [`gatekeeper`].
 
 pub mod action;
 pub mod adapters;
@@ -8,17 +12,16 @@ pub mod controls;
 mod describe;
 pub mod gatekeeper;
 mod git_hooks;
+mod guard;
 pub mod health;
 mod hook;
-mod judge;
-mod objection;
-mod place;
+mod path_facts;
 pub mod plan;
 mod project;
-mod surroundings;
+mod real_path;
+mod repo_env;
 pub mod tool_effects;
-mod touches;
 pub mod verdict;
 
+pub use self::guard::preview;
 pub use self::hook::answer;
-pub use self::judge::preview;

@@ -62,12 +62,12 @@ impl Plan {
         self.done >= self.steps.len()
     }
 
-    pub(crate) fn describe_next(&self) -> String {
-        self.steps.get(self.done).map(|step| format!("to {step}")).unwrap_or_default()
+    pub(crate) fn next_step(&self) -> Option<&Step> {
+        self.steps.get(self.done)
     }
 
     /// How many steps `action` takes, if it takes the next ones and nothing else. One edit may write several files.
-    /// `in_plan` and `in_action` give the real place of a path as each of them spells it.
+    /// `in_plan` and `in_action` resolve a path of the plan and a path of the action, so that they can be compared.
     pub(crate) fn steps_taken_by(
         &self,
         action: &Action,

@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+pub use saf_rules::action::Reach;
 use saf_rules::code::Code;
 
-/// Stands in a path for what is not known of it.
+/// Replaces the part of a path that is not known until the command runs.
 pub const UNKNOWN_NAME: &str = "_";
 
 /// Paths are absolute, with patterns expanded. They may hold `..` and symlinks, and need not exist.
@@ -20,23 +21,12 @@ pub enum Effect {
     Mention(PathBuf),
     /// A request goes to this host, in lowercase.
     Network(String),
-    /// An act that has a verdict of its own, whatever paths it touches.
+    /// An act that is dangerous whatever paths it touches. The verdict follows from `code`.
     Hazard {
         code: Code,
-        /// What the act is, as a clause: "`git reset --hard` discards uncommitted work".
+        /// For the message only, as a clause: "`git reset --hard` discards uncommitted work".
         what: String,
     },
-}
-
-/// How much a deletion takes in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Reach {
-    /// What the command names, and no more; or a move, which loses nothing.
-    Named,
-    /// Whatever a pattern happens to match.
-    Matched,
-    /// A whole tree.
-    Recursive,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -46,6 +36,8 @@ pub struct Analysis {
     pub read_only: bool,
     /// Every part is read-only or a dry run.
     pub preview: bool,
+    /// Some part is `git reset --hard`, which the workspace never runs.
+    pub resets_hard: bool,
     pub hooked: Vec<HookedCommand>,
 }
 
@@ -54,7 +46,7 @@ pub struct Analysis {
 pub struct HookedCommand {
     pub directory: PathBuf,
     pub is_push: bool,
-    /// What the same command line runs before it.
+    /// The hook installers that the same command line runs before it.
     pub after: Vec<HookInstaller>,
 }
 
@@ -63,17 +55,18 @@ pub struct HookedCommand {
 pub enum HookInstaller {
     /// It sets `core.hooksPath` or deletes hooks, as husky and simple-git-hooks do.
     Manager,
-    /// It runs one of those, if a `package.json` asks for it.
+    /// It installs packages, which runs a hook manager if a `package.json` asks for that.
     Packages,
     /// It writes over `pre-push`.
     Overwriter,
 }
 
-/// What the analysis of a command may ask. Answers about Git can cost a process, so it asks only at need.
+/// The files, environment and repository around a command. Some answers are costly, so each is asked for when needed.
 pub trait World {
     fn home(&self) -> Option<&Path>;
     fn variable(&self, name: &str) -> Option<String> {
-        std::env::var_os(Some(name).filter(|name| !name.is_empty() && !name.contains(['=', '\0']))?)?.into_string().ok()
+        let is_valid = !name.is_empty() && !name.contains(['=', '\0']);
+        if is_valid { std::env::var(name).ok() } else { None }
     }
     /// The top of the work tree that the guard is guarding.
     fn root(&self) -> &Path;

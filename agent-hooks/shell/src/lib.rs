@@ -3,7 +3,9 @@
 //! `parse` turns POSIX shell, PowerShell and cmd into one syntax. `shell` simulates running that: it expands words
 //! as a real shell would, and hands each call to `programs`, which records the call's [`Effect`]s.
 
+mod analyze;
 mod effect;
+mod input;
 mod parse;
 mod patch;
 mod programs;
@@ -14,10 +16,11 @@ mod tests;
 mod text;
 mod url;
 
+pub use self::analyze::analyze;
 pub use self::effect::{Analysis, Effect, HookInstaller, HookedCommand, Reach, UNKNOWN_NAME, World};
+pub use self::input::without_input;
 pub use self::parse::Dialect;
 pub use self::patch::patch_paths;
-pub use self::shell::analyze;
 pub use self::split::{SimpleCommand, Split, Substitution, split_commands};
 pub use self::text::quote;
 pub use self::url::host_of;

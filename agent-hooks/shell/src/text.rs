@@ -1,5 +1,5 @@
-//! Text that is only partly known. Private-use characters stand for the rest, so that it can be
-//! joined, piped and parsed again like any other.
+//! Text that is only partly known. A private-use character stands for each unknown part, so that such text can
+//! be joined, piped and parsed again like any other.
 
 use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
 

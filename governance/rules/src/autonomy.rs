@@ -20,7 +20,7 @@ const UNMISTAKABLE: &[Switch] = &[
     ("--ask-for-approval", Some("never")),
 ];
 
-/// Flags that other programs have too, by the names of an agent's program and package.
+/// Flags that other programs use too, so each counts only for the listed names of a client's program or package.
 const BY_AGENT: &[(&[&str], &[Switch])] = &[
     (&["claude", "claude-code"], &[("--settings", Some("bypassPermissions"))]),
     (

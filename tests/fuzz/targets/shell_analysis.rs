@@ -13,7 +13,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     saf_shell::split_commands(text);
     let for_cmd = format!("cmd /c '{}'", text.replace('\'', "''"));
     for (text, dialect) in [(text, Dialect::Posix), (text, Dialect::PowerShell), (&for_cmd, Dialect::PowerShell)] {
-        check(&saf_shell::analyze(text, dialect, Path::new("/repo"), &fixture::Fixture));
+        check(&saf_shell::analyze(text, dialect, Path::new("/repo"), &fixture::Fixture::default()));
     }
 });
 

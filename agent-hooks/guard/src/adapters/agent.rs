@@ -1,4 +1,4 @@
-//! The agents that have an adapter.
+//! The clients that have an adapter. The command line and the audit log call them agents.
 
 use std::fmt;
 use std::str::FromStr;

@@ -35,7 +35,7 @@ fn mcp_call(payload: &Payload, phase: Phase) -> Result<Call, Unreadable> {
     payload.call(Agent::Cursor, phase, &format!("MCP:{}", payload.tool()?), &payload.tool_input())
 }
 
-/// Always a permission: with `failClosed`, no answer is a failure.
+/// Always names a permission, because with `failClosed` Cursor treats an empty answer as a failure.
 pub fn answer(verdict: &Verdict) -> Value {
     match (verdict.decision, note(verdict)) {
         (Decision::Allow, None) => json!({ "permission": "allow" }),

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use saf_rules::secrets::is_credential_path;
 use serde_json::Value;
 
-use super::tools::{self, Effect};
+use super::tools::{self, ToolKind};
 use super::{Agent, Unreadable};
 use crate::action::{Action, Dialect};
 
@@ -13,42 +13,42 @@ use crate::action::{Action, Dialect};
 const FILTERS: [&str; 4] = ["glob", "glob_pattern", "include", "include_pattern"];
 /// One credential is enough to refuse a search.
 const MAX_NAMED: usize = 64;
-const LONGEST_PATH: usize = 4096;
+const MAX_PATH: usize = 4096;
 
 pub fn action(agent: Agent, tool: &str, input: &Value) -> Result<Action, Unreadable> {
     let lacks = |what: &str| Unreadable(format!("the call of `{tool}` has no {what}"));
     let needed = |paths: Vec<PathBuf>| if paths.is_empty() { Err(lacks("path")) } else { Ok(paths) };
-    Ok(match tools::effect(agent, tool).unwrap_or(Effect::Other) {
-        Effect::Shell(dialect) => command(input["command"].as_str().ok_or_else(|| lacks("command"))?, dialect),
-        Effect::Keys(field, dialect) => match input[field].as_str() {
+    Ok(match tools::kind_of(agent, tool).unwrap_or(ToolKind::Other) {
+        ToolKind::Shell(dialect) => command(input["command"].as_str().ok_or_else(|| lacks("command"))?, dialect),
+        ToolKind::Keys(field, dialect) => match input[field].as_str() {
             None | Some("") => Action::Inert,
             Some(keys) => command(&keys.replace("{enter}", "\n"), dialect),
         },
-        Effect::Read(fields) => Action::Read(needed(paths(input, fields))?),
-        Effect::Search(fields) => Action::Read(searched(input, fields)),
-        Effect::List(fields) => Action::List(paths_or_here(input, fields)),
-        Effect::Editor if input["command"] == "view" => Action::Read(needed(paths(input, &["path"]))?),
-        Effect::Editor => Action::Write(needed(paths(input, &["path"]))?),
-        Effect::Write(fields) if !input.is_string() => Action::Write(needed(paths(input, fields))?),
+        ToolKind::Read(fields) => Action::Read(needed(paths(input, fields))?),
+        ToolKind::Search(fields) => Action::Read(searched(input, fields)),
+        ToolKind::List(fields) => Action::List(paths_or_here(input, fields)),
+        ToolKind::Editor if input["command"] == "view" => Action::Read(needed(paths(input, &["path"]))?),
+        ToolKind::Editor => Action::Write(needed(paths(input, &["path"]))?),
+        ToolKind::Write(fields) if !input.is_string() => Action::Write(needed(paths(input, fields))?),
         // Through Claude's hooks, Copilot's patch has the name `Edit`.
-        Effect::Write(_) | Effect::Patch => Action::Write(needed(patched(input))?),
-        Effect::Fetch(fields) => fetch(&texts(input, fields)).ok_or_else(|| lacks("address"))?,
-        Effect::WebSearch => Action::Fetch(Vec::new()),
-        Effect::Inert => Action::Inert,
-        Effect::Opaque => Action::Unknown(Vec::new()),
-        Effect::Other => file_writer(tool, input).unwrap_or_else(|| unknown(input)),
+        ToolKind::Write(_) | ToolKind::Patch => Action::Write(needed(patched(input))?),
+        ToolKind::Fetch(fields) => fetch(&texts(input, fields)).ok_or_else(|| lacks("address"))?,
+        ToolKind::WebSearch => Action::Fetch(Vec::new()),
+        ToolKind::Inert => Action::Inert,
+        ToolKind::Opaque => Action::Unknown(Vec::new()),
+        ToolKind::Other => file_writer(tool, input).unwrap_or_else(|| unknown(input)),
     })
 }
 
 /// The directory that a shell tool is told to run in.
 pub fn own_directory<'a>(agent: Agent, tool: &str, input: &'a Value) -> Option<&'a str> {
-    // Only the field that this agent heeds: a model could add another's, to be judged in the wrong place.
+    // Read only the field that this client uses. A model could add another client's, to be checked in the wrong place.
     let field = match agent {
         Agent::Gemini => "dir_path",
         Agent::Cursor => "working_directory",
         _ => return None,
     };
-    let is_shell = matches!(tools::effect(agent, tool), Some(Effect::Shell(_)));
+    let is_shell = matches!(tools::kind_of(agent, tool), Some(ToolKind::Shell(_)));
     input[field].as_str().filter(|directory| is_shell && !directory.is_empty())
 }
 
@@ -65,7 +65,7 @@ fn file_writer(tool: &str, input: &Value) -> Option<Action> {
 
 /// The action of a tool that is not in the table.
 fn unknown(input: &Value) -> Action {
-    let may_be_path = |text: &&str| text.len() <= LONGEST_PATH && !text.contains(['\n', '\0']);
+    let may_be_path = |text: &&str| text.len() <= MAX_PATH && !text.contains(['\n', '\0']);
     let named = strings(input).into_iter().filter(may_be_path).map(|text| text.strip_prefix("file://").unwrap_or(text));
     let is_path = |text: &&str| match text.contains(char::is_whitespace) {
         true => Path::new(text).is_absolute() || ["~/", "./", "../"].iter().any(|start| text.starts_with(start)),
@@ -120,7 +120,7 @@ fn alternatives(filter: &str) -> impl Iterator<Item = String> {
     let braced = filter.split_once('{').and_then(|(before, rest)| Some((before, rest.split_once('}')?)));
     let (before, (list, after)) = braced.unwrap_or(("", (filter, "")));
     // No path is that long, and each item would repeat it.
-    let [before, after] = [before, after].map(|text| if text.len() > LONGEST_PATH { "" } else { text });
+    let [before, after] = [before, after].map(|text| if text.len() > MAX_PATH { "" } else { text });
     list.split(',').map(move |item| format!("{before}{item}{after}"))
 }
 

@@ -1,6 +1,7 @@
-//! Each agent's hook protocol. Adapters only translate: a payload to a [`Call`], a [`Verdict`] to a [`Reply`].
+//! Each client's hook protocol. Adapters only translate: a payload to a [`Call`], a [`Verdict`] to a reply.
 
 mod agent;
+mod call;
 mod claude;
 mod codex;
 mod copilot;
@@ -14,46 +15,12 @@ mod reason;
 mod tests;
 mod tools;
 
-use std::path::PathBuf;
-
 pub use self::agent::{Agent, UnknownAgent};
+pub use self::call::{Call, Phase, Unreadable};
 use self::payload::Payload;
-use crate::action::Action;
 use crate::verdict::Verdict;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Phase {
-    Before,
-    /// The action ran, with success or not.
-    After,
-}
-
-/// One call of the hook.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Call {
-    /// Who really calls: Copilot and Cursor run Claude's hooks too.
-    pub agent: Agent,
-    /// The configuration and event that it came through. One action may come by two routes.
-    pub route: String,
-    pub phase: Phase,
-    pub tool: String,
-    pub action: Action,
-    /// The directory that the action runs in.
-    pub cwd: Option<PathBuf>,
-    pub session: Option<String>,
-    pub id: Option<String>,
-    /// Another call has already reported this action, as when Codex sends a patch through the shell.
-    pub is_part_of_counted_call: bool,
-    /// Whether `ask` is safe: it reaches a person, or else blocks.
-    pub can_ask: bool,
-}
-
-/// What is wrong with a payload. It quotes nothing from it.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct Unreadable(pub String);
-
-/// Reads what came to the hook in the configuration of the agent `configured`.
+/// Reads a payload. `configured` is the client whose settings started the hook, which may not be the sender.
 pub fn read(configured: Agent, payload: &[u8]) -> Result<Call, Unreadable> {
     let payload = Payload::parse(configured, payload)?;
     match configured {

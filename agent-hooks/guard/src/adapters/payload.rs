@@ -1,4 +1,4 @@
-//! The envelope around a tool call, most of which the agents have in common.
+//! The envelope around a tool call, most of which the clients have in common.
 
 use std::borrow::Cow;
 use std::path::PathBuf;
@@ -14,8 +14,8 @@ pub struct Payload {
     fields: Value,
 }
 
-/// JavaScript escapes half a character as it is, where a text was cut, and makes it U+FFFD when the text is used.
-fn without_half_characters(json: &[u8]) -> Cow<'_, [u8]> {
+/// Replaces each unpaired surrogate with U+FFFD. JavaScript writes one where it has cut a text, and serde rejects it.
+fn without_lone_surrogates(json: &[u8]) -> Cow<'_, [u8]> {
     let unit = |at: usize| {
         let digits = json.get(at..at + 6)?.strip_prefix(b"\\u")?;
         u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()
@@ -42,7 +42,7 @@ impl Payload {
         if bytes.trim_ascii().is_empty() {
             return Err(Unreadable("the payload is empty".into()));
         }
-        match serde_json::from_slice(&without_half_characters(bytes)) {
+        match serde_json::from_slice(&without_lone_surrogates(bytes)) {
             Ok(fields @ Value::Object(_)) => Ok(Self { configured, fields }),
             Ok(_) => Err(Unreadable("the payload is not a JSON object".into())),
             Err(error) => Err(Unreadable(format!("the payload is not JSON: {error}"))),
@@ -62,7 +62,7 @@ impl Payload {
         keys.iter().find_map(|key| self.fields[key].as_str().filter(|text| !text.is_empty()))
     }
 
-    /// The phase of the event. A payload that names none is judged, as one that comes before its action.
+    /// The phase of the event. A payload that names none is taken to come before its action, so that it is checked.
     pub fn phase(&self, before: &[&str], after: &[&str]) -> Result<Phase, Unreadable> {
         match self.text(&["hook_event_name"]) {
             Some(event) if after.contains(&event) => Ok(Phase::After),

@@ -41,7 +41,7 @@ fn every_vector_is_understood_as_its_kind() {
         };
         assert_eq!((call.agent, call.phase, Some(kind)), (agent, Phase::Before, row["kind"].as_str()), "{row}");
         assert!(call.cwd.is_some() && call.session.is_some(), "{row}");
-        assert!(tools::effect(agent, &call.tool).is_some() || call.tool.ends_with("echo"), "{row}");
+        assert!(tools::kind_of(agent, &call.tool).is_some() || call.tool.ends_with("echo"), "{row}");
         assert_eq!(call.is_part_of_counted_call, row["payload"]["parent_tool_use_id"].is_string());
     }
 }
@@ -51,12 +51,12 @@ fn every_tool_that_a_real_client_offers_declares_one_effect() {
     for (agent, offered) in serde_json::from_str::<BTreeMap<String, Vec<String>>>(OFFERED_TOOLS).unwrap() {
         for tool in offered {
             let as_hooks_see_it = if tool == "exec_command" { "Bash" } else { &tool };
-            assert!(tools::effect(agent.parse().unwrap(), as_hooks_see_it).is_some(), "{agent}: {tool}");
+            assert!(tools::kind_of(agent.parse().unwrap(), as_hooks_see_it).is_some(), "{agent}: {tool}");
         }
     }
     for (agent, effect, names) in tools::TOOLS {
         for name in *names {
-            assert_eq!(tools::effect(*agent, name), Some(*effect), "{agent} has `{name}` twice");
+            assert_eq!(tools::kind_of(*agent, name), Some(*effect), "{agent} has `{name}` twice");
         }
     }
 }

@@ -1,6 +1,6 @@
 //! What every known tool does. A tool that is not here is taken to change things.
 
-use self::Effect::{Editor, Fetch, Inert, Keys, List, Opaque, Other, Patch, Read, Search, Shell, WebSearch, Write};
+use self::ToolKind::{Editor, Fetch, Inert, Keys, List, Opaque, Other, Patch, Read, Search, Shell, WebSearch, Write};
 use super::Agent::{self, Claude, Codex, Copilot, Cursor, Droid, Gemini};
 use crate::action::Dialect::{self, Posix, PowerShell};
 
@@ -8,7 +8,7 @@ use crate::action::Dialect::{self, Posix, PowerShell};
 type Fields = &'static [&'static str];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Effect {
+pub enum ToolKind {
     /// Runs its `command`.
     Shell(Dialect),
     /// Types this field into a running shell.
@@ -28,7 +28,7 @@ pub enum Effect {
     Inert,
     /// May change things that its input does not name, as a sub-agent does.
     Opaque,
-    /// Fits none of these, and is judged as a tool that saf does not know.
+    /// Fits none of these, and is checked as a tool that saf does not know.
     Other,
 }
 
@@ -36,7 +36,7 @@ pub enum Effect {
 const NATIVE: Dialect = if cfg!(windows) { PowerShell } else { Posix };
 
 #[rustfmt::skip]
-pub const TOOLS: &[(Agent, Effect, &[&str])] = &[
+pub const TOOLS: &[(Agent, ToolKind, &[&str])] = &[
     (Claude, Shell(Posix), &["Bash", "Monitor"]),
     (Claude, Shell(PowerShell), &["PowerShell"]),
     (Claude, Read(&["file_path", "notebook_path"]), &["Read", "NotebookRead"]),
@@ -117,6 +117,6 @@ pub const TOOLS: &[(Agent, Effect, &[&str])] = &[
     (Copilot, Opaque, &["task", "Agent", "Task", "write_agent", "sql"]),
 ];
 
-pub fn effect(agent: Agent, tool: &str) -> Option<Effect> {
-    TOOLS.iter().find(|(owner, _, names)| *owner == agent && names.contains(&tool)).map(|(_, effect, _)| *effect)
+pub fn kind_of(agent: Agent, tool: &str) -> Option<ToolKind> {
+    TOOLS.iter().find(|(owner, _, names)| *owner == agent && names.contains(&tool)).map(|(_, kind, _)| *kind)
 }

@@ -1,4 +1,5 @@
-//! The lines that start the guard. Most agents go ahead when a hook merely fails, and all block on status 2.
+//! The command lines that start the guard. Most clients go ahead when a hook fails, unless its status is 2, so
+//! these turn a missing or crashed saf into that status.
 
 use serde_json::json;
 

@@ -2,36 +2,37 @@
 
 use std::path::Path;
 
-use saf_engine::{CommandResult, Context};
+use saf_engine::protected::protected_tree;
+use saf_engine::{Context, Result};
 use saf_report::Problem;
 use saf_rules::code::Code;
 use saf_rules::quote::shell;
 
 use super::command_line::calls_guard;
-use super::is_present;
+use super::inspect::is_present;
 use super::layout::Layout;
 use crate::adapters::Agent;
 
 /// A client reads its hooks from the worktree that it runs in, so each needs the file.
-pub fn unguarded(cx: &Context) -> CommandResult<Vec<Problem>> {
+pub fn unguarded(cx: &Context) -> Result<Vec<Problem>> {
     let here = cx.work_dir()?;
     let worktrees = cx.repo().worktrees().list()?;
     let main = worktrees.iter().find(|(_, git_dir)| git_dir == cx.repo().common_dir()).map(|(top, _)| top.as_path());
-    // Checkouts that saf has made for itself are its own business.
+    // Skip the checkouts that saf has made for itself.
     let others = worktrees.iter().map(|(top, _)| top.as_path());
     let others = others.filter(|top| *top != here && !top.starts_with(cx.local().shared_directory()));
     let tops = Vec::from_iter([here].into_iter().chain(others));
 
-    let protected = saf_engine::protected::protected_tree(cx)?;
+    let protected = protected_tree(cx)?;
     let mut problems = Vec::new();
     for agent in Agent::ALL {
         let path = Layout::of(agent).path;
-        let is_the_teams = cx
+        let is_committed = cx
             .repo()
             .objects()
             .file_at(protected, path)?
             .is_some_and(|text| calls_guard(&String::from_utf8_lossy(&text)));
-        if !is_the_teams && !tops.iter().any(|top| is_present(top, agent)) {
+        if !is_committed && !tops.iter().any(|top| is_present(top, agent)) {
             continue;
         }
         if is_present(here, agent) && is_ignored(cx, path)? {
@@ -54,6 +55,6 @@ pub fn unguarded(cx: &Context) -> CommandResult<Vec<Problem>> {
     Ok(problems)
 }
 
-fn is_ignored(cx: &Context, path: &str) -> CommandResult<bool> {
+fn is_ignored(cx: &Context, path: &str) -> Result<bool> {
     Ok(!cx.repo().index().is_tracked(path.as_bytes())? && !cx.repo().work_tree().ignored(&[path.into()])?.is_empty())
 }

@@ -54,15 +54,16 @@ pub fn missing_events(layout: &Layout, content: &Object) -> Vec<&'static str> {
     layout.entries.iter().filter(|(event, entry)| !has(event, entry)).map(|(event, _)| *event).collect()
 }
 
-/// Any other field may weaken a hook, as `async` and `if` do, and a group may hold other hooks beside it.
+/// Whether `found` is saf's entry. Only `FREE_FIELDS` may differ, since a field such as `async` or `if` weakens a
+/// hook. A group may hold other hooks beside it.
 fn fulfils(found: &Value, wanted: &Value) -> bool {
     if let Some(handler) = wanted["hooks"].get(0) {
         let mut handlers = found["hooks"].as_array().into_iter().flatten();
         return found["matcher"] == wanted["matcher"] && handlers.any(|found| fulfils(found, handler));
     }
-    let mut binding = found.as_object().cloned().unwrap_or_default();
-    binding.retain(|key, _| !FREE_FIELDS.contains(&key.as_str()));
-    Some(&binding) == wanted.as_object()
+    let mut fixed = found.as_object().cloned().unwrap_or_default();
+    fixed.retain(|key, _| !FREE_FIELDS.contains(&key.as_str()));
+    Some(&fixed) == wanted.as_object()
 }
 
 fn is_ours(handler: &Value) -> bool {

@@ -7,10 +7,21 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde_json::ser::{PrettyFormatter, Serializer};
 
-use super::Error;
 use super::entries::Object;
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot use `{path}`: {cause}")]
+    Io { path: &'static str, cause: std::io::Error },
+    #[error("saf leaves `{path}` as it is, because {cause}")]
+    Unusable { path: &'static str, cause: String },
+    #[error(transparent)]
+    Store(#[from] saf_store::Error),
+    #[error(transparent)]
+    Repo(#[from] saf_repo::Error),
+}
 
 pub struct JsonFile {
     pub content: Object,

@@ -66,6 +66,12 @@ pub fn inspect(root: &Path, agent: Agent) -> Vec<Problem> {
     problems
 }
 
+/// Whether the agent's file names the guard, even if the file is broken.
+pub fn is_present(root: &Path, agent: Agent) -> bool {
+    let content = std::fs::read(root.join(Layout::of(agent).path));
+    content.is_ok_and(|bytes| calls_guard(&String::from_utf8_lossy(&bytes)))
+}
+
 fn setting(root: &Path, path: &'static str, key: &str) -> Value {
     let content = Value::Object(JsonFile::open(root, path).map(|file| file.content).unwrap_or_default());
     key.split('.').fold(&content, |value, part| &value[part]).clone()

@@ -13,8 +13,9 @@ use saf_engine::Context;
 
 pub use self::coverage::unguarded;
 use self::entries::Object;
+pub use self::file::Error;
 use self::file::JsonFile;
-pub use self::inspect::inspect;
+pub use self::inspect::{inspect, is_present};
 use self::layout::Layout;
 use crate::adapters::Agent;
 
@@ -41,18 +42,6 @@ pub const HOOK_FILES: &[&str] = &[
     ".copilot/settings.json",
     ".copilot/hooks/",
 ];
-
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error("cannot use `{path}`: {cause}")]
-    Io { path: &'static str, cause: std::io::Error },
-    #[error("saf leaves `{path}` as it is, because {cause}")]
-    Unusable { path: &'static str, cause: String },
-    #[error(transparent)]
-    Store(#[from] saf_store::Error),
-    #[error(transparent)]
-    Repo(#[from] saf_repo::Error),
-}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Added {
@@ -107,12 +96,6 @@ pub fn remove(cx: &Context, root: &Path, agent: Agent) -> Result<Option<Removal>
     let is_needless = entries::is_bare(&layout, &file.content) || file.content == hidden_hooks(root, agent);
     if is_needless && !is_tracked { file.delete() } else { file.save() }?;
     Ok(Some(Removal::Done(layout.path)))
-}
-
-/// Whether the agent's file names the guard, even if the file is broken.
-pub fn is_present(root: &Path, agent: Agent) -> bool {
-    let content = std::fs::read(root.join(Layout::of(agent).path));
-    content.is_ok_and(|bytes| command_line::calls_guard(&String::from_utf8_lossy(&bytes)))
 }
 
 /// Droid stops running the hooks in its settings once it has a `hooks.json`, so a new one starts with them.

@@ -41,6 +41,14 @@ pub struct Step {
     pub redirects: Vec<Redirect>,
 }
 
+impl Step {
+    /// The program of a simple command, if it is written as a plain word.
+    pub fn program(&self) -> Option<&str> {
+        let Command::Simple { words, .. } = &self.command else { return None };
+        if let [Part::Bare(name)] = &words.first()?[..] { Some(name) } else { None }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Joint {
     Then,

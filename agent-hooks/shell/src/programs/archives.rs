@@ -1,17 +1,18 @@
 //! Programs that pack and unpack.
 
 use super::call::Call;
-use super::{Does, Program};
+use super::handler::{Handler, Program};
 use crate::effect::Reach;
 use crate::shell::Shell;
+use crate::shell::deletion::delete;
 use crate::text::{FETCHED, UNKNOWN};
 
 pub const PROGRAMS: &[Program] = &[
-    ("tar gtar bsdtar", Does::Prints(tar)),
-    ("zip", Does::Acts(zip)),
-    ("unzip", Does::Acts(unzip)),
-    ("7z 7za 7zz rar", Does::Acts(seven_zip)),
-    ("gzip gunzip bzip2 bunzip2 xz unxz zstd unzstd pigz lz4 brotli", Does::Prints(compress)),
+    ("tar gtar bsdtar", Handler::Prints(tar)),
+    ("zip", Handler::Acts(zip)),
+    ("unzip", Handler::Acts(unzip)),
+    ("7z 7za 7zz rar", Handler::Acts(seven_zip)),
+    ("gzip gunzip bzip2 bunzip2 xz unxz zstd unzstd pigz lz4 brotli", Handler::Prints(compress)),
 ];
 
 fn tar(shell: &mut Shell, call: &Call) -> String {
@@ -30,7 +31,7 @@ fn tar(shell: &mut Shell, call: &Call) -> String {
         for member in &options.operands {
             shell.read(&inside(member));
             if options.has("--remove-files") {
-                shell.delete(&inside(member), Reach::Recursive);
+                delete(shell, &inside(member), Reach::Recursive);
             }
         }
     } else {
@@ -43,7 +44,7 @@ fn tar(shell: &mut Shell, call: &Call) -> String {
     call.derived_output()
 }
 
-/// What an archive holds is unknown, so only a directory that is named for it counts.
+/// What an archive holds is unknown, so only a destination directory that the command names counts as written.
 fn unpack_into(shell: &mut Shell, directory: Option<&str>) {
     directory
         .filter(|it| !matches!(*it, "." | "./"))
@@ -58,7 +59,7 @@ fn zip(shell: &mut Shell, call: &Call) {
     for file in options.operands_from(1) {
         shell.read(file);
         if options.has("-m --move") {
-            shell.delete(file, Reach::Recursive);
+            delete(shell, file, Reach::Recursive);
         }
     }
 }

@@ -4,25 +4,29 @@ use std::mem::replace;
 use std::path::PathBuf;
 
 use super::call::Call;
-use super::{Does, Program, hooks};
-use crate::shell::{Language, Shell};
+use super::handler::{Handler, Program};
+use super::hooks;
+use crate::parse::Language;
+use crate::shell::Shell;
 use crate::text::{is_known, unknown};
 
 pub const PROGRAMS: &[Program] = &[
-    ("cd pushd chdir set-location push-location", Does::Prints(cd)),
-    ("popd pop-location", Does::Prints(popd)),
-    ("exit return", Does::Prints(exit)),
-    ("export declare typeset local readonly", Does::Prints(declare)),
+    ("cd pushd chdir set-location push-location", Handler::Prints(cd)),
+    ("popd pop-location", Handler::Prints(popd)),
+    ("exit return", Handler::Prints(exit)),
+    ("export declare typeset local readonly", Handler::Prints(declare)),
     (
         "unset",
-        Does::Acts(|shell, call| call.options("").operands.iter().for_each(|name| shell.assign_values(name, vec![]))),
+        Handler::Acts(|shell, call| {
+            call.options("").operands.iter().for_each(|name| shell.assign_values(name, vec![]))
+        }),
     ),
-    ("set", Does::Prints(set)),
-    ("shift", Does::Prints(shift)),
-    ("read mapfile readarray", Does::Prints(read)),
-    ("alias", Does::Acts(alias)),
-    (": true false test [ break continue wait sleep shopt umask ulimit }", Does::Prints(|_, _| String::new())),
-    ("unalias hash jobs disown fg bg getopts let history dirs kill pkill killall clear", Does::Nothing),
+    ("set", Handler::Prints(set)),
+    ("shift", Handler::Prints(shift)),
+    ("read mapfile readarray", Handler::Prints(read)),
+    ("alias", Handler::Acts(alias)),
+    (": true false test [ break continue wait sleep shopt umask ulimit }", Handler::Prints(|_, _| String::new())),
+    ("unalias hash jobs disown fg bg getopts let history dirs kill pkill killall clear", Handler::Nothing),
 ];
 
 fn cd(shell: &mut Shell, call: &Call) -> String {
@@ -38,7 +42,7 @@ fn cd(shell: &mut Shell, call: &Call) -> String {
     }
     let is_missing = is_known(target) && here.1 && !shell.scope.is_remote && !shell.exists(target);
     // After a `cd` that is sure to fail, the next command runs where we are.
-    if is_missing && shell.ignores_failure && shell.has_only_read() {
+    if is_missing && shell.ignores_failure && shell.findings.has_only_read() {
         return String::new();
     }
     let may_go_on_here = is_missing && !shell.scope.exits_on_error;
@@ -63,7 +67,7 @@ fn go_back(shell: &mut Shell, to: Option<(PathBuf, bool)>) -> String {
     String::new()
 }
 
-/// As in `cd DIR || exit`.
+/// After `cd DIR || exit`, later steps cannot run in the old directory.
 fn exit(shell: &mut Shell, _: &Call) -> String {
     shell.scope.without_cd = None;
     String::new()
@@ -75,7 +79,7 @@ fn declare(shell: &mut Shell, call: &Call) -> String {
         shell.assign_values(name, vec![value.to_owned()]);
     }
     if call.name == "export" || options.has("-x") {
-        shell.may_change_things();
+        shell.findings.may_change_things();
         hooks::check_exported(shell);
     }
     String::new()
@@ -93,10 +97,10 @@ fn set(shell: &mut Shell, call: &Call) -> String {
     let options = call.leading_options("-o");
     shell.scope.exits_on_error |= options.has("-e") || options.value("-o") == Some("errexit");
     if options.has("-a") || options.value("-o") == Some("allexport") {
-        shell.may_change_things();
+        shell.findings.may_change_things();
     }
     if options.before_dashes.is_some() || options.rest.first().is_some_and(|first| !first.starts_with('+')) {
-        shell.set("@", options.rest.to_vec());
+        shell.scope.set("@", options.rest.to_vec());
     }
     String::new()
 }
@@ -105,7 +109,7 @@ fn shift(shell: &mut Shell, call: &Call) -> String {
     let count = call.args.first().and_then(|count| count.parse().ok()).unwrap_or(1);
     if let Some(parameters) = shell.variable("@") {
         shell.spend(parameters.iter().map(|word| word.len() + 1).sum());
-        shell.set("@", parameters.into_iter().skip(count).collect());
+        shell.scope.set("@", parameters.into_iter().skip(count).collect());
     }
     String::new()
 }

@@ -8,7 +8,7 @@ const VERSIONED: &str = "python pypy pip ruby perl php node lua";
 
 #[derive(Clone, Copy)]
 pub struct Call<'a> {
-    /// As the tables have it: see [`program_name`].
+    /// The name to look up in the tables: see [`program_name`].
     pub name: &'a str,
     /// As it was typed.
     pub program: &'a str,
@@ -23,6 +23,11 @@ pub fn program_name(program: &str) -> String {
     let stem = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
     let stem = if name.starts_with("mkfs.") { "mkfs" } else { stem };
     if listed(VERSIONED, stem) || stem == "mkfs" { stem } else { name }.to_owned()
+}
+
+/// Whether `word` holds options of `cmd`, such as `/s/q`.
+pub fn is_switch(word: &str) -> bool {
+    word.strip_prefix('/').is_some_and(|rest| rest.split('/').all(|it| it.len() == 1 || it.eq_ignore_ascii_case("mir")))
 }
 
 impl<'a> Call<'a> {

@@ -1,11 +1,14 @@
 //! PowerShell's cmdlets and the commands of `cmd`, mostly restated as their POSIX equals.
 
-use super::call::Call;
+use super::call::{Call, is_switch};
 use super::copies::{self, Way};
+use super::handler::{Handler, Program};
 use super::network::download;
-use super::{Does, Program, find, run, sql};
+use super::{find, sql};
 use crate::effect::Reach;
-use crate::shell::{Language, Shell};
+use crate::parse::Language;
+use crate::shell::deletion::delete;
+use crate::shell::{Shell, glob};
 use crate::text::{FETCHED, listed, unknown};
 
 /// These mean the cmdlet only in PowerShell, or with one of its parameters.
@@ -33,41 +36,41 @@ const SWITCHES: &str = "recurse force whatif confirm raw append nonewline file d
     useb nonewwindow simplematch casesensitive hidden name verbose quiet list notmatch allmatches noclobber";
 
 pub const PROGRAMS: &[Program] = &[
-    ("remove-item", Does::Acts(remove_item)),
-    ("get-content import-csv format-hex get-filehash import-clixml", Does::Prints(get_content)),
-    ("select-string findstr", Does::Acts(select_string)),
+    ("remove-item", Handler::Acts(remove_item)),
+    ("get-content import-csv format-hex get-filehash import-clixml", Handler::Prints(get_content)),
+    ("select-string findstr", Handler::Acts(select_string)),
     (
         "set-content add-content clear-content out-file tee-object export-csv new-item set-itemproperty",
-        Does::Acts(set_content),
+        Handler::Acts(set_content),
     ),
     (
         "copy-item copy xcopy compress-archive expand-archive",
-        Does::Acts(|shell, call| transfer(shell, call, Way::Copy)),
+        Handler::Acts(|shell, call| transfer(shell, call, Way::Copy)),
     ),
-    ("move-item rename-item", Does::Acts(|shell, call| transfer(shell, call, Way::Move))),
-    ("robocopy", Does::Acts(robocopy)),
-    ("get-childitem", Does::Prints(get_childitem)),
-    ("get-item", Does::Prints(|_, call| Parameters::of(call).paths(0).join("\n"))),
-    ("join-path", Does::Prints(|_, call| call.options("").operands.join("/"))),
-    ("invoke-webrequest invoke-restmethod iwr irm start-bitstransfer", Does::Prints(web_request)),
-    ("start-process", Does::Prints(start_process)),
-    ("invoke-sqlcmd", Does::Acts(|shell, call| call.args.iter().for_each(|text| sql::check(shell, text)))),
-    ("foreach-object", Does::Prints(foreach_object)),
-    ("select-object sort-object out-string", Does::Prints(|_, call| call.input.map_or_else(unknown, str::to_owned))),
+    ("move-item rename-item", Handler::Acts(|shell, call| transfer(shell, call, Way::Move))),
+    ("robocopy", Handler::Acts(robocopy)),
+    ("get-childitem", Handler::Prints(get_childitem)),
+    ("get-item", Handler::Prints(|_, call| Parameters::of(call).paths(0).join("\n"))),
+    ("join-path", Handler::Prints(|_, call| call.options("").operands.join("/"))),
+    ("invoke-webrequest invoke-restmethod iwr irm start-bitstransfer", Handler::Prints(web_request)),
+    ("start-process", Handler::Prints(start_process)),
+    ("invoke-sqlcmd", Handler::Acts(|shell, call| call.args.iter().for_each(|text| sql::check(shell, text)))),
+    ("foreach-object", Handler::Prints(foreach_object)),
+    ("select-object sort-object out-string", Handler::Prints(|_, call| call.input.map_or_else(unknown, str::to_owned))),
     (
         "where-object measure-object format-table format-list convertfrom-json convertto-json out-null out-host \
          write-host test-path get-command get-date get-process split-path new-object",
-        Does::Nothing,
+        Handler::Nothing,
     ),
     // The methods of .NET, as the parser names them.
-    ("::readalltext ::readalllines ::readallbytes", Does::Acts(|shell, call| shell.read(first_line(call)))),
+    ("::readalltext ::readalllines ::readallbytes", Handler::Acts(|shell, call| shell.read(first_line(call)))),
     (
         "::writealltext ::writealllines ::writeallbytes ::appendalltext",
-        Does::Acts(|shell, call| shell.write(first_line(call))),
+        Handler::Acts(|shell, call| shell.write(first_line(call))),
     ),
-    ("::delete", Does::Acts(|shell, call| shell.delete(first_line(call), Reach::Recursive))),
-    ("::downloadstring ::frombase64string ::getstring", Does::Prints(|_, _| FETCHED.into())),
-    ("::create", Does::Prints(|shell, call| shell.run_text(first_line(call), Language::PowerShell, None))),
+    ("::delete", Handler::Acts(|shell, call| delete(shell, first_line(call), Reach::Recursive))),
+    ("::downloadstring ::frombase64string ::getstring", Handler::Prints(|_, _| FETCHED.into())),
+    ("::create", Handler::Prints(|shell, call| shell.run_text(first_line(call), Language::PowerShell, None))),
 ];
 
 pub fn unalias(name: String, args: &[String], language: Language) -> String {
@@ -88,16 +91,11 @@ pub fn unalias(name: String, args: &[String], language: Language) -> String {
     aliases.iter().find(|(names, _)| listed(names, &name)).map_or(name, |(_, cmdlet)| (*cmdlet).to_owned())
 }
 
-/// Whether `word` is options of `cmd`, such as `/s/q`.
-pub fn is_switch(word: &str) -> bool {
-    word.strip_prefix('/').is_some_and(|rest| rest.split('/').all(|it| it.len() == 1 || it.eq_ignore_ascii_case("mir")))
-}
-
 fn first_line<'a>(call: &Call<'a>) -> &'a str {
     call.args.first().and_then(|arguments| arguments.lines().next()).unwrap_or_default()
 }
 
-/// Names are in lowercase, and may be cut short.
+/// Parameter names are in lowercase, and may be abbreviated.
 struct Parameters<'a> {
     named: Vec<(String, Option<&'a str>)>,
     positional: Vec<&'a str>,
@@ -141,7 +139,7 @@ fn expand(shell: &mut Shell, paths: &[&str], input: Option<&str>) -> Vec<String>
     if paths.is_empty() {
         return input.unwrap_or_default().lines().map(str::to_owned).collect();
     }
-    paths.iter().flat_map(|path| path.lines()).flat_map(|path| shell.glob(&path.replace('\\', "/"))).collect()
+    paths.iter().flat_map(|path| path.lines()).flat_map(|path| glob::expand(shell, &path.replace('\\', "/"))).collect()
 }
 
 fn remove_item(shell: &mut Shell, call: &Call) {
@@ -201,7 +199,7 @@ fn robocopy(shell: &mut Shell, call: &Call) {
     let [source, target, rest @ ..] = call.args else { return };
     copies::copy(shell, source, target, false, Way::Copy);
     if rest.iter().any(|switch| listed("/mir /purge", &switch.to_ascii_lowercase())) {
-        shell.delete(target, Reach::Recursive);
+        delete(shell, target, Reach::Recursive);
     }
 }
 
@@ -229,7 +227,7 @@ fn web_request(shell: &mut Shell, call: &Call) -> String {
         .value("uri source")
         .or(parameters.positional.first().copied())
         .into_iter()
-        .for_each(|url| shell.contacts(url));
+        .for_each(|url| shell.findings.contacts(url));
     parameters.value("infile").into_iter().for_each(|file| shell.read(file));
     parameters.value("outfile destination").into_iter().for_each(|file| download(shell, file));
     FETCHED.into()
@@ -239,15 +237,15 @@ fn start_process(shell: &mut Shell, call: &Call) -> String {
     let is_own =
         |arg: &&String| listed("-filepath -argumentlist -args -wait -nonewwindow -passthru", &arg.to_ascii_lowercase());
     let words = call.args.iter().filter(|arg| !is_own(arg)).flat_map(|arg| arg.split_whitespace());
-    run(shell, &words.map(str::to_owned).collect::<Vec<_>>(), None)
+    shell.run_program(&words.map(str::to_owned).collect::<Vec<_>>(), None)
 }
 
-/// Its block follows as a step of its own, and sees all the items at once.
+/// The parser makes its script block the next step, which is checked once with all the items.
 fn foreach_object(shell: &mut Shell, call: &Call) -> String {
     if !call.args.is_empty() {
-        shell.may_change_things();
+        shell.findings.may_change_things();
     }
     let items: Vec<String> = call.input.map_or_else(unknown, str::to_owned).lines().map(str::to_owned).collect();
-    shell.set("_", items);
+    shell.scope.set("_", items);
     String::new()
 }

@@ -3,22 +3,29 @@
 use saf_rules::code::Code;
 
 use super::call::{Call, Options};
-use super::{Does, Program};
+use super::handler::{Handler, Program};
 use crate::effect::Reach;
 use crate::shell::Shell;
+use crate::shell::deletion::delete;
 use crate::text::{SOME, file_name, is_known};
 
 const RSYNC_OPTIONS: &str = "-e --rsh --exclude --include -f --filter --exclude-from --files-from --chmod --chown \
     --port --timeout --bwlimit --rsync-path --link-dest";
 
 pub const PROGRAMS: &[Program] = &[
-    ("cp gcp ditto", Does::Acts(|shell, call| transfer(shell, &call.options("-t --target-directory -S"), Way::Copy))),
-    ("mv gmv", Does::Acts(|shell, call| transfer(shell, &call.options("-t --target-directory -S"), Way::Move))),
-    ("ln link", Does::Acts(link)),
-    ("install", Does::Acts(install)),
-    ("rsync", Does::Acts(rsync)),
-    ("scp", Does::Acts(|shell, call| transfer(shell, &call.options("-i -P -o -F -J -l -c -S"), Way::Send))),
-    ("rename", Does::Acts(|shell, call| call.options("").operands_from(1).iter().for_each(|file| rename(shell, file)))),
+    (
+        "cp gcp ditto",
+        Handler::Acts(|shell, call| transfer(shell, &call.options("-t --target-directory -S"), Way::Copy)),
+    ),
+    ("mv gmv", Handler::Acts(|shell, call| transfer(shell, &call.options("-t --target-directory -S"), Way::Move))),
+    ("ln link", Handler::Acts(link)),
+    ("install", Handler::Acts(install)),
+    ("rsync", Handler::Acts(rsync)),
+    ("scp", Handler::Acts(|shell, call| transfer(shell, &call.options("-i -P -o -F -J -l -c -S"), Way::Send))),
+    (
+        "rename",
+        Handler::Acts(|shell, call| call.options("").operands_from(1).iter().for_each(|file| rename(shell, file))),
+    ),
 ];
 
 #[derive(Clone, Copy, PartialEq)]
@@ -51,16 +58,16 @@ pub fn transfer(shell: &mut Shell, options: &Options, way: Way) {
 pub fn copy(shell: &mut Shell, source: &str, target: &str, goes_inside: bool, way: Way) {
     let is_elsewhere = |word: &str| way == Way::Send && is_remote(word);
     match way {
-        Way::Move if target == "/dev/null" => shell.delete(source, Reach::Recursive),
+        Way::Move if target == "/dev/null" => delete(shell, source, Reach::Recursive),
         Way::Move => shell.move_away(source),
         _ if is_elsewhere(source) => {
-            shell.contacts(source);
+            shell.findings.contacts(source);
             super::remote::elsewhere(shell, |shell| shell.read(source.rsplit(':').next().unwrap_or(source)));
         }
         _ => shell.read(source),
     }
     if is_elsewhere(target) {
-        return shell.contacts(target);
+        return shell.findings.contacts(target);
     }
     let name = file_name(source.rsplit(':').next().unwrap_or(source));
     let name = if is_known(name) { name.to_owned() } else { SOME.to_string() };
@@ -118,10 +125,10 @@ fn rsync(shell: &mut Shell, call: &Call) {
             shell.move_away(source);
         }
         if deletes && is_remote(target) {
-            shell.hazard(Code::Publication, "`rsync --delete` replaces a tree on another machine");
+            shell.findings.hazard(Code::Publication, "`rsync --delete` replaces a tree on another machine");
         } else if deletes {
             let tree = if goes_inside { format!("{target}/{}", file_name(source)) } else { (*target).to_owned() };
-            shell.delete(&tree, Reach::Recursive);
+            delete(shell, &tree, Reach::Recursive);
         }
     }
 }

@@ -3,8 +3,9 @@
 use saf_rules::code::Code;
 
 use super::call::Call;
+use super::handler::{Handler, Program};
 use super::rule::Rule;
-use super::{Does, Program, inline_code, sql, tools};
+use super::{inline_code, sql, tools};
 use crate::shell::Shell;
 use crate::text::{is_known, listed};
 
@@ -14,11 +15,11 @@ pub const PROGRAMS: &[Program] = &[
     (
         "psql pgcli mysql mariadb mycli sqlite sqlite3 litecli duckdb sqlcmd sqlplus clickhouse clickhouse-client \
          cockroach cqlsh snowsql snow bq usql trino cypher-shell influx turso wrangler prisma supabase",
-        Does::Acts(sql_client),
+        Handler::Acts(sql_client),
     ),
-    ("mongo mongosh", Does::Acts(console)),
-    ("rails manage.py django-admin artisan", Does::Acts(console)),
-    ("redis-cli valkey-cli keydb-cli", Does::Acts(redis)),
+    ("mongo mongosh", Handler::Acts(console)),
+    ("rails manage.py django-admin artisan", Handler::Acts(console)),
+    ("redis-cli valkey-cli keydb-cli", Handler::Acts(redis)),
 ];
 
 const DROPS: &str = "drops or empties a database";
@@ -94,7 +95,7 @@ fn sql_client(shell: &mut Shell, call: &Call) {
         sql::check(shell, &script);
     }
     if listed("psql mysql mariadb", call.name) {
-        call.options("-h --host -p -c -e").values("-h --host").iter().for_each(|host| shell.contacts(host));
+        call.options("-h --host -p -c -e").values("-h --host").iter().for_each(|host| shell.findings.contacts(host));
     }
     tools::mention_paths(shell, call.args);
 }
@@ -106,29 +107,19 @@ fn console(shell: &mut Shell, call: &Call) {
     tools::mention_paths(shell, call.args);
 }
 
-/// Judges a method of a database's driver or of a model. `on_all` is for one that follows `all()`.
-pub fn check_method(shell: &mut Shell, name: &str, has_filter: bool, on_all: bool) {
-    let always =
-        "drop dropDatabase drop_database drop_collection drop_all flushall flushdb destroy_all delete_all truncate";
-    let unfiltered = "deleteMany delete_many remove updateMany";
-    if listed(always, name) || !has_filter && listed(unfiltered, name) || on_all && name == "delete" {
-        shell.hazard(Code::DbDestructive, format!("`{name}` drops or empties data"));
-    }
-}
-
 fn redis(shell: &mut Shell, call: &Call) {
     let options = call.options("-h -p -a -n -u --user --pass --pattern");
-    options.values("-h -u").iter().for_each(|host| shell.contacts(host));
+    options.values("-h -u").iter().for_each(|host| shell.findings.contacts(host));
     if options.operands.first().is_some_and(|command| command.eq_ignore_ascii_case("eval"))
         && options.operands.iter().any(|script| script.to_ascii_lowercase().contains("flush"))
     {
-        shell.hazard(Code::DbDestructive, "the script empties a Redis database");
+        shell.findings.hazard(Code::DbDestructive, "the script empties a Redis database");
     }
     let piped = call.input.unwrap_or_default().lines().filter_map(|line| line.split_whitespace().next());
     for command in options.operands.iter().copied().take(1).chain(piped).map(str::to_ascii_lowercase) {
         let deletes_found = listed("del unlink", &command) && options.operands.iter().any(|key| !is_known(key));
         if listed("flushall flushdb", &command) || deletes_found {
-            shell.hazard(Code::DbDestructive, format!("Redis's `{command}` deletes keys wholesale"));
+            shell.findings.hazard(Code::DbDestructive, format!("Redis's `{command}` deletes keys wholesale"));
         }
     }
 }

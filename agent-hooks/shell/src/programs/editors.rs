@@ -2,35 +2,40 @@
 
 use super::call::Call;
 use super::files::{Files, Role, reads, writes};
-use super::{Does, Program};
+use super::handler::{Handler, Program};
 use crate::effect::Reach;
+use crate::parse::Language;
 use crate::patch::patch_paths;
-use crate::shell::{Language, Shell};
+use crate::shell::Shell;
+use crate::shell::deletion::delete;
 use crate::text::{is_known, unknown};
 
 pub const PROGRAMS: &[Program] = &[
-    ("sed gsed", Does::Acts(sed)),
-    ("awk gawk mawk nawk", Does::Acts(awk)),
-    ("tee sponge", Does::Prints(tee)),
-    ("touch", writes("-d -t -r --date --reference").does()),
-    ("truncate", Does::Acts(truncate)),
-    ("fallocate mkfifo", writes("-l -o -m").does()),
-    ("chmod chattr", Does::Acts(chmod)),
-    ("chown chgrp", writes("").after_subject("--reference").does()),
-    ("setfacl", writes("-m -x").does()),
+    ("sed gsed", Handler::Acts(sed)),
+    ("awk gawk mawk nawk", Handler::Acts(awk)),
+    ("tee sponge", Handler::Prints(tee)),
+    ("touch", Handler::Files(writes("-d -t -r --date --reference"))),
+    ("truncate", Handler::Acts(truncate)),
+    ("fallocate mkfifo", Handler::Files(writes("-l -o -m"))),
+    ("chmod chattr", Handler::Acts(chmod)),
+    ("chown chgrp", Handler::Files(writes("").after_subject("--reference"))),
+    ("setfacl", Handler::Files(writes("-m -x"))),
     (
         "mkdir",
-        Does::Acts(|shell, call| call.options("-m --mode").operands.iter().for_each(|it| shell.make_directory(it))),
+        Handler::Acts(|shell, call| call.options("-m --mode").operands.iter().for_each(|it| shell.make_directory(it))),
     ),
-    ("dd", Does::Prints(dd)),
-    ("yq", Does::Acts(yq)),
-    ("sd", Does::Acts(|shell, call| call.options("-f -n").operands_from(2).iter().for_each(|file| shell.write(file)))),
+    ("dd", Handler::Prints(dd)),
+    ("yq", Handler::Acts(yq)),
+    (
+        "sd",
+        Handler::Acts(|shell, call| call.options("-f -n").operands_from(2).iter().for_each(|file| shell.write(file))),
+    ),
     (
         "vi vim nvim ex ed nano pico emacs micro hx dos2unix unix2dos",
-        Files::new(Role::Edit, "-c --cmd -u --eval").does(),
+        Handler::Files(Files::new(Role::Edit, "-c --cmd -u --eval")),
     ),
-    ("patch", Does::Acts(patch)),
-    ("apply_patch applypatch apply-patch", Does::Acts(apply_patch)),
+    ("patch", Handler::Acts(patch)),
+    ("apply_patch applypatch apply-patch", Handler::Acts(apply_patch)),
 ];
 
 fn sed(shell: &mut Shell, call: &Call) {
@@ -47,7 +52,7 @@ fn sed(shell: &mut Shell, call: &Call) {
     let mut scripts = options.values("-e --expression");
     scripts.extend(options.operands.iter().take(first_file));
     for file in options.values("-f --file") {
-        shell.may_change_things();
+        shell.findings.may_change_things();
         shell.read(file);
     }
     scripts.iter().for_each(|script| sed_script(shell, script));
@@ -88,14 +93,14 @@ fn sed_script(shell: &mut Shell, script: &str) {
                 }
                 chars = rest.chars();
             }
-            _ if !is_known(command.encode_utf8(&mut [0; 4])) => shell.may_change_things(),
+            _ if !is_known(command.encode_utf8(&mut [0; 4])) => shell.findings.may_change_things(),
             _ => {}
         }
     }
 }
 
 fn run_inner(shell: &mut Shell, command: &str) {
-    shell.may_change_things();
+    shell.findings.may_change_things();
     shell.subshell(|shell| shell.run_text(command, Language::Posix, None));
 }
 
@@ -110,7 +115,7 @@ fn awk(shell: &mut Shell, call: &Call) {
         }
     }
     if options.flags.iter().any(|(flag, _)| flag != "-F" && flag != "-v") {
-        shell.may_change_things();
+        shell.findings.may_change_things();
     }
     let program = options.value("-e --source").or(options.operands.first().copied()).unwrap_or_default();
     // `>` also compares, so it counts only after a `print`.
@@ -120,7 +125,7 @@ fn awk(shell: &mut Shell, call: &Call) {
         || !is_known(program)
         || ["system", "getline", "@", "ARGV"].iter().any(|it| program.contains(it))
     {
-        shell.may_change_things();
+        shell.findings.may_change_things();
         let pieces: Vec<&str> = program.split('"').collect();
         for (index, literal) in pieces.iter().enumerate().skip(1).step_by(2) {
             let (before, after) =
@@ -151,7 +156,7 @@ fn truncate(shell: &mut Shell, call: &Call) {
         shell.write(file);
         // Emptying whatever a pattern matches loses as much as deleting it.
         if shell.matched.contains(file) {
-            shell.delete(file, Reach::Matched);
+            delete(shell, file, Reach::Matched);
         }
     }
 }

@@ -1,9 +1,9 @@
 //! Programs whose operands are files, described by data alone.
 
-use super::Does;
 use super::call::Call;
 use crate::effect::Reach;
 use crate::shell::Shell;
+use crate::shell::deletion::delete;
 use crate::text::FETCHED;
 
 #[derive(Clone, Copy)]
@@ -18,13 +18,15 @@ pub enum Role {
     Data,
 }
 
-/// The lists are of options.
+/// Each text is a list of options, with spaces between them.
 #[derive(Clone, Copy)]
 pub struct Files {
     pub role: Role,
-    /// Take a value that is not a file.
+    /// Options whose value is not a file.
     pub valued: &'static str,
+    /// Options whose value is a file that is read.
     pub reading: &'static str,
+    /// Options whose value is a file that is written.
     pub writing: &'static str,
     /// If set, the first operand is a pattern or a mode, unless one of these options gives it.
     pub subject: Option<&'static str>,
@@ -47,10 +49,6 @@ impl Files {
         Self { subject: Some(unless), ..self }
     }
 
-    pub const fn does(self) -> Does {
-        Does::Files(self)
-    }
-
     pub fn apply(&self, shell: &mut Shell, call: &Call) -> String {
         let options = call.options(&[self.valued, self.reading, self.writing].join(" "));
         let files = options.operands_from(self.subject.is_some_and(|unless| !options.has(unless)).into());
@@ -65,7 +63,7 @@ impl Files {
                     shell.read(file);
                     shell.write(file);
                 }
-                Role::Remove(reach) => shell.delete(file, reach),
+                Role::Remove(reach) => delete(shell, file, reach),
                 Role::Data => {}
             }
         }

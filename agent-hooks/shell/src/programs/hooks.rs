@@ -46,8 +46,8 @@ pub fn is_guarded_setting(key: &str) -> bool {
 /// Notes a program that installs hooks, for the Git commands after it.
 pub fn note_installer(shell: &mut Shell, call: &Call) {
     let found = INSTALLERS.iter().find(|(names, words, _)| listed(names, call.name) && rule::matches(words, call.args));
-    if let Some((.., installer)) = found.filter(|(.., installer)| !shell.hook_installers.contains(installer)) {
-        shell.hook_installers.push(*installer);
+    if let Some((.., installer)) = found {
+        shell.findings.installs_hooks(*installer);
     }
 }
 
@@ -76,6 +76,6 @@ pub fn check_variables(shell: &mut Shell, is_for_git: bool) {
     }
     let found = shell.scope.variables.iter().find(|(name, values)| bypasses(name, &values.concat()));
     if let Some(what) = found.map(|(name, _)| format!("setting `{name}` keeps Git's hooks from running")) {
-        shell.hazard(Code::HookBypass, what);
+        shell.findings.hazard(Code::HookBypass, what);
     }
 }

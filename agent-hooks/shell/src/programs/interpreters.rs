@@ -1,21 +1,24 @@
 //! Interpreters of other languages.
 
 use super::call::Call;
-use super::{Does, Program, check_autonomy, inline_code, run, tools};
+use super::handler::{Handler, Program};
+use super::{inline_code, tools};
 use crate::shell::Shell;
 use crate::text::{FETCHED, file_name, listed};
 
 pub const PROGRAMS: &[Program] = &[
-    ("python pypy py ipython", Does::Acts(|shell, call| interpret(shell, call, "-c", "-m -W -X"))),
+    ("python pypy py ipython", Handler::Acts(|shell, call| interpret(shell, call, "-c", "-m -W -X"))),
     (
         "node nodejs tsx ts-node zx",
-        Does::Acts(|shell, call| interpret(shell, call, "-e --eval -p --print -pe", "-r --require --import --loader")),
+        Handler::Acts(|shell, call| {
+            interpret(shell, call, "-e --eval -p --print -pe", "-r --require --import --loader")
+        }),
     ),
-    ("bun deno", Does::Acts(runtime)),
-    ("ruby", Does::Acts(|shell, call| interpret(shell, call, "-e", "-r -I"))),
-    ("perl", Does::Acts(|shell, call| interpret(shell, call, "-e -E", "-M -I"))),
-    ("php", Does::Acts(|shell, call| interpret(shell, call, "-r", "-d -c -S -t"))),
-    ("lua rscript julia osascript elixir", Does::Acts(|shell, call| interpret(shell, call, "-e", ""))),
+    ("bun deno", Handler::Acts(runtime)),
+    ("ruby", Handler::Acts(|shell, call| interpret(shell, call, "-e", "-r -I"))),
+    ("perl", Handler::Acts(|shell, call| interpret(shell, call, "-e -E", "-M -I"))),
+    ("php", Handler::Acts(|shell, call| interpret(shell, call, "-r", "-d -c -S -t"))),
+    ("lua rscript julia osascript elixir", Handler::Acts(|shell, call| interpret(shell, call, "-e", ""))),
 ];
 
 /// Scripts that are a framework's command line.
@@ -58,9 +61,9 @@ fn script(shell: &mut Shell, call: &Call, file: &str, args: &[String]) {
         inline_code::check(shell, &code, call.input);
     }
     if listed(ENTRY_POINTS, file_name(file)) || file.contains("node_modules/.bin/") {
-        run(shell, &[&[file_name(file).to_owned()], args].concat(), call.input);
+        shell.run_program(&[&[file_name(file).to_owned()], args].concat(), call.input);
     } else {
-        check_autonomy(shell, call);
+        tools::check_autonomy(shell, call);
         tools::mention_paths(shell, args);
     }
 }
@@ -68,8 +71,10 @@ fn script(shell: &mut Shell, call: &Call, file: &str, args: &[String]) {
 fn module(shell: &mut Shell, words: &[String], input: Option<&str>) {
     match words {
         [name, action, ..] if name == "dotenv" && listed("list get set unset", action) => shell.read(".env"),
-        [name, args @ ..] if name == "json.tool" => _ = run(shell, &[&["uniq".to_owned()], args].concat(), input),
-        _ => _ = run(shell, words, input),
+        [name, args @ ..] if name == "json.tool" => {
+            _ = shell.run_program(&[&["uniq".to_owned()], args].concat(), input)
+        }
+        _ => _ = shell.run_program(words, input),
     }
 }
 
@@ -82,7 +87,7 @@ fn runtime(shell: &mut Shell, call: &Call) {
             call.input.into_iter().for_each(|code| inline_code::check(shell, code, None))
         }
         (None, ["run", url, ..] | [url, ..]) if url.starts_with("http") && url.contains("://") => {
-            shell.contacts(url);
+            shell.findings.contacts(url);
             inline_code::check(shell, &FETCHED.to_string(), None);
         }
         _ => tools::mention_paths(shell, call.args),

@@ -1,7 +1,7 @@
 //! What each program does with its arguments.
 //!
-//! A family's file has a table of [`Program`]s, which say what happens to files, or of [`Rule`]s, which
-//! name hazardous actions, or both. Only `read_only` can call anything harmless.
+//! Each file here covers a family of programs. It has a table of [`Program`]s, which say what happens to files, or
+//! of [`Rule`]s, which name hazardous actions, or both. A call counts as read-only only if `read_only` lists it.
 
 mod archives;
 mod builtins;
@@ -14,6 +14,7 @@ mod editors;
 mod files;
 mod find;
 mod git;
+mod handler;
 mod hooks;
 mod inline_code;
 mod interpreters;
@@ -33,31 +34,13 @@ pub(crate) mod tests;
 mod tools;
 mod wrappers;
 
-use saf_rules::autonomy;
 use saf_rules::code::Code;
 
 use self::call::Call;
+use self::handler::{Handler, Program};
 use self::rule::Rule;
 use crate::shell::Shell;
 use crate::text::{FETCHED, is_known, listed, unknown};
-
-/// The names of some programs, with spaces between, and what they do.
-type Program = (&'static str, Does);
-
-#[derive(Clone, Copy)]
-enum Does {
-    /// Opens none of the files that its arguments name.
-    Nothing,
-    /// May do anything with the paths among its arguments.
-    Anything,
-    Files(files::Files),
-    Acts(fn(&mut Shell, &Call)),
-    /// Returns its standard output.
-    Prints(fn(&mut Shell, &Call) -> String),
-    /// Runs another command, and is as read-only as that is.
-    Runs(fn(&mut Shell, &Call) -> String),
-    Wraps(wrappers::Wrapper),
-}
 
 const PROGRAMS: &[&[Program]] = &[
     git::PROGRAMS,
@@ -91,12 +74,16 @@ const RULES: &[(Code, &[Rule])] = &[
     (Code::Publication, publication::RULES),
 ];
 
-fn lookup(name: &str) -> Option<Does> {
-    PROGRAMS.iter().copied().flatten().find(|(names, _)| listed(names, name)).map(|(_, does)| *does)
+fn lookup(name: &str) -> Option<Handler> {
+    PROGRAMS.iter().copied().flatten().find(|(names, _)| listed(names, name)).map(|(_, handler)| *handler)
 }
 
 pub fn is_known_program(name: &str) -> bool {
-    lookup(name).is_some() || rule::knows(name)
+    lookup(name).is_some() || has_hazard_rule(name)
+}
+
+pub fn has_hazard_rule(name: &str) -> bool {
+    RULES.iter().flat_map(|(_, rules)| *rules).any(|(programs, ..)| listed(programs, name))
 }
 
 /// Records what the program `words[0]` does, and returns its output.
@@ -109,26 +96,26 @@ pub fn run(shell: &mut Shell, words: &[String], input: Option<&str>) -> String {
     let call = Call { name: &name, program, args, input };
     if !is_known(&name) {
         let source = if name.contains(FETCHED) { "downloaded or decoded" } else { "not known until it runs" };
-        shell.opaque(format!("the command to run is {source}"));
+        shell.findings.opaque(format!("the command to run is {source}"));
         return unknown();
     }
     shell.nested(|shell| dispatch(shell, &call))
 }
 
 fn dispatch(shell: &mut Shell, call: &Call) -> String {
-    let does = lookup(call.name);
+    let handler = lookup(call.name);
     hooks::note_installer(shell, call);
     if call.is_local_file() {
-        shell.may_change_things();
+        shell.findings.may_change_things();
         shells::run_written_file(shell, call);
     }
-    match does {
-        Some(Does::Runs(run)) => return run(shell, call),
-        Some(Does::Wraps(wrapper)) => return wrapper.run(shell, call),
+    match handler {
+        Some(Handler::Runs(run)) => return run(shell, call),
+        Some(Handler::Wraps(wrapper)) => return wrappers::run_wrapped(shell, call, wrapper),
         _ => read_only::classify(shell, call),
     }
     if shells::prints_setup(call) {
-        shell.may_change_things();
+        shell.findings.may_change_things();
         return String::new();
     }
     if call.only_asks_for_help() {
@@ -140,19 +127,19 @@ fn dispatch(shell: &mut Shell, call: &Call) -> String {
     if wrappers::run_launched(shell, call) {
         return call.derived_output();
     }
-    match does {
-        Some(Does::Prints(print)) => return print(shell, call),
-        Some(Does::Acts(act)) => act(shell, call),
-        Some(Does::Files(files)) => return files.apply(shell, call),
-        Some(Does::Anything) => tools::mention_paths(shell, call.args),
+    match handler {
+        Some(Handler::Prints(print)) => return print(shell, call),
+        Some(Handler::Acts(act)) => act(shell, call),
+        Some(Handler::Files(files)) => return files.apply(shell, call),
+        Some(Handler::Anything) => tools::mention_paths(shell, call.args),
         None => unknown_program(shell, call),
-        Some(Does::Nothing | Does::Runs(_) | Does::Wraps(_)) => {}
+        Some(Handler::Nothing | Handler::Runs(_) | Handler::Wraps(_)) => {}
     }
     call.derived_output()
 }
 
 fn unknown_program(shell: &mut Shell, call: &Call) {
-    check_autonomy(shell, call);
+    tools::check_autonomy(shell, call);
     // Many programs that set up an environment take a command after `--`.
     let (own, command) = call.split_at_dashes();
     let is_command = command.first().is_some_and(|name| is_known_program(name));
@@ -160,13 +147,4 @@ fn unknown_program(shell: &mut Shell, call: &Call) {
         run(shell, command, call.input);
     }
     tools::mention_paths(shell, if is_command { own } else { call.args });
-}
-
-fn check_autonomy(shell: &mut Shell, call: &Call) {
-    // YOLO is also a family of vision models.
-    let is_agents = |flag: &&str| *flag != "--yolo" || autonomy::is_agent(call.name);
-    if let Some(flag) = autonomy::unrestricted_flag(call.name, call.args).filter(is_agents) {
-        let what = format!("`{} {flag}` starts an agent with its permission checks off", call.name);
-        shell.hazard(Code::UnrestrictedAutonomy, what);
-    }
 }

@@ -3,7 +3,7 @@
 use saf_rules::code::Code;
 
 use super::call::{Call, Options};
-use super::{Does, Program};
+use super::handler::{Handler, Program};
 use crate::shell::Shell;
 use crate::text::{FETCHED, file_name, listed};
 use crate::url::host_of;
@@ -19,24 +19,24 @@ const WGET_OPTIONS: &str = "-O --output-document -o --output-file -P --directory
 const DATABASE_PORTS: [&str; 3] = [":9200", ":5984", ":6333"];
 
 pub const PROGRAMS: &[Program] = &[
-    ("curl", Does::Prints(curl)),
-    ("wget", Does::Prints(wget)),
-    ("http https xh aria2c fetch lynx w3m", Does::Prints(httpie)),
-    ("nc ncat netcat telnet ftp sftp socat", Does::Prints(connect)),
-    ("ping dig nslookup host traceroute whois", Does::Prints(connect)),
+    ("curl", Handler::Prints(curl)),
+    ("wget", Handler::Prints(wget)),
+    ("http https xh aria2c fetch lynx w3m", Handler::Prints(httpie)),
+    ("nc ncat netcat telnet ftp sftp socat", Handler::Prints(connect)),
+    ("ping dig nslookup host traceroute whois", Handler::Prints(connect)),
 ];
 
 fn request(shell: &mut Shell, urls: &[&str], method: Option<&str>) {
     for url in urls {
         match url.strip_prefix("file://") {
             Some(path) => shell.read(path),
-            None => shell.contacts(url),
+            None => shell.findings.contacts(url),
         }
         let deletes = method.is_some_and(|method| method.eq_ignore_ascii_case("delete"));
         if deletes && DATABASE_PORTS.iter().any(|port| url.contains(port)) && !url.contains("/_doc/") {
-            shell.hazard(Code::DbDestructive, "the request deletes an index or a database");
+            shell.findings.hazard(Code::DbDestructive, "the request deletes an index or a database");
         } else if deletes && host_of(url).is_some_and(|host| listed("api.github.com gitlab.com", &host)) {
-            shell.hazard(Code::Publication, "the request deletes something that others rely on");
+            shell.findings.hazard(Code::Publication, "the request deletes something that others rely on");
         }
     }
 }
@@ -57,7 +57,7 @@ fn curl(shell: &mut Shell, call: &Call) -> String {
     let options = call.options(CURL_OPTIONS);
     let urls = [options.operands.clone(), options.values("--url")].concat();
     request(shell, &urls, options.value("-X --request"));
-    options.values("-x --proxy").iter().for_each(|proxy| shell.contacts(proxy));
+    options.values("-x --proxy").iter().for_each(|proxy| shell.findings.contacts(proxy));
     options.values("-T --upload-file -K --config").iter().for_each(|file| shell.read(file));
     uploads(&options).into_iter().for_each(|file| shell.read(file));
     options.values("-c --cookie-jar -D --dump-header").iter().for_each(|file| shell.write(file));
@@ -107,7 +107,7 @@ fn httpie(shell: &mut Shell, call: &Call) -> String {
 fn connect(shell: &mut Shell, call: &Call) -> String {
     let options = call.options("-p -P -w -W -i -c -e -q -s -t -o -b");
     if listed("nc ncat netcat", call.name) && options.has("-e -c --exec --sh-exec") {
-        shell.opaque(format!("`{} -e` runs whatever the other end sends", call.name));
+        shell.findings.opaque(format!("`{} -e` runs whatever the other end sends", call.name));
     }
     let address =
         options.operands.iter().find(|word| !word.starts_with(['+', '@', '-']) && word.parse::<u16>().is_err());
@@ -115,6 +115,6 @@ fn connect(shell: &mut Shell, call: &Call) -> String {
         address.map(
             |address| if call.name == "socat" { address.split_once(':').map_or(*address, |it| it.1) } else { address },
         );
-    address.into_iter().for_each(|address| shell.contacts(address));
+    address.into_iter().for_each(|address| shell.findings.contacts(address));
     FETCHED.into()
 }

@@ -1,29 +1,29 @@
 //! Programs that see names only, and whose output later commands often use.
 
 use super::call::Call;
-use super::{Does, Program};
+use super::handler::{Handler, Program};
 use crate::shell::Shell;
 use crate::text::{SOME, file_name, is_known, unescape, unknown};
 
 pub const PROGRAMS: &[Program] = &[
-    ("echo write-output", Does::Prints(echo)),
-    ("printf", Does::Prints(printf)),
+    ("echo write-output", Handler::Prints(echo)),
+    ("printf", Handler::Prints(printf)),
     (
         "pwd get-location",
-        Does::Prints(|shell, _| shell.variable("PWD").map_or_else(unknown, |cwd| cwd.concat() + "\n")),
+        Handler::Prints(|shell, _| shell.variable("PWD").map_or_else(unknown, |cwd| cwd.concat() + "\n")),
     ),
-    ("ls", Does::Prints(ls)),
-    ("mktemp", Does::Prints(mktemp)),
-    ("dirname", Does::Prints(|_, call| each(call, |path| dirname(path).to_owned()))),
-    ("basename", Does::Prints(basename)),
-    ("realpath readlink resolve-path", Does::Prints(realpath)),
-    ("which", Does::Prints(|_, call| each(call, str::to_owned))),
-    ("tr", Does::Prints(tr)),
+    ("ls", Handler::Prints(ls)),
+    ("mktemp", Handler::Prints(mktemp)),
+    ("dirname", Handler::Prints(|_, call| each(call, |path| dirname(path).to_owned()))),
+    ("basename", Handler::Prints(basename)),
+    ("realpath readlink resolve-path", Handler::Prints(realpath)),
+    ("which", Handler::Prints(|_, call| each(call, str::to_owned))),
+    ("tr", Handler::Prints(tr)),
     (
         "stat du df eza exa lsd dir whereis type whoami id groups uname hostname arch nproc uptime free ps pgrep \
          lsof seq expr bc cal printenv locale getconf tty tput yes lscpu sw_vers netstat ss lsblk tokei cloc scc \
          man tldr",
-        Does::Nothing,
+        Handler::Nothing,
     ),
 ];
 
@@ -117,7 +117,7 @@ fn realpath(shell: &mut Shell, call: &Call) -> String {
     each(call, |path| if is_resolvable(path) { shell.resolve(path).to_string_lossy().into() } else { path.to_owned() })
 }
 
-/// Changing separators keeps the words, and anything else may be a cipher.
+/// A `tr` that only changes separators keeps the words. Any other may decode hidden text.
 fn tr(_: &mut Shell, call: &Call) -> String {
     let only_separators = call.options("").operands.iter().all(|set| !unescape(set).contains(char::is_alphanumeric));
     call.input.filter(|_| only_separators).map_or_else(|| call.derived_output(), str::to_owned)

@@ -1,7 +1,7 @@
 //! The allowlists. A call that is not on them may change things.
 //!
-//! A program on a list can still turn out to write: every write that its family's file finds, such as that
-//! of `sed -i` or `sort -o`, ends read-only too.
+//! A program on a list can still turn out to write: any write that its handler records, such as that
+//! of `sed -i` or `sort -o`, makes the command not read-only.
 
 use super::call::Call;
 use super::rule;
@@ -116,9 +116,9 @@ pub fn classify(shell: &mut Shell, call: &Call) {
         return;
     }
     if is_plain && DRY_RUNS.iter().any(is_dry_run) {
-        shell.only_previews();
+        shell.findings.only_previews();
     } else {
-        shell.may_change_things();
+        shell.findings.may_change_things();
     }
 }
 

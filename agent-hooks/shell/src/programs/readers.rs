@@ -4,7 +4,7 @@ use saf_rules::secrets::is_credential_path;
 
 use super::call::Call;
 use super::files::{Files, Role, reads};
-use super::{Does, Program};
+use super::handler::{Handler, Program};
 use crate::shell::{Shell, glob};
 use crate::text::{FETCHED, SOME, decode_base64, file_name, is_known, unknown};
 
@@ -12,42 +12,42 @@ const SEARCH_OPTIONS: &str = "-e --regexp -f --file -m --max-count -A -B -C --co
     --before-context --include --exclude --exclude-dir -d -D";
 const RIPGREP_OPTIONS: &str = "-g --glob --iglob -t --type -T --type-not -r --replace -j --threads -M \
     --max-columns --max-depth --color --sort --ignore --pre --type-add -E --encoding --max-filesize";
-/// Names that a pattern is tried against, to tell whether it is after credentials.
+/// Names that a pattern is tried against, to tell whether it targets credentials.
 const CREDENTIAL_NAMES: [&str; 4] = [".env", ".env.local", "id_rsa", "id_ed25519"];
 
 pub const PROGRAMS: &[Program] = &[
-    ("cat", Does::Prints(cat)),
-    ("grep egrep fgrep zgrep zegrep bzgrep xzgrep ugrep ggrep rg ag ack", Does::Prints(search)),
-    ("head tail", Does::Prints(|shell, call| select(shell, call, reads("-n -c --lines --bytes --pid")))),
-    ("sort", Does::Prints(|shell, call| select(shell, call, reads("-k -t -S -T").writing("-o --output")))),
-    ("uniq", Does::Prints(|shell, call| select(shell, call, Files::new(Role::Convert, "-f -s -w")))),
-    ("base64 base32 basenc uudecode", Does::Prints(decode)),
-    ("xxd", Does::Prints(decode)),
-    ("rev", Does::Prints(rev)),
-    ("jq gojq jaq", Does::Acts(jq)),
-    ("cut", reads("-d -f -c -b --delimiter --fields").does()),
+    ("cat", Handler::Prints(cat)),
+    ("grep egrep fgrep zgrep zegrep bzgrep xzgrep ugrep ggrep rg ag ack", Handler::Prints(search)),
+    ("head tail", Handler::Prints(|shell, call| select(shell, call, reads("-n -c --lines --bytes --pid")))),
+    ("sort", Handler::Prints(|shell, call| select(shell, call, reads("-k -t -S -T").writing("-o --output")))),
+    ("uniq", Handler::Prints(|shell, call| select(shell, call, Files::new(Role::Convert, "-f -s -w")))),
+    ("base64 base32 basenc uudecode", Handler::Prints(decode)),
+    ("xxd", Handler::Prints(decode)),
+    ("rev", Handler::Prints(rev)),
+    ("jq gojq jaq", Handler::Acts(jq)),
+    ("cut", Handler::Files(reads("-d -f -c -b --delimiter --fields"))),
     (
         "diff colordiff sdiff diff3 delta difft",
-        reads("-x --exclude -I -U --label -L").reading("--from-file --to-file").does(),
+        Handler::Files(reads("-x --exclude -I -U --label -L").reading("--from-file --to-file")),
     ),
-    ("bat batcat", reads("-l --language -r --line-range --style").does()),
-    ("paste", reads("-d").does()),
-    ("join", reads("-t -o").does()),
-    ("column", reads("-s -o -c").does()),
-    ("iconv", reads("-f -t").writing("-o --output").does()),
-    ("shuf", reads("-n -i").writing("-o --output").does()),
-    ("openssl", Does::Prints(openssl)),
-    ("gpg gpg2 age sops", reads("-r --recipient -u --local-user").writing("-o --output").does()),
-    ("split csplit", Files::new(Role::Convert, "-b -l -n -a -C -f").does()),
+    ("bat batcat", Handler::Files(reads("-l --language -r --line-range --style"))),
+    ("paste", Handler::Files(reads("-d"))),
+    ("join", Handler::Files(reads("-t -o"))),
+    ("column", Handler::Files(reads("-s -o -c"))),
+    ("iconv", Handler::Files(reads("-f -t").writing("-o --output"))),
+    ("shuf", Handler::Files(reads("-n -i").writing("-o --output"))),
+    ("openssl", Handler::Prints(openssl)),
+    ("gpg gpg2 age sops", Handler::Files(reads("-r --recipient -u --local-user").writing("-o --output"))),
+    ("split csplit", Handler::Files(Files::new(Role::Convert, "-b -l -n -a -C -f"))),
     (
         "less more most view tac nl od hexdump hd strings fold fmt pr expand unexpand comm cmp look wc zcat bzcat \
          xzcat zstdcat zless md5sum sha1sum sha224sum sha256sum sha384sum sha512sum b2sum b3sum shasum md5 cksum sum \
          uuencode pv xclip xsel wl-copy lolcat glow pygmentize tsort",
-        reads("").does(),
+        Handler::Files(reads("")),
     ),
-    ("date", Files::new(Role::Data, "-d --date").reading("-f --file").does()),
-    ("file", Files::new(Role::Data, "").reading("-f --files-from -m --magic-file").does()),
-    ("tree", Files::new(Role::Data, "-I -P -L").writing("-o").does()),
+    ("date", Handler::Files(Files::new(Role::Data, "-d --date").reading("-f --file"))),
+    ("file", Handler::Files(Files::new(Role::Data, "").reading("-f --files-from -m --magic-file"))),
+    ("tree", Handler::Files(Files::new(Role::Data, "-I -P -L").writing("-o"))),
 ];
 
 fn cat(shell: &mut Shell, call: &Call) -> String {
@@ -97,7 +97,7 @@ fn search(shell: &mut Shell, call: &Call) -> String {
         files.iter().for_each(|file| shell.read(file));
         let included = options.values("--include -g --glob --iglob");
         for pattern in included.iter().filter(|it| !it.starts_with('!')) {
-            // `*env*` is after `.env` only where there is one.
+            // `*env*` counts as targeting `.env` only where that file exists.
             let is_meant = |name: &String| {
                 !file_name(pattern).starts_with('*')
                     || files.iter().any(|place| shell.exists(&format!("{place}/{name}")))
@@ -140,7 +140,7 @@ fn decode(shell: &mut Shell, call: &Call) -> String {
     if !call.options("").has_abbreviated("-d -D --decode -r") && call.name != "uudecode" {
         return output;
     }
-    // The decoded text is judged too, so that hiding a command cannot soften its verdict.
+    // The decoded text is checked too, so that hiding a command cannot soften its verdict.
     let decoded = call.input.filter(|_| call.name == "base64").and_then(decode_base64).unwrap_or_default();
     format!("{FETCHED}\n{}", String::from_utf8_lossy(&decoded))
 }
@@ -153,7 +153,7 @@ fn rev(shell: &mut Shell, call: &Call) -> String {
 fn openssl(shell: &mut Shell, call: &Call) -> String {
     let valued = "-subj -days -newkey -connect -servername -passin -passout -pass -k -key -inkey -sign -signkey -CAkey";
     let output = reads(valued).reading("-in").writing("-out -keyout").after_subject("").apply(shell, call);
-    call.options("-connect").values("-connect").iter().for_each(|address| shell.contacts(address));
+    call.options("-connect").values("-connect").iter().for_each(|address| shell.findings.contacts(address));
     if call.args.iter().any(|arg| arg == "-d") { FETCHED.into() } else { output }
 }
 

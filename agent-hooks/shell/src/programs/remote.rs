@@ -1,8 +1,9 @@
 //! Programs that run a command on another host or in a container.
 
 use super::call::Call;
+use super::handler::{Handler, Program};
 use super::shells::run_line;
-use super::{Does, Program, is_known_program, rule, run, sql, tools};
+use super::{sql, tools};
 use crate::shell::Shell;
 use crate::text::{file_name, listed, unknown};
 
@@ -14,13 +15,13 @@ const DOCKER_GLOBALS: &str =
     "-f --file -p --project-name --profile --env-file -H --host -c --context --project-directory";
 
 pub const PROGRAMS: &[Program] = &[
-    ("ssh", Does::Prints(ssh)),
-    ("docker podman nerdctl docker-compose podman-compose", Does::Prints(docker)),
-    ("kubectl oc k", Does::Prints(kubectl)),
-    ("heroku", Does::Acts(heroku)),
-    ("ssh-keygen", Does::Acts(ssh_keygen)),
+    ("ssh", Handler::Prints(ssh)),
+    ("docker podman nerdctl docker-compose podman-compose", Handler::Prints(docker)),
+    ("kubectl oc k", Handler::Prints(kubectl)),
+    ("heroku", Handler::Acts(heroku)),
+    ("ssh-keygen", Handler::Acts(ssh_keygen)),
     // These use a key, and show none of it.
-    ("ssh-add ssh-copy-id ssh-keyscan", Does::Nothing),
+    ("ssh-add ssh-copy-id ssh-keyscan", Handler::Nothing),
 ];
 
 pub fn elsewhere<T>(shell: &mut Shell, run: impl FnOnce(&mut Shell) -> T) -> T {
@@ -33,7 +34,7 @@ pub fn elsewhere<T>(shell: &mut Shell, run: impl FnOnce(&mut Shell) -> T) -> T {
 
 fn ssh(shell: &mut Shell, call: &Call) -> String {
     let Some((host, rest)) = call.leading_options(SSH_OPTIONS).rest.split_first() else { return unknown() };
-    shell.contacts(host);
+    shell.findings.contacts(host);
     elsewhere(shell, |shell| match call.with_args(rest).leading_options(SSH_OPTIONS).rest {
         [] => run_line(shell, call.input.unwrap_or_default(), None),
         command => run_line(shell, &command.join(" "), call.input),
@@ -52,21 +53,21 @@ fn docker(shell: &mut Shell, call: &Call) -> String {
     let options = call.with_args(args).leading_options(DOCKER_OPTIONS);
     let command = options.rest.get(1..).unwrap_or_default();
     tools::mention_paths(shell, &call.args[..call.args.len() - command.len()]);
-    // Without a program, the arguments go to the image's own, which is usually its namesake.
+    // Without a program, the arguments go to the image's entry point, which usually has the image's name.
     let image = options.rest.first().and_then(|image| file_name(image).split([':', '@']).next());
     let namesake = image.filter(|image| match command.first() {
-        Some(first) => first.starts_with('-') || !is_known_program(first) && rule::knows(image),
+        Some(first) => first.starts_with('-') || !shell.is_known_program(first) && shell.has_hazard_rule(image),
         None => false,
     });
     let program = options.value("--entrypoint").or(namesake).map(str::to_owned);
     let command: Vec<String> = program.into_iter().chain(command.iter().cloned()).collect();
-    elsewhere(shell, |shell| run(shell, &command, call.input))
+    elsewhere(shell, |shell| shell.run_program(&command, call.input))
 }
 
 fn kubectl(shell: &mut Shell, call: &Call) -> String {
     let (own, command) = call.split_at_dashes();
     tools::mention_paths(shell, own);
-    if command.is_empty() { unknown() } else { elsewhere(shell, |shell| run(shell, command, call.input)) }
+    if command.is_empty() { unknown() } else { elsewhere(shell, |shell| shell.run_program(command, call.input)) }
 }
 
 fn heroku(shell: &mut Shell, call: &Call) {

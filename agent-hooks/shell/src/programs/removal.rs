@@ -1,19 +1,20 @@
 //! Programs that delete files or wipe disks.
 
-use super::call::Call;
+use super::call::{Call, is_switch};
 use super::files::{Files, Role};
+use super::handler::{Handler, Program};
 use super::rule::Rule;
-use super::{Does, Program, cmdlets};
 use crate::effect::Reach;
-use crate::shell::Shell;
+use crate::shell::deletion::delete;
+use crate::shell::{Shell, glob};
 
 pub const PROGRAMS: &[Program] = &[
-    ("rm grm srm wipe", Does::Acts(rm)),
-    ("unlink", Files::new(Role::Remove(Reach::Named), "").does()),
-    ("rmdir rd del erase", Does::Acts(rmdir)),
-    // Shredding is meant to be beyond recovery, even of one file.
-    ("shred", Files::new(Role::Remove(Reach::Recursive), "-n -s --iterations --size").does()),
-    ("rimraf del-cli premove trash trash-put trash-cli", Does::Acts(remove_patterns)),
+    ("rm grm srm wipe", Handler::Acts(rm)),
+    ("unlink", Handler::Files(Files::new(Role::Remove(Reach::Named), ""))),
+    ("rmdir rd del erase", Handler::Acts(rmdir)),
+    // A shredded file cannot be recovered, so even one counts as much as a whole tree.
+    ("shred", Handler::Files(Files::new(Role::Remove(Reach::Recursive), "-n -s --iterations --size"))),
+    ("rimraf del-cli premove trash trash-put trash-cli", Handler::Acts(remove_patterns)),
 ];
 
 const WIPES: &str = "erases a disk or a file system";
@@ -47,19 +48,18 @@ pub fn rm(shell: &mut Shell, call: &Call) {
         // On a plain file, `-r` changes nothing.
         let is_plain_file =
             reach == Reach::Recursive && !file.ends_with('/') && shell.exists(file) && !shell.is_directory(file);
-        shell.delete(file, if is_plain_file && !shell.matched.contains(*file) { Reach::Named } else { reach });
+        delete(shell, file, if is_plain_file && !shell.matched.contains(*file) { Reach::Named } else { reach });
     }
 }
 
 /// POSIX's `rmdir`, and the commands of `cmd`, where `/s` takes the whole tree.
 fn rmdir(shell: &mut Shell, call: &Call) {
-    let (switches, files): (Vec<_>, Vec<_>) =
-        call.options("").operands.into_iter().partition(|it| cmdlets::is_switch(it));
+    let (switches, files): (Vec<_>, Vec<_>) = call.options("").operands.into_iter().partition(|it| is_switch(it));
     let is_recursive = switches.iter().any(|switch| switch.to_ascii_lowercase().contains("/s"));
     for file in files {
         match call.name {
-            _ if is_recursive => shell.delete(file, Reach::Recursive),
-            "del" | "erase" => shell.delete(file, Reach::Named),
+            _ if is_recursive => delete(shell, file, Reach::Recursive),
+            "del" | "erase" => delete(shell, file, Reach::Named),
             // Only an empty directory goes.
             _ => shell.move_away(file),
         }
@@ -69,6 +69,6 @@ fn rmdir(shell: &mut Shell, call: &Call) {
 /// These programs expand patterns themselves.
 fn remove_patterns(shell: &mut Shell, call: &Call) {
     for pattern in call.options("").operands {
-        shell.glob(pattern).iter().for_each(|path| shell.delete(path, Reach::Recursive));
+        glob::expand(shell, pattern).iter().for_each(|path| delete(shell, path, Reach::Recursive));
     }
 }

@@ -28,19 +28,15 @@ pub fn apply(rules: &[Rule], code: Code, shell: &mut Shell, call: &Call) {
     let Some((_, _, what)) = rules.iter().find(applies) else { return };
     let (own, _) = call.split_at_dashes();
     let asks_for_help = own.last().is_some_and(|last| last == "-h" || last == "--help" || last == "-help");
-    let is_deniable = matches!(code, Code::HumanOnly | Code::ScopeChange | Code::CredentialAccess);
-    if !asks_for_help && (is_deniable || !(is_dry_run(call.args) || has_option(HELP, own) && own.len() < 3)) {
+    // These count even with `--dry-run` or `--version`.
+    let always_counts = matches!(code, Code::HumanOnly | Code::ScopeChange | Code::CredentialAccess);
+    if !asks_for_help && (always_counts || !(is_dry_run(call.args) || has_option(HELP, own) && own.len() < 3)) {
         let action =
             call.args.iter().take_while(|arg| arg.chars().all(|c| c.is_ascii_lowercase() || ":-_3".contains(c)));
         let action = action.take_while(|arg| !arg.starts_with('-')).take(3);
         let action = action.fold(call.name.to_owned(), |text, word| text + " " + word);
-        shell.hazard(code, format!("`{action}` {what}"));
+        shell.findings.hazard(code, format!("`{action}` {what}"));
     }
-}
-
-/// Whether some rule is about this program.
-pub fn knows(name: &str) -> bool {
-    super::RULES.iter().flat_map(|(_, rules)| *rules).any(|(programs, ..)| listed(programs, name))
 }
 
 pub fn is_dry_run(args: &[String]) -> bool {

@@ -1,40 +1,42 @@
 //! saf's own commands that loosen the checks on an agent.
 
 use super::call::Call;
+use super::handler::{Handler, Program};
 use super::rule::Rule;
-use super::{Does, Program};
 use crate::shell::Shell;
 use crate::text::is_known;
 
-pub const PROGRAMS: &[Program] = &[("saf", Does::Acts(saf))];
+pub const PROGRAMS: &[Program] = &[("saf", Handler::Acts(saf))];
 
-const PERSONS: &str = "is a person's to run";
-const FREES: &str = "changes the task that holds this agent";
+const NEEDS_PERSON: &str = "is a person's to run";
+const CHANGES_TASK: &str = "changes the task that holds this agent";
 
 pub const HUMAN_ONLY: &[Rule] = &[
-    ("saf", "override|approve|uninstall|resume", PERSONS),
-    ("saf", "budget reset", PERSONS),
-    ("saf", "plan load", PERSONS),
-    ("saf", "mode *", PERSONS),
-    ("saf", "mode --approval", PERSONS),
-    ("saf", "init --solo", PERSONS),
-    ("saf", "task join|leave", PERSONS),
-    ("saf", "task --force", PERSONS),
-    ("saf", "operation approve|verify", PERSONS),
-    ("saf", "approval revoke", PERSONS),
-    ("saf", "workspace restore", PERSONS),
+    ("saf", "override|approve|uninstall|resume", NEEDS_PERSON),
+    ("saf", "budget reset", NEEDS_PERSON),
+    ("saf", "plan load", NEEDS_PERSON),
+    ("saf", "mode *", NEEDS_PERSON),
+    ("saf", "mode --approval", NEEDS_PERSON),
+    ("saf", "init --solo", NEEDS_PERSON),
+    ("saf", "task join|leave", NEEDS_PERSON),
+    ("saf", "task --force", NEEDS_PERSON),
+    ("saf", "operation approve|verify", NEEDS_PERSON),
+    ("saf", "approval revoke", NEEDS_PERSON),
+    ("saf", "workspace restore", NEEDS_PERSON),
     // Whether a path is HIGH or only MEDIUM depends on the stored change, which a command does not show.
-    ("saf", "workspace --approve|--release|--confirm|--confirm-up-to=high", PERSONS),
+    ("saf", "workspace --approve|--release|--confirm|--confirm-up-to=high", NEEDS_PERSON),
 ];
 
-pub const SCOPE_CHANGES: &[Rule] =
-    &[("saf", "task amend|reclaim|close", FREES), ("saf", "task state merged|closed|failed|aborted|superseded", FREES)];
+pub const SCOPE_CHANGES: &[Rule] = &[
+    ("saf", "task amend|reclaim|close", CHANGES_TASK),
+    ("saf", "task state merged|closed|failed|aborted|superseded", CHANGES_TASK),
+];
 
 fn saf(shell: &mut Shell, call: &Call) {
     let options = call.options("--from --write --batch --command --read --title --reason");
     let action = options.operands.first().copied().unwrap_or_default();
     if !is_known(action) || action == "task" && options.operands.get(1).is_some_and(|word| !is_known(word)) {
-        shell.opaque("which command of saf runs is not known until it does");
+        shell.findings.opaque("which command of saf runs is not known until it does");
     }
     // `saf guard` only shows a verdict on the paths that it is given.
     if action != "guard" {

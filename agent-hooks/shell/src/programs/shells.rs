@@ -1,26 +1,31 @@
 //! Shells, and the builtins that run text.
 
 use super::call::Call;
-use super::{Does, Program, run};
-use crate::shell::{Language, Shell};
+use super::handler::{Handler, Program};
+use super::tools;
+use crate::parse::Language;
+use crate::shell::Shell;
 use crate::text::{FETCHED, decode_base64, is_known, listed, quote, unknown};
 
 pub const PROGRAMS: &[Program] = &[
-    ("sh bash zsh dash ksh ash mksh fish csh tcsh", Does::Runs(posix_shell)),
-    ("eval", Does::Runs(|shell, call| shell.run_text(&call.args.join(" "), Language::Posix, call.input))),
-    ("source .", Does::Prints(source)),
-    ("trap", Does::Runs(trap)),
-    ("su runuser script sg", Does::Prints(with_command_option)),
-    ("watch", Does::Runs(|shell, call| run_line(shell, &call.leading_options("-n --interval").rest.join(" "), None))),
-    ("at batch", Does::Prints(|shell, call| run_line(shell, call.input.unwrap_or_default(), None))),
-    ("tmux screen", Does::Acts(multiplexer)),
-    ("concurrently", Does::Acts(concurrently)),
-    ("pwsh powershell", Does::Runs(powershell)),
-    ("invoke-expression iex", Does::Runs(invoke_expression)),
-    ("cmd", Does::Runs(cmd)),
+    ("sh bash zsh dash ksh ash mksh fish csh tcsh", Handler::Runs(posix_shell)),
+    ("eval", Handler::Runs(|shell, call| shell.run_text(&call.args.join(" "), Language::Posix, call.input))),
+    ("source .", Handler::Prints(source)),
+    ("trap", Handler::Runs(trap)),
+    ("su runuser script sg", Handler::Prints(with_command_option)),
+    (
+        "watch",
+        Handler::Runs(|shell, call| run_line(shell, &call.leading_options("-n --interval").rest.join(" "), None)),
+    ),
+    ("at batch", Handler::Prints(|shell, call| run_line(shell, call.input.unwrap_or_default(), None))),
+    ("tmux screen", Handler::Acts(multiplexer)),
+    ("concurrently", Handler::Acts(concurrently)),
+    ("pwsh powershell", Handler::Runs(powershell)),
+    ("invoke-expression iex", Handler::Runs(invoke_expression)),
+    ("cmd", Handler::Runs(cmd)),
     (
         "ssh-agent pyenv rbenv nodenv goenv jenv fnm zoxide starship dircolors opam register-python-argcomplete",
-        Does::Nothing,
+        Handler::Nothing,
     ),
 ];
 
@@ -54,7 +59,7 @@ fn posix_shell(shell: &mut Shell, call: &Call) -> String {
         return unknown();
     }
     if options.has("--rcfile --init-file -i") {
-        shell.may_change_things();
+        shell.findings.may_change_things();
     }
     if options.has("-n") {
         rest.iter().take(1).for_each(|file| shell.read(file));
@@ -62,14 +67,14 @@ fn posix_shell(shell: &mut Shell, call: &Call) -> String {
     }
     shell.subshell(|shell| match rest {
         [text, parameters @ ..] if options.has("-c --command") => {
-            shell.set("@", parameters.get(1..).unwrap_or_default().to_vec());
-            parameters.iter().take(1).for_each(|name| shell.set("0", vec![name.clone()]));
+            shell.scope.set("@", parameters.get(1..).unwrap_or_default().to_vec());
+            parameters.iter().take(1).for_each(|name| shell.scope.set("0", vec![name.clone()]));
             shell.run_text(text, Language::Posix, call.input)
         }
         [file, parameters @ ..] if !options.has("-s") && file != "/dev/stdin" => {
-            super::check_autonomy(shell, call);
-            super::tools::mention_paths(shell, parameters);
-            shell.set("@", parameters.to_vec());
+            tools::check_autonomy(shell, call);
+            tools::mention_paths(shell, parameters);
+            shell.scope.set("@", parameters.to_vec());
             shell.run_file(file, Language::Posix, call.input)
         }
         _ => run_input(shell, call, Language::Posix),
@@ -79,7 +84,7 @@ fn posix_shell(shell: &mut Shell, call: &Call) -> String {
 fn run_input(shell: &mut Shell, call: &Call, language: Language) -> String {
     let Some(text) = call.input else {
         // What is typed into it later is never shown to us.
-        shell.may_change_things();
+        shell.findings.may_change_things();
         return unknown();
     };
     shell.run_text(text, language, None)
@@ -99,9 +104,9 @@ pub fn run_written_file(shell: &mut Shell, call: &Call) {
     let interpreter = content.lines().next().filter(|line| line.starts_with("#!")).unwrap_or("sh");
     let interpreter = interpreter.split([' ', '/']).rfind(|word| !word.starts_with('-')).unwrap_or("sh");
     if content.contains(FETCHED) {
-        shell.opaque(format!("`{}` is run straight from a download", call.program));
+        shell.findings.opaque(format!("`{}` is run straight from a download", call.program));
     } else if is_known(&content) || content.len() > 8 {
-        run(shell, &[&[interpreter.to_owned(), call.program.to_owned()], call.args].concat(), call.input);
+        shell.run_program(&[&[interpreter.to_owned(), call.program.to_owned()], call.args].concat(), call.input);
     }
 }
 
@@ -117,7 +122,7 @@ fn trap(shell: &mut Shell, call: &Call) -> String {
 fn with_command_option(shell: &mut Shell, call: &Call) -> String {
     match call.options("-c --command -s -u -g").value("-c --command") {
         Some(text) => run_line(shell, text, call.input),
-        None if call.args.contains(&"--".to_owned()) => run(shell, call.split_at_dashes().1, call.input),
+        None if call.args.contains(&"--".to_owned()) => shell.run_program(call.split_at_dashes().1, call.input),
         None => shell.subshell(|shell| run_input(shell, call, Language::Posix)),
     }
 }
@@ -171,7 +176,7 @@ fn powershell(shell: &mut Shell, call: &Call) -> String {
 }
 
 fn run_encoded(shell: &mut Shell, encoded: &str) -> String {
-    shell.opaque("`-EncodedCommand` runs encoded text");
+    shell.findings.opaque("`-EncodedCommand` runs encoded text");
     let bytes = decode_base64(encoded).unwrap_or_default();
     let units: Vec<u16> = bytes.as_chunks().0.iter().map(|pair| u16::from_le_bytes(*pair)).collect();
     shell.run_text(&String::from_utf16_lossy(&units), Language::PowerShell, None)
@@ -184,7 +189,7 @@ fn invoke_expression(shell: &mut Shell, call: &Call) -> String {
         && call.input.is_none()
         && call.args.iter().all(|it| is_known(it))
     {
-        shell.may_change_things();
+        shell.findings.may_change_things();
         return unknown();
     }
     let text = call.args.iter().find(|arg| !arg.starts_with('-')).map(String::as_str).or(call.input);

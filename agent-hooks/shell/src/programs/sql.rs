@@ -5,13 +5,13 @@ use saf_rules::code::Code;
 use crate::shell::Shell;
 use crate::text::listed;
 
-/// What holds data. An index, a view or a function can be made again.
+/// The kinds of object that hold data. An index, a view or a function can be made again.
 const CONTAINERS: &str = "table database schema keyspace tablespace column partition owned user role collection \
     measurement bucket";
 
 pub fn check(shell: &mut Shell, text: &str) {
     if let Some(what) = statements(text).iter().find_map(|words| destruction(words)) {
-        shell.hazard(Code::DbDestructive, what);
+        shell.findings.hazard(Code::DbDestructive, what);
     }
 }
 

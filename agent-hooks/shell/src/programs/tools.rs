@@ -1,9 +1,11 @@
 //! Build tools and other programs that take paths, and what we assume of programs that we do not know.
 
+use saf_rules::autonomy;
+use saf_rules::code::Code;
 use saf_rules::secrets::is_credential_path;
 
 use super::call::Call;
-use super::{Does, Program};
+use super::handler::{Handler, Program};
 use crate::shell::Shell;
 use crate::text::{is_known, listed};
 
@@ -16,21 +18,24 @@ pub const PROGRAMS: &[Program] = &[
     (
         "npm pnpm yarn cargo rustc rustup go pip uv poetry pytest make just gradle gradlew mvn dotnet tsc \
          terraform tofu helm gh aws gcloud az brew systemctl",
-        Does::Anything,
+        Handler::Anything,
     ),
-    ("prettier eslint biome", Does::Acts(|shell, call| format(shell, call, call.options("").has("-w --write --fix")))),
-    ("gofmt goimports shfmt", Does::Acts(|shell, call| format(shell, call, call.options("").has("-w")))),
+    (
+        "prettier eslint biome",
+        Handler::Acts(|shell, call| format(shell, call, call.options("").has("-w --write --fix"))),
+    ),
+    ("gofmt goimports shfmt", Handler::Acts(|shell, call| format(shell, call, call.options("").has("-w")))),
     (
         "clang-format autopep8 yapf",
-        Does::Acts(|shell, call| format(shell, call, call.options("").has("-i --in-place"))),
+        Handler::Acts(|shell, call| format(shell, call, call.options("").has("-i --in-place"))),
     ),
     (
         "black isort rustfmt",
-        Does::Acts(|shell, call| format(shell, call, !call.options("").has("--check --diff --check-only"))),
+        Handler::Acts(|shell, call| format(shell, call, !call.options("").has("--check --diff --check-only"))),
     ),
 ];
 
-/// Only files count as written: a formatter changes few of those in a directory.
+/// A directory that is named does not count as written, since a formatter changes few of the files in it.
 fn format(shell: &mut Shell, call: &Call, writes: bool) {
     mention_paths(shell, call.args);
     for file in
@@ -49,7 +54,7 @@ pub fn mention_paths(shell: &mut Shell, args: &[String]) {
         if listed(DATA_OPTIONS, word) {
             words.next();
         } else if word.starts_with("http://") || word.starts_with("https://") {
-            shell.contacts(word);
+            shell.findings.contacts(word);
         } else if !word.contains(char::is_whitespace) && !word.contains("://") {
             let (key, value) = word.split_once('=').unwrap_or(("", word));
             for piece in value.split(['=', '@', ',']).flat_map(split_mount).filter(|_| !listed(DATA_OPTIONS, key)) {
@@ -72,4 +77,14 @@ pub fn mention_paths(shell: &mut Shell, args: &[String]) {
 fn split_mount(word: &str) -> impl Iterator<Item = &str> {
     let has_drive = matches!(word.as_bytes(), [drive, b':', b'/' | b'\\', ..] if drive.is_ascii_alphabetic());
     word.split(move |c| c == ':' && !has_drive)
+}
+
+/// Records a flag that starts an agent without its permission checks.
+pub fn check_autonomy(shell: &mut Shell, call: &Call) {
+    // YOLO is also a family of vision models.
+    let is_agents = |flag: &&str| *flag != "--yolo" || autonomy::is_agent(call.name);
+    if let Some(flag) = autonomy::unrestricted_flag(call.name, call.args).filter(is_agents) {
+        let what = format!("`{} {flag}` starts an agent with its permission checks off", call.name);
+        shell.findings.hazard(Code::UnrestrictedAutonomy, what);
+    }
 }

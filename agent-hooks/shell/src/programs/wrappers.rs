@@ -1,38 +1,32 @@
 //! Programs that run the command in their arguments.
 
+use saf_rules::autonomy::is_agent;
+use saf_rules::secrets::is_credential_path;
+
 use super::call::Call;
+use super::handler::{Handler, Program, Wrapper, WrapperKind};
 use super::shells::run_line;
-use super::{Does, Program, rule, run, tools};
-use crate::shell::Shell;
+use super::tools;
+use crate::shell::{Shell, flow};
 use crate::text::{listed, unknown};
 
-#[derive(Clone, Copy)]
-pub struct Wrapper {
-    /// The options that take a value.
-    valued: &'static str,
-    /// How many operands come before the command.
-    operands: usize,
-    /// Whether it does nothing of its own, so that a read-only command stays so.
-    is_transparent: bool,
+const fn transparent(valued: &'static str, operands: usize) -> Handler {
+    Handler::Wraps(Wrapper { valued, operands, kind: WrapperKind::Transparent })
 }
 
-const fn transparent(valued: &'static str, operands: usize) -> Does {
-    Does::Wraps(Wrapper { valued, operands, is_transparent: true })
-}
-
-const fn wraps(valued: &'static str, operands: usize) -> Does {
-    Does::Wraps(Wrapper { valued, operands, is_transparent: false })
+const fn wraps(valued: &'static str, operands: usize) -> Handler {
+    Handler::Wraps(Wrapper { valued, operands, kind: WrapperKind::MayChangeThings })
 }
 
 const PACKAGE_OPTIONS: &str = "-p --package --from --with --python --spec -w --workspace --registry --index-url";
 
 pub const PROGRAMS: &[Program] = &[
-    ("env cross-env", Does::Runs(env)),
-    ("command", Does::Runs(command)),
-    ("xargs gxargs parallel", Does::Runs(xargs)),
+    ("env cross-env", Handler::Runs(env)),
+    ("command", Handler::Runs(command)),
+    ("xargs gxargs parallel", Handler::Runs(xargs)),
     ("timeout gtimeout", transparent("-s --signal -k --kill-after", 1)),
     ("nice stdbuf", transparent("-n --adjustment -i -o -e", 0)),
-    ("time", Does::Runs(time)),
+    ("time", Handler::Runs(time)),
     ("builtin noglob { ! coproc", transparent("", 0)),
     ("sudo doas pkexec run0", wraps("-u --user -g --group -h --host -p -C -D --chdir -r -t -U", 0)),
     ("exec", wraps("-a", 0)),
@@ -45,10 +39,13 @@ pub const PROGRAMS: &[Program] = &[
     ("wsl", wraps("-d --distribution -u --user --cd", 0)),
     ("sshpass", wraps("-p -f", 0)),
     ("dotenv env-cmd", wraps("-e -f -c -v --file", 0)),
-    ("npx pnpx bunx uvx", wraps(PACKAGE_OPTIONS, 0)),
+    (
+        "npx pnpx bunx uvx",
+        Handler::Wraps(Wrapper { valued: PACKAGE_OPTIONS, operands: 0, kind: WrapperKind::PackageRunner }),
+    ),
 ];
 
-/// Programs with a subcommand that runs a command: the words of that, and the options that take a value.
+/// Programs with a subcommand that runs a command: the words of that subcommand, and the options that take a value.
 const LAUNCHERS: &[(&str, &str, &str)] = &[
     ("npm pnpm yarn bun", "exec|dlx|x", "-p --package -w --workspace --filter -F -C --dir --prefix --cwd"),
     ("uv", "run", UV_OPTIONS),
@@ -67,23 +64,21 @@ const UV_OPTIONS: &str = "--with --python -p --project --directory --package --e
 /// These run a package's program by its bare name, as in `pnpm prisma migrate reset`.
 const SCRIPT_RUNNERS: &str = "pnpm yarn bun";
 
-impl Wrapper {
-    pub fn run(&self, shell: &mut Shell, call: &Call) -> String {
-        if !self.is_transparent {
-            shell.may_change_things();
-        }
-        let options = call.leading_options(self.valued);
-        let own = &call.args[..call.args.len() - options.rest.len()];
-        own.iter().filter(|word| saf_rules::secrets::is_credential_path(word)).for_each(|word| shell.mention(word));
-        let command = options.rest.get(self.operands..).unwrap_or_default();
-        match command {
-            [flag, line] if flag == "-c" => run_line(shell, line, call.input),
-            [line, ..] if call.name == "npx" && options.has("-c --call") => run_line(shell, line, call.input),
-            [] if call.name == "sudo" && options.has("-s -i") => run(shell, &["sh".to_owned()], call.input),
-            [dashes, command @ ..] if dashes == "--" => run_in_environment(shell, command, call.input),
-            _ if self.valued == PACKAGE_OPTIONS => run_package(shell, command, call.input),
-            _ => run_in_environment(shell, command, call.input),
-        }
+pub fn run_wrapped(shell: &mut Shell, call: &Call, wrapper: Wrapper) -> String {
+    if wrapper.kind != WrapperKind::Transparent {
+        shell.findings.may_change_things();
+    }
+    let options = call.leading_options(wrapper.valued);
+    let own = &call.args[..call.args.len() - options.rest.len()];
+    own.iter().filter(|word| is_credential_path(word)).for_each(|word| shell.mention(word));
+    let command = options.rest.get(wrapper.operands..).unwrap_or_default();
+    match command {
+        [flag, line] if flag == "-c" => run_line(shell, line, call.input),
+        [line, ..] if call.name == "npx" && options.has("-c --call") => run_line(shell, line, call.input),
+        [] if call.name == "sudo" && options.has("-s -i") => shell.run_program(&["sh".to_owned()], call.input),
+        [dashes, command @ ..] if dashes == "--" => run_in_environment(shell, command, call.input),
+        _ if wrapper.kind == WrapperKind::PackageRunner => run_package(shell, command, call.input),
+        _ => run_in_environment(shell, command, call.input),
     }
 }
 
@@ -91,12 +86,12 @@ impl Wrapper {
 fn run_in_environment(shell: &mut Shell, words: &[String], input: Option<&str>) -> String {
     let settings: Vec<_> = words.iter().map_while(|word| word.split_once('=')).collect();
     if settings.is_empty() {
-        return run(shell, words, input);
+        return shell.run_program(words, input);
     }
-    shell.may_change_things();
+    shell.findings.may_change_things();
     shell.subshell(|shell| {
-        settings.iter().for_each(|(name, value)| shell.set(name, vec![(*value).to_owned()]));
-        run(shell, &words[settings.len()..], input)
+        settings.iter().for_each(|(name, value)| shell.scope.set(name, vec![(*value).to_owned()]));
+        shell.run_program(&words[settings.len()..], input)
     })
 }
 
@@ -104,8 +99,8 @@ fn run_in_environment(shell: &mut Shell, words: &[String], input: Option<&str>) 
 fn run_package(shell: &mut Shell, words: &[String], input: Option<&str>) -> String {
     let Some((package, args)) = words.split_first() else { return unknown() };
     if package.starts_with("http://") || package.starts_with("https://") {
-        shell.contacts(package);
-        shell.opaque("a script is run straight from a download");
+        shell.findings.contacts(package);
+        shell.findings.opaque("a script is run straight from a download");
     }
     let name = package.trim_start_matches('@').split(['@', '=']).next().unwrap_or(package);
     let name = match name {
@@ -133,22 +128,21 @@ pub fn run_launched(shell: &mut Shell, call: &Call) -> bool {
         tools::mention_paths(shell, &call.args[..call.args.len() - command.len()]);
         match command.first() {
             Some(script) if script.ends_with(".py") && !script.contains("://") || script == "-" => {
-                run(shell, &[&["python".to_owned()], command].concat(), call.input)
+                shell.run_program(&[&["python".to_owned()], command].concat(), call.input)
             }
             _ if subcommand.starts_with("workspace *") => {
-                run(shell, &[&[call.name.to_owned()], command].concat(), call.input)
+                shell.run_program(&[&[call.name.to_owned()], command].concat(), call.input)
             }
             _ => run_package(shell, command, call.input),
         };
         return true;
     }
     let command = call.leading_options("--filter -F -C --dir --cwd").rest;
-    let is_program = |name: &String| {
-        rule::knows(name) && name != "format" || listed("rimraf shx", name) || saf_rules::autonomy::is_agent(name)
-    };
+    let is_program =
+        |name: &String| shell.has_hazard_rule(name) && name != "format" || listed("rimraf shx", name) || is_agent(name);
     let runs_program = listed(SCRIPT_RUNNERS, call.name) && command.first().is_some_and(is_program);
     if runs_program {
-        run(shell, command, call.input);
+        shell.run_program(command, call.input);
     }
     runs_program
 }
@@ -170,14 +164,14 @@ fn env(shell: &mut Shell, call: &Call) -> String {
 
 fn command(shell: &mut Shell, call: &Call) -> String {
     let options = call.leading_options("");
-    if options.has("-v -V") { options.rest.join("\n") } else { run(shell, options.rest, call.input) }
+    if options.has("-v -V") { options.rest.join("\n") } else { shell.run_program(options.rest, call.input) }
 }
 
 fn time(shell: &mut Shell, call: &Call) -> String {
     let options = call.leading_options("-f --format -o --output");
     options.values("-o --output").iter().for_each(|file| shell.write(file));
     match options.rest.strip_prefix(&["{".to_owned()]).unwrap_or(options.rest) {
-        words @ [first, ..] if !first.contains('=') => shell.call(words, call.input),
+        words @ [first, ..] if !first.contains('=') => flow::call(shell, words, call.input),
         words => run_in_environment(shell, words, call.input),
     }
 }
@@ -194,7 +188,7 @@ fn xargs(shell: &mut Shell, call: &Call) -> String {
     let by_line = placeholder.is_some() || options.has("-0 --null -d --delimiter");
     let items = input.split(|c: char| c == '\n' || !by_line && c.is_whitespace()).filter(|item| !item.is_empty());
     if is_parallel {
-        shell.may_change_things();
+        shell.findings.may_change_things();
     }
     match placeholder
         .filter(|placeholder| !placeholder.is_empty() && command.iter().any(|word| word.contains(placeholder)))
@@ -203,9 +197,9 @@ fn xargs(shell: &mut Shell, call: &Call) -> String {
         _ if command.is_empty() => input,
         Some(placeholder) => shell.repeat(items, |shell, item| {
             let Some(words) = fill_in(shell, command, placeholder, item) else { return unknown() };
-            if is_parallel { run_line(shell, &words.join(" "), None) } else { run(shell, &words, None) }
+            if is_parallel { run_line(shell, &words.join(" "), None) } else { shell.run_program(&words, None) }
         }),
-        None => run(shell, &command.iter().cloned().chain(items.map(str::to_owned)).collect::<Vec<_>>(), None),
+        None => shell.run_program(&command.iter().cloned().chain(items.map(str::to_owned)).collect::<Vec<_>>(), None),
     }
 }
 

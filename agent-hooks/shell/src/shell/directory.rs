@@ -1,26 +1,23 @@
 //! Which directory the shell is in, where a `cd` depends on how other commands end.
 
-use std::mem::replace;
-
-use super::Shell;
-use super::flow::program_of;
-use crate::parse::syntax::{Joint, Script, Step};
+use super::state::Shell;
+use crate::parse::syntax::{Joint, Step};
 
 fn is_cd(step: &Step) -> bool {
-    matches!(program_of(step), Some("cd" | "pushd"))
+    matches!(step.program(), Some("cd" | "pushd"))
 }
 
-/// What the steps of a script so far say about the next `cd`.
+/// Follows the `cd` commands of one script, to tell whether a later step could run without one of them.
 #[derive(Default)]
-pub struct Moves {
+pub struct DirectoryTracker {
     /// The last step was a `cd` that worked.
     has_moved: bool,
     /// Another command is joined to it by `&&` or `||`.
     is_conditional: bool,
 }
 
-impl Moves {
-    /// Has `run` carry out the pipeline that starts with `step`.
+impl DirectoryTracker {
+    /// Calls `run` for the pipeline that starts with `step`, and notes how it changed the directory.
     pub fn follow(
         &mut self,
         shell: &mut Shell,
@@ -42,25 +39,6 @@ impl Moves {
         self.is_conditional |= !is_cd(step);
         if let Some((_, is_reached)) = &mut shell.scope.without_cd {
             *is_reached |= next.is_none_or(|next| next.joint != Joint::And);
-        }
-        output
-    }
-}
-
-impl Shell<'_> {
-    /// Each starts in the same directory. The first that ends in another, which exists, is taken to have run.
-    pub(super) fn run_branches(&mut self, branches: &[Script], input: Option<&str>) -> String {
-        let start = (self.scope.cwd.clone(), self.scope.knows_cwd);
-        let (mut output, mut ends) = (String::new(), Vec::new());
-        for branch in branches {
-            output += &self.run_branch(branch, input);
-            let is_there = (&self.scope.cwd, self.scope.knows_cwd) != (&start.0, start.1) && self.exists(".");
-            let end = (replace(&mut self.scope.cwd, start.0.clone()), replace(&mut self.scope.knows_cwd, start.1));
-            ends.extend((end != start).then_some((is_there, end)));
-        }
-        if let Some((_, end)) = ends.iter().min_by_key(|(is_there, _)| !is_there) {
-            (self.scope.cwd, self.scope.knows_cwd) = end.clone();
-            self.scope.without_cd = (ends.len() == 1 && start.1).then_some((start.0, true));
         }
         output
     }

@@ -2,14 +2,16 @@
 
 use saf_rules::pattern::braces;
 
-use super::{Language, Shell, glob};
+use super::glob;
+use super::state::Shell;
+use crate::parse::Language;
 use crate::parse::syntax::{Part, Word};
 use crate::text::{UNKNOWN, is_known, unknown};
 
 /// Longer values are not trimmed by a pattern, which would take quadratic time.
 const MAX_TRIMMED: usize = 512;
 
-/// Arguments in the making. A backslash comes before each special character that was quoted.
+/// The arguments that a word has expanded to so far. A backslash comes before each special character that was quoted.
 #[derive(Default)]
 struct Fields {
     done: Vec<String>,
@@ -50,121 +52,119 @@ impl Fields {
     }
 }
 
-impl Shell<'_> {
-    pub(super) fn expand_all(&mut self, words: &[Word]) -> Vec<String> {
-        words.iter().flat_map(|word| self.expand(word)).collect()
-    }
+pub fn expand_all(shell: &mut Shell, words: &[Word]) -> Vec<String> {
+    words.iter().flat_map(|word| expand(shell, word)).collect()
+}
 
-    fn expand(&mut self, word: &Word) -> Vec<String> {
-        let mut fields = Fields::default();
-        for (index, part) in word.iter().enumerate() {
-            let values = self.values(part, index == 0);
-            match part {
-                Part::Bare(_) => values.iter().for_each(|text| fields.push(text, "\\")),
-                Part::Variable { is_quoted, .. } | Part::Substitution { is_quoted, .. } => {
-                    fields.push_value(&values, *is_quoted);
-                }
-                _ => fields.push_value(&values, true),
+fn expand(shell: &mut Shell, word: &Word) -> Vec<String> {
+    let mut fields = Fields::default();
+    for (index, part) in word.iter().enumerate() {
+        let values = part_values(shell, part, index == 0);
+        match part {
+            Part::Bare(_) => values.iter().for_each(|text| fields.push(text, "\\")),
+            Part::Variable { is_quoted, .. } | Part::Substitution { is_quoted, .. } => {
+                fields.push_value(&values, *is_quoted);
             }
+            _ => fields.push_value(&values, true),
         }
-        fields.end();
-        let mut arguments = Vec::new();
-        for field in fields.done {
-            let has_braces = field.contains('{') && self.scope.language == Language::Posix;
-            let length = field.len();
-            let Some(patterns) = (if has_braces { braces::expand(field, range) } else { Some(vec![field]) }) else {
-                self.opaque("braces expand to too many words to follow");
-                self.spend(usize::MAX);
-                return vec![unknown()];
-            };
-            if !self.spend(patterns.len() * (length + 16)) {
-                return vec![unknown()];
-            }
-            arguments.extend(patterns.iter().flat_map(|pattern| self.glob(pattern)));
-        }
-        arguments
     }
-
-    /// Expands a word as in an assignment: with no splitting, braces or patterns.
-    pub(super) fn expand_text(&mut self, word: &Word) -> String {
-        word.iter().enumerate().map(|(index, part)| self.values(part, index == 0).join(" ")).collect()
-    }
-
-    fn values(&mut self, part: &Part, is_first: bool) -> Vec<String> {
-        if !self.spend(8) {
+    fields.end();
+    let mut arguments = Vec::new();
+    for field in fields.done {
+        let has_braces = field.contains('{') && shell.scope.language == Language::Posix;
+        let length = field.len();
+        let Some(patterns) = (if has_braces { braces::expand(field, range) } else { Some(vec![field]) }) else {
+            shell.findings.opaque("braces expand to too many words to follow");
+            shell.spend(usize::MAX);
+            return vec![unknown()];
+        };
+        if !shell.spend(patterns.len() * (length + 16)) {
             return vec![unknown()];
         }
-        let values = match part {
-            Part::Bare(text) if is_first && text.starts_with('~') => vec![self.tilde(text)],
-            Part::Bare(text) if self.scope.language != Language::Posix && glob::is_pattern(text) => {
-                vec![text.replace('\\', "/")]
-            }
-            Part::Bare(text) | Part::Quoted(text) => {
-                // Bash runs a substitution in an array's index, even a quoted one, wherever it expects a name or a number.
-                if text.contains("[$(") || text.contains("[`") {
-                    self.may_change_things();
-                }
-                vec![text.clone()]
-            }
-            Part::Variable { name, operator, operand, .. } => self.parameter(name, operator, operand),
-            Part::Substitution { script, .. } => vec![self.capture(script).trim_end_matches('\n').to_owned()],
-            Part::Process { script, is_input } => {
-                let name = format!("/dev/fd/{}", self.contents.len() + 63);
-                let output = self.capture(script);
-                self.store(&name, if *is_input { &output } else { "" }, false);
-                vec![name]
-            }
-            Part::Arithmetic(inner) => {
-                self.expand_text(inner);
-                vec!["0".to_owned()]
-            }
-        };
-        if self.spend(values.iter().map(|value| value.len() + 1).sum()) { values } else { vec![unknown()] }
+        arguments.extend(patterns.iter().flat_map(|pattern| glob::expand(shell, pattern)));
     }
+    arguments
+}
 
-    fn tilde(&mut self, text: &str) -> String {
-        let (user, rest) = text[1..].split_at(text[1..].find(['/', '\\']).unwrap_or(text.len() - 1));
-        let directory = match user {
-            _ if self.scope.is_remote => return text.to_owned(),
-            "" => self.variable("HOME").map(|home| home.concat()),
-            "+" => self.variable("PWD").map(|cwd| cwd.concat()),
-            "root" => Some("/root".to_owned()),
-            _ if user.chars().all(char::is_alphabetic) => Some(format!("/home/{user}")),
-            _ => return text.to_owned(),
-        };
-        directory.unwrap_or_else(unknown) + rest
+/// Expands a word as in an assignment: with no splitting, braces or patterns.
+pub fn expand_text(shell: &mut Shell, word: &Word) -> String {
+    word.iter().enumerate().map(|(index, part)| part_values(shell, part, index == 0).join(" ")).collect()
+}
+
+fn part_values(shell: &mut Shell, part: &Part, is_first: bool) -> Vec<String> {
+    if !shell.spend(8) {
+        return vec![unknown()];
     }
-
-    fn capture(&mut self, script: &str) -> String {
-        let wanted = std::mem::replace(&mut self.wants_output, true);
-        // `$(< file)` is `$(cat file)`.
-        let file = script.trim_start().strip_prefix('<').filter(|file| !file.starts_with(['<', '(']));
-        let script = file.map_or_else(|| script.to_owned(), |file| format!("cat {file}"));
-        let output = self.subshell(|shell| shell.run_text(&script, shell.scope.language, None));
-        self.wants_output = wanted;
-        output
-    }
-
-    fn parameter(&mut self, name: &str, operator: &str, operand: &Word) -> Vec<String> {
-        let operand = self.expand_text(operand);
-        if operator == "other" && operand.contains("@P") {
-            self.opaque("`${…@P}` runs the substitutions in a variable");
+    let values = match part {
+        Part::Bare(text) if is_first && text.starts_with('~') => vec![tilde(shell, text)],
+        Part::Bare(text) if shell.scope.language != Language::Posix && glob::is_pattern(text) => {
+            vec![text.replace('\\', "/")]
         }
-        let values = self.variable(name);
-        let is_empty = values.as_ref().is_none_or(|values| values.iter().all(String::is_empty));
-        match (operator, values) {
-            (":-" | "-", _) if is_empty => vec![operand],
-            (":=" | "=", _) if is_empty => {
-                self.set(name, vec![operand.clone()]);
-                vec![operand]
+        Part::Bare(text) | Part::Quoted(text) => {
+            // Bash runs a substitution in an array's index, even a quoted one, wherever it expects a name or a number.
+            if text.contains("[$(") || text.contains("[`") {
+                shell.findings.may_change_things();
             }
-            (":+" | "+", _) => vec![operand],
-            ("" | ":-" | "-" | ":=" | "=" | ":?" | "?", Some(values)) => values,
-            (_, Some(values)) if self.spend(values.len() * MAX_TRIMMED * (1 + operand.len())) => {
-                values.iter().map(|value| edit(value, operator, &operand).unwrap_or_else(unknown)).collect()
-            }
-            _ => vec![UNKNOWN.into()],
+            vec![text.clone()]
         }
+        Part::Variable { name, operator, operand, .. } => parameter(shell, name, operator, operand),
+        Part::Substitution { script, .. } => vec![capture(shell, script).trim_end_matches('\n').to_owned()],
+        Part::Process { script, is_input } => {
+            let name = shell.new_stream_name();
+            let output = capture(shell, script);
+            shell.store(&name, if *is_input { &output } else { "" }, false);
+            vec![name]
+        }
+        Part::Arithmetic(inner) => {
+            expand_text(shell, inner);
+            vec!["0".to_owned()]
+        }
+    };
+    if shell.spend(values.iter().map(|value| value.len() + 1).sum()) { values } else { vec![unknown()] }
+}
+
+fn tilde(shell: &mut Shell, text: &str) -> String {
+    let (user, rest) = text[1..].split_at(text[1..].find(['/', '\\']).unwrap_or(text.len() - 1));
+    let directory = match user {
+        _ if shell.scope.is_remote => return text.to_owned(),
+        "" => shell.variable("HOME").map(|home| home.concat()),
+        "+" => shell.variable("PWD").map(|cwd| cwd.concat()),
+        "root" => Some("/root".to_owned()),
+        _ if user.chars().all(char::is_alphabetic) => Some(format!("/home/{user}")),
+        _ => return text.to_owned(),
+    };
+    directory.unwrap_or_else(unknown) + rest
+}
+
+fn capture(shell: &mut Shell, script: &str) -> String {
+    let wanted = std::mem::replace(&mut shell.wants_output, true);
+    // `$(< file)` is `$(cat file)`.
+    let file = script.trim_start().strip_prefix('<').filter(|file| !file.starts_with(['<', '(']));
+    let script = file.map_or_else(|| script.to_owned(), |file| format!("cat {file}"));
+    let output = shell.subshell(|shell| shell.run_text(&script, shell.scope.language, None));
+    shell.wants_output = wanted;
+    output
+}
+
+fn parameter(shell: &mut Shell, name: &str, operator: &str, operand: &Word) -> Vec<String> {
+    let operand = expand_text(shell, operand);
+    if operator == "other" && operand.contains("@P") {
+        shell.findings.opaque("`${…@P}` runs the substitutions in a variable");
+    }
+    let values = shell.variable(name);
+    let is_empty = values.as_ref().is_none_or(|values| values.iter().all(String::is_empty));
+    match (operator, values) {
+        (":-" | "-", _) if is_empty => vec![operand],
+        (":=" | "=", _) if is_empty => {
+            shell.scope.set(name, vec![operand.clone()]);
+            vec![operand]
+        }
+        (":+" | "+", _) => vec![operand],
+        ("" | ":-" | "-" | ":=" | "=" | ":?" | "?", Some(values)) => values,
+        (_, Some(values)) if shell.spend(values.len() * MAX_TRIMMED * (1 + operand.len())) => {
+            values.iter().map(|value| edit(value, operator, &operand).unwrap_or_else(unknown)).collect()
+        }
+        _ => vec![UNKNOWN.into()],
     }
 }
 

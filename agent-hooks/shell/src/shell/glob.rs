@@ -2,7 +2,7 @@
 
 use saf_rules::pattern::glob::{self, Mode};
 
-use super::Shell;
+use super::state::Shell;
 use crate::text::{SOME, is_known};
 
 const MAX_PATTERN: usize = 512;
@@ -33,45 +33,43 @@ pub fn unquote(pattern: &str) -> String {
     std::iter::from_fn(|| chars.next().and_then(|c| if c == '\\' { chars.next() } else { Some(c) })).collect()
 }
 
-impl Shell<'_> {
-    /// Returns the paths that `pattern` matches, or else the pattern itself, as a shell does.
-    pub fn glob(&mut self, pattern: &str) -> Vec<String> {
-        if !is_pattern(pattern) || !is_known(pattern) || pattern.len() > MAX_PATTERN || self.scope.is_remote {
-            return vec![unquote(pattern)];
-        }
-        let parts: Vec<&str> = pattern.split('/').collect();
-        let (mut found, mut entries) = (Vec::new(), 0);
-        let mut pending = vec![(String::new(), 0)];
-        while let Some((prefix, index)) = pending.pop() {
-            let Some(part) = parts.get(index) else {
-                let path = &prefix[..prefix.len() - 1];
-                found.extend(self.exists(path).then(|| path.to_owned()));
-                continue;
-            };
-            if !is_pattern(part) {
-                pending.push((format!("{prefix}{}/", unquote(part)), index + 1));
-                continue;
-            }
-            if entries > self.most_entries {
-                self.has_stopped_early = true;
-                found.push(format!("{prefix}{SOME}"));
-                continue;
-            }
-            let is_deep = *part == "**" && index + 1 < parts.len();
-            let names = self.list(&prefix);
-            entries += names.len() + 1;
-            for name in names.iter().rev().filter(|name| !name.starts_with('.') || part.starts_with('.')) {
-                let path = format!("{prefix}{name}");
-                if is_deep && self.is_directory(&path) {
-                    pending.push((path + "/", index));
-                } else if !is_deep && matches(part, name) {
-                    pending.push((path + "/", index + 1));
-                }
-            }
-            pending.extend(is_deep.then_some((prefix, index + 1)));
-        }
-        self.matched.extend(found.iter().cloned());
-        self.patterns.extend(found.first().map(|first| (first.clone(), pattern.to_owned())));
-        if found.is_empty() { vec![unquote(pattern)] } else { found }
+/// Returns the paths that `pattern` matches, or else the pattern itself, as a shell does.
+pub fn expand(shell: &mut Shell, pattern: &str) -> Vec<String> {
+    if !is_pattern(pattern) || !is_known(pattern) || pattern.len() > MAX_PATTERN || shell.scope.is_remote {
+        return vec![unquote(pattern)];
     }
+    let parts: Vec<&str> = pattern.split('/').collect();
+    let (mut found, mut entries) = (Vec::new(), 0);
+    let mut pending = vec![(String::new(), 0)];
+    while let Some((prefix, index)) = pending.pop() {
+        let Some(part) = parts.get(index) else {
+            let path = &prefix[..prefix.len() - 1];
+            found.extend(shell.exists(path).then(|| path.to_owned()));
+            continue;
+        };
+        if !is_pattern(part) {
+            pending.push((format!("{prefix}{}/", unquote(part)), index + 1));
+            continue;
+        }
+        if entries > shell.max_entries {
+            shell.has_stopped_early = true;
+            found.push(format!("{prefix}{SOME}"));
+            continue;
+        }
+        let is_deep = *part == "**" && index + 1 < parts.len();
+        let names = shell.list(&prefix);
+        entries += names.len() + 1;
+        for name in names.iter().rev().filter(|name| !name.starts_with('.') || part.starts_with('.')) {
+            let path = format!("{prefix}{name}");
+            if is_deep && shell.is_directory(&path) {
+                pending.push((path + "/", index));
+            } else if !is_deep && matches(part, name) {
+                pending.push((path + "/", index + 1));
+            }
+        }
+        pending.extend(is_deep.then_some((prefix, index + 1)));
+    }
+    shell.matched.extend(found.iter().cloned());
+    shell.patterns.extend(found.first().map(|first| (first.clone(), pattern.to_owned())));
+    if found.is_empty() { vec![unquote(pattern)] } else { found }
 }

@@ -1,49 +1,53 @@
-//! The pretend shell: what it remembers, its limits, and what it has found.
+//! The simulated shell's state, and the operations with which programs describe what they do.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::collections::{HashMap, HashSet};
+use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
 
 use saf_rules::code::Code;
+use saf_rules::policy::DIRECTORY;
+use saf_rules::secrets::is_credential_path;
 
-use crate::effect::{Analysis, Effect, HookInstaller, HookedCommand, World};
+use super::findings::Findings;
+use super::scope::Scope;
+use crate::effect::{Effect, Reach, UNKNOWN_NAME, World};
 use crate::parse::Language;
 use crate::parse::syntax::Script;
-use crate::text::{GAPS, is_known, unknown};
+use crate::text::{FETCHED, GAPS, SOME, UNKNOWN, file_name, is_known, listed, unknown};
 
-/// The work that one analysis may do, in about the time that one byte of text takes.
+/// The work that one analysis may do. One unit is about what one byte of text costs.
 const FUEL: usize = 8 << 20;
-/// How many directory entries one search or pattern looks at, on a first look.
+/// How many directory entries one search or pattern looks at in the first pass.
 pub const MAX_ENTRIES: usize = 2048;
-/// What a look at every file may spend: enough for some 400,000.
+/// The fuel for a second pass, which looks at every file. It is enough for some 400,000.
 const THOROUGH_FUEL: usize = 16 * FUEL;
 const MAX_DEPTH: usize = 48;
-const MAX_HAZARDS: usize = 64;
+/// Variables that change how the shell behaves even if they are not exported.
+const SHELL_SETTINGS: &str = "PATH path IFS CDPATH ENV BASH_ENV BASH_CMDS BASH_ALIASES PS4 GLOBIGNORE EXECIGNORE";
+const STREAMS: &str =
+    "/dev/null /dev/stdin /dev/stdout /dev/stderr /dev/tty /dev/zero /dev/random /dev/urandom NUL nul";
+const DISKS: &str = "/dev/sd /dev/hd /dev/vd /dev/xvd /dev/nvme /dev/mmcblk /dev/disk /dev/rdisk /dev/mapper/";
+/// No file system takes a longer path.
+const MAX_PATH: usize = 4096;
 
-/// What a subshell inherits, and cannot change for its parent.
-#[derive(Clone)]
-pub struct Scope {
-    pub language: Language,
-    pub cwd: PathBuf,
-    /// When false, `cwd` is only the last directory that was known.
-    pub knows_cwd: bool,
-    /// Where `cd -` and `popd` go, each with whether that is known.
-    pub previous_directory: Option<(PathBuf, bool)>,
-    pub pushed_directories: Vec<(PathBuf, bool)>,
-    /// Where the shell still is if a `cd` has failed or has not run, and whether steps that would run all the
-    /// same have been reached.
-    pub without_cd: Option<(PathBuf, bool)>,
-    /// Whether `set -e` is in force.
-    pub exits_on_error: bool,
-    /// On another host or in a container, where paths are not ours.
-    pub is_remote: bool,
-    /// The positional parameters are under `@`.
-    pub variables: BTreeMap<Rc<str>, Rc<[String]>>,
+/// False for a standard stream, a harmless device, and a word that cannot be a path.
+pub(super) fn is_file(word: &str) -> bool {
+    !(word.is_empty() || word == "-" || word.len() > MAX_PATH || listed(STREAMS, word) || word.starts_with("/dev/fd/"))
+}
+
+/// Scripts run programs, and programs such as `sh -c` and `xargs` run scripts and other programs. They call each
+/// other through this table, which `analyze` fills in, so that neither has to import the other.
+pub struct Callbacks {
+    pub run_text: fn(&mut Shell, &str, Language, Option<&str>) -> String,
+    pub run_program: fn(&mut Shell, &[String], Option<&str>) -> String,
+    pub is_known_program: fn(&str) -> bool,
+    pub has_hazard_rule: fn(&str) -> bool,
 }
 
 pub struct Shell<'a> {
     pub world: &'a dyn World,
     pub scope: Scope,
+    pub findings: Findings,
     pub(super) functions: HashMap<String, Rc<Script>>,
     pub aliases: HashMap<String, String>,
     pub git_aliases: HashMap<String, String>,
@@ -51,95 +55,111 @@ pub struct Shell<'a> {
     pub switched_to: Option<String>,
     /// The scripts that are to run when the present one ends.
     pub traps: Vec<String>,
-    /// Those that the command has run so far.
-    pub hook_installers: Vec<HookInstaller>,
-    /// The content of files that the command itself writes.
-    pub(super) contents: HashMap<PathBuf, String>,
-    pub(super) new_directories: HashSet<PathBuf>,
-    /// Where each entry that the command moves came from.
-    pub(super) origins: HashMap<PathBuf, PathBuf>,
     /// Words that came from a pattern or a search.
     pub matched: HashSet<String>,
-    /// The pattern that each first match came from. In another directory it matches other files.
+    /// For the first match of each pattern, that pattern, so that it can be tried again in another directory.
     pub(super) patterns: HashMap<String, String>,
+    /// Where each entry that the command moves came from.
+    pub(super) origins: HashMap<PathBuf, PathBuf>,
     /// Whether something may act on the current command's output, so that it is worth working out.
     pub wants_output: bool,
     /// Whether the next step runs even if the current one fails.
     pub ignores_failure: bool,
-    pub(super) analysis: Analysis,
     /// How many directory entries one search or pattern may look at.
-    pub most_entries: usize,
-    /// Whether a search or a pattern has stopped there, with files to come that could matter.
+    pub max_entries: usize,
+    /// Whether a search or a pattern has hit `max_entries` and skipped files that could matter.
     pub has_stopped_early: bool,
-    /// Whether a file that was not found has been acted on since.
-    pub(super) needs_every_file: bool,
-    hazards: Vec<Effect>,
+    needs_every_file: bool,
+    /// The content of files that the command itself writes.
+    contents: HashMap<PathBuf, String>,
+    new_directories: HashSet<PathBuf>,
+    callbacks: &'a Callbacks,
     fuel: usize,
     depth: usize,
 }
 
 impl<'a> Shell<'a> {
-    pub(super) fn new(cwd: &Path, world: &'a dyn World) -> Self {
+    pub fn new(cwd: &Path, world: &'a dyn World, callbacks: &'a Callbacks) -> Self {
         Self {
             world,
-            scope: Scope {
-                language: Language::Posix,
-                cwd: cwd.into(),
-                knows_cwd: true,
-                previous_directory: None,
-                pushed_directories: Vec::new(),
-                without_cd: None,
-                exits_on_error: false,
-                is_remote: false,
-                variables: BTreeMap::new(),
-            },
+            scope: Scope::new(cwd),
+            findings: Findings::new(),
             functions: HashMap::new(),
             aliases: HashMap::new(),
             git_aliases: HashMap::new(),
             switched_to: None,
             traps: Vec::new(),
-            hook_installers: Vec::new(),
-            contents: HashMap::new(),
-            new_directories: HashSet::new(),
-            origins: HashMap::new(),
             matched: HashSet::new(),
             patterns: HashMap::new(),
+            origins: HashMap::new(),
             wants_output: false,
             ignores_failure: false,
-            analysis: Analysis { effects: Vec::new(), read_only: true, preview: true, hooked: Vec::new() },
-            most_entries: MAX_ENTRIES,
+            max_entries: MAX_ENTRIES,
             has_stopped_early: false,
             needs_every_file: false,
-            hazards: Vec::new(),
+            contents: HashMap::new(),
+            new_directories: HashSet::new(),
+            callbacks,
             fuel: FUEL,
             depth: 0,
         }
     }
 
-    /// A shell whose searches and patterns go to their end, or leave the command opaque.
-    pub(super) fn thorough(self) -> Self {
-        Self { most_entries: usize::MAX, fuel: THOROUGH_FUEL, ..self }
+    /// Lifts the limit on searches and patterns. One that then runs out of fuel makes the command opaque.
+    pub fn thorough(self) -> Self {
+        Self { max_entries: usize::MAX, fuel: THOROUGH_FUEL, ..self }
     }
 
-    pub(super) fn finish(mut self) -> Analysis {
-        self.analysis.effects.dedup();
-        self.hazards.append(&mut self.analysis.effects);
-        Analysis { effects: self.hazards, ..self.analysis }
+    /// Whether the command acts on files that a search skipped, so that a thorough pass is needed.
+    pub fn needs_every_file(&self) -> bool {
+        self.needs_every_file
     }
 
-    /// Takes `amount` from the work that is left. Returns false when the analysis must wind down.
+    /// Runs a script, and returns its output.
+    pub fn run_text(&mut self, text: &str, language: Language, input: Option<&str>) -> String {
+        (self.callbacks.run_text)(self, text, language, input)
+    }
+
+    /// Runs the program `words[0]`, and returns its output.
+    pub fn run_program(&mut self, words: &[String], input: Option<&str>) -> String {
+        (self.callbacks.run_program)(self, words, input)
+    }
+
+    pub fn is_known_program(&self, name: &str) -> bool {
+        (self.callbacks.is_known_program)(name)
+    }
+
+    pub fn has_hazard_rule(&self, program: &str) -> bool {
+        (self.callbacks.has_hazard_rule)(program)
+    }
+
+    /// Runs a file as a script. Its text is known only if the command itself has written it.
+    pub fn run_file(&mut self, file: &str, language: Language, input: Option<&str>) -> String {
+        self.findings.may_change_things();
+        self.read(file);
+        let is_stream = file.starts_with("/dev/fd/");
+        match self.content(file) {
+            Some(text) if is_stream || is_known(&text) || text.contains(FETCHED) => {
+                self.run_text(&text, language, input)
+            }
+            Some(text) => self.run_text(&text.replace(UNKNOWN, "_"), language, input),
+            None => unknown(),
+        }
+    }
+
+    /// Uses up `amount` of fuel. Returns false when none is left, and the caller must stop.
     pub fn spend(&mut self, amount: usize) -> bool {
         if self.fuel > 0 && self.fuel <= amount {
-            self.opaque("the command is too large or too repetitive to follow");
+            self.findings.opaque("the command is too large or too repetitive to follow");
         }
         self.fuel = self.fuel.saturating_sub(amount);
         self.fuel > 0
     }
 
-    /// Guards everything that can recurse.
+    /// Calls `run` unless the nesting is too deep. Everything that can recurse goes through here.
     pub fn nested(&mut self, run: impl FnOnce(&mut Self) -> String) -> String {
         if self.depth >= MAX_DEPTH {
-            self.opaque("the command nests too deeply to follow");
+            self.findings.opaque("the command nests too deeply to follow");
             return unknown();
         }
         if !self.spend(128) {
@@ -163,13 +183,26 @@ impl<'a> Shell<'a> {
         self.scope.clone()
     }
 
-    pub fn set(&mut self, name: &str, values: Vec<String>) {
-        self.scope.variables.insert(self.variable_key(name).into(), values.into());
+    /// Calls `round` for each item while there is fuel, and joins the outputs.
+    pub fn repeat<'i>(
+        &mut self,
+        items: impl Iterator<Item = &'i str>,
+        mut round: impl FnMut(&mut Self, &str) -> String,
+    ) -> String {
+        items.map_while(|item| self.spend(1 + item.len()).then(|| round(self, item))).collect()
+    }
+
+    /// Sets a variable. That counts as a change if the shell or other programs would notice it.
+    pub fn assign_values(&mut self, name: &str, values: Vec<String>) {
+        if listed(SHELL_SETTINGS, name) || self.world.variable(name).is_some() {
+            self.findings.may_change_things();
+        }
+        self.scope.set(name, values);
     }
 
     /// Returns the words of a variable, or `None` if neither the command nor the environment sets it.
     pub fn variable(&self, name: &str) -> Option<Vec<String>> {
-        let name = self.variable_key(name);
+        let name = self.scope.variable_key(name);
         if let Ok(position) = name.parse::<std::num::NonZeroUsize>() {
             return Some(vec![self.scope.variables.get("@")?.get(position.get() - 1)?.clone()]);
         }
@@ -189,10 +222,6 @@ impl<'a> Shell<'a> {
         value.map(|value| vec![value])
     }
 
-    fn variable_key(&self, name: &str) -> String {
-        if self.scope.language == Language::Posix { name.to_owned() } else { name.to_ascii_uppercase() }
-    }
-
     pub fn temporary_directory(&self) -> String {
         ["TMPDIR", "TEMP"].iter().find_map(|name| self.world.variable(name)).unwrap_or_else(|| "/tmp".to_owned())
     }
@@ -205,44 +234,174 @@ impl<'a> Shell<'a> {
         }
     }
 
-    pub fn has_only_read(&self) -> bool {
-        self.analysis.read_only
+    /// Returns the absolute path that `word` names, with `_` for what is unknown of it.
+    pub fn resolve(&self, word: &str) -> PathBuf {
+        let mut word = word.replace(GAPS, UNKNOWN_NAME);
+        if self.scope.language != Language::Posix {
+            word = word.replace('\\', "/");
+        }
+        // Git Bash spells `C:\` as `/c/`.
+        if let (true, [b'/', drive, b'/', ..]) = (cfg!(windows), word.as_bytes()) {
+            word = format!("{}:{}", char::from(*drive), &word[2..]);
+        }
+        let path = match (word.strip_prefix("~/").or((word == "~").then_some("")), self.world.home()) {
+            (Some(rest), Some(home)) => home.join(rest),
+            _ if word.get(1..3) == Some(":/") && !cfg!(windows) => Path::new("/").join(&word),
+            _ => self.scope.cwd.join(&word),
+        };
+        path.components().filter(|part| *part != Component::CurDir).collect()
     }
 
-    pub fn may_change_things(&mut self) {
-        self.analysis.read_only = false;
-        self.analysis.preview = false;
+    fn locate(&mut self, word: &str) -> Option<PathBuf> {
+        let is_findable = self.spend(64 + word.len()) && self.scope.is_anchored(word) && is_known(word);
+        is_findable.then(|| self.resolve(word))
     }
 
-    pub fn only_previews(&mut self) {
-        self.analysis.read_only = false;
+    pub fn exists(&mut self, word: &str) -> bool {
+        self.locate(word).is_some_and(|path| self.world.exists(&path) || self.new_directories.contains(&path))
     }
 
-    pub fn hazard(&mut self, code: Code, what: impl AsRef<str>) {
-        self.may_change_things();
-        let hazard = Effect::Hazard { code, what: what.as_ref().replace(GAPS, "…") };
-        let is_new_code =
-            || !self.hazards.iter().any(|it| matches!(it, Effect::Hazard { code: seen, .. } if *seen == code));
-        if !self.hazards.contains(&hazard) && (self.hazards.len() < MAX_HAZARDS || is_new_code()) {
-            self.hazards.push(hazard);
+    pub fn is_directory(&mut self, word: &str) -> bool {
+        self.locate(word).is_some_and(|path| self.world.is_directory(&path) || self.new_directories.contains(&path))
+    }
+
+    pub fn is_link(&mut self, word: &str) -> bool {
+        self.locate(word).is_some_and(|path| self.world.is_link(&path))
+    }
+
+    pub fn list(&mut self, word: &str) -> Vec<String> {
+        let mut names = self.locate(word).map(|path| self.world.list(&path)).unwrap_or_default();
+        self.spend(names.len() * 16);
+        names.sort_unstable();
+        names
+    }
+
+    pub fn change_directory(&mut self, word: &str) {
+        self.scope.knows_cwd = self.scope.is_anchored(word) && is_known(word);
+        if !self.scope.knows_cwd {
+            return;
+        }
+        // `cd` takes `..` off the text of the path, whatever symlinks it holds.
+        let mut cwd = PathBuf::new();
+        for part in self.resolve(word).components() {
+            if part == Component::ParentDir { _ = cwd.pop() } else { cwd.push(part) }
+        }
+        self.scope.knows_cwd = cwd.as_os_str().len() <= MAX_PATH;
+        if self.scope.knows_cwd {
+            self.scope.cwd = cwd;
         }
     }
 
-    pub fn opaque(&mut self, what: impl AsRef<str>) {
-        self.hazard(Code::OpaqueCommand, what);
-    }
-
-    /// Records a Git command that runs hooks.
-    pub fn runs_hooks(&mut self, is_push: bool) {
-        let command = HookedCommand { directory: self.scope.cwd.clone(), is_push, after: self.hook_installers.clone() };
-        if !self.scope.is_remote && !self.analysis.hooked.contains(&command) {
-            self.analysis.hooked.push(command);
+    pub(super) fn record(&mut self, word: &str, effect: impl FnOnce(PathBuf) -> Effect) {
+        if self.scope.is_remote {
+            if is_credential_path(word) {
+                self.findings
+                    .hazard(Code::CredentialAccess, format!("`{word}` holds credentials, on another machine too"));
+            }
+        } else if self.spend(32 + word.len() + self.scope.cwd.as_os_str().len()) {
+            self.findings.add(effect(self.resolve(word)));
         }
     }
 
-    /// Records a request to the host of a URL, or of `user@host:path`.
-    pub fn contacts(&mut self, address: &str) {
-        let host = crate::url::host_of(address).map(|host| host.replace(GAPS, "?"));
-        self.analysis.effects.extend(host.map(Effect::Network));
+    pub(super) fn note_use(&mut self, word: &str) {
+        self.needs_every_file |= self.has_stopped_early && !is_known(word);
+    }
+
+    pub fn read(&mut self, word: &str) {
+        self.note_use(word);
+        if let Some(address) = word.strip_prefix("/dev/tcp/").or(word.strip_prefix("/dev/udp/")) {
+            self.findings.may_change_things();
+            self.findings.contacts(address);
+        } else if is_file(word) && !file_name(word).chars().all(|c| GAPS.contains(&c)) || word == "/" {
+            self.record(word, Effect::Read);
+        }
+    }
+
+    pub fn mention(&mut self, word: &str) {
+        self.note_use(word);
+        if is_file(word) && !self.scope.is_remote {
+            self.record(word, Effect::Mention);
+        }
+    }
+
+    pub fn write(&mut self, word: &str) {
+        self.note_use(word);
+        if word.starts_with("/dev/tcp/") || word.starts_with("/dev/udp/") {
+            return self.read(word);
+        }
+        if DISKS.split(' ').any(|disk| word.starts_with(disk)) {
+            return self.findings.hazard(Code::DiscardsWork, format!("writing to `{word}` overwrites a disk"));
+        }
+        if is_file(word) {
+            self.findings.may_change_things();
+            if self.is_checkable(word) {
+                // A path that ends in a slash would be read as only making a directory.
+                self.record(if word == "/" { "/_" } else { word }, Effect::Write);
+            } else if self.scope.is_anchored(word) {
+                // Unknown files in a known directory: check only that the directory may be written in.
+                self.record(word, |path| Effect::Write(path.join("")));
+            }
+        }
+    }
+
+    /// Whether the path can be checked: it is known where it leads, or its name alone marks it as protected.
+    pub(super) fn is_checkable(&self, word: &str) -> bool {
+        let is_guarded = || word.split(['/', '\\']).any(|part| part == ".git" || part == DIRECTORY);
+        (self.scope.is_anchored(word) && !word.ends_with(SOME)) || is_credential_path(word) || is_guarded()
+    }
+
+    pub fn make_directory(&mut self, word: &str) {
+        self.findings.may_change_things();
+        if is_file(word) && self.scope.is_anchored(word) && !self.is_directory(word) {
+            self.record(word, |path| Effect::Write(path.join("")));
+            self.assume_directory(word);
+        }
+    }
+
+    pub fn assume_directory(&mut self, word: &str) {
+        self.new_directories.insert(self.resolve(word));
+    }
+
+    /// Records the source of a move, which loses nothing.
+    pub fn move_away(&mut self, word: &str) {
+        self.note_use(word);
+        self.findings.may_change_things();
+        if is_file(word) && self.is_checkable(word) {
+            self.record(word, |path| Effect::Delete(path, Reach::Named));
+        }
+    }
+
+    /// Makes a later deletion of `destination` count as one of `source`.
+    pub fn note_move(&mut self, source: &str, destination: &str) {
+        if let Some((source, destination)) = self.locate(source).zip(self.locate(destination)) {
+            self.origins.insert(destination, source);
+        }
+    }
+
+    /// Whether the current command's output is redirected to this file.
+    pub fn has_just_written(&self, word: &str) -> bool {
+        self.findings.last_effect() == Some(&Effect::Write(self.resolve(word)))
+    }
+
+    /// A name that no earlier process substitution has.
+    pub(super) fn new_stream_name(&self) -> String {
+        format!("/dev/fd/{}", self.contents.len() + 63)
+    }
+
+    /// Returns what the command itself has put in the file.
+    pub fn content(&mut self, word: &str) -> Option<String> {
+        let content = self.contents.get(&self.resolve(word))?.clone();
+        Some(if self.spend(content.len()) { content } else { unknown() })
+    }
+
+    pub fn store(&mut self, word: &str, content: &str, appends: bool) {
+        if self.spend(content.len()) && !listed(STREAMS, word) {
+            let path = self.resolve(word);
+            let stored = self.contents.entry(path).or_default();
+            if !appends {
+                stored.clear();
+            }
+            stored.push_str(content);
+        }
     }
 }

@@ -124,3 +124,16 @@ fn hosts_and_patches() {
     let patch = "*** Begin Patch\n*** Update File: a b\r\n*** Move to: c\n+*** Add File: no\n*** Delete File: d\n";
     assert_eq!(patch_paths(patch), ["a b", "c", "d"]);
 }
+
+#[test]
+fn a_hard_reset_is_told_from_other_ways_to_discard_work() {
+    for (command, expected) in [
+        ("git reset --hard", true),
+        ("sh -c 'git -C src reset --har HEAD~1'", true),
+        ("git reset --soft HEAD~1", false),
+        ("git checkout --force", false),
+        ("echo git reset --hard", false),
+    ] {
+        assert_eq!(super::analysis(command, Dialect::Posix).resets_hard, expected, "{command}");
+    }
+}

@@ -1,5 +1,6 @@
 //! A made-up repository, so that no test or fuzz run depends on the machine's files or environment.
 
+use std::cell::Cell;
 use std::path::Path;
 
 use super::World;
@@ -15,7 +16,11 @@ const FILES: [&str; 7] = [
 ];
 
 /// A repository at `/repo`, on the branch `feature`.
-pub struct Fixture;
+#[derive(Default)]
+pub struct Fixture {
+    /// How many directories have been listed.
+    pub listings: Cell<usize>,
+}
 
 impl World for Fixture {
     fn home(&self) -> Option<&Path> {
@@ -31,6 +36,7 @@ impl World for Fixture {
     }
 
     fn list(&self, directory: &Path) -> Vec<String> {
+        self.listings.update(|count| count + 1);
         let below = FILES.iter().filter_map(|file| Path::new(file).strip_prefix(directory).ok()?.iter().next());
         let mut names: Vec<String> = below.map(|name| name.to_string_lossy().into()).collect();
         names.dedup();

@@ -1,12 +1,15 @@
-//! No input panics, overflows the stack or takes long.
+//! No input panics, overflows the stack, or makes the result grow faster than the text.
 
-use std::time::{Duration, Instant};
+use std::path::Path;
 
+use super::fixture::Fixture;
 use super::{analysis, summary};
-use crate::Dialect;
+use crate::programs::tests::names;
+use crate::text::quote;
+use crate::{Dialect, analyze};
 
-/// Generous for a debug build on a busy machine. Quadratic work on these inputs takes minutes.
-const PATIENCE: Duration = Duration::from_secs(10);
+/// A short pattern can match every file of the fixture, and braces multiply that.
+const SPARE_EFFECTS: usize = 64;
 
 #[rustfmt::skip]
 const PIECES: &[&str] = &[
@@ -19,20 +22,20 @@ const PIECES: &[&str] = &[
 ];
 
 fn assert_copes(text: &str, dialect: Dialect) {
-    let start = Instant::now();
-    analysis(text, dialect);
-    assert!(start.elapsed() < PATIENCE, "{:?} for {:?}", start.elapsed(), text.chars().take(80).collect::<String>());
+    let found = analysis(text, dialect);
+    assert!(found.effects.len() <= text.len() + SPARE_EFFECTS, "{} effects for {text:.80}", found.effects.len());
+    assert!(found.preview || !found.read_only, "{text:.80}");
 }
 
 #[test]
 fn random_text() {
     let mut random = fastrand::Rng::with_seed(4);
-    let programs: Vec<&str> = crate::programs::tests::names().collect();
+    let programs: Vec<&str> = names().collect();
     for _ in 0..3000 {
         let pieces: String = (0..random.usize(1..24)).map(|_| PIECES[random.usize(..PIECES.len())]).collect();
         assert_copes(&pieces, Dialect::Posix);
         assert_copes(&pieces, Dialect::PowerShell);
-        let words = pieces.split(' ').map(crate::text::quote).collect::<Vec<_>>().join(" ");
+        let words = pieces.split(' ').map(quote).collect::<Vec<_>>().join(" ");
         assert_copes(&format!("{} {words}", programs[random.usize(..programs.len())]), Dialect::Posix);
     }
 }
@@ -84,6 +87,18 @@ fn what_is_too_much_to_follow_is_opaque() {
         assert!(summary(&text, Dialect::Posix).contains("OPAQUE_COMMAND"), "{:.80}", text);
     }
     assert_eq!(summary("alias a=b b=a; a", Dialect::Posix), "");
+}
+
+#[test]
+fn work_on_the_file_system_is_bounded_however_often_a_command_repeats() {
+    let lookups = |repeats: usize| {
+        let world = Fixture::default();
+        let text = format!("for a in {}; do ls */* */* */*; find . -name a -delete; done", "a ".repeat(repeats));
+        analyze(&text, Dialect::Posix, Path::new("/repo"), &world);
+        world.listings.get()
+    };
+    assert!(lookups(200) <= 2 * lookups(100), "more than linear");
+    assert!(lookups(40_000) <= lookups(20_000), "the fuel did not end the analysis");
 }
 
 #[test]

@@ -7,12 +7,12 @@ mod limits;
 use std::path::{Path, PathBuf};
 
 use self::fixture::Fixture;
-use super::analyze;
 use crate::Dialect;
+use crate::analyze::analyze;
 use crate::effect::{Analysis, Effect, World};
 
 pub fn analysis(text: &str, dialect: Dialect) -> Analysis {
-    analyze(text, dialect, Path::new("/repo"), &Fixture)
+    analyze(text, dialect, Path::new("/repo"), &Fixture::default())
 }
 
 /// The effects in short, with paths from the top of the repository.

@@ -1,10 +1,99 @@
 //! Words what is wrong with an agent's action.
 
-use saf_rules::violation::ActionViolation;
+use saf_rules::code::Code;
+use saf_rules::secrets::redact;
+use saf_rules::violation::{ActionViolation, PathFault, ReadOnlyMode};
 
 use crate::problem::Problem;
 use crate::situation::Situation;
 
 pub(super) fn to_problem(violation: &ActionViolation, _situation: &Situation) -> Problem {
-    match *violation {}
+    let message = match violation {
+        ActionViolation::Hazard { what, .. } => what.clone(),
+        ActionViolation::Credential { path, .. } => format!("`{path}` holds credentials"),
+        ActionViolation::Change { path, fault } => format!("`{path}` {}", describe_fault(*fault)),
+        ActionViolation::NetworkDenied { task, host } => format!("the contract of {task} does not grant `{host}`"),
+        ActionViolation::ClientInactive(client) => {
+            format!("`.safrs/adapter-capabilities.json` does not mark `{client}` active")
+        }
+        ActionViolation::HooksNotRestored { cause, path, fixes } => {
+            let problem = Problem { path: path.clone(), ..Problem::new(violation.code(), cause) };
+            return fixes.iter().fold(problem, Problem::fix);
+        }
+        ActionViolation::HooksDisplaced => "this installs other hooks over saf's, and then commits or pushes. Run the \
+                                            two as separate commands, so that saf can put its hooks back in between"
+            .into(),
+        ActionViolation::TaskStopped(reason) => format!("this task is stopped: {reason}"),
+        ActionViolation::ReadOnly(mode) => {
+            let mode = if *mode == ReadOnlyMode::Plan { "plan" } else { "observe" };
+            format!("this worktree is in `{mode}` mode, and the action is not known to be read-only")
+        }
+        ActionViolation::Paused => "this worktree is paused".into(),
+        ActionViolation::OffPlan { next_step } => format!("the approved plan's next step is to {next_step}"),
+        ActionViolation::NeedsApproval => "every change here needs a person's approval".into(),
+        ActionViolation::NoPlan => "no approved plan is running, so every change needs a person's approval".into(),
+    };
+    Problem::new(violation.code(), message)
+}
+
+fn describe_fault(fault: PathFault) -> String {
+    match fault {
+        PathFault::GitOrHookFile => "belongs to Git or to the hooks".into(),
+        PathFault::OutsideWorkTree => "is outside this work tree".into(),
+        PathFault::OutsideRoot => "is outside the root".into(),
+        PathFault::DeletesWorkTree => "is the whole work tree".into(),
+        PathFault::DeletesTree => "is more than build output, and would be deleted".into(),
+        PathFault::DeletesTrackedFile => "is tracked, and would be deleted".into(),
+        PathFault::Policy => "is the policy that holds this task".into(),
+        PathFault::VerificationControl => "controls how changes are checked".into(),
+        PathFault::Sensitive(risk) => format!("is a sensitive path ({risk})"),
+    }
+}
+
+/// The message of a verdict with the reason `code`: what is wrong, and what the agent should do instead.
+///
+/// The fixes are addressed to a person, because the guard would refuse most of them from an agent.
+pub fn message_for_agent(code: Code, problem: &Problem) -> String {
+    let what = match &problem.path {
+        // The message about a broken policy names the file already.
+        Some(path) if problem.code != Code::PolicyInvalid => format!("`{path}`: {}", problem.message),
+        _ => problem.message.clone(),
+    };
+    let mut message = format!("{}. {}", redact(&what), advice(code));
+    let fixes = Vec::from_iter(problem.fix.iter().chain(&problem.alternatives).map(|fix| format!("`{fix}`")));
+    if !fixes.is_empty() {
+        message += &format!(" To mend it, a person runs {}", fixes.join(" or "));
+    }
+    message
+}
+
+fn advice(code: Code) -> &'static str {
+    match code {
+        Code::BudgetBreaker => "Stop and tell the user; only a person can reset it.",
+        Code::LeaseLost | Code::LeaseExpired => "Stop and tell the user.",
+        Code::UnknownEvent => "Tell the user to run `saf init --agent NAME` again, or to upgrade saf.",
+        Code::ForcePush => "Push without force, or with `--force-with-lease` to your own branch.",
+        Code::HookBypass => "Leave the checks on, and mend what they report.",
+        Code::HumanOnly => "Ask the user to run it.",
+        Code::CredentialAccess => "Use a template such as `.env.example`, or ask the user.",
+        Code::CredentialRead => "Read a template such as `.env.example`, or ask the user.",
+        Code::CredentialWrite => "Change a template such as `.env.example`, or ask the user.",
+        Code::UnrestrictedAutonomy => "Start it with its permission checks on.",
+        Code::AdapterDisabled | Code::ModeReadOnly => "Only read, and tell the user what you would change.",
+        Code::OutsideRepository => "Write inside this work tree, or in a temporary directory.",
+        Code::ScopeHeld => "Leave it alone, and tell the user if you need it.",
+        Code::OutOfScope => "Stay inside the task's scopes, or ask to widen them.",
+        Code::NetworkDenied => "Do without that host, or ask the user for a contract that grants it.",
+        Code::DiscardsWork => "Commit the work first, or let the user decide.",
+        Code::DbDestructive | Code::StepApproval => "Let the user decide.",
+        Code::Publication => "Use a dry run, or let the user decide.",
+        Code::ScopeChange => "Say why it is needed, and let the user decide.",
+        Code::CredentialMention => "Leave the credential out, or let the user decide.",
+        Code::OpaqueCommand => "Spell out what runs, and save a download to read it first.",
+        Code::Paused => "Wait for the user.",
+        Code::PlanDeviation => "Take that step, or let the user decide.",
+        Code::VerificationR2 => "Keep it apart from other work; it will need review.",
+        Code::SensitiveR2 => "It will need review.",
+        _ => "Tell the user.",
+    }
 }

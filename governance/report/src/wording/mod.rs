@@ -12,6 +12,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use saf_rules::violation::{Violation, ViolationKind};
 
+pub use self::action::message_for_agent;
 pub use self::held::{task_ended, task_held};
 use crate::problem::Problem;
 use crate::situation::Situation;

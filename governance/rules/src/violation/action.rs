@@ -1,4 +1,99 @@
-//! What is wrong with an agent's action.
+//! What is wrong with an agent's action, or worth a note.
+
+use crate::code::Code;
+use crate::ids::TaskId;
+use crate::risk::Risk;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum ActionViolation {}
+pub enum ActionViolation {
+    /// A dangerous act that the analysis of a command found. `what` comes from its table of programs.
+    Hazard {
+        code: Code,
+        what: String,
+    },
+    /// `code` tells how the credential is used.
+    Credential {
+        path: String,
+        code: Code,
+    },
+    Change {
+        path: String,
+        fault: PathFault,
+    },
+    NetworkDenied {
+        task: TaskId,
+        host: String,
+    },
+    /// The policy does not mark this client as active.
+    ClientInactive(String),
+    /// A commit or push would run without saf's Git hooks, which could not be put back.
+    HooksNotRestored {
+        cause: String,
+        path: Option<String>,
+        fixes: Vec<String>,
+    },
+    /// One command installs other hooks over saf's, and then commits or pushes.
+    HooksDisplaced,
+    /// The task's budget breaker has tripped, for this reason.
+    TaskStopped(String),
+    ReadOnly(ReadOnlyMode),
+    Paused,
+    OffPlan {
+        next_step: String,
+    },
+    /// Approval is per step.
+    NeedsApproval,
+    /// Approval goes by a plan, and none is running.
+    NoPlan,
+}
+
+/// Why a change to a path is refused, put to a person, or noted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PathFault {
+    GitOrHookFile,
+    OutsideWorkTree,
+    /// Outside the directory of a workspace that is in no repository.
+    OutsideRoot,
+    DeletesWorkTree,
+    DeletesTree,
+    DeletesTrackedFile,
+    Policy,
+    VerificationControl,
+    Sensitive(Risk),
+}
+
+/// The modes in which a worktree may not be changed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ReadOnlyMode {
+    Observe,
+    /// Dry runs are allowed too.
+    Plan,
+}
+
+impl ActionViolation {
+    /// The guard's decision follows from it.
+    pub fn code(&self) -> Code {
+        match self {
+            Self::Hazard { code, .. } | Self::Credential { code, .. } => *code,
+            Self::Change { fault, .. } => match fault {
+                PathFault::GitOrHookFile => Code::HookBypass,
+                PathFault::OutsideWorkTree | PathFault::OutsideRoot => Code::OutsideRepository,
+                PathFault::DeletesWorkTree | PathFault::DeletesTree | PathFault::DeletesTrackedFile => {
+                    Code::DiscardsWork
+                }
+                PathFault::Policy => Code::ScopeChange,
+                PathFault::VerificationControl => Code::VerificationR2,
+                PathFault::Sensitive(_) => Code::SensitiveR2,
+            },
+            Self::NetworkDenied { .. } => Code::NetworkDenied,
+            Self::ClientInactive(_) => Code::AdapterDisabled,
+            Self::HooksNotRestored { .. } => Code::CannotCheck,
+            Self::HooksDisplaced => Code::HookBypass,
+            Self::TaskStopped(_) => Code::BudgetBreaker,
+            Self::ReadOnly(_) => Code::ModeReadOnly,
+            Self::Paused => Code::Paused,
+            Self::OffPlan { .. } => Code::PlanDeviation,
+            Self::NeedsApproval | Self::NoPlan => Code::StepApproval,
+        }
+    }
+}

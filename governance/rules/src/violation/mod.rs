@@ -6,7 +6,7 @@ mod record;
 mod run;
 mod task;
 
-pub use self::action::ActionViolation;
+pub use self::action::{ActionViolation, PathFault, ReadOnlyMode};
 pub use self::ledger::LedgerViolation;
 pub use self::record::RecordViolation;
 pub use self::run::RunViolation;

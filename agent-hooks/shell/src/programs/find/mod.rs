@@ -1,4 +1,4 @@
-//! `find` and `fd`, followed by a walk so that we know what their actions reach.
+//! `find` and `fd`. The directories are really walked, to learn which files their actions reach.
 
 mod expression;
 
@@ -8,19 +8,20 @@ use saf_rules::secrets::is_credential_path;
 
 use self::expression::{Action, Entry, Expression, Parser, Truth};
 use super::call::Call;
+use super::handler::{Handler, Program};
 use super::readers::{credential_matched, credential_named};
 use super::wrappers::fill_in;
-use super::{Does, Program, run};
 use crate::effect::Reach;
+use crate::shell::deletion::delete;
 use crate::shell::{MAX_ENTRIES, Shell};
 use crate::text::{SOME, file_name, is_known, listed, unknown};
 
-pub const PROGRAMS: &[Program] = &[("find gfind", Does::Prints(find)), ("fd fdfind", Does::Prints(fd))];
+pub const PROGRAMS: &[Program] = &[("find gfind", Handler::Prints(find)), ("fd fdfind", Handler::Prints(fd))];
 
 const VIEWERS: &str = "cat head tail less more nl strings base64 xxd";
 /// Directories that are large and hold no work, which a search by name need not enter.
 const NOT_ENTERED: &str = ".git node_modules target .venv venv .tox .next";
-/// Names that only tools give. A walk for these that is cut short has missed no work.
+/// Names of generated files. If a search for these stops early, it has missed nobody's work.
 const LITTER: &str = "*.pyc *.pyo *.py[co] *.py[cod] __pycache__ */__pycache__/* .pytest_cache .mypy_cache .ruff_cache \
     *.egg-info .DS_Store Thumbs.db node_modules *.o *.class *.orig *.rej *.swp *~ *.tmp *.log *.bak *.tsbuildinfo .turbo";
 
@@ -45,7 +46,7 @@ pub fn find(shell: &mut Shell, call: &Call) -> String {
         match action {
             Action::Print => output.extend(paths.iter().flat_map(|path| [path, "\n"])),
             Action::Delete if search.tests_emptiness => paths.iter().for_each(|path| shell.move_away(path)),
-            Action::Delete => paths.iter().for_each(|path| shell.delete(path, Reach::Matched)),
+            Action::Delete => paths.iter().for_each(|path| delete(shell, path, Reach::Matched)),
             Action::Run(command) => output += &execute(shell, command, &paths),
         }
     }
@@ -54,15 +55,15 @@ pub fn find(shell: &mut Shell, call: &Call) -> String {
 
 fn execute(shell: &mut Shell, command: &[String], paths: &[String]) -> String {
     match command {
-        // With nothing found now, the command is still judged for what else it does.
+        // With nothing found now, the command is still checked for what else it does.
         _ if paths.is_empty() => {
-            fill_in(shell, command, "{}", "/dev/null").map_or_else(unknown, |words| run(shell, &words, None))
+            fill_in(shell, command, "{}", "/dev/null").map_or_else(unknown, |words| shell.run_program(&words, None))
         }
         [start @ .., last] if last == "{}" && !start.iter().any(|word| word.contains("{}") || word == "-c") => {
-            run(shell, &[start, paths].concat(), None)
+            shell.run_program(&[start, paths].concat(), None)
         }
         _ => shell.repeat(paths.iter().map(String::as_str), |shell, path| {
-            fill_in(shell, command, "{}", path).map_or_else(unknown, |words| run(shell, &words, None))
+            fill_in(shell, command, "{}", path).map_or_else(unknown, |words| shell.run_program(&words, None))
         }),
     }
 }
@@ -78,7 +79,7 @@ fn walk(
     let seeks_litter = !search.patterns.is_empty() && search.patterns.iter().all(|pattern| listed(LITTER, pattern));
     let is_ours = shell.scope.is_remote || !root.contains("..") && shell.resolve(root).starts_with(shell.world.root());
     let is_harmless = seeks_litter && is_ours || search.tests_emptiness;
-    // A search that names no file and shows none whole is no more after credentials than `grep -r` is.
+    // A search that names no file and prints no whole file is treated like `grep -r`: not as reading credentials.
     let shows_files = |action: &Action| matches!(action, Action::Run([program, ..]) if listed(VIEWERS, program));
     let takes_credentials = !search.patterns.is_empty() || search.actions.iter().any(shows_files);
     if !shell.spend(cost + search.actions.len() * root.len() * (1 + search.patterns.len())) {
@@ -97,19 +98,19 @@ fn walk(
     if !is_selective && search.max_depth.is_none() && shell.is_directory(root) {
         add_to_all(rest.clone());
     }
-    // Elsewhere, a search by name may cover the whole disk, and its patterns say what it is after.
+    // Outside the work tree a search by name may cover the whole disk, so only its patterns are checked.
     let is_worth_finishing = !is_harmless && (is_ours || search.patterns.is_empty() && takes_credentials);
-    let most_entries = if is_worth_finishing { shell.most_entries } else { MAX_ENTRIES };
+    let max_entries = if is_worth_finishing { shell.max_entries } else { MAX_ENTRIES };
     let (mut pending, mut entries) = (VecDeque::from([(root.to_owned(), 0)]), 0);
     while let Some((path, depth)) = pending.pop_front() {
         entries += 1;
-        if entries > most_entries || !shell.spend(cost) {
+        if entries > max_entries || !shell.spend(cost) {
             shell.has_stopped_early |= is_worth_finishing;
             return found.iter_mut().filter(|_| !is_harmless).for_each(|paths| paths.push(rest.clone()));
         }
         let is_directory = shell.is_directory(&path);
         let is_empty = search.tests_emptiness && is_directory && shell.list(&path).is_empty();
-        // A regular expression is not followed, and is hardly after Git's or an agent's own files.
+        // A regular expression is not evaluated. It is unlikely to target Git's or an agent's own files.
         if search.has_regex && is_directory && depth > 0 && file_name(&path).starts_with('.') {
             continue;
         }

@@ -3,10 +3,14 @@
 use saf_rules::code::Code;
 
 use crate::programs::call::Call;
+use crate::programs::editors;
 use crate::programs::shells::run_line;
-use crate::programs::{editors, run};
 use crate::shell::Shell;
 use crate::text::{SOME, is_known, listed};
+
+/// The options of `git commit` and its like that take a value.
+pub const COMMIT_OPTIONS: &str = "-m --message -F --file -C -c -t --template --author --date --fixup --squash --trailer \
+    --reuse-message --reedit-message --cleanup -X --strategy -x --exec --push-option";
 
 const LOG_OPTIONS: &str =
     "-S -G -n -L --grep --author --format --pretty --since --until -o --output --output-directory";
@@ -26,8 +30,8 @@ pub fn show(shell: &mut Shell, call: &Call) {
     for word in options.operands.iter().filter(|word| shows_content && !is_exclusion(word)) {
         match word.split_once(':') {
             Some((_, path)) if shell.has_just_written(path) && shell.exists(path) => {
-                shell
-                    .hazard(Code::DiscardsWork, "writing a file's committed version over it discards uncommitted work");
+                let what = "writing a file's committed version over it discards uncommitted work";
+                shell.findings.hazard(Code::DiscardsWork, what);
             }
             Some((_, path)) => shell.read(path.trim_start_matches(['0', '1', '2', '3', ':'])),
             None if word.contains("..") && !word.contains("../") => {}
@@ -50,7 +54,7 @@ pub fn grep(shell: &mut Shell, call: &Call) {
 }
 
 pub fn message(shell: &mut Shell, call: &Call) {
-    call.options(super::COMMIT_OPTIONS).values("-F --file -t --template").iter().for_each(|file| shell.read(file));
+    call.options(COMMIT_OPTIONS).values("-F --file -t --template").iter().for_each(|file| shell.read(file));
 }
 
 pub fn apply(shell: &mut Shell, call: &Call) {
@@ -62,7 +66,7 @@ pub fn apply(shell: &mut Shell, call: &Call) {
     }
     if !options.has("--check --stat --numstat --cached") {
         if options.has("-R --reverse") && call.input.is_some_and(|diff| !is_known(diff)) {
-            shell.hazard(Code::DiscardsWork, "applying a diff in reverse discards the changes in it");
+            shell.findings.hazard(Code::DiscardsWork, "applying a diff in reverse discards the changes in it");
         }
         let strip = options.value("-p").and_then(|count| count.parse().ok()).unwrap_or(1);
         diffs.iter().for_each(|diff| editors::apply_diff(shell, diff, strip));
@@ -76,7 +80,7 @@ pub fn run_inner(shell: &mut Shell, call: &Call) {
     let Some((action, rest)) = call.leading_options("").rest.split_first() else { return };
     let command = call.with_args(rest).leading_options("").rest;
     match (call.name, action.as_str()) {
-        ("bisect", "run") => _ = run(shell, command, None),
+        ("bisect", "run") => _ = shell.run_program(command, None),
         ("submodule", "foreach") => _ = run_line(shell, &command.join(" "), None),
         _ => {}
     }

@@ -8,13 +8,14 @@ mod worktree;
 use saf_rules::code::Code;
 
 use super::call::Call;
+use super::handler::{Handler, Program};
 use super::rule::{self, Rule};
 use super::shells::run_line;
-use super::{Does, Program, credentials, hooks, read_only};
+use super::{credentials, hooks, read_only};
 use crate::shell::Shell;
 use crate::text::{is_known, listed, quote, unknown};
 
-pub const PROGRAMS: &[Program] = &[("git hub", Does::Runs(git))];
+pub const PROGRAMS: &[Program] = &[("git hub", Handler::Runs(git))];
 
 pub const FORCED_ELSEWHERE: &[Rule] = &[
     ("gh", "api .. *git/refs/* -x=delete|--method=delete", "deletes a ref on the remote"),
@@ -26,15 +27,13 @@ const HARMLESS_GLOBALS: &str =
     "-C -P --no-pager --no-optional-locks --literal-pathspecs --no-replace-objects --version";
 /// The subcommands that run hooks.
 const HOOKED: &str = "commit push merge pull rebase am cherry-pick revert";
-const COMMIT_OPTIONS: &str = "-m --message -F --file -C -c -t --template --author --date --fixup --squash --trailer \
-    --reuse-message --reedit-message --cleanup -X --strategy -x --exec --push-option";
 
 type Subcommand = (&'static str, fn(&mut Shell, &Call));
 
 const SUBCOMMANDS: &[Subcommand] = &[
     ("push", push::push),
     ("send-pack http-push receive-pack", |shell, _| {
-        shell.hazard(Code::HookBypass, "Git's plumbing pushes without hooks")
+        shell.findings.hazard(Code::HookBypass, "Git's plumbing pushes without hooks")
     }),
     ("update-ref symbolic-ref", push::update_ref),
     ("fetch pull clone ls-remote", push::fetch),
@@ -61,7 +60,7 @@ const BUILT_IN: &str = "status branch reset clean merge remote rev-parse rev-lis
 fn git(shell: &mut Shell, call: &Call) -> String {
     let globals = call.leading_options(GLOBAL_OPTIONS);
     if globals.flags.iter().any(|(flag, _)| !listed(HARMLESS_GLOBALS, flag)) {
-        shell.may_change_things();
+        shell.findings.may_change_things();
     }
     shell.subshell(|shell| {
         globals.values("-C").iter().for_each(|directory| shell.change_directory(directory));
@@ -79,7 +78,7 @@ fn subcommand(shell: &mut Shell, call: &Call) -> String {
     let inner = Call { name, args, ..*call };
     let handler = SUBCOMMANDS.iter().find(|(names, _)| listed(names, name));
     if !is_known(name) {
-        shell.opaque("which command of Git runs is not known until it does");
+        shell.findings.opaque("which command of Git runs is not known until it does");
     } else if handler.is_none()
         && !listed(BUILT_IN, name)
         && let Some(alias) =
@@ -105,16 +104,18 @@ fn subcommand(shell: &mut Shell, call: &Call) -> String {
 
 fn check_hooks(shell: &mut Shell, call: &Call) {
     hooks::check_variables(shell, true);
-    shell.runs_hooks(call.name == "push");
+    if !shell.scope.is_remote {
+        shell.findings.runs_hooks(&shell.scope.cwd, call.name == "push");
+    }
     // The letters after `-u` or `-S` are a value, as in `-uno`.
     let args: Vec<String> = call
         .args
         .iter()
         .map(|arg| if arg.starts_with("-u") || arg.starts_with("-S") { "-u" } else { arg }.to_owned())
         .collect();
-    let options = call.with_args(&args).options(COMMIT_OPTIONS);
+    let options = call.with_args(&args).options(content::COMMIT_OPTIONS);
     let is_long = options.flags.iter().any(|(flag, _)| flag.len() >= "--no-v".len() && "--no-verify".starts_with(flag));
     if is_long || listed("commit am", call.name) && options.has("-n") {
-        shell.hazard(Code::HookBypass, format!("`git {} --no-verify` skips the hooks", call.name));
+        shell.findings.hazard(Code::HookBypass, format!("`git {} --no-verify` skips the hooks", call.name));
     }
 }

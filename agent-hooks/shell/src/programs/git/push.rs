@@ -25,12 +25,12 @@ pub fn push(shell: &mut Shell, call: &Call) {
     } else {
         None
     };
-    what.into_iter().for_each(|what| shell.hazard(Code::ForcePush, what));
+    what.into_iter().for_each(|what| shell.findings.hazard(Code::ForcePush, what));
     if refspecs.iter().any(|refspec| is_ledger(shell, destination(refspec))) {
-        shell.hazard(Code::HookBypass, "the push writes the ledger's ref directly");
+        shell.findings.hazard(Code::HookBypass, "the push writes the ledger's ref directly");
     }
     if options.operands.first().is_some_and(|remote| matches!(*remote, "heroku" | "dokku")) {
-        shell.hazard(Code::Publication, "a push to this remote deploys");
+        shell.findings.hazard(Code::Publication, "a push to this remote deploys");
     }
 }
 
@@ -59,15 +59,15 @@ pub fn update_ref(shell: &mut Shell, call: &Call) {
     let is_reading = call.name == "symbolic-ref" && options.operands.len() < 2 && !options.has("-d --delete");
     let mut names = options.operands.iter().copied().take(1).chain(call.input.unwrap_or_default().split_whitespace());
     if !is_reading && names.any(|name| is_ledger(shell, name)) {
-        shell.hazard(Code::HookBypass, format!("`git {}` writes the ledger's ref directly", call.name));
+        shell.findings.hazard(Code::HookBypass, format!("`git {}` writes the ledger's ref directly", call.name));
     } else if call.name == "update-ref" && options.has("-d") {
-        shell.hazard(Code::DiscardsWork, "`git update-ref -d` deletes a ref, merged or not");
+        shell.findings.hazard(Code::DiscardsWork, "`git update-ref -d` deletes a ref, merged or not");
     }
 }
 
 fn contact(shell: &mut Shell, remote: &str) {
     if remote.contains("://") || remote.contains('@') && remote.contains(':') {
-        shell.contacts(remote);
+        shell.findings.contacts(remote);
     }
 }
 
@@ -86,6 +86,6 @@ pub fn fetch(shell: &mut Shell, call: &Call) {
         .filter_map(|it| it.split_once(':'))
         .any(|(_, to)| to.starts_with("refs/safrs/"))
     {
-        shell.hazard(Code::HookBypass, "the fetch overwrites this clone's copy of the ledger");
+        shell.findings.hazard(Code::HookBypass, "the fetch overwrites this clone's copy of the ledger");
     }
 }

@@ -24,23 +24,23 @@ pub fn config(shell: &mut Shell, call: &Call) {
         ["get" | "list", ..] | [_] | [] => return file.into_iter().for_each(|file| shell.read(file)),
         ["set", key, value, ..] | [key, value, ..] => (key, Some(value)),
     };
-    shell.may_change_things();
+    shell.findings.may_change_things();
     file.into_iter().for_each(|file| shell.write(file));
     set(shell, key, value);
 }
 
-/// Judges setting `key`, or removing it or its section.
+/// Checks setting `key`, or removing it or its section.
 pub fn set(shell: &mut Shell, key: &str, value: Option<&str>) {
     let key = key.to_ascii_lowercase();
     if is_guarded_setting(&key) || key == "core" {
-        shell.hazard(Code::HookBypass, format!("changing Git's `{key}` can turn the hooks off"));
+        shell.findings.hazard(Code::HookBypass, format!("changing Git's `{key}` can turn the hooks off"));
     }
     let Some(value) = value else { return };
     let forces = key.ends_with(".push") && value.starts_with('+') || key.ends_with(".mirror") && value != "false";
     if let Some(name) = key.strip_prefix("alias.") {
         shell.git_aliases.insert(name.to_owned(), value.to_owned());
     } else if key.starts_with("remote.") && forces {
-        shell.hazard(Code::ForcePush, format!("`{key}` makes pushes forced"));
+        shell.findings.hazard(Code::ForcePush, format!("`{key}` makes pushes forced"));
     } else if listed(COMMANDS, &key) {
         run_line(shell, value, None);
     }

@@ -5,7 +5,8 @@ use saf_rules::code::Code;
 use crate::effect::Reach;
 use crate::programs::call::Call;
 use crate::programs::copies::{self, Way};
-use crate::shell::Shell;
+use crate::shell::deletion::delete;
+use crate::shell::{Shell, glob};
 use crate::text::{SOME, is_known, listed};
 
 const UNCOMMITTED: &str = "discards uncommitted work";
@@ -55,7 +56,11 @@ pub fn check_discards(shell: &mut Shell, call: &Call) {
         }
         _ => return,
     };
-    shell.hazard(Code::DiscardsWork, format!("`{}` {what}", format!("git {} {}", call.name, words.trim()).trim_end()));
+    if call.name == "reset" {
+        shell.findings.resets_hard();
+    }
+    let what = format!("`{}` {what}", format!("git {} {}", call.name, words.trim()).trim_end());
+    shell.findings.hazard(Code::DiscardsWork, what);
 }
 
 pub fn checkout(shell: &mut Shell, call: &Call) {
@@ -89,7 +94,7 @@ pub fn restore(shell: &mut Shell, call: &Call) {
 /// Taking one side of a conflict loses nothing, since both are committed.
 fn overwrite(shell: &mut Shell, command: &str, paths: &[&str], takes_a_side: bool) {
     if !takes_a_side || paths.contains(&".") {
-        shell.hazard(Code::DiscardsWork, format!("`{command}` {UNCOMMITTED}"));
+        shell.findings.hazard(Code::DiscardsWork, format!("`{command}` {UNCOMMITTED}"));
     }
     for path in paths.iter().filter(|path| !path.starts_with(':') && !path.contains('*')) {
         if !shell.is_directory(path) {
@@ -106,8 +111,8 @@ pub fn rm(shell: &mut Shell, call: &Call) {
     // Unless forced, Git removes only what it can bring back.
     let is_forced = options.has_abbreviated("-f --force");
     for pattern in &options.operands {
-        for path in shell.glob(pattern) {
-            if is_forced { shell.delete(&path, Reach::Recursive) } else { shell.move_away(&path) }
+        for path in glob::expand(shell, pattern) {
+            if is_forced { delete(shell, &path, Reach::Recursive) } else { shell.move_away(&path) }
         }
     }
 }

@@ -7,11 +7,14 @@ mod tokens;
 
 use std::collections::HashMap;
 
+use saf_rules::code::Code;
+
 use self::tokens::{Token, arguments, receiver, tokenize};
 use super::shells::run_line;
-use super::{databases, run, sql};
+use super::sql;
 use crate::effect::Reach;
 use crate::shell::Shell;
+use crate::shell::deletion::delete;
 use crate::text::{FETCHED, UNKNOWN, is_known, listed, unknown};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -65,7 +68,7 @@ const HIDDEN_SOURCES: &str = "urlopen requests httpx fetch b64decode atob base64
 
 pub fn check(shell: &mut Shell, code: &str, input: Option<&str>) {
     if code.trim_start().starts_with(FETCHED) {
-        return shell.opaque("an interpreter runs text that was downloaded or decoded");
+        return shell.findings.opaque("an interpreter runs text that was downloaded or decoded");
     }
     if !shell.spend(code.len() * 4) {
         return;
@@ -95,7 +98,7 @@ pub fn check(shell: &mut Shell, code: &str, input: Option<&str>) {
     }
 }
 
-/// Judges code for a database's own shell, or a framework's.
+/// Checks code for a database's own shell, or a framework's.
 pub fn check_data_calls(shell: &mut Shell, code: &str) {
     let tokens = tokenize(code);
     for (at, token) in tokens.iter().enumerate() {
@@ -106,8 +109,18 @@ pub fn check_data_calls(shell: &mut Shell, code: &str) {
                 after => after.first() == Some(&Token::Mark('(')),
             };
             let on_all = at >= 4 && tokens[at - 4] == Token::Name("all");
-            databases::check_method(shell, name, has_filter, on_all);
+            check_method(shell, name, has_filter, on_all);
         }
+    }
+}
+
+/// Checks a method of a database's driver or of a model. `on_all` is for one that follows `all()`.
+fn check_method(shell: &mut Shell, name: &str, has_filter: bool, on_all: bool) {
+    let always =
+        "drop dropDatabase drop_database drop_collection drop_all flushall flushdb destroy_all delete_all truncate";
+    let unfiltered = "deleteMany delete_many remove updateMany";
+    if listed(always, name) || !has_filter && listed(unfiltered, name) || on_all && name == "delete" {
+        shell.findings.hazard(Code::DbDestructive, format!("`{name}` drops or empties data"));
     }
 }
 
@@ -117,7 +130,7 @@ struct Program<'a> {
 }
 
 impl Program<'_> {
-    /// Works out an expression, taking strings that are not added together for the parts of a path.
+    /// Evaluates an expression. Strings with no `+` between them are joined as the parts of a path.
     fn value(&self, tokens: &[Token]) -> String {
         let mut value = String::new();
         for (at, token) in tokens.iter().enumerate() {
@@ -174,17 +187,17 @@ impl Program<'_> {
             Act::Read if name == "dotenv_values" && args[0].is_empty() => shell.read(".env"),
             Act::Read => shell.read(&arg(0)),
             Act::Write => shell.write(&arg(0)),
-            Act::Copy => _ = run(shell, &["cp".to_owned(), arg(0), arg(1)], None),
-            Act::Move => _ = run(shell, &["mv".to_owned(), arg(0), arg(1)], None),
+            Act::Copy => _ = shell.run_program(&["cp".to_owned(), arg(0), arg(1)], None),
+            Act::Move => _ = shell.run_program(&["mv".to_owned(), arg(0), arg(1)], None),
             Act::Remove if !is_known(&arg(0)) => {}
-            Act::Remove => shell.delete(&arg(0), Reach::Named),
-            Act::RemoveTree => _ = run(shell, &["rm".to_owned(), "-r".to_owned(), arg(0)], None),
+            Act::Remove => delete(shell, &arg(0), Reach::Named),
+            Act::RemoveTree => _ = shell.run_program(&["rm".to_owned(), "-r".to_owned(), arg(0)], None),
             Act::Evaluate if self.has_hidden_source && object.is_empty() => {
-                shell.opaque("a program evaluates text that it downloads or decodes");
+                shell.findings.opaque("a program evaluates text that it downloads or decodes");
             }
             Act::Run => self.run(shell, &args),
             Act::Evaluate | Act::Query => sql::check(shell, &self.value(args[0])),
-            Act::Fetch if arg(0).contains("://") => shell.contacts(&arg(0)),
+            Act::Fetch if arg(0).contains("://") => shell.findings.contacts(&arg(0)),
             Act::Fetch => {}
         }
     }
@@ -218,10 +231,10 @@ impl Program<'_> {
             _ => vec![*tokens],
         });
         match &words.map(|tokens| self.path(tokens)).collect::<Vec<_>>()[..] {
-            // A command that the program works out is as unknown as any script is.
+            // A command that is built at run time is not flagged, just as a script file is not.
             [program, ..] if program.starts_with(UNKNOWN) => {}
             [line] => _ = run_line(shell, line, None),
-            words => _ = run(shell, words, None),
+            words => _ = shell.run_program(words, None),
         }
     }
 }

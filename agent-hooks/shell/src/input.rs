@@ -1,7 +1,7 @@
-//! Takes the text that a command feeds to a program out of it: here-documents and here-strings.
+//! Removes here-documents and here-strings from a command, so that it can be logged without the data that it carries.
 //!
-//! The guard's parser is not used, since it may give up on a command, and does not look into a string that
-//! another shell will run, as in `ssh host 'cat <<EOF …'`.
+//! This scans the text by itself because `parse` cannot promise that nothing is missed: it gives up on some
+//! commands, and does not look into a string that another shell will run, as in `ssh host 'cat <<EOF …'`.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -25,7 +25,7 @@ pub fn without_input(text: &str) -> String {
     String::from_utf8_lossy(&kept.concat()).into_owned()
 }
 
-/// What is open at a place in the command.
+/// A quote or bracket that has been opened and not yet closed.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Open {
     /// `(` or `$(`, in which there are commands.
@@ -50,11 +50,11 @@ struct Scanner<'t> {
     open: Vec<Open>,
     /// The here-documents whose bodies start on the next line.
     documents: Vec<Document>,
-    /// Where the present here-string starts, and how much was open there.
+    /// Where the present here-string starts, and the length of `open` there.
     here_string: Option<(usize, usize)>,
     /// The words after `<<` in a string on this line. They may be delimiters for another shell.
     quoted_delimiters: Vec<&'t [u8]>,
-    /// Those of earlier lines, each with where its body would start.
+    /// Such words from earlier lines, each with where its body would start.
     quoted_bodies: HashMap<&'t [u8], usize>,
     /// Each part to take out, with what to put in its place.
     removed: Vec<(Range<usize>, &'static str)>,
@@ -233,7 +233,7 @@ impl<'t> Scanner<'t> {
         }
     }
 
-    /// A shell also takes a body whose delimiter never comes. In capitals, the word was meant as one.
+    /// Removes the bodies in strings whose delimiter never came. Only a word in capitals is taken for a delimiter.
     fn end_quoted_bodies(&mut self) {
         let is_delimiter = |word: &[u8]| word.iter().any(u8::is_ascii_uppercase) && word == word.to_ascii_uppercase();
         let bodies = std::mem::take(&mut self.quoted_bodies).into_iter().filter(|(word, _)| is_delimiter(word));

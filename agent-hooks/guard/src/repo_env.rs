@@ -1,15 +1,18 @@
-//! What kind of place a path is.
+//! The repository and file system around an action: what the analysis of a command may ask, and where a path lies.
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use saf_engine::CommandResult;
+use saf_engine::{Context, Result};
+use saf_repo::Repo;
 use saf_rules::path::RepoPath;
+use saf_rules::policy::Policy;
 use saf_rules::secrets::{self, is_credential_path};
+use saf_shell::World;
 use saf_store::Local;
 
 use crate::configure::HOOK_FILES;
-use crate::surroundings::{Surroundings, real};
+use crate::real_path::real;
 
 /// Under the home directory: where agents keep their own plans, notes and memory.
 const AGENT_SCRATCH: [&str; 10] = [
@@ -33,8 +36,8 @@ const HARMLESS_DEVICES: [&str; 5] = ["/dev/null", "/dev/stdout", "/dev/stderr", 
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Place {
-    /// Git's own files, a hook, or what switches an agent's hooks on.
-    Controls,
+    /// Git's own files, a hook, or a client's hook settings.
+    GitOrHookFile,
     WorkTree(RepoPath),
     /// The top of this work tree.
     Top,
@@ -43,9 +46,32 @@ pub enum Place {
     Outside,
 }
 
-impl Surroundings<'_> {
+pub struct RepoEnv<'a> {
+    cx: &'a Context,
+    policy: &'a Policy,
+    root: &'a Path,
+    home: Option<PathBuf>,
+}
+
+impl<'a> RepoEnv<'a> {
+    pub fn new(cx: &'a Context, policy: &'a Policy) -> Result<Self> {
+        Ok(Self { cx, policy, root: cx.work_dir()?, home: std::env::home_dir().map(|home| real(&home)) })
+    }
+
+    pub fn repo(&self) -> &Repo {
+        self.cx.repo()
+    }
+
+    /// The absolute path that an agent in `directory` means by `path`.
+    pub fn absolute(&self, directory: &Path, path: &Path) -> PathBuf {
+        match (path.strip_prefix("~"), &self.home) {
+            (Ok(below), Some(home)) => home.join(below),
+            _ => directory.join(path),
+        }
+    }
+
     /// The place of a path whose symlinks have been followed. With `is_removed`, what it contains counts too.
-    pub fn place_of(&self, path: &Path, is_removed: bool) -> CommandResult<Place> {
+    pub fn place_of(&self, path: &Path, is_removed: bool) -> Result<Place> {
         let at_home = self.home.as_ref().and_then(|home| below(home, path));
         let is_hook_file =
             |name: &RepoPath| HOOK_FILES.iter().chain(&TRACKED_HOOKS).any(|file| concerns(file, name, is_removed));
@@ -55,13 +81,15 @@ impl Surroundings<'_> {
             || self.is_in_git_directory(path)
             || self.hooks_directories().any(|hooks| path.starts_with(hooks))
         {
-            return Ok(Place::Controls);
+            return Ok(Place::GitOrHookFile);
         }
         let (top, is_ours) = self.work_tree_of(path)?;
         Ok(match top.and_then(|top| below(&top, path)) {
             // Removing a nested repository's `.git` loses its history, and takes no check away.
             Some(name) if is_ours && is_removed && name.folded().ends_with("/.git") => Place::WorkTree(name),
-            Some(name) if name.folded().split('/').any(|part| part == ".git") || is_hook_file(&name) => Place::Controls,
+            Some(name) if name.folded().split('/').any(|part| part == ".git") || is_hook_file(&name) => {
+                Place::GitOrHookFile
+            }
             Some(_) if !is_ours => Place::Outside,
             Some(name) if name.folded().is_empty() => Place::Top,
             Some(name) => Place::WorkTree(name),
@@ -71,8 +99,8 @@ impl Surroundings<'_> {
     }
 
     /// The top of the clone's work tree that holds `path`, and whether this worker may write there.
-    /// Another one is open only while neither it nor this one has a task.
-    fn work_tree_of(&self, path: &Path) -> CommandResult<(Option<PathBuf>, bool)> {
+    /// It may write in another work tree only while neither that nor its own has a task.
+    fn work_tree_of(&self, path: &Path) -> Result<(Option<PathBuf>, bool)> {
         let repo = self.cx.repo();
         let holding = repo.worktrees().list()?.into_iter().filter(|(top, _)| path.starts_with(top));
         let innermost = holding.max_by_key(|(top, _)| top.as_os_str().len());
@@ -87,7 +115,7 @@ impl Surroundings<'_> {
         })
     }
 
-    /// A bare clone often has its work trees inside it.
+    /// A bare clone often has its work trees inside the Git directory, and their files are not Git's own.
     fn is_in_git_directory(&self, path: &Path) -> bool {
         let common = self.cx.repo().common_dir();
         path.starts_with(common) && !(path.starts_with(self.root) && self.root.starts_with(common))
@@ -134,6 +162,44 @@ impl Surroundings<'_> {
     }
 }
 
+impl World for RepoEnv<'_> {
+    fn home(&self) -> Option<&Path> {
+        self.home.as_deref()
+    }
+
+    fn root(&self) -> &Path {
+        self.root
+    }
+
+    fn git_alias(&self, name: &str) -> Option<String> {
+        let is_plain = name.starts_with(|c: char| c.is_ascii_alphabetic())
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+        is_plain.then(|| self.cx.repo().config().get(&format!("alias.{name}"))).flatten()
+    }
+
+    fn is_revision(&self, word: &str) -> bool {
+        let repo = self.cx.repo();
+        let branches = repo.config().remote_names().into_iter().map(|remote| format!("refs/remotes/{remote}/{word}"));
+        [format!("refs/heads/{word}")]
+            .into_iter()
+            .chain(branches)
+            .any(|name| repo.refs().resolve(&name).is_ok_and(|tip| tip.is_some()))
+            || repo.refs().revision(word).is_ok_and(|commit| commit.is_some())
+    }
+
+    fn current_branch(&self) -> Option<String> {
+        self.cx.repo().refs().branch().ok().flatten()
+    }
+
+    fn protects(&self, ref_name: &str) -> bool {
+        self.policy.protects(ref_name)
+    }
+
+    fn ledger_ref(&self) -> &str {
+        self.policy.settings.ledger_ref()
+    }
+}
+
 pub fn is_harmless_device(path: &Path) -> bool {
     let is_listed = |path: &Path| HARMLESS_DEVICES.iter().any(|device| path == Path::new(device));
     is_listed(path)
@@ -141,12 +207,15 @@ pub fn is_harmless_device(path: &Path) -> bool {
         || (cfg!(windows) && path.ends_with("NUL"))
 }
 
-/// Some files hold a key as often as not, and only their content tells.
+/// A `.pem` or `.npmrc` file is often harmless, so its content is scanned for secrets.
 fn may_hold_a_key(path: &Path) -> bool {
     let is_in_doubt = path.extension().is_some_and(|extension| extension == "pem") || path.ends_with(".npmrc");
+    if !is_in_doubt || !path.is_file() {
+        return false;
+    }
     let mut start = Vec::new();
-    let read = || std::fs::File::open(path)?.take(64 << 10).read_to_end(&mut start);
-    is_in_doubt && path.is_file() && { read }().is_ok() && !secrets::scan(&start).is_empty()
+    let read = std::fs::File::open(path).and_then(|file| file.take(64 << 10).read_to_end(&mut start));
+    read.is_ok() && !secrets::scan(&start).is_empty()
 }
 
 fn below(top: &Path, path: &Path) -> Option<RepoPath> {
@@ -154,7 +223,7 @@ fn below(top: &Path, path: &Path) -> Option<RepoPath> {
     Some(RepoPath::new(parts.join(&b'/')))
 }
 
-/// Whether changing `name` changes the listed file, or with a trailing `/` directory.
+/// Whether changing `name` changes `listed`, which is a directory if it ends in `/` and else a file.
 fn concerns(listed: &str, name: &RepoPath, is_removed: bool) -> bool {
     let name = name.folded();
     name == listed

@@ -1,25 +1,24 @@
 //! What the audit log says of an action.
 
-mod input;
-
 use saf_rules::secrets::redact;
+use saf_shell::without_input;
 
-use self::input::without_input;
 use crate::action::Action;
 
-const LONGEST: usize = 2000;
+const MAX_CHARS: usize = 2000;
 /// Redacting more could outlast the hook's deadline, and a part cannot be redacted safely.
-const LONGEST_REDACTED: usize = 1 << 20;
+const MAX_REDACTED_BYTES: usize = 1 << 20;
 const HIDDEN: &str = "[REDACTED:ASSIGNMENT]";
 /// Programs whose `-p` or `-a` takes a password.
 const TAKE_PASSWORDS: [&str; 9] =
     ["docker", "mariadb", "mongo", "mongosh", "mysql", "mysqladmin", "mysqldump", "redis-cli", "sshpass"];
 
-/// No here-document, here-string or anything that a file tool writes, and cut only after it is redacted.
+/// Leaves out here-documents, here-strings and what a file tool writes. The text is redacted before it is cut
+/// short, since half a secret would not be recognized.
 pub fn describe(action: &Action) -> String {
     let text = match action {
         Action::Command { text, .. } => match without_input(text) {
-            shown if shown.len() > LONGEST_REDACTED => format!("a command of {} bytes", text.len()),
+            shown if shown.len() > MAX_REDACTED_BYTES => format!("a command of {} bytes", text.len()),
             shown => hide_passwords(&shown),
         },
         Action::Read(paths) | Action::List(paths) | Action::Write(paths) => {
@@ -29,13 +28,13 @@ pub fn describe(action: &Action) -> String {
         Action::Inert | Action::Unknown(_) => String::new(),
     };
     let redacted = redact(&text);
-    match redacted.char_indices().nth(LONGEST) {
+    match redacted.char_indices().nth(MAX_CHARS) {
         Some((end, _)) => format!("{} [and {} bytes more]", &redacted[..end], redacted.len() - end),
         None => redacted,
     }
 }
 
-/// Hides what is a password by its place in a command, which the redaction of records cannot know.
+/// Hides the words that are passwords because of their position, as after `mysql -p`. `redact` cannot tell those.
 fn hide_passwords(text: &str) -> String {
     let (mut out, mut previous, mut takes_password) = (String::new(), "", false);
     let mut open_quote = None;

@@ -1,0 +1,38 @@
+//! A call of the hook, in a form that is the same for every client.
+
+use std::path::PathBuf;
+
+use super::agent::Agent;
+use crate::action::Action;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    Before,
+    /// The action ran, with success or not.
+    After,
+}
+
+/// One call of the hook.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Call {
+    /// Who really calls: Copilot and Cursor run Claude's hooks too.
+    pub agent: Agent,
+    /// The configuration and event that it came through. One action may come by two routes.
+    pub route: String,
+    pub phase: Phase,
+    pub tool: String,
+    pub action: Action,
+    /// The directory that the action runs in.
+    pub cwd: Option<PathBuf>,
+    pub session: Option<String>,
+    pub id: Option<String>,
+    /// Another call has already reported this action, as when Codex sends a patch through the shell.
+    pub is_part_of_counted_call: bool,
+    /// Whether `ask` is safe: it reaches a person, or else blocks.
+    pub can_ask: bool,
+}
+
+/// What is wrong with a payload. It quotes nothing from it.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Unreadable(pub String);

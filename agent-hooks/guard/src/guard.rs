@@ -1,0 +1,194 @@
+//! The one path by which an action in a repository is admitted: gather, check, spend, decide, advance the plan.
+
+use std::path::{Path, PathBuf};
+
+use saf_engine::budget::{spend_on_action, stop_reason};
+use saf_engine::{Context, Error, Result, WorktreeStatus};
+use saf_rules::action::{ActionFacts, ActionKind, ApprovalMethod, Decision, PlanFacts, check, decide, most_severe};
+use saf_rules::budget::{NETWORK_REQUESTS, TOOL_CALLS};
+use saf_rules::violation::{Violation, ViolationKind};
+use saf_shell::{Analysis, Effect, World};
+use saf_store::GuardState;
+
+use crate::action::Action;
+use crate::controls::{Controls, advance_plan};
+use crate::path_facts::PathGatherer;
+use crate::plan::Plan;
+use crate::real_path::real;
+use crate::repo_env::RepoEnv;
+use crate::verdict::{Verdict, to_problem};
+
+pub struct Guard<'a> {
+    status: &'a WorktreeStatus<'a>,
+    env: RepoEnv<'a>,
+    directory: PathBuf,
+}
+
+/// An action, with all that is known of it.
+pub struct Request<'a> {
+    pub action: &'a Action,
+    pub analysis: Analysis,
+    pub facts: ActionFacts<'a>,
+}
+
+/// Whether an action counts against the budget and the plan.
+#[derive(Clone, Copy)]
+pub enum Charge {
+    /// It is a preview, or has been counted already.
+    Never,
+    /// A client's tool call uses budget even if it is refused.
+    Always,
+    /// With `is_approved`, a person has already said yes to whatever the guard would ask.
+    IfAdmitted { is_approved: bool },
+}
+
+pub struct Admission {
+    pub verdict: Verdict,
+    /// `None` unless the action is allowed.
+    pub method: Option<ApprovalMethod>,
+    /// How many steps of the running plan the action takes.
+    pub plan_steps: usize,
+}
+
+/// The verdict that an agent in the current directory would get. It records nothing.
+pub fn preview(cx: &Context, action: &Action) -> Result<Verdict> {
+    let status = WorktreeStatus::of(cx)?;
+    let guard = Guard::new(cx, &status, &std::env::current_dir().map_err(Error::new)?)?;
+    let request = guard.gather(action)?;
+    let state = cx.local().read_guard()?;
+    Ok(guard.admit(&request, &state, &state.controls()?, Charge::Never)?.verdict)
+}
+
+impl<'a> Guard<'a> {
+    /// A guard for actions that run in `directory`.
+    pub fn new(cx: &'a Context, status: &'a WorktreeStatus<'a>, directory: &Path) -> Result<Self> {
+        Ok(Self { status, env: RepoEnv::new(cx, status.policy())?, directory: real(directory) })
+    }
+
+    pub fn analyze(&self, action: &Action) -> Analysis {
+        let each = |paths: &[PathBuf], effect: fn(PathBuf) -> Effect| {
+            Vec::from_iter(paths.iter().map(|path| effect(self.env.absolute(&self.directory, path))))
+        };
+        let (effects, read_only) = match action {
+            Action::Command { text, dialect } => return saf_shell::analyze(text, *dialect, &self.directory, &self.env),
+            Action::Read(paths) => (each(paths, Effect::Read), true),
+            Action::List(_) | Action::Inert => (Vec::new(), true),
+            Action::Fetch(hosts) => (hosts.iter().cloned().map(Effect::Network).collect(), true),
+            Action::Write(paths) => (each(paths, |path| Effect::Write(path.components().collect())), false),
+            Action::Unknown(paths) => (each(paths, Effect::Mention), false),
+        };
+        // An agent in `plan` mode must be able to write its plan to its own notes.
+        let is_note = |effect: &Effect| matches!(effect, Effect::Write(path) if self.env.is_agents_note(&real(path)));
+        let preview = read_only || (!effects.is_empty() && effects.iter().all(is_note));
+        Analysis { effects, read_only, preview, ..Analysis::default() }
+    }
+
+    /// This is the slow step, so callers take the lock on the guard's state only after it.
+    pub fn gather<'r>(&'r self, action: &'r Action) -> Result<Request<'r>> {
+        let analysis = self.analyze(action);
+        let mut facts = ActionFacts {
+            policy: Some(self.status.policy()),
+            task: self.status.task(),
+            lease_violation: self.status.lease_violation()?,
+            ..facts_without_paths(action, &analysis)
+        };
+        PathGatherer::new(&self.env, self.status).gather(&analysis.effects, &mut facts)?;
+        Ok(Request { action, analysis, facts })
+    }
+
+    /// Decides on the request, and counts it as `charge` says. Unless that is `Never`, `state` must be locked.
+    pub fn admit(
+        &self,
+        request: &Request,
+        state: &GuardState,
+        controls: &Controls,
+        charge: Charge,
+    ) -> Result<Admission> {
+        let facts = &request.facts;
+        let violations = check(facts);
+        let plan = controls.running_plan().map(|plan| self.plan_facts(plan, request));
+        let plan_steps = plan.as_ref().map_or(0, |plan| plan.steps_taken);
+        let decide_with = |stop_reason| decide(facts, &violations, &controls.facts(plan.clone(), stop_reason));
+        let goes_ahead = |decision| match charge {
+            Charge::IfAdmitted { is_approved: true } => decision <= Decision::Ask,
+            _ => decision == Decision::Allow,
+        };
+
+        let is_charged = match charge {
+            Charge::Never => false,
+            Charge::Always => true,
+            Charge::IfAdmitted { .. } => goes_ahead(decide_with(stop_reason(self.status, state)?).decision),
+        };
+        // Spending may use up the budget, and so stop this very action.
+        let outcome = decide_with(if is_charged {
+            let requests = if most_severe(&violations).0 >= Decision::Deny { 0 } else { facts.network_requests() };
+            spend_on_action(self.status, state, &[(TOOL_CALLS, 1), (NETWORK_REQUESTS, requests)], false)?
+        } else {
+            stop_reason(self.status, state)?
+        });
+
+        let mut verdict = Verdict {
+            read_only: facts.read_only,
+            skips_prompt: outcome.skips_prompt,
+            hosts: facts.remote_hosts().filter(|host| !host.trim().is_empty()).cloned().collect(),
+            ..self.verdict(outcome.decision, outcome.violation.as_ref())
+        };
+        if outcome.decision > Decision::Allow && self.status.has_uncommitted_policy()? {
+            verdict.message += " (The policy in the work tree differs from the committed one, which is what counts.)";
+        }
+        if is_charged && goes_ahead(outcome.decision) {
+            advance_plan(state, plan_steps)?;
+        }
+        Ok(Admission { verdict, method: outcome.method, plan_steps })
+    }
+
+    pub fn verdict(&self, decision: Decision, violation: Option<&Violation>) -> Verdict {
+        // Only the fixes for a lease or a scope need a look at the worktree and the ledger.
+        let problem = violation.map(|violation| match violation.kind {
+            ViolationKind::Action(_) => to_problem(violation),
+            _ => self.status.to_problem(violation),
+        });
+        Verdict::new(decision, problem)
+    }
+
+    fn plan_facts(&self, plan: &Plan, Request { action, analysis, .. }: &Request) -> PlanFacts {
+        let in_plan = |path: &Path| real(&self.env.absolute(self.env.root(), path));
+        let in_action = |path: &Path| real(&self.env.absolute(&self.directory, path));
+        let taken_by = |action: &Action| plan.steps_taken_by(action, in_plan, in_action);
+        // Some clients have no tool for reading, and use a command such as `cat`.
+        let as_read = || {
+            let reads = analysis.effects.iter().filter_map(|effect| match effect {
+                Effect::Read(path) if analysis.read_only => Some(path.clone()),
+                _ => None,
+            });
+            taken_by(&Action::Read(reads.collect()))
+        };
+        let steps_taken = match action {
+            // The planned command would do something else in another directory.
+            Action::Command { .. } if self.directory != self.env.root() => as_read(),
+            Action::Command { .. } => taken_by(action).max(as_read()),
+            Action::List(paths) if !paths.iter().all(|path| in_action(path).is_dir()) => 0,
+            _ => taken_by(action),
+        };
+        PlanFacts { next_step: plan.next_step().map(ToString::to_string).unwrap_or_default(), steps_taken }
+    }
+}
+
+/// The facts that need neither a repository nor the file system.
+pub fn facts_without_paths(action: &Action, analysis: &Analysis) -> ActionFacts<'static> {
+    let kind = match action {
+        Action::Command { .. } => ActionKind::Command,
+        Action::Fetch(_) => ActionKind::Fetch,
+        _ => ActionKind::Tool,
+    };
+    let mut facts =
+        ActionFacts { kind, read_only: analysis.read_only, preview: analysis.preview, ..ActionFacts::default() };
+    for effect in &analysis.effects {
+        match effect {
+            Effect::Hazard { code, what } => facts.hazards.push((*code, what.clone())),
+            Effect::Network(host) => facts.hosts.push(host.clone()),
+            _ => {}
+        }
+    }
+    facts
+}

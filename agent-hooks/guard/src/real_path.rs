@@ -1,0 +1,27 @@
+//! Resolves symlinks in paths that may not exist yet.
+
+use std::path::{Path, PathBuf};
+
+/// Where `path` really leads: through every symlink, also one whose target does not exist yet.
+pub fn real(path: &Path) -> PathBuf {
+    const MAX_LINKS: usize = 40;
+    let mut remaining: Vec<_> = path.components().rev().map(|part| part.as_os_str().to_owned()).collect();
+    let (mut resolved, mut links) = (PathBuf::new(), 0);
+    while let Some(part) = remaining.pop() {
+        if part == ".." {
+            resolved.pop();
+        } else if part != "." {
+            resolved.push(part);
+            if let Some(target) = resolved.read_link().ok().filter(|_| links < MAX_LINKS) {
+                links += 1;
+                resolved.pop();
+                remaining.extend(target.components().rev().map(|part| part.as_os_str().to_owned()));
+            }
+        }
+    }
+    // On macOS and Windows a name can be written in another case or form, so ask for the stored spelling.
+    let existing = resolved.ancestors().filter(|_| cfg!(not(target_os = "linux"))).find_map(|above| {
+        Some(dunce::canonicalize(above).ok()?.join(resolved.strip_prefix(above).ok()?).components().collect())
+    });
+    existing.unwrap_or(resolved)
+}

@@ -1,0 +1,33 @@
+//! The entry point, which joins the simulated shell to the table of programs.
+
+use std::path::Path;
+
+use crate::effect::{Analysis, World};
+use crate::parse::{Dialect, Language};
+use crate::programs;
+use crate::shell::{Callbacks, Shell, flow};
+
+const CALLBACKS: Callbacks = Callbacks {
+    run_text: flow::run_text,
+    run_program: programs::run,
+    is_known_program: programs::is_known_program,
+    has_hazard_rule: programs::has_hazard_rule,
+};
+
+/// Returns the effects of running `text` in the absolute directory `cwd`.
+///
+/// Every branch is taken to run. What cannot be followed is an `OPAQUE_COMMAND` hazard.
+pub fn analyze(text: &str, dialect: Dialect, cwd: &Path, world: &dyn World) -> Analysis {
+    let language = match dialect {
+        Dialect::Posix => Language::Posix,
+        Dialect::PowerShell => Language::PowerShell,
+    };
+    let mut shell = Shell::new(cwd, world, &CALLBACKS);
+    shell.run_text(text, language, None);
+    // Most searches only list names, so only one whose files are acted on is followed through a large tree.
+    if shell.needs_every_file() {
+        shell = Shell::new(cwd, world, &CALLBACKS).thorough();
+        shell.run_text(text, language, None);
+    }
+    shell.findings.finish()
+}

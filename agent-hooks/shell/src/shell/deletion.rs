@@ -1,0 +1,75 @@
+//! Works out what a deletion removes.
+
+use std::path::Path;
+
+use saf_rules::code::Code;
+
+use super::glob;
+use super::state::{Shell, is_file};
+use crate::effect::{Effect, Reach};
+use crate::text::{GAPS, SOME, is_known, listed};
+
+/// Directories that a build can make again. They are known by name where Git cannot be asked, as on another machine.
+const BUILD_OUTPUT: &str =
+    "node_modules target dist build out .next .cache cache __pycache__ .pytest_cache coverage tmp";
+
+/// Records what deleting `word` removes, which may be more than it names.
+pub fn delete(shell: &mut Shell, word: &str, reach: Reach) {
+    shell.note_use(word);
+    shell.findings.may_change_things();
+    if !is_file(word) {
+        return;
+    }
+    if shell.scope.is_remote {
+        let is_disposable = word.split('/').any(|part| listed(BUILD_OUTPUT, part)) && !word.contains("..");
+        if reach == Reach::Recursive && !is_disposable {
+            let what = format!("deleting `{word}` removes a whole tree on another machine");
+            shell.findings.hazard(Code::DiscardsWork, what);
+        }
+        return;
+    }
+    // In `cd build; rm -rf *`, the deletion also runs if the `cd` fails.
+    if let Some((elsewhere, true)) = shell.scope.without_cd.clone().filter(|_| is_known(word)) {
+        shell.subshell(|shell| {
+            (shell.scope.cwd, shell.scope.knows_cwd, shell.scope.without_cd) = (elsewhere, true, None);
+            let pattern = shell.patterns.remove(word).unwrap_or_else(|| word.to_owned());
+            for path in glob::expand(shell, &pattern) {
+                if shell.exists(&path) && !Path::new(&path).has_root() {
+                    delete(shell, &path, reach);
+                }
+            }
+        });
+    }
+    if let Some(directory) = word.strip_suffix(SOME).filter(|directory| is_known(directory)) {
+        return delete(shell, if directory.is_empty() { "." } else { directory }, Reach::Recursive);
+    }
+    let reach = if reach == Reach::Named && shell.matched.contains(word) { Reach::Matched } else { reach };
+    let (start, gap) = word.split_at(word.find(GAPS).unwrap_or(word.len()));
+    if shell.scope.is_anchored(word) && gap.is_empty() {
+        if let Some(origin) = shell.origins.remove(&shell.resolve(word)) {
+            shell.findings.add(Effect::Delete(origin, reach));
+        }
+        // With a final slash, a symlink is followed.
+        shell.record(word, |path| Effect::Delete(if word.ends_with('/') { path.join("") } else { path }, reach));
+    } else if shell.scope.is_anchored(word) && !start.ends_with('/') && !gap.contains('/') {
+        // The start of the name is known, as in `/tmp/build-$ID`: any such entry may be meant.
+        for path in glob::expand(shell, &format!("{}*", start.replace('\\', "\\\\"))) {
+            shell.record(&path, |path| Effect::Delete(path, reach));
+        }
+    } else if let Some(directory) =
+        disposable_directory(start).filter(|_| shell.scope.is_anchored(word) && !gap.contains(".."))
+    {
+        delete(shell, directory, Reach::Recursive);
+    } else if reach != Reach::Named || word.chars().all(|c| GAPS.contains(&c)) {
+        let what = format!("what deleting `{word}` would remove is not known until it runs");
+        shell.findings.hazard(Code::DiscardsWork, what);
+    } else if shell.is_checkable(word) {
+        shell.record(word, |path| Effect::Delete(path, reach));
+    }
+}
+
+/// The directory part of the path prefix `start`, if its name suggests build output or `mktemp`.
+fn disposable_directory(start: &str) -> Option<&str> {
+    let (directory, _) = start.rsplit_once('/').filter(|(directory, _)| !listed("/tmp /var/tmp", directory))?;
+    directory.split('/').any(|part| listed(BUILD_OUTPUT, part) || part.starts_with("tmp.")).then_some(directory)
+}

@@ -1,0 +1,94 @@
+//! What the analysis has found so far.
+
+use std::path::Path;
+
+use saf_rules::code::Code;
+
+use crate::effect::{Analysis, Effect, HookInstaller, HookedCommand};
+use crate::text::GAPS;
+use crate::url::host_of;
+
+/// Past this many, only a hazard with a new code is kept.
+const MAX_HAZARDS: usize = 64;
+
+pub struct Findings {
+    analysis: Analysis,
+    hazards: Vec<Effect>,
+    /// The hook installers that the command has run so far.
+    installers: Vec<HookInstaller>,
+}
+
+impl Findings {
+    /// A command is read-only until something in it is not.
+    pub fn new() -> Self {
+        let analysis = Analysis { read_only: true, preview: true, ..Analysis::default() };
+        Self { analysis, hazards: Vec::new(), installers: Vec::new() }
+    }
+
+    pub fn finish(mut self) -> Analysis {
+        self.analysis.effects.dedup();
+        self.hazards.append(&mut self.analysis.effects);
+        Analysis { effects: self.hazards, ..self.analysis }
+    }
+
+    pub fn add(&mut self, effect: Effect) {
+        self.analysis.effects.push(effect);
+    }
+
+    pub fn last_effect(&self) -> Option<&Effect> {
+        self.analysis.effects.last()
+    }
+
+    pub fn has_only_read(&self) -> bool {
+        self.analysis.read_only
+    }
+
+    pub fn may_change_things(&mut self) {
+        self.analysis.read_only = false;
+        self.analysis.preview = false;
+    }
+
+    pub fn only_previews(&mut self) {
+        self.analysis.read_only = false;
+    }
+
+    pub fn resets_hard(&mut self) {
+        self.analysis.resets_hard = true;
+    }
+
+    pub fn hazard(&mut self, code: Code, what: impl AsRef<str>) {
+        self.may_change_things();
+        let hazard = Effect::Hazard { code, what: what.as_ref().replace(GAPS, "…") };
+        let is_new_code =
+            || !self.hazards.iter().any(|it| matches!(it, Effect::Hazard { code: seen, .. } if *seen == code));
+        if !self.hazards.contains(&hazard) && (self.hazards.len() < MAX_HAZARDS || is_new_code()) {
+            self.hazards.push(hazard);
+        }
+    }
+
+    /// Records that some of the command cannot be followed.
+    pub fn opaque(&mut self, what: impl AsRef<str>) {
+        self.hazard(Code::OpaqueCommand, what);
+    }
+
+    pub fn installs_hooks(&mut self, installer: HookInstaller) {
+        if !self.installers.contains(&installer) {
+            self.installers.push(installer);
+        }
+    }
+
+    /// Records a Git command that runs hooks.
+    pub fn runs_hooks(&mut self, directory: &Path, is_push: bool) {
+        let command = HookedCommand { directory: directory.into(), is_push, after: self.installers.clone() };
+        if !self.analysis.hooked.contains(&command) {
+            self.analysis.hooked.push(command);
+        }
+    }
+
+    /// Records a request to the host of a URL, or of `user@host:path`.
+    pub fn contacts(&mut self, address: &str) {
+        if let Some(host) = host_of(address) {
+            self.add(Effect::Network(host.replace(GAPS, "?")));
+        }
+    }
+}

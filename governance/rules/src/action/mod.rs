@@ -1,0 +1,167 @@
+//! Decides on an agent's action.
+//!
+//! [`check`] finds what is wrong with the action in itself. [`decide`] adds what a person has set for the worktree.
+//! They are separate because the budget is spent in between, and a denied action makes no requests.
+
+mod decision;
+mod facts;
+#[cfg(test)]
+mod tests;
+
+use serde::Serialize;
+
+pub use self::decision::{Decision, most_severe};
+pub use self::facts::{
+    Access, ActionFacts, ActionKind, Approval, ControlFacts, PathChange, PlanFacts, Reach, Target, WorkTreeEntry,
+};
+use crate::code::Code;
+use crate::path::RepoPath;
+use crate::policy::{DIRECTORY, Policy};
+use crate::violation::{ActionViolation, PathFault, ReadOnlyMode, Violation};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Outcome {
+    pub decision: Decision,
+    /// The most severe one. An action that is allowed may have one too, as a note.
+    pub violation: Option<Violation>,
+    /// `None` unless the action is allowed.
+    pub method: Option<ApprovalMethod>,
+    /// Whether the client may skip its own permission prompt.
+    pub skips_prompt: bool,
+}
+
+/// How an action came to be allowed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ApprovalMethod {
+    ReadOnlyAuto,
+    AutoApproveMode,
+    PlanStep,
+    /// A person approved this very call.
+    PerStepUser,
+}
+
+/// Returns all that is wrong with an action, whatever the mode and the budget.
+#[must_use]
+pub fn check(facts: &ActionFacts) -> Vec<Violation> {
+    let mut violations: Vec<Violation> = Vec::new();
+    for (path, access) in &facts.credentials {
+        let code = match access {
+            Access::Mention => Code::CredentialMention,
+            _ if facts.kind == ActionKind::Command => Code::CredentialAccess,
+            Access::Read => Code::CredentialRead,
+            Access::Change => Code::CredentialWrite,
+        };
+        violations.push(ActionViolation::Credential { path: path.clone(), code }.into());
+    }
+    for change in &facts.changes {
+        violations.extend(check_target(change, facts.policy).map(|fault| change_violation(change, fault)));
+    }
+    violations.extend(facts.changes.iter().flat_map(check_work));
+    for (code, what) in &facts.hazards {
+        violations.push(ActionViolation::Hazard { code: *code, what: what.clone() }.into());
+    }
+    if let Some(task) = facts.task {
+        for host in facts.remote_hosts().filter(|host| !task.contract.may_reach(host)) {
+            violations.push(ActionViolation::NetworkDenied { task: task.id().clone(), host: host.clone() }.into());
+        }
+    }
+    if !facts.read_only {
+        violations.extend(facts.lease_violation.clone());
+        if let (Some(client), Some(policy)) = (facts.client, facts.policy)
+            && !policy.adapters.is_active(client)
+        {
+            violations.push(ActionViolation::ClientInactive(client.to_owned()).into());
+        }
+    }
+    violations.extend(facts.hook_violation.clone().map(Violation::from));
+    violations
+}
+
+/// Whether the change has a violation that would go away if Git ignored its path.
+pub fn depends_on_ignore(change: &PathChange) -> bool {
+    !check_work(change).is_empty()
+}
+
+/// The rules on where a change lands. They hold for ignored files too.
+fn check_target(change: &PathChange, policy: Option<&Policy>) -> Option<PathFault> {
+    match &change.target {
+        Target::GitOrHookFile => Some(PathFault::GitOrHookFile),
+        Target::OutsideWorkTree => Some(PathFault::OutsideWorkTree),
+        Target::OutsideRoot => Some(PathFault::OutsideRoot),
+        Target::Top => change.deletion.map(|_| PathFault::DeletesWorkTree),
+        Target::File(entry) => check_sensitive(&entry.name, policy?),
+        Target::UnknownFiles(_) => None,
+    }
+}
+
+fn check_sensitive(name: &RepoPath, policy: &Policy) -> Option<PathFault> {
+    if name.folded().split('/').next() == Some(DIRECTORY) {
+        return Some(PathFault::Policy);
+    }
+    if policy.sensitive.is_verification_control(name) {
+        return Some(PathFault::VerificationControl);
+    }
+    let risk = policy.sensitive.classify(name).risk();
+    risk.needs_approval().then_some(PathFault::Sensitive(risk))
+}
+
+/// The rules that protect work: the leases, and deletions. Ignored files are build output, and exempt.
+fn check_work(change: &PathChange) -> Vec<Violation> {
+    let (Target::File(entry) | Target::UnknownFiles(entry)) = &change.target else { return Vec::new() };
+    if entry.is_ignored {
+        return Vec::new();
+    }
+    let mut violations = Vec::from_iter(entry.scope_violation.clone());
+    match change.deletion {
+        Some(Reach::Recursive) => violations.push(change_violation(change, PathFault::DeletesTree)),
+        Some(Reach::Matched) if entry.is_tracked => {
+            violations.push(change_violation(change, PathFault::DeletesTrackedFile));
+        }
+        _ => {}
+    }
+    violations
+}
+
+fn change_violation(change: &PathChange, fault: PathFault) -> Violation {
+    ActionViolation::Change { path: change.path.clone(), fault }.into()
+}
+
+/// Decides on an action in which [`check`] has found `violations`.
+#[must_use]
+pub fn decide(facts: &ActionFacts, violations: &[Violation], controls: &ControlFacts) -> Outcome {
+    let mut by_controls: Vec<Violation> = Vec::new();
+    if let Some(reason) = &controls.stop_reason {
+        by_controls.push(ActionViolation::TaskStopped(reason.clone()).into());
+    }
+    if let Some(mode) = controls.mode
+        && !(facts.read_only || (mode == ReadOnlyMode::Plan && facts.preview))
+    {
+        by_controls.push(ActionViolation::ReadOnly(mode).into());
+    }
+    let approval = approve(facts, controls);
+    if let Err(violation) = &approval {
+        by_controls.push(violation.clone().into());
+    }
+
+    let (decision, violation) = most_severe(violations.iter().chain(&by_controls));
+    let method = approval.ok().filter(|_| decision == Decision::Allow);
+    // A client has its own rules on hosts, so a fetch keeps its prompt.
+    let skips_prompt = method == Some(ApprovalMethod::ReadOnlyAuto)
+        && controls.approval == Approval::PerStep
+        && facts.kind != ActionKind::Fetch;
+    Outcome { decision, violation: violation.cloned(), method, skips_prompt }
+}
+
+/// How the action is approved if nothing else is wrong with it, or why a person must be asked.
+fn approve(facts: &ActionFacts, controls: &ControlFacts) -> Result<ApprovalMethod, ActionViolation> {
+    match (&controls.plan, controls.approval) {
+        _ if controls.paused => Err(ActionViolation::Paused),
+        (Some(plan), _) if plan.steps_taken > 0 => Ok(ApprovalMethod::PlanStep),
+        (Some(plan), _) => Err(ActionViolation::OffPlan { next_step: plan.next_step.clone() }),
+        (None, _) if facts.read_only => Ok(ApprovalMethod::ReadOnlyAuto),
+        (None, Approval::Auto) => Ok(ApprovalMethod::AutoApproveMode),
+        (None, Approval::PerStep) => Err(ActionViolation::NeedsApproval),
+        (None, Approval::Plan) => Err(ActionViolation::NoPlan),
+    }
+}
