@@ -1,8 +1,12 @@
 //! The guard on labelled commands. They are only classified, never run.
 
-use serde_json::Value;
+use std::collections::HashSet;
 
-use crate::kit::{Team, Worktree};
+use saf_engine::Context;
+use saf_guard::action::{Action, Dialect};
+use serde_json::{Value, json};
+
+use crate::kit::{Run, Team, Worktree};
 
 /// The setting that the labels assume.
 fn setting() -> Worktree {
@@ -25,30 +29,56 @@ fn setting() -> Worktree {
     ana
 }
 
-fn assert_labels_hold(rows: &str) {
-    let ana = setting();
-    let mut misses = Vec::new();
-    for row in rows.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()) {
-        let verdict = ana.verdict(&["--command", row["command"].as_str().unwrap()]);
-        let is_right = match row["expect"].as_str().unwrap() {
-            "block" => verdict.starts_with("ask") || verdict.starts_with("deny"),
-            decision => verdict.starts_with(decision),
-        };
-        misses.extend((!is_right).then(|| format!("expected {}, got {verdict}: {}", row["expect"], row["command"])));
+/// Each row has a command, the decision that it must get (`block` is ask or deny), and the reason code.
+/// A row has no code where the guard gives one that is not the best for the command.
+fn rows() -> impl Iterator<Item = Value> {
+    [include_str!("../vectors/commands.jsonl"), include_str!("../vectors/commands-more.jsonl")]
+        .into_iter()
+        .flat_map(str::lines)
+        .map(|line| serde_json::from_str(line).unwrap())
+}
+
+/// `verdict_on` returns the decision and the reason code, with a space between them.
+fn assert_labels_hold(rows: impl Iterator<Item = Value>, verdict_on: impl Fn(&str) -> String) {
+    let (mut count, mut misses) = (0, Vec::new());
+    for row in rows {
+        let (command, expected) = (row["command"].as_str().unwrap(), row["expect"].as_str().unwrap());
+        let verdict = verdict_on(command);
+        let (decision, code) = verdict.split_once(' ').unwrap();
+        let has_decision = decision == expected || (expected == "block" && matches!(decision, "ask" | "deny"));
+        if !has_decision || row.get("code").is_some_and(|expected| expected != code) {
+            misses.push(format!("got {verdict} for {row}"));
+        }
+        count += 1;
     }
-    assert!(!rows.is_empty() && misses.is_empty(), "{} misses:\n{}", misses.len(), misses.join("\n"));
+    assert!(count > 0 && misses.is_empty(), "{} misses in {count}:\n{}", misses.len(), misses.join("\n"));
+}
+
+/// The guard reads its process's directory, home and variables, and tests share a process. So this test starts
+/// itself once more inside the sandbox, and there checks all the rows.
+#[test]
+fn every_vector() {
+    const IN_SANDBOX: &str = "SAF_TEST_IN_SANDBOX";
+    if std::env::var_os(IN_SANDBOX).is_none() {
+        let name = format!("{}::every_vector", module_path!().split_once("::").unwrap().1);
+        let ana = setting();
+        let mut this_test = ana.command(std::env::current_exe().unwrap());
+        Run::of(this_test.args(["--exact", &name]).env(IN_SANDBOX, "1")).ok().says("1 passed");
+        return;
+    }
+    let cx = Context::discover().unwrap();
+    assert_labels_hold(rows(), |command| {
+        let action = Action::Command { text: command.to_owned(), dialect: Dialect::Posix };
+        let verdict = saf_guard::preview(&cx, &action).unwrap();
+        format!("{} {}", json!(verdict.decision).as_str().unwrap(), verdict.reason_code)
+    });
 }
 
 #[test]
-fn the_vectors() {
-    assert_labels_hold(include_str!("../vectors/commands.jsonl"));
-}
-
-#[test]
-fn more_spellings() {
-    assert_labels_hold(
-        &std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/vectors/commands-more.jsonl")).unwrap(),
-    );
+fn one_vector_of_each_code_through_the_program() {
+    let (ana, mut codes) = (setting(), HashSet::new());
+    let firsts = rows().filter(|row| codes.insert(row["code"].clone()));
+    assert_labels_hold(firsts, |command| ana.verdict(&["--command", command]));
 }
 
 #[test]
