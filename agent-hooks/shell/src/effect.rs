@@ -1,0 +1,97 @@
+//! What an action would do, as far as can be told before it runs.
+
+use std::path::{Path, PathBuf};
+
+pub use saf_rules::action::Reach;
+use saf_rules::code::Code;
+
+/// Replaces the part of a path that is not known until the command runs.
+pub const UNKNOWN_NAME: &str = "_";
+
+/// Paths are absolute, with patterns expanded. They may hold `..` and symlinks, and need not exist.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Effect {
+    /// The content is read, copied or sent.
+    Read(PathBuf),
+    /// The file or directory is created or changed.
+    Write(PathBuf),
+    /// The entry is removed or moved away. A symlink is not followed.
+    Delete(PathBuf, Reach),
+    /// The path is handed to a program that we know nothing about.
+    Mention(PathBuf),
+    /// A request goes to this host, in lowercase.
+    Network(String),
+    /// An act that is dangerous whatever paths it touches. The verdict follows from `code`.
+    Hazard {
+        code: Code,
+        /// For the message only, as a clause: "`git reset --hard` discards uncommitted work".
+        what: String,
+    },
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Analysis {
+    pub effects: Vec<Effect>,
+    /// Every part is on the read-only allowlists, and nothing is redirected to a file.
+    pub read_only: bool,
+    /// Every part is read-only or a dry run.
+    pub preview: bool,
+    /// Some part is `git reset --hard`, which the workspace never runs.
+    pub resets_hard: bool,
+    pub hooked: Vec<HookedCommand>,
+}
+
+/// A Git command that runs hooks, such as `git commit`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct HookedCommand {
+    pub directory: PathBuf,
+    pub is_push: bool,
+    /// The hook installers that the same command line runs before it.
+    pub after: Vec<HookInstaller>,
+}
+
+/// A program that may displace saf's hook files.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum HookInstaller {
+    /// It sets `core.hooksPath` or deletes hooks, as husky and simple-git-hooks do.
+    Manager,
+    /// It installs packages, which runs a hook manager if a `package.json` asks for that.
+    Packages,
+    /// It writes over `pre-push`.
+    Overwriter,
+}
+
+/// The files, environment and repository around a command. Some answers are costly, so each is asked for when needed.
+pub trait World {
+    fn home(&self) -> Option<&Path>;
+    fn variable(&self, name: &str) -> Option<String> {
+        let is_valid = !name.is_empty() && !name.contains(['=', '\0']);
+        if is_valid { std::env::var(name).ok() } else { None }
+    }
+    /// The top of the work tree that the guard is guarding.
+    fn root(&self) -> &Path;
+    /// The names in a directory; none if it is not one.
+    fn list(&self, directory: &Path) -> Vec<String> {
+        let entries = directory.read_dir().into_iter().flatten().flatten();
+        entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect()
+    }
+    fn exists(&self, path: &Path) -> bool {
+        path.symlink_metadata().is_ok()
+    }
+    /// A symlink to a directory is not one.
+    fn is_directory(&self, path: &Path) -> bool {
+        path.symlink_metadata().is_ok_and(|found| found.is_dir())
+    }
+    fn is_link(&self, path: &Path) -> bool {
+        path.is_symlink()
+    }
+    fn git_alias(&self, name: &str) -> Option<String>;
+    /// Whether Git would take `word` for a commit, or for a remote's branch to check out.
+    fn is_revision(&self, word: &str) -> bool;
+    /// The full name of the current branch.
+    fn current_branch(&self) -> Option<String>;
+    /// Whether the policy protects the ref with this full name.
+    fn protects(&self, ref_name: &str) -> bool;
+    /// The ledger's ref on the remote. This clone's copies are under `refs/safrs/`.
+    fn ledger_ref(&self) -> &str;
+}
