@@ -6,16 +6,19 @@ use std::path::PathBuf;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use saf_engine::CommandResult;
+use saf_report::Problem;
 use saf_rules::code::Code;
 use saf_rules::document::{self, Version1};
-use serde::{Deserialize, Serialize};
+use saf_rules::policy::Validator;
+use serde::Deserialize;
 
-use crate::{Error, Result};
+use crate::error::{WorkspaceResult, collect_all, refusal};
 
 #[derive(Clone, Debug)]
 pub enum Content {
     Bytes(Vec<u8>),
-    /// It is read in pieces, so its size does not matter.
+    /// The file is streamed, so it may be of any size.
     File(PathBuf),
 }
 
@@ -32,38 +35,20 @@ impl Content {
 pub enum Edit {
     CreateFile(Content),
     ReplaceFile(Content),
-    /// Creates or replaces it.
+    /// Creates the file, or replaces it.
     WriteFile(Content),
     MoveFile {
         to: String,
     },
     DeleteFile,
     CreateDirectory,
-    /// It must be empty after the other edits.
+    /// The directory must be empty after the batch's other edits.
     DeleteDirectory,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Validator {
-    pub argv: Vec<String>,
-    #[serde(default = "five_minutes")]
-    pub timeout_seconds: u64,
-}
-
-fn five_minutes() -> u64 {
-    300
-}
-
-impl Validator {
-    pub(crate) fn is_sound(&self) -> bool {
-        !self.argv.is_empty() && (1..=saf_canon::MAX_SAFE_INTEGER).contains(&self.timeout_seconds)
-    }
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Batch {
-    /// Each with its path, and the SHA-256 that the file must have now.
+    /// The path, the edit, and optionally the SHA-256 that the file must have now.
     pub edits: Vec<(String, Edit, Option<String>)>,
     pub validate: Vec<Validator>,
 }
@@ -94,17 +79,17 @@ impl Batch {
         Self { edits: vec![(path.to_owned(), edit, None)], validate: Vec::new() }
     }
 
-    pub fn from_json(text: &[u8]) -> Result<Self> {
+    pub fn from_json(text: &[u8]) -> WorkspaceResult<Self> {
         let written: WrittenBatch =
-            document::from_bytes(text).map_err(|error| Error::new(Code::BatchInvalid, error))?;
-        Ok(Self { edits: Error::gather(written.edits.into_iter().map(WrittenEdit::read))?, validate: written.validate })
+            document::from_bytes(text).map_err(|error| Problem::new(Code::BatchInvalid, error))?;
+        Ok(Self { edits: collect_all(written.edits.into_iter().map(WrittenEdit::parse))?, validate: written.validate })
     }
 }
 
 impl WrittenEdit {
-    fn read(self) -> Result<(String, Edit, Option<String>)> {
+    fn parse(self) -> CommandResult<(String, Edit, Option<String>)> {
         let Self { kind, path, to, content, content_base64, expected_sha256 } = self;
-        let invalid = |why: &str| Error::at(Code::BatchInvalid, &path, why);
+        let invalid = |why: &str| refusal(Code::BatchInvalid, &path, why);
         let content = match (content, content_base64) {
             (Some(_), Some(_)) => return Err(invalid("it has both `content` and `content_base64`")),
             (_, Some(text)) => {

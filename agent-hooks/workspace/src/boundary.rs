@@ -1,43 +1,49 @@
-//! Which names the workspace may touch. Windows' rules hold on every system.
+//! Which names the workspace may touch. Names that are unsafe on Windows are refused on every system.
 
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+use saf_engine::CommandResult;
 use saf_rules::code::Code;
-use saf_rules::path::RepoPath;
+use saf_rules::path::{RepoPath, normalize, segments};
 use saf_rules::pattern::{Pattern, any_matches};
+use saf_rules::policy::WorkspaceSettings;
 use saf_rules::secrets::{SECRET_LIKE_PATTERNS, is_credential_path};
 use saf_store::STATE_DIRECTORY;
 
-use crate::settings::{IGNORES_CASE, segments};
-use crate::tree::{DRAFT, Tree};
-use crate::{Error, Result};
+use crate::error::{WorkspaceResult, refusal};
+use crate::tree::{TEMP_PREFIX, Tree};
 
 #[derive(Clone, Debug)]
 pub struct PathRules {
     pub case_sensitive: bool,
     /// Patterns that replace the guard's table of credential paths.
     pub secret_patterns: Option<Vec<Pattern>>,
-    /// A state directory that lies in the root under another name than the usual one.
+    /// A state directory that the caller chose. If it is inside the root, it is reserved like the default one.
     pub state_directory: Option<PathBuf>,
 }
 
 impl Default for PathRules {
     fn default() -> Self {
-        Self { case_sensitive: !IGNORES_CASE, secret_patterns: None, state_directory: None }
+        Self {
+            case_sensitive: WorkspaceSettings::default().case_sensitive,
+            secret_patterns: None,
+            state_directory: None,
+        }
     }
 }
 
-/// Where the file `target` is in `root`, if the workspace may touch it.
-pub fn resolve_safe_path(root: &Path, target: &str, rules: &PathRules) -> Result<PathBuf> {
+/// The absolute path of the file `target` in `root`, if the workspace may touch it.
+pub fn resolve_safe_path(root: &Path, target: &str, rules: &PathRules) -> WorkspaceResult<PathBuf> {
     let tree = Tree::open(root)?;
     let path = rules.check(tree.root(), target)?;
-    tree.check_boundary(&path, false).map(|()| tree.root().join(path))
+    tree.check_boundary(&path, false)?;
+    Ok(tree.root().join(path))
 }
 
-/// `target` from the root, with `/` between its parts and no `.` or `..`.
-pub(crate) fn normalize(root: &Path, target: &str) -> Result<String> {
-    let refuse = |code, why| Err(Error::at(code, target, why));
+/// `target` relative to `root`, with `/` between its parts and no `.` or `..`.
+pub(crate) fn relative_to(root: &Path, target: &str) -> CommandResult<String> {
+    let refuse = |code, why| Err(refusal(code, target, why));
     if target.is_empty() || target.contains('\0') {
         return refuse(Code::PathInvalid, "the path is empty, or holds a NUL");
     }
@@ -47,24 +53,19 @@ pub(crate) fn normalize(root: &Path, target: &str) -> Result<String> {
     let root = root.to_string_lossy();
     let top = Vec::from_iter(segments(&root));
     let is_absolute = matches!(target.as_bytes(), [b'/' | b'\\', ..] | [_, b':', b'/' | b'\\', ..]);
-    let mut parts = if is_absolute { Vec::new() } else { top.clone() };
-    for part in segments(target) {
-        if part == ".." {
-            parts.pop();
-        } else {
-            parts.push(part);
-        }
+    let start = if is_absolute { &[] } else { &top[..] };
+    let absolute = normalize(start.iter().copied().chain(segments(target))).parts;
+    match absolute.strip_prefix(&top[..]) {
+        Some(below) => Ok(below.join("/")),
+        None => refuse(Code::PathOutsideRoot, "it is outside the root"),
     }
-    parts
-        .strip_prefix(&top[..])
-        .map_or_else(|| refuse(Code::PathOutsideRoot, "it is outside the root"), |below| Ok(below.join("/")))
 }
 
 impl PathRules {
-    /// The normalized `target`, if its name is allowed.
-    pub(crate) fn check(&self, root: &Path, target: &str) -> Result<String> {
-        let path = normalize(root, target)?;
-        // Each new parent is a change of its own, so the work grows with the square of the depth.
+    /// Returns `target` relative to `root`, if its name is allowed. It does not look at the disk.
+    pub(crate) fn check(&self, root: &Path, target: &str) -> CommandResult<String> {
+        let path = relative_to(root, target)?;
+        // The depth is limited because each new parent is an entry of its own, so the work grows with its square.
         let (code, why) = if path.split('/').count() > 128 {
             (Code::PathInvalid, "it is more than 128 levels deep")
         } else if path.split('/').any(|part| part.len() > 255) {
@@ -82,14 +83,16 @@ impl PathRules {
         } else {
             return Ok(path);
         };
-        Err(Error::at(code, target, why))
+        Err(refusal(code, target, why))
     }
 
+    /// Whether `path` is in Git's or saf's own directories, or is one of the workspace's temporary files.
     pub(crate) fn is_reserved(&self, root: &Path, path: &str) -> bool {
         let compared = if self.case_sensitive { path.to_owned() } else { path.to_lowercase() };
-        let is_ours =
-            |part: &str| part.starts_with(DRAFT) || matches!(part.strip_prefix('.'), Some("git" | STATE_DIRECTORY));
-        // Windows also knows them by their short names.
+        let is_ours = |part: &str| {
+            part.starts_with(TEMP_PREFIX) || matches!(part.strip_prefix('.'), Some("git" | STATE_DIRECTORY))
+        };
+        // On Windows, these directories also have 8.3 short names.
         let is_short = |part: &str| !self.case_sensitive && ["git~1", "safrs-~1"].contains(&part);
         compared.split('/').any(|part| is_ours(part) || is_short(part))
             || self.state_directory.as_ref().is_some_and(|state| root.join(path).starts_with(state))
@@ -102,14 +105,14 @@ impl PathRules {
             None if is_credential_path(path) => true,
             None => {
                 let by_name = RepoPath::new(name.folded().trim_end_matches(".env.example"));
-                any_matches(&USUAL_SECRETS, &by_name)
+                any_matches(&DEFAULT_SECRET_PATTERNS, &by_name)
             }
         }
     }
 }
 
-/// Built once: masking a command's output asks about every file under the root.
-static USUAL_SECRETS: LazyLock<Vec<Pattern>> =
+/// Compiled once, because masking a command's output checks the name of every file under the root.
+static DEFAULT_SECRET_PATTERNS: LazyLock<Vec<Pattern>> =
     LazyLock::new(|| SECRET_LIKE_PATTERNS.iter().map(|pattern| (*pattern).to_owned().into()).collect());
 
 fn is_device(part: &str) -> bool {
@@ -118,4 +121,33 @@ fn is_device(part: &str) -> bool {
     part.ends_with(['.', ' '])
         || ["CON", "PRN", "AUX", "NUL", "CONIN$", "CONOUT$"].contains(&stem.as_str())
         || port.is_some_and(|number| number.chars().count() == 1 && "123456789¹²³".contains(number))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_is_made_relative_or_refused() {
+        let rules = PathRules { case_sensitive: false, ..PathRules::default() };
+        for (target, expected) in [
+            (r"./a\b/../c", Ok("a/c")),
+            ("/top/root/a", Ok("a")),
+            ("../root/a", Ok("a")),
+            ("a/.env.example", Ok("a/.env.example")),
+            ("", Err(Code::PathInvalid)),
+            ("a/..", Err(Code::PathNotFile)),
+            ("../rooted/a", Err(Code::PathOutsideRoot)),
+            ("/a", Err(Code::PathOutsideRoot)),
+            (r"\\?\a", Err(Code::PathWindowsNamespace)),
+            ("a:stream", Err(Code::PathWindowsAds)),
+            ("a/com1.txt", Err(Code::PathWindowsDevice)),
+            ("a/.GIT/config", Err(Code::PathReservedInternal)),
+            ("a/.env", Err(Code::PathSecretLike)),
+            ("a.pem", Err(Code::PathSecretLike)),
+        ] {
+            let checked = rules.check(Path::new("/top/root"), target);
+            assert_eq!(checked.as_deref().map_err(|error| error.problems[0].code), expected, "{target}");
+        }
+    }
 }

@@ -1,67 +1,75 @@
-//! Brings back the bytes that a command's rollback took away.
+//! Brings back a file that was overwritten or removed when a command's changes were rolled back.
 
+use saf_engine::CommandResult;
 use saf_rules::code::Code;
 use saf_rules::quote::shell;
 
+use crate::assessment::Operation;
+use crate::entry::{Entry, PathState};
+use crate::error::{WorkspaceResult, refusal};
 use crate::journal::Journal;
-use crate::risk::Operation;
-use crate::rollback::conflict;
-use crate::state::{Entry, State};
-use crate::{Error, Result, Transaction, Workspace};
+use crate::journals::Journals;
+use crate::preconditions::rollback_conflict;
+use crate::root::Root;
+use crate::view::Transaction;
+use crate::writer::Writer;
+use crate::{admission, audit, checkpoint};
 
-impl Workspace {
-    /// Writes them to their own path, or `to` a new one, as a transaction of its own.
-    /// They may be a person's, saved while the command ran, so a task's scopes do not keep them from their own path.
-    pub fn restore_displaced(&self, id: &str, target: &str, to: Option<&str>) -> Result<Transaction> {
-        if let Some(other) = self.owner_of(id)? {
-            return other.restore_displaced(id, target, to);
-        }
-        let (displacing, named) = (self.find(id)?, self.named(&[target.to_owned()])?);
-        let is_wanted = |entry: &&Entry| {
-            named.contains(&self.settings.comparable(&entry.path)) && displacing.displaced.contains(&entry.path)
-        };
-        let displaced = displacing.entries.iter().find(is_wanted);
-        let displaced =
-            displaced.ok_or_else(|| Error::at(Code::NotFound, target, format!("{id} has not displaced it")))?;
-        let _lease = self.begin()?;
-        self.verify_checkpoint(&displacing, [displaced])?;
-        let entry = match to {
-            Some(to) => self.restoring_elsewhere(displaced, to)?,
-            None => self.restoring_in_place(id, displaced)?,
-        };
-        let mut journal = Journal { is_restore: true, ..self.new_journal(vec![entry]) };
-        if to.is_some() {
-            self.check_denials(&journal)?;
-        }
-        let outcome = self.carry_out(&mut journal);
-        self.conclude("restore", &journal, outcome)
+pub(crate) fn restore(
+    root: &Root,
+    journals: &Journals,
+    id: &str,
+    target: &str,
+    to: Option<&str>,
+) -> WorkspaceResult<Transaction> {
+    let rolled_back = journals.find(id)?;
+    let named = root.comparable_paths(&[target.to_owned()])?;
+    let is_wanted = |entry: &&Entry| {
+        named.contains(&root.settings().comparable(&entry.path)) && rolled_back.displaced.contains(&entry.path)
+    };
+    let Some(displaced) = rolled_back.entries.iter().find(is_wanted) else {
+        return Err(refusal(Code::NotFound, target, format!("{id} has not displaced it")).into());
+    };
+    let writer = Writer::lock(root, journals)?;
+    checkpoint::verify(journals.store(), &rolled_back, std::slice::from_ref(displaced))?;
+    let entry = match to {
+        Some(to) => entry_at_new_path(root, displaced, to)?,
+        None => entry_in_place(root, id, displaced)?,
+    };
+    let mut journal = Journal { is_restore: true, ..journals.new_journal(vec![entry]) };
+    // The guard is not asked about the file's own path. A person may have saved the file while the command ran, and
+    // must get it back even if it is outside the task's scopes.
+    if to.is_some() {
+        admission::check_denials(root, &journal)?;
     }
+    let outcome = writer.commit(&mut journal);
+    audit::conclude(root, journals, "restore", &journal, outcome)
+}
 
-    fn restoring_in_place(&self, id: &str, Entry { path, before, after, .. }: &Entry) -> Result<Entry> {
-        self.tree.check_boundary(path, true)?;
-        let found = self.tree.observe(path)?;
-        let is_free = !found.is_directory() && [&State::Absent, before, after].contains(&&found);
-        let entry = self.assessed(Entry::new(path.clone(), found, after.clone()), Operation::Write);
-        let Some(refusal) = self.immutability(&entry).or_else(|| (!is_free).then(|| conflict(&entry))) else {
-            return Ok(entry);
-        };
-        let copy = format!("./{}.displaced", path.rsplit('/').next().unwrap_or(path));
-        Err(refusal.fix(self.command_line(&format!("restore {id} --to {} -- {}", shell(copy), shell(path)))).into())
-    }
+fn entry_in_place(root: &Root, id: &str, Entry { path, before, after, .. }: &Entry) -> CommandResult<Entry> {
+    root.tree().check_boundary(path, true)?;
+    let found = root.tree().observe(path)?;
+    let may_overwrite = !found.is_directory() && [&PathState::Absent, before, after].contains(&&found);
+    let entry = root.risk().assessed(Entry::new(path.clone(), found, after.clone()), Operation::Write);
+    let problem = match root.risk().check_not_immutable(&entry) {
+        Some(problem) => problem,
+        None if may_overwrite => return Ok(entry),
+        None => rollback_conflict(&entry),
+    };
+    let copy = format!("./{}.displaced", path.rsplit('/').next().unwrap_or(path));
+    Err(problem.fix(root.command_line(&format!("restore {id} --to {} -- {}", shell(copy), shell(path)))).into())
+}
 
-    fn restoring_elsewhere(&self, displaced: &Entry, to: &str) -> Result<Entry> {
-        // Under another name, a credential file could be read.
-        if let Err(error) = self.rules.check(self.tree.root(), &displaced.path)
-            && error.code() == Code::PathSecretLike
-        {
-            return Err(error);
-        }
-        let to = self.resolve(to, false)?;
-        match self.tree.observe(&to)? {
-            State::Absent => {
-                Ok(self.assessed(Entry::new(to, State::Absent, displaced.after.clone()), Operation::Write))
-            }
-            _ => Err(Error::at(Code::PreconditionFailed, &to, "it exists")),
-        }
+fn entry_at_new_path(root: &Root, displaced: &Entry, to: &str) -> CommandResult<Entry> {
+    // A credential file must keep its name, because under another one it could be read.
+    if let Err(error) = root.path_rules().check(root.path(), &displaced.path)
+        && error.has(Code::PathSecretLike)
+    {
+        return Err(error);
     }
+    let to = root.resolve(to, false)?;
+    if root.tree().observe(&to)? != PathState::Absent {
+        return Err(refusal(Code::PreconditionFailed, &to, "it exists"));
+    }
+    Ok(root.risk().assessed(Entry::new(to, PathState::Absent, displaced.after.clone()), Operation::Write))
 }

@@ -1,121 +1,99 @@
-//! Why the workspace said no.
+//! How an operation ends without success.
+//!
+//! As in the rest of saf, a function that can only fail to check returns the engine's `Result`, and one that can also
+//! refuse returns `CommandResult`. [`WorkspaceError`] adds what the JSON output tells about the transaction.
 
 use std::{fmt, io};
 
-use saf_engine::Kind;
+use saf_engine::{CommandError, CommandResult, Error, Kind};
 use saf_report::Problem;
 use saf_rules::code::Code;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-pub type Result<T> = std::result::Result<T, Error>;
-
-/// With these codes, saf could not do its work. The others are refusals.
-const FAILURES: [Code; 7] = [
-    Code::CannotCheck,
-    Code::IoError,
-    Code::AuditFailed,
-    Code::CommitRecoveryFailed,
-    Code::RollbackRecoveryFailed,
-    Code::SnapshotFailed,
-    Code::SnapshotIntegrityFailed,
-];
+pub type WorkspaceResult<T> = Result<T, WorkspaceError>;
 
 #[derive(Clone, Debug)]
-pub struct Error {
-    pub kind: Kind,
-    /// The first is the one that decides.
-    pub problems: Vec<Problem>,
-    /// The fields of the transaction, once there is one.
+pub struct WorkspaceError {
+    pub cause: CommandError,
+    /// More fields for the JSON output: the transaction, once there is one, and what a command printed.
     pub details: Box<Map<String, Value>>,
 }
 
-impl Error {
-    pub(crate) fn new(code: Code, message: impl ToString) -> Self {
-        Problem::new(code, message).into()
+impl WorkspaceError {
+    /// The code of the first problem, which is the main one.
+    pub fn code(&self) -> Code {
+        self.cause.problems.first().map_or(Code::CannotCheck, |problem| problem.code)
     }
 
-    pub(crate) fn at(code: Code, path: &str, message: impl ToString) -> Self {
-        Problem::new(code, message).at(path).into()
-    }
-
-    /// Fails if there are any `problems`.
-    pub(crate) fn unless_empty(problems: Vec<Problem>) -> Result<()> {
-        Self::gather(problems.into_iter().map(|problem| Err::<(), _>(problem.into()))).map(drop)
-    }
-
-    /// All the values, or all the problems.
-    pub(crate) fn gather<T>(results: impl IntoIterator<Item = Result<T>>) -> Result<Vec<T>> {
-        let (mut values, mut kind, mut problems) = (Vec::new(), Kind::Refused, Vec::new());
-        for result in results {
-            match result {
-                Ok(value) => values.push(value),
-                Err(error) => {
-                    kind = if error.kind == Kind::CannotCheck { error.kind } else { kind };
-                    problems.extend(error.problems);
-                }
-            }
-        }
-        if problems.is_empty() { Ok(values) } else { Err(Self { kind, problems, details: Box::default() }) }
-    }
-
-    pub(crate) fn with(mut self, fields: impl Serialize) -> Self {
+    pub(crate) fn with_details(mut self, fields: impl Serialize) -> Self {
         self.details.extend(json!(fields).as_object().cloned().unwrap_or_default());
         self
     }
 
-    /// This error, with the problems of its `cause` after its own.
-    pub(crate) fn after(mut self, cause: Self) -> Self {
-        self.problems.extend(cause.problems);
-        self.with(cause.details)
-    }
-
-    pub fn code(&self) -> Code {
-        self.problems.first().map_or(Code::CannotCheck, |problem| problem.code)
-    }
-
-    pub fn message(&self) -> &str {
-        self.problems.first().map_or("", |problem| &problem.message)
+    /// Appends the problems and details of `other`.
+    pub(crate) fn followed_by(mut self, other: Self) -> Self {
+        self.cause.problems.extend(other.cause.problems);
+        self.with_details(other.details)
     }
 }
 
-impl fmt::Display for Error {
+impl<E: Into<CommandError>> From<E> for WorkspaceError {
+    fn from(cause: E) -> Self {
+        Self { cause: cause.into(), details: Box::default() }
+    }
+}
+
+impl fmt::Display for WorkspaceError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.code(), self.message())
+        write!(f, "{}: {}", self.code(), self.cause)
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for WorkspaceError {}
 
-impl From<Problem> for Error {
-    fn from(problem: Problem) -> Self {
-        let kind = if FAILURES.contains(&problem.code) { Kind::CannotCheck } else { Kind::Refused };
-        Self { kind, problems: vec![problem], details: Box::default() }
-    }
+pub(crate) fn refusal(code: Code, path: &str, message: impl ToString) -> CommandError {
+    Problem::new(code, message).at(path).into()
 }
 
-impl From<saf_engine::CommandError> for Error {
-    fn from(error: saf_engine::CommandError) -> Self {
-        Self { kind: error.kind, problems: error.problems, details: Box::default() }
-    }
+pub(crate) fn refuse_if_any(problems: impl IntoIterator<Item = Problem>) -> CommandResult<()> {
+    let refused = CommandError::refused(problems);
+    if refused.problems.is_empty() { Ok(()) } else { Err(refused) }
 }
 
-impl From<saf_engine::Error> for Error {
-    fn from(error: saf_engine::Error) -> Self {
-        saf_engine::CommandError::from(error).into()
-    }
-}
-
-impl From<saf_store::Error> for Error {
-    fn from(error: saf_store::Error) -> Self {
-        match error {
-            saf_store::Error::Io { .. } => Self::new(Code::IoError, error),
-            _ => saf_engine::CommandError::from(error).into(),
+/// Returns all the values, or else the problems of all the errors. If one result could not be checked, neither could
+/// the whole.
+pub(crate) fn collect_all<T>(results: impl IntoIterator<Item = CommandResult<T>>) -> CommandResult<Vec<T>> {
+    let mut values = Vec::new();
+    let mut combined = CommandError::refused([]);
+    for result in results {
+        match result {
+            Ok(value) => values.push(value),
+            Err(error) => {
+                if error.kind == Kind::CannotCheck {
+                    combined.kind = Kind::CannotCheck;
+                }
+                combined.problems.extend(error.problems);
+            }
         }
     }
+    if combined.problems.is_empty() { Ok(values) } else { Err(combined) }
+}
+
+/// A "could not check" error with its own code.
+pub(crate) fn coded_error(code: Code, message: impl ToString) -> Error {
+    Error::with_problems([Problem::new(code, message)])
 }
 
 /// Names the file on which the operating system failed.
 pub(crate) fn io_error(path: impl fmt::Display) -> impl FnOnce(io::Error) -> Error {
-    move |error| Error::at(Code::IoError, &path.to_string(), error)
+    move |error| Error::with_problems([Problem::new(Code::IoError, error).at(path)])
+}
+
+/// The workspace reports an I/O error as `IO_ERROR`, where the engine's own conversion says `CANNOT_CHECK`.
+pub(crate) fn store_error(error: saf_store::Error) -> Error {
+    match error {
+        saf_store::Error::Io { .. } => coded_error(Code::IoError, error),
+        _ => error.into(),
+    }
 }

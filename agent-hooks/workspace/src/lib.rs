@@ -8,54 +8,73 @@
 //! let proposal = workspace.propose_write("notes.txt", "hello\n")?;
 //! let id = workspace.commit(&proposal.transaction.id, &Confirm::default())?.id;
 //! workspace.rollback(&id, &Confirm::paths([&id]))?;
-//! # Ok::<(), saf_workspace::Error>(())
+//! # Ok::<(), saf_workspace::WorkspaceError>(())
 //! ```
+//!
+//! [`Workspace`] hands each operation to the module of that name: `propose`, `commit`, `run`, `rollback`, `recovery`,
+//! `displaced`, `read` and `gc`. They are built from these parts:
+//!
+//! - `Root` is the directory, and the settings and rules that apply in it.
+//! - `Journals` loads and saves the record of each transaction, in the `Store`.
+//! - `admission` asks the guard and the settings whether a change or a command may go ahead.
+//! - `Writer` holds the lock, and takes a transaction through its stages.
 
-mod authorize;
+mod admission;
+mod assessment;
+mod audit;
 mod batch;
 mod blobs;
 mod boundary;
 mod checkpoint;
-mod commands;
 mod commit;
+mod confirm;
 mod credentials;
 mod diff;
 mod displaced;
-mod enclosing;
+mod effects;
+mod entry;
 mod error;
 mod fail_point;
 mod gc;
 pub mod health;
 mod heartbeat;
 mod journal;
-mod lease;
+mod journals;
+mod lock;
 pub mod mcp;
-mod overlap;
+mod parallel;
+mod preconditions;
 mod propose;
+mod read;
+mod record;
 mod recovery;
 mod risk;
 mod rollback;
+mod root;
 mod run;
 mod settings;
-mod side_effects;
 mod snapshot;
-mod state;
+mod store;
+mod tools;
 mod tree;
 mod validate;
 mod view;
 mod workspace;
 mod write;
+mod writer;
 
 pub use saf_canon::sha256_hex as sha256;
+pub use saf_rules::policy::{DEFAULT_HIGH_RISK_EXTENSIONS, Validator, WorkspaceSettings};
 
-pub use self::authorize::Confirm;
-pub use self::batch::{Batch, Content, Edit, Validator};
+pub use self::assessment::{Assessment, Level};
+pub use self::batch::{Batch, Content, Edit};
 pub use self::boundary::{PathRules, resolve_safe_path};
-pub use self::error::{Error, Result};
+pub use self::confirm::Confirm;
+pub use self::error::{WorkspaceError, WorkspaceResult};
 pub use self::journal::Stage;
 pub use self::propose::Proposal;
-pub use self::recovery::Class;
-pub use self::risk::{Assessment, Level, classify_risk};
-pub use self::settings::{DEFAULT_HIGH_RISK_EXTENSIONS, Settings};
+pub use self::recovery::RecoveryClass;
+pub use self::risk::classify_risk;
+pub use self::root::Options;
 pub use self::view::{Transaction, answer};
-pub use self::workspace::{Options, Workspace};
+pub use self::workspace::Workspace;

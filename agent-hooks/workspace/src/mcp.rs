@@ -1,4 +1,4 @@
-//! The workspace as an MCP server. No tool sets the mode, approves or releases.
+//! The workspace as an MCP server. No tool can set the mode, or pass `--approve` or `--release`: those are for people.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -9,40 +9,21 @@ use rmcp::model::{
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
-use saf_guard::tool_effects::{ToolEffect, WORKSPACE_TOOLS};
+use saf_engine::Result;
+use saf_report::Problem;
 use saf_rules::code::Code;
 use saf_rules::document;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::{Batch, Confirm, Error, Level, Options, Result, Workspace, answer};
-
-/// Each tool's name, what it does, and its required and optional arguments.
-const TOOLS: [(&str, &str, &[&str], &[&str]); 8] = [
-    ("status", "Show the root, the mode, and the pending and interrupted transactions.", &[], &[]),
-    (
-        "read",
-        "Read a file. Secrets are redacted, so do not write back content that has `redacted: true`.",
-        &["path"],
-        &[],
-    ),
-    (
-        "propose",
-        "Preview a write (path and content) or a batch, with its diff and risk. Nothing changes.",
-        &[],
-        &["path", "content", "batch"],
-    ),
-    ("commit", "Apply a proposal. List each MEDIUM or HIGH path in confirm.", &["id"], &["confirm"]),
-    (
-        "apply",
-        "Apply a batch of edits, all or none. List each MEDIUM or HIGH path in confirm.",
-        &["batch"],
-        &["confirm"],
-    ),
-    ("rollback", "Undo a transaction. List its id, or each of its paths, in confirm.", &["id", "confirm"], &[]),
-    ("run", "Run a declared or read-only command without a shell. Its changes are undone if it fails.", &["argv"], &[]),
-    ("transactions", "List the transactions.", &[], &[]),
-];
+use crate::assessment::Level;
+use crate::batch::Batch;
+use crate::confirm::Confirm;
+use crate::error::{WorkspaceResult, coded_error, refuse_if_any};
+use crate::root::Options;
+use crate::tools::{TOOLS, Tool};
+use crate::view::answer;
+use crate::workspace::Workspace;
 
 #[derive(Deserialize)]
 struct Arguments {
@@ -57,7 +38,7 @@ struct Arguments {
     argv: Vec<String>,
 }
 
-/// Each call opens the workspace anew, and so goes by the policy of the moment.
+/// Each call opens the workspace again, so it always uses the current policy.
 pub struct Server {
     pub root: PathBuf,
     pub wait: Duration,
@@ -75,7 +56,7 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> std::result::Result<ListToolsResult, ErrorData> {
-        let tools = serde_json::from_value(json!(TOOLS.map(describe)));
+        let tools = serde_json::from_value(TOOLS.iter().map(describe).collect());
         tools.map(ListToolsResult::with_all_items).map_err(|error| ErrorData::internal_error(error.to_string(), None))
     }
 
@@ -84,7 +65,7 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         _: RequestContext<RoleServer>,
     ) -> std::result::Result<CallToolResponse, ErrorData> {
-        let tool = TOOLS.iter().find(|(name, ..)| request.name == *name);
+        let tool = TOOLS.iter().find(|tool| request.name == tool.name);
         let tool = tool.ok_or_else(|| ErrorData::invalid_params("there is no such tool", None))?;
         let result = self.call(tool, &request.arguments.unwrap_or_default().into());
         let wrap = if result.is_ok() { CallToolResult::structured } else { CallToolResult::structured_error };
@@ -96,7 +77,7 @@ impl Server {
     /// Answers on stdio until the input ends. It has one thread, so calls are carried out in their order.
     pub fn serve(self) -> Result<()> {
         let failed =
-            |error: &dyn std::fmt::Display| Error::new(Code::IoError, format!("the MCP session failed: {error}"));
+            |error: &dyn std::fmt::Display| coded_error(Code::IoError, format!("the MCP session failed: {error}"));
         let runtime =
             tokio::runtime::Builder::new_current_thread().enable_time().build().map_err(|error| failed(&error))?;
         let served = runtime.block_on(async {
@@ -111,22 +92,22 @@ impl Server {
         served
     }
 
-    fn call(&self, (name, _, required, optional): &(&str, &str, &[&str], &[&str]), given: &Value) -> Result<Value> {
-        let invalid =
-            |why: String| Error::new(Code::InputInvalid, format!("the arguments of `{name}` are invalid: {why}"));
+    fn call(&self, tool: &Tool, given: &Value) -> WorkspaceResult<Value> {
+        let invalid = |why: String| {
+            Problem::new(Code::InputInvalid, format!("the arguments of `{}` are invalid: {why}", tool.name))
+        };
         let Arguments { path, content, batch, id, confirm, argv } =
             document::from_value(given).map_err(|error| invalid(error.0))?;
         let keys = given.as_object().into_iter().flat_map(|fields| fields.keys());
-        let unknown = keys
-            .filter(|key| !required.iter().chain(*optional).any(|known| known == key))
-            .map(|key| format!("it takes no `{key}`"));
-        let missing = required.iter().filter(|key| given[**key].is_null()).map(|key| format!("`{key}` is missing"));
-        Error::gather::<()>(unknown.chain(missing).map(|why| Err(invalid(why))))?;
+        let unknown = keys.filter(|key| tool.arguments().all(|known| known != *key));
+        let unknown = unknown.map(|key| format!("it takes no `{key}`"));
+        let missing = tool.required_arguments.iter().filter(|key| given[**key].is_null());
+        refuse_if_any(unknown.chain(missing.map(|key| format!("`{key}` is missing"))).map(invalid))?;
 
         let workspace = Workspace::open(&self.root, Options { wait: self.wait, ..Options::default() })?;
         let confirm = Confirm { up_to: self.confirm_up_to, ..Confirm::paths(confirm) };
         let batch = batch.map(|batch| Batch::from_json(batch.to_string().as_bytes())).transpose()?;
-        Ok(match (*name, path, content, batch) {
+        Ok(match (tool.name, path, content, batch) {
             ("status", ..) => workspace.status()?,
             ("read", Some(path), ..) => workspace.read(&path)?,
             ("propose", Some(path), Some(content), None) => json!(workspace.propose_write(&path, content)?),
@@ -136,19 +117,19 @@ impl Server {
             ("rollback", ..) => json!(workspace.rollback(&id, &confirm)?),
             ("run", ..) => json!(workspace.run(&argv, &confirm)?),
             ("transactions", ..) => json!({"transactions": workspace.transactions()?}),
-            _ => return Err(invalid("give `path` and `content`, or `batch`".to_owned())),
+            _ => return Err(invalid("give `path` and `content`, or `batch`".to_owned()).into()),
         })
     }
 }
 
-fn describe((name, description, required, optional): (&str, &str, &[&str], &[&str])) -> Value {
-    let properties = Value::from_iter(required.iter().chain(optional).map(|argument| (*argument, schema_of(argument))));
-    let only_reads = WORKSPACE_TOOLS.contains(&(name, &[ToolEffect::ReadsWorkspace]));
+fn describe(tool: &Tool) -> Value {
+    let properties = Value::from_iter(tool.arguments().map(|argument| (argument, schema_of(argument))));
+    let required = tool.required_arguments;
     json!({
-        "name": name,
-        "description": description,
+        "name": tool.name,
+        "description": tool.description,
         "inputSchema": {"type": "object", "properties": properties, "required": required, "additionalProperties": false},
-        "annotations": {"readOnlyHint": only_reads, "openWorldHint": false},
+        "annotations": {"readOnlyHint": tool.only_reads(), "openWorldHint": false},
     })
 }
 
@@ -178,14 +159,5 @@ fn schema_of(argument: &str) -> Value {
             json!({"type": "object", "properties": properties, "required": ["version", "edits"]})
         }
         _ => text,
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn every_tool_declares_its_effects() {
-        let declared = super::WORKSPACE_TOOLS.iter().filter(|(_, effects)| !effects.is_empty()).map(|(name, _)| *name);
-        assert_eq!(Vec::from_iter(declared), super::TOOLS.map(|(name, ..)| name));
     }
 }

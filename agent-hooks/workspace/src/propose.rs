@@ -1,18 +1,27 @@
-//! Turns a batch into a transaction, without touching the tree.
+//! Turns a batch into a proposal, without changing the tree.
 
 use std::collections::{HashMap, HashSet};
 use std::io::{self, Read};
 
+use saf_engine::{CommandResult, Result};
 use saf_guard::controls::Mode;
+use saf_report::Problem;
 use saf_rules::code::Code;
+use saf_rules::policy::Validator;
 use serde::Serialize;
 
-use crate::error::io_error;
+use crate::assessment::Operation;
+use crate::batch::{Batch, Content, Edit};
+use crate::entry::{self, Entry, PathState, copy_hashing};
+use crate::error::{coded_error, collect_all, io_error, refusal, refuse_if_any};
 use crate::journal::Journal;
-use crate::risk::Operation;
-use crate::state::{self, Entry, State, copy_hashing};
-use crate::tree::storable;
-use crate::{Batch, Content, Edit, Error, Result, Transaction, Workspace};
+use crate::journals::Journals;
+use crate::preconditions::check_directories;
+use crate::root::Root;
+use crate::store::Store;
+use crate::tree::{Tree, supported_mode};
+use crate::view::Transaction;
+use crate::{admission, audit, diff, lock};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Proposal {
@@ -22,9 +31,70 @@ pub struct Proposal {
     pub diff: String,
 }
 
-/// A transaction that is not stored yet, and where the new bytes of each path are.
+pub(crate) fn propose(root: &Root, journals: &Journals, batch: &Batch) -> CommandResult<Proposal> {
+    let (draft, proposal) = prepare(root, journals, batch)?;
+    let journal = draft.save(root.tree(), journals.store())?;
+    audit::log(root, "propose", &journal)?;
+    Ok(proposal)
+}
+
+pub(crate) fn preview(root: &Root, journals: &Journals, batch: &Batch) -> CommandResult<Proposal> {
+    Ok(prepare(root, journals, batch)?.1)
+}
+
+fn prepare<'b>(root: &Root, journals: &Journals, batch: &'b Batch) -> CommandResult<(Draft<'b>, Proposal)> {
+    admission::require_mode(root, Mode::Plan)?;
+    let draft = Draft::new(root, journals, &ResolvedBatch::new(root, batch)?)?;
+    let journal = &draft.journal;
+    admission::check_denials(root, journal)?;
+    let proposal = Proposal {
+        diff: draft.diff(root.tree())?,
+        // Show it as proposed, even if its lifetime is so short that it has expired already.
+        transaction: Transaction::of(journal, journal.stage, root.prefix()),
+        expires_at_ms: journal.expires_at_ms,
+    };
+    Ok((draft, proposal))
+}
+
+/// A valid batch, whose paths the workspace may touch.
+pub(crate) struct ResolvedBatch<'b> {
+    edits: Vec<ResolvedEdit<'b>>,
+    validators: &'b [Validator],
+}
+
+struct ResolvedEdit<'b> {
+    path: String,
+    /// The target of a move.
+    to: Option<String>,
+    edit: &'b Edit,
+    expected_sha256: Option<&'b str>,
+}
+
+impl<'b> ResolvedBatch<'b> {
+    pub fn new(root: &Root, batch: &'b Batch) -> CommandResult<Self> {
+        if batch.edits.is_empty() || !batch.validate.iter().all(Validator::is_valid) {
+            let message = "a batch needs an edit, and each validation `argv` and a timeout from 1 up";
+            return Err(Problem::new(Code::BatchInvalid, message).into());
+        }
+        let edits = collect_all(batch.edits.iter().map(|(path, edit, expected)| {
+            let path = root.resolve(path, matches!(edit, Edit::CreateDirectory | Edit::DeleteDirectory))?;
+            let to = if let Edit::MoveFile { to } = edit { Some(root.resolve(to, false)?) } else { None };
+            Ok(ResolvedEdit { path, to, edit, expected_sha256: expected.as_deref() })
+        }))?;
+        let mut seen = HashSet::new();
+        let paths = edits.iter().flat_map(|edit| [&edit.path].into_iter().chain(&edit.to));
+        let repeated = paths.filter(|path| !seen.insert(root.settings().comparable(path)));
+        refuse_if_any(
+            repeated.map(|path| Problem::new(Code::BatchInvalid, "the batch uses this path twice").at(path)),
+        )?;
+        Ok(Self { edits, validators: &batch.validate })
+    }
+}
+
+/// A proposal that is not saved yet.
 pub(crate) struct Draft<'b> {
-    pub journal: Journal,
+    journal: Journal,
+    /// Where the new content of each path comes from.
     sources: HashMap<String, Source<'b>>,
 }
 
@@ -33,178 +103,105 @@ enum Source<'b> {
     MovedFrom(String),
 }
 
-/// An edit whose paths have passed the boundary.
-pub(crate) struct Resolved<'b> {
-    path: String,
-    to: Option<String>,
-    edit: &'b Edit,
-    expected_sha256: Option<&'b str>,
-}
-
-impl Workspace {
-    pub fn propose_write(&self, path: &str, bytes: impl Into<Vec<u8>>) -> Result<Proposal> {
-        self.propose(&Batch::of(path, Edit::WriteFile(Content::Bytes(bytes.into()))))
-    }
-
-    /// Stores the batch and the present hashes, for `commit`.
-    pub fn propose(&self, batch: &Batch) -> Result<Proposal> {
-        let (draft, proposal) = self.prepare(batch)?;
-        self.store_draft(&draft)?;
-        self.audit("propose", &draft.journal, None).map(|()| proposal)
-    }
-
-    /// The same, with nothing stored.
-    pub fn preview(&self, batch: &Batch) -> Result<Proposal> {
-        Ok(self.prepare(batch)?.1)
-    }
-
-    fn prepare<'b>(&self, batch: &'b Batch) -> Result<(Draft<'b>, Proposal)> {
-        self.require_mode(Mode::Plan)?;
-        let draft = self.draft(batch, &self.resolve_batch(batch)?)?;
-        self.check_denials(&draft.journal)?;
-        let mut diff = String::new();
-        for entry in &draft.journal.entries {
-            let show = || {
-                let before: Box<dyn Read> = match entry.before.sha256() {
-                    Some(_) => Box::new(self.tree.reader(&entry.path)?),
-                    None => Box::new(io::empty()),
-                };
-                let after = draft.sources.get(&entry.path).map(|source| source.open(&self.tree)).transpose()?;
-                crate::diff::of(entry, before, after.unwrap_or_else(|| Box::new(io::empty())))
-            };
-            diff += &show().map_err(io_error(&entry.path))?;
-        }
-        // It has not expired while it was being made, however short its life.
-        let transaction = Transaction { stage: draft.journal.stage, ..self.view(&draft.journal) };
-        let expires_at_ms = draft.journal.expires_at_ms;
-        Ok((draft, Proposal { transaction, expires_at_ms, diff }))
-    }
-
-    pub(crate) fn resolve_batch<'b>(&self, batch: &'b Batch) -> Result<Vec<Resolved<'b>>> {
-        if batch.edits.is_empty() || !batch.validate.iter().all(crate::Validator::is_sound) {
-            return Err(Error::new(
-                Code::BatchInvalid,
-                "a batch needs an edit, and each validation `argv` and a timeout from 1 up",
-            ));
-        }
-        let resolved = Error::gather(batch.edits.iter().map(|(path, edit, expected)| {
-            let path = self.resolve(path, matches!(edit, Edit::CreateDirectory | Edit::DeleteDirectory))?;
-            let to = if let Edit::MoveFile { to } = edit { Some(self.resolve(to, false)?) } else { None };
-            Ok(Resolved { path, to, edit, expected_sha256: expected.as_deref() })
-        }))?;
-        let mut used = HashSet::new();
-        let paths = resolved.iter().flat_map(|edit| [&edit.path].into_iter().chain(&edit.to));
-        let twice = paths.filter(|path| !used.insert(self.settings.comparable(path)));
-        Error::gather::<()>(
-            twice.map(|path| Err(Error::at(Code::BatchInvalid, path, "the batch uses this path twice"))),
-        )?;
-        Ok(resolved)
-    }
-
-    pub(crate) fn draft<'b>(&self, batch: &Batch, edits: &[Resolved<'b>]) -> Result<Draft<'b>> {
-        let mut sources = HashMap::new();
-        let mut entries = Error::gather(edits.iter().map(|edit| self.entries_of(edit, &mut sources)))?.concat();
-        state::sort(&mut entries);
-        self.check_directories(&entries)?;
-        let journal = Journal { validate: batch.validate.clone(), ..self.new_journal(entries) };
-        Ok(Draft { journal, sources })
-    }
-
-    fn entries_of<'b>(&self, resolved: &Resolved<'b>, sources: &mut HashMap<String, Source<'b>>) -> Result<Vec<Entry>> {
-        let Resolved { path, to, edit, expected_sha256 } = resolved;
-        let unmet = |path: &str, why: &str| Err(Error::at(Code::PreconditionFailed, path, why));
-        let before = self.tree.observe(path)?;
-        if expected_sha256
-            .is_some_and(|expected| before.sha256().is_none_or(|real| !real.eq_ignore_ascii_case(expected)))
-        {
-            return unmet(path, "it does not have the expected SHA-256");
-        }
-        let entry =
-            |path: &String, before, after, operation| self.assessed(Entry::new(path.clone(), before, after), operation);
-        let (after, operation) = match (edit, &before) {
-            (Edit::CreateFile(_) | Edit::CreateDirectory, State::File { .. } | State::Directory { .. }) => {
-                return unmet(path, "it exists");
-            }
-            (Edit::CreateFile(content) | Edit::WriteFile(content), _)
-            | (Edit::ReplaceFile(content), State::File { .. }) => {
-                let hashed = content.reader().and_then(|reader| copy_hashing(reader, io::sink()));
-                let (sha256, bytes) = hashed.map_err(io_error(format_args!("the new content of {path}")))?;
-                let mode = if let State::File { mode, .. } = before {
-                    mode
-                } else {
-                    storable(self.settings.mode().unwrap_or(0o600))
-                };
-                sources.insert(path.clone(), Source::Given(content));
-                (State::File { sha256, bytes, mode }, Operation::Write)
-            }
-            (Edit::CreateDirectory, _) => (State::Directory { mode: None }, Operation::Write),
-            (Edit::DeleteFile, State::File { .. }) | (Edit::DeleteDirectory, State::Directory { .. }) => {
-                (State::Absent, Operation::Delete)
-            }
-            (Edit::MoveFile { .. }, State::File { .. }) => (State::Absent, Operation::Move),
-            (Edit::DeleteDirectory, State::File { .. }) => return unmet(path, "it is not a directory"),
-            _ => return unmet(path, "it does not exist"),
-        };
-        let mut entries = vec![entry(path, before.clone(), after, operation)];
-        if let Some(to) = to {
-            if self.tree.observe(to)? != State::Absent {
-                return unmet(to, "it exists");
-            }
-            sources.insert(to.clone(), Source::MovedFrom(path.clone()));
-            entries.push(entry(to, State::Absent, before, Operation::Move));
-        }
-        Ok(entries)
-    }
-
-    /// Nothing may be put below a file or into a directory that goes, and that directory must then be empty.
-    pub(crate) fn check_directories(&self, entries: &[Entry]) -> Result<()> {
-        let after: HashMap<_, _> =
-            entries.iter().map(|entry| (self.settings.comparable(&entry.path), &entry.after)).collect();
-        let after = |path: &str| after.get(&self.settings.comparable(path)).copied();
-        let checked = entries.iter().map(|Entry { path, before, after: own, .. }| {
-            let mut above = path.match_indices('/').filter_map(|(end, _)| Some((&path[..end], after(&path[..end])?)));
-            match above.find(|(_, state)| *own != State::Absent && !state.is_directory()) {
-                Some((parent, State::Absent)) => {
-                    return Err(Error::at(Code::PreconditionFailed, parent, "it would not be empty"));
-                }
-                Some((parent, _)) => {
-                    return Err(Error::at(Code::BatchInvalid, path, format!("the batch makes `{parent}` a file")));
-                }
-                None => {}
-            }
-            let goes = |name: Option<String>| {
-                name.is_some_and(|name| after(&format!("{path}/{name}")) == Some(&State::Absent))
-            };
-            if before.is_directory() && !self.tree.list(path)?.into_iter().all(|(name, _)| goes(name)) {
-                return Err(Error::at(Code::PreconditionFailed, path, "it would not be empty"));
-            }
-            Ok(())
-        });
-        Error::gather(checked).map(drop)
-    }
-
-    pub(crate) fn store_draft(&self, Draft { journal, sources }: &Draft) -> Result<()> {
-        let _lock = self.store.lock_blobs(false)?;
-        let new = journal
-            .entries
-            .iter()
-            .filter_map(|entry| Some((entry.after.sha256()?, (&entry.path, sources.get(&entry.path)?))));
-        let (new, tree) = (Vec::from_iter(new), &self.tree);
-        match self.store.blobs.save(&new, |(_, source)| source.open(tree)) {
-            Ok(None) => self.store.save(journal),
-            Ok(Some((path, _))) => {
-                Err(Error::at(Code::PreconditionFailed, path, "its new content changed while it was read"))
-            }
-            Err(error) => Err(Error::new(Code::SnapshotFailed, format!("the new content cannot be stored: {error}"))),
-        }
-    }
-}
-
 impl Source<'_> {
-    fn open(&self, tree: &crate::tree::Tree) -> io::Result<Box<dyn Read + '_>> {
+    fn open(&self, tree: &Tree) -> io::Result<Box<dyn Read + '_>> {
         match self {
             Self::Given(content) => content.reader(),
             Self::MovedFrom(path) => Ok(Box::new(tree.reader(path)?)),
         }
     }
+}
+
+impl<'b> Draft<'b> {
+    /// Compares the batch with what the tree holds now.
+    pub fn new(root: &Root, journals: &Journals, batch: &ResolvedBatch<'b>) -> CommandResult<Self> {
+        let mut sources = HashMap::new();
+        let mut entries = collect_all(batch.edits.iter().map(|edit| entries_of(root, edit, &mut sources)))?.concat();
+        entry::sort(&mut entries);
+        check_directories(root, &entries)?;
+        Ok(Self { journal: Journal { validate: batch.validators.to_vec(), ..journals.new_journal(entries) }, sources })
+    }
+
+    pub fn journal(&self) -> &Journal {
+        &self.journal
+    }
+
+    /// Saves the new contents and then the journal, which it returns.
+    pub fn save(self, tree: &Tree, store: &Store) -> CommandResult<Journal> {
+        let _lock = lock::blobs_shared(store)?;
+        let mut files = Vec::new();
+        for Entry { path, after, .. } in &self.journal.entries {
+            if let (Some(sha256), Some(source)) = (after.sha256(), self.sources.get(path)) {
+                files.push((sha256, (path, source)));
+            }
+        }
+        let cannot_store =
+            |error| coded_error(Code::SnapshotFailed, format!("the new content cannot be stored: {error}"));
+        if let Some((path, _)) = store.blobs().save(&files, |(_, source)| source.open(tree)).map_err(cannot_store)? {
+            return Err(refusal(Code::PreconditionFailed, path, "its new content changed while it was read"));
+        }
+        store.save(&self.journal)?;
+        Ok(self.journal)
+    }
+
+    fn diff(&self, tree: &Tree) -> Result<String> {
+        let diff_of = |entry: &Entry| {
+            let before: Box<dyn Read> = match entry.before.sha256() {
+                Some(_) => Box::new(tree.reader(&entry.path)?),
+                None => Box::new(io::empty()),
+            };
+            match self.sources.get(&entry.path) {
+                Some(source) => diff::of(entry, before, source.open(tree)?),
+                None => diff::of(entry, before, io::empty()),
+            }
+        };
+        self.journal.entries.iter().map(|entry| diff_of(entry).map_err(io_error(&entry.path))).collect()
+    }
+}
+
+/// The entries for one edit: two for a move, and otherwise one. Adds the source of the new content to `sources`.
+fn entries_of<'b>(
+    root: &Root,
+    ResolvedEdit { path, to, edit, expected_sha256 }: &ResolvedEdit<'b>,
+    sources: &mut HashMap<String, Source<'b>>,
+) -> CommandResult<Vec<Entry>> {
+    let refuse = |path: &str, why: &str| Err(refusal(Code::PreconditionFailed, path, why));
+    let before = root.tree().observe(path)?;
+    if let Some(expected) = expected_sha256
+        && !before.sha256().is_some_and(|found| found.eq_ignore_ascii_case(expected))
+    {
+        return refuse(path, "it does not have the expected SHA-256");
+    }
+    let (after, operation) = match (edit, &before) {
+        (Edit::CreateFile(_) | Edit::CreateDirectory, PathState::File { .. } | PathState::Directory { .. }) => {
+            return refuse(path, "it exists");
+        }
+        (Edit::CreateFile(content) | Edit::WriteFile(content), _)
+        | (Edit::ReplaceFile(content), PathState::File { .. }) => {
+            let hashed = content.reader().and_then(|reader| copy_hashing(reader, io::sink()));
+            let (sha256, bytes) = hashed.map_err(io_error(format_args!("the new content of {path}")))?;
+            let mode = match before {
+                PathState::File { mode, .. } => mode,
+                _ => supported_mode(root.settings().file_mode().unwrap_or(0o600)),
+            };
+            sources.insert(path.clone(), Source::Given(content));
+            (PathState::File { sha256, bytes, mode }, Operation::Write)
+        }
+        (Edit::CreateDirectory, _) => (PathState::Directory { mode: None }, Operation::Write),
+        (Edit::DeleteFile, PathState::File { .. }) | (Edit::DeleteDirectory, PathState::Directory { .. }) => {
+            (PathState::Absent, Operation::Delete)
+        }
+        (Edit::MoveFile { .. }, PathState::File { .. }) => (PathState::Absent, Operation::Move),
+        (Edit::DeleteDirectory, PathState::File { .. }) => return refuse(path, "it is not a directory"),
+        _ => return refuse(path, "it does not exist"),
+    };
+    let mut entries = vec![root.risk().assessed(Entry::new(path.clone(), before.clone(), after), operation)];
+    if let Some(to) = to {
+        if root.tree().observe(to)? != PathState::Absent {
+            return refuse(to, "it exists");
+        }
+        sources.insert(to.clone(), Source::MovedFrom(path.clone()));
+        entries.push(root.risk().assessed(Entry::new(to.clone(), PathState::Absent, before), Operation::Move));
+    }
+    Ok(entries)
 }

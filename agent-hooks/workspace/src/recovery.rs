@@ -1,22 +1,30 @@
-//! Finishes a transaction whose process died. What to do comes from the journal and the hashes alone.
+//! Finishes or rolls back a transaction whose process died. Only the journal and the files' hashes decide how.
 
 use std::path::Path;
 
-use saf_guard::controls::Mode;
+use saf_engine::{CommandResult, Result};
 use saf_report::Problem;
 use saf_rules::code::Code;
 use saf_rules::quote::shell;
 use serde::Serialize;
 
-use crate::journal::Journal;
-use crate::rollback::conflict;
-use crate::state::Entry;
+use crate::entry::Entry;
+use crate::error::{WorkspaceResult, refusal, refuse_if_any};
+use crate::journal::{Journal, Stage};
+use crate::journals::Journals;
+use crate::preconditions::{recheck, rollback_conflict};
+use crate::record::{self, When};
+use crate::root::Root;
+use crate::store::Store;
 use crate::tree::Tree;
-use crate::{Error, Result, Stage, Transaction, Workspace};
+use crate::view::Transaction;
+use crate::writer::Writer;
+use crate::{admission, audit, checkpoint};
 
+/// What the recovery of a transaction needs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Class {
+pub enum RecoveryClass {
     SafeToResumeApply,
     ValidationRequired,
     RollbackRequired,
@@ -25,189 +33,194 @@ pub enum Class {
     AlreadyRolledBack,
 }
 
-/// Where each path stands.
-struct Survey<'j> {
+/// How far a transaction got, by comparing the tree with its entries.
+struct Progress {
     all_as_before: bool,
-    all_as_intended: bool,
-    /// Those that are as intended, and were not so before.
-    written: Vec<&'j Entry>,
-    /// Those that are neither.
-    foreign: Vec<&'j Entry>,
+    all_as_after: bool,
+    /// The entries whose path holds the new state, and not the old one.
+    written: Vec<Entry>,
+    /// The entries whose path holds neither, because someone else has changed it.
+    conflicts: Vec<Entry>,
 }
 
-impl Workspace {
-    /// The transaction that was interrupted, if one was. One whose process still holds the lease was not.
-    pub(crate) fn interrupted(&self) -> Result<Option<Journal>> {
-        let is_held = self.store.lease_is_held();
-        Ok(self
-            .store
-            .under_way()?
-            .filter(|journal| journal.stage == Stage::RecoveryRequired || !(is_held || self.store.lease_is_held())))
-    }
-
-    pub fn unresolved(&self) -> Result<Vec<(String, Class)>> {
-        self.interrupted()?.iter().map(|journal| Ok((journal.id.clone(), self.classify(journal)?))).collect()
-    }
-
-    pub fn recovery_class(&self, id: &str) -> Result<Class> {
-        self.classify(&self.find_begun(id)?)
-    }
-
-    /// Goes on with an interrupted transaction, if that is safe.
-    pub fn resume(&self, id: &str) -> Result<Transaction> {
-        if let Some(other) = self.owner_of(id)? {
-            return other.resume(id);
-        }
-        self.recover("resume", id, |journal| match self.classify(journal)? {
-            Class::AlreadyConfirmed | Class::AlreadyRolledBack => Ok(()),
-            Class::SafeToResumeApply => {
-                self.recheck(journal)?;
-                self.check_denials(journal)?;
-                self.write_and_finish(journal)
-            }
-            Class::ValidationRequired => self.finish(journal),
-            Class::RollbackRequired => {
-                let problem =
-                    Problem::new(Code::RecoveryRequired, format!("{id} is half done, and can only be rolled back"));
-                Err(problem.fix(self.command_line(&format!("recovery rollback {id}"))).into())
-            }
-            Class::ManualConflict => {
-                self.refuse_conflicts(journal, &self.survey(journal)?.foreign)?;
-                Err(Error::new(Code::RollbackConflict, "the checkpoint is missing, linked or altered"))
-            }
-        })
-    }
-
-    /// Restores an unfinished transaction, but for the paths to `keep` as they are.
-    pub fn recovery_rollback(&self, id: &str, keep: &[String]) -> Result<Transaction> {
-        if let Some(other) = self.owner_of(id)? {
-            return other.recovery_rollback(id, keep);
-        }
-        let keep = self.named(keep)?;
-        self.recover("recovery_rollback", id, |journal| {
-            match journal.stage {
-                Stage::RolledBack => return Ok(()),
-                Stage::Confirmed => {
-                    let problem = Problem::new(Code::OperationNotPending, format!("{id} has finished"));
-                    return Err(problem.fix(self.command_line(&format!("rollback {id} --confirm {id}"))).into());
-                }
-                _ if journal.ignored.is_some() => self.record_changes(journal, true)?,
-                _ => {}
-            }
-            let Survey { mut written, mut foreign, .. } = self.survey(journal)?;
-            for entries in [&mut written, &mut foreign] {
-                entries.retain(|entry| !keep.contains(&self.settings.comparable(&entry.path)));
-            }
-            self.refuse_conflicts(journal, &foreign)?;
-            if !written.is_empty() {
-                self.verify_checkpoint(journal, written.iter().copied())?;
-            }
-            let written = Vec::from_iter(written.into_iter().cloned());
-            journal.note_displaced();
-            self.audit("recovery_rollback", journal, None)?;
-            self.advance(journal, Stage::RollingBack)?;
-            let restored = Error::gather(written.iter().rev().map(|entry| self.restore(entry)));
-            let settled = restored.and_then(|_| self.settle(journal, Stage::RolledBack));
-            settled.map_err(|cause| self.give_up(journal, Code::RollbackRecoveryFailed, cause))
-        })
-    }
-
-    /// The workspace of the root under which `id` began, if that is another. A root that has gone is made again.
-    pub(crate) fn owner_of(&self, id: &str) -> Result<Option<Self>> {
-        self.require_mode(Mode::Execute)?;
-        let journal = self.find_begun(id)?;
-        if journal.root == self.prefix {
-            return Ok(None);
-        }
-        if journal.stage.is_under_way() {
-            Tree::open(self.top())?.make_parents(&journal.root)?;
-        }
-        self.open_root_of(&journal).map(Some)
-    }
-
-    fn top(&self) -> &Path {
-        self.tree.root().ancestors().nth(self.prefix.matches('/').count()).unwrap_or(self.tree.root())
-    }
-
-    fn open_root_of(&self, journal: &Journal) -> Result<Self> {
-        let other = Self::open(&self.top().join(&journal.root), self.options.clone())?;
-        match other.prefix == journal.root && other.store.directory.exists() {
-            true => Ok(other),
-            false => Err(Error::at(Code::RootInvalid, &journal.root, "it is a link or a repository now; move it away")),
-        }
-    }
-
-    fn recover(&self, action: &str, id: &str, act: impl FnOnce(&mut Journal) -> Result<()>) -> Result<Transaction> {
-        self.require_mode(Mode::Execute)?;
-        self.find_begun(id)?;
-        let _lease = self.take_lease()?;
-        let mut journal = self.find_begun(id)?;
-        let outcome = self
-            .tree
-            .discard_drafts(journal.paths())
-            .and_then(|()| self.record_side_effects(&mut journal, true))
-            .and_then(|()| act(&mut journal));
-        self.conclude(action, &journal, outcome)
-    }
-
-    fn find_begun(&self, id: &str) -> Result<Journal> {
-        match self.find_under_any_root(id)? {
-            Journal { stage: Stage::Proposed, .. } => {
-                Err(Error::new(Code::OperationNotCommitted, format!("{id} is only proposed")))
-            }
-            journal => Ok(journal),
-        }
-    }
-
-    fn classify(&self, journal: &Journal) -> Result<Class> {
-        match journal.stage {
-            Stage::Confirmed => return Ok(Class::AlreadyConfirmed),
-            Stage::RolledBack => return Ok(Class::AlreadyRolledBack),
-            // Nobody knows what a command that was cut short meant to do.
-            _ if journal.ignored.is_some() => return Ok(Class::RollbackRequired),
-            _ if journal.root != self.prefix => {
-                return self.open_root_of(journal).map_or(Ok(Class::ManualConflict), |other| other.classify(journal));
-            }
-            _ => {}
-        }
-        let survey = self.survey(journal)?;
-        Ok(if !survey.foreign.is_empty() || self.verify_checkpoint(journal, &journal.entries).is_err() {
-            Class::ManualConflict
-        } else if matches!(journal.stage, Stage::RollingBack | Stage::RecoveryRequired) {
-            Class::RollbackRequired
-        } else if survey.all_as_intended && (journal.command.is_none() || journal.stage != Stage::Checkpointed) {
-            Class::ValidationRequired
-        } else if survey.all_as_before && journal.command.is_none() {
-            Class::SafeToResumeApply
-        } else {
-            Class::RollbackRequired
-        })
-    }
-
-    fn survey<'j>(&self, journal: &'j Journal) -> Result<Survey<'j>> {
-        let mut survey =
-            Survey { all_as_before: true, all_as_intended: true, written: Vec::new(), foreign: Vec::new() };
-        for entry in journal.entries.iter().filter(|entry| !entry.is_unsaved) {
-            let found = self.tree.observe(&entry.path)?;
-            let (as_before, as_intended) = (entry.before.is(&found), entry.after.is(&found));
-            survey.all_as_before &= as_before;
-            survey.all_as_intended &= as_intended;
-            if !as_before {
-                if as_intended { &mut survey.written } else { &mut survey.foreign }.push(entry);
+impl Progress {
+    fn of(tree: &Tree, journal: &Journal) -> Result<Self> {
+        let mut progress = Self { all_as_before: true, all_as_after: true, written: Vec::new(), conflicts: Vec::new() };
+        for entry in journal.saved() {
+            let found = tree.observe(&entry.path)?;
+            let (is_as_before, is_as_after) = (entry.before.matches(&found), entry.after.matches(&found));
+            progress.all_as_before &= is_as_before;
+            progress.all_as_after &= is_as_after;
+            if !is_as_before && is_as_after {
+                progress.written.push(entry.clone());
+            } else if !is_as_before {
+                progress.conflicts.push(entry.clone());
             }
         }
-        Ok(survey)
+        Ok(progress)
     }
+}
 
-    fn refuse_conflicts(&self, journal: &Journal, foreign: &[&Entry]) -> Result<()> {
-        let keep = String::from_iter(foreign.iter().map(|entry| format!(" --keep={}", shell(&entry.path))));
-        let fix = || self.command_line(&format!("recovery rollback {}{keep}", journal.id));
-        Error::unless_empty(
-            foreign
-                .iter()
-                .enumerate()
-                .map(|(index, entry)| if index == 0 { conflict(entry).fix(fix()) } else { conflict(entry) })
-                .collect(),
-        )
+pub(crate) fn classify(root: &Root, store: &Store, journal: &Journal) -> Result<RecoveryClass> {
+    match journal.stage {
+        Stage::Confirmed => return Ok(RecoveryClass::AlreadyConfirmed),
+        Stage::RolledBack => return Ok(RecoveryClass::AlreadyRolledBack),
+        _ => {}
+    }
+    if journal.ignored.is_some() {
+        // The command was cut short, and what else it would have changed is unknown.
+        return Ok(RecoveryClass::RollbackRequired);
+    }
+    if journal.root != root.prefix() {
+        let Ok(other) = open_root_of(root, journal) else { return Ok(RecoveryClass::ManualConflict) };
+        return classify(&other, &other.store(), journal);
+    }
+    let progress = Progress::of(root.tree(), journal)?;
+    if !progress.conflicts.is_empty() || checkpoint::verify(store, journal, &journal.entries).is_err() {
+        return Ok(RecoveryClass::ManualConflict);
+    }
+    Ok(decide(journal.stage, journal.command.is_some(), &progress))
+}
+
+/// The class of an unfinished transaction that has no conflict and an intact checkpoint.
+fn decide(stage: Stage, is_command: bool, progress: &Progress) -> RecoveryClass {
+    // Until a command's transaction is `Applied`, the command may have failed, or its changes may be denied.
+    let is_unchecked_command = is_command && stage == Stage::Checkpointed;
+    if matches!(stage, Stage::RollingBack | Stage::RecoveryRequired) || is_unchecked_command {
+        RecoveryClass::RollbackRequired
+    } else if progress.all_as_after {
+        RecoveryClass::ValidationRequired
+    } else if progress.all_as_before && !is_command {
+        RecoveryClass::SafeToResumeApply
+    } else {
+        RecoveryClass::RollbackRequired
+    }
+}
+
+pub(crate) fn resume(root: &Root, journals: &Journals, id: &str) -> WorkspaceResult<Transaction> {
+    recover(root, journals, "resume", id, |writer, journal| match classify(root, journals.store(), journal)? {
+        RecoveryClass::AlreadyConfirmed | RecoveryClass::AlreadyRolledBack => Ok(()),
+        RecoveryClass::SafeToResumeApply => {
+            recheck(root, journal)?;
+            admission::check_denials(root, journal)?;
+            writer.write_and_confirm(journal)
+        }
+        RecoveryClass::ValidationRequired => writer.confirm(journal),
+        RecoveryClass::RollbackRequired => {
+            let problem =
+                Problem::new(Code::RecoveryRequired, format!("{id} is half done, and can only be rolled back"));
+            Err(problem.fix(root.command_line(&format!("recovery rollback {id}"))).into())
+        }
+        RecoveryClass::ManualConflict => {
+            refuse_conflicts(root, id, &Progress::of(root.tree(), journal)?.conflicts)?;
+            Err(Problem::new(Code::RollbackConflict, "the checkpoint is missing, linked or altered").into())
+        }
+    })
+}
+
+pub(crate) fn rollback(root: &Root, journals: &Journals, id: &str, keep: &[String]) -> WorkspaceResult<Transaction> {
+    let keep = root.comparable_paths(keep)?;
+    recover(root, journals, "recovery_rollback", id, |writer, journal| {
+        if journal.stage == Stage::RolledBack {
+            return Ok(());
+        }
+        if journal.stage == Stage::Confirmed {
+            let problem = Problem::new(Code::OperationNotPending, format!("{id} has finished"));
+            return Err(problem.fix(root.command_line(&format!("rollback {id} --confirm {id}"))).into());
+        }
+        record::command_changes(root, journals, journal, When::InRecovery)?;
+        let Progress { mut written, mut conflicts, .. } = Progress::of(root.tree(), journal)?;
+        for entries in [&mut written, &mut conflicts] {
+            entries.retain(|entry| !keep.contains(&root.settings().comparable(&entry.path)));
+        }
+        refuse_conflicts(root, id, &conflicts)?;
+        if !written.is_empty() {
+            checkpoint::verify(journals.store(), journal, &written)?;
+        }
+        writer.roll_back_interrupted(journal, &written)
+    })
+}
+
+/// Takes the lock, cleans up after the dead process, and then does `act`.
+fn recover(
+    root: &Root,
+    journals: &Journals,
+    action: &str,
+    id: &str,
+    act: impl FnOnce(&Writer, &mut Journal) -> WorkspaceResult<()>,
+) -> WorkspaceResult<Transaction> {
+    let writer = Writer::lock_for_recovery(root, journals)?;
+    let mut journal = find_begun(journals, id)?;
+    let steps = || {
+        root.tree().remove_temp_files(journal.paths())?;
+        record::side_effects(root, journals, &mut journal, When::InRecovery)?;
+        act(&writer, &mut journal)
+    };
+    let outcome = steps();
+    audit::conclude(root, journals, action, &journal, outcome)
+}
+
+fn refuse_conflicts(root: &Root, id: &str, conflicts: &[Entry]) -> CommandResult<()> {
+    let mut problems = Vec::from_iter(conflicts.iter().map(rollback_conflict));
+    // The fix names every path, so only the first problem carries it.
+    if let Some(first) = problems.first_mut() {
+        let keep = String::from_iter(conflicts.iter().map(|entry| format!(" --keep={}", shell(&entry.path))));
+        *first = first.clone().fix(root.command_line(&format!("recovery rollback {id}{keep}")));
+    }
+    refuse_if_any(problems)
+}
+
+/// The transaction `id` under any root, unless it is only proposed.
+pub(crate) fn find_begun(journals: &Journals, id: &str) -> CommandResult<Journal> {
+    let journal = journals.find_under_any_root(id)?;
+    if journal.stage == Stage::Proposed {
+        return Err(Problem::new(Code::OperationNotCommitted, format!("{id} is only proposed")).into());
+    }
+    Ok(journal)
+}
+
+/// Opens the root under which `journal` began. If the transaction is unfinished and that directory has been removed,
+/// it is made again.
+pub(crate) fn recreate_root_of(root: &Root, journal: &Journal) -> CommandResult<Root> {
+    if journal.stage.is_in_progress() {
+        Tree::open(top_of_work_tree(root))?.make_parents(&journal.root)?;
+    }
+    open_root_of(root, journal)
+}
+
+fn open_root_of(root: &Root, journal: &Journal) -> CommandResult<Root> {
+    let other = Root::open(&top_of_work_tree(root).join(&journal.root), root.options().clone())?;
+    if other.prefix() != journal.root || !other.store().directory().exists() {
+        return Err(refusal(Code::RootInvalid, &journal.root, "it is a link or a repository now; move it away"));
+    }
+    Ok(other)
+}
+
+fn top_of_work_tree(root: &Root) -> &Path {
+    root.path().ancestors().nth(root.prefix().matches('/').count()).unwrap_or(root.path())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::RecoveryClass::{RollbackRequired, SafeToResumeApply, ValidationRequired};
+    use super::*;
+
+    #[test]
+    fn only_an_untouched_or_fully_written_transaction_can_go_on() {
+        let (untouched, half, written) = ((true, false), (false, false), (false, true));
+        for (stage, is_command, (all_as_before, all_as_after), expected) in [
+            (Stage::Checkpointed, false, untouched, SafeToResumeApply),
+            (Stage::Checkpointed, false, half, RollbackRequired),
+            (Stage::Checkpointed, false, written, ValidationRequired),
+            (Stage::Validated, false, written, ValidationRequired),
+            (Stage::RollingBack, false, written, RollbackRequired),
+            (Stage::RecoveryRequired, false, untouched, RollbackRequired),
+            (Stage::Checkpointed, true, written, RollbackRequired),
+            (Stage::Applied, true, written, ValidationRequired),
+            (Stage::Applied, true, untouched, RollbackRequired),
+        ] {
+            let progress = Progress { all_as_before, all_as_after, written: Vec::new(), conflicts: Vec::new() };
+            assert_eq!(decide(stage, is_command, &progress), expected, "{stage:?}, command: {is_command}");
+        }
     }
 }

@@ -1,94 +1,170 @@
-//! How risky a change to one path is.
+//! The rules that say how risky a change to one path is.
 
 use std::path::Path;
+use std::rc::Rc;
 
+use saf_engine::{CommandResult, work_tree_policy};
+use saf_report::Problem;
 use saf_rules::code::Code;
 use saf_rules::path::RepoPath;
-use saf_rules::policy::{DIRECTORY, PathRisk, Policy};
+use saf_rules::policy::{DIRECTORY, PathRisk, Policy, WorkspaceSettings};
 use saf_rules::risk::Risk;
-use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result, Settings};
+use crate::assessment::{Assessment, Level, Operation};
+use crate::boundary::relative_to;
+use crate::entry::Entry;
+use crate::error::{WorkspaceResult, collect_all, refusal};
+use crate::settings;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "UPPERCASE")]
-pub enum Level {
-    Low,
-    Medium,
-    High,
-    Deny,
+/// The rules of `assess`, as `saf workspace policy` shows them.
+pub(crate) const RULES: [&str; 4] = [
+    "DENY: under `immutable`",
+    "HIGH: under `protected_paths`, `sensitive_areas` or `.safrs/`, a sensitive path, a high-risk extension, a delete, a move",
+    "MEDIUM: `medium_diff_bytes` or more, before or after",
+    "LOW: the rest",
+];
+
+/// A policy that applies in the root. It may belong to a directory above the root.
+pub(crate) struct AppliedPolicy {
+    /// The root's path from the policy's directory: empty, or ending in `/`.
+    pub prefix: String,
+    pub settings: WorkspaceSettings,
+    pub policy: Rc<Policy>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Operation {
-    Write,
-    Delete,
-    Move,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Assessment {
-    pub level: Level,
-    pub tier: Risk,
-    pub reason: String,
-    pub requires_approval: bool,
-}
-
-impl Assessment {
-    fn new(level: Level, tier: Risk, reason: impl Into<String>) -> Self {
-        Self { level, tier, reason: reason.into(), requires_approval: matches!(level, Level::Medium | Level::High) }
+impl AppliedPolicy {
+    /// The policies of the directories above `root`. Outside Git they apply too, so that choosing a lower root does
+    /// not escape them.
+    pub fn all_above(root: &Path) -> CommandResult<Vec<Self>> {
+        collect_all(root.ancestors().skip(1).filter(|above| above.join(DIRECTORY).is_dir()).map(|above| {
+            let below = root.iter().skip(above.iter().count());
+            let prefix = below.map(|part| format!("{}/", part.to_string_lossy())).collect();
+            let policy = Rc::new(work_tree_policy(above)?);
+            Ok(Self { prefix, settings: settings::of(&policy)?, policy })
+        }))
     }
 
-    pub(crate) fn of_reading() -> Self {
-        Self::new(Level::Low, Risk::R0, "nothing changes")
+    fn assess(&self, entry: &Entry, operation: Operation) -> Assessment {
+        let bytes = entry.before.bytes().max(entry.after.bytes());
+        assess(&format!("{}{}", self.prefix, entry.path), operation, bytes, &self.settings, &self.policy)
     }
 }
 
-/// The risk of a `write`, `delete`, `move` or `read` of `path`, where the larger of its two sizes is `bytes`.
+/// All the policies that apply in the root. A change gets the highest risk that any of them gives it.
+pub(crate) struct RiskRules {
+    own: AppliedPolicy,
+    above: Vec<AppliedPolicy>,
+}
+
+impl RiskRules {
+    pub fn new(own: AppliedPolicy, above: Vec<AppliedPolicy>) -> Self {
+        Self { own, above }
+    }
+
+    /// `entry`, marked as a change by `operation` with its risk.
+    pub fn assessed(&self, entry: Entry, operation: Operation) -> Entry {
+        Entry { change: Some((operation, self.highest(&entry, operation))), ..entry }
+    }
+
+    /// The problem with changing `entry`, if its path is immutable.
+    pub fn check_not_immutable(&self, entry: &Entry) -> Option<Problem> {
+        let risk = self.highest(entry, Operation::Write);
+        (risk.level == Level::Deny).then(|| Problem::new(Code::PolicyDenied, risk.reason).at(&entry.path))
+    }
+
+    fn highest(&self, entry: &Entry, operation: Operation) -> Assessment {
+        let mut highest = self.own.assess(entry, operation);
+        for policy in &self.above {
+            let risk = policy.assess(entry, operation);
+            if risk.severity() > highest.severity() {
+                highest = risk;
+            }
+        }
+        highest
+    }
+}
+
+/// The risk of a `write`, `delete`, `move` or `read` of `path`. `bytes` is the larger of its sizes before and after.
 pub fn classify_risk(
     path: &str,
     operation: &str,
     bytes: u64,
-    settings: &Settings,
+    settings: &WorkspaceSettings,
     policy: &Policy,
-) -> Result<Assessment> {
-    let invalid = |why: &str| Error::at(Code::RiskInputInvalid, path, why);
-    settings.check().map_err(|error| invalid(error.message()))?;
-    let normalized = crate::boundary::normalize(Path::new("/\0"), path).map_err(|error| invalid(error.message()))?;
+) -> WorkspaceResult<Assessment> {
+    let invalid = |why: &str| refusal(Code::RiskInputInvalid, path, why);
+    settings.check().map_err(|faults| invalid(&settings::invalid(faults).to_string()))?;
+    // No valid path holds a NUL, so every path that is absolute or leads upwards is outside this root.
+    let normalized = relative_to(Path::new("/\0"), path).map_err(|error| invalid(&error.to_string()))?;
     if normalized.is_empty() || bytes > saf_canon::MAX_SAFE_INTEGER || !policy.faults.is_empty() {
-        return Err(invalid("the path is the root, the size is impossible, or the policy is unreadable"));
+        return Err(invalid("the path is the root, the size is impossible, or the policy is unreadable").into());
     }
     match serde_json::from_value(operation.into()) {
         Ok(operation) => Ok(assess(&normalized, operation, bytes, settings, policy)),
-        Err(_) if operation == "read" => Ok(Assessment::of_reading()),
-        Err(_) => Err(invalid("the operation must be write, delete, move or read")),
+        Err(_) if operation == "read" => Ok(Assessment::of_no_change()),
+        Err(_) => Err(invalid("the operation must be write, delete, move or read").into()),
     }
 }
 
-pub(crate) fn assess(path: &str, operation: Operation, bytes: u64, settings: &Settings, policy: &Policy) -> Assessment {
-    let under =
-        |prefixes, what| settings.prefix_of(prefixes, path).map(|prefix| format!("it is under the {what} `{prefix}`"));
-    if let Some(why) = under(&settings.immutable, "immutable") {
-        return Assessment::new(Level::Deny, Risk::R3, why);
+fn assess(path: &str, operation: Operation, bytes: u64, settings: &WorkspaceSettings, policy: &Policy) -> Assessment {
+    let under = |prefixes| settings.matching_prefix(prefixes, path);
+    if let Some(prefix) = under(&settings.immutable) {
+        return Assessment::new(Level::Deny, Risk::R3, format!("it is under the immutable `{prefix}`"));
     }
     let name = RepoPath::new(path);
     let class = policy.sensitive.classify(&name);
     let mut extensions =
         settings.high_risk_extensions.iter().map(|it| format!(".{}", it.trim_start_matches('.').to_lowercase()));
-    let high = (class != PathRisk::Ordinary)
-        .then(|| format!("it {}", class.why()))
-        .or_else(|| under(&settings.protected_paths, "protected path"))
-        .or_else(|| under(&settings.sensitive_areas, "sensitive area"))
-        .or_else(|| (name.folded().split('/').next() == Some(DIRECTORY)).then(|| "it is part of the policy".to_owned()))
-        .or_else(|| extensions.find(|it| name.folded().ends_with(it)).map(|it| format!("`{it}` files can be run")))
-        .or_else(|| (operation == Operation::Delete).then(|| "it is deleted".to_owned()))
-        .or_else(|| (operation == Operation::Move).then(|| "it is one end of a move".to_owned()));
-    match high {
-        Some(why) => Assessment::new(Level::High, class.risk().max(Risk::R2), why),
-        None if bytes >= settings.medium_diff_bytes => {
-            Assessment::new(Level::Medium, Risk::R1, format!("it has {bytes} bytes"))
+    let why_high = if class != PathRisk::Ordinary {
+        format!("it {}", class.why())
+    } else if let Some(prefix) = under(&settings.protected_paths) {
+        format!("it is under the protected path `{prefix}`")
+    } else if let Some(prefix) = under(&settings.sensitive_areas) {
+        format!("it is under the sensitive area `{prefix}`")
+    } else if name.folded().split('/').next() == Some(DIRECTORY) {
+        "it is part of the policy".to_owned()
+    } else if let Some(extension) = extensions.find(|it| name.folded().ends_with(it)) {
+        format!("`{extension}` files can be run")
+    } else if operation == Operation::Delete {
+        "it is deleted".to_owned()
+    } else if operation == Operation::Move {
+        "it is one end of a move".to_owned()
+    } else if bytes >= settings.medium_diff_bytes {
+        return Assessment::new(Level::Medium, Risk::R1, format!("it has {bytes} bytes"));
+    } else {
+        return Assessment::new(Level::Low, Risk::R1, "it is a small change");
+    };
+    Assessment::new(Level::High, class.risk().max(Risk::R2), why_high)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Operation::{Delete, Move, Write};
+    use super::*;
+
+    #[test]
+    fn the_first_rule_that_matches_gives_the_level() {
+        let settings = WorkspaceSettings {
+            immutable: vec!["vendor".into()],
+            protected_paths: vec!["src/core".into()],
+            sensitive_areas: vec!["billing/".into()],
+            medium_diff_bytes: 10,
+            ..WorkspaceSettings::default()
+        };
+        let policy = Policy::from_files(&[]);
+        for (path, operation, bytes, level, tier) in [
+            ("vendor/run.sh", Delete, 0, Level::Deny, Risk::R3),
+            ("vendored/a", Write, 9, Level::Low, Risk::R1),
+            ("a", Write, 10, Level::Medium, Risk::R1),
+            ("a", Delete, 0, Level::High, Risk::R2),
+            ("a", Move, 0, Level::High, Risk::R2),
+            ("RUN.SH", Write, 0, Level::High, Risk::R2),
+            ("src/core/a", Write, 0, Level::High, Risk::R2),
+            ("billing/a", Write, 0, Level::High, Risk::R2),
+            (".safrs/notes", Write, 0, Level::High, Risk::R2),
+            ("deploy/production/app.yml", Write, 0, Level::High, Risk::R3),
+        ] {
+            assert_eq!(assess(path, operation, bytes, &settings, &policy).severity(), (level, tier), "{path}");
         }
-        None => Assessment::new(Level::Low, Risk::R1, "it is a small change"),
     }
 }

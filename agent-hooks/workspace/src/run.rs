@@ -2,26 +2,33 @@
 
 use std::time::Duration;
 
+use saf_engine::CommandResult;
 use saf_engine::process::{self, Ending};
 use saf_guard::controls::Mode;
-use saf_guard::gatekeeper::command_action;
-use saf_guard::tool_effects::ToolEffect;
+use saf_report::Problem;
 use saf_rules::code::Code;
+use saf_rules::policy::ToolEffect;
 use saf_rules::quote::shell;
 use serde::Serialize;
 
-use crate::authorize::denial;
-use crate::commands::{Capability, Judged};
-use crate::journal::Journal;
-use crate::validate::redacted;
-use crate::{Confirm, Error, Result, Stage, Transaction, Workspace};
+use crate::admission::{self, CheckedCommand};
+use crate::audit;
+use crate::confirm::Confirm;
+use crate::credentials::{redacted_argv, redacted_output};
+use crate::error::{WorkspaceResult, refuse_if_any};
+use crate::heartbeat::with_heartbeat;
+use crate::journal::{Journal, Stage};
+use crate::journals::Journals;
+use crate::record::{self, When};
+use crate::root::Root;
+use crate::snapshot::{self, NewSnapshot};
+use crate::view::Transaction;
+use crate::writer::Writer;
 
-/// Ends the id of the checkpoint of all files, which stands until the command's changes are known.
-const BEFORE: &str = "-BEFORE";
-const LONGEST_RUN: Duration = Duration::from_secs(24 * 3600);
+const TIMEOUT: Duration = Duration::from_secs(24 * 3600);
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Ran {
+pub struct CommandRun {
     #[serde(flatten)]
     pub transaction: Transaction,
     #[serde(flatten)]
@@ -36,98 +43,113 @@ pub struct Output {
     pub stderr: String,
 }
 
-impl Workspace {
-    /// Runs `argv` in the root, without a shell. It is no sandbox: ignored and outside files are not restored.
-    pub fn run(&self, argv: &[String], confirm: &Confirm) -> Result<Ran> {
-        if argv.is_empty() {
-            return Err(Error::new(Code::InputInvalid, "there is no command to run"));
+pub(crate) fn run(root: &Root, journals: &Journals, argv: &[String], confirm: &Confirm) -> WorkspaceResult<CommandRun> {
+    if argv.is_empty() {
+        return Err(Problem::new(Code::InputInvalid, "there is no command to run").into());
+    }
+    let mut journal = Journal { command: Some(redacted_argv(argv)), ..journals.new_journal(Vec::new()) };
+    let mut output = Output::default();
+    let outcome = admission::check_command(root, argv).map_err(Into::into).and_then(|command| {
+        let runner = Runner { root, journals, argv, confirm, command };
+        if runner.command.effects.only_reads() {
+            Ok(runner.run_read_only(&mut journal, &mut output)?)
+        } else {
+            runner.run_with_checkpoint(&mut journal, &mut output)
         }
-        let mut journal = Journal { command: Some(redacted(argv)), ..self.new_journal(Vec::new()) };
-        let mut output = Output::default();
-        let outcome = self.judge_and_run(argv, confirm, &mut journal, &mut output);
-        match outcome {
-            Err(refusal) if journal.stage == Stage::Proposed => {
-                let _ = (self.cx.is_some() || self.store.directory.exists())
-                    .then(|| self.audit("run", &journal, Some(&refusal)));
-                Err(refusal)
+    });
+    match outcome {
+        // No transaction was saved, so there is none to show.
+        Err(error) if journal.stage == Stage::Proposed => {
+            // Outside Git, a refusal alone must not create the state directory.
+            if root.git().is_some() || journals.store().directory().exists() {
+                audit::log_problems(root, "run", &journal, &error.cause.problems);
             }
-            outcome => match self.conclude("run", &journal, outcome) {
-                Ok(transaction) => Ok(Ran { transaction, output }),
-                Err(error) => Err(error.with(output)),
-            },
+            Err(error)
         }
+        outcome => match audit::conclude(root, journals, "run", &journal, outcome) {
+            Ok(transaction) => Ok(CommandRun { transaction, output }),
+            Err(error) => Err(error.with_details(output)),
+        },
+    }
+}
+
+struct Runner<'r> {
+    root: &'r Root,
+    journals: &'r Journals,
+    argv: &'r [String],
+    confirm: &'r Confirm,
+    command: CheckedCommand,
+}
+
+impl Runner<'_> {
+    /// A command that only reads needs neither the lock nor a checkpoint.
+    fn run_read_only(self, journal: &mut Journal, output: &mut Output) -> CommandResult<()> {
+        self.admit()?;
+        self.journals.store().create()?;
+        audit::log(self.root, "run", journal)?;
+        let ran = self.execute(output);
+        self.journals.advance(journal, if ran.is_ok() { Stage::Confirmed } else { Stage::RolledBack })?;
+        ran
     }
 
-    fn judge_and_run(
-        &self,
-        argv: &[String],
-        confirm: &Confirm,
-        journal: &mut Journal,
-        output: &mut Output,
-    ) -> Result<()> {
-        let mut judged = self.with_gatekeeper(|guard| self.judge_command(guard, argv))?;
-        if judged.only_reads() {
-            self.admit(argv, &mut judged, confirm)?;
-            self.store.create()?;
-            self.audit("run", journal, None)?;
-            let ran = self.execute(argv, &judged, output);
-            self.advance(journal, if ran.is_ok() { Stage::Confirmed } else { Stage::RolledBack })?;
-            return ran;
-        }
-        self.require_mode(Mode::Execute)?;
-        self.require_consent(argv, &judged, confirm)?;
-        let _lease = self.begin()?;
-        let (snapshot, is_whole) = self.snapshot()?;
+    fn run_with_checkpoint(mut self, journal: &mut Journal, output: &mut Output) -> WorkspaceResult<()> {
+        let (root, journals) = (self.root, self.journals);
+        admission::require_mode(root, Mode::Execute)?;
+        // `admit` checks this again. Refusing now saves waiting for the lock and scanning all files.
+        self.refuse_unapproved(self.command.missing_approvals(self.confirm))?;
+        let writer = Writer::lock(root, journals)?;
+        let NewSnapshot { snapshot, is_complete } = snapshot::take(root)?;
         journal.entries = snapshot.entries;
-        if !is_whole {
-            judged.capability = judged.capability.max(Capability::Partial);
+        if !is_complete {
+            self.command.effects.limit_to_partial_rollback();
         }
-        self.admit(argv, &mut judged, confirm)?;
-        (journal.capability, journal.ignored) = (judged.capability, Some(snapshot.ignored));
-        journal.ceiling = Some(confirm.up_to);
-        self.make_checkpoint(journal, format!("{}{BEFORE}", journal.id), |entry| &entry.before)?;
-        self.store.mark_latest(&journal.id)?;
-        self.advance(journal, Stage::Checkpointed)?;
+        self.admit()?;
+        journal.capability = self.command.effects.capability();
+        journal.ignored = Some(snapshot.ignored);
+        journal.ceiling = Some(self.confirm.up_to);
+        // This checkpoint has all files. After the command, one with only the changed files replaces it.
+        writer.checkpoint(journal, format!("{}-BEFORE", journal.id))?;
 
-        let ran = self.store.with_heartbeat(|| self.execute(argv, &judged, output));
-        self.record_changes(journal, false)
-            .map_err(|cause| self.give_up(journal, Code::CommitRecoveryFailed, cause))?;
-        match ran.and_then(|()| self.check_what_commands_changed(journal)) {
-            Ok(()) => self.finish(journal),
-            Err(failure) => Err(self.take_back(journal, usize::MAX, failure)),
+        let ran = with_heartbeat(journals.store(), || self.execute(output));
+        if let Err(cause) = record::command_changes(root, journals, journal, When::AfterCommand) {
+            return Err(writer.require_recovery(journal, Code::CommitRecoveryFailed, cause.into()));
+        }
+        match ran.and_then(|()| admission::check_changes_by_commands(root, journal)) {
+            Ok(()) => writer.confirm(journal),
+            Err(cause) => Err(writer.abort(journal, cause.into())),
         }
     }
 
-    fn require_consent(&self, argv: &[String], judged: &Judged, confirm: &Confirm) -> Result<()> {
-        let lacking = judged.lacking(confirm);
-        if lacking.is_empty() {
+    fn admit(&self) -> CommandResult<()> {
+        self.refuse_unapproved(self.command.missing_approvals(self.confirm))?;
+        let question = admission::admit_command(self.root, self.argv, self.confirm)?;
+        self.refuse_unapproved(Vec::from_iter(question))
+    }
+
+    /// Refuses if there are `problems`, each with the command line that approves them all.
+    fn refuse_unapproved(&self, problems: Vec<Problem>) -> CommandResult<()> {
+        if problems.is_empty() {
             return Ok(());
         }
-        let release = if judged.effects.contains(&ToolEffect::MutatesExternalState) { " --release" } else { "" };
-        let words = Vec::from_iter(redacted(argv).iter().map(shell)).join(" ");
-        let fix = self.command_line(&format!("run --approve{release} -- {words}"));
-        Error::unless_empty(lacking.into_iter().map(|problem| problem.fix(&fix)).collect())
+        let release = if self.command.effects.has(ToolEffect::MutatesExternalState) { " --release" } else { "" };
+        let words = Vec::from_iter(redacted_argv(self.argv).iter().map(shell)).join(" ");
+        let fix = self.root.command_line(&format!("run --approve{release} -- {words}"));
+        refuse_if_any(problems.into_iter().map(|problem| problem.fix(&fix)))
     }
 
-    /// The last word before it runs: the guard's controls and the task's budget.
-    fn admit(&self, argv: &[String], judged: &mut Judged, confirm: &Confirm) -> Result<()> {
-        self.require_consent(argv, judged, confirm)?;
-        judged.verdict = self.with_gatekeeper(|guard| Ok(guard.admit(&command_action(argv), confirm.approve)?))?;
-        Error::unless_empty(Vec::from_iter(denial(&judged.verdict)))?;
-        self.require_consent(argv, judged, confirm)
-    }
-
-    fn execute(&self, argv: &[String], judged: &Judged, output: &mut Output) -> Result<()> {
-        let command = process::command(argv, self.tree.root());
-        let finished = match judged.effects.contains(&ToolEffect::StartsPersistentProcesses) {
-            true => process::run_leaving_processes(command, LONGEST_RUN),
-            false => process::run(command, Vec::new(), LONGEST_RUN),
+    /// Fills in `output` even if the command fails.
+    fn execute(&self, output: &mut Output) -> CommandResult<()> {
+        let failed = |how: String| Problem::new(Code::CommandFailed, format!("the command {how}"));
+        let command = process::command(self.argv, self.root.path());
+        let finished = if self.command.effects.has(ToolEffect::StartsPersistentProcesses) {
+            process::run_leaving_processes(command, TIMEOUT)
+        } else {
+            process::run(command, Vec::new(), TIMEOUT)
         };
-        let finished = finished
-            .map_err(|error| Error::new(Code::CommandFailed, format!("the command could not start: {error}")))?;
+        let finished = finished.map_err(|error| failed(format!("could not start: {error}")))?;
         let exit_code = if let Ending::Exited(code) = finished.ending { code } else { None };
-        let [stdout, stderr] = self.without_credentials([&finished.stdout, &finished.stderr]);
+        let [stdout, stderr] = redacted_output(self.root, [&finished.stdout, &finished.stderr]);
         *output = Output { exit_code, stdout, stderr };
-        finished.failure().map_or(Ok(()), |how| Err(Error::new(Code::CommandFailed, format!("the command {how}"))))
+        refuse_if_any(finished.failure().map(failed))
     }
 }

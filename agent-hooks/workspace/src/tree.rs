@@ -1,5 +1,5 @@
 //! The files under the root. Each directory is opened from the one above it and never through a link,
-//! so one that is swapped for a link between a check and a write cannot lead outside.
+//! so a directory that is replaced by a link between a check and a write cannot lead outside the root.
 
 use std::collections::BTreeSet;
 use std::io::{self, ErrorKind, Read};
@@ -8,31 +8,32 @@ use std::time::SystemTime;
 
 use cap_fs_ext::{DirExt, FollowSymlinks, MetadataExt, OpenOptionsFollowExt, OpenOptionsSyncExt};
 use cap_std::fs::{Dir, File, Metadata, OpenOptions};
+use saf_engine::{CommandResult, Result};
 use saf_rules::code::Code;
 
-use crate::error::io_error;
+use crate::entry::{PathState, copy_hashing};
+use crate::error::{io_error, refusal};
 use crate::fail_point::step;
-use crate::overlap::overlapped;
-use crate::state::{State, copy_hashing};
-use crate::{Error, Result};
+use crate::parallel::map_in_parallel;
 
-/// A new file is written under this name and a number, and then renamed. The lease keeps others from the name.
-pub(crate) const DRAFT: &str = ".saf-workspace.tmp";
+/// New content is written under this name plus a number, and then renamed. The workspace's lock keeps two processes
+/// from using the same name.
+pub(crate) const TEMP_PREFIX: &str = ".saf-workspace.tmp";
 
 pub(crate) struct Tree {
     root: PathBuf,
     top: Dir,
 }
 
-/// A file's new content, beside it under another name. It is removed unless it is put in place.
-pub(crate) struct Draft<'t> {
+/// A path's new content, under a temporary name in the same directory. Dropping it removes it, unless it was placed.
+pub(crate) struct TempFile<'t> {
     tree: &'t Tree,
     parent: &'t str,
     name: String,
     is_placed: bool,
 }
 
-impl Drop for Draft<'_> {
+impl Drop for TempFile<'_> {
     fn drop(&mut self) {
         if !self.is_placed
             && let Ok(Ok(directory)) = self.tree.directory(self.parent)
@@ -46,6 +47,16 @@ fn split(path: &str) -> (&str, &str) {
     path.rsplit_once('/').unwrap_or(("", path))
 }
 
+/// The path of `name` in `directory`, which is empty for the root.
+pub(crate) fn join(directory: &str, name: String) -> String {
+    if directory.is_empty() { name } else { format!("{directory}/{name}") }
+}
+
+/// The directories above `path`, from the top down.
+pub(crate) fn parents_of(path: &str) -> impl Iterator<Item = &str> {
+    path.match_indices('/').map(|(end, _)| &path[..end])
+}
+
 fn unless_absent<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
@@ -54,9 +65,9 @@ fn unless_absent<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 }
 
 impl Tree {
-    pub fn open(root: &Path) -> Result<Self> {
-        let invalid = |why: String| Error::at(Code::RootInvalid, &root.to_string_lossy(), why);
-        // Without a last `/`, which would follow a link.
+    pub fn open(root: &Path) -> CommandResult<Self> {
+        let invalid = |why: String| refusal(Code::RootInvalid, &root.to_string_lossy(), why);
+        // `components` drops a trailing `/`, which would make the system follow a link.
         let found =
             PathBuf::from_iter(root.components()).symlink_metadata().map_err(|error| invalid(error.to_string()))?;
         if !found.is_dir() {
@@ -70,7 +81,7 @@ impl Tree {
         &self.root
     }
 
-    /// The directory at `path`, or else what stands in its way: nothing, a file or a link.
+    /// Opens the directory at `path`. The inner error is the file or link found instead, or `None` if a part is missing.
     fn directory(&self, path: &str) -> io::Result<std::result::Result<Dir, Option<Metadata>>> {
         let mut directory = None;
         for name in path.split('/').filter(|name| !name.is_empty()) {
@@ -86,8 +97,8 @@ impl Tree {
         directory.map_or_else(|| self.top.try_clone(), Ok).map(Ok)
     }
 
-    /// Refuses a path that leads through a link, or to something that it should not.
-    pub fn check_boundary(&self, path: &str, may_be_directory: bool) -> Result<()> {
+    /// Refuses a path that leads through a link, or to anything but a plain file with one link or an allowed directory.
+    pub fn check_boundary(&self, path: &str, may_be_directory: bool) -> CommandResult<()> {
         let (parent, name) = split(path);
         let (found, is_last) = match self.directory(parent).map_err(io_error(path))? {
             Ok(directory) => (unless_absent(directory.symlink_metadata(name)).map_err(io_error(path))?, true),
@@ -104,18 +115,20 @@ impl Tree {
             }
             _ => return Ok(()),
         };
-        Err(Error::at(code, path, why))
+        Err(refusal(code, path, why))
     }
 
-    /// What is at `path` now. Behind a link or a file there is nothing.
-    pub fn observe(&self, path: &str) -> Result<State> {
+    /// What is at `path` now. A path that leads through a link or a file counts as absent.
+    pub fn observe(&self, path: &str) -> Result<PathState> {
         let (parent, name) = split(path);
-        let found =
-            self.directory(parent).and_then(|parent| parent.map_or(Ok(State::Absent), |parent| observe(&parent, name)));
+        let found = self
+            .directory(parent)
+            .and_then(|parent| parent.map_or(Ok(PathState::Absent), |parent| observe(&parent, name)));
         found.map_err(io_error(path))
     }
 
-    /// When the file at `path` was made, where the system knows that, and last written. `None` if it has other names.
+    /// When the file at `path` was created, if the system records that, and when it was last written.
+    /// `None` unless it is a plain file with one link.
     pub fn times(&self, path: &str) -> Option<(Option<SystemTime>, SystemTime)> {
         let (parent, name) = split(path);
         let found = self.directory(parent).ok()?.ok()?.symlink_metadata(name).ok()?;
@@ -128,7 +141,7 @@ impl Tree {
         open(&self.directory(parent)?.map_err(|_| ErrorKind::NotFound)?, name)
     }
 
-    /// The names in a directory, each with whether it is a directory. One that is not UTF-8 is `None`.
+    /// The names in a directory, each with whether it is a directory. A name that is not UTF-8 is `None`.
     pub fn list(&self, path: &str) -> Result<Vec<(Option<String>, bool)>> {
         let list = || {
             let Ok(directory) = self.directory(path)? else { return Ok(Vec::new()) };
@@ -139,56 +152,69 @@ impl Tree {
         list().map_err(io_error(path))
     }
 
-    /// Makes `path` hold `target`, a file with this `content`, if it still holds what is `expected`. Returns whether it did.
-    pub fn swap(&self, path: &str, expected: &State, target: &State, content: impl Read) -> Result<bool> {
-        let Some((draft, file)) = self.draft(path, 0, target, content)? else { return Ok(false) };
+    /// Changes `path` to `target` if it is still `expected`, and returns whether it did. A file gets `content`.
+    pub fn swap(
+        &self,
+        path: &str,
+        expected: &PathState,
+        target: &PathState,
+        content: impl Read,
+    ) -> CommandResult<bool> {
+        let Some((temp, file)) = self.write_temp(path, 0, target, content)? else { return Ok(false) };
         file.map_or(Ok(()), |file| file.sync_all()).map_err(io_error(path))?;
-        self.place(path, expected, target, draft)
+        self.place(path, expected, target, temp)
     }
 
-    /// Writes `target` beside `path`. A file is returned open, and must be synced. `None` if there is no such directory.
-    pub fn draft<'t>(
+    /// Writes `target` next to `path`. A file is returned open, so that the caller can sync many at once.
+    /// Returns `None` if the directory is missing.
+    pub fn write_temp<'t>(
         &'t self,
         path: &'t str,
         number: usize,
-        target: &State,
+        target: &PathState,
         content: impl Read,
-    ) -> Result<Option<(Draft<'t>, Option<File>)>> {
+    ) -> CommandResult<Option<(TempFile<'t>, Option<File>)>> {
         let (parent, name) = split(path);
         let Ok(directory) = self.directory(parent).map_err(io_error(path))? else {
             return self.check_boundary(path, true).map(|()| None);
         };
-        let draft = Draft { tree: self, parent, name: format!("{DRAFT}{number}"), is_placed: false };
-        let file = write_draft(&directory, &draft.name, name, target, content).map_err(io_error(path))?;
-        Ok(Some((draft, file)))
+        let temp = TempFile { tree: self, parent, name: format!("{TEMP_PREFIX}{number}"), is_placed: false };
+        let file = write_temp(&directory, &temp.name, name, target, content).map_err(io_error(path))?;
+        Ok(Some((temp, file)))
     }
 
-    /// Makes `path` hold `target`, from its synced `draft`, if it still holds what is `expected`. Returns whether it did.
-    pub fn place(&self, path: &str, expected: &State, target: &State, mut draft: Draft) -> Result<bool> {
+    /// Changes `path` to `target` by renaming the synced `temp`, if it is still `expected`. Returns whether it did.
+    pub fn place(
+        &self,
+        path: &str,
+        expected: &PathState,
+        target: &PathState,
+        mut temp: TempFile,
+    ) -> CommandResult<bool> {
         let (parent, name) = split(path);
         let Ok(directory) = self.directory(parent).map_err(io_error(path))? else {
             return self.check_boundary(path, true).map(|()| false);
         };
-        draft.is_placed = place(&directory, &draft.name, name, expected, target).map_err(io_error(path))?;
-        Ok(draft.is_placed)
+        temp.is_placed = place(&directory, &temp.name, name, expected, target).map_err(io_error(path))?;
+        Ok(temp.is_placed)
     }
 
     /// Makes the directories above `path` that are missing.
-    pub fn make_parents(&self, path: &str) -> Result<()> {
-        for (end, _) in path.match_indices('/') {
-            if self.observe(&path[..end])? == State::Absent {
-                self.swap(&path[..end], &State::Absent, &State::Directory { mode: None }, io::empty())?;
+    pub fn make_parents(&self, path: &str) -> CommandResult<()> {
+        for parent in parents_of(path) {
+            if self.observe(parent)? == PathState::Absent {
+                self.swap(parent, &PathState::Absent, &PathState::Directory { mode: None }, io::empty())?;
             }
         }
         Ok(())
     }
 
-    /// Removes what a killed process left half written beside `paths`.
-    pub fn discard_drafts<'p>(&self, paths: impl Iterator<Item = &'p str>) -> Result<()> {
+    /// Removes the temporary files that a killed process left next to `paths`.
+    pub fn remove_temp_files<'p>(&self, paths: impl Iterator<Item = &'p str>) -> Result<()> {
         self.in_parents(paths, |directory| {
             for entry in directory.entries()? {
                 let name = entry?.file_name();
-                if name.as_encoded_bytes().starts_with(DRAFT.as_bytes()) {
+                if name.as_encoded_bytes().starts_with(TEMP_PREFIX.as_bytes()) {
                     directory.remove_file(name)?;
                 }
             }
@@ -196,7 +222,7 @@ impl Tree {
         })
     }
 
-    /// Waits until the disk has the names of `paths`.
+    /// Syncs the directories that hold `paths`, which makes the renames in them durable.
     pub fn sync<'p>(&self, paths: impl Iterator<Item = &'p str>) -> Result<()> {
         self.in_parents(
             paths,
@@ -213,73 +239,73 @@ impl Tree {
         let act = |parent: &&str| {
             self.directory(parent).and_then(|found| found.map_or(Ok(()), |found| act(&found))).map_err(io_error(parent))
         };
-        overlapped(&parents, act).into_iter().collect()
+        map_in_parallel(&parents, act).into_iter().collect()
     }
 }
 
 fn open(directory: &Dir, name: &str) -> io::Result<File> {
-    // A pipe that was put there would never answer.
+    // Without `nonblock`, opening a pipe that has replaced the file would wait forever.
     directory.open_with(name, OpenOptions::new().read(true).follow(FollowSymlinks::No).nonblock(true))
 }
 
-fn observe(directory: &Dir, name: &str) -> io::Result<State> {
+fn observe(directory: &Dir, name: &str) -> io::Result<PathState> {
     Ok(match unless_absent(directory.symlink_metadata(name))? {
-        None => State::Absent,
-        Some(found) if found.is_dir() => State::Directory { mode: Some(platform::mode_of(&found)) },
+        None => PathState::Absent,
+        Some(found) if found.is_dir() => PathState::Directory { mode: Some(platform::mode_of(&found)) },
         Some(found) if found.is_symlink() => {
-            State::Link { target: directory.read_link_contents(name)?.to_string_lossy().into_owned() }
+            PathState::Link { target: directory.read_link_contents(name)?.to_string_lossy().into_owned() }
         }
         Some(found) if found.is_file() => {
             let (sha256, bytes) = copy_hashing(open(directory, name)?, io::sink())?;
-            State::File { sha256, bytes, mode: platform::mode_of(&found) }
+            PathState::File { sha256, bytes, mode: platform::mode_of(&found) }
         }
-        Some(_) => State::Special,
+        Some(_) => PathState::Special,
     })
 }
 
-fn write_draft(
+fn write_temp(
     directory: &Dir,
-    draft: &str,
+    temp: &str,
     name: &str,
-    target: &State,
+    target: &PathState,
     content: impl Read,
 ) -> io::Result<Option<File>> {
     step()?;
     match target {
-        State::File { sha256, mode, .. } => {
-            let mut file = platform::create_draft(directory, draft, name)?;
+        PathState::File { sha256, mode, .. } => {
+            let mut file = platform::create_temp(directory, temp, name)?;
             step()?;
             if copy_hashing(content, &mut file)?.0 != *sha256 {
                 return Err(io::Error::other("its checkpoint has been altered"));
             }
             platform::set_mode(&file, *mode).map(|()| Some(file))
         }
-        State::Link { target } => platform::link(directory, target, draft).map(|()| None),
+        PathState::Link { target } => platform::link(directory, target, temp).map(|()| None),
         _ => Ok(None),
     }
 }
 
-fn place(directory: &Dir, draft: &str, name: &str, expected: &State, target: &State) -> io::Result<bool> {
-    // As late as can be, so that an edit made meanwhile is seen.
+fn place(directory: &Dir, temp: &str, name: &str, expected: &PathState, target: &PathState) -> io::Result<bool> {
     step()?;
-    if !expected.is(&observe(directory, name)?) {
+    // Compare at the last moment, so that an edit made in the meantime is not overwritten.
+    if !expected.matches(&observe(directory, name)?) {
         return Ok(false);
     }
     match (expected, target) {
-        (State::Directory { .. }, State::Directory { .. }) | (State::Absent, _) => {}
-        (State::Directory { .. }, _) => directory.remove_dir(name)?,
-        (_, State::Absent | State::Directory { .. }) => directory.remove_file_or_symlink(name)?,
+        (PathState::Directory { .. }, PathState::Directory { .. }) | (PathState::Absent, _) => {}
+        (PathState::Directory { .. }, _) => directory.remove_dir(name)?,
+        (_, PathState::Absent | PathState::Directory { .. }) => directory.remove_file_or_symlink(name)?,
         _ => {}
     }
     match target {
-        State::File { .. } | State::Link { .. } => directory.rename(draft, directory, name)?,
-        State::Directory { mode } => platform::make_directory(directory, name, *mode, expected.is_directory())?,
-        State::Absent | State::Special => {}
+        PathState::File { .. } | PathState::Link { .. } => directory.rename(temp, directory, name)?,
+        PathState::Directory { mode } => platform::make_directory(directory, name, *mode, expected.is_directory())?,
+        PathState::Absent | PathState::Special => {}
     }
     step().map(|()| true)
 }
 
-pub(crate) use self::platform::storable;
+pub(crate) use self::platform::supported_mode;
 
 #[cfg(unix)]
 mod platform {
@@ -287,30 +313,30 @@ mod platform {
 
     use super::{Dir, File, Metadata, OpenOptions, io};
 
-    /// `mode`, as far as this system can keep it.
-    pub fn storable(mode: u32) -> u32 {
+    /// The part of `mode` that this system stores.
+    pub fn supported_mode(mode: u32) -> u32 {
         mode & 0o7777
     }
 
     pub fn mode_of(found: &Metadata) -> u32 {
-        storable(found.mode())
+        supported_mode(found.mode())
     }
 
-    pub fn create_draft(directory: &Dir, draft: &str, name: &str) -> io::Result<File> {
-        let draft = directory.open_with(draft, OpenOptions::new().write(true).create_new(true).mode(0o600))?;
+    pub fn create_temp(directory: &Dir, temp: &str, name: &str) -> io::Result<File> {
+        let temp = directory.open_with(temp, OpenOptions::new().write(true).create_new(true).mode(0o600))?;
         if let Ok(replaced) = directory.symlink_metadata(name) {
-            // Only root may give a file away, and only root would otherwise take one.
-            let _ = std::os::unix::fs::fchown(&draft, Some(replaced.uid()), Some(replaced.gid()));
+            // Keep the owner of the replaced file. Only root may do that, so a failure is ignored.
+            let _ = std::os::unix::fs::fchown(&temp, Some(replaced.uid()), Some(replaced.gid()));
         }
-        Ok(draft)
+        Ok(temp)
     }
 
     pub fn set_mode(file: &File, mode: u32) -> io::Result<()> {
         file.set_permissions(Permissions::from_mode(mode))
     }
 
-    pub fn link(directory: &Dir, target: &str, draft: &str) -> io::Result<()> {
-        directory.symlink_contents(target, draft)
+    pub fn link(directory: &Dir, target: &str, temp: &str) -> io::Result<()> {
+        directory.symlink_contents(target, temp)
     }
 
     pub fn make_directory(directory: &Dir, name: &str, mode: Option<u32>, exists: bool) -> io::Result<()> {
@@ -325,8 +351,8 @@ mod platform {
 mod platform {
     use super::{Dir, DirExt, File, Metadata, OpenOptions, io};
 
-    /// `mode`, as far as this system can keep it: whether the file is read-only.
-    pub fn storable(mode: u32) -> u32 {
+    /// The part of `mode` that this system stores: whether the file is read-only.
+    pub fn supported_mode(mode: u32) -> u32 {
         if mode & 0o200 == 0 { 0o444 } else { 0o644 }
     }
 
@@ -334,8 +360,8 @@ mod platform {
         if found.permissions().readonly() { 0o444 } else { 0o644 }
     }
 
-    pub fn create_draft(directory: &Dir, draft: &str, _name: &str) -> io::Result<File> {
-        directory.open_with(draft, OpenOptions::new().write(true).create_new(true))
+    pub fn create_temp(directory: &Dir, temp: &str, _name: &str) -> io::Result<File> {
+        directory.open_with(temp, OpenOptions::new().write(true).create_new(true))
     }
 
     pub fn set_mode(file: &File, mode: u32) -> io::Result<()> {
@@ -344,8 +370,8 @@ mod platform {
         file.set_permissions(permissions)
     }
 
-    pub fn link(directory: &Dir, target: &str, draft: &str) -> io::Result<()> {
-        DirExt::symlink(directory, target, draft)
+    pub fn link(directory: &Dir, target: &str, temp: &str) -> io::Result<()> {
+        DirExt::symlink(directory, target, temp)
     }
 
     pub fn make_directory(directory: &Dir, name: &str, _mode: Option<u32>, exists: bool) -> io::Result<()> {

@@ -1,107 +1,112 @@
-//! Checks that a change is there, and that it is good.
+//! Checks that the tree holds what was written, and runs the validators on it.
 
 use std::time::Duration;
 
+use saf_engine::CommandResult;
 use saf_engine::process::{self, Ending, Finished};
 use saf_report::Problem;
 use saf_rules::code::Code;
-use saf_rules::secrets::redact_value;
-use serde::{Deserialize, Serialize};
+use saf_rules::policy::Validator;
+use serde_json::json;
 
-use crate::error::io_error;
+use crate::checkpoint::{self, Side};
+use crate::credentials::{redacted_argv, redacted_output};
+use crate::error::{WorkspaceError, WorkspaceResult, io_error, refuse_if_any};
 use crate::fail_point::step;
-use crate::journal::Journal;
-use crate::{Error, Result, Validator, Workspace};
+use crate::heartbeat::with_heartbeat;
+use crate::journal::{Journal, Validation, ValidationResult};
+use crate::journals::Journals;
+use crate::record::{self, When};
+use crate::root::Root;
+use crate::store::Store;
+use crate::tree::Tree;
+use crate::{admission, snapshot};
 
+/// How many of the last lines of a failed validator's output are shown.
 const SHOWN_LINES: usize = 20;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Outcome {
-    Passed,
-    Failed,
-    TimedOut,
-    /// It could not start, or was killed.
-    Aborted,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Validation {
-    pub argv: Vec<String>,
-    pub result: Outcome,
-    pub exit_code: Option<i32>,
-}
-
-/// The words of a command, without a secret.
-pub(crate) fn redacted(argv: &[String]) -> Vec<String> {
-    serde_json::from_value(redact_value(&argv.into())).unwrap_or_default()
-}
-
-impl Workspace {
-    /// A readback, the settings' commands, the batch's, and a second readback.
-    pub(crate) fn validate(&self, journal: &mut Journal) -> Result<()> {
-        self.read_back(journal)?;
-        journal.validation.clear();
-        if self.cx.is_none() {
-            // Outside Git the policy counts at once, and an unreadable one would refuse its own rollback.
-            Self::open(self.tree.root(), self.options.clone())?;
-        }
-        if !journal.is_restore {
-            self.run_validators(&self.settings.validate, journal)?;
-        }
-        let own = journal.validate.clone();
-        if !own.is_empty() {
-            self.watch_validators(journal)?;
-            let ran = self.store.with_heartbeat(|| self.run_validators(&own, journal));
-            self.record_side_effects(journal, false).and(ran)?;
-            self.check_what_commands_changed(journal)?;
-        }
-        if journal.validation.is_empty() { Ok(()) } else { self.read_back(journal) }
+/// Reads the files back, runs the settings' validators and then the batch's, and reads the files back again.
+pub(crate) fn validate(root: &Root, journals: &Journals, journal: &mut Journal) -> WorkspaceResult<()> {
+    read_back(root.tree(), journal)?;
+    journal.validation.clear();
+    if root.git().is_none() {
+        // Outside Git, a change to the policy applies at once. If it left the policy unreadable, the workspace could
+        // not even be opened to roll it back.
+        Root::open(root.path(), root.options().clone())?;
     }
-
-    fn run_validators(&self, validators: &[Validator], journal: &mut Journal) -> Result<()> {
-        for validator in validators {
-            let (validation, failure) = self.run_validator(validator);
-            let command = validation.argv.join(" ");
-            journal.validation.push(validation);
-            if let Some((how, output)) = failure {
-                let error = Error::new(Code::ValidationFailed, format!("`{command}` {how}"));
-                return Err(error.with(serde_json::json!({"output": output})));
-            }
-        }
-        Ok(())
+    if !journal.is_restore {
+        run_all(root, &root.settings().validate, &mut journal.validation)?;
     }
+    if !journal.validate.is_empty() {
+        run_batch_validators(root, journals, journal)?;
+    }
+    if !journal.validation.is_empty() {
+        read_back(root.tree(), journal)?;
+    }
+    Ok(())
+}
 
-    /// Also returns how it failed, and the end of its output.
-    fn run_validator(&self, Validator { argv, timeout_seconds }: &Validator) -> (Validation, Option<(String, String)>) {
-        let finished =
-            process::run(process::command(argv, self.tree.root()), Vec::new(), Duration::from_secs(*timeout_seconds));
+/// The caller chose these validators, so what they change joins the transaction and is checked like a command's work.
+fn run_batch_validators(root: &Root, journals: &Journals, journal: &mut Journal) -> WorkspaceResult<()> {
+    snapshot_unless_read_only(root, journals.store(), journal)?;
+    let ran = with_heartbeat(journals.store(), || run_all(root, &journal.validate, &mut journal.validation));
+    record::side_effects(root, journals, journal, When::AfterCommand)?;
+    ran?;
+    Ok(admission::check_changes_by_commands(root, journal)?)
+}
+
+fn snapshot_unless_read_only(root: &Root, store: &Store, journal: &mut Journal) -> CommandResult<()> {
+    let commands = admission::check_validators(root, &journal.validate)?;
+    if commands.iter().all(|command| command.effects.only_reads()) {
+        return Ok(());
+    }
+    for command in &commands {
+        journal.capability = journal.capability.max(command.effects.capability());
+    }
+    let snapshot = snapshot::take(root)?.snapshot;
+    checkpoint::save_blobs(root.tree(), store, &snapshot.entries, Side::Before)?;
+    journal.watched = Some(snapshot);
+    Ok(store.save(journal).inspect_err(|_| journal.watched = None)?)
+}
+
+/// Adds each run to `runs`, and stops at the first validator that fails.
+fn run_all(root: &Root, validators: &[Validator], runs: &mut Vec<Validation>) -> WorkspaceResult<()> {
+    for Validator { argv, timeout_seconds } in validators {
+        let timeout = Duration::from_secs(*timeout_seconds);
+        let finished = process::run(process::command(argv, root.path()), Vec::new(), timeout);
         let (result, exit_code) = match finished.as_ref().map(|finished| finished.ending) {
-            Ok(Ending::Exited(Some(0))) => (Outcome::Passed, Some(0)),
-            Ok(Ending::Exited(Some(code))) => (Outcome::Failed, Some(code)),
-            Ok(Ending::TimedOut) => (Outcome::TimedOut, None),
-            Ok(Ending::Exited(None)) | Err(_) => (Outcome::Aborted, None),
+            Ok(Ending::Exited(Some(0))) => (ValidationResult::Passed, Some(0)),
+            Ok(Ending::Exited(Some(code))) => (ValidationResult::Failed, Some(code)),
+            Ok(Ending::TimedOut) => (ValidationResult::TimedOut, None),
+            Ok(Ending::Exited(None)) | Err(_) => (ValidationResult::Aborted, None),
         };
-        let failure = match finished {
-            Ok(finished) => finished.failure().map(|how| {
-                // A line that has been cut would not be recognised.
-                let [stdout, stderr] = self.without_credentials([&finished.stdout, &finished.stderr]);
-                (how, Finished { stdout, stderr, ..finished }.last_lines(SHOWN_LINES))
-            }),
-            Err(error) => Some((format!("could not start: {error}"), String::new())),
-        };
-        (Validation { argv: redacted(argv), result, exit_code }, failure)
-    }
+        let argv = redacted_argv(argv);
+        let command = argv.join(" ");
+        runs.push(Validation { argv, result, exit_code });
 
-    fn read_back(&self, journal: &Journal) -> Result<()> {
-        step().map_err(io_error("the readback"))?;
-        let mut problems = Vec::new();
-        // Nothing is known of an ignored path but that it is new, and a validator may well rewrite it.
-        for entry in journal.entries.iter().filter(|entry| entry.change.is_some() || !entry.is_unsaved) {
-            if !entry.after.is(&self.tree.observe(&entry.path)?) {
-                problems.push(Problem::new(Code::ReadbackFailed, "it does not hold what was written").at(&entry.path));
+        let (how, output) = match finished {
+            Err(error) => (format!("could not start: {error}"), String::new()),
+            Ok(finished) => {
+                let Some(how) = finished.failure() else { continue };
+                // Redact before shortening, because a secret that has been cut would not be recognised.
+                let [stdout, stderr] = redacted_output(root, [&finished.stdout, &finished.stderr]);
+                (how, Finished { stdout, stderr, ..finished }.last_lines(SHOWN_LINES))
             }
-        }
-        Error::unless_empty(problems)
+        };
+        let problem = Problem::new(Code::ValidationFailed, format!("`{command}` {how}"));
+        return Err(WorkspaceError::from(problem).with_details(json!({"output": output})));
     }
+    Ok(())
+}
+
+fn read_back(tree: &Tree, journal: &Journal) -> CommandResult<()> {
+    step().map_err(io_error("the readback"))?;
+    let mut problems = Vec::new();
+    // Skip the ignored paths that are only listed as new: a validator may rewrite them.
+    for entry in journal.entries.iter().filter(|entry| entry.change.is_some() || !entry.is_unsaved) {
+        if !entry.after.matches(&tree.observe(&entry.path)?) {
+            problems.push(Problem::new(Code::ReadbackFailed, "it does not hold what was written").at(&entry.path));
+        }
+    }
+    refuse_if_any(problems)
 }

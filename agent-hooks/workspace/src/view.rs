@@ -4,20 +4,18 @@ use saf_rules::secrets::without_tokens;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::commands::Capability;
-use crate::journal::Journal;
-use crate::risk::{Assessment, Operation};
-use crate::state::State;
-use crate::validate::Validation;
-use crate::{Result, Stage, Workspace};
+use crate::assessment::{Assessment, Operation};
+use crate::entry::PathState;
+use crate::error::WorkspaceResult;
+use crate::journal::{Journal, RollbackCapability, Stage, Validation};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Transaction {
     pub id: String,
     pub stage: Stage,
     pub checkpoint_id: Option<String>,
-    pub rollback_capability: Capability,
-    /// That of its riskiest change.
+    pub rollback_capability: RollbackCapability,
+    /// The risk of its riskiest change.
     pub risk: Assessment,
     pub changes: Vec<Change>,
     pub validation: Vec<Validation>,
@@ -25,7 +23,7 @@ pub struct Transaction {
     pub displaced: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub not_restored: Vec<String>,
-    /// From the top of the work tree, if its paths start at another root than this workspace's.
+    /// Set if it began under another root than this workspace's: that root's path from the top of the work tree.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub root: Option<String>,
 }
@@ -43,10 +41,10 @@ pub struct Change {
 }
 
 /// The JSON of a result or a refusal, on the command line and over MCP.
-pub fn answer(result: &Result<Value>) -> Value {
+pub fn answer(result: &WorkspaceResult<Value>) -> Value {
     let (mut all, fields) = match result {
         Ok(value) => (json!({"ok": true}), value.as_object()),
-        Err(error) => (json!({"ok": false, "problems": error.problems}), Some(&*error.details)),
+        Err(error) => (json!({"ok": false, "problems": error.cause.problems}), Some(&*error.details)),
     };
     for (name, field) in fields.into_iter().flatten() {
         all[name] = field.clone();
@@ -54,30 +52,14 @@ pub fn answer(result: &Result<Value>) -> Value {
     all
 }
 
-impl Workspace {
-    pub fn transaction(&self, id: &str) -> Result<Transaction> {
-        Ok(self.view(&self.find_under_any_root(id)?))
-    }
-
-    /// Oldest first.
-    pub fn transactions(&self) -> Result<Vec<Transaction>> {
-        Ok(self.journals()?.iter().map(|journal| self.view(journal)).collect())
-    }
-
-    pub(crate) fn stage_of(&self, journal: &Journal) -> Stage {
-        if journal.stage == Stage::Proposed && (self.options.clock)() >= journal.expires_at_ms {
-            Stage::Expired
-        } else {
-            journal.stage
-        }
-    }
-
-    pub(crate) fn view(&self, journal: &Journal) -> Transaction {
+impl Transaction {
+    /// `prefix` is that of the root from which the caller looks.
+    pub(crate) fn of(journal: &Journal, stage: Stage, prefix: &str) -> Self {
         let changes = Vec::from_iter(journal.entries.iter().filter_map(|entry| {
             entry.change.clone().map(|(operation, risk)| Change {
                 path: without_tokens(entry.path.clone()),
                 operation,
-                existed_before: entry.before != State::Absent,
+                existed_before: entry.before != PathState::Absent,
                 sha256_before: entry.before.sha256().map(str::to_owned),
                 sha256_after: entry.after.sha256().map(str::to_owned),
                 bytes_before: entry.before.bytes(),
@@ -85,18 +67,18 @@ impl Workspace {
                 risk,
             })
         }));
-        let riskiest = changes.iter().rev().map(|change| &change.risk).max_by_key(|risk| (risk.level, risk.tier));
-        Transaction {
+        let riskiest = changes.iter().rev().map(|change| &change.risk).max_by_key(|risk| risk.severity());
+        Self {
             id: journal.id.clone(),
-            stage: self.stage_of(journal),
+            stage,
             checkpoint_id: journal.checkpoint.as_ref().map(|(id, _)| id.clone()),
             rollback_capability: journal.capability,
-            risk: riskiest.cloned().unwrap_or_else(Assessment::of_reading),
+            risk: riskiest.cloned().unwrap_or_else(Assessment::of_no_change),
             changes,
             validation: journal.validation.clone(),
             displaced: journal.displaced.iter().cloned().map(without_tokens).collect(),
             not_restored: journal.not_restored.iter().cloned().map(without_tokens).collect(),
-            root: (journal.root != self.prefix).then(|| format!("./{}", journal.root)),
+            root: (journal.root != prefix).then(|| format!("./{}", journal.root)),
         }
     }
 }

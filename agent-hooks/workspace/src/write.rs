@@ -1,61 +1,96 @@
-//! Writes entries to the tree from their blobs, in their order.
+//! Writes entries to the tree from their blobs, and restores them. A path is only changed if it still holds what the
+//! entry expects, so that nobody else's edit is lost.
 
 use std::io::{self, Read};
 
-use crate::commit::changed_since;
-use crate::error::io_error;
-use crate::overlap::overlapped;
-use crate::state::{Entry, State};
-use crate::tree::Draft;
-use crate::{Error, Result, Workspace};
+use saf_engine::{CommandError, CommandResult, Result};
+use saf_rules::code::Code;
 
-/// So many files are open at once. macOS allows a process 256.
-const SYNCED_TOGETHER: usize = 128;
+use crate::blobs::Blobs;
+use crate::entry::{Entry, PathState};
+use crate::error::{io_error, refusal};
+use crate::parallel::map_in_parallel;
+use crate::preconditions::{changed_since_proposal, rollback_conflict};
+use crate::tree::{TempFile, Tree};
 
-impl Workspace {
-    /// A failure comes with the number of entries that were reached. Whatever is at the others is someone else's.
-    pub(crate) fn write_entries(&self, entries: &[Entry]) -> std::result::Result<(), (Error, usize)> {
-        // A directory must be in place before anything is drafted in it.
-        let runs = entries.chunk_by(|a, b| a.after.sha256().is_some() && b.after.sha256().is_some());
-        let mut reached = 0;
-        for group in runs.flat_map(|run| run.chunks(SYNCED_TOGETHER)) {
-            for (entry, draft) in group.iter().zip(self.draft_all(group).map_err(|error| (error, reached))?) {
-                let placed = self.tree.place(&entry.path, &entry.before, &entry.after, draft);
-                let is_parent_there =
-                    || entry.change.is_none() && self.tree.observe(&entry.path).is_ok_and(|found| found.is_directory());
-                if !placed.map_err(|error| (error, reached + 1))? && !is_parent_there() {
-                    return Err((changed_since(entry), reached));
-                }
-                reached += 1;
+/// How many files are kept open to be synced together. macOS allows a process 256.
+const MAX_OPEN_FILES: usize = 128;
+
+pub(crate) struct PartialWrite {
+    /// How many entries may have been written. The later ones must not be restored: any change to them is not ours.
+    pub reached: usize,
+    pub cause: CommandError,
+}
+
+/// Writes `entries` in their order.
+pub(crate) fn write_all(tree: &Tree, blobs: &Blobs, entries: &[Entry]) -> std::result::Result<(), PartialWrite> {
+    // Only files are grouped, because a directory must exist before a temporary file is written into it.
+    let runs = entries.chunk_by(|a, b| a.after.sha256().is_some() && b.after.sha256().is_some());
+    let mut reached = 0;
+    for group in runs.flat_map(|run| run.chunks(MAX_OPEN_FILES)) {
+        let temp_files = write_temp_files(tree, blobs, group).map_err(|cause| PartialWrite { reached, cause })?;
+        for (entry, temp) in group.iter().zip(temp_files) {
+            let is_placed = tree
+                .place(&entry.path, &entry.before, &entry.after, temp)
+                .map_err(|cause| PartialWrite { reached: reached + 1, cause })?;
+            // It does no harm if someone else has made a missing parent directory in the meantime.
+            let is_existing_parent =
+                || entry.change.is_none() && tree.observe(&entry.path).is_ok_and(|found| found.is_directory());
+            if !is_placed && !is_existing_parent() {
+                return Err(PartialWrite { reached, cause: changed_since_proposal(entry) });
             }
+            reached += 1;
         }
+    }
+    Ok(())
+}
+
+fn write_temp_files<'t>(tree: &'t Tree, blobs: &Blobs, entries: &'t [Entry]) -> CommandResult<Vec<TempFile<'t>>> {
+    let (mut temp_files, mut open_files) = (Vec::new(), Vec::new());
+    for (number, entry) in entries.iter().enumerate() {
+        let written = tree.write_temp(&entry.path, number, &entry.after, content(blobs, &entry.path, &entry.after)?)?;
+        let (temp, file) = written.ok_or_else(|| changed_since_proposal(entry))?;
+        temp_files.push(temp);
+        open_files.extend(file.map(|file| (&entry.path, file)));
+    }
+    for synced in map_in_parallel(&open_files, |(path, file)| file.sync_all().map_err(io_error(path))) {
+        synced?;
+    }
+    Ok(temp_files)
+}
+
+/// Changes one path back to `entry.before`, if it is not that already.
+pub(crate) fn restore(tree: &Tree, blobs: &Blobs, entry: &Entry) -> CommandResult<()> {
+    let Entry { path, before, after, .. } = entry;
+    let found = tree.observe(path)?;
+    if entry.is_unsaved || before.matches(&found) {
+        return Ok(());
+    }
+    let removes_directory = found.is_directory() && after.is_directory() && !before.is_directory();
+    if removes_directory && !tree.list(path)?.is_empty() {
+        // Someone else has put a file into the new directory. It can stay, unless a file must take its place.
+        let why = "a directory with other files is in its place; move that away, or keep it";
+        return if *before == PathState::Absent { Ok(()) } else { Err(refusal(Code::RollbackConflict, path, why)) };
+    }
+    if *after == PathState::Absent && found == PathState::Absent {
+        tree.make_parents(path)?;
+    }
+    if after.matches(&found) && tree.swap(path, after, before, content(blobs, path, before)?)? {
         Ok(())
+    } else {
+        Err(rollback_conflict(entry).into())
     }
+}
 
-    fn draft_all<'t>(&'t self, entries: &'t [Entry]) -> Result<Vec<Draft<'t>>> {
-        let (mut drafts, mut files) = (Vec::new(), Vec::new());
-        for (number, entry) in entries.iter().enumerate() {
-            let drafted =
-                self.tree.draft(&entry.path, number, &entry.after, self.content(&entry.path, &entry.after)?)?;
-            let (draft, file) = drafted.ok_or_else(|| changed_since(entry))?;
-            drafts.push(draft);
-            files.extend(file.map(|file| (&entry.path, file)));
-        }
-        overlapped(&files, |(path, file)| file.sync_all().map_err(io_error(path)))
-            .into_iter()
-            .collect::<Result<()>>()?;
-        Ok(drafts)
-    }
+/// Writes `entry.after` again, if the path holds `entry.before`. Any other content is left alone.
+pub(crate) fn redo(tree: &Tree, blobs: &Blobs, entry: &Entry) -> CommandResult<()> {
+    tree.swap(&entry.path, &entry.before, &entry.after, content(blobs, &entry.path, &entry.after)?)?;
+    Ok(())
+}
 
-    /// Makes `path` hold `target` if it holds what is `expected`.
-    pub(crate) fn swap(&self, path: &str, expected: &State, target: &State) -> Result<bool> {
-        self.tree.swap(path, expected, target, self.content(path, target)?)
-    }
-
-    fn content(&self, path: &str, state: &State) -> Result<Box<dyn Read>> {
-        Ok(match state.sha256() {
-            Some(sha256) => Box::new(self.store.blobs.open(sha256).map_err(io_error(path))?),
-            None => Box::new(io::empty()),
-        })
-    }
+fn content(blobs: &Blobs, path: &str, state: &PathState) -> Result<Box<dyn Read>> {
+    Ok(match state.sha256() {
+        Some(sha256) => Box::new(blobs.open(sha256).map_err(io_error(path))?),
+        None => Box::new(io::empty()),
+    })
 }

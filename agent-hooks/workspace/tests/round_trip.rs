@@ -15,7 +15,8 @@ use pretty_assertions::assert_eq;
 use saf_rules::code::Code;
 use saf_rules::policy::Policy;
 use saf_workspace::{
-    Batch, Confirm, Content, Edit, Level, Options, PathRules, Settings, Workspace, classify_risk, resolve_safe_path,
+    Batch, Confirm, Content, Edit, Level, Options, PathRules, Workspace, WorkspaceSettings, classify_risk,
+    resolve_safe_path,
 };
 
 /// Each path's mode, and a file's bytes.
@@ -110,7 +111,8 @@ fn any_batch_applies_whole_and_rolls_back_exactly() {
 #[test]
 fn the_options_give_the_settings_and_the_clock() {
     let (root, now) = (tempfile::tempdir().unwrap(), Rc::new(Cell::new(0)));
-    let (clock, settings) = (Rc::clone(&now), Settings { operation_ttl_ms: 10, ..Settings::default() });
+    let (clock, settings) =
+        (Rc::clone(&now), WorkspaceSettings { operation_ttl_ms: 10, ..WorkspaceSettings::default() });
     let options = Options { settings: Some(settings), clock: Rc::new(move || clock.get()), ..Options::default() };
     let workspace = Workspace::open(root.path(), options).unwrap();
     let [early, late] = ["a", "b"].map(|path| workspace.propose_write(path, "x").unwrap().transaction.id);
@@ -129,8 +131,9 @@ fn paths_and_risks_can_be_asked_about_alone() {
     assert!(resolve_safe_path(root.path(), ".env", &own).unwrap().ends_with(".env"));
     assert_eq!(resolve_safe_path(root.path(), "a.vault", &own).unwrap_err().code(), Code::PathSecretLike);
 
-    let classify =
-        |path, operation, bytes| classify_risk(path, operation, bytes, &Settings::default(), &Policy::from_files(&[]));
+    let classify = |path, operation, bytes| {
+        classify_risk(path, operation, bytes, &WorkspaceSettings::default(), &Policy::from_files(&[]))
+    };
     assert_eq!(classify("a", "delete", 0).unwrap().level, Level::High);
     for (path, operation, bytes) in
         [("../a", "write", 0), ("/a", "write", 0), ("a", "burn", 0), ("a", "write", u64::MAX)]

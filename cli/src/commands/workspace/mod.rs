@@ -1,3 +1,5 @@
+//! `saf workspace`.
+
 mod args;
 mod text;
 
@@ -5,7 +7,8 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use saf_workspace::{Batch, Confirm, Content, Edit, Options, Result, Transaction, Workspace, answer, mcp};
+use saf_engine::{CommandError, CommandResult, WorktreeStatus};
+use saf_workspace::{Batch, Confirm, Content, Edit, Options, Transaction, Workspace, WorkspaceResult, answer, mcp};
 use serde_json::{Value, json};
 
 pub use self::args::Args;
@@ -13,12 +16,12 @@ use self::args::{Command, Inspect, Recovery};
 use crate::input;
 use crate::ui::Ui;
 
-pub fn run(ui: &Ui, args: &Args) -> saf_engine::CommandResult<ExitCode> {
+pub fn run(ui: &Ui, args: &Args) -> CommandResult<ExitCode> {
     let root = args.root.clone().unwrap_or_else(Workspace::default_root);
     let wait = Duration::from_secs(args.wait);
     let result = Workspace::open(&root, Options { wait, ..Options::default() }).and_then(|workspace| {
         if workspace.has_uncommitted_policy()? {
-            ui.note(saf_engine::WorktreeStatus::UNCOMMITTED_POLICY);
+            ui.note(WorktreeStatus::UNCOMMITTED_POLICY);
         }
         let _progress = (!matches!(args.command, Command::Mcp { .. })).then(|| ui.progress("working"));
         perform(&workspace, &args.command, &root, wait)
@@ -32,19 +35,15 @@ pub fn run(ui: &Ui, args: &Args) -> saf_engine::CommandResult<ExitCode> {
             if !ui.json {
                 text::print_output(ui, &fields)?;
             }
-            let error = saf_engine::CommandError {
-                kind: error.kind,
-                problems: error.problems,
-                note: text::whereabouts(&fields),
-            };
+            let error = CommandError { note: text::stage_note(&fields), ..error.cause };
             Ok(ui.fail_with("workspace", &error, &fields))
         }
     }
 }
 
-fn perform(workspace: &Workspace, command: &Command, root: &Path, wait: Duration) -> Result<Value> {
+fn perform(workspace: &Workspace, command: &Command, root: &Path, wait: Duration) -> WorkspaceResult<Value> {
     let batch = |file: &Path| Batch::from_json(&input::read(file)?);
-    let classed = |transaction: Transaction| {
+    let with_class = |transaction: Transaction| {
         let mut value = json!(transaction);
         value["class"] = json!(workspace.recovery_class(&transaction.id)?);
         Ok(value)
@@ -52,10 +51,10 @@ fn perform(workspace: &Workspace, command: &Command, root: &Path, wait: Duration
     Ok(match command {
         Command::Status => workspace.status()?,
         Command::Policy => workspace.policy(),
-        Command::Lease => workspace.lease()?,
+        Command::Lease => workspace.lock_status()?,
         Command::Propose { batch: Some(file), .. } => json!(workspace.propose(&batch(file)?)?),
         Command::Propose { path, from, .. } => {
-            // A pipe can be read only once.
+            // A file is read more than once, so the content of a pipe must be kept in memory.
             let from = from.clone().unwrap_or_default();
             let content = if from.is_file() && from != Path::new("-") {
                 Content::File(from)
@@ -76,12 +75,14 @@ fn perform(workspace: &Workspace, command: &Command, root: &Path, wait: Duration
         Command::Transaction(Inspect::Inspect { id }) => json!(workspace.transaction(id)?),
         Command::Checkpoint(Inspect::Inspect { id }) => workspace.checkpoint(id)?,
         Command::Recovery(Recovery::Status) => {
-            let unresolved = workspace.unresolved()?.into_iter().map(|(id, class)| json!({"id": id, "class": class}));
+            let unresolved = workspace.unresolved()?.map(|(id, class)| json!({"id": id, "class": class}));
             json!({"unresolved": Vec::from_iter(unresolved)})
         }
-        Command::Recovery(Recovery::Inspect { id }) => return classed(workspace.transaction(id)?),
-        Command::Recovery(Recovery::Resume { id }) => return classed(workspace.resume(id)?),
-        Command::Recovery(Recovery::Rollback { id, keep }) => return classed(workspace.recovery_rollback(id, keep)?),
+        Command::Recovery(Recovery::Inspect { id }) => return with_class(workspace.transaction(id)?),
+        Command::Recovery(Recovery::Resume { id }) => return with_class(workspace.resume(id)?),
+        Command::Recovery(Recovery::Rollback { id, keep }) => {
+            return with_class(workspace.recovery_rollback(id, keep)?);
+        }
         Command::Gc => json!(workspace.gc()?),
         Command::Mcp { confirm_up_to } => {
             mcp::Server { root: root.to_owned(), wait, confirm_up_to: *confirm_up_to }.serve()?;

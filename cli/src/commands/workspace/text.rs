@@ -1,4 +1,4 @@
-//! The workspace's answers, for a person.
+//! Prints the workspace's JSON answers as text.
 
 use saf_engine::CommandResult;
 use saf_rules::quote::terminal;
@@ -26,7 +26,7 @@ pub fn print(ui: &Ui, answer: &Value) -> CommandResult<()> {
         let fields = answer.as_object().into_iter().flatten().filter(|(name, _)| *name != "ok");
         fields.map(|(name, value)| format!("{name:18}  {}", plain(value))).collect()
     };
-    // What a command prints stays alone on stdout.
+    // After `run`, stdout is for the command's own output, so the summary goes to stderr.
     if answer.get("stdout").is_some() {
         ui.show(&lines);
         return Ok(());
@@ -34,7 +34,7 @@ pub fn print(ui: &Ui, answer: &Value) -> CommandResult<()> {
     ui.report((), lines).map(drop)
 }
 
-/// A diff, and what a command or a validation printed.
+/// Prints the diff, and what a command or a validation printed.
 pub fn print_output(ui: &Ui, answer: &Value) -> CommandResult<()> {
     let lines = |field: &str| answer[field].as_str().unwrap_or_default().lines();
     let keeping_tabs = |line: &str| Vec::from_iter(line.split('\t').map(terminal)).join("\t") + "\n";
@@ -43,14 +43,14 @@ pub fn print_output(ui: &Ui, answer: &Value) -> CommandResult<()> {
     Ok(())
 }
 
-/// Where a refusal has left the transaction.
-pub fn whereabouts(answer: &Value) -> Option<String> {
+/// Says at which stage an error has left the transaction.
+pub fn stage_note(answer: &Value) -> Option<String> {
     let id = answer["id"].as_str()?;
-    Some([vec![format!("{id} is {}.", plain(&answer["stage"]))], aftermath(answer)].concat().join(" "))
+    Some([vec![format!("{id} is {}.", plain(&answer["stage"]))], rollback_notes(answer)].concat().join(" "))
 }
 
-/// What a rollback has taken away, and what it has left.
-fn aftermath(answer: &Value) -> Vec<String> {
+/// Lists the files that a rollback displaced, and those that it did not restore.
+fn rollback_notes(answer: &Value) -> Vec<String> {
     let listed = |field: &str| {
         let mut paths = Vec::from_iter(items(&answer[field]).take(MAX_LISTED).map(plain));
         let more = items(&answer[field]).count() - paths.len();
@@ -81,6 +81,6 @@ fn transaction(answer: &Value) -> Vec<String> {
     }));
     lines.extend(items(&answer["validation"]).map(|run| format!("  {:6}  {}", plain(&run["result"]), run["argv"])));
     lines.extend(answer["root"].as_str().map(|root| format!("Its paths start at the root {root}.")));
-    lines.extend(aftermath(answer));
+    lines.extend(rollback_notes(answer));
     lines
 }

@@ -6,7 +6,7 @@ use std::num::{NonZeroU32, NonZeroU64};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::PolicyFile;
+use super::file::PolicyFile;
 use crate::document::{self, Version1};
 use crate::risk::Risk;
 
@@ -94,10 +94,12 @@ impl AutomationPolicy {
     }
 }
 
+/// For maps in which a key is a permission: the keys that both have, each with the higher value.
 fn granted_by_both<V: Ord + Copy>(a: &BTreeMap<String, V>, b: &BTreeMap<String, V>) -> BTreeMap<String, V> {
     a.iter().filter_map(|(key, value)| Some((key.clone(), *value.max(b.get(key)?)))).collect()
 }
 
+/// For maps in which a key is a restriction: the keys that either has. `pick` chooses where both have one.
 fn asked_by_either<K: Ord + Clone, V: Copy>(
     a: &BTreeMap<K, V>,
     b: &BTreeMap<K, V>,

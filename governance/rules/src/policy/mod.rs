@@ -2,111 +2,55 @@
 
 mod adapters;
 mod automation;
+mod file;
 mod near_miss;
 mod sensitive;
 mod settings;
 mod tools;
+mod workspace;
 
 use serde::de::DeserializeOwned;
 
 pub use self::adapters::AdapterCapabilities;
 pub use self::automation::{Approval, AutomationPolicy};
+pub use self::file::{DIRECTORY, PolicyFile};
 pub use self::sensitive::{PathRisk, SensitivePaths};
 pub use self::settings::{DEFAULT_LEDGER_REF, Settings, VerifyCommand, differ_only_in_solo};
 pub use self::tools::{ReviewStatus, ToolInventory};
+pub use self::workspace::{DEFAULT_HIGH_RISK_EXTENSIONS, Declaration, ToolEffect, Validator, WorkspaceSettings};
 use crate::document::{self, DocumentError};
 use crate::path::RepoPath;
 
-pub const DIRECTORY: &str = ".safrs";
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum PolicyFile {
-    Settings,
-    SensitivePaths,
-    Automation,
-    Tools,
-    Adapters,
-}
-
 impl PolicyFile {
-    pub const ALL: [Self; 5] = [Self::Settings, Self::SensitivePaths, Self::Automation, Self::Tools, Self::Adapters];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Settings => "saf.json",
-            Self::SensitivePaths => "sensitive-paths.json",
-            Self::Automation => "automation-policy.json",
-            Self::Tools => "tool-inventory.json",
-            Self::Adapters => "adapter-capabilities.json",
-        }
-    }
-
-    pub fn path(self) -> String {
-        format!("{DIRECTORY}/{}", self.name())
-    }
-
-    /// The policy file at `path`, if it is one.
-    pub fn at(path: &RepoPath) -> Option<Self> {
-        let name = path.as_bytes().strip_prefix(DIRECTORY.as_bytes())?.strip_prefix(b"/")?;
-        Self::ALL.into_iter().find(|file| file.name().as_bytes() == name)
-    }
-
-    /// What a missing file means, and what `saf init` writes.
-    pub fn default_text(self) -> &'static str {
-        match self {
-            Self::Settings => include_str!("../../defaults/saf.json"),
-            Self::SensitivePaths => include_str!("../../defaults/sensitive-paths.json"),
-            Self::Automation => include_str!("../../defaults/automation-policy.json"),
-            Self::Tools => include_str!("../../defaults/tool-inventory.json"),
-            Self::Adapters => include_str!("../../defaults/adapter-capabilities.json"),
-        }
-    }
-
-    /// Git's SHA-1 id of that text. Most files stay as they were written, and then a hook need not read them.
-    pub fn default_blob(self) -> &'static str {
-        match self {
-            Self::Settings => "80b645b61048495defa974f0afc4fb22b542c137",
-            Self::SensitivePaths => "85cca2c8ad83980362702c41dc2b88326974f97c",
-            Self::Automation => "00b76126eafeef267e63f6c3f6b0e3b29899a9ba",
-            Self::Tools => "91569a3a1c9c9144800624fb48160ce1ac489511",
-            Self::Adapters => "d8d5f08dfd324ff7a56d4a3fec2779c7890c3d9e",
-        }
-    }
-
     /// Checks that `content` can be read as this file.
     pub fn check(self, content: &[u8]) -> Result<(), PolicyError> {
         let fault = match self {
-            Self::Settings => self.read::<Settings>(content).1,
-            Self::SensitivePaths => self.read::<SensitivePaths>(content).1,
-            Self::Automation => self.read::<AutomationPolicy>(content).1,
-            Self::Tools => self.read::<ToolInventory>(content).1,
-            Self::Adapters => self.read::<AdapterCapabilities>(content).1,
+            Self::Settings => read::<Settings>(self, content).1,
+            Self::SensitivePaths => read::<SensitivePaths>(self, content).1,
+            Self::Automation => read::<AutomationPolicy>(self, content).1,
+            Self::Tools => read::<ToolInventory>(self, content).1,
+            Self::Adapters => read::<AdapterCapabilities>(self, content).1,
         };
         fault.map_or(Ok(()), Err)
     }
+}
 
-    /// What the file says, and what is wrong with it. One with a misspelt key gives both, so that its
-    /// other rules hold for the repair, and contracts that were compiled under it still verify.
-    fn read<T: DeserializeOwned>(self, content: &[u8]) -> (Option<T>, Option<PolicyError>) {
-        let mut policy = document::from_bytes(content);
-        let tree = match saf_canon::parse(content) {
-            // In a map, serde lets the later of two keys win.
-            Err(error) if error.kind() == saf_canon::ErrorKind::DuplicateKey => {
-                policy = policy.and(Err(error.into()));
-                None
-            }
-            // A key that we ignore may hold a fraction.
-            tree => tree.ok().or_else(|| document::from_bytes(content).ok()),
-        };
-        let misspelt = tree.and_then(|tree| near_miss::check(self, &tree).err());
-        let cause = misspelt.or_else(|| policy.as_ref().err().cloned());
-        (policy.ok(), cause.map(|cause| PolicyError { file: self, cause }))
-    }
-
-    #[expect(clippy::expect_used, reason = "a test reads each built-in file")]
-    fn built_in<T: DeserializeOwned>(self) -> T {
-        document::from_bytes(self.default_text().as_bytes()).expect("the built-in policy is valid")
-    }
+/// Returns what the file says, and what is wrong with it. A file with a misspelt key gives both: its other rules
+/// then still apply to the commit that repairs it, and contracts that were compiled under it still verify.
+fn read<T: DeserializeOwned>(file: PolicyFile, content: &[u8]) -> (Option<T>, Option<PolicyError>) {
+    let mut policy = document::from_bytes(content);
+    let tree = match saf_canon::parse(content) {
+        // serde does not notice a duplicate key in a map: it keeps the later value.
+        Err(error) if error.kind() == saf_canon::ErrorKind::DuplicateKey => {
+            policy = policy.and(Err(error.into()));
+            None
+        }
+        // The canonical parser refuses fractions, but another tool's key may hold one.
+        tree => tree.ok().or_else(|| document::from_bytes(content).ok()),
+    };
+    let misspelt = tree.and_then(|tree| near_miss::check(file, &tree).err());
+    let cause = misspelt.or_else(|| policy.as_ref().err().cloned());
+    (policy.ok(), cause.map(|cause| PolicyError { file, cause }))
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -124,7 +68,7 @@ pub struct Policy {
     pub automation: AutomationPolicy,
     pub tools: ToolInventory,
     pub adapters: AdapterCapabilities,
-    /// Files that could not be read. Defaults stand in for them only to judge their repair.
+    /// Files that could not be read. Their defaults are used instead, but only to check a commit that repairs them.
     pub faults: Vec<PolicyError>,
 }
 
@@ -137,7 +81,7 @@ impl Policy {
             faults: &mut Vec<PolicyError>,
         ) -> T {
             let content = files.iter().find(|(present, _)| *present == file);
-            let (policy, fault) = content.map_or((None, None), |(_, content)| file.read(content));
+            let (policy, fault) = content.map_or((None, None), |(_, content)| read(file, content));
             faults.extend(fault);
             policy.unwrap_or_else(|| file.built_in())
         }

@@ -1,18 +1,18 @@
 //! Finds misspelt keys. Other tools keep their own keys in the policy files, so an unknown key is
-//! ignored, unless it is so like one of ours that a rule would be off by mistake.
+//! ignored, unless it looks like a misspelling of one of ours, which would switch a rule off by mistake.
 
 use serde_json::Value;
 
-use super::PolicyFile;
+use super::file::PolicyFile;
 use crate::budget::DIMENSIONS;
 use crate::document::DocumentError;
 
-/// The way to some objects, where `*` is each item or member, and the keys that have an effect in them.
+/// A path to some JSON objects, in which `*` matches every item or member, and the keys that saf reads in them.
 type KnownKeys = (&'static [&'static str], &'static [&'static str]);
 
 fn known_keys(file: PolicyFile) -> &'static [KnownKeys] {
     match file {
-        // Everywhere else in this file, its readers refuse any unknown key.
+        // Outside `checks`, every unknown key in this file is an error already.
         PolicyFile::Settings => &[(&["checks"], &["memory"])],
         PolicyFile::SensitivePaths => &[
             (
@@ -67,19 +67,19 @@ fn known_keys(file: PolicyFile) -> &'static [KnownKeys] {
 /// Names each misspelt key in `content`, with the key that was meant.
 pub(super) fn check(file: PolicyFile, content: &Value) -> Result<(), DocumentError> {
     let mut found = Vec::new();
-    for (way, known) in known_keys(file) {
-        search(content, way, known, &mut Vec::new(), &mut found);
+    for (path, known) in known_keys(file) {
+        search(content, path, known, &mut Vec::new(), &mut found);
     }
     if found.is_empty() { Ok(()) } else { Err(DocumentError(found.join("; "))) }
 }
 
-fn search(value: &Value, way: &[&str], known: &[&str], place: &mut Vec<String>, found: &mut Vec<String>) {
+fn search(value: &Value, path: &[&str], known: &[&str], place: &mut Vec<String>, found: &mut Vec<String>) {
     let mut enter = |step: String, child, rest| {
         place.push(step);
         search(child, rest, known, place, found);
         place.pop();
     };
-    match (way, value) {
+    match (path, value) {
         (["*", rest @ ..], Value::Array(items)) => {
             items.iter().enumerate().for_each(|(index, item)| enter(format!("[{index}]"), item, rest));
         }
@@ -90,7 +90,7 @@ fn search(value: &Value, way: &[&str], known: &[&str], place: &mut Vec<String>, 
         }
         ([], Value::Object(members)) => {
             for key in members.keys().filter(|key| !known.contains(&key.as_str()) && !is_comment(key)) {
-                // Beside the key itself, a shorter or longer name is more likely another tool's.
+                // If the known key is present too, a shorter or longer name is probably another tool's key.
                 let is_like = |name: &str| is_shortened(key, name) || is_shortened(name, key);
                 let shortened = || known.iter().find(|name| !members.contains_key(**name) && is_like(name));
                 if let Some(meant) = known.iter().find(|name| is_misspelt(key, name)).or_else(shortened) {
@@ -108,7 +108,7 @@ fn is_comment(key: &str) -> bool {
     ["_", "/", "#", "$", "x-"].iter().any(|start| key.starts_with(start))
 }
 
-/// The same but for letter case, separators, and one typing error; two in a long key and none in a tiny one.
+/// Whether `key` differs from `known` only in letter case, separators and a few typing errors.
 fn is_misspelt(key: &str, known: &str) -> bool {
     let [key, known] = [key, known].map(|name| words(name).concat());
     let errors = match known.len() {
@@ -119,7 +119,8 @@ fn is_misspelt(key: &str, known: &str) -> bool {
     key.chars().count().abs_diff(known.len()) <= errors && strsim::osa_distance(&key, &known) <= errors
 }
 
-/// The same words but for their endings, as `min_risk` and `minimum_risk`, or with the lesser half left out.
+/// Whether `key` abbreviates the words of `known`, as `min_risk` does `minimum_risk`. It may leave out words that
+/// make up less than half of the letters.
 fn is_shortened(key: &str, known: &str) -> bool {
     let (key, known) = (words(key), words(known));
     let is_alike = |a: &str, b: &str| a.len().min(b.len()) >= 3 && (a.starts_with(b) || b.starts_with(a));
@@ -128,7 +129,7 @@ fn is_shortened(key: &str, known: &str) -> bool {
     shared.is_some_and(|letters| 2 * letters > known.concat().len())
 }
 
-/// The words of a name in snake, kebab or camel case, in small letters.
+/// The words of a name in snake, kebab or camel case, in lowercase.
 fn words(name: &str) -> Vec<String> {
     let mut spaced = String::new();
     for (letter, before) in name.chars().zip(" ".chars().chain(name.chars())) {

@@ -50,7 +50,7 @@ impl PathRisk {
         classified.min_by_key(|(_, class)| std::cmp::Reverse(class.risk()))
     }
 
-    /// Why, as the end of a sentence about the path.
+    /// The reason for the tier, as the end of a sentence that starts with the path.
     pub fn why(self) -> String {
         match self {
             Self::Ordinary => "is a reversible change".to_owned(),
@@ -65,14 +65,15 @@ impl SensitivePaths {
         self.classify_by(|pattern| pattern.matches(path))
     }
 
-    /// A submodule stands for a directory, so a pattern for all in that directory covers it too.
+    /// A submodule stands for a directory, so a pattern such as `vendor/**` covers the submodule `vendor` too.
     pub fn classify_change(&self, change: &Change) -> PathRisk {
         let is_submodule = change.old.iter().chain(&change.new).any(|entry| entry.mode == Entry::SUBMODULE);
         let directory = is_submodule.then(|| RepoPath::new([change.path.as_bytes(), &b"/"[..]].concat()));
         self.classify_by(|pattern| pattern.matches(&change.path) || directory.iter().any(|it| pattern.matches(it)))
     }
 
-    /// What a contract records of a write scope. Its digest must equal that of any other SAFRS tool.
+    /// The tier that a contract records for a write scope. Patterns match exactly as the SAFRS format defines, so that
+    /// other SAFRS tools compute the same contract digest.
     pub fn classify_as_safrs(&self, scope: &Scope) -> PathRisk {
         let path = scope.as_path();
         self.classify_by(|pattern| pattern.matches_as_safrs(&path))

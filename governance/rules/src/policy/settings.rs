@@ -6,7 +6,8 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
-use super::PolicyFile;
+use super::file::PolicyFile;
+use super::workspace::WorkspaceSection;
 use crate::document::{self, Version1};
 use crate::ids::Text;
 use crate::path::RepoPath;
@@ -53,7 +54,7 @@ pub struct Settings {
     secret_allowlist: Exemption,
     ledger_ref: LedgerRef,
     pub verify: Vec<VerifyCommand>,
-    pub workspace: Section,
+    pub workspace: WorkspaceSection,
     pub gaffer: Section,
     checks: Checks,
 }
@@ -73,7 +74,7 @@ impl Default for Settings {
             secret_allowlist: Vec::new().into(),
             ledger_ref: LedgerRef(DEFAULT_LEDGER_REF.to_owned()),
             verify: Vec::new(),
-            workspace: Map::new().into(),
+            workspace: WorkspaceSection::default(),
             gaffer: Map::new().into(),
             checks: Checks::default(),
         }
@@ -116,7 +117,7 @@ impl Settings {
                 .chain(other.verify.iter().filter(|it| !self.verify.contains(it)))
                 .cloned()
                 .collect(),
-            workspace: self.workspace.and(&other.workspace),
+            workspace: self.workspace.stricter(&other.workspace),
             gaffer: self.gaffer.and(&other.gaffer),
             ..self.clone()
         }
@@ -165,7 +166,7 @@ impl Section {
     }
 }
 
-/// The checkers' settings. They verify the others themselves.
+/// The one setting of the Python checkers that saf also reads. The checkers validate the rest of `checks`.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default)]
 struct Checks {
@@ -178,7 +179,7 @@ impl Default for Checks {
     }
 }
 
-/// Paths that a check leaves alone: one list of patterns for each policy, and all must agree.
+/// Paths that a check skips. There is one list of patterns for each policy that applies, and a path must match all.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(from = "Vec<Pattern>")]
 struct Exemption(Vec<Vec<Pattern>>);

@@ -35,12 +35,12 @@ impl ToolInventory {
     pub(super) fn stricter(&self, other: &Self) -> Self {
         let in_both = |a: &[String], b: &[String]| a.iter().filter(|item| b.contains(item)).cloned().collect();
         let tools = self.tools.iter().filter_map(|tool| {
-            let twin = other.find(&tool.id)?;
+            let theirs = other.find(&tool.id)?;
             Some(Tool {
                 id: tool.id.clone(),
-                allowed_operations: in_both(&tool.allowed_operations, &twin.allowed_operations),
-                network_endpoints: in_both(&tool.network_endpoints, &twin.network_endpoints),
-                review_status: tool.review_status.max(twin.review_status),
+                allowed_operations: in_both(&tool.allowed_operations, &theirs.allowed_operations),
+                network_endpoints: in_both(&tool.network_endpoints, &theirs.network_endpoints),
+                review_status: tool.review_status.max(theirs.review_status),
             })
         });
         Self { version: self.version, tools: tools.collect() }

@@ -1,26 +1,26 @@
-//! What a path holds, and a change of that.
+//! One path of a transaction: what it holds before, and what it holds after.
 
 use std::io::{self, Read, Write};
 
 use saf_canon::Digester;
 use serde::{Deserialize, Serialize};
 
-use crate::risk::{Assessment, Operation};
+use crate::assessment::{Assessment, Operation};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
-pub(crate) enum State {
+pub(crate) enum PathState {
     Absent,
     File {
         sha256: String,
         bytes: u64,
         mode: u32,
     },
-    /// A new one has no `mode`: the umask gives it that.
+    /// A directory that is yet to be made has no `mode`, because the umask decides that.
     Directory {
         mode: Option<u32>,
     },
-    /// Only a command makes or changes one.
+    /// A symlink. Only a command can make or change one; a batch cannot.
     Link {
         target: String,
     },
@@ -28,9 +28,9 @@ pub(crate) enum State {
     Special,
 }
 
-impl State {
-    /// Whether what is `found` at a path is this.
-    pub fn is(&self, found: &Self) -> bool {
+impl PathState {
+    /// Whether what was `found` at a path is this state.
+    pub fn matches(&self, found: &Self) -> bool {
         self == found || matches!((self, found), (Self::Directory { mode: None }, Self::Directory { .. }))
     }
 
@@ -50,11 +50,11 @@ impl State {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Entry {
     pub path: String,
-    pub before: State,
-    pub after: State,
-    /// `None` for a directory that only comes or goes with its files.
+    pub before: PathState,
+    pub after: PathState,
+    /// `None` for a directory that is only made or removed because of the files in it.
     pub change: Option<(Operation, Assessment)>,
-    /// Whether a rollback leaves it as it is: the checkpoint lacks what it was, or it is not the command's work.
+    /// Whether a rollback skips this path, because the checkpoint lacks its old content or the command did not change it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_unsaved: bool,
     /// Whether a batch's validator changed it.
@@ -63,24 +63,31 @@ pub(crate) struct Entry {
 }
 
 impl Entry {
-    pub fn new(path: String, before: State, after: State) -> Self {
+    pub fn new(path: String, before: PathState, after: PathState) -> Self {
         Self { path, before, after, change: None, is_unsaved: false, is_side_effect: false }
+    }
+
+    pub fn risk(&self) -> Option<&Assessment> {
+        self.change.as_ref().map(|(_, risk)| risk)
     }
 }
 
 /// Puts entries in the order in which they are applied: new directories, writes, moves, deletes of files,
-/// and deletes of directories, the deepest first. The reverse order takes them back.
+/// and deletes of directories, the deepest first. A rollback uses the reverse order.
 pub(crate) fn sort(entries: &mut [Entry]) {
+    const DELETE_DIRECTORY: u8 = 5;
     let phase = |entry: &Entry| match (&entry.before, &entry.after, entry.change.as_ref().map(|change| change.0)) {
-        (_, State::Directory { .. }, _) => 0,
-        (State::Directory { .. }, ..) => 5,
-        (_, State::Absent, Some(Operation::Move)) => 3,
-        (_, State::Absent, _) => 4,
+        (_, PathState::Directory { .. }, _) => 0,
+        (PathState::Directory { .. }, ..) => DELETE_DIRECTORY,
+        (_, PathState::Absent, Some(Operation::Move)) => 3,
+        (_, PathState::Absent, _) => 4,
         (.., Some(Operation::Move)) => 2,
         _ => 1,
     };
     entries.sort_by(|a, b| {
-        phase(a).cmp(&phase(b)).then_with(|| if phase(a) == 5 { b.path.cmp(&a.path) } else { a.path.cmp(&b.path) })
+        phase(a)
+            .cmp(&phase(b))
+            .then_with(|| if phase(a) == DELETE_DIRECTORY { b.path.cmp(&a.path) } else { a.path.cmp(&b.path) })
     });
 }
 

@@ -1,14 +1,14 @@
-//! Waits for the disk in several threads, so that it can serve many syncs with one flush.
+//! Runs disk syncs in several threads, so that the disk can serve many of them with one flush.
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-const MAX_HELPERS: usize = 32;
-/// Fewer items than this do not pay for a thread.
-const ITEMS_PER_HELPER: usize = 8;
+const MAX_THREADS: usize = 32;
+/// Starting a thread is not worth it for fewer items.
+const ITEMS_PER_THREAD: usize = 8;
 
 /// The result of `act` for each item, in their order.
-pub(crate) fn overlapped<T: Sync, R: Send + Sync>(items: &[T], act: impl Fn(&T) -> R + Sync) -> Vec<R> {
+pub(crate) fn map_in_parallel<T: Sync, R: Send + Sync>(items: &[T], act: impl Fn(&T) -> R + Sync) -> Vec<R> {
     let (next, results) = (AtomicUsize::new(0), Vec::from_iter(items.iter().map(|_| OnceLock::new())));
     let work = || {
         loop {
@@ -18,8 +18,8 @@ pub(crate) fn overlapped<T: Sync, R: Send + Sync>(items: &[T], act: impl Fn(&T) 
         }
     };
     std::thread::scope(|scope| {
-        for _ in 0..(items.len() / ITEMS_PER_HELPER).min(MAX_HELPERS) {
-            // The others do the work of a thread that cannot start.
+        for _ in 0..(items.len() / ITEMS_PER_THREAD).min(MAX_THREADS) {
+            // If a thread cannot start, the other threads take its items.
             let _ = std::thread::Builder::new().spawn_scoped(scope, work);
         }
         work();
