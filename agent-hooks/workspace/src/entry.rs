@@ -54,7 +54,7 @@ pub(crate) struct Entry {
     pub after: PathState,
     /// `None` for a directory that is only made or removed because of the files in it.
     pub change: Option<(Operation, Assessment)>,
-    /// Whether a rollback skips this path, because the checkpoint lacks its old content or the command did not change it.
+    /// Whether a rollback skips this path: the checkpoint lacks its old content, or the command did not change it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_unsaved: bool,
     /// Whether a batch's validator changed it.

@@ -81,7 +81,7 @@ impl Tree {
         &self.root
     }
 
-    /// Opens the directory at `path`. The inner error is the file or link found instead, or `None` if a part is missing.
+    /// Opens the directory at `path`. The inner error is the file or link in its way, or `None` if a part is missing.
     fn directory(&self, path: &str) -> io::Result<std::result::Result<Dir, Option<Metadata>>> {
         let mut directory = None;
         for name in path.split('/').filter(|name| !name.is_empty()) {
