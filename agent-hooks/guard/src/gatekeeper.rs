@@ -60,7 +60,7 @@ impl<'a> Gatekeeper<'a> {
     }
 
     /// The verdict on an action in itself, whatever the mode and the budget. It records nothing.
-    pub fn weigh(&self, action: &Action) -> CommandResult<Verdict> {
+    pub fn check(&self, action: &Action) -> CommandResult<Verdict> {
         let Some((_, guard)) = &self.git else {
             let violations = check(&self.facts_outside_git(action));
             let (decision, violation) = most_severe(&violations);
@@ -74,7 +74,7 @@ impl<'a> Gatekeeper<'a> {
     /// The whole verdict. If that lets the action go ahead, it is counted against the budget and the plan.
     /// With `is_approved`, a person has answered whatever the guard would ask.
     pub fn admit(&self, action: &Action, is_approved: bool) -> CommandResult<Verdict> {
-        let Some((cx, guard)) = &self.git else { return self.weigh(action) };
+        let Some((cx, guard)) = &self.git else { return self.check(action) };
         let request = guard.gather(action)?;
         let state = cx.local().lock_guard()?;
         Ok(guard.admit(&request, &state, &state.controls()?, Charge::IfAdmitted { is_approved })?.verdict)

@@ -1,41 +1,9 @@
-//! What the workspace's tools, and the commands that it runs, declare that they do.
+//! What saf knows of a command that the workspace is asked to run, whatever the repository declares.
 
-use serde::{Deserialize, Serialize};
-
-use self::ToolEffect::*;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum ToolEffect {
-    ReadsWorkspace,
-    WritesWorkspace,
-    CreatesFiles,
-    DeletesFiles,
-    ExecutesProcesses,
-    StartsPersistentProcesses,
-    AccessesNetwork,
-    MutatesGit,
-    MutatesExternalState,
-    HandlesSecrets,
-    PotentiallyDestructive,
-}
+use saf_rules::policy::ToolEffect::{self, AccessesNetwork, MutatesExternalState, MutatesGit, ReadsWorkspace};
 
 const READS: &[ToolEffect] = &[ReadsWorkspace];
-const CHANGES: &[ToolEffect] = &[ReadsWorkspace, WritesWorkspace, CreatesFiles, DeletesFiles];
-const RUNS: &[ToolEffect] = &[ReadsWorkspace, WritesWorkspace, CreatesFiles, DeletesFiles, ExecutesProcesses];
 const PUBLISHES: &[ToolEffect] = &[AccessesNetwork, MutatesExternalState];
-
-/// A commit runs validation commands. `run` has the effects of its command besides.
-pub const WORKSPACE_TOOLS: [(&str, &[ToolEffect]); 8] = [
-    ("status", READS),
-    ("read", READS),
-    ("propose", READS),
-    ("commit", RUNS),
-    ("apply", RUNS),
-    ("rollback", CHANGES),
-    ("run", RUNS),
-    ("transactions", READS),
-];
 
 /// A program, its subcommand, and what that does whatever a repository declares.
 const COMMANDS: [(&str, &str, &[ToolEffect]); 5] = [

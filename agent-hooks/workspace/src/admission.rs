@@ -13,7 +13,6 @@ use saf_report::Problem;
 use saf_rules::code::Code;
 use saf_rules::policy::{ToolEffect, Validator};
 use saf_rules::quote::shell;
-use serde_json::json;
 
 use crate::confirm::Confirm;
 use crate::effects::CommandEffects;
@@ -49,7 +48,7 @@ impl CheckedCommand {
 }
 
 pub(crate) fn check_read(root: &Root, path: &str) -> CommandResult<()> {
-    let verdict = with_gatekeeper(root, |guard| guard.weigh(&Action::Read(vec![root.path().join(path)])))?;
+    let verdict = with_gatekeeper(root, |guard| guard.check(&Action::Read(vec![root.path().join(path)])))?;
     refuse_if_any(denial(&verdict).map(|problem| problem.at(path)))
 }
 
@@ -72,7 +71,7 @@ pub(crate) fn admit_command(root: &Root, argv: &[String], confirm: &Confirm) -> 
 /// Refuses the changes in `journal` that nobody can approve.
 pub(crate) fn check_denials(root: &Root, journal: &Journal) -> CommandResult<()> {
     with_gatekeeper(root, |guard| {
-        let verdict = guard.weigh(&write_action(root, journal.changed()))?;
+        let verdict = guard.check(&write_action(root, journal.changed()))?;
         refuse_denied_changes(root, guard, journal, &verdict)
     })
 }
@@ -89,7 +88,7 @@ pub(crate) fn admit_changes(root: &Root, journal: &Journal, confirm: &Confirm) -
         let verdict = if problems.is_empty() && unapproved.is_empty() {
             guard.admit(&action, confirm.approve)?
         } else {
-            guard.weigh(&action)?
+            guard.check(&action)?
         };
         refuse_denied_changes(root, guard, journal, &verdict)?;
         unapproved.extend(unanswered_question(&verdict, confirm));
@@ -139,12 +138,10 @@ fn classify_command(root: &Root, guard: &Gatekeeper, argv: &[String]) -> Command
         let message = "the workspace never runs `git reset --hard`, or deletes all of `/` or `~`";
         return Err(Problem::new(Code::PolicyDenied, message).into());
     }
-    let verdict = guard.weigh(&action)?;
+    let verdict = guard.check(&action)?;
     refuse_denied_command(&verdict)?;
 
-    // The guard's table has its own type for the same effects, with the same names.
-    let built_in = json!(built_in(argv, traits.read_only).unwrap_or_default());
-    let mut known: Vec<ToolEffect> = serde_json::from_value(built_in).map_err(Error::new)?;
+    let mut known = built_in(argv, traits.read_only).unwrap_or_default().to_vec();
     known.extend(root.settings().declared_effects(argv));
     let mut detected = Vec::new();
     detected.extend(traits.reaches_network.then_some(ToolEffect::AccessesNetwork));
@@ -189,7 +186,7 @@ fn refuse_denied_changes(root: &Root, guard: &Gatekeeper, journal: &Journal, ver
             if problems.len() >= MAX_NAMED {
                 break;
             }
-            let verdict = guard.weigh(&write_action(root, [entry]))?;
+            let verdict = guard.check(&write_action(root, [entry]))?;
             problems.extend(denial(&verdict).map(|problem| problem.at(&entry.path)));
         }
     }

@@ -93,7 +93,7 @@ impl FromStr for Scope {
 
     fn from_str(given: &str) -> Result<Self, ScopeError> {
         let slashed = trim(given).replace('\\', "/");
-        let parts: Vec<_> = slashed.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
+        let parts: Vec<_> = crate::path::segments(&slashed).collect();
         let mut text = parts.join("/");
         let error = if slashed.starts_with('/')
             || matches!(text.as_bytes(), [drive, b':', ..] if drive.is_ascii_alphabetic())

@@ -1,7 +1,7 @@
 //! The simulated shell's state, and the operations with which programs describe what they do.
 
 use std::collections::{HashMap, HashSet};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use saf_rules::code::Code;
@@ -282,10 +282,10 @@ impl<'a> Shell<'a> {
             return;
         }
         // `cd` takes `..` off the text of the path, whatever symlinks it holds.
-        let mut cwd = PathBuf::new();
-        for part in self.resolve(word).components() {
-            if part == Component::ParentDir { _ = cwd.pop() } else { cwd.push(part) }
-        }
+        let target = self.resolve(word);
+        let top = target.ancestors().last().unwrap_or(&target);
+        let mut cwd = top.to_owned();
+        cwd.extend(saf_rules::path::normalize(target.strip_prefix(top).unwrap_or(&target)).parts);
         self.scope.knows_cwd = cwd.as_os_str().len() <= MAX_PATH;
         if self.scope.knows_cwd {
             self.scope.cwd = cwd;
