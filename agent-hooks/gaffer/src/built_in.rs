@@ -1,15 +1,17 @@
 //! Claude Code and Codex as providers. No flag that bypasses their permission checks is ever passed.
 
-use serde::{Deserialize, Serialize};
+use saf_rules::policy::gaffer::BuiltIn;
+use saf_rules::violation::ProviderFault;
+use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::provider::Role;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// What a provider is called for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum BuiltIn {
-    Claude,
-    Codex,
+pub enum Role {
+    Planner,
+    Worker,
+    Reviewer,
 }
 
 const PLANNER: &str = r#"You are the planner. Read this repository, change nothing, and split the intent into as few work items as make sense.
@@ -39,43 +41,38 @@ pub fn prompt(role: Role, request: &Value) -> String {
     format!("{task}\n\nThe request:\n{request}\n")
 }
 
-impl BuiltIn {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Claude => "claude",
-            Self::Codex => "codex",
-        }
+/// The whole command line. `argv` has the program, and then perhaps the flag that chooses the model.
+pub fn command_line(built_in: BuiltIn, argv: &[String], role: Role) -> Vec<String> {
+    let flags: &[&str] = match (built_in, role) {
+        (BuiltIn::Claude, Role::Worker) => &["-p", "--output-format", "json", "--permission-mode", "acceptEdits"],
+        (BuiltIn::Claude, _) => &["-p", "--output-format", "json", "--permission-mode", "plan"],
+        (BuiltIn::Codex, Role::Worker) => &["exec", "--sandbox", "workspace-write"],
+        (BuiltIn::Codex, _) => &["exec", "--sandbox", "read-only"],
+    };
+    let mut line = Vec::from_iter(argv.first().cloned());
+    line.extend(flags.iter().map(|flag| (*flag).to_owned()));
+    line.extend(argv.iter().skip(1).cloned());
+    if built_in == BuiltIn::Codex {
+        // It reads the prompt from stdin.
+        line.push("-".to_owned());
     }
+    line
+}
 
-    /// `argv` is the program, and then the model's flag.
-    pub fn command_line(self, argv: &[String], role: Role) -> Vec<String> {
-        let (mode, last): (&[&str], _) = match (self, role) {
-            (Self::Claude, Role::Worker) => {
-                (&["-p", "--output-format", "json", "--permission-mode", "acceptEdits"], None)
-            }
-            (Self::Claude, _) => (&["-p", "--output-format", "json", "--permission-mode", "plan"], None),
-            (Self::Codex, Role::Worker) => (&["exec", "--sandbox", "workspace-write"], Some("-")),
-            (Self::Codex, _) => (&["exec", "--sandbox", "read-only"], Some("-")),
-        };
-        let given = argv.iter().map(String::as_str);
-        given.clone().take(1).chain(mode.iter().copied()).chain(given.skip(1)).chain(last).map(str::to_owned).collect()
+/// Finds the answer in what the client printed. Claude Code wraps its reply in a JSON object of its own.
+pub fn find_answer(built_in: BuiltIn, stdout: &str) -> Result<Value, ProviderFault> {
+    let printed = last_object(stdout).ok_or(ProviderFault::NoJsonInReply)?;
+    if built_in == BuiltIn::Codex {
+        return Ok(printed);
     }
-
-    pub fn answer_in(self, stdout: &str) -> Result<Value, &'static str> {
-        let none = "ended its reply with no JSON object";
-        let printed = last_object(stdout).ok_or(none)?;
-        if self == Self::Codex {
-            return Ok(printed);
-        }
-        if printed["is_error"] == true {
-            return Err("reported an error");
-        }
-        let mut answer = last_object(printed["result"].as_str().unwrap_or_default()).ok_or(none)?;
-        if let (Some(turns), Value::Null) = (printed["num_turns"].as_u64(), &answer["usage"]) {
-            answer["usage"] = json!({"model_calls": turns});
-        }
-        Ok(answer)
+    if printed["is_error"] == true {
+        return Err(ProviderFault::ReportedError);
     }
+    let mut answer = last_object(printed["result"].as_str().unwrap_or_default()).ok_or(ProviderFault::NoJsonInReply)?;
+    if let (Some(turns), Value::Null) = (printed["num_turns"].as_u64(), &answer["usage"]) {
+        answer["usage"] = json!({"model_calls": turns});
+    }
+    Ok(answer)
 }
 
 /// The last JSON object in `text` that is not part of another.

@@ -1,74 +1,28 @@
-//! A directory that a run is confined to, as `HEAD` has it.
-
-use std::collections::BTreeMap;
+//! Finds the capsule that a run is confined to.
 
 use saf_engine::{CommandResult, Context};
 use saf_repo::Id;
-use saf_report::Problem;
-use saf_rules::code::Code;
+use saf_rules::capsule::{CONTRACT_FILE, Capsule, DEFAULT_ROOT, POLICY_FILE};
 use saf_rules::document;
-use saf_rules::policy::VerifyCommand;
-use saf_rules::risk::Risk;
-use saf_rules::scope::Scope;
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use saf_rules::violation::RunViolation;
+use serde_json::Value;
 
-const CONTRACT: &str = "project.contract.json";
-const VERIFYING: [&str; 4] = ["lint", "typecheck", "test", "build"];
+use crate::step::to_problem;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Capsule {
-    pub id: String,
-    pub path: String,
-    pub risk: Risk,
-    pub commands: Vec<VerifyCommand>,
-}
+/// Reads the capsule `id` as `commit` has it.
+pub fn find_capsule(cx: &Context, commit: Id, id: &str) -> CommandResult<Capsule> {
+    let objects = cx.repo().objects();
+    let tree = objects.commit(commit)?.tree;
+    let unreadable = |path: &str, cause| to_problem(RunViolation::CapsuleUnreadable { path: path.to_owned(), cause });
 
-#[derive(Deserialize)]
-struct Contract {
-    risk: Option<Risk>,
-    #[serde(default)]
-    commands: BTreeMap<String, Option<Command>>,
-}
-
-#[derive(Deserialize)]
-struct Command {
-    program: Option<String>,
-    args: Option<Vec<String>>,
-}
-
-fn read<T: DeserializeOwned>(cx: &Context, commit: Id, path: &str) -> CommandResult<Option<T>> {
-    let content = cx.repo().objects().file_at(cx.repo().objects().commit(commit)?.tree, path)?;
-    let read = content.map(|content| document::from_bytes(&content)).transpose();
-    Ok(read.map_err(|error| Problem::new(Code::InputInvalid, error).at(path))?)
-}
-
-impl Capsule {
-    pub fn find(cx: &Context, commit: Id, id: &str) -> CommandResult<Self> {
-        let policy: Value = read(cx, commit, ".safrs/policy.json")?.unwrap_or_default();
-        let root = policy["repository"]["project_capsule_root"].as_str().unwrap_or("projects");
-        let absent = || {
-            let message = format!("`HEAD` has no `{root}/{id}/{CONTRACT}`");
-            Problem::new(Code::CapsuleNotFound, message).fix(format!("git ls-files ':/*{CONTRACT}'"))
-        };
-        let place: Scope = format!("{root}/{id}/").parse().map_err(|_| absent())?;
-        let path = place.as_str().trim_end_matches('/').to_owned();
-        let contract: Contract = read(cx, commit, &format!("{path}/{CONTRACT}"))?.ok_or_else(absent)?;
-        let commands = VERIFYING.into_iter().filter_map(|name| {
-            let Command { program, args } = contract.commands.get(name)?.as_ref()?;
-            let run = Vec::from_iter([program.as_ref()?].into_iter().chain(args.iter().flatten()));
-            document::from_value(&json!({"id": name, "run": run, "timeout_seconds": u32::MAX})).ok()
-        });
-        Ok(Self {
-            id: id.trim_matches('/').to_owned(),
-            path,
-            risk: contract.risk.unwrap_or_default(),
-            commands: commands.collect(),
-        })
-    }
-
-    pub fn contains(&self, scope: &Scope) -> bool {
-        scope.as_str().starts_with(&format!("{}/", self.path))
-    }
+    let policy: Value = match objects.file_at(tree, POLICY_FILE)? {
+        Some(content) => document::from_bytes(&content).map_err(|cause| unreadable(POLICY_FILE, cause))?,
+        None => Value::Null,
+    };
+    let root = policy["repository"]["project_capsule_root"].as_str().unwrap_or(DEFAULT_ROOT);
+    let not_found = || to_problem(RunViolation::CapsuleNotFound { contract: format!("{root}/{id}/{CONTRACT_FILE}") });
+    let path = Capsule::path_of(root, id).ok_or_else(not_found)?;
+    let contract_path = format!("{path}/{CONTRACT_FILE}");
+    let contract = objects.file_at(tree, &contract_path)?.ok_or_else(not_found)?;
+    Ok(Capsule::read(id, path, &contract).map_err(|cause| unreadable(&contract_path, cause))?)
 }

@@ -2,79 +2,38 @@
 
 use std::collections::BTreeMap;
 
-use saf_report::Problem;
 use saf_rules::code::Code;
 use saf_rules::ids::TaskId;
-use saf_rules::secrets::redact;
+use saf_rules::policy::gaffer::WorkerClass;
+use saf_rules::run::Work;
 use serde::{Deserialize, Serialize};
 
-use crate::plan::Work;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "UPPERCASE")]
-pub enum Class {
-    Economy,
-    Strong,
-}
+use crate::step::FailureRecord;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "UPPERCASE")]
-pub enum State {
+pub enum ItemState {
+    /// It waits for the items that it depends on.
     Pending,
     Ready,
     Running,
     Verifying,
     Verified,
+    /// The strong worker has tried it, and may not try again.
     Failed,
+    /// Another attempt would not help.
     Blocked,
+    /// The run stopped before the item was done.
     Cancelled,
 }
 
-impl State {
+impl ItemState {
+    pub fn is_in_attempt(self) -> bool {
+        matches!(self, Self::Running | Self::Verifying)
+    }
+
     pub fn is_final(self) -> bool {
         matches!(self, Self::Verified | Self::Failed | Self::Blocked | Self::Cancelled)
-    }
-}
-
-/// Why an attempt failed. It is also the next attempt's feedback, and holds no secret.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Failure {
-    pub failure_class: Code,
-    /// A line that says why, and then perhaps a command's output.
-    pub output: String,
-    /// What the rules found.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub causes: Vec<Problem>,
-}
-
-impl Failure {
-    pub fn new(failure_class: Code, output: impl AsRef<str>) -> Self {
-        Self { failure_class, output: redact(output.as_ref().trim_end()), causes: Vec::new() }
-    }
-
-    /// The failure that the rules' problems amount to.
-    pub fn caused_by(failure_class: Code, mut causes: Vec<Problem>) -> Self {
-        const MAX_KEPT: usize = 20;
-        causes.truncate(MAX_KEPT);
-        let word = |cause: &Problem| {
-            format!("{}{}", cause.path.as_ref().map(|path| format!("`{path}`: ")).unwrap_or_default(), cause.message)
-        };
-        let first = causes.first().map(word).unwrap_or_default();
-        // Their fixes are for a worktree that is gone by the time they are read.
-        let causes =
-            causes.into_iter().map(|cause| Problem { fix: None, alternatives: Vec::new(), commit: None, ..cause });
-        Self { causes: causes.collect(), ..Self::new(failure_class, first) }
-    }
-
-    /// For a person, about `subject`.
-    pub fn problems(&self, subject: &str) -> Vec<Problem> {
-        let mut lines = self.output.lines();
-        let (first, last) =
-            (lines.next().unwrap_or_default(), lines.next_back().map(|line| format!(": {line}")).unwrap_or_default());
-        [Problem::new(self.failure_class, format!("{subject}: {first}{last}"))]
-            .into_iter()
-            .chain(self.causes.clone())
-            .collect()
     }
 }
 
@@ -82,14 +41,14 @@ impl Failure {
 pub struct Item {
     pub work: Work,
     pub task_id: TaskId,
-    pub state: State,
-    pub class: Class,
+    pub state: ItemState,
+    pub class: WorkerClass,
     pub attempts: u64,
     pub failures_in_class: u64,
-    pub failure: Option<Failure>,
-    /// Whether the ledger may have a lease for it. It is set before the claim.
+    pub failure: Option<FailureRecord>,
+    /// Whether the ledger may have a live lease for it. It is set before the claim, in case the run is killed then.
     pub may_hold_lease: bool,
-    /// Whether the ledger may have its task at all.
+    /// Whether the ledger may have its task, live or ended.
     pub was_claimed: bool,
     /// What the guard had counted for its task after the last attempt.
     pub metered: BTreeMap<String, u64>,
@@ -99,11 +58,11 @@ pub struct Item {
 }
 
 impl Item {
-    pub fn new(work: Work, task_id: TaskId, class: Class) -> Self {
+    pub fn new(work: Work, task_id: TaskId, class: WorkerClass) -> Self {
         Self {
             work,
             task_id,
-            state: State::Pending,
+            state: ItemState::Pending,
             class,
             attempts: 0,
             failures_in_class: 0,
@@ -116,19 +75,52 @@ impl Item {
         }
     }
 
-    /// Retries, escalates, fails or blocks it.
-    pub fn fail(&mut self, failure: Failure, max_attempts: u64) {
+    pub fn failure_class(&self) -> Option<Code> {
+        self.failure.as_ref().map(|failure| failure.failure_class)
+    }
+
+    /// Records a failure, and decides whether the same worker tries again, the strong one takes over, or neither.
+    pub fn fail(&mut self, failure: FailureRecord, max_attempts: u64) {
         self.failures_in_class += 1;
         let may_retry = matches!(failure.failure_class, Code::TestFailure | Code::NoChange | Code::EnvironmentFailure);
-        self.state = match self.class {
-            _ if !may_retry && failure.failure_class != Code::CapabilityMismatch => State::Blocked,
-            _ if may_retry && self.failures_in_class < max_attempts => State::Ready,
-            Class::Economy => {
-                (self.class, self.failures_in_class) = (Class::Strong, 0);
-                State::Ready
-            }
-            Class::Strong => State::Failed,
-        };
+        if !may_retry && failure.failure_class != Code::CapabilityMismatch {
+            self.state = ItemState::Blocked;
+        } else if may_retry && self.failures_in_class < max_attempts {
+            self.state = ItemState::Ready;
+        } else if self.class == WorkerClass::Economy {
+            (self.state, self.class, self.failures_in_class) = (ItemState::Ready, WorkerClass::Strong, 0);
+        } else {
+            self.state = ItemState::Failed;
+        }
         self.failure = Some(failure);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{from_value, json};
+
+    use super::ItemState::{Blocked, Failed, Ready};
+    use super::WorkerClass::{Economy, Strong};
+    use super::*;
+
+    #[test]
+    fn a_failure_retries_escalates_fails_or_blocks() {
+        for (class, failures, expected) in [
+            (Economy, &[Code::TestFailure][..], (Ready, Economy)),
+            (Economy, &[Code::TestFailure, Code::NoChange], (Ready, Strong)),
+            (Economy, &[Code::EnvironmentFailure; 3], (Ready, Strong)),
+            (Economy, &[Code::TestFailure; 4], (Failed, Strong)),
+            (Economy, &[Code::CapabilityMismatch], (Ready, Strong)),
+            (Strong, &[Code::CapabilityMismatch], (Failed, Strong)),
+            (Economy, &[Code::ScopeViolation], (Blocked, Economy)),
+        ] {
+            let work = from_value(json!({"id": "a", "objective": "A", "scopes": ["a"]})).unwrap();
+            let mut item = Item::new(work, "TASK-20270102-A".parse().unwrap(), class);
+            for code in failures {
+                item.fail(from_value(json!({"failure_class": code, "output": ""})).unwrap(), 2);
+            }
+            assert_eq!((item.state, item.class), expected, "{class:?} after {failures:?}");
+        }
     }
 }

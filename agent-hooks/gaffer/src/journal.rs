@@ -1,4 +1,4 @@
-//! All that is needed to go on with a run, in `safrs-control-plane/gaffer/RUN-ID/`.
+//! The journal has all that is needed to resume a run. It is `run.json` in `safrs-control-plane/gaffer/RUN-ID/`:
 //!
 //! ```text
 //! run.json    lock    contract.json    evidence.json    attempts/ITEM-N.json    attempts/ITEM-N.patch
@@ -7,25 +7,34 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use saf_engine::{CommandError, CommandResult, Context};
+use saf_engine::{Context, Error, Result};
 use saf_report::Problem;
 use saf_rules::budget::DIMENSIONS;
+use saf_rules::capsule::Capsule;
 use saf_rules::contract::Contract;
 use saf_rules::document::{self, Version1};
 use saf_rules::ids::RunId;
 use saf_rules::review::Verdict;
 use saf_rules::risk::Risk;
+use saf_rules::run::{Route, RunSettings};
 use saf_rules::spending::Counters;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::capsule::Capsule;
-use crate::item::Item;
-use crate::settings::Settings;
-use crate::{Route, Status};
+use crate::item::{Item, ItemState};
 
 const FILE: &str = "run.json";
 pub const LOCK: &str = "lock";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum Status {
+    Ready,
+    Planned,
+    Blocked,
+    Running,
+    Interrupted,
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Journal {
@@ -34,24 +43,24 @@ pub struct Journal {
     pub started_at_ms: u64,
     pub intent: String,
     pub capsule: Option<Capsule>,
-    pub settings: Settings,
-    /// Until there is a plan, the one that was asked for.
+    pub settings: RunSettings,
+    /// Before there is a plan, the route that the user asked for, if any.
     pub route: Option<Route>,
-    /// Until there is a plan, it has only the budgets.
+    /// The contract of the whole run. Before there is a plan, it has budgets but no scopes.
     pub contract: Contract,
     pub risk: Risk,
     pub base_sha: String,
-    /// The tip of the result branch. The journal moves first, and the branch follows.
+    /// The tip of the result branch. It is written before the branch moves, so a resumed run can move the branch.
     pub head_sha: String,
     pub has_branch: bool,
     pub items: Vec<Item>,
     pub counters: Counters,
     pub worker_calls: u64,
-    /// Where its worktrees are, for as long as there may be any.
+    /// The directory of the run's worktrees. It is `None` once they are all removed.
     pub scratch: Option<PathBuf>,
     pub verification: Verdict,
     pub review: Option<Value>,
-    /// What has stopped the run, beyond its items' failures.
+    /// What has stopped the run, other than an item's failure.
     pub problems: Vec<Problem>,
     pub evidence: Option<PathBuf>,
     /// `None` until it has finished.
@@ -62,26 +71,23 @@ pub fn runs_directory(cx: &Context) -> PathBuf {
     cx.local().shared_directory().join("gaffer")
 }
 
-pub fn write_json(path: &Path, record: &impl Serialize) -> CommandResult<()> {
-    let content = document::stored_form(record).map_err(CommandError::cannot_check)?;
+pub fn write_json(path: &Path, record: &impl Serialize) -> Result<()> {
+    let content = document::stored_form(record).map_err(Error::new)?;
     Ok(saf_store::replace_private_file(path, content.as_bytes())?)
 }
 
 impl Journal {
-    pub fn load(directory: &Path) -> CommandResult<Option<Self>> {
+    pub fn load(directory: &Path) -> Result<Option<Self>> {
         let path = directory.join(FILE);
-        let unreadable = |error: &dyn std::fmt::Display| {
-            CommandError::cannot_check(format!("cannot read `{}`: {error}", path.display()))
-        };
+        let unreadable = |cause: String| Error::new(format!("cannot read `{}`: {cause}", path.display()));
         match std::fs::read(&path) {
+            Ok(content) => document::from_bytes(&content).map_err(|error| unreadable(error.to_string())),
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),
-            read => {
-                document::from_bytes(&read.map_err(|error| unreadable(&error))?).map_err(|error| unreadable(&error))
-            }
+            Err(error) => Err(unreadable(error.to_string())),
         }
     }
 
-    pub fn save(&self, directory: &Path) -> CommandResult<()> {
+    pub fn save(&self, directory: &Path) -> Result<()> {
         write_json(&directory.join(FILE), self)
     }
 
@@ -89,7 +95,15 @@ impl Journal {
         format!("gaffer/{}", self.run_id)
     }
 
-    /// What has been used of each budget. Attempts and retries, which are limited for each item, are summed.
+    pub fn is_stopped(&self) -> bool {
+        !self.problems.is_empty()
+    }
+
+    pub fn all_items_verified(&self) -> bool {
+        self.items.iter().all(|item| item.state == ItemState::Verified)
+    }
+
+    /// What has been used of each budget. Attempts and retries are those of all items together.
     pub fn usage(&self) -> BTreeMap<String, u64> {
         let used = DIMENSIONS.map(|name| match name {
             "attempts" => (name, self.items.iter().map(|item| item.attempts).sum()),

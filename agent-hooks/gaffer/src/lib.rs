@@ -1,26 +1,35 @@
 //! Turns an intent into verified commits, with agents working in parallel.
 //!
-//! It has no rules of its own: leases, the diff, budgets and evidence are judged as they are for any worker.
+//! `runs` starts a run, and `drive` takes it through its steps: `planning`, then an `attempt` at each item in the
+//! order that `schedule` gives, then `review` and `evidence`. Every step is written to the `journal`, so that an
+//! interrupted run can be resumed. The rules are in `saf_rules::run`. Leases, commits and budgets are checked as they
+//! are for any worker.
 
+mod active_journal;
 mod attempt;
 mod branch;
 mod built_in;
 mod capsule;
+mod checks;
+mod diff;
 mod drive;
 mod evidence;
 mod item;
 mod journal;
-mod judging;
 mod lease;
-mod plan;
+mod planning;
 mod provider;
 mod report;
+mod repository;
+mod review;
 mod run;
 mod runs;
 mod schedule;
-mod settings;
+mod step;
 
-pub use self::plan::Route;
-pub use self::report::{Report, Status};
-pub use self::run::Progress;
+pub use saf_rules::run::Route;
+
+pub use self::active_journal::Progress;
+pub use self::journal::Status;
+pub use self::report::Report;
 pub use self::runs::{Request, resume, runs, start, status};

@@ -1,64 +1,138 @@
-//! The provider protocol: one JSON request on stdin, one JSON object on stdout.
+//! Calls providers. Each reads one JSON request on stdin, and prints one JSON object on stdout.
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use saf_engine::process;
+use saf_engine::process::{self, Finished};
+use saf_guard::controls::Mode;
+use saf_rules::budget::DIMENSIONS;
 use saf_rules::document;
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use saf_rules::run::{NOT_SUMMED, Provider, check_provider, has_verdict};
+use saf_rules::spending::RUNTIME_SECONDS;
+use saf_rules::violation::{ProviderFault, RunViolation};
+use serde_json::{Value, json};
 
-use crate::built_in::BuiltIn;
+use crate::active_journal::ActiveJournal;
+use crate::built_in::{self, Role};
+use crate::checks::check_not_paused;
+use crate::repository::SharedRepo;
+use crate::step::{StepError, StepResult, fail_on};
 
-const SHOWN_LINES: usize = 20;
+const MODEL_CALLS: &str = "model_calls";
+const MAX_OUTPUT_LINES: usize = 20;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Role {
-    Planner,
-    Worker,
-    Reviewer,
+pub struct Providers<'r> {
+    repo: &'r SharedRepo,
+    journal: &'r ActiveJournal<'r>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Provider {
-    pub name: String,
-    /// For a built-in, its program and the model's flag.
-    pub argv: Vec<String>,
-    pub built_in: Option<BuiltIn>,
+struct Answer {
+    fields: Value,
+    usage: BTreeMap<String, u64>,
 }
 
-pub struct Answer {
-    pub fields: Value,
-    pub usage: BTreeMap<String, u64>,
-}
-
-impl Provider {
-    /// Returns the answer, or how the provider failed, as a line and then the end of its output.
-    pub fn call(&self, role: Role, request: &Value, directory: &Path, timeout: Duration) -> Result<Answer, String> {
-        let (argv, input) = match self.built_in {
-            Some(built_in) => (built_in.command_line(&self.argv, role), crate::built_in::prompt(role, request)),
-            None => (self.argv.clone(), format!("{request}\n")),
-        };
-        let name = &self.name;
-        let finished = process::run(process::command(&argv, directory), input.into_bytes(), timeout);
-        let finished = finished.map_err(|error| format!("the provider `{name}` could not start: {error}"))?;
-        let read = || {
-            finished.failure().map_or(Ok(()), Err)?;
-            let fields: Value = match self.built_in {
-                Some(built_in) => built_in.answer_in(&finished.stdout)?,
-                None => document::from_bytes(finished.stdout.as_bytes())
-                    .ok()
-                    .filter(Value::is_object)
-                    .ok_or("printed no JSON object")?,
-            };
-            let usage = serde_json::from_value::<Option<_>>(fields["usage"].clone());
-            Ok(Answer {
-                usage: usage.map_err(|_| "gave a `usage` that is not whole numbers")?.unwrap_or_default(),
-                fields,
-            })
-        };
-        read().map_err(|how: String| format!("the provider `{name}` {how}\n{}", finished.last_lines(SHOWN_LINES)))
+impl<'r> Providers<'r> {
+    pub fn new(repo: &'r SharedRepo, journal: &'r ActiveJournal<'r>) -> Self {
+        Self { repo, journal }
     }
+
+    /// Calls a provider in `directory`, and counts what it used. `fields` are added to those that every request has.
+    pub fn call(&self, provider: &Provider, role: Role, fields: &Value, directory: &Path) -> StepResult<Value> {
+        fail_on(check_provider(provider))?;
+        self.journal.spend(&[(MODEL_CALLS, 1)])?;
+        let (request, started) = (self.request(role, fields), Instant::now());
+        let timeout = Duration::from_secs(self.journal.settings().timeout_seconds);
+        let answer = run_provider(provider, role, &request, directory, timeout);
+
+        let mut used = vec![(RUNTIME_SECONDS, started.elapsed().as_secs())];
+        for (name, &amount) in answer.iter().flat_map(|answer| &answer.usage) {
+            if name == MODEL_CALLS {
+                // The first one was counted above.
+                used.push((MODEL_CALLS, amount.saturating_sub(1)));
+            } else if DIMENSIONS.contains(&name.as_str()) && !NOT_SUMMED.contains(&name.as_str()) {
+                used.push((name, amount));
+            }
+        }
+        self.journal.charge(&used)?;
+        Ok(answer.map_err(StepError::violated)?.fields)
+    }
+
+    /// Calls the planner or the reviewer until it answers, up to `max_attempts` times.
+    pub fn ask(&self, provider: &Provider, role: Role, fields: &Value, directory: &Path) -> StepResult<Value> {
+        let (mode, no_answer) = match role {
+            Role::Planner => (Mode::Plan, RunViolation::PlannerGaveNoAnswer),
+            _ => (Mode::Execute, RunViolation::ReviewerGaveNoAnswer),
+        };
+        let mut tries_left = self.journal.settings().max_attempts;
+        loop {
+            tries_left -= 1;
+            check_not_paused(&self.repo.context()?, mode)?;
+            match self.call(provider, role, fields, directory) {
+                Ok(answer) if tries_left > 0 && role == Role::Reviewer && !has_verdict(&answer) => {}
+                Err(StepError::Violated {
+                    violation:
+                        violation @ (RunViolation::ProviderFailed { .. } | RunViolation::ProviderNotStarted { .. }),
+                    ..
+                }) => {
+                    if tries_left == 0 {
+                        return Err(StepError::Violated { violation, cause: Some(no_answer.into()) });
+                    }
+                }
+                outcome => return outcome,
+            }
+        }
+    }
+
+    fn request(&self, role: Role, fields: &Value) -> Value {
+        let journal = self.journal.read();
+        let mut request = json!({
+            "version": 1,
+            "role": role,
+            "run_id": journal.run_id,
+            "intent": journal.intent,
+            "capsule": journal.capsule.as_ref().map(|capsule| json!({"id": capsule.id, "path": capsule.path})),
+            "base_sha": journal.base_sha,
+        });
+        for (name, field) in fields.as_object().into_iter().flatten() {
+            request[name] = field.clone();
+        }
+        request
+    }
+}
+
+fn run_provider(
+    provider: &Provider,
+    role: Role,
+    request: &Value,
+    directory: &Path,
+    timeout: Duration,
+) -> Result<Answer, RunViolation> {
+    let (argv, input) = match provider.built_in {
+        Some(client) => (built_in::command_line(client, &provider.argv, role), built_in::prompt(role, request)),
+        None => (provider.argv.clone(), format!("{request}\n")),
+    };
+    let finished = process::run(process::command(&argv, directory), input.into_bytes(), timeout).map_err(|error| {
+        RunViolation::ProviderNotStarted { provider: provider.name.clone(), cause: error.to_string() }
+    })?;
+    read_answer(provider, &finished).map_err(|fault| RunViolation::ProviderFailed {
+        provider: provider.name.clone(),
+        fault,
+        output: finished.last_lines(MAX_OUTPUT_LINES),
+    })
+}
+
+fn read_answer(provider: &Provider, finished: &Finished) -> Result<Answer, ProviderFault> {
+    if let Some(how) = finished.failure() {
+        return Err(ProviderFault::Process(how));
+    }
+    let fields = match provider.built_in {
+        Some(client) => built_in::find_answer(client, &finished.stdout)?,
+        None => document::from_bytes(finished.stdout.as_bytes())
+            .ok()
+            .filter(Value::is_object)
+            .ok_or(ProviderFault::NoJson)?,
+    };
+    let usage: Option<_> = serde_json::from_value(fields["usage"].clone()).map_err(|_| ProviderFault::UsageInvalid)?;
+    Ok(Answer { fields, usage: usage.unwrap_or_default() })
 }

@@ -1,4 +1,4 @@
-//! A run as callers see it.
+//! What `saf gaffer` shows of a run.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -6,23 +6,15 @@ use std::path::PathBuf;
 use saf_report::Problem;
 use saf_rules::code::Code;
 use saf_rules::ids::{RunId, TaskId};
+use saf_rules::policy::gaffer::WorkerClass;
 use saf_rules::risk::Risk;
-use serde::{Deserialize, Serialize};
+use saf_rules::run::Route;
+use saf_rules::scope::Scope;
+use serde::Serialize;
 use serde_json::Value;
 
-use crate::Route;
-use crate::item::{Class, Item, State};
-use crate::journal::Journal;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "UPPERCASE")]
-pub enum Status {
-    Ready,
-    Planned,
-    Blocked,
-    Running,
-    Interrupted,
-}
+use crate::item::{Item, ItemState};
+use crate::journal::{Journal, Status};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Report {
@@ -46,11 +38,11 @@ pub struct Report {
 #[derive(Clone, Debug, Serialize)]
 pub struct ItemReport {
     pub id: String,
-    pub state: State,
+    pub state: ItemState,
     pub task_id: TaskId,
-    pub class: Class,
+    pub class: WorkerClass,
     pub attempts: u64,
-    pub scopes: Vec<saf_rules::scope::Scope>,
+    pub scopes: Vec<Scope>,
     pub changed_files: Vec<String>,
     pub commit: Option<String>,
     pub failure_class: Option<Code>,
@@ -67,34 +59,36 @@ impl From<&Item> for ItemReport {
             scopes: item.work.scopes.clone(),
             changed_files: item.changed_files.clone(),
             commit: item.commit.as_ref().map(|(id, _)| id.clone()),
-            failure_class: item.failure.as_ref().map(|failure| failure.failure_class),
+            failure_class: item.failure_class(),
         }
     }
 }
 
-impl Journal {
-    /// `otherwise` is its status if it has not finished.
-    pub fn report(&self, otherwise: Status) -> Report {
-        let ended = self.items.iter().filter(|item| matches!(item.state, State::Failed | State::Blocked));
-        let failures =
-            ended.filter_map(|item| Some(item.failure.as_ref()?.problems(&format!("item `{}`", item.work.id))));
-        let mut problems = [self.problems.clone(), failures.flatten().collect()].concat();
-        // The causes come before their consequences.
+impl Report {
+    /// `unfinished` is the status to show if the run has not finished.
+    pub(crate) fn new(journal: &Journal, unfinished: Status) -> Self {
+        let mut problems = journal.problems.clone();
+        for item in &journal.items {
+            if let (ItemState::Failed | ItemState::Blocked, Some(failure)) = (item.state, &item.failure) {
+                problems.extend(failure.problems(&format!("item `{}`", item.work.id)));
+            }
+        }
+        // Show the items that failed before those that only depended on them.
         problems.sort_by_key(|problem| problem.code == Code::DependencyFailure);
-        Report {
-            run_id: self.run_id.clone(),
-            status: self.outcome.unwrap_or(otherwise),
-            intent: self.intent.clone(),
-            route: self.route,
-            capsule: self.capsule.as_ref().map(|capsule| capsule.id.clone()),
-            risk: self.risk,
-            base_sha: self.base_sha.clone(),
-            head_sha: self.head_sha.clone(),
-            branch: self.has_branch.then(|| self.branch()),
-            items: self.items.iter().map(ItemReport::from).collect(),
-            review: self.review.clone(),
-            usage: self.usage(),
-            evidence: self.evidence.clone(),
+        Self {
+            run_id: journal.run_id.clone(),
+            status: journal.outcome.unwrap_or(unfinished),
+            intent: journal.intent.clone(),
+            route: journal.route,
+            capsule: journal.capsule.as_ref().map(|capsule| capsule.id.clone()),
+            risk: journal.risk,
+            base_sha: journal.base_sha.clone(),
+            head_sha: journal.head_sha.clone(),
+            branch: journal.has_branch.then(|| journal.branch()),
+            items: journal.items.iter().map(ItemReport::from).collect(),
+            review: journal.review.clone(),
+            usage: journal.usage(),
+            evidence: journal.evidence.clone(),
             problems,
         }
     }

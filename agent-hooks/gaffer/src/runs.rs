@@ -3,22 +3,25 @@
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
-use saf_engine::{CommandError, CommandResult, Context, WorktreeStatus};
+use saf_engine::{CommandError, CommandResult, Context, Error, WorktreeStatus};
 use saf_guard::controls::{Controls, Mode};
-use saf_report::Problem;
-use saf_rules::code::Code;
 use saf_rules::document::Version1;
 use saf_rules::ids::RunId;
+use saf_rules::policy::Policy;
 use saf_rules::review::Verdict;
 use saf_rules::risk::Risk;
+use saf_rules::run::{Route, RunSettings};
 use saf_rules::secrets::without_tokens;
+use saf_rules::violation::RunViolation;
 
-use crate::capsule::Capsule;
-use crate::journal::{Journal, LOCK, runs_directory};
-use crate::lease::Terms;
+use crate::active_journal::Progress;
+use crate::capsule::find_capsule;
+use crate::drive::{clean_up, drive};
+use crate::journal::{Journal, LOCK, Status, runs_directory};
+use crate::lease::ContractCompiler;
+use crate::report::Report;
 use crate::run::Run;
-use crate::settings::Settings;
-use crate::{Progress, Report, Route, Status};
+use crate::step::to_problem;
 
 pub struct Request<'a> {
     pub intent: &'a str,
@@ -26,42 +29,49 @@ pub struct Request<'a> {
     pub route: Option<Route>,
 }
 
-/// Carries out a new run. If that is interrupted, the report says so and has the problems.
+/// Carries out a new run. Returns its report, and the error that interrupted it, if one did.
 pub fn start(cx: &Context, request: &Request, progress: Progress) -> CommandResult<(Report, Option<CommandError>)> {
     let mode = Controls::of(cx)?.mode;
     if mode == Mode::Observe {
         return Err(mode.refusal_for(Mode::Execute).into());
     }
-    let standing = WorktreeStatus::of(cx)?;
-    let note = standing.has_uncommitted_policy()?.then(|| WorktreeStatus::UNCOMMITTED_POLICY.to_owned());
-    let journal = begin(cx, &standing, request).map_err(|error| CommandError { note: note.clone(), ..error })?;
-    note.iter().for_each(|note| progress(note));
+    let status = WorktreeStatus::of(cx)?;
+    let note = status.has_uncommitted_policy()?.then(|| WorktreeStatus::UNCOMMITTED_POLICY.to_owned());
+    let journal =
+        new_journal(cx, status.policy(), request).map_err(|error| CommandError { note: note.clone(), ..error })?;
+    if let Some(note) = &note {
+        progress(note);
+    }
     if mode == Mode::Execute {
-        clear_interrupted(cx)?;
+        clean_up_interrupted(cx)?;
     }
     let directory = runs_directory(cx).join(journal.run_id.as_str());
     saf_store::create_private_directory(&directory)?;
-    let run = Run::take(cx, directory, progress, |directory| journal.save(directory).map(|()| journal))?;
-    Ok(run.ok_or_else(|| CommandError::cannot_check("another process has the new run"))?.drive(mode))
+    let run = Run::lock(cx, directory, progress, |directory| {
+        journal.save(directory)?;
+        Ok(journal)
+    })?;
+    Ok(drive(&run.ok_or_else(|| Error::new("another process has the new run"))?, mode))
 }
 
-fn begin(cx: &Context, standing: &WorktreeStatus, request: &Request) -> CommandResult<Journal> {
+fn new_journal(cx: &Context, policy: &Policy, request: &Request) -> CommandResult<Journal> {
     let head = cx.repo().refs().head()?;
-    let capsule = request.capsule.zip(head).map(|(id, head)| Capsule::find(cx, head, id)).transpose()?;
-    let settings = Settings::of(standing.policy(), cx.work_dir()?, capsule.as_ref())?;
-    let base = head.ok_or_else(|| CommandError::cannot_check("there is no commit to start from"))?;
-    // A commit needs a name and an address, and that is better found out before any work is done.
+    let capsule = request.capsule.zip(head).map(|(id, head)| find_capsule(cx, head, id)).transpose()?;
+    let root = cx.work_dir()?;
+    let settings = RunSettings::new(policy, capsule.as_ref(), |name| find_program(name, root)).map_err(to_problem)?;
+    let base = head.ok_or_else(|| Error::new("there is no commit to start from"))?;
+    // Fail now, and not after the work, if Git has no name and address to commit with.
     cx.repo().git(["var", "GIT_COMMITTER_IDENT"]).run()?;
 
     let name = format!("{}-{:.8}", saf_store::now().compact_date(), saf_store::random_hex().to_uppercase());
-    let run_id: RunId = format!("RUN-{name}").parse().map_err(CommandError::cannot_check)?;
-    let (intent, risk) =
-        (without_tokens(request.intent.to_owned()), capsule.as_ref().map_or(Risk::R1, |it| it.risk.max(Risk::R1)));
-    let task_id = &format!("TASK-{name}").parse().map_err(CommandError::cannot_check)?;
-    let terms = Terms { task_id, objective: &intent, scopes: &[], risk, base, limits: &settings.budgets };
+    let run_id: RunId = format!("RUN-{name}").parse().map_err(Error::new)?;
+    let intent = without_tokens(request.intent.to_owned());
+    let risk = capsule.as_ref().map_or(Risk::R1, |capsule| capsule.risk.max(Risk::R1));
+    let task_id = &format!("TASK-{name}").parse().map_err(Error::new)?;
+    let compiler = ContractCompiler { cx, policy, base, min_risk: risk, limits: &settings.budgets };
     Ok(Journal {
         version: Version1,
-        contract: terms.compile(cx, standing.policy())?,
+        contract: compiler.compile(task_id, &intent, &[])?,
         run_id,
         started_at_ms: UNIX_EPOCH.elapsed().map_or(0, |since| u64::try_from(since.as_millis()).unwrap_or(0)),
         intent,
@@ -84,51 +94,57 @@ fn begin(cx: &Context, standing: &WorktreeStatus, request: &Request) -> CommandR
     })
 }
 
+/// The full path of a program, which a worker cannot replace from its own worktree. A relative one is read from `root`.
+fn find_program(name: &str, root: &Path) -> Option<String> {
+    let path = which::which_in(name, std::env::var_os("PATH"), root).ok()?;
+    Some(root.join(path).to_string_lossy().into_owned())
+}
+
 /// Frees the leases and worktrees of the runs whose process has died. They can still be resumed.
-fn clear_interrupted(cx: &Context) -> CommandResult<()> {
+fn clean_up_interrupted(cx: &Context) -> CommandResult<()> {
     for directory in directories(cx) {
         // A damaged journal is reported when its own run is asked for.
-        if Journal::load(&directory).is_ok_and(|journal| journal.is_some_and(|journal| journal.scratch.is_some())) {
-            Run::take(cx, directory, &|_| {}, load)?.map(|run| run.clear()).transpose()?;
+        if let Ok(Some(Journal { scratch: Some(_), .. })) = Journal::load(&directory)
+            && let Some(run) = Run::lock(cx, directory, &|_| {}, load)?
+        {
+            clean_up(&run)?;
         }
     }
     Ok(())
 }
 
-/// Goes on with a run. One that has finished repeats its result.
+/// Goes on with an interrupted run. One that has finished repeats its result.
 pub fn resume(cx: &Context, id: &str, progress: Progress) -> CommandResult<(Report, Option<CommandError>)> {
     let directory = directory_of(cx, id)?;
-    let active = || {
-        Problem::new(Code::RunActive, format!("another process is carrying out {id}"))
-            .fix(format!("saf gaffer status {id}"))
-    };
-    let (run, mode) = (Run::take(cx, directory, progress, load)?.ok_or_else(active)?, Controls::of(cx)?.mode);
-    let journal = run.journal().clone();
+    let active = || to_problem(RunViolation::RunActive { run_id: id.to_owned() });
+    let run = Run::lock(cx, directory, progress, load)?.ok_or_else(active)?;
+    let (mode, journal) = (Controls::of(cx)?.mode, run.journal().read().clone());
     match journal.outcome {
-        Some(outcome) => Ok((journal.report(outcome), None)),
+        Some(outcome) => Ok((Report::new(&journal, outcome), None)),
         None if mode == Mode::Observe || (mode == Mode::Plan && journal.has_branch) => {
             Err(mode.refusal_for(Mode::Execute).into())
         }
-        None => Ok(run.drive(mode)),
+        None => Ok(drive(&run, mode)),
     }
 }
 
 pub fn status(cx: &Context, id: &str) -> CommandResult<Report> {
-    Ok(look_at(&directory_of(cx, id)?)?.1)
+    Ok(read_report(&directory_of(cx, id)?)?.1)
 }
 
-/// Newest first.
+/// Every run, the newest first.
 pub fn runs(cx: &Context) -> CommandResult<Vec<Report>> {
     let begun = directories(cx).filter(|directory| !matches!(Journal::load(directory), Ok(None)));
-    let mut all: Vec<_> = begun.map(|directory| look_at(&directory)).collect::<CommandResult<_>>()?;
+    let mut all: Vec<_> = begun.map(|directory| read_report(&directory)).collect::<CommandResult<_>>()?;
     all.sort_by_key(|(started, _)| std::cmp::Reverse(*started));
     Ok(all.into_iter().map(|(_, report)| report).collect())
 }
 
-fn look_at(directory: &Path) -> CommandResult<(u64, Report)> {
-    // Asked first, so that a run that finishes meanwhile is not taken for an interrupted one.
-    let otherwise = if saf_store::is_held(&directory.join(LOCK)) { Status::Running } else { Status::Interrupted };
-    load(directory).map(|journal| (journal.started_at_ms, journal.report(otherwise)))
+/// When the run started, and its report.
+fn read_report(directory: &Path) -> CommandResult<(u64, Report)> {
+    // Look at the lock before the journal. Otherwise a run that finishes in between would seem interrupted.
+    let unfinished = if saf_store::is_held(&directory.join(LOCK)) { Status::Running } else { Status::Interrupted };
+    load(directory).map(|journal| (journal.started_at_ms, Report::new(&journal, unfinished)))
 }
 
 fn load(directory: &Path) -> CommandResult<Journal> {
@@ -145,5 +161,5 @@ fn directory_of(cx: &Context, id: &str) -> CommandResult<PathBuf> {
 }
 
 fn not_found(id: &str) -> CommandError {
-    Problem::new(Code::NotFound, format!("there is no run `{id}`")).fix("saf gaffer status").into()
+    to_problem(RunViolation::RunNotFound { run_id: id.to_owned() }).into()
 }

@@ -1,83 +1,122 @@
 //! Which items run when.
 
 use std::collections::BTreeSet;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc;
 
-use saf_engine::{CommandError, CommandResult};
+use saf_engine::{CommandResult, Error};
 use saf_rules::code::Code;
 use saf_rules::scope::any_overlap;
+use saf_rules::violation::RunViolation;
 
-use crate::item::{Failure, Item, State};
+use crate::attempt::work_on;
+use crate::item::{Item, ItemState};
 use crate::run::Run;
 
-fn is_exhausted(items: &[Item]) -> bool {
-    items.iter().any(|item| item.failure.as_ref().is_some_and(|failure| failure.failure_class == Code::BudgetExhausted))
+/// Runs the items, each in a thread, until none can go on.
+///
+/// After an error no item is started, but those that are running finish, so that their work is not lost.
+pub fn work_through_items(run: &Run) -> CommandResult<()> {
+    let journal = run.journal();
+    let policy_limit = journal.read().contract.limit("concurrent_children");
+    let max_running = run.settings().max_parallel.min(policy_limit.unwrap_or(u64::MAX));
+    let (sender, finished) = mpsc::channel();
+    std::thread::scope(|scope| {
+        let (mut running, mut outcome) = (BTreeSet::new(), CommandResult::Ok(()));
+        loop {
+            if outcome.is_ok() {
+                outcome = journal.update(|journal| update_pending(&mut journal.items)).map_err(Into::into);
+            }
+            while outcome.is_ok() && (running.len() as u64) < max_running {
+                let Some(index) = next_to_start(&journal.read().items, &running) else { break };
+                running.insert(index);
+                let sender = sender.clone();
+                scope.spawn(move || {
+                    // The loop waits for a message from every thread, even one that panics.
+                    let result = catch_unwind(AssertUnwindSafe(|| work_on(run, index)));
+                    sender.send((index, result.unwrap_or_else(|_| Err(Error::new("saf crashed on an item").into()))))
+                });
+            }
+            if running.is_empty() {
+                return outcome;
+            }
+            let Ok((index, result)) = finished.recv() else { return outcome };
+            running.remove(&index);
+            outcome = outcome.and(result);
+        }
+    })?;
+    Ok(journal.update(|journal| {
+        for item in journal.items.iter_mut().filter(|item| !item.state.is_final()) {
+            item.state = ItemState::Cancelled;
+        }
+    })?)
 }
 
-/// Readies the items whose dependencies are integrated, and blocks those whose dependencies never will be.
-fn settle_dependencies(items: &mut [Item]) {
-    let fate = |items: &[Item], item: &Item| {
-        let needed = Vec::from_iter(items.iter().filter(|other| item.work.depends_on.contains(&other.work.id)));
-        let lost = needed.iter().find(|other| other.state.is_final() && other.state != State::Verified);
-        let all_there = needed.iter().all(|other| other.state == State::Verified);
-        (item.state == State::Pending && (all_there || lost.is_some())).then(|| lost.map(|other| other.work.id.clone()))
-    };
-    while let Some((index, lost)) = items.iter().enumerate().find_map(|(index, item)| Some((index, fate(items, item)?)))
-    {
-        match lost {
-            Some(id) => items[index].fail(Failure::new(Code::DependencyFailure, format!("`{id}` was not verified")), 0),
-            None => items[index].state = State::Ready,
+fn is_out_of_budget(items: &[Item]) -> bool {
+    items.iter().any(|item| item.failure_class() == Some(Code::BudgetExhausted))
+}
+
+/// Makes an item ready once all that it depends on is verified, and blocks it if one of those never will be.
+fn update_pending(items: &mut [Item]) {
+    if is_out_of_budget(items) {
+        return;
+    }
+    let mut index = 0;
+    while index < items.len() {
+        if items[index].state == ItemState::Pending {
+            let needed = || items.iter().filter(|other| items[index].work.depends_on.contains(&other.work.id));
+            if let Some(lost) = needed().find(|other| other.state.is_final() && other.state != ItemState::Verified) {
+                let violation = RunViolation::DependencyNotVerified { item: lost.work.id.clone() };
+                items[index].fail(violation.into(), 0);
+                // An earlier item may depend on this one.
+                index = 0;
+                continue;
+            }
+            if needed().all(|other| other.state == ItemState::Verified) {
+                items[index].state = ItemState::Ready;
+            }
         }
+        index += 1;
     }
 }
 
-/// The first ready item that shares no path with those that are `busy`.
-fn next(items: &[Item], busy: &BTreeSet<usize>) -> Option<usize> {
-    let is_free = |item: &Item| busy.iter().all(|other| !any_overlap(&item.work.scopes, &items[*other].work.scopes));
-    items.iter().position(|item| item.state == State::Ready && is_free(item)).filter(|_| !is_exhausted(items))
+/// The first ready item that shares no path with those that are `running`.
+fn next_to_start(items: &[Item], running: &BTreeSet<usize>) -> Option<usize> {
+    if is_out_of_budget(items) {
+        return None;
+    }
+    let is_free = |item: &Item| running.iter().all(|other| !any_overlap(&item.work.scopes, &items[*other].work.scopes));
+    items.iter().position(|item| item.state == ItemState::Ready && is_free(item))
 }
 
-impl Run<'_> {
-    /// Runs the items until none can go on. Those that are running always finish, so no finished work is lost.
-    pub fn work_through_items(&self) -> CommandResult<()> {
-        let at_once =
-            self.settings.max_parallel.min(self.journal().contract.limit("concurrent_children").unwrap_or(u64::MAX));
-        let (finished, endings) = mpsc::channel();
-        std::thread::scope(|scope| {
-            let (mut busy, mut outcome) = (BTreeSet::new(), Ok(()));
-            loop {
-                outcome = outcome.and_then(|()| {
-                    self.update(|journal| {
-                        if !is_exhausted(&journal.items) {
-                            settle_dependencies(&mut journal.items)
-                        }
-                    })
-                });
-                let may_start = |busy: &BTreeSet<usize>| outcome.is_ok() && (busy.len() as u64) < at_once;
-                while let Some(index) = may_start(&busy).then(|| next(&self.journal().items, &busy)).flatten() {
-                    busy.insert(index);
-                    let finished = finished.clone();
-                    scope.spawn(move || {
-                        let ending = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| self.work_on(index)));
-                        finished.send((
-                            index,
-                            ending.unwrap_or_else(|_| Err(CommandError::cannot_check("saf crashed on an item"))),
-                        ))
-                    });
-                }
-                let Some((index, ending)) = (!busy.is_empty()).then(|| endings.recv().ok()).flatten() else {
-                    return outcome;
-                };
-                busy.remove(&index);
-                outcome = outcome.and(ending);
-            }
-        })?;
-        self.update(|journal| {
-            journal
-                .items
-                .iter_mut()
-                .filter(|item| !item.state.is_final())
-                .for_each(|item| item.state = State::Cancelled)
-        })
+#[cfg(test)]
+mod tests {
+    use saf_rules::policy::gaffer::WorkerClass;
+    use serde_json::{from_value, json};
+
+    use super::ItemState::{Blocked, Failed, Pending, Ready, Running, Verified};
+    use super::*;
+
+    fn item(id: &str, scope: &str, depends_on: &[&str], state: ItemState) -> Item {
+        let work = from_value(json!({"id": id, "objective": id, "scopes": [scope], "depends_on": depends_on}));
+        Item { state, ..Item::new(work.unwrap(), "TASK-20270102-A".parse().unwrap(), WorkerClass::Economy) }
+    }
+
+    #[test]
+    fn an_item_follows_what_it_depends_on() {
+        for (first, expected) in [(Running, [Pending; 2]), (Verified, [Pending, Ready]), (Failed, [Blocked; 2])] {
+            let mut items =
+                [item("c", "c", &["b"], Pending), item("b", "b", &["a"], Pending), item("a", "a", &[], first)];
+            update_pending(&mut items);
+            assert_eq!([items[0].state, items[1].state], expected, "after {first:?}");
+        }
+    }
+
+    #[test]
+    fn no_item_starts_in_the_scope_of_a_running_one_or_once_a_budget_is_spent() {
+        let mut items = [item("a", "docs/", &[], Running), item("b", "docs/b", &[], Ready), item("c", "c", &[], Ready)];
+        assert_eq!(next_to_start(&items, &[0].into()), Some(2));
+        items[0].fail(RunViolation::RunOverBudget { why: String::new() }.into(), 2);
+        assert_eq!(next_to_start(&items, &[].into()), None);
     }
 }

@@ -3,6 +3,7 @@ use std::process::ExitCode;
 
 use saf_engine::{CommandError, CommandResult, Context};
 use saf_gaffer::{Report, Request, Route, Status};
+use saf_rules::scope;
 use serde_json::json;
 
 use crate::ui::{Ui, exit_code, ok_with};
@@ -63,33 +64,35 @@ pub fn run(ui: &Ui, command: &Command) -> CommandResult<ExitCode> {
     Ok(ui.fail_with("gaffer run", &error, &fields))
 }
 
-fn word(value: impl serde::Serialize) -> String {
+/// The name that a value has in JSON, such as `READY`.
+fn name_of(value: impl serde::Serialize) -> String {
     json!(value).as_str().unwrap_or_default().to_owned()
 }
 
 fn heading(report: &Report) -> String {
     let intent = report.intent.lines().next().unwrap_or_default();
-    format!("{}  {}  {}  {intent:.60}", report.run_id, word(report.status), report.risk)
+    format!("{}  {}  {}  {intent:.60}", report.run_id, name_of(report.status), report.risk)
 }
 
 fn describe(report: &Report) -> Vec<String> {
     let mut lines = vec![heading(report)];
-    lines.extend(report.items.iter().map(|item| {
-        let scopes = || saf_rules::scope::list(&item.scopes);
-        let outcome =
-            item.failure_class.map(word).or(item.commit.as_ref().map(|id| format!("{id:.12}"))).unwrap_or_else(scopes);
-        format!(
-            "  {:20} {:9} {:7}  attempts: {}  {outcome}",
-            item.id,
-            word(item.state),
-            word(item.class),
-            item.attempts
-        )
-    }));
-    lines.extend(report.branch.iter().map(|branch| format!("Branch:    {branch}")));
-    lines.extend(report.evidence.iter().map(|path| format!("Evidence:  {}", path.display())));
-    let attempts =
-        report.evidence.iter().filter(|_| report.status == Status::Blocked).map(|path| path.with_file_name("attempts"));
-    lines.extend(attempts.map(|path| format!("Attempts:  {} (their output and patches)", path.display())));
+    for item in &report.items {
+        let outcome = match (item.failure_class, &item.commit) {
+            (Some(class), _) => class.to_string(),
+            (None, Some(commit)) => format!("{commit:.12}"),
+            (None, None) => scope::list(&item.scopes),
+        };
+        let (state, class) = (name_of(item.state), name_of(item.class));
+        lines.push(format!("  {:20} {state:9} {class:7}  attempts: {}  {outcome}", item.id, item.attempts));
+    }
+    if let Some(branch) = &report.branch {
+        lines.push(format!("Branch:    {branch}"));
+    }
+    if let Some(path) = &report.evidence {
+        lines.push(format!("Evidence:  {}", path.display()));
+        if report.status == Status::Blocked {
+            lines.push(format!("Attempts:  {} (their output and patches)", path.with_file_name("attempts").display()));
+        }
+    }
     lines
 }

@@ -5,6 +5,7 @@
 pub mod autonomy;
 pub mod binding;
 pub mod budget;
+pub mod capsule;
 pub mod change;
 pub mod change_risk;
 pub mod check;
@@ -21,6 +22,7 @@ pub mod refs;
 pub mod review;
 pub mod reviewer_files;
 pub mod risk;
+pub mod run;
 pub mod schema;
 pub mod scope;
 pub mod secrets;

@@ -2,6 +2,7 @@
 
 mod adapters;
 mod automation;
+pub mod gaffer;
 mod near_miss;
 mod sensitive;
 mod settings;

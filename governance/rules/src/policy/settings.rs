@@ -7,6 +7,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
 use super::PolicyFile;
+use super::gaffer::GafferSettings;
 use crate::document::{self, Version1};
 use crate::ids::Text;
 use crate::path::RepoPath;
@@ -54,7 +55,7 @@ pub struct Settings {
     ledger_ref: LedgerRef,
     pub verify: Vec<VerifyCommand>,
     pub workspace: Section,
-    pub gaffer: Section,
+    pub gaffer: GafferSettings,
     checks: Checks,
 }
 

@@ -9,7 +9,7 @@ mod task;
 pub use self::action::ActionViolation;
 pub use self::ledger::LedgerViolation;
 pub use self::record::RecordViolation;
-pub use self::run::RunViolation;
+pub use self::run::{ItemFault, PlanFault, ProviderFault, RunViolation};
 pub use self::task::TaskViolation;
 use crate::change_risk::ChangeRisk;
 use crate::ids::TaskId;

@@ -1,0 +1,72 @@
+//! Reads what a worker has changed.
+
+use std::io::Read;
+
+use bstr::ByteSlice;
+use saf_engine::{Context, Error, Result};
+use saf_repo::{Id, Repo};
+use saf_rules::change::Entry;
+use saf_rules::secrets::{is_credential_path, redact};
+
+use crate::repository::id_of;
+
+pub const MAX_PATCH_BYTES: usize = 16 << 20;
+
+/// The tree of all that is in the worktree: the worker's commits, edits and untracked files.
+pub fn tree_of_worktree(cx: &Context) -> Result<Id> {
+    let write_tree = || id_of(cx.repo().git(["write-tree"]).run()?);
+    remove_nested_git_directories(cx)?;
+    cx.repo().git(["add", "--all"]).run()?;
+    // Rebuilding the index clears flags such as `assume-unchanged`, with which a worker could hide an edit.
+    cx.repo().git(["-c", "core.sparseCheckout=false", "read-tree", &write_tree()?.to_string()]).run()?;
+    cx.repo().git(["add", "--all", "--sparse"]).run()?;
+    write_tree()
+}
+
+/// A project generator may have run `git init`. Git would then add only a pointer to that repository's commit, and the
+/// files would be lost with the worktree.
+fn remove_nested_git_directories(cx: &Context) -> Result<()> {
+    loop {
+        // Git lists a nested repository as one path that ends in `/`, and does not look for others inside it.
+        let untracked = cx.repo().git(["ls-files", "--others", "--exclude-standard", "-z"]).run()?;
+        let nested = Vec::from_iter(untracked.split_str(b"\0").filter(|path| path.ends_with(b"/")));
+        if nested.is_empty() {
+            return Ok(());
+        }
+        for path in nested {
+            let git = cx.work_dir()?.join(path.to_path_lossy()).join(".git");
+            let removed = if git.is_dir() { std::fs::remove_dir_all(git) } else { std::fs::remove_file(git) };
+            removed.map_err(Error::new)?;
+        }
+    }
+}
+
+/// The first path at which the worker has staged a pointer to a repository that `.gitmodules` does not list.
+pub fn undeclared_submodule(repo: &Repo, base_tree: Id, tree: Id) -> Result<Option<String>> {
+    let mut pointers = repo.diff_trees(base_tree, tree)?;
+    pointers.retain(|change| change.new.as_ref().is_some_and(|entry| entry.mode == Entry::SUBMODULE));
+    if pointers.is_empty() {
+        return Ok(None);
+    }
+    let paths = ["config", "-z", "--blob", &format!("{tree}:.gitmodules"), "--get-regexp", r"^submodule\..*\.path$"];
+    let listed = repo.git(paths).output()?.stdout;
+    let declared = Vec::from_iter(listed.split_str(b"\0").filter_map(|entry| Some(entry.split_once_str("\n")?.1)));
+    let undeclared = pointers.iter().find(|change| declared.iter().all(|path| change.path.as_bytes() != *path));
+    Ok(undeclared.map(|change| change.path.to_string()))
+}
+
+/// The redacted diff between two trees, without credential files; `None` if it is too large.
+///
+/// Binary content cannot be redacted, so it is left out unless the change `is_free_of_secrets`.
+pub fn patch(repo: &Repo, from: Id, to: Id, is_free_of_secrets: bool) -> Result<Option<String>> {
+    let changes = repo.diff_trees(from, to)?;
+    let credentials = changes.iter().filter(|change| is_credential_path(change.path.folded()));
+    let diff = repo.git(["diff-tree", "-r", "-p", "--no-ext-diff"]).args(is_free_of_secrets.then_some("--binary"));
+    let diff = diff.args([&from.to_string(), &to.to_string(), "--"]);
+    let (mut text, mut bytes_over) = (Vec::new(), 0);
+    diff.args(credentials.map(|change| format!(":(exclude,literal){}", change.path))).stream(|stdout| {
+        stdout.take(MAX_PATCH_BYTES as u64).read_to_end(&mut text)?;
+        std::io::copy(stdout, &mut std::io::sink()).map(|count| bytes_over = count)
+    })?;
+    Ok((bytes_over == 0).then(|| redact(&text.to_str_lossy())))
+}

@@ -1,0 +1,57 @@
+//! Verifies and reviews the result branch, once every item is on it.
+
+use saf_rules::review::Verdict;
+use saf_rules::run::{Provider, check_review};
+use saf_rules::secrets::redact;
+use saf_rules::violation::RunViolation;
+use serde_json::{Value, json};
+
+use crate::built_in::Role;
+use crate::checks::verify;
+use crate::diff::{MAX_PATCH_BYTES, patch};
+use crate::repository::id_of;
+use crate::run::Run;
+use crate::step::{StepError, StepResult, fail_on};
+
+pub fn verify_and_review(run: &Run) -> StepResult<()> {
+    if run.journal().read().verification != Verdict::Pass {
+        verify_result(run)?;
+    }
+    let Some(reviewer) = &run.settings().reviewer else { return Ok(()) };
+    let stored = run.journal().read().review.clone();
+    let review = match stored {
+        Some(review) => review,
+        None => ask_reviewer(run, reviewer)?,
+    };
+    fail_on(check_review(&review))
+}
+
+/// Items that pass alone may fail together, or pass only because of a file that Git ignores.
+fn verify_result(run: &Run) -> StepResult<()> {
+    run.journal().announce("verifying the result")?;
+    let (worktree, head) = run.branch().check_out()?;
+    let output = verify(run.repo(), run.settings(), worktree.path(), head)?;
+    drop(worktree);
+    let verdict = if output.is_some() { Verdict::Fail } else { Verdict::Pass };
+    run.journal().update(|journal| journal.verification = verdict)?;
+    fail_on(output.map(|output| RunViolation::FinalVerificationFailed { output }))
+}
+
+fn ask_reviewer(run: &Run, reviewer: &Provider) -> StepResult<Value> {
+    run.journal().announce("reviewing")?;
+    let journal = run.journal().read().clone();
+    let (worktree, head) = run.branch().check_out()?;
+    let repo = run.repo().open()?;
+    let (from, to) = (repo.objects().commit(id_of(&journal.base_sha)?)?.tree, repo.objects().commit(head)?.tree);
+    let Some(diff) = patch(&repo, from, to, false)? else {
+        return Err(StepError::violated(RunViolation::TooLargeToReview { max_bytes: MAX_PATCH_BYTES }));
+    };
+    let items = Vec::from_iter(journal.items.iter().map(|item| &item.work));
+    let request = json!({"items": items, "head_sha": journal.head_sha, "diff": diff});
+    let answer = run.providers().ask(reviewer, Role::Reviewer, &request, worktree.path())?;
+
+    let [verdict, summary] = ["verdict", "summary"].map(|field| answer[field].as_str().map(redact));
+    let review = json!({"verdict": verdict, "summary": summary});
+    run.journal().update(|journal| journal.review = Some(review.clone()))?;
+    Ok(review)
+}
