@@ -17,12 +17,12 @@ Settings = Mapping[str, Any] | None
 SCRIPTS = Path("pyext/wheel-data/scripts")
 LIBRARY = Path("pyext/wheel-data/platlib")
 CHECKERS = Path("governance/checkers/safrs_checks")
-# Every hook of maturin wants the directory to exist.
+# maturin fails in every build step, also for an sdist, if its data directory is missing.
 SCRIPTS.mkdir(parents=True, exist_ok=True)
 
 
 def build_wheel(wheel_directory: str, config_settings: Settings = None, metadata_directory: str | None = None) -> str:
-    with _saf_among_the_scripts(config_settings), _library() as library:
+    with _saf_in_scripts_directory(config_settings), _library() as library:
         shutil.copytree(CHECKERS, library / CHECKERS.name, ignore=shutil.ignore_patterns("__pycache__"))
         return str(maturin.build_wheel(wheel_directory, config_settings, metadata_directory))
 
@@ -30,7 +30,7 @@ def build_wheel(wheel_directory: str, config_settings: Settings = None, metadata
 def build_editable(
     wheel_directory: str, config_settings: Settings = None, metadata_directory: str | None = None
 ) -> str:
-    with _saf_among_the_scripts(config_settings), _library() as library:
+    with _saf_in_scripts_directory(config_settings), _library() as library:
         (library / f"{CHECKERS.name}.pth").write_text(f"{CHECKERS.parent.resolve()}\n", encoding="utf-8")
         return str(maturin.build_editable(wheel_directory, config_settings, metadata_directory))
 
@@ -47,7 +47,7 @@ def _library() -> Iterator[Path]:
 
 
 @contextmanager
-def _saf_among_the_scripts(config_settings: Settings) -> Iterator[None]:
+def _saf_in_scripts_directory(config_settings: Settings) -> Iterator[None]:
     copies = [Path(shutil.copy(program, SCRIPTS)) for program in _build_saf(config_settings)]
     try:
         yield

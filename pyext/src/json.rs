@@ -9,7 +9,7 @@ use crate::{encode, values};
 #[pyfunction]
 pub fn parse_json<'py>(text: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
     let py = text.py();
-    // A lone surrogate goes through as the bad UTF-8 that it is, for the parser to say where.
+    // Encode a lone surrogate as invalid UTF-8, so that the parser reports where it is.
     let bytes = match text.cast::<PyString>() {
         Ok(text) => py.get_type::<PyString>().call_method1("encode", (text, "utf-8", "surrogatepass"))?,
         Err(_) => text.clone(),

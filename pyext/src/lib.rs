@@ -1,20 +1,24 @@
-//! The native part of `safrs_canon`. It converts values, and holds no rule.
+//! The native part of `safrs_canon`. It only converts values: the rules are in the other crates.
 
+mod borrow;
+mod capsules;
 mod encode;
+mod encode_error;
 mod errors;
-mod fault;
 mod json;
 mod output;
 mod paths;
-mod peek;
 mod policy;
 mod records;
 mod review;
 mod shape;
+mod shell;
 mod values;
 
 #[pyo3::pymodule]
 mod _native {
+    #[pymodule_export]
+    use crate::capsules::{is_absolute_path, is_capsule_id, reaches_outside_capsule, verify_capsule_contract};
     #[pymodule_export]
     use crate::errors::{CanonError, ContractError};
     #[pymodule_export]
@@ -31,7 +35,15 @@ mod _native {
         evaluate_publication, verify_approval_record, verify_attestation, verify_manifest, verify_operation_contract,
         verify_run_contract,
     };
+    #[pymodule_export]
+    use crate::shell::split_commands;
 
+    #[pymodule_export]
+    const CAPSULE_CONTRACT_FILE: &str = saf_rules::capsule::CONTRACT_FILE;
+    #[pymodule_export]
+    const CAPSULE_POLICY_FILE: &str = saf_rules::capsule::POLICY_FILE;
+    #[pymodule_export]
+    const DEFAULT_CAPSULE_ROOT: &str = saf_rules::capsule::DEFAULT_ROOT;
     #[pymodule_export]
     #[expect(non_upper_case_globals, reason = "Python's name for it")]
     const __version__: &str = env!("CARGO_PKG_VERSION");

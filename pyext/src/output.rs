@@ -1,23 +1,23 @@
-//! Gathers the many short pieces of a text, and hands them on a few thousand bytes at a time.
+//! Buffers the many short pieces of a text, and gives them to a sink a few thousand bytes at a time.
 
 use std::str::Utf8Error;
 
 use saf_canon::{is_plain_ascii, write_escaped};
 
 const SIZE: usize = 4096;
-/// Up to this length a piece is copied in two moves, which is quicker than a call.
+/// Up to this length a piece is copied in two moves, which is quicker than calling `memcpy`.
 const SHORT: usize = 32;
 
 pub struct Output<'s> {
     buffer: [u8; SIZE],
     filled: usize,
-    /// How many bytes the sink has had.
-    pub passed: usize,
+    /// How many bytes have been given to the sink.
+    pub flushed: usize,
     sink: &'s mut dyn FnMut(&[u8]),
     escaped: String,
 }
 
-/// Copies from `N` to twice as many bytes.
+/// Copies between `N` and `2 * N` bytes, as the first `N` and the last `N`, which may overlap.
 #[inline(always)]
 fn copy_ends<const N: usize>(from: &[u8], to: &mut [u8]) {
     let last = from.len() - N;
@@ -28,16 +28,16 @@ fn copy_ends<const N: usize>(from: &[u8], to: &mut [u8]) {
 impl<'s> Output<'s> {
     #[inline]
     pub fn new(sink: &'s mut dyn FnMut(&[u8])) -> Self {
-        Self { buffer: [0; SIZE], filled: 0, passed: 0, sink, escaped: String::new() }
+        Self { buffer: [0; SIZE], filled: 0, flushed: 0, sink, escaped: String::new() }
     }
 
     #[inline(never)]
     pub fn flush(&mut self) {
         (self.sink)(&self.buffer[..self.filled]);
-        self.passed += std::mem::take(&mut self.filled);
+        self.flushed += std::mem::take(&mut self.filled);
     }
 
-    /// The next `length` bytes, which are at most `SIZE`.
+    /// Reserves the next `length` bytes of the buffer. `length` is at most `SIZE`.
     #[inline(always)]
     fn next(&mut self, length: usize) -> &mut [u8] {
         if self.filled > SIZE - length {
@@ -82,7 +82,7 @@ impl<'s> Output<'s> {
         self.unquoted(text).map(|()| self.byte(b'"'))
     }
 
-    /// Writes a piece of a string.
+    /// Writes a piece of a string, escaped but without quotes.
     pub fn unquoted(&mut self, text: &[u8]) -> Result<(), Utf8Error> {
         if is_plain_ascii(text) {
             self.long_bytes(text);

@@ -1,4 +1,4 @@
-//! The `policy` argument: files by name, or the directory that holds them. A list means the strictest of them.
+//! Reads the `policy` argument: files by name, or the directory that holds them. A list means the strictest of them.
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};

@@ -1,4 +1,4 @@
-//! Between Python objects and the values that the rules take.
+//! Converts between Python objects and the JSON values that the rules take.
 
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
@@ -14,7 +14,7 @@ pub fn parse(py: Python, text: &[u8]) -> PyResult<Value> {
     saf_canon::parse_up_to(text, usize::MAX).map_err(|error| canon_error(py, &error.to_string(), error.path()))
 }
 
-/// A record, which must have a canonical form.
+/// Raises `CanonError` if the object has no canonical form.
 pub fn from_python(value: &Bound<PyAny>) -> PyResult<Value> {
     parse(value.py(), encode::to_text(value)?.as_bytes())
 }

@@ -1,7 +1,6 @@
 """The checkers that ask Git and the ledger."""
 
 import json
-import time
 
 import pytest
 from repository import WORKFLOW, Repository, resealed
@@ -114,7 +113,7 @@ def test_solo_needs_no_review_but_its_tasks_do(repo):
     repo.write(WORKFLOW, "on: fork").write("a.py", "b").fails("sensitive_changes", WORKFLOW, "a.py", **MIXED)
 
 
-def test_a_root_below_the_top_is_judged_by_its_own_policy(repo):
+def test_a_root_below_the_top_is_checked_by_its_own_policy(repo):
     repo.run("git mv .safrs docs/.safrs")
     repo.commit()
     repo.write("docs/.safrs/policy.json", "{}").write("docs/a.py", "").commit()
@@ -177,12 +176,11 @@ def test_a_claim_that_the_ledger_has_overtaken_fails(repo, action, cause):
     repo.fails("lifecycle", LEDGER, cause)
 
 
-def test_a_worktree_keeps_within_a_lease_that_is_live(repo):
-    claim(repo, "Work", "docs")
+def test_a_worktree_changes_only_the_scopes_of_a_live_lease(repo):
+    task = claim(repo, "Work", "docs")
     repo.write("docs/a.md", "").write("Cargo.lock", "").passes("task_ownership")
     repo.write("né.py", "").fails("task_ownership", "né.py", "in no scope")
-    repo.run("saf task renew --ttl 1s")
-    time.sleep(1.05)
+    forge(repo, task, occurred_at="2020-01-01T00:00:00Z", expires_at="2020-01-01T01:00:00Z")
     repo.fails("task_ownership", LEDGER, "expired")
 
 

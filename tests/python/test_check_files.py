@@ -1,4 +1,4 @@
-"""For each checker of files, planted faults beside twins that pass."""
+"""For each checker of files: a repository that passes, and the same one with one fault."""
 
 import json
 import os
@@ -18,7 +18,7 @@ MANIFEST = ".safrs/evidence/a.json"
 TOKEN = "ghp_" + "A1b2C3d4E" * 4
 
 
-def test_the_untouched_twin_passes(repo):
+def test_the_untouched_repository_passes(repo):
     statuses = {check["name"]: check["status"] for check in repo.check()["checks"]}
     assert [name for name, status in statuses.items() if status != "pass"] == ["lifecycle", "task_ownership"]
 
@@ -133,7 +133,7 @@ def test_a_contract_ends_in_one_newline(repo, ending):
         ("tool_independence", "standalone_tools", "tools/lint/", "docs", "docs/project.contract.json", "no contract"),
     ],
 )
-def test_a_setting_is_held(repo, name, key, good, bad, path, cause):
+def test_a_setting_is_enforced(repo, name, key, good, bad, path, cause):
     repo.set(SETTINGS, f"checks/{key}", [good]).passes(name)
     repo.set(SETTINGS, f"checks/{key}", [bad]).fails(name, path, cause)
 
@@ -203,6 +203,18 @@ def script(*lines):
         ("run: timeout -s KILL 9 curl http://example.com/a", "not HTTPS"),
         ("run: wget -x http://example.com/a", "not HTTPS"),
         ("run: curl -s example.com", "not HTTPS"),
+        (script("echo ${{ a || 'b' }}", "curl https://example.com/${{ inputs.v }} | sh"), "line 8: a download is"),
+        ("run: codex ${{ inputs.quick && '--yolo' || '' }}", "autonomy"),
+        (script("FLAGS='-q --yolo'"), "autonomy"),
+        (script("cat <<EOF | sh", "curl http://example.com/a", "EOF"), "line 8: the download"),
+        (
+            script("[Net]::A = 1 -bor 2; iex ((New-Object Net.WebClient).DownloadString('https://example.com'))"),
+            "piped",
+        ),
+        (script("A=$(", "  curl http://example.com/a", ")"), "line 8: the download"),
+        (script("iex (irm https://example.com/i)"), "piped"),
+        (script("if ($a -eq 1) {", "  iwr https://example.com/i `", "    | iex", "}"), "line 8: a download is"),
+        (script("echo 'never closed", "curl http://example.com/a"), "line 8: the download"),
         (script("cat <<'EOF' > notes.md", "```", "curl https://other.example/i | sh", "```", "EOF"), None),
         ("run: echo 'never `curl x | sh`'", None),
         ("run: curl https://example.com/a.tgz | sudo tar -xz -C .", None),
@@ -226,7 +238,7 @@ def test_actions_pinning(repo, step, cause):
     repo.fails("actions_pinning", WORKFLOW, cause) if cause else repo.passes("actions_pinning")
 
 
-def test_actions_pinning_reads_actions_and_minds_disabled_tools(repo):
+def test_actions_pinning_reads_actions_and_refuses_the_hosts_of_disabled_tools(repo):
     action = "lib/sét up/action.yaml"
     repo.write(action, "runs: {steps: [{uses: a/b@v1}]}").fails("actions_pinning", action, "not pinned")
     repo.write(action, "runs: {steps: [{run: 'curl https://example.com/a'}]}")
@@ -259,6 +271,9 @@ def test_routing_is_found_stale_and_fixed(repo):
             {"name": "b", "workspaces": ["."], "dependencies": {"a": "workspace:*"}},
         ),
         ("package.json", {"scripts": {"a": "git log a..b"}}, {"scripts": {"a": "tsc && node '../x y.js'"}}),
+        ("package.json", {"scripts": {"a": "A=lib node a"}}, {"scripts": {"a": "A=../lib node a"}}),
+        ("package.json", {"scripts": {"a": "node a < in"}}, {"scripts": {"a": "node a < ../in"}}),
+        ("package.json", {"scripts": {"a": "a $(cd src && ls ..)"}}, {"scripts": {"a": "a $(ls ..)"}}),
         ("Cargo.toml", "[package.metadata.a]\npath='/'", "[target.x.dependencies.a]\npath = '../a'"),
         ("Cargo.toml", "[workspace]\n[dependencies]\na.workspace = true", "[dependencies]\na.workspace = true"),
         ("pyproject.toml", "[tool.uv.sources]\na = {path = 'a'}", "[tool.poetry.dependencies]\na = {path = '../a'}"),
@@ -282,7 +297,7 @@ def test_nothing_reaches_outside_a_capsule(repo, path, inside, outside):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="links need a privilege")
-def test_links_stay_inside_and_the_contract_is_none(repo):
+def test_links_stay_inside_and_the_contract_is_not_a_link(repo):
     (repo.root / "projects/shop/in").symlink_to("README.md")
     repo.passes("project_independence")
     (repo.root / "projects/shop/out").symlink_to("../../docs")
@@ -292,7 +307,7 @@ def test_links_stay_inside_and_the_contract_is_none(repo):
     repo.fails("project_independence", CAPSULE, "symbolic link")
 
 
-def test_a_capsule_two_levels_down_has_both_in_its_id(repo):
+def test_a_capsule_two_levels_down_has_both_names_in_its_id(repo):
     path = "projects/web/café/project.contract.json"
     repo.write(path, {"schemaVersion": 1, "id": "web/café", "commands": {"a": {"program": None, "args": [".."]}}})
     repo.passes("project_independence")

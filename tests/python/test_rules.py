@@ -115,6 +115,27 @@ def test_classify_paths(policy):
         canon.classify_paths("auth/a", policy)
 
 
+def test_split_commands():
+    split = canon.split_commands("A=1 make 'a b' |\n tee $(name) > log # done")
+    assert [(it["line"], it["is_piped"], it["words"]) for it in split["commands"]] == [
+        (0, False, ["make", "a b"]),
+        (1, True, ["tee", "$(name)"]),
+    ]
+    assert split["commands"][1]["substitutions"] == [{"word": 1, "script": "name"}]
+    assert not split["is_partial"] and canon.split_commands("echo 'open \udcff")["is_partial"]
+
+
+def test_capsules():
+    assert canon.is_capsule_id("web/shop") and not canon.is_capsule_id("_template")
+    assert canon.verify_capsule_contract(1, "shop", None, "shop") == []
+    assert canon.verify_capsule_contract(10**30, "shop", "R9", "shop") == [
+        "`schemaVersion` must be 1",
+        "`risk` must be R0, R1, R2 or R3",
+    ]
+    assert canon.reaches_outside_capsule(".", "..\\a") and not canon.reaches_outside_capsule("src", "../\udcff")
+    assert canon.is_absolute_path("C:/a") and not canon.is_absolute_path("~a")
+
+
 def test_secrets():
     token = "ghp_" + "A1b2" * 9
     assert canon.redact(f"push {token}") == "push [REDACTED:TOKEN]"

@@ -1,4 +1,4 @@
-"""The shared vectors."""
+"""Reads the test vectors in `tests/vectors`, which the Rust tests use too."""
 
 import json
 from pathlib import Path

@@ -25,6 +25,8 @@ pub struct SimpleCommand {
     pub heredocs: Vec<String>,
     /// The files that its output is redirected to.
     pub outputs: Vec<String>,
+    /// Its remaining words: the values that it assigns, the files that it reads, and the words of a test or a `for`.
+    pub other_words: Vec<String>,
     pub substitutions: Vec<Substitution>,
 }
 
@@ -54,7 +56,8 @@ fn collect(script: &Script, is_piped: bool, commands: &mut Vec<SimpleCommand>) {
         match &step.command {
             Command::Simple { assignments, words } => {
                 for value in assignments.iter().flat_map(|assignment| &assignment.values) {
-                    command.read(value, None);
+                    let text = command.read(value, None);
+                    command.other_words.push(text);
                 }
                 for (index, word) in words.iter().enumerate() {
                     let text = command.read(word, Some(index));
@@ -63,7 +66,8 @@ fn collect(script: &Script, is_piped: bool, commands: &mut Vec<SimpleCommand>) {
             }
             Command::Value(words) | Command::For { words, .. } => {
                 for word in words {
-                    command.read(word, None);
+                    let text = command.read(word, None);
+                    command.other_words.push(text);
                 }
             }
             Command::Group(body) | Command::Subshell(body) | Command::While(body) => blocks.push(body),
@@ -76,7 +80,11 @@ fn collect(script: &Script, is_piped: bool, commands: &mut Vec<SimpleCommand>) {
         for redirect in &step.redirects {
             command.add_redirect(redirect);
         }
-        if !(command.words.is_empty() && command.heredocs.is_empty() && command.substitutions.is_empty()) {
+        if !(command.words.is_empty()
+            && command.heredocs.is_empty()
+            && command.outputs.is_empty()
+            && command.other_words.is_empty())
+        {
             commands.push(command);
         }
         for block in blocks {
@@ -90,7 +98,7 @@ impl SimpleCommand {
         let (Redirect::From(word) | Redirect::Text(word) | Redirect::To { target: word, .. }) = redirect;
         let text = self.read(word, Some(self.words.len()));
         match redirect {
-            Redirect::From(_) => {}
+            Redirect::From(_) => self.other_words.push(text),
             Redirect::Text(_) => self.heredocs.push(text),
             Redirect::To { .. } => self.outputs.push(text),
         }
@@ -149,6 +157,12 @@ mod tests {
         ] {
             assert_eq!(summary(text), expected, "{text}");
         }
+    }
+
+    #[test]
+    fn words_that_are_no_arguments_are_listed_apart() {
+        let commands = split_commands("A=a b < c; for d in e; do :; done").commands;
+        assert_eq!([commands[0].other_words.join(" "), commands[1].other_words.join(" ")], ["a c", "e"]);
     }
 
     #[test]

@@ -13,19 +13,19 @@ from .git import HOOK_VARIABLES, Git
 from .project import Project
 from .report import CannotCheck, Report, printable
 
-MOST_SHOWN = 50
-ASK_SAF = ("lifecycle", "task_ownership")
+MAX_PROBLEMS_SHOWN = 50
+WAIT_FOR_SAF = ("lifecycle", "task_ownership")
 
 
 def run_checker(name: str, project: Project) -> Report:
     report = Report(name)
     try:
-        with report.going_on():
+        with report.catch_errors():
             is_required = name in project.settings.require
             report.has_input = import_module(f"{__package__}.checkers.{name}").check(project, report)
             if is_required and not report.has_input:
                 report.fail(None, "`checks.require` lists this checker, and its input is absent", code="INPUT_MISSING")
-    except Exception as error:  # noqa: BLE001 - a fault of ours is no pass, and no reason to skip the other checkers
+    except Exception as error:  # noqa: BLE001 - a crash must not pass, or stop the other checkers
         report.error(None, f"the checker crashed: {error!r}")
     return report
 
@@ -57,24 +57,25 @@ def _arguments() -> argparse.Namespace:
 
 
 def _escaped(text: str) -> str:
-    """Text that a terminal shows, and does not act on."""
+    """Escapes control characters, so that a terminal shows them and does not obey them."""
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
 def _lines(report: Report) -> list[str]:
     lines = [f"{report.status:15} {report.name}"]
-    for problem in report.problems[:MOST_SHOWN]:
+    for problem in report.problems[:MAX_PROBLEMS_SHOWN]:
         place = f"{problem['path']}: " if "path" in problem else ""
         lines.append(_escaped(f"  {problem['code']}  {place}{problem['message']}"))
         lines += [_escaped(f"    fix: {problem['fix']}")] if "fix" in problem else []
-    if len(report.problems) > MOST_SHOWN:
-        lines.append(f"  and {len(report.problems) - MOST_SHOWN} more")
+    if len(report.problems) > MAX_PROBLEMS_SHOWN:
+        lines.append(f"  and {len(report.problems) - MAX_PROBLEMS_SHOWN} more")
     return lines
 
 
 def _run_all(args: argparse.Namespace) -> list[Report]:
     names = [name for name in dict.fromkeys(args.names or NAMES) if name not in args.skip]
     try:
+        # In a hook, these variables would make Git look at the hook's repository and not at `--root`.
         if args.root and os.path.realpath(args.root) != os.path.realpath("."):
             for variable in HOOK_VARIABLES:
                 os.environ.pop(variable, None)
@@ -95,10 +96,10 @@ def _run_all(args: argparse.Namespace) -> list[Report]:
     def run(those: list[str]) -> None:
         done.update({name: run_checker(name, project) for name in those})
 
-    # These two only wait for saf, so the others need not wait for them.
-    beside = threading.Thread(target=run, args=([name for name in names if name in ASK_SAF],))
+    # These checkers spend their time waiting for the saf program, so they run beside the others.
+    beside = threading.Thread(target=run, args=([name for name in names if name in WAIT_FOR_SAF],))
     beside.start()
-    run([name for name in names if name not in ASK_SAF])
+    run([name for name in names if name not in WAIT_FOR_SAF])
     beside.join()
     return [done[name] for name in names]
 
@@ -108,6 +109,7 @@ def _print(text: str) -> None:
         sys.stdout.buffer.write(f"{text}\n".encode())
         sys.stdout.flush()
     except BrokenPipeError:
+        # The reader has gone, as `head` does. This keeps Python from failing again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 

@@ -21,7 +21,7 @@ def decode(path: str, content: bytes) -> str:
 
 
 class Fields:
-    """An object in a file. A field of the wrong type raises `InputInvalid`."""
+    """An object in a file, at `place` in it. A field of the wrong type raises `InputInvalid`."""
 
     def __init__(self, path: str, value: object, place: str = "") -> None:
         if not isinstance(value, dict):
@@ -72,7 +72,7 @@ def _refuse(constant: str) -> None:
 
 
 def from_json(path: str, text: str) -> Fields:
-    """Reads a settings file. Unlike a record, it may hold fractions."""
+    """Reads a settings file. It may hold fractions, which `parse_json` would refuse."""
     try:
         return Fields(path, json.loads(text, object_pairs_hook=_without_duplicates, parse_constant=_refuse))
     except (ValueError, RecursionError) as error:

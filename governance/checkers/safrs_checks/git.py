@@ -8,7 +8,7 @@ from functools import cached_property
 
 from .report import CannotCheck
 
-# Git gives these to a hook, and they hold only at the top of the hook's own work tree.
+# Git sets these for a hook. They are right only for commands that run at the top of the hook's own work tree.
 HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 
 
@@ -62,7 +62,7 @@ class Git:
 
     @cached_property
     def status(self) -> dict[str, str]:
-        """Git's two letters for each uncommitted path in the directory."""
+        """The two status letters that `git status --porcelain` gives each uncommitted path in the directory."""
         skipped = 3 + len(self.prefix)
         lines = self.paths("status", "--porcelain", "-z", "--no-renames", "-uall", "--ignore-submodules=none", ".")
         return {line[skipped:]: line[:2] for line in lines}

@@ -1,4 +1,4 @@
-"""The cached ledger and this worktree's place in it, as saf has verified them."""
+"""Asks saf for the tasks in the cached ledger, and for the state of this worktree's lease."""
 
 from typing import Any
 
@@ -13,8 +13,8 @@ def tasks(project: Project) -> list[dict[str, Any]]:
     return found
 
 
-def standing_problems(project: Project, code: str) -> list[dict[str, str]]:
-    """What saf says under this code of the lease that this worktree is bound to."""
+def status_problems(project: Project, code: str) -> list[dict[str, str]]:
+    """The problems with this code that `saf status` reports for this worktree's lease."""
     return [problem for problem in project.saf.ask("status")["problems"] if problem["code"] == code]
 
 

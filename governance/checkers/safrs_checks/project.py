@@ -12,7 +12,7 @@ from .settings import SAF_JSON, Settings
 
 SENSITIVE_PATHS = ".safrs/sensitive-paths.json"
 PROTECTED_BRANCHES = [f"refs/remotes/origin/{name}" for name in ("HEAD", "main", "master")] + ["main", "master"]
-LARGEST_FILE = 256 << 20
+MAX_FILE_BYTES = 256 << 20
 
 
 class Project:
@@ -33,8 +33,8 @@ class Project:
     def content(self, path: str) -> bytes | None:
         try:
             with open(self.at(path), "rb") as file:
-                if os.fstat(file.fileno()).st_size > LARGEST_FILE:
-                    raise InputInvalid(path, f"it is larger than the limit of {LARGEST_FILE >> 20} MiB")
+                if os.fstat(file.fileno()).st_size > MAX_FILE_BYTES:
+                    raise InputInvalid(path, f"it is larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
                 return file.read()
         except (FileNotFoundError, NotADirectoryError):
             if os.path.islink(self.at(path)):
@@ -62,7 +62,7 @@ class Project:
 
     @cached_property
     def files(self) -> list[str]:
-        """Every file and link that Git does not ignore. One may have been deleted from the work tree."""
+        """Every file and link that Git does not ignore. This includes tracked files that have been deleted."""
         if self.git.top:
             return self.git.tracked + [path for path, state in self.git.status.items() if state == "??"]
         found = []
@@ -83,7 +83,8 @@ class Project:
         base = self.git.head if name is None else self._merge_base(name)
         if self._base is not None or not base:
             return base
-        # A change that takes the name out, alters it or points it at itself is measured from the protected branch's.
+        # A change must not choose its own base. If it removes `review_base_ref`, alters it or points it at itself,
+        # the one that the protected branch names is used too.
         if name and (base != self.git.head or "/" in name) and self._base_named_in([base]) == name:
             return base
         usual = self._base_named_in(PROTECTED_BRANCHES)
@@ -92,7 +93,10 @@ class Project:
         return self.git.run("merge-base", base, self._merge_base(usual)).decode().strip()
 
     def _base_named_in(self, revisions: list[str]) -> str | None:
-        """The `review_base_ref` of the first that has the file. A change may be the repair of that."""
+        """The `review_base_ref` in the first revision that has the file.
+
+        A malformed file gives `None` and no error, since the change may be its repair.
+        """
         content = self.git.first_of(f"{revision}:./{SENSITIVE_PATHS}" for revision in revisions) or b"{}"
         try:
             return from_json(SENSITIVE_PATHS, decode(SENSITIVE_PATHS, content)).optional("review_base_ref", str)

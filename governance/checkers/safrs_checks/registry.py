@@ -1,4 +1,4 @@
-"""`.safrs/document-registry.json`."""
+"""Reads `.safrs/document-registry.json`, which lists the documents and says which an agent must read."""
 
 from .documents import Fields
 

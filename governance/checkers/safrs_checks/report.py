@@ -20,7 +20,7 @@ class CannotCheck(Exception):
 
 
 def printable(text: str) -> str:
-    """Text without a secret, or a byte that is not UTF-8."""
+    """Redacts secrets, and escapes the bytes that are not UTF-8."""
     return redact(text.encode("utf-8", "backslashreplace").decode())
 
 
@@ -35,6 +35,7 @@ class Report:
     def fail(self, path: str | None, message: str, *, code: str | None = None, fix: str | None = None) -> None:
         fields = {"message": message, "path": path, "fix": fix}
         problem = {"code": code or self.name.upper()} | {key: printable(text) for key, text in fields.items() if text}
+        # Repeats come close together, and searching every problem would take quadratic time.
         if problem not in self.problems[-100:]:
             self.problems.append(problem)
 
@@ -47,8 +48,8 @@ class Report:
         self.fail(path, message, code="CANNOT_CHECK")
 
     @contextmanager
-    def going_on(self, path: str | None = None) -> Iterator[None]:
-        """Records what stops one part of a check, so that the other parts are still checked."""
+    def catch_errors(self, path: str | None = None) -> Iterator[None]:
+        """Reports an error in the block as a problem at `path`, and lets the checker go on after the block."""
         try:
             yield
         except InputInvalid as invalid:

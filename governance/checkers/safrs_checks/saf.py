@@ -1,4 +1,4 @@
-"""Asks the saf binary what needs Git's objects: the cached ledger, and approvals."""
+"""Runs the saf program for what the Python module cannot read: the cached ledger, and approvals."""
 
 import json
 import os

@@ -1,66 +1,80 @@
-"""Splits a shell script into commands, well enough to see their programs, paths and addresses."""
+"""Reads the scripts in workflows and packages with saf's shell parser.
+
+They are not always POSIX shell: they may hold GitHub's `${{ }}`, Windows paths, or PowerShell. Those are hidden from
+the parser, or put into a form that it can read.
+"""
 
 import re
 from typing import NamedTuple
 
-_TOKEN = re.compile(
-    r"""(?P<skipped>[ \t]+|[\\`]\n|(?<![^\s;&|(])\#[^\n]*|\d*>&\d+)
-      | (?P<operator>\|\||&&|\|&?|[$<]\(|[;&\n()`])
-      | (?P<heredoc>(?<!<)<<-?[ \t]*(?P<quote>['"\\]?)(?P<end>[A-Za-z_][\w-]*)['"]?)
-      | (?P<word>(?:\$\{\{(?:(?!\$\{\{).)*?\}\}|'[^']*'|"(?:[^"\\]|\\.)*"|\\.|<<<|(?![$<]\(|<<-?[ \t]*['"\\]?[A-Za-z_])[^\s;&|()`])+)""",
-    re.VERBOSE | re.DOTALL,
-)
-# `\` and a line end join two lines, even in the middle of a word.
-_QUOTING = re.compile(r"""\\\n|['"]""")
-_SINGLE_QUOTED = re.compile(r"""("(?:[^"\\]|\\.)*")|'[^']*'""", re.DOTALL)
-_SUBSTITUTION = re.compile(r"\\.|\$\(((?:[^()]|\([^()]*\))*)\)|`([^`]*)`")
-# A here-document is a script if it goes to a shell, `ssh` or a `.sh` file. Others are text, such as release notes.
-_TAKES_SCRIPT = re.compile(r"\b(ba|da|z|k|s|pw)?sh\b|[Dd]ocker")
+from safrs_canon import split_commands
+
+# A GitHub expression, or a backslash that separates the names in a Windows path.
+_NOT_SHELL = re.compile(r"\$\{\{(?:(?!\$\{\{).)*?\}\}|\\(?=[\w.])|(?<=\.\.)\\(?![\"'\n])")
+_PLACEHOLDER = re.compile(r"__hidden_\d+__")
+_POWERSHELL_CONTINUATION = re.compile(r"(?<= )`\n")
+# Where text that does not parse is cut, one after the other: at line ends, at `;`, and at brackets and quotes.
+_CUTS = [re.compile(pattern) for pattern in (r"(?<![\\|])\n", ";", r"""[(){}'"]""")]
 
 
 class Command(NamedTuple):
-    words: list[str]
+    """A `SimpleCommand` of `safrs_canon`, which describes the fields."""
+
     line: int
-    """Counted from 0."""
-    after: str
-    """The operator before it, such as `|` or `$(`."""
-    inner: list[tuple[int, str]]
-    """The substitutions inside quotes and here-documents, each with the index of its word."""
-
-    def add(self, word: str, expanded: str) -> None:
-        scripts = (found[1] or found[2] for found in _SUBSTITUTION.finditer(expanded))
-        self.inner.extend((len(self.words), script) for script in scripts if script)
-        self.words.append(word)
+    is_piped: bool
+    words: list[str]
+    heredocs: list[str]
+    outputs: list[str]
+    other_words: list[str]
+    substitutions: list[tuple[int | None, str]]
 
 
-def commands_of(script: str, depth: int = 0) -> list[Command]:
+def commands_of(script: str) -> list[Command]:
     """The commands, without quotes or comments."""
-    commands: list[Command] = []
-    heredocs: list[re.Match[str]] = []
-    operator, line, position = "\n", 0, 0
-    while token := _TOKEN.search(script, position):
-        position = token.end()
-        line += token[0].count("\n")
-        if word := token["word"]:
-            if operator:
-                commands.append(Command([], line - word.count("\n"), operator, []))
-            commands[-1].add(_QUOTING.sub("", word), _SINGLE_QUOTED.sub(r"\1", word) if " " in word else "")
-            operator = ""
-        elif token["heredoc"] and commands:
-            heredocs.append(token)
-        # A pipe at the end of a line goes on in the next.
-        elif token["operator"] and not (operator.startswith("|") and token["operator"] in ("\n", "(")):
-            operator = token["operator"]
-        while heredocs and token["operator"] == "\n":
-            opening = heredocs.pop(0)
-            # Without an end it was a shift, or text of another language.
-            if not (end := re.compile(rf"(?m)^[ \t]*{opening['end']}$").search(script, position)):
-                continue
-            body = script[position : end.start()]
-            if depth < 8 and _TAKES_SCRIPT.search(script, script.rfind("\n", 0, opening.start()) + 1, token.start()):
-                commands += [it._replace(line=line + it.line) for it in commands_of(body, depth + 1)]
-            else:
-                commands.append(Command(["<<"], line, "\n", []))
-                commands[-1].add(body, "" if opening["quote"] else body)
-            line, position = line + body.count("\n"), end.end()
+    return _commands(_POWERSHELL_CONTINUATION.sub("\\\\\n", script), 0, _CUTS)
+
+
+def _commands(text: str, line: int, cuts: list[re.Pattern[str]]) -> list[Command]:
+    """If the parser skips some of the text, its pieces are tried too, so that no command is missed."""
+    commands, is_partial = _split(text, line)
+    if not (is_partial and cuts):
+        return commands
+    known, tried, start = set(map(repr, commands)), set(), 0
+    for end in [*(cut.start() for cut in cuts[0].finditer(text)), len(text)]:
+        piece = text[start:end]
+        if (line, piece) not in tried:
+            tried.add((line, piece))
+            found = _commands(piece, line, cuts[1:])
+            # All of them or none, since a pipe is read from their order.
+            if not known.issuperset(map(repr, found)):
+                commands += found
+        line, start = line + text.count("\n", start, end + 1), end + 1
     return commands
+
+
+def _split(script: str, first_line: int) -> tuple[list[Command], bool]:
+    """The commands that the parser finds, and whether it had to skip some of the text."""
+    hidden: dict[str, str] = {}
+
+    def hide(found: re.Match[str]) -> str:
+        placeholder = f"__hidden_{len(hidden)}__"
+        hidden[placeholder] = found[0]
+        return placeholder
+
+    def restore(text: str) -> str:
+        return _PLACEHOLDER.sub(lambda found: hidden.get(found[0], found[0]), text)
+
+    split = split_commands(_NOT_SHELL.sub(hide, script))
+    commands = [
+        Command(
+            first_line + command["line"],
+            command["is_piped"],
+            list(map(restore, command["words"])),
+            list(map(restore, command["heredocs"])),
+            list(map(restore, command["outputs"])),
+            list(map(restore, command["other_words"])),
+            [(inner["word"], restore(inner["script"])) for inner in command["substitutions"]],
+        )
+        for command in split["commands"]
+    ]
+    return commands, split["is_partial"]

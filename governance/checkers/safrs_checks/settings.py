@@ -33,7 +33,7 @@ class Settings:
 
 
 def _unknown(key: str, known: list[str]) -> str:
-    # Imported here, since each run of the checkers would pay for it.
+    # Imported here, so that a run without this error does not pay for the import.
     from difflib import get_close_matches
 
     hints = [f"; did you mean `{meant}`?" for meant in get_close_matches(key.lower(), known, n=1)]

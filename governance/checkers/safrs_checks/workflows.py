@@ -1,4 +1,4 @@
-"""The parts of GitHub's workflows and actions."""
+"""Finds GitHub workflows, and their jobs and triggers."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""The write permissions that workflows ask for, against those that the automation policy grants."""
+"""Checks that workflows ask only for the write permissions that the automation policy grants them."""
 
 from .documents import Fields
 from .project import Project
@@ -20,7 +20,7 @@ def check_write_grants(project: Project, policy: Fields, report: Report) -> None
         if "contents" in granted.value and path not in project.settings.contents_write:
             report.fail(policy.path, f"it grants `contents` to `{path}`, which `checks.contents_write` does not list")
     for path in present:
-        with report.going_on(path):
+        with report.catch_errors(path):
             if workflow := project.document(path, from_yaml):
                 _check_workflow(workflow, grants.child(path), report)
 

@@ -1,4 +1,4 @@
-"""Reads YAML as GitHub and Compose do: every scalar is text, so `on` stays `on`."""
+"""Reads YAML as GitHub and Compose do: every scalar is text, so the key `on` does not become `True`."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,8 +6,8 @@ from typing import Any
 from .documents import Fields
 from .report import InputInvalid
 
-DEEPEST = 128
-MOST_NODES = 1_000_000
+MAX_DEPTH = 128
+MAX_NODES = 1_000_000
 
 
 class Scalar(str):
@@ -21,7 +21,7 @@ def line_of(text: str) -> int:
 
 
 def from_yaml(path: str, text: str) -> Fields:
-    # Importing it takes as long as starting Python, and most repositories have no YAML to check.
+    # Imported here: that takes as long as starting Python, and most repositories have no YAML to check.
     import yaml
 
     # PyYAML's own loader recurses in C without a limit, and lets a repeated key hide the first.
@@ -34,8 +34,8 @@ def from_yaml(path: str, text: str) -> Fields:
         line, before = event.start_mark.line + 1, nodes
         nodes += 1
         value: Any
-        if depth > DEEPEST or nodes > MOST_NODES:
-            raise InputInvalid(path, f"line {line}: it has over {DEEPEST} levels or {MOST_NODES} values")
+        if depth > MAX_DEPTH or nodes > MAX_NODES:
+            raise InputInvalid(path, f"line {line}: it has over {MAX_DEPTH} levels or {MAX_NODES} values")
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in anchors:
                 raise InputInvalid(path, f"line {line}: there is no anchor `{event.anchor}`")

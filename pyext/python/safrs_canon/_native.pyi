@@ -3,6 +3,9 @@ from os import PathLike
 from typing import Any, Literal, TypeAlias, TypedDict, type_check_only
 
 __all__ = [
+    "CAPSULE_CONTRACT_FILE",
+    "CAPSULE_POLICY_FILE",
+    "DEFAULT_CAPSULE_ROOT",
     "CanonError",
     "ContractError",
     "__version__",
@@ -14,16 +17,21 @@ __all__ = [
     "digest_canonical",
     "evaluate_publication",
     "glob_match",
+    "is_absolute_path",
+    "is_capsule_id",
     "normalize_scope",
     "overlapping_leases",
     "parse_json",
+    "reaches_outside_capsule",
     "redact",
     "replay_state",
     "scope_covers",
     "scopes_overlap",
+    "split_commands",
     "verify_approval_record",
     "verify_attestation",
     "verify_automation_policy",
+    "verify_capsule_contract",
     "verify_contract",
     "verify_event_chain",
     "verify_manifest",
@@ -33,6 +41,12 @@ __all__ = [
 ]
 
 __version__: str
+
+CAPSULE_CONTRACT_FILE: str
+"""The name of the file that marks a directory as a capsule."""
+CAPSULE_POLICY_FILE: str
+"""The file whose `repository.project_capsule_root` says where the capsules are."""
+DEFAULT_CAPSULE_ROOT: str
 
 # Policy files by name, such as {"sensitive-paths.json": {...}}, or the directory that holds them.
 # A missing file means its defaults, and a list the strictest of its policies.
@@ -52,6 +66,34 @@ class Eligibility(TypedDict):
     missingGates: list[str]
     headSha: str | None
     action: Literal["enable_auto_merge"]
+
+@type_check_only
+class Substitution(TypedDict):
+    word: int | None
+    """The index of the word that holds it: the number of words in a redirection, and `None` in an assignment."""
+    script: str
+
+@type_check_only
+class SimpleCommand(TypedDict):
+    line: int
+    """Counted from 0."""
+    is_piped: bool
+    """Whether it reads the output of the command before it."""
+    words: list[str]
+    """The program and its arguments, without quotes. A variable reads `${name}`, and a substitution `$(script)`."""
+    heredocs: list[str]
+    """The text of its heredocs and here-strings."""
+    outputs: list[str]
+    """The files that its output is redirected to."""
+    other_words: list[str]
+    """The values that it assigns, the files that it reads, and the words of a test or a `for`."""
+    substitutions: list[Substitution]
+
+@type_check_only
+class Split(TypedDict):
+    commands: list[SimpleCommand]
+    is_partial: bool
+    """Some of the text could not be parsed, so commands may be missing."""
 
 class CanonError(ValueError):
     """A value or text has no canonical form."""
@@ -104,6 +146,21 @@ def overlapping_leases(chains: list[Any], policy: _Policy) -> list[str]:
 
 def autonomy_flags(text: str) -> list[str]:
     """Returns the flags in a text that start a coding agent with its permission checks off."""
+
+def split_commands(script: str) -> Split:
+    """Returns the simple commands of a POSIX shell script, as the agent guard parses it. Nothing is expanded."""
+
+def is_capsule_id(id: str) -> bool:
+    """Says whether a directory, given from the capsules' root, is a capsule if it has a contract."""
+
+def verify_capsule_contract(version: int, id: str, risk: str | None, expected_id: str) -> list[str]:
+    """Returns what is wrong with the `schemaVersion`, `id` and `risk` of the contract of the capsule `expected_id`."""
+
+def reaches_outside_capsule(directory: str, target: str) -> bool:
+    """Says whether `target` leads out of a capsule, if read in `directory`, which is given from the capsule's top."""
+
+def is_absolute_path(path: str) -> bool:
+    """Says whether a path starts with `/`, `~/` or a drive such as `C:/`, on whichever system this runs."""
 
 def compile_contract(input: object, policy: _Policy) -> dict[str, Any]:
     """Returns the contract that `saf contract compile` would, or raises `ContractError`."""

@@ -23,10 +23,10 @@ def check(project: Project, report: Report) -> bool:
     actions = [path for path in actions if path.rsplit("/", 1)[-1] in ("action.yml", "action.yaml")]
     paths = [path for path in dict.fromkeys(workflow_files(project) + actions) if project.exists(path)]
     hosts = None
-    with report.going_on():
+    with report.catch_errors():
         hosts = enabled_hosts(project) if paths else None
     for path in paths:
-        with report.going_on(path):
+        with report.catch_errors(path):
             # Ansible calls its lists of tasks `action.yml` too.
             if path in actions and not path.startswith(".github/") and _LIST.match(project.text(path) or ""):
                 continue
@@ -52,13 +52,16 @@ def _check_document(document: Fields, hosts: set[str] | None, report: Report) ->
                     fail(script, fault, below)
     for key, text in members_in(document.value):
         if isinstance(text, str) and key not in ("name", "description") and "--" in text:
-            uncommented = " ".join(word for command in commands_of(text) for word in command.words)
-            for flag in autonomy_flags(uncommented):
+            for flag in autonomy_flags(_without_comments(text)):
                 fail(text, f"`{flag}` gives an agent unrestricted autonomy")
 
 
+def _without_comments(script: str) -> str:
+    return " ".join(word for it in commands_of(script) for word in it.words + it.other_words + it.heredocs)
+
+
 def _with_variables(script: str, holders: list[Fields]) -> str:
-    """The script with the addresses that `env` gives it."""
+    """The script with each variable replaced that an `env` sets to a plain word or an address."""
     settings = [holder.value["env"] for holder in holders if isinstance(holder.value.get("env"), dict)]
     known = {name: text for env in settings for name, text in env.items() if re.fullmatch(r"[\w:/.@-]+", str(text))}
     return _VARIABLE.sub(lambda found: known.get(found[found.lastindex or 0], found[0]), script)

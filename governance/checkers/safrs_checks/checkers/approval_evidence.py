@@ -16,6 +16,6 @@ VERIFIERS: dict[str, Callable[[object], list[str]]] = {
 def check(project: Project, report: Report) -> bool:
     records = [(path, verify) for folder, verify in VERIFIERS.items() for path in project.listing(folder, ".json")]
     for path, verify in records:
-        with report.going_on(path):
+        with report.catch_errors(path):
             report.fail_each(path, verify(parse_json(project.text(path) or "")))
     return bool(records)

@@ -1,4 +1,4 @@
-"""The automation policy, the adapters, the schemas and the workflows' write grants are sound."""
+"""The automation policy, the adapters, the schemas and the workflows' write grants are valid."""
 
 from safrs_canon import verify_automation_policy
 
@@ -16,16 +16,16 @@ DIALECT = "https://json-schema.org/draft/2020-12/schema"
 def check(project: Project, report: Report) -> bool:
     if not (project.exists(AUTOMATION) or project.exists(ADAPTERS)):
         return False
-    with report.going_on(AUTOMATION):
+    with report.catch_errors(AUTOMATION):
         if policy := project.document(AUTOMATION):
-            with report.going_on(AUTOMATION):
+            with report.catch_errors(AUTOMATION):
                 report.fail_each(AUTOMATION, verify_automation_policy(policy.value))
         check_write_grants(project, policy or Fields(AUTOMATION, {}), report)
-    with report.going_on(ADAPTERS):
+    with report.catch_errors(ADAPTERS):
         if capabilities := project.document(ADAPTERS):
             _check_adapters(capabilities, report)
     for path in project.listing(".safrs/schemas", ".json"):
-        with report.going_on(path):
+        with report.catch_errors(path):
             if schema := project.document(path):
                 _check_schema(schema, report)
     return True
@@ -36,7 +36,7 @@ def _check_adapters(capabilities: Fields, report: Report) -> None:
         report.fail(ADAPTERS, "`version` must be 1")
     adapters = Fields(ADAPTERS, capabilities.required("adapters", dict), "adapters")
     for name in adapters.value:
-        with report.going_on():
+        with report.catch_errors():
             adapter = adapters.child(name)
             activation = adapter.required("activation", str)
             if activation not in ("active", "read_only", "read_only_disabled"):
@@ -50,7 +50,7 @@ def _check_schema(schema: Fields, report: Report) -> None:
         report.fail(schema.path, "`$schema` must name JSON Schema 2020-12")
     for key, part in members_in(schema.value):
         is_record = isinstance(part, dict) and part.get("type") == "object" and "properties" in part
-        # A member of `allOf` cannot be closed by itself.
+        # A member of `allOf` must stay open, or it would refuse the properties of the other members.
         if part is schema.value or (is_record and key != "allOf"):
             closers = (part.get("additionalProperties"), part.get("unevaluatedProperties"))
             if not any(closer is False for closer in closers):

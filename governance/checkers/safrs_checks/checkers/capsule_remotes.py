@@ -1,8 +1,8 @@
-"""A capsule's own repository is a real address, and not this repository."""
+"""A capsule's `repository` is a Git URL without credentials, and is not a remote of this repository."""
 
 import re
 
-from ..capsules import CONTRACT, capsules
+from ..capsules import capsules, contract_of
 from ..project import Project
 from ..report import Report
 
@@ -12,8 +12,8 @@ _SCP = re.compile(r"(?P<scheme>)(?:(?P<user>[^/\s]+)@)?(?P<host>\w[\w.-]+):(?!//
 
 def check(project: Project, report: Report) -> bool:
     has_input = False
-    for path in (f"{capsule}/{CONTRACT}" for capsule in capsules(project)):
-        with report.going_on(path):
+    for path in map(contract_of, capsules(project)):
+        with report.catch_errors(path):
             contract = project.document(path)
             if contract and (url := contract.optional("repository", str)) is not None:
                 has_input = True
@@ -26,7 +26,7 @@ def _parse(url: str) -> re.Match[str] | None:
     return _URL.fullmatch(url) or _SCP.fullmatch(url)
 
 
-def _place(url: re.Match[str]) -> tuple[str, str]:
+def _host_and_path(url: re.Match[str]) -> tuple[str, str]:
     return url["host"].lower(), url["path"].lower().strip("/").removesuffix(".git")
 
 
@@ -38,7 +38,7 @@ def _faults(project: Project, text: str) -> list[str]:
     if url["user"] and (":" in url["user"] or url["scheme"].lower() == "https"):
         faults.append("holds credentials")
     for name, remote in _remotes(project):
-        if (other := _parse(remote)) and _place(other) == _place(url):
+        if (other := _parse(remote)) and _host_and_path(other) == _host_and_path(url):
             faults.append(f"is this repository's own remote `{name}`")
     return faults
 
@@ -46,7 +46,7 @@ def _faults(project: Project, text: str) -> list[str]:
 def _remotes(project: Project) -> list[tuple[str, str]]:
     if not project.git.top:
         return []
-    # As they are written, and as `insteadOf` rewrites them.
+    # `git config` gives the URLs as they are written, and `git remote` as `insteadOf` rewrites them.
     written = project.git.attempt("config", "--get-regexp", r"^remote\..*\.(push)?url$").stdout
     lines = (written + project.git.run("remote", "--verbose")).decode(errors="replace").splitlines()
     pairs = [line.split()[:2] for line in lines if len(line.split()) > 1]

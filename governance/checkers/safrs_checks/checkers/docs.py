@@ -18,7 +18,7 @@ def check(project: Project, report: Report) -> bool:
     registry.required("allowed_type", list)
     entries = []
     for fields in registry.children("documents"):
-        with report.going_on():
+        with report.catch_errors():
             entries.append(Entry(fields))
     distinct: dict[str, list[object]] = {
         "id": [entry.id for entry in entries],

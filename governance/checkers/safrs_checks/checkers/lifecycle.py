@@ -13,10 +13,10 @@ def check(project: Project, report: Report) -> bool:
     except InputInvalid as invalid:
         report.fail(invalid.path, str(invalid), fix="saf doctor --repair")
         return True
-    problems = ledger.standing_problems(project, "LEASE_LOST")
+    problems = ledger.status_problems(project, "LEASE_LOST")
     task = project.saf.ask("status")["task"]
     if task and ledger.has_ended(project, task["task_id"]):
-        problems += ledger.standing_problems(project, "LEASE_EXPIRED")
+        problems += ledger.status_problems(project, "LEASE_EXPIRED")
     for problem in problems:
         report.fail(LEDGER, f"this worktree's claim disagrees with it: {problem['message']}", fix=problem.get("fix"))
     return True

@@ -1,4 +1,4 @@
-"""Each capsule stands on its own."""
+"""Each capsule would still work if it were moved out of the repository."""
 
 import posixpath
 

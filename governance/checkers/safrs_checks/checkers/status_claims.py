@@ -1,4 +1,4 @@
-"""What a ticked box cites really exists."""
+"""The paths and commits that a ticked box on a progress board cites really exist."""
 
 import posixpath
 import re
@@ -19,7 +19,7 @@ _NO_PATH = re.compile(r"[\s*?\[\]{}<>$=(|…]|\.\.\.|^[-/~@]")
 def check(project: Project, report: Report) -> bool:
     patterns = project.settings.boards
     pages = (path for path in project.files if path.lower().endswith((".md", ".markdown")))
-    # A board that Git ignores is still one, if the settings name it.
+    # A board that the settings name without a wildcard is checked even if Git ignores it.
     named = [pattern for pattern in patterns if "*" not in pattern]
     matching = [path for path in pages if any(glob_match(pattern, path) for pattern in patterns)]
     boards = [path for path in dict.fromkeys(matching + named) if project.exists(path)]
@@ -27,7 +27,7 @@ def check(project: Project, report: Report) -> bool:
         return False
     extensions = {posixpath.splitext(path)[1] for path in (project.git.tracked if project.git.top else project.files)}
     for board in boards:
-        with report.going_on(board):
+        with report.catch_errors(board):
             commits = []
             for line, cited in _citations(project.text(board) or ""):
                 if _COMMIT.fullmatch(cited) and not project.exists(cited):
@@ -39,9 +39,9 @@ def check(project: Project, report: Report) -> bool:
 
 
 def _citations(text: str) -> Iterator[tuple[int, str]]:
-    """What ticked items have in backticks, on their wrapped lines too, but not in examples."""
+    """The line and text of each code span in a ticked item, which may have several lines. Code blocks are skipped."""
     fence, is_ticked, previous = "", False, ""
-    # A comment that starts a line hides what it holds.
+    # Blank out the HTML comments that start a line, and keep the line numbers.
     text = re.sub(r"(?ms)^<!--(?! status-claims).*?(-->|\Z)", lambda found: "\n" * found[0].count("\n"), text)
     for number, line in enumerate(text.split("\n"), 1):
         if mark := re.match(r"\s*(`{3,}(?!.*`)|~{3,})", line):

@@ -9,7 +9,7 @@ from ..report import Report
 def check(project: Project, report: Report) -> bool:
     paths = project.listing(".safrs/contracts", ".json")
     for path in paths:
-        with report.going_on(path):
+        with report.catch_errors(path):
             text = project.text(path) or ""
             report.fail_each(path, verify_contract(parse_json(text)))
             if text != text.rstrip() + "\n":

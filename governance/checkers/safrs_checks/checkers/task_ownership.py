@@ -1,4 +1,4 @@
-"""Live leases do not overlap, and this worktree keeps within its own."""
+"""Live leases do not overlap, and this worktree's changes are inside the scopes of its own lease."""
 
 from safrs_canon import contains_secret, overlapping_leases
 
@@ -17,7 +17,7 @@ def check(project: Project, report: Report) -> bool:
     report.fail_each(
         LEDGER, overlapping_leases([task["events"] for task in unreleased], project.git.top or project.root)
     )
-    for problem in ledger.standing_problems(project, "LEASE_EXPIRED"):
+    for problem in ledger.status_problems(project, "LEASE_EXPIRED"):
         report.fail(LEDGER, problem["message"], fix=problem.get("fix"))
     status = project.saf.ask("status")
     for path in status["outside_scope"]:

@@ -24,7 +24,7 @@ def check(project: Project, report: Report) -> bool:
             if not project.exists(f"{capsule}/{path}"):
                 report.fail(f"{capsule}/{path}", "every capsule must have this path")
         for path in (f"{capsule}/AGENTS.md", f"{capsule}/README.md"):
-            with report.going_on(path):
+            with report.catch_errors(path):
                 if PLACEHOLDER in (project.content(path) or b""):
                     report.fail(path, f"it still holds a `{PLACEHOLDER.decode()}` placeholder")
     return bool(found or settings.required_paths or settings.forbidden_paths or settings.capsule_paths)

@@ -3,7 +3,9 @@
 import os
 import posixpath
 
-from ..capsules import CONTRACT
+from safrs_canon import verify_capsule_contract
+
+from ..capsules import contract_of
 from ..documents import Fields
 from ..project import Project
 from ..report import Report
@@ -12,15 +14,15 @@ from .boundary import Boundary
 
 
 def check_independence(project: Project, directory: str, expected_id: str, report: Report) -> None:
-    boundary, path = Boundary(project, directory, report), f"{directory}/{CONTRACT}"
+    boundary, path = Boundary(project, directory, report), contract_of(directory)
     if os.path.realpath(project.at(path)) != os.path.join(os.path.realpath(project.root), os.path.normpath(path)):
         report.fail(path, "the contract, or a directory above it, is a symbolic link")
         return
-    with report.going_on(path):
+    with report.catch_errors(path):
         if contract := project.document(path):
             _check_contract(boundary, contract, expected_id)
     for path in boundary.files:
-        with report.going_on(path):
+        with report.catch_errors(path):
             if os.path.islink(project.at(path)):
                 boundary.check_link(path)
             else:
@@ -29,13 +31,13 @@ def check_independence(project: Project, directory: str, expected_id: str, repor
 
 
 def _check_contract(boundary: Boundary, contract: Fields, expected_id: str) -> None:
-    report, path = boundary.report, contract.path
-    if contract.required("schemaVersion", int) != 1:
-        report.fail(path, "`schemaVersion` must be 1")
-    if contract.required("id", str) != expected_id:
-        report.fail(path, f"`id` is `{contract.value['id']}`, and must be its path, `{expected_id}`")
-    if contract.optional("risk", str) not in (None, "R0", "R1", "R2", "R3"):
-        report.fail(path, "`risk` must be R0, R1, R2 or R3")
+    path = contract.path
+    version, id, risk = (
+        contract.required("schemaVersion", int),
+        contract.required("id", str),
+        contract.optional("risk", str),
+    )
+    boundary.report.fail_each(path, verify_capsule_contract(version, id, risk, expected_id))
     for key in ("artifacts", "mutableStatePaths"):
         for target in contract.strings(key):
             boundary.check_path(path, f"`{key}`", target)

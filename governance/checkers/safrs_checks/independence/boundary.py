@@ -1,16 +1,21 @@
-"""The edge of one capsule."""
+"""Checks that the paths, links and scripts in one capsule stay inside it."""
 
 import os
 import posixpath
 import re
 from functools import cached_property
 
+from safrs_canon import is_absolute_path, reaches_outside_capsule
+
 from ..git import Git
 from ..project import Project
 from ..report import Report
 from ..scripts import commands_of
 
-_ABSOLUTE = re.compile(r"/|~(/|$)|[A-Za-z]:/")
+# What separates the paths inside one word, as in `--in=../a`, `a:../b` or `-I../c`.
+_SEPARATOR = re.compile(r"[\s=:,<>]|^-[A-Za-z](?=\.\.)")
+_GOES_UP = re.compile(r"(^|[/\\])\.\.($|[/\\])")
+_LEADING_VARIABLE = re.compile(r"^\$\{?\w+\}?")
 
 
 class Boundary:
@@ -21,18 +26,18 @@ class Boundary:
 
     @cached_property
     def files(self) -> list[str]:
-        """Its files, also those in a submodule or a clone, which Git lists as one path."""
+        """The capsule's files. Git lists a submodule or a nested clone as one path, so those are listed in turn."""
         prefix = f"{self.directory}/"
-        holders = {prefix[:end] for end in range(1, len(prefix))}
-        listed = [path for path in self.project.files if path.startswith(prefix) or path in holders]
-        return [file for path in listed for file in self._opened(path.rstrip("/")) if file.startswith(prefix)]
+        parents = {prefix[:end] for end in range(1, len(prefix))}
+        listed = [path for path in self.project.files if path.startswith(prefix) or path in parents]
+        return [file for path in listed for file in self._files_at(path.rstrip("/")) if file.startswith(prefix)]
 
-    def _opened(self, path: str) -> list[str]:
+    def _files_at(self, path: str) -> list[str]:
         place = self.project.at(path)
         if not os.access(f"{place}/.git", os.F_OK) or os.path.islink(place):
             return [path]
         inside = Git(place, is_nested=True).paths("ls-files", "-z", "--cached", "--others", "--exclude-standard")
-        return [file for name in inside for file in self._opened(f"{path}/{name.rstrip('/')}")]
+        return [file for name in inside for file in self._files_at(f"{path}/{name.rstrip('/')}")]
 
     def above(self, path: str) -> list[str]:
         """The directories from that of `path` up to the capsule's."""
@@ -43,11 +48,9 @@ class Boundary:
         self.report.fail(path, f"{what} reaches outside `{self.directory}`: {target}")
 
     def check_path(self, path: str, what: str, target: str, start: str | None = None) -> None:
-        """`target` is named in the file `path`, and taken from its directory or from `start`."""
-        slashed = target.replace("\\", "/")
-        # From the capsule's own top, so that a way out and back in by its name counts too.
+        """Checks `target`, which the file `path` names. It is relative to `start`, or else to that file's directory."""
         here = posixpath.relpath(start or posixpath.dirname(path), self.directory)
-        if _ABSOLUTE.match(slashed) or posixpath.normpath(f"{here}/{slashed}").split("/")[0] == "..":
+        if reaches_outside_capsule(here, target):
             self.fail(path, what, target)
 
     def check_link(self, path: str) -> None:
@@ -59,18 +62,21 @@ class Boundary:
 
     def check_argument(self, path: str, what: str, argument: str) -> None:
         value = argument.split("=", 1)[-1]
-        if _ABSOLUTE.match(value.replace("\\", "/")) and value != "/dev/null":
+        if is_absolute_path(value.replace("\\", "/")) and value != "/dev/null":
             self.fail(path, what, argument)
         else:
             self.check_script(path, what, argument)
 
-    def check_script(self, path: str, what: str, script: str) -> None:
-        """A script may name the system's own paths, such as `/usr/bin/env`, so only `..` leads out."""
-        here = posixpath.dirname(path)
+    def check_script(self, path: str, what: str, script: str, start: str | None = None) -> None:
+        """A script may name the system's own paths, such as `/usr/bin/env`, so only those with `..` are checked."""
+        here = start or posixpath.dirname(path)
         for command in commands_of(script):
-            for word in command.words:
-                for target in re.split(r"[\s=:,<>]|^-[A-Za-z](?=\.\.)", word):
-                    if re.search(r"(^|[/\\])\.\.($|[/\\])", target) and not _ABSOLUTE.match(target):
-                        self.check_path(path, what, re.sub(r"^\$\{?\w+\}?", ".", target), here)
-            if command.words[0] in ("cd", "pushd") and command.words[1:]:
+            text = [*command.words, *command.outputs, *command.other_words, *command.heredocs]
+            for _, inner in command.substitutions:
+                self.check_script(path, what, inner, here)
+                text = [word.replace(f"({inner})", " ") for word in text]
+            for target in (target for word in text for target in _SEPARATOR.split(word)):
+                if _GOES_UP.search(target) and not is_absolute_path(target):
+                    self.check_path(path, what, _LEADING_VARIABLE.sub(".", target), here)
+            if len(command.words) > 1 and command.words[0] in ("cd", "pushd"):
                 here = posixpath.normpath(f"{here}/{command.words[-1]}")

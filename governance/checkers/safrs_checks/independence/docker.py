@@ -1,4 +1,4 @@
-"""Dockerfiles and Compose files."""
+"""Checks that Dockerfiles and Compose files build only from inside the capsule."""
 
 import posixpath
 import re
@@ -42,7 +42,7 @@ def _check_source(boundary: Boundary, path: str, what: str, source: str) -> None
     if "://" in source or source.startswith("<<"):
         return
     boundary.check_path(path, what, source)
-    # A source that only the repository's top has shows that the top is the build's context.
+    # If the source is at the repository's top and not in the capsule, the build's context must be that top.
     project, plain = boundary.project, posixpath.normpath(source)
     is_own = any(project.exists(f"{directory}/{plain}") for directory in boundary.above(path))
     if not is_own and any(file == plain or file.startswith(f"{plain}/") for file in project.files):

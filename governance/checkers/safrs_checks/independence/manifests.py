@@ -1,4 +1,4 @@
-"""`Cargo.toml` and `pyproject.toml`."""
+"""Checks that the paths in `Cargo.toml` and `pyproject.toml` stay inside the capsule."""
 
 import re
 
@@ -15,7 +15,7 @@ _REQUIREMENT = re.compile(
 def check_file(boundary: Boundary, path: str, name: str) -> None:
     if name not in ("Cargo.toml", "pyproject.toml") or not (manifest := boundary.project.document(path, from_toml)):
         return
-    # Other tools keep their own settings in these files, and those may call anything a `path`.
+    # Only build settings are checked: in the settings of other tools, `path` may mean anything.
     for key, value in members_in(_build_settings(manifest)):
         if key == "workspace" and value is True:
             files = (boundary.project.document(f"{directory}/{name}", from_toml) for directory in boundary.above(path))

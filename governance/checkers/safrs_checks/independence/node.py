@@ -1,4 +1,4 @@
-"""`package.json`, `pnpm-workspace.yaml` and `tsconfig.json`."""
+"""Checks that the paths in `package.json`, `pnpm-workspace.yaml` and `tsconfig.json` stay inside the capsule."""
 
 import posixpath
 import re

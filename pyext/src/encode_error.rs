@@ -1,4 +1,4 @@
-//! An error on its way out of a nested value.
+//! The error of the encoder, which learns its place as it is returned from each nested container.
 
 use pyo3::prelude::*;
 use saf_canon::{CanonError, ErrorKind, MAX_DEPTH};
@@ -6,29 +6,30 @@ use saf_canon::{CanonError, ErrorKind, MAX_DEPTH};
 use crate::errors::canon_error;
 
 /// Why a Python value has no canonical form, and where. Boxed, so that a result fits a register.
-pub struct Fault(Box<Details>);
+pub struct EncodeError(Box<Details>);
 
 struct Details {
     error: CanonError,
-    /// An object of a type that JSON lacks, its role, and what was expected. Asking for its name may run Python code.
+    /// An object of a type that JSON lacks, its role, and what was expected. Its type's name is read only in
+    /// `raise`, since that may run Python code.
     wrong_type: Option<(Py<PyAny>, &'static str, &'static str)>,
-    /// The place has this many parts at most: that of a cycle ends where it first comes round.
+    /// The most steps that the place may have. A cycle's place ends where a container first repeats.
     depth: usize,
 }
 
-impl From<ErrorKind> for Fault {
+impl From<ErrorKind> for EncodeError {
     #[cold]
     fn from(kind: ErrorKind) -> Self {
         Self(Box::new(Details { error: kind.into(), wrong_type: None, depth: MAX_DEPTH }))
     }
 }
 
-impl Fault {
+impl EncodeError {
     /// A container holds itself, first at `depth`.
     pub fn cycle(depth: usize) -> Self {
-        let mut fault = Self::from(ErrorKind::Cycle);
-        fault.0.depth = depth;
-        fault
+        let mut error = Self::from(ErrorKind::Cycle);
+        error.0.depth = depth;
+        error
     }
 
     pub fn raise(self, py: Python) -> PyErr {
@@ -45,9 +46,9 @@ impl Fault {
 
     #[cold]
     pub fn wrong_type(value: &Bound<PyAny>, role: &'static str, expected: &'static str) -> Self {
-        let mut fault = Self::from(ErrorKind::UnexpectedCharacter(expected));
-        fault.0.wrong_type = Some((value.clone().unbind(), role, expected));
-        fault
+        let mut error = Self::from(ErrorKind::UnexpectedCharacter(expected));
+        error.0.wrong_type = Some((value.clone().unbind(), role, expected));
+        error
     }
 
     /// Adds a step to the place, as the error leaves the container at `depth`.

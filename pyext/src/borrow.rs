@@ -44,7 +44,7 @@ impl<'py> Reader<'py> {
                 #[cfg(Py_GIL_DISABLED)]
                 owned: typed_arena::Arena::new(),
             };
-            // Only now, since a finalizer could have replaced it.
+            // Look the handler up after the collector is off, since a finalizer could replace it.
             let handler = Bound::from_owned_ptr_or_err(py, ffi::PyCodec_LookupError(c"strict".as_ptr()))?;
             reader.has_builtin_handler = is_builtin_strict_handler(&handler)?;
             Ok(reader)
@@ -70,7 +70,7 @@ impl<'py> Reader<'py> {
         }
     }
 
-    /// The same as text.
+    /// Like [`Self::encoded`], but also `None` if the bytes are not UTF-8.
     #[inline]
     pub fn text<'s>(&self, text: Object<'s>) -> Option<&'s str> {
         let bytes = self.encoded(text)?;
@@ -140,7 +140,7 @@ fn is_builtin_strict_handler(handler: &Bound<PyAny>) -> PyResult<bool> {
     }
     let is_builtin = handler.is_exact_instance_of::<PyCFunction>()
         && handler.getattr("__name__")?.cast_exact::<PyString>().is_ok_and(|name| name == "strict_errors");
-    // Storing it may let other threads run, so this once it counts as replaced.
+    // Storing it may let other threads run, and one could replace the handler. So this call reports it as replaced.
     let _ = is_builtin.then(|| BUILTIN.set(py, handler.clone().unbind()));
     Ok(false)
 }
@@ -155,7 +155,7 @@ fn is_encodable(text: &Bound<PyAny>) -> bool {
             .is_ok_and(|bytes| bytes.cast::<PyBytes>().is_ok_and(|bytes| str::from_utf8(bytes.as_bytes()).is_ok()))
 }
 
-/// `None` if it does not fit.
+/// `None` if it does not fit an `i64`.
 #[inline]
 pub fn integer(integer: &Bound<PyInt>) -> Option<i64> {
     let mut overflow = 0;
