@@ -3,6 +3,7 @@
 mod adapters;
 mod automation;
 mod file;
+pub mod gaffer;
 mod near_miss;
 mod sensitive;
 mod settings;

@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 
 use super::file::PolicyFile;
 use super::workspace::WorkspaceSection;
+use super::gaffer::GafferSettings;
 use crate::document::{self, Version1};
 use crate::ids::Text;
 use crate::path::RepoPath;
@@ -55,7 +56,7 @@ pub struct Settings {
     ledger_ref: LedgerRef,
     pub verify: Vec<VerifyCommand>,
     pub workspace: WorkspaceSection,
-    pub gaffer: Section,
+    pub gaffer: GafferSettings,
     checks: Checks,
 }
 
@@ -142,28 +143,6 @@ pub fn differ_only_in_solo(old: Option<&[u8]>, new: Option<&[u8]>) -> bool {
         Some(keys)
     };
     without_solo(old).is_some_and(|old| Some(old) == without_solo(new))
-}
-
-/// The settings of a part that reads them itself, so that a fault in them stops no commit.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(from = "Map<String, Value>")]
-pub struct Section(Vec<Value>);
-
-impl From<Map<String, Value>> for Section {
-    fn from(fields: Map<String, Value>) -> Self {
-        Self(vec![fields.into()])
-    }
-}
-
-impl Section {
-    /// One object for each policy that applies, the protected branch's first.
-    pub fn versions(&self) -> &[Value] {
-        &self.0
-    }
-
-    fn and(&self, other: &Self) -> Self {
-        Self(self.0.iter().chain(other.0.iter().filter(|version| !self.0.contains(version))).cloned().collect())
-    }
 }
 
 /// The one setting of the Python checkers that saf also reads. The checkers validate the rest of `checks`.

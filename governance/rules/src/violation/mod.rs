@@ -12,7 +12,7 @@ pub use self::record::{
     ApprovalViolation, ContractViolation, FormViolation, GateViolation, HostReviewViolation, ManifestViolation,
     OperationViolation, PlatformViolation, PublicationViolation, RecordKind, RecordSource, RecordViolation,
 };
-pub use self::run::RunViolation;
+pub use self::run::{ItemFault, PlanFault, ProviderFault, RunViolation};
 pub use self::task::TaskViolation;
 use crate::change_risk::ChangeRisk;
 use crate::ids::TaskId;
