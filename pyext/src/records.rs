@@ -39,7 +39,9 @@ pub fn overlapping_leases(chains: Vec<Bound<PyAny>>, policy: &Bound<PyAny>) -> P
         let chain = chain_of(&chain)?.map_err(|faults| value_error(faults.join("; ")))?;
         if let Some(lease) = Lease::replay(&chain).filter(|lease| lease.is_live(&now)) {
             found.extend(
-                overlaps(&lease, &live, &policy, &now).iter().map(|fault| format!("{}: {fault}", lease.task_id)),
+                overlaps(&lease, &live, &policy, &now)
+                    .iter()
+                    .map(|fault| format!("{}: {}", lease.task_id, saf_report::task_reason(fault))),
             );
             live.push(lease);
         }

@@ -41,7 +41,7 @@ fn main() {
     fresh.sh(&format!("{BUILD_NOTHING} ../nothing")).ok();
     let log = saf_store::Local::at(&busy.dir.join(".git"), &busy.dir.join(".git"));
     (0..LOGGED).for_each(|_| {
-        log.audit(saf_store::audit::AGENT_ACTION, &json!({"agent": "claude", "action": COMMAND})).unwrap()
+        log.audit_log().append(saf_store::audit::AGENT_ACTION, &json!({"agent": "claude", "action": COMMAND})).unwrap()
     });
 
     let nothing = fresh.dir.join("../nothing");

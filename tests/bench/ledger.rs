@@ -4,7 +4,7 @@
 
 #[path = "../kit/mod.rs"]
 mod kit;
-#[expect(dead_code, reason = "every contender here has saf")]
+#[expect(dead_code, reason = "this benchmark has no repository without saf")]
 mod project;
 mod race;
 
@@ -16,7 +16,7 @@ use saf_rules::contract::Claim;
 use saf_rules::lease::{Action, Holder, Request, State, decide};
 use saf_rules::policy::Policy;
 use saf_rules::task::Task;
-use saf_store::ledger::LedgerRemote;
+use saf_store::ledger::{LedgerRemote, SyncError};
 
 const LIVE: usize = 1000;
 const FINISHED: usize = 10_000;
@@ -52,26 +52,27 @@ fn task(number: usize, base_sha: &str, policy: &Policy) -> Task {
     task
 }
 
-fn crowd() {
+/// Fills the ledger of the repository that this process runs in.
+fn fill_ledger() {
     let (cx, policy) = (Context::discover().unwrap(), Policy::from_files(&[]));
     let head = cx.repo().refs().head().unwrap().unwrap().to_string();
-    let authority = LedgerRemote::new(cx.repo(), cx.local(), policy.clone().into());
-    authority
+    let ledger_remote = LedgerRemote::new(cx.repo(), cx.local(), policy.clone().into());
+    ledger_remote
         .update(|ledger| {
             (0..LIVE + FINISHED)
                 .try_for_each(|number| ledger.put(task(number, &head, &policy)))
-                .map_err(saf_store::ledger::SyncError::from)
+                .map_err(SyncError::from)
         })
         .unwrap();
 }
 
 fn main() {
-    // In a process of its own, since the programs that this one starts would inherit its peak of memory.
-    if std::env::args().any(|arg| arg == "crowd") {
-        return crowd();
+    // The ledger is filled by another process. The timed programs would inherit the peak memory of this one.
+    if std::env::args().any(|arg| arg == "fill") {
+        return fill_ledger();
     }
     let [empty, large] = &[(); 2].map(|()| project(1000, &format!("{UNDER_A_TASK} && git config saf.timeout 300")));
-    Run::of(large.command(std::env::current_exe().unwrap()).arg("crowd")).ok();
+    Run::of(large.command(std::env::current_exe().unwrap()).arg("fill")).ok();
     let both = [("a ledger with two tasks", empty), ("1,000 live and 10,000 finished tasks", large)];
     both.iter().for_each(|(_, repository)| _ = repository.sh("git gc -q && git -C ../origin.git gc -q").ok());
 
@@ -89,7 +90,7 @@ fn main() {
     });
     race(claims.into(), 0, 30);
 
-    // What was timed must be checks that work.
+    // The times mean something only if the checks still work on the large ledger.
     large.commit("services/s999/a.py").refused("SCOPE_HELD");
     assert_eq!(large.tasks().len(), LIVE + 2);
 }

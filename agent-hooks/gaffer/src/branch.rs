@@ -82,7 +82,7 @@ impl Run<'_> {
             cx.repo().git(["commit-tree", &tree.to_string(), "-p", &parent.to_string()]).args(signs.then_some("-S"));
         let id = printed_id(&write.input(message).run()?)?;
         // The hooks did not see it made, and would take its trailer for a copied one.
-        cx.local().note_owners(&[CommitOwner {
+        cx.local().commit_notes().add_owners(&[CommitOwner {
             id,
             author_time: cx.repo().objects().commit(id)?.author_time,
             owner: Some(lease.clone()),

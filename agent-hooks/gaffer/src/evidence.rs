@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use saf_engine::review::{HostReviews, Range, Review, RunFacts};
-use saf_engine::tasks::snapshot;
+use saf_engine::tasks::read_tasks;
 use saf_engine::{CommandError, CommandResult, Context};
 use saf_rules::review::{Manifest, Record};
 use saf_rules::secrets::redact_value;
@@ -20,7 +20,7 @@ impl Run<'_> {
     /// contract, and has the events of all its leases.
     pub fn seal(&self) -> CommandResult<Option<PathBuf>> {
         let (journal, cx) = (self.journal().clone(), Context::open(&self.root)?);
-        let ledger = snapshot(&cx, true)?;
+        let ledger = read_tasks(&cx, true)?;
         let tasks = Vec::from_iter(journal.items.iter().filter_map(|item| ledger.task(Some(&item.task_id)).ok()));
         if tasks.is_empty() {
             return Ok(None);

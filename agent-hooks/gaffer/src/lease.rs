@@ -6,7 +6,7 @@ use std::rc::Rc;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-use saf_engine::tasks::{Amendment, Expiry, TaskManager, snapshot};
+use saf_engine::tasks::{Amendment, Expiry, TaskManager, read_tasks};
 use saf_engine::{CommandError, CommandResult, Context, Kind, WorktreeStatus};
 use saf_repo::Id;
 use saf_rules::code::Code;
@@ -74,7 +74,7 @@ fn blocked(error: CommandError) -> Setback {
 
 /// The task as the remote has it now.
 pub fn fresh_task(cx: &Context, id: &TaskId) -> CommandResult<Option<Rc<Task>>> {
-    let snapshot = snapshot(cx, false)?;
+    let snapshot = read_tasks(cx, false)?;
     snapshot.offline.clone().map_or(Ok(()), Err)?;
     snapshot.task(Some(id)).map(Some).or_else(|error| if error.has(Code::NoTask) { Ok(None) } else { Err(error) })
 }

@@ -145,7 +145,7 @@ impl<'p> Run<'p> {
             let after = code.map(|code| format!(", after {code}")).unwrap_or_default();
             (self.progress)(&format!("{:20} {state_name:9} {class_name}{after}", item.work.id));
             let entry = json!({"action": state, "id": journal.run_id, "item": item.work.id, "task_id": item.task_id, "reason_code": code});
-            self.local.audit("gaffer", &entry)?;
+            self.local.audit_log().append("gaffer", &entry)?;
         }
         Ok(outcome)
     }
@@ -158,7 +158,7 @@ impl<'p> Run<'p> {
     pub fn announce(&self, step: &str) -> CommandResult<()> {
         let run_id = self.journal().run_id.clone();
         (self.progress)(&format!("{run_id}: {step}"));
-        Ok(self.local.audit("gaffer", &json!({"action": step, "id": run_id}))?)
+        Ok(self.local.audit_log().append("gaffer", &json!({"action": step, "id": run_id}))?)
     }
 
     /// A new worktree at the result branch's tip, and that commit.

@@ -20,7 +20,7 @@ pub struct AgentHealth {
 /// The agents that are configured or have called, and what is wrong with their hooks.
 pub fn examine(cx: &Context) -> CommandResult<(Vec<AgentHealth>, Vec<Problem>)> {
     // A log that cannot be read is reported with the rest of the state.
-    let (root, entries) = (cx.work_dir()?, cx.local().audit_log().map(|log| log.entries).unwrap_or_default());
+    let (root, entries) = (cx.work_dir()?, cx.local().audit_log().read().map(|log| log.entries).unwrap_or_default());
     let mut problems = Vec::new();
     let mut agents = Vec::new();
     for agent in Agent::ALL {
@@ -42,7 +42,7 @@ pub fn examine_controls(cx: &Context) -> Vec<Problem> {
 
 /// Sets damaged controls aside. The worktree is then paused, since their backup may be older, or gone too.
 pub fn repair(cx: &Context, done: &mut Vec<String>) -> CommandResult<()> {
-    if set_aside_while_damaged(cx, done, || cx.local().lock_guard()?.controls::<Controls>())? {
+    if set_aside_while_damaged(done, || cx.local().lock_guard()?.controls::<Controls>())? {
         Controls::change(cx, "pause", |controls| controls.paused = true)?;
         done.push(format!("Paused `{}`. Check `saf mode` there, then run `saf resume`.", cx.work_dir()?.display()));
     }

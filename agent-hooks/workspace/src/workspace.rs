@@ -250,7 +250,7 @@ impl Workspace {
         });
         let logged = step().map_err(io_error("the audit log")).and_then(|()| match &self.cx {
             Some(cx) => Ok(cx.audit("workspace", details)?),
-            None => Ok(self.local.audit("workspace", &details)?),
+            None => Ok(self.local.audit_log().append("workspace", &details)?),
         });
         logged.map_err(|cause| {
             Error::new(Code::AuditFailed, format!("the audit log cannot be written: {}", cause.message()))

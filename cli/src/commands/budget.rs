@@ -1,10 +1,10 @@
+//! `saf budget`: what this worktree's task has used, and whether it is stopped.
+
 use std::process::ExitCode;
 
 use clap::builder::PossibleValuesParser;
 use saf_engine::{CommandResult, Context, budget};
-use saf_report::Problem;
 use saf_rules::budget::DIMENSIONS;
-use saf_rules::code::Code;
 use saf_rules::contract::Limit;
 use serde_json::json;
 
@@ -42,11 +42,10 @@ pub fn run(ui: &Ui, command: &Command) -> CommandResult<ExitCode> {
         Command::Trip(why) => budget::trip(&cx, &why.reason)?,
         Command::Reset(why) => budget::reset(&cx, &why.reason)?,
     };
-    let stopped = view.stop_reason.as_ref().map(|why| format!("{} is stopped: {why}", view.task_id));
-    let refusal = stopped.as_ref().filter(|_| matches!(command, Command::Consume { .. }));
-    let problems = Vec::from_iter(
-        refusal.map(|message| Problem::new(Code::BudgetBreaker, message).fix("saf budget reset --reason 'Go on'")),
-    );
+    let stopped = view.stop_problem();
+    let heading = stopped.as_ref().map_or_else(|| format!("The budget of {}", view.task_id), |it| it.message.clone());
+    // Only spending is refused. The other commands succeed on a stopped task.
+    let problems = Vec::from_iter(stopped.filter(|_| matches!(command, Command::Consume { .. })));
 
     let rows = view.used.iter().map(|(name, used)| match view.limits.get(*name) {
         Some(Limit::Amount(limit)) => format!("  {name:20} {used} of {limit}"),
@@ -56,7 +55,7 @@ pub fn run(ui: &Ui, command: &Command) -> CommandResult<ExitCode> {
     if !problems.is_empty() {
         (value["ok"], value["problems"]) = (json!(false), json!(problems));
     }
-    ui.report(value, [stopped.unwrap_or_else(|| format!("The budget of {}", view.task_id))].into_iter().chain(rows))?;
+    ui.report(value, [heading].into_iter().chain(rows))?;
     if !ui.json {
         ui.warn("spending refused", &problems);
     }

@@ -71,7 +71,7 @@ pub fn run(ui: &Ui, args: &Args) -> CommandResult<ExitCode> {
 
 fn repair(cx: &Context, worktrees: &[&Context], done: &mut Vec<String>) -> CommandResult<()> {
     // A ledger that cannot be restored just now does not keep the rest from being repaired.
-    let outcome = doctor::repair(cx, worktrees, done);
+    let outcome = doctor::repair(cx, worktrees, done).map_err(CommandError::from);
     for worktree in worktrees {
         health::repair(worktree, done)?;
         saf_workspace::health::repair(worktree, done)?;

@@ -1,9 +1,12 @@
+//! `saf lease`: checks files of lease events, and applies a workflow's request to the ledger.
+
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::str::FromStr;
 
 use saf_engine::tasks::{TaskView, authority_apply};
 use saf_engine::{CommandError, CommandResult, Context, Kind};
+use saf_report::task_reason;
 use saf_rules::lease::{self, Event, Lease};
 use saf_rules::{document, quote, secrets};
 use serde_json::json;
@@ -37,25 +40,26 @@ pub fn run(ui: &Ui, command: &Command) -> CommandResult<ExitCode> {
             Ok(()) => (true, json!({"decision": "allow", "reason": "the lease is live, and this worker's"})),
             Err(reason) => (false, json!({"decision": "stop", "reason": secrets::redact(&reason)})),
         },
-        Command::AuthorityApply => return decide(ui),
+        Command::AuthorityApply => return apply_request(ui),
     };
     ui.print_json(value).map(|()| exit_code(ok))
 }
 
-fn read_chain(path: &Path) -> CommandResult<std::result::Result<Vec<Event>, Vec<String>>> {
+fn read_chain(path: &Path) -> CommandResult<Result<Vec<Event>, Vec<String>>> {
     let in_file = |error: &String| secrets::redact(&format!("{}: {error}", path.display()));
     Ok(lease::read_chain(&input::read(path)?).map_err(|errors| errors.iter().map(in_file).collect()))
 }
 
-fn reconcile(events: &Path, local: &Path) -> CommandResult<std::result::Result<(), String>> {
+fn reconcile(events: &Path, local: &Path) -> CommandResult<Result<(), String>> {
     Ok(match (read_chain(events)?, document::from_bytes(&input::read(local)?)) {
         (Err(errors), _) => Err(format!("the chain is invalid: {}", errors.join("; "))),
         (_, Err(error)) => Err(format!("`{}` is invalid: {error}", local.display())),
-        (Ok(chain), Ok(local)) => lease::reconcile(Lease::replay(&chain).as_ref(), &local, &saf_store::now()),
+        (Ok(chain), Ok(local)) => lease::reconcile(Lease::replay(&chain).as_ref(), &local, &saf_store::now())
+            .map_err(|violation| task_reason(&violation)),
     })
 }
 
-fn decide(ui: &Ui) -> CommandResult<ExitCode> {
+fn apply_request(ui: &Ui) -> CommandResult<ExitCode> {
     let required = |name: &str| CommandError::usage(format!("`{name}` is not set"));
     let event = variable("SAFRS_LEASE_ACTION")?.ok_or_else(|| required("SAFRS_LEASE_ACTION"))?;
     let id = variable("SAFRS_TASK_ID")?.ok_or_else(|| required("SAFRS_TASK_ID"))?;

@@ -20,7 +20,7 @@ pub struct Args {
 pub fn run(ui: &Ui, args: &Args) -> CommandResult<ExitCode> {
     // A workspace outside Git has a log too.
     let beside = |error| Some(Local::outside_git(Path::new("."))).filter(Local::exists).ok_or(error);
-    let log = Context::discover().map(|cx| cx.local().clone()).or_else(beside)?.audit_log()?;
+    let log = Context::discover().map(|cx| cx.local().clone()).or_else(beside)?.audit_log().read()?;
     let problems: Vec<_> =
         log.faults.iter().map(|fault| Problem::new(Code::AuditBroken, fault).fix("saf doctor --repair")).collect();
     let ok = problems.is_empty() || !args.verify;

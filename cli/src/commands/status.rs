@@ -1,3 +1,5 @@
+//! `saf status`: this worktree's task, the other live tasks, and what would stop work here.
+
 use std::process::ExitCode;
 
 use saf_engine::status::{LedgerAge, Status, status};

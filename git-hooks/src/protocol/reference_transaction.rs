@@ -8,7 +8,7 @@ use std::ffi::OsString;
 use saf_engine::{CommandError, CommandResult, Context, hooks};
 use saf_repo::{GitDirs, Repo};
 use saf_store::Local;
-use saf_store::ledger::FETCHED_REF;
+use saf_store::ledger::{FETCHED_REF, has_seen_a_remote};
 
 use super::git_command::GitCommand;
 use super::lines;
@@ -28,7 +28,7 @@ pub(super) fn run(args: &[OsString], input: &[u8], restore: &dyn Fn(&Repo)) -> C
 fn committed(input: &str) -> CommandResult<()> {
     if input.lines().any(|line| line.ends_with(FETCHED_REF)) {
         hooks::take_fetched_ledger(&Context::discover()?)?;
-    } else if input.contains(" refs/remotes/") && !local_state().is_some_and(|local| local.has_met_a_remote()) {
+    } else if input.contains(" refs/remotes/") && !local_state().is_some_and(|local| has_seen_a_remote(&local)) {
         hooks::fetch_new_remotes_ledger(&Context::discover()?)?;
     }
     Ok(())

@@ -13,8 +13,7 @@ use crate::error::Result;
 use crate::facts::commit_reader::CommitReader;
 use crate::facts::owners::Owners;
 
-/// This worktree's state, corrected by the ledger: a claim may have been killed before it was stored here, or the
-/// holder of a joined task may have amended it.
+/// This worktree's state, brought up to date with the ledger.
 pub(crate) fn worktree_state(cx: &Context, ledger: &Ledger) -> Result<WorktreeState> {
     let mut state = cx.local().worktree()?;
     let bound_to = state.binding.as_ref().map(|binding| binding.lease.task.clone());
@@ -23,14 +22,16 @@ pub(crate) fn worktree_state(cx: &Context, ledger: &Ledger) -> Result<WorktreeSt
     let unrecorded =
         open.iter().find(|task| Some(task.id()) != bound_to.as_ref() && !state.past.contains(&task.trailer()));
     if let Some(task) = unrecorded {
+        // A claim was killed after it had reached the ledger, and before it was stored here.
         let since =
             task.grant_of(task.lease().fencing_token).map_or_else(saf_store::now, |grant| grant.occurred_at.clone());
         state.unbind();
         state.binding = Some(Binding { lease: task.trailer(), since, joined: false });
     } else if let Some(binding) = &mut state.binding
         && let Some(task) = open.iter().find(|task| *task.id() == binding.lease.task)
-        && (task.is_latest_holders(binding.lease.token) || task.lease().worktree_id.as_str() == state.id)
+        && (task.is_latest_holders(binding.lease.token) || task.lease().is_held_in(&state.id))
     {
+        // The holder may have amended or reclaimed the task, which gives it a new token.
         binding.lease = task.trailer();
     }
     Ok(state)
@@ -44,7 +45,7 @@ pub(crate) fn bind(cx: &Context, state: &mut WorktreeState, task: &Task, joined:
             note_work_so_far(cx, state)?;
             state.unbind();
             let now = saf_store::now();
-            // Dates have whole seconds, so by date alone a commit made just now would be the task's.
+            // Dates have whole seconds. Without a note, a commit from earlier in this second would count as the task's.
             note_commits_since(cx, state, now.unix())?;
             now
         }
@@ -61,12 +62,12 @@ pub(crate) fn unbind(cx: &Context, state: &mut WorktreeState) -> Result<()> {
     Ok(cx.local().save_worktree(state)?)
 }
 
-/// A commit with no trailer stays the task's after the worktree lets go of the task.
+/// A commit without a trailer belongs to the worktree's task. Notes that now, so that it holds after unbinding too.
 fn note_work_so_far(cx: &Context, state: &WorktreeState) -> Result<()> {
     state.binding.as_ref().map_or(Ok(()), |binding| note_commits_since(cx, state, binding.since.unix()))
 }
 
-/// Notes whose the commits without a trailer are that this worktree has had since `time`.
+/// Notes the task of each commit without a trailer that this worktree has made since `time`.
 fn note_commits_since(cx: &Context, state: &WorktreeState, time: i64) -> Result<()> {
     let mut tips = cx.repo().refs().reflog("HEAD")?;
     tips.extend(cx.repo().refs().head()?);
@@ -81,5 +82,5 @@ fn note_commits_since(cx: &Context, state: &WorktreeState, time: i64) -> Result<
             });
         }
     }
-    Ok(cx.local().note_owners(&notes)?)
+    Ok(cx.local().commit_notes().add_owners(&notes)?)
 }

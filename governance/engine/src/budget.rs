@@ -1,24 +1,27 @@
-//! Spends, trips and resets the budget of this worktree's task.
+//! Spends from the budgets of this worktree's task, stops the task, and resets its counters.
 
 use std::collections::BTreeMap;
 
+use saf_repo::Id;
+use saf_report::Problem;
 use saf_rules::budget::DIMENSIONS;
 use saf_rules::contract::Limit;
 use saf_rules::ids::TaskId;
 use saf_rules::secrets::redact;
-use saf_rules::spending::{Counters, RUNTIME_SECONDS};
+use saf_rules::spending::{Counters, RUNTIME_SECONDS, seconds_worked};
 use saf_rules::task::Task;
+use saf_rules::violation::TaskViolation;
 use saf_store::ledger::Ledger;
 use saf_store::{GuardState, Meter};
 use serde::Serialize;
 use serde_json::json;
 
+use crate::context::Context;
+use crate::error::{CommandError, CommandResult, Result, plain_problems};
 use crate::facts::Gatherer;
+use crate::protected::current_policy;
 use crate::tasks::no_task_here;
-use crate::{CommandError, CommandResult, Context, Result, WorktreeStatus};
-
-/// A longer gap between two actions is idleness, and counts for nothing.
-const LONGEST_WORKING_GAP: i64 = 300;
+use crate::worktree_status::WorktreeStatus;
 
 #[derive(Debug, Serialize)]
 pub struct BudgetView {
@@ -27,6 +30,14 @@ pub struct BudgetView {
     pub limits: BTreeMap<String, Limit>,
     pub stopped: bool,
     pub stop_reason: Option<String>,
+}
+
+impl BudgetView {
+    /// Says that the task is stopped, if it is.
+    pub fn stop_problem(&self) -> Option<Problem> {
+        let stopped = TaskViolation::Stopped { task_id: self.task_id.clone(), reason: self.stop_reason.clone()? };
+        plain_problems(&[stopped.into()]).pop()
+    }
 }
 
 /// The task's counters: this clone's, joined with the ledger's.
@@ -41,8 +52,8 @@ pub(crate) fn budget_of(gatherer: &Gatherer, task: &Task) -> Result<BudgetView> 
     budget_at(gatherer, task, &Vec::from_iter(gatherer.cx().repo().refs().head()?))
 }
 
-/// The same for the commits behind `tips`, and on this clone's branches.
-pub(crate) fn budget_at(gatherer: &Gatherer, task: &Task, tips: &[saf_repo::Id]) -> Result<BudgetView> {
+/// Like `budget_of`, but it counts the commits behind `tips` in place of `HEAD`'s, besides this clone's branches.
+pub(crate) fn budget_at(gatherer: &Gatherer, task: &Task, tips: &[Id]) -> Result<BudgetView> {
     let counters = meter(gatherer, &gatherer.cx().local().read_guard()?, task)?.counters;
     let mut used = BTreeMap::from(DIMENSIONS.map(|name| (name, counters.used(name))));
     for (name, by_commits) in gatherer.usage().of_task(task, tips)?.totals() {
@@ -68,8 +79,7 @@ pub fn spend_on_action(
 ) -> Result<Option<String>> {
     let (Some(task), Some(worktree)) = (status.task(), status.gatherer().worktree()) else { return Ok(None) };
     let (mut meter, now) = (meter(status.gatherer(), state, task)?, status.gatherer().now().unix());
-    let gap = meter.last_active.map_or(0, |last| now - last);
-    let worked = u64::try_from(gap).ok().filter(|_| was_busy || gap <= LONGEST_WORKING_GAP).unwrap_or(0);
+    let worked = meter.last_active.map_or(0, |last| seconds_worked(now - last, was_busy));
     meter.last_active = meter.last_active.max(Some(now));
     meter.counters.spend(worktree.clone_id(), &[amounts, &[(RUNTIME_SECONDS, worked)]].concat(), &task.contract);
     state.save_meter(task.id(), &meter)?;
@@ -90,13 +100,18 @@ pub fn consume(cx: &Context, dimension: &str, amount: u64) -> CommandResult<Budg
     Ok(view)
 }
 
+/// Stops the task until a person resets it.
 pub fn trip(cx: &Context, reason: &str) -> CommandResult<BudgetView> {
-    announce(cx, "budget_trip", reason, change(cx, |counters, _, _| counters.stopped = Some(redact(reason)))?)
+    let view = change(cx, |counters, _, _| counters.stopped = Some(redact(reason)))?;
+    audit_and_publish(cx, "budget_trip", reason, &view.task_id)?;
+    Ok(view)
 }
 
 /// Starts the counters afresh, and lets the task go on.
 pub fn reset(cx: &Context, reason: &str) -> CommandResult<BudgetView> {
-    announce(cx, "budget_reset", reason, change(cx, |counters, _, _| counters.reset())?)
+    let view = change(cx, |counters, _, _| counters.reset())?;
+    audit_and_publish(cx, "budget_reset", reason, &view.task_id)?;
+    Ok(view)
 }
 
 fn change(cx: &Context, edit: impl FnOnce(&mut Counters, &str, &Task)) -> CommandResult<BudgetView> {
@@ -106,17 +121,16 @@ fn change(cx: &Context, edit: impl FnOnce(&mut Counters, &str, &Task)) -> Comman
     let mut meter = meter(status.gatherer(), &state, task)?;
     edit(&mut meter.counters, cx.local().worktree()?.clone_id(), task);
     state.save_meter(task.id(), &meter)?;
+    // `budget_of` takes the same lock.
     drop(state);
     Ok(budget_of(status.gatherer(), task)?)
 }
 
-/// Logs a trip or a reset, and tells the task's other clones now if it can, or else with the next push.
-fn announce(cx: &Context, kind: &str, reason: &str, view: BudgetView) -> CommandResult<BudgetView> {
-    cx.audit(kind, json!({"task_id": view.task_id, "reason": reason}))?;
-    let _ = cx
-        .ledger_remote(&crate::protected::current_policy(cx)?)
-        .update(|ledger| publish(cx, ledger, &view.task_id).map_err(CommandError::from));
-    Ok(view)
+fn audit_and_publish(cx: &Context, kind: &str, reason: &str, id: &TaskId) -> Result<()> {
+    cx.audit(kind, json!({"task_id": id, "reason": reason}))?;
+    // If the remote cannot be reached, the task's other clones learn of it with the next push.
+    let _ = cx.ledger_remote(&current_policy(cx)?).update(|ledger| publish(cx, ledger, id).map_err(CommandError::from));
+    Ok(())
 }
 
 /// Joins this clone's counters for a task into the ledger.

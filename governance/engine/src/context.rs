@@ -6,7 +6,7 @@ use std::rc::Rc;
 use saf_repo::Repo;
 use saf_rules::policy::Policy;
 use saf_store::Local;
-use saf_store::ledger::LedgerRemote;
+use saf_store::ledger::{LedgerRemote, remote_name};
 use serde_json::{Value, json};
 
 use crate::error::{CommandError, Error, Result};
@@ -79,7 +79,7 @@ impl Context {
 
     /// The remote that holds the ledger and the protected branch, as far as is known offline.
     pub fn home_remote(&self) -> Option<String> {
-        self.local.ledger_remote(&self.repo).ok().flatten()
+        remote_name(&self.repo, &self.local).ok().flatten()
     }
 
     /// Whether a rebase is under way in this worktree.
@@ -95,9 +95,9 @@ impl Context {
         if details.get("actor").is_none() {
             details["actor"] = json!(self.actor());
         }
-        let worktree = self.local.store_clone_id().and_then(|_| self.local.worktree());
+        let worktree = self.local.clone_id().store().and_then(|_| self.local.worktree());
         details["worktree_id"] = json!(worktree.ok().map(|worktree| worktree.id));
-        Ok(self.local.audit(kind, &details)?)
+        Ok(self.local.audit_log().append(kind, &details)?)
     }
 
     /// The task that this worktree was last bound to, for an entry of the log.

@@ -6,7 +6,7 @@ use saf_report::{Problem, Situation, Undo};
 use saf_rules::code::Code;
 use saf_rules::contract::ContractError;
 use saf_rules::quote::shell;
-use saf_rules::violation::Violation;
+use saf_rules::violation::{TaskViolation, Violation};
 use saf_store::ledger::SyncError;
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -110,11 +110,22 @@ impl From<Problem> for CommandError {
     }
 }
 
+impl From<TaskViolation> for CommandError {
+    fn from(violation: TaskViolation) -> Self {
+        Violation::from(violation).into()
+    }
+}
+
 /// For a violation whose fix does not depend on the reader's situation.
 impl From<Violation> for CommandError {
     fn from(violation: Violation) -> Self {
-        Self::refused(saf_report::problems(&[violation], &Situation::new(saf_store::now(), Undo::Nothing)))
+        Self::refused(plain_problems(&[violation]))
     }
+}
+
+/// Words violations whose fixes do not depend on the reader's situation.
+pub(crate) fn plain_problems(violations: &[Violation]) -> Vec<Problem> {
+    saf_report::problems(violations, &Situation::new(saf_store::now(), Undo::Nothing))
 }
 
 impl From<SyncError> for CommandError {

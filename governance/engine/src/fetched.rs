@@ -2,7 +2,7 @@
 
 use saf_repo::Id;
 use saf_rules::refs::{is_wip, short_branch};
-use saf_store::Gone;
+use saf_store::DeletedBranches;
 
 use crate::context::Context;
 use crate::error::Result;
@@ -27,7 +27,7 @@ pub(crate) fn tracking_branches(cx: &Context) -> Result<Vec<(String, String, Id)
 
 /// Every tip that a fetch has brought for a branch other than parked work, whether or not it is still there.
 pub(crate) fn ever_fetched(cx: &Context) -> Result<Vec<Id>> {
-    let mut tips = cx.repo().objects().peel_all(cx.local().gone(Gone::Fetched)?)?;
+    let mut tips = cx.repo().objects().peel_all(cx.local().commit_notes().tips(DeletedBranches::Fetched)?)?;
     for (remote, name, tip) in tracking_branches(cx)?.iter().filter(|(_, name, _)| !is_wip(name)) {
         tips.extend(cx.repo().refs().fetched_tips(&tracking_ref(remote, name), *tip)?);
     }
@@ -44,7 +44,7 @@ pub fn note_pruned(cx: &Context, name: &str) -> Result<()> {
         .filter_map(|remote| branch_of(remote, name))
         .any(|branch| is_wip(&branch));
     if let Some(tip) = cx.repo().refs().resolve(name)?.filter(|_| !is_parked) {
-        cx.local().note_gone(Gone::Fetched, &cx.repo().refs().fetched_tips(name, tip)?)?;
+        cx.local().commit_notes().add_tips(DeletedBranches::Fetched, &cx.repo().refs().fetched_tips(name, tip)?)?;
     }
     Ok(())
 }

@@ -1,6 +1,7 @@
-//! Whether a task's branches have been merged into a protected ref, by squash or rebase too.
+//! Gathers the facts by which `saf_rules::sweep` tells whether a task's branches have been merged.
 
 use std::collections::HashSet;
+use std::rc::Rc;
 
 use saf_repo::{Id, parse_id};
 use saf_report::Unblock;
@@ -8,9 +9,10 @@ use saf_rules::change::Change;
 use saf_rules::ids::TaskId;
 use saf_rules::policy::Policy;
 use saf_rules::refs::is_work_branch;
+use saf_rules::sweep::{self, BranchFacts, Comparison};
 use saf_rules::task::Task;
 use saf_rules::trailer::Trailer;
-use saf_store::ledger::{Ledger, PushedBranch};
+use saf_store::ledger::{Branches, Ledger, PushedBranch, RemoteRefs};
 
 use crate::context::Context;
 use crate::error::Result;
@@ -19,9 +21,32 @@ use crate::protected::{Protected, strictest};
 
 pub(crate) const HIDDEN: &str = "sha256:";
 
-/// What the ledger calls a branch in a fork, whose name its readers may not be meant to see.
+/// The ledger's name for a branch in a fork. It is a hash, because the fork may be private.
 pub(crate) fn hidden_name(name: &str) -> String {
     format!("{HIDDEN}{}", saf_canon::sha256_hex(name.as_bytes()))
+}
+
+/// The live tasks whose branches have all been merged on the ledger's remote. It fetches the branches that it lacks.
+pub(crate) fn merged_tasks(cx: &Context, ledger: &Ledger) -> Result<Vec<Rc<Task>>> {
+    let Some(remote_refs) = ledger.remote_refs() else { return Ok(Vec::new()) };
+    let (repo, RemoteRefs { remote, listing }) = (cx.repo(), &*remote_refs);
+    let here = repo.history().complete(listing.refs.values().copied())?;
+    let absent = listing.refs.iter().filter(|(_, tip)| !here.contains(*tip));
+    repo.remote(remote)?.fetch_branches(&Vec::from_iter(absent.map(|(name, _)| name.as_str())))?;
+
+    let policy = strictest(cx, Protected::on_remote(cx, remote, listing)?.as_ref(), &[])?;
+    let protected = listing.refs.iter().filter(|(name, _)| policy.protects(name));
+    let targets = repo.objects().peel_all(protected.map(|(_, tip)| *tip))?;
+    // A tracking ref may be all that is left of a branch that was deleted at its merge.
+    let mut branches = fetched_branches(cx)?;
+    branches.extend(listing.refs.clone().into_iter().filter(|(_, tip)| repo.objects().contains(*tip)));
+    let mut merged = Vec::new();
+    for task in ledger.live_tasks(&saf_store::now(), |_| true)? {
+        if is_merged(cx, ledger, &task, &branches, &targets, &policy)? {
+            merged.push(task);
+        }
+    }
+    Ok(merged)
 }
 
 /// How a lease that is in the way could be ended without force, going by what has been fetched.
@@ -36,8 +61,13 @@ pub(crate) fn way_to_unblock(
         return Some(Unblock::Close);
     }
     let policy = strictest(cx, protected, &[]).ok()?;
-    let fetched: Vec<_> = tracking_branches(cx).ok()?.into_iter().map(|(_, name, tip)| (name, tip)).collect();
-    is_merged(cx, ledger, &task, &fetched, &[protected?.tip], &policy).ok()?.then_some(Unblock::Sweep)
+    is_merged(cx, ledger, &task, &fetched_branches(cx).ok()?, &[protected?.tip], &policy)
+        .ok()?
+        .then_some(Unblock::Sweep)
+}
+
+fn fetched_branches(cx: &Context) -> Result<Vec<(String, Id)>> {
+    Ok(tracking_branches(cx)?.into_iter().map(|(_, name, tip)| (name, tip)).collect())
 }
 
 /// What the branch at `tip` would bring to the protected branch at `target`.
@@ -48,10 +78,8 @@ pub(crate) fn describe_branch(cx: &Context, tip: Id, target: Id, policy: &Policy
     Ok(PushedBranch { head: tip.to_string(), outcomes: own.map(Change::outcome).collect() })
 }
 
-/// Whether the task has a branch, and each has reached one of `targets`. Its branches are those
-/// that its pushes recorded, and those of `remote_branches` whose tip names it; a later one wins.
-/// A tip that a target has says nothing by itself: whoever starts a branch there has the same.
-pub(crate) fn is_merged(
+/// Whether the task's branches have reached `targets`, the tips of the protected refs.
+fn is_merged(
     cx: &Context,
     ledger: &Ledger,
     task: &Task,
@@ -59,58 +87,76 @@ pub(crate) fn is_merged(
     targets: &[Id],
     policy: &Policy,
 ) -> Result<bool> {
-    let Some(first_target) = targets.first() else { return Ok(false) };
+    let mut facts = Vec::new();
+    // A comparison may run a merge or read much history, so both loops stop once more cannot change the answer.
+    for branch in branches_of(cx, ledger, task, remote_branches, targets, policy)?.into_values() {
+        let mut compared = BranchFacts { outcomes: branch.outcomes.clone(), targets: Vec::new() };
+        for target in targets {
+            compared.targets.push(compare(cx, &branch, task, *target)?);
+            if compared.is_merged() {
+                break;
+            }
+        }
+        let is_unmerged = !compared.is_merged();
+        facts.push(compared);
+        if is_unmerged {
+            break;
+        }
+    }
+    Ok(sweep::is_merged(&facts))
+}
+
+/// The branches that the task's pushes recorded, and those of `remote_branches` whose tip has its trailer.
+fn branches_of(
+    cx: &Context,
+    ledger: &Ledger,
+    task: &Task,
+    remote_branches: &[(String, Id)],
+    targets: &[Id],
+    policy: &Policy,
+) -> Result<Branches> {
+    let Some(first_target) = targets.first() else { return Ok(Branches::new()) };
     let mut branches = ledger.branches(task.id())?;
     for (name, tip) in remote_branches.iter().filter(|(name, _)| is_work_branch(name, policy)) {
-        let names_task =
-            Trailer::find(&cx.repo().objects().commit(*tip)?.message).is_some_and(|lease| lease.task == *task.id());
-        if !names_task {
+        if Trailer::find(&cx.repo().objects().commit(*tip)?.message).is_none_or(|lease| lease.task != *task.id()) {
             continue;
         }
         let key = if branches.contains_key(name) { name.clone() } else { hidden_name(name) };
         let counts = match branches.get(&key) {
-            Some(recorded) => supersedes(cx, *tip, recorded),
+            Some(recorded) => is_newer(cx, *tip, recorded),
+            // If a protected ref has the tip already, this may be anyone's new branch that starts there.
             None => !cx.repo().history().new_commits(*tip, targets)?.is_empty(),
         };
         if counts {
             branches.insert(key, describe_branch(cx, *tip, *first_target, policy)?);
         }
     }
-    for branch in branches.values() {
-        let mut reached = false;
-        for target in targets {
-            reached = reached || has_reached(cx, branch, task, *target)?;
-        }
-        if !reached {
-            return Ok(false);
-        }
-    }
-    Ok(!branches.is_empty())
+    Ok(branches)
 }
 
-/// Whether `tip` is later than what a push recorded. A head that is not here is later than all that is.
-fn supersedes(cx: &Context, tip: Id, recorded: &PushedBranch) -> bool {
+/// Whether `tip` is newer than the head that a push recorded. If this clone lacks that head, the head is newer.
+fn is_newer(cx: &Context, tip: Id, recorded: &PushedBranch) -> bool {
     let head = parse_id(&recorded.head).filter(|head| cx.repo().history().is_complete(*head).unwrap_or(false));
     head.is_some_and(|head| !cx.repo().history().is_ancestor(tip, head).unwrap_or(true))
 }
 
-fn has_reached(cx: &Context, branch: &PushedBranch, task: &Task, target: Id) -> Result<bool> {
-    let repo = cx.repo();
+fn compare(cx: &Context, branch: &PushedBranch, task: &Task, target: Id) -> Result<Comparison> {
+    let (repo, history) = (cx.repo(), cx.repo().history());
     if let Some(head) = parse_id(&branch.head)
-        && repo.history().is_complete(head)?
-        && (repo.history().is_ancestor(head, target)?
-            || (!branch.outcomes.is_empty()
-                && repo.history().base_tree(&[target, head])? == repo.objects().commit(target)?.tree))
+        && history.is_complete(head)?
     {
-        return Ok(true);
-    }
-    // The branch may be gone, or its files changed again since: look for its outcomes in what has landed.
-    let (created, base) = (task.contract.created_at.unix(), parse_id(task.contract.base_sha.as_str()));
-    let mut missing: HashSet<_> = branch.outcomes.iter().cloned().collect();
-    for landed in repo.history().walk(&[target], |commit| commit.commit_time >= created && Some(commit.id) != base)? {
-        for change in repo.diff_trees(repo.objects().tree_of(landed.parents.first().copied())?, landed.tree)? {
-            missing.remove(&change.outcome());
+        if history.is_ancestor(head, target)? {
+            return Ok(Comparison::HasHead);
+        }
+        if !branch.outcomes.is_empty() && history.base_tree(&[target, head])? == repo.objects().commit(target)?.tree {
+            return Ok(Comparison::MergeChangesNothing);
         }
     }
-    Ok(missing.is_empty() && !branch.outcomes.is_empty())
+    let (created, base) = (task.contract.created_at.unix(), parse_id(task.contract.base_sha.as_str()));
+    let mut landed = HashSet::new();
+    for commit in history.walk(&[target], |commit| commit.commit_time >= created && Some(commit.id) != base)? {
+        let changes = repo.diff_trees(repo.objects().tree_of(commit.parents.first().copied())?, commit.tree)?;
+        landed.extend(changes.iter().map(Change::outcome));
+    }
+    Ok(Comparison::Landed(landed))
 }

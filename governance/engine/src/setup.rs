@@ -6,12 +6,16 @@ use saf_report::Problem;
 use saf_rules::code::Code;
 use saf_rules::document;
 use saf_rules::policy::PolicyFile;
-use saf_rules::refs::short_branch;
+use saf_rules::refs::{USUAL_BRANCHES, short_branch};
+use saf_rules::secrets::redact;
 use saf_store::ledger::remove_refspecs;
 use serde_json::{Map, Value, json};
 
-use crate::fetched::tracking_ref;
-use crate::{CommandError, CommandResult, Context, work_tree_policy};
+use crate::context::Context;
+use crate::error::{CommandError, CommandResult, Error, Result};
+use crate::fetched::{default_branch_of, tracking_ref};
+use crate::policy::work_tree_policy;
+use crate::protected::{Protected, current_policy};
 
 pub struct Setup {
     /// The policy files that were written, from the repository root.
@@ -23,8 +27,8 @@ pub struct Setup {
 }
 
 /// Whether the policy is yet to be written, and the history has one author at most.
-pub fn may_be_solo(cx: &Context) -> CommandResult<bool> {
-    if cx.work_dir()?.join(PolicyFile::Settings.path()).exists() || is_governed_elsewhere(cx)? {
+pub fn may_be_solo(cx: &Context) -> Result<bool> {
+    if cx.work_dir()?.join(PolicyFile::Settings.path()).exists() || branch_predates_policy(cx)? {
         return Ok(false);
     }
     let mut authors = HashSet::new();
@@ -37,13 +41,13 @@ pub fn may_be_solo(cx: &Context) -> CommandResult<bool> {
 
 pub fn init(cx: &Context, solo: bool) -> CommandResult<Setup> {
     let root = cx.work_dir()?;
-    let ledger_remote = cx.ledger_remote(&crate::protected::current_policy(cx)?);
+    let ledger_remote = cx.ledger_remote(&current_policy(cx)?);
     let ledger = ledger_remote.fresh().map_err(CommandError::from);
     let remote = cx.home_remote();
     let mut default_branch = ledger.iter().find_map(|ledger| ledger.remote_refs()?.listing.default_branch.clone());
     if let Some(remote) = &remote {
         ledger_remote.add_refspec(remote)?;
-        default_branch = default_branch.or(crate::fetched::default_branch_of(cx, remote)?);
+        default_branch = default_branch.or(default_branch_of(cx, remote)?);
     }
 
     let tree = cx.repo().objects().tree_of(cx.repo().refs().head()?)?;
@@ -52,55 +56,56 @@ pub fn init(cx: &Context, solo: bool) -> CommandResult<Setup> {
         let path = root.join(file.path());
         // A tracked file may be absent from a sparse checkout.
         let committed = cx.repo().objects().file_at(tree, &file.path())?;
-        let is_missing = committed.is_none() && path.symlink_metadata().is_err() && !is_governed_elsewhere(cx)?;
+        let is_missing = committed.is_none() && path.symlink_metadata().is_err() && !branch_predates_policy(cx)?;
         let sets_solo = solo && file == PolicyFile::Settings;
         if !is_missing && !sets_solo {
             continue;
         }
         let before = std::fs::read(&path).ok().or(committed).unwrap_or_else(|| file.default_text().into());
         file.check(&before).map_err(|fault| Problem::new(Code::PolicyInvalid, fault).at(file.path()))?;
-        let mut keys: Map<String, Value> = document::from_bytes(&before).map_err(CommandError::cannot_check)?;
+        let mut keys: Map<String, Value> = document::from_bytes(&before).map_err(Error::new)?;
         if is_missing {
             fit_to_repository(cx, file, &mut keys, remote.as_deref(), default_branch.as_deref())?;
         }
-        if (sets_solo && keys.insert("solo".to_owned(), json!(true)) != Some(json!(true))) || is_missing {
+        let becomes_solo = sets_solo && keys.insert("solo".to_owned(), json!(true)) != Some(json!(true));
+        if is_missing || becomes_solo {
             saf_store::replace_file(&path, format!("{:#}\n", Value::Object(keys)).as_bytes())?;
             written.push(file.path());
         }
     }
-    let faults = ledger
-        .err()
-        .into_iter()
-        .chain(work_tree_policy(root).err().map(CommandError::from))
-        .flat_map(|error| error.problems);
-    Ok(Setup { written, remote: remote.as_deref().map(saf_rules::secrets::redact), faults: faults.collect() })
+    let mut faults = ledger.err().map(|error| error.problems).unwrap_or_default();
+    if let Err(error) = work_tree_policy(root) {
+        faults.extend_from_slice(error.problems());
+    }
+    Ok(Setup { written, remote: remote.as_deref().map(redact), faults })
 }
 
 /// Stops `git fetch` from bringing the ledger. The ledger and the audit log stay.
-pub fn uninstall(cx: &Context) -> CommandResult<()> {
+pub fn uninstall(cx: &Context) -> Result<()> {
     remove_refspecs(cx.repo())?;
-    Ok(cx.audit("uninstall", json!({}))?)
+    cx.audit("uninstall", json!({}))
 }
 
-/// On a branch from before the policy, new files would only be in the way of merging it.
-fn is_governed_elsewhere(cx: &Context) -> CommandResult<bool> {
+/// Whether the protected branch has a policy and `HEAD` has none. New policy files would conflict at the next merge.
+fn branch_predates_policy(cx: &Context) -> Result<bool> {
     Ok(cx.policies().at(cx.repo().refs().head()?)?.is_none()
-        && crate::protected::Protected::as_fetched(cx)?.is_some_and(|protected| protected.policy.is_some()))
+        && Protected::as_fetched(cx)?.is_some_and(|protected| protected.policy.is_some()))
 }
 
+/// Puts this repository's default branch into a new policy file.
 fn fit_to_repository(
     cx: &Context,
     file: PolicyFile,
     keys: &mut Map<String, Value>,
     remote: Option<&str>,
     default_branch: Option<&str>,
-) -> CommandResult<()> {
+) -> Result<()> {
     match (file, keys.get_mut("protected_refs")) {
         (PolicyFile::Settings, Some(Value::Array(protected))) => {
             protected.extend(default_branch.map(Value::from).filter(|branch| !protected.contains(branch)));
         }
         (PolicyFile::SensitivePaths, _) => {
-            for branch in default_branch.into_iter().chain(saf_rules::refs::USUAL_BRANCHES) {
+            for branch in default_branch.into_iter().chain(USUAL_BRANCHES) {
                 let name = remote.map_or_else(|| branch.to_owned(), |remote| tracking_ref(remote, branch));
                 if cx.repo().refs().resolve(&name)?.is_some() {
                     let short = name.strip_prefix("refs/remotes/").unwrap_or(short_branch(&name));

@@ -3,16 +3,18 @@
 use std::collections::BTreeMap;
 
 use saf_report::Problem;
-use saf_rules::code::Code;
-use saf_rules::secrets::without_tokens;
+use saf_rules::secrets::{redact, without_tokens};
 use saf_rules::time::Timestamp;
 use serde::Serialize;
 
 use crate::advice::problems;
 use crate::budget::budget_of;
+use crate::context::Context;
+use crate::error::Result;
 use crate::facts::Gatherer;
+use crate::policy::require_readable;
+use crate::protected::current_policy;
 use crate::tasks::TaskView;
-use crate::{Context, Result};
 
 #[derive(Debug, Serialize)]
 pub struct Status {
@@ -45,10 +47,10 @@ pub struct LedgerAge {
 /// Goes by the cached ledger, unless a claim here was interrupted.
 pub fn status(cx: &Context) -> Result<Status> {
     cx.work_dir()?;
-    let policy = crate::protected::current_policy(cx)?;
+    let policy = current_policy(cx)?;
     let ledger_remote = cx.ledger_remote(&policy);
     if cx.local().worktree()?.claiming {
-        // Offline, the cache has to do.
+        // The claim may have reached the remote. If that does not answer, go on with the cached ledger.
         let _ = ledger_remote.fresh();
     }
     let gatherer = Gatherer::offline(cx)?;
@@ -56,11 +58,10 @@ pub fn status(cx: &Context) -> Result<Status> {
     let (mut budgets, mut outside_scope, mut stopped) = (BTreeMap::new(), Vec::new(), None);
     if let Some(task) = &task {
         let view = budget_of(&gatherer, task)?;
+        stopped = view.stop_problem();
         budgets.extend(
             view.used.into_iter().map(|(name, used)| (name, Budget { used, limit: task.contract.limit(name) })),
         );
-        stopped =
-            view.stop_reason.map(|why| Problem::new(Code::BudgetBreaker, format!("{} is stopped: {why}", task.id())));
         let paths = cx.repo().work_tree().uncommitted_paths()?.into_iter();
         let outside =
             paths.filter(|path| !task.covers(path, task.lease().fencing_token) && !policy.settings.is_shared(path));
@@ -68,11 +69,11 @@ pub fn status(cx: &Context) -> Result<Status> {
     }
     let others =
         gatherer.ledger().live_tasks(gatherer.now(), |other| task.as_ref().is_none_or(|task| !other.is(task.id())))?;
-    let others = others.iter();
     let mut found = problems(&gatherer, gatherer.lease_violation()?.as_slice());
-    found
-        .extend(crate::policy::require_readable(&policy).err().into_iter().flat_map(|error| error.problems().to_vec()));
-    found.extend(stopped.map(|problem| problem.fix("saf budget reset --reason 'Go on'")));
+    if let Err(error) = require_readable(&policy) {
+        found.extend_from_slice(error.problems());
+    }
+    found.extend(stopped);
     let confirmed_at = ledger_remote.confirmed_at();
     Ok(Status {
         joined: gatherer.binding().is_some_and(|binding| binding.joined),
@@ -82,9 +83,9 @@ pub fn status(cx: &Context) -> Result<Status> {
         task: task.as_deref().map(TaskView::from),
         budgets,
         outside_scope,
-        other_tasks: others.map(|other| TaskView::from(&**other)).collect(),
+        other_tasks: others.iter().map(|other| TaskView::from(&**other)).collect(),
         ledger: LedgerAge {
-            remote: cx.home_remote().as_deref().map(saf_rules::secrets::redact),
+            remote: cx.home_remote().as_deref().map(redact),
             age_seconds: confirmed_at.as_ref().map(|time| now - time.unix()),
             confirmed_at,
         },

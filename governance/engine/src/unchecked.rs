@@ -4,9 +4,12 @@ use saf_repo::PushOutcome;
 use saf_report::Problem;
 use saf_rules::code::Code;
 
-use crate::{Context, Result};
+use crate::context::Context;
+use crate::error::Result;
+use crate::protected::protected_tree;
 
-/// A clone cannot see a server's hooks, so it asks to delete this ref, which never exists. saf refuses with the answer.
+/// A clone cannot see a server's hooks. To find out whether saf runs there, it asks to delete this ref, which never
+/// exists. saf's `pre-receive` refuses that with `PROBE_ANSWER`.
 pub(crate) const PROBE_REF: &str = "refs/safrs/probe";
 pub(crate) const PROBE_ANSWER: &str = "saf checks every push here";
 const WORKFLOWS: &str = ".github/workflows";
@@ -25,7 +28,7 @@ pub fn jujutsu_problem(cx: &Context) -> Result<Option<Problem>> {
 
 /// Whether a workflow on the protected branch runs the gates.
 fn has_gates(cx: &Context) -> Result<bool> {
-    let tree = crate::protected::protected_tree(cx)?;
+    let tree = protected_tree(cx)?;
     let Some(directory) = cx.repo().objects().entry_at(tree, WORKFLOWS)?.filter(|entry| entry.is_tree()) else {
         return Ok(false);
     };
@@ -43,7 +46,7 @@ fn has_server_check(cx: &Context) -> Result<bool> {
     Ok(match remote.probe(PROBE_REF) {
         Ok(PushOutcome::Rejected(why)) => why.contains(PROBE_ANSWER),
         Ok(PushOutcome::Accepted) => false,
-        // A remote that does not even answer a fetch is reported as that.
+        // If it cannot be reached at all, another check reports that, and nothing is known about its hooks.
         Err(_) => remote.list(PROBE_REF).is_err(),
     })
 }

@@ -14,4 +14,4 @@ pub use self::fix::{KEPT_REFS, PushFix, keep_command, scopes_for, wider_scope};
 pub use self::problem::Problem;
 pub use self::situation::{Situation, Unblock, VoidApproval};
 pub use self::undo::{Committed, Obstacle, RewindTo, Staged, StagedBase, Switch, Undo};
-pub use self::wording::{problems, task_ended, task_held, to_problem};
+pub use self::wording::{problems, task_reason, to_problem};

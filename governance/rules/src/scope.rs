@@ -15,7 +15,7 @@ pub struct Scope {
     folded: String,
 }
 
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ScopeError {
     #[error("scope `{0}` is absolute; give a path inside the repository")]
     Absolute(String),

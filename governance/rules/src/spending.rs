@@ -1,4 +1,4 @@
-//! A task's counters and its breaker, which all its clones and worktrees share.
+//! What a task has spent of its budgets, and whether it is stopped. All clones that work on the task share this.
 
 use std::collections::BTreeMap;
 
@@ -10,10 +10,19 @@ use crate::contract::Contract;
 /// Time is counted in seconds, and reported in minutes.
 pub const RUNTIME_SECONDS: &str = "runtime_seconds";
 
+/// A longer pause between two actions of an agent is not counted as work.
+const MAX_WORKING_GAP_SECONDS: i64 = 300;
+
+/// How much of the `gap` since an agent's last action counts as runtime. All of it does if the agent `was_busy`
+/// with that action until now.
+pub fn seconds_worked(gap: i64, was_busy: bool) -> u64 {
+    if was_busy || gap <= MAX_WORKING_GAP_SECONDS { u64::try_from(gap).unwrap_or(0) } else { 0 }
+}
+
 /// Each clone adds only to its own counters, so any two copies can be joined in any order.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Counters {
-    /// How often a person has started them afresh. The copy that has seen more resets wins.
+    /// How often a person has reset them. The copy that has seen more resets wins.
     resets: u64,
     /// Why the task is stopped, if it is.
     pub stopped: Option<String>,
@@ -28,7 +37,7 @@ impl Counters {
         total(dimension).saturating_add(if dimension == RUNTIME_MINUTES { total(RUNTIME_SECONDS) / 60 } else { 0 })
     }
 
-    /// Spends all of `amounts`, or none and trips the breaker if that would go over a limit.
+    /// Spends all of `amounts`, unless that would go over a limit. Then it spends nothing, and stops the task.
     pub fn spend(&mut self, clone: &str, amounts: &[(&str, u64)], contract: &Contract) {
         if self.stopped.is_some() {
             return;
@@ -38,7 +47,7 @@ impl Counters {
         if after.stopped.is_none() { *self = after } else { self.stopped = after.stopped }
     }
 
-    /// Counts what is gone already, and trips the breaker if that is over a limit.
+    /// Counts what has been spent already, and stops the task if it is now over a limit.
     pub fn charge(&mut self, clone: &str, amounts: &[(&str, u64)], contract: &Contract) {
         for (dimension, amount) in amounts.iter().filter(|(_, amount)| *amount > 0) {
             let counter =
@@ -48,7 +57,7 @@ impl Counters {
         self.stopped = self.stopped.take().or_else(|| self.excess(contract));
     }
 
-    /// Says which limit has been passed, if one has. Two clones may do that together, and neither alone.
+    /// Says which limit has been passed, if one has. Joined counters can be over a limit that no clone passed alone.
     pub fn excess(&self, contract: &Contract) -> Option<String> {
         contract.budgets.keys().find_map(|name| {
             let limit = contract.limit(name).filter(|limit| self.used(name) > *limit)?;
@@ -60,6 +69,14 @@ impl Counters {
         *self = Self { resets: self.resets + 1, ..Self::default() };
     }
 
+    /// Whether these have all that `earlier` have, or have been reset since.
+    pub fn includes(&self, earlier: &Self) -> bool {
+        let mut joined = self.clone();
+        joined.join(earlier);
+        joined == *self
+    }
+
+    /// Adds what another copy of the same task's counters knows.
     pub fn join(&mut self, other: &Self) {
         if other.resets > self.resets {
             self.clone_from(other);

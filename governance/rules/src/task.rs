@@ -5,8 +5,10 @@ use crate::ids::TaskId;
 use crate::lease::{Event, EventType, Lease, State};
 use crate::path::RepoPath;
 use crate::risk::Risk;
+use crate::scope::Scope;
 use crate::time::Timestamp;
 use crate::trailer::Trailer;
+use crate::violation::{LoweredRisk, TaskViolation};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Task {
@@ -30,7 +32,7 @@ impl Task {
         &self.lease
     }
 
-    /// What a commit that is made under the present lease names.
+    /// The trailer for a commit that is made under the present lease.
     pub fn trailer(&self) -> Trailer {
         Trailer { task: self.id().clone(), token: self.lease.fencing_token }
     }
@@ -45,7 +47,7 @@ impl Task {
         self.events.push(event);
     }
 
-    /// Whether the lease is on the contract's scopes. The last lease of an aborted task is on none.
+    /// Whether the contract has every scope of the lease. The lease may have fewer: an aborted task's may have none.
     pub fn fits_contract(&self) -> bool {
         self.lease.scope_prefixes.iter().all(|scope| self.contract.write_scopes.contains(scope))
     }
@@ -72,13 +74,34 @@ impl Task {
         then.is_some_and(|lease| !lease.terminal && time < lease.expires_at.unix() && lease.covers(path))
     }
 
-    /// The objection to a contract of `risk`, if that is lower. The task's earlier commits would be judged by it.
-    pub fn lowering_to(&self, risk: Risk) -> Option<String> {
+    /// A task's risk never falls, because its earlier commits are checked against its newest contract.
+    pub fn check_new_risk(&self, asked: Risk) -> Result<(), LoweredRisk> {
         let present = self.contract.effective_risk;
-        (risk < present).then(|| format!("{} is {present}, and its risk cannot be lowered to {risk}", self.id()))
+        if asked < present { Err(LoweredRisk { task_id: self.id().clone(), present, asked }) } else { Ok(()) }
     }
 
-    /// Whether someone called the work off. A lease that only ran out is not that.
+    /// The risk of a new claim under this task's id, unless the claim gives one.
+    pub fn risk_to_keep(&self) -> Risk {
+        self.contract.effective_risk.max(Risk::R1)
+    }
+
+    /// The lease's scopes, without `drop` and with `add`.
+    pub fn amended_scopes(&self, add: &[Scope], drop: &[Scope]) -> Result<Vec<Scope>, TaskViolation> {
+        let current = &self.lease.scope_prefixes;
+        let among = |scopes: &[Scope], wanted: &Scope| scopes.iter().any(|scope| scope.is_same_place(wanted));
+        if let Some(unknown) = drop.iter().find(|scope| !among(current, scope)) {
+            return Err(TaskViolation::ScopeNotInTask { scope: unknown.clone(), scopes: current.clone() });
+        }
+        let mut scopes: Vec<_> = current.iter().filter(|scope| !among(drop, scope)).cloned().collect();
+        for new in add {
+            if !scopes.iter().any(|scope| scope.as_path().folded() == new.as_path().folded()) {
+                scopes.push(new.clone());
+            }
+        }
+        if scopes.is_empty() && !current.is_empty() { Err(TaskViolation::NoScopeLeft) } else { Ok(scopes) }
+    }
+
+    /// Whether someone cancelled the task. A lease that expires ends in `ABORTED` too, but does not count.
     pub fn was_aborted(&self) -> bool {
         let expired = self.events.last().is_some_and(|event| event.event_type == EventType::Expire);
         matches!(self.lease.next_state, State::Aborted | State::Superseded) && !expired
@@ -90,6 +113,7 @@ impl Task {
         first.map_or(0, |event| event.expires_at.unix() - event.occurred_at.unix())
     }
 
+    /// Whether half of the term is over, which is when a push renews the lease.
     pub fn is_past_half_life(&self, now: &Timestamp) -> bool {
         (self.lease.expires_at.unix() - now.unix()) * 2 <= self.term()
     }

@@ -9,14 +9,17 @@ use saf_rules::{document, secrets};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::permissions::Access;
-use crate::{Error, Local, Result, files};
+use crate::directories::Directories;
+use crate::error::{Error, Result, io_error};
+use crate::files;
+use crate::permissions::{Access, StatePermissions};
+use crate::system::now;
 
 /// The kind of the entries that the agent guard writes.
 pub const AGENT_ACTION: &str = "agent";
 
 const LOG: &str = "audit.jsonl";
-/// The newest entry's place, kept apart so that a log cut short is noticed.
+/// The number and digest of the newest entry. They are kept outside the log, so that a log cut short is noticed.
 const HEAD: &str = "audit-head.json";
 const DIGEST_FIELD: &str = "entry_digest";
 
@@ -27,30 +30,39 @@ struct Head {
 }
 
 /// The entries that can be read, and everything that is wrong with the chain.
-pub struct Log {
+pub struct Contents {
     pub entries: Vec<Value>,
     pub faults: Vec<String>,
 }
 
-impl Local {
+pub struct AuditLog<'d> {
+    directories: &'d Directories,
+}
+
+impl<'d> AuditLog<'d> {
+    pub(crate) fn new(directories: &'d Directories) -> Self {
+        Self { directories }
+    }
+
     /// Appends an entry of this `kind` with the fields of the object `details`, redacted.
-    pub fn audit(&self, kind: &str, details: &Value) -> Result<()> {
-        let path = self.shared.join(LOG);
+    pub fn append(&self, kind: &str, details: &Value) -> Result<()> {
+        let path = self.path(LOG);
         let mut file = files::open_to_append(&path, Access::Private)?;
-        let found = file.lock().and_then(|()| file.metadata()).map_err(files::io_error(&path))?;
-        self.correct_permissions_by(&file, &found);
-        let tail = read_tail(&mut file, found.len()).map_err(files::io_error(&path))?;
+        let found = file.lock().and_then(|()| file.metadata()).map_err(io_error(&path))?;
+        StatePermissions::new(self.directories).correct_if_log_differs(&file, &found);
+        let tail = read_tail(&mut file, found.len()).map_err(io_error(&path))?;
         let (whole, torn) = split_torn(&tail);
         let in_log = match whole.lines().next_back().map(document::from_bytes::<Head>) {
-            // A person's command goes on, and shows the gap. An agent does not act without a sound record.
+            // An agent may not act while the log is damaged. A person's command goes on, and `read` reports the damage.
             Some(Err(error)) if kind == AGENT_ACTION => return Err(Error::Damaged { path, cause: error.0 }),
             read => read.and_then(|read| read.ok()).unwrap_or_default(),
         };
-        let head = self.audit_head();
-        // If the head is ahead, the entry was once whole. What is left of it stays, and the gap shows.
+        let head = self.head();
+        // A full disk can leave half an entry at the end, which is removed. But if the head is ahead of the log, that
+        // entry was once complete and someone has cut it. Then it stays, so that `read` reports it.
         let drops_torn = !torn.is_empty() && head.sequence <= in_log.sequence;
         if drops_torn {
-            truncate(&path, found.len() - torn.len() as u64).map_err(files::io_error(&path))?;
+            truncate(&path, found.len() - torn.len() as u64).map_err(io_error(&path))?;
         }
         let lacks_line_end = !drops_torn && !tail.is_empty() && !tail.ends_with(b"\n");
         let previous = std::cmp::max_by_key(in_log, head, |head| head.sequence);
@@ -59,7 +71,7 @@ impl Local {
         entry["version"] = json!(1);
         let sequence = previous.sequence.saturating_add(1);
         entry["sequence"] = json!(sequence);
-        entry["time"] = json!(crate::now());
+        entry["time"] = json!(now());
         entry["kind"] = json!(kind);
         entry["previous_digest"] = json!(previous.entry_digest);
         let digest = saf_canon::digest(&entry)
@@ -67,22 +79,22 @@ impl Local {
         entry[DIGEST_FIELD] = json!(digest);
 
         let line = format!("{}{}", if lacks_line_end { "\n" } else { "" }, files::to_json(&path, &entry)?);
-        // An agent's actions are too many to wait for the disk on each.
+        // The guard logs every action of an agent, and would be too slow if it waited for the disk.
         let sync = |()| if kind == AGENT_ACTION { Ok(()) } else { file.sync_data() };
-        (&file).write_all(line.as_bytes()).and_then(sync).map_err(files::io_error(&path))?;
+        (&file).write_all(line.as_bytes()).and_then(sync).map_err(io_error(&path))?;
         let head = Head { sequence, entry_digest: Some(digest) };
-        files::update_json(&self.shared.join(HEAD), &head)
+        files::update_json(&self.path(HEAD), &head)
     }
 
-    pub fn audit_log(&self) -> Result<Log> {
-        let path = self.shared.join(LOG);
+    pub fn read(&self) -> Result<Contents> {
+        let path = self.path(LOG);
         let (mut file, mut content) = (files::lock_to_read(&path)?, Vec::new());
         if let Some(file) = &mut file {
-            let found = file.read_to_end(&mut content).and_then(|_| file.metadata()).map_err(files::io_error(&path))?;
-            self.correct_permissions_by(file, &found);
+            let found = file.read_to_end(&mut content).and_then(|_| file.metadata()).map_err(io_error(&path))?;
+            StatePermissions::new(self.directories).correct_if_log_differs(file, &found);
         }
 
-        let mut log = Log { entries: Vec::new(), faults: Vec::new() };
+        let mut log = Contents { entries: Vec::new(), faults: Vec::new() };
         let mut previous = Head::default();
         for (line, number) in split_torn(saf_canon::strip_bom(&content)).0.lines().zip(1..) {
             let Some(entry) = saf_canon::parse(line).ok().filter(Value::is_object) else {
@@ -99,10 +111,10 @@ impl Local {
             previous = document::from_value(&entry).unwrap_or_default();
             log.entries.push(entry);
         }
-        let head = self.audit_head();
+        let head = self.head();
         if file.is_none() && path.exists() {
-            // The first entry has been written meanwhile.
-            return self.audit_log();
+            // Another process has just written the first entry, so the head is newer than what was read.
+            return self.read();
         }
         if head.sequence > 0 && !log.entries.iter().any(|entry| entry[DIGEST_FIELD] == json!(head.entry_digest)) {
             log.faults.push(format!("the audit log has lost its newest entry, number {}", head.sequence));
@@ -111,24 +123,28 @@ impl Local {
     }
 
     /// Keeps a broken log under another name, and starts a new chain. Returns where the old one is, if it is there.
-    pub fn restart_audit_log(&self) -> Result<Option<PathBuf>> {
-        let path = self.shared.join(LOG);
-        let aside = path.exists().then(|| crate::set_aside(&path)).transpose()?;
-        files::remove(&self.shared.join(HEAD)).map(|()| aside)
+    pub fn restart(&self) -> Result<Option<PathBuf>> {
+        let path = self.path(LOG);
+        let aside = path.exists().then(|| files::set_aside(&path)).transpose()?;
+        files::remove(&self.path(HEAD)).map(|()| aside)
     }
 
-    /// Whether the log, and so all the private state, is closed to this user.
-    pub fn denies_private_state(&self) -> bool {
-        File::open(self.shared.join(LOG)).is_err_and(|error| error.kind() == io::ErrorKind::PermissionDenied)
+    /// Whether this user may not read the log. The same then holds for all the clone's private state.
+    pub fn is_denied(&self) -> bool {
+        File::open(self.path(LOG)).is_err_and(|error| error.kind() == io::ErrorKind::PermissionDenied)
     }
 
-    pub(crate) fn last_logged_worktree_id(&self) -> Option<String> {
-        let content = std::fs::read(self.shared.join(LOG)).ok()?;
+    pub(crate) fn last_worktree_id(&self) -> Option<String> {
+        let content = std::fs::read(self.path(LOG)).ok()?;
         content.lines().rev().find_map(|line| Some(saf_canon::parse(line).ok()?["worktree_id"].as_str()?.to_owned()))
     }
 
-    fn audit_head(&self) -> Head {
-        files::read_json(&self.shared.join(HEAD)).ok().flatten().unwrap_or_default()
+    fn path(&self, name: &str) -> PathBuf {
+        self.directories.shared().join(name)
+    }
+
+    fn head(&self) -> Head {
+        files::read_json(&self.path(HEAD)).ok().flatten().unwrap_or_default()
     }
 }
 
@@ -164,26 +180,27 @@ fn read_tail(file: &mut File, size: u64) -> io::Result<Vec<u8>> {
 mod tests {
     use super::*;
 
-    /// A log of two entries, with the head that it had after the first, and the length of the first.
-    fn two_entries(directory: &Path) -> (Local, Vec<u8>, Vec<u8>, usize) {
-        let local = Local::in_directory(directory.to_owned());
-        let read = |name| std::fs::read(directory.join(name)).unwrap();
-        local.audit(AGENT_ACTION, &json!({"action": "ls"})).unwrap();
+    /// Writes two entries. Returns the log, the head as it was after the first entry, and that entry's length.
+    fn two_entries(audit: &AuditLog) -> (Vec<u8>, Vec<u8>, usize) {
+        let read = |name| std::fs::read(audit.path(name)).unwrap();
+        audit.append(AGENT_ACTION, &json!({"action": "ls"})).unwrap();
         let (head, first) = (read(HEAD), read(LOG).len());
-        local.audit(AGENT_ACTION, &json!({"action": "echo é\n\u{1}", "approved": false, "size": -12})).unwrap();
-        (local, read(LOG), head, first)
+        audit.append(AGENT_ACTION, &json!({"action": "echo é\n\u{1}", "approved": false, "size": -12})).unwrap();
+        (read(LOG), head, first)
     }
 
     #[test]
-    fn an_append_that_is_cut_at_any_byte_jams_nothing() {
+    fn an_append_that_is_cut_at_any_byte_does_not_block_the_next() {
         let directory = tempfile::tempdir().unwrap();
-        let (local, log, head, first) = two_entries(directory.path());
+        let directories = Directories::single(directory.path().to_owned());
+        let audit = AuditLog::new(&directories);
+        let (log, head, first) = two_entries(&audit);
         for end in 0..log.len() {
             std::fs::write(directory.path().join(LOG), &log[..end]).unwrap();
             std::fs::write(directory.path().join(HEAD), if end < first { &head[..9] } else { &head }).unwrap();
-            assert_eq!(local.audit_log().unwrap().faults, [""; 0], "{end}");
-            local.audit(AGENT_ACTION, &json!({"action": "pwd"})).unwrap();
-            let after = local.audit_log().unwrap();
+            assert_eq!(audit.read().unwrap().faults, [""; 0], "{end}");
+            audit.append(AGENT_ACTION, &json!({"action": "pwd"})).unwrap();
+            let after = audit.read().unwrap();
             assert_eq!(after.faults, [""; 0], "{end}");
             assert_eq!(after.entries.len(), 1 + usize::from(end + 1 >= first) + usize::from(end + 1 == log.len()));
         }
@@ -200,11 +217,13 @@ mod tests {
         ];
         for edit in edits {
             let directory = tempfile::tempdir().unwrap();
-            let (local, log, _, first) = two_entries(directory.path());
+            let directories = Directories::single(directory.path().to_owned());
+            let audit = AuditLog::new(&directories);
+            let (log, _, first) = two_entries(&audit);
             std::fs::write(directory.path().join(LOG), edit(&log, first)).unwrap();
-            assert_ne!(local.audit_log().unwrap().faults, [""; 0]);
-            local.audit("claim", &json!({})).unwrap();
-            assert_ne!(local.audit_log().unwrap().faults, [""; 0]);
+            assert_ne!(audit.read().unwrap().faults, [""; 0]);
+            audit.append("claim", &json!({})).unwrap();
+            assert_ne!(audit.read().unwrap().faults, [""; 0]);
         }
     }
 }

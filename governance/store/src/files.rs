@@ -8,12 +8,12 @@ use saf_rules::document;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::error::{Error, Result, io_error};
 use crate::permissions::{Access, Creator};
-use crate::{Error, Result};
+use crate::system::random_hex;
 
-pub(crate) fn io_error(path: &Path) -> impl FnOnce(io::Error) -> Error {
-    move |cause| Error::Io { path: path.to_owned(), cause }
-}
+/// How the extension of a damaged file starts, once it has been renamed.
+const SET_ASIDE: &str = "damaged-";
 
 /// `None` in place of the error that there is no such file.
 pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
@@ -45,7 +45,7 @@ pub(crate) fn write_json(path: &Path, record: &impl Serialize, access: Access) -
 pub(crate) fn write_with_backup(path: &Path, record: &impl Serialize, access: Access) -> Result<()> {
     write_json(path, record, access)?;
     let backup = backup_of(path);
-    // No backup is better than an old one.
+    // If the backup cannot be written, remove it: an outdated one would restore the wrong state.
     replace(&backup, to_json(path, record)?.as_bytes(), access, false).or_else(|_| remove(&backup))
 }
 
@@ -63,25 +63,25 @@ pub fn replace_file(path: &Path, content: &[u8]) -> Result<()> {
     replace(path, content, Access::Ordinary, true)
 }
 
-/// The same for a program.
+/// Like `replace_file`, for a program.
 pub fn replace_executable_file(path: &Path, content: &[u8]) -> Result<()> {
     replace(path, content, Access::Executable, true)
 }
 
-/// The same for a file that only its owner, and the group of a shared repository, may read.
+/// Like `replace_file`, for a file that only its owner, and the group of a shared repository, may read.
 pub fn replace_private_file(path: &Path, content: &[u8]) -> Result<()> {
     replace(path, content, Access::Private, true)
 }
 
-/// Replaces a file that can be worked out again, without waiting for the disk.
+/// Replaces a file that can be computed again, without waiting for the disk.
 pub(crate) fn replace_cache(path: &Path, content: &[u8]) -> Result<()> {
     replace(path, content, Access::Ordinary, false)
 }
 
 /// Writes a small private file that must stay readable, without waiting for the disk.
 ///
-/// Replacing it would cost a trip to the disk on ext4, and the guard writes on every action. So while its length
-/// stays the same it is written over itself, which needs no room.
+/// On ext4, renaming over a file flushes it, and the guard writes on every action. So if the length stays the same,
+/// the file is overwritten in place. That needs no free space, so a full disk cannot leave it half written.
 pub(crate) fn update_json(path: &Path, record: &impl Serialize) -> Result<()> {
     let content = to_json(path, record)?;
     match open_to_overwrite(path) {
@@ -90,7 +90,7 @@ pub(crate) fn update_json(path: &Path, record: &impl Serialize) -> Result<()> {
     }
 }
 
-/// The same for one that counts as none when it is damaged, and so may be written over itself at any length.
+/// Like `update_json`, for a file whose readers ignore it if it is damaged. It is overwritten in place at any length.
 pub(crate) fn overwrite_json(path: &Path, record: &impl Serialize) -> Result<()> {
     let mut content = to_json(path, record)?.into_bytes();
     let Some((mut file, size)) = open_to_overwrite(path) else {
@@ -128,6 +128,18 @@ pub(crate) fn remove(path: &Path) -> Result<()> {
     if_present(fs::remove_file(path)).map(drop).map_err(io_error(path))
 }
 
+/// Renames a damaged file, so that saf starts a new one and nothing is lost. Returns the new path.
+pub fn set_aside(path: &Path) -> Result<PathBuf> {
+    let aside = path.with_extension(format!("{SET_ASIDE}{}", random_hex()));
+    fs::rename(path, &aside).map_err(io_error(path))?;
+    Ok(aside)
+}
+
+/// Whether `path` is a name that `set_aside` gives.
+pub fn is_set_aside(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.to_string_lossy().starts_with(SET_ASIDE))
+}
+
 /// Opens a file, and creates it and its directory if need be.
 pub(crate) fn open_or_create(path: &Path, options: &OpenOptions, access: Access) -> Result<File> {
     let create = || {
@@ -152,13 +164,13 @@ pub fn lock(path: &Path) -> Result<File> {
     Ok(file)
 }
 
-/// The same lock, if it is free now.
+/// Like `lock`, but `None` if another process has it.
 pub(crate) fn try_lock(path: &Path) -> Result<Option<File>> {
     let file = open_to_append(path, Access::Ordinary)?;
     Ok(file.try_lock().is_ok().then_some(file))
 }
 
-/// Waits until nobody has that lock, and keeps them out. It writes nothing: `None` if there is no such file.
+/// Waits for a shared lock, which keeps out writers only. It creates nothing: `None` if there is no such file.
 pub(crate) fn lock_to_read(path: &Path) -> Result<Option<File>> {
     let locked = File::open(path).and_then(|file| file.lock_shared().map(|()| file));
     if_present(locked).map_err(io_error(path))

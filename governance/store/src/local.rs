@@ -1,34 +1,38 @@
-//! Where a clone and its worktrees keep their state.
+//! What a clone and its worktrees keep for themselves, inside the Git directory.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use saf_repo::{Repo, Sharing};
-use saf_rules::document;
+use saf_repo::Repo;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::{Error, Result, files, random_hex};
+use crate::audit::AuditLog;
+use crate::clone_id::CloneId;
+use crate::commit_notes::CommitNotes;
+use crate::directories::{Directories, STATE_DIRECTORY};
+use crate::error::Result;
+use crate::files;
+use crate::guard::GuardState;
+use crate::permissions::StatePermissions;
+use crate::worktree::{WorktreeState, is_linked_worktree_of};
 
-pub const STATE_DIRECTORY: &str = "safrs-control-plane";
-const SET_ASIDE: &str = "damaged-";
+const WORKTREE_MUTEX: &str = "worktree.mutex";
 
+/// The state of one worktree, and the way to the parts that it shares with the rest of its clone.
 #[derive(Clone, Debug)]
 pub struct Local {
-    /// What all worktrees of the clone share.
-    pub(crate) shared: PathBuf,
-    /// What belongs to this worktree.
-    pub(crate) own: PathBuf,
-    /// `None` if the repository has not been opened.
-    sharing: Option<Sharing>,
+    directories: Directories,
 }
 
 impl Local {
     pub fn of(repo: &Repo) -> Self {
-        Self { sharing: Some(repo.sharing()), ..Self::at(repo.common_dir(), repo.git_dir()) }
+        Self { directories: Directories::of(repo) }
     }
 
+    /// For a caller that has no time to open the repository.
     pub fn at(common_dir: &Path, git_dir: &Path) -> Self {
-        Self { shared: common_dir.join(STATE_DIRECTORY), own: git_dir.join(STATE_DIRECTORY), sharing: None }
+        Self { directories: Directories::at(common_dir, git_dir) }
     }
 
     /// The state of a directory that is in no repository.
@@ -37,66 +41,132 @@ impl Local {
     }
 
     pub fn in_directory(directory: PathBuf) -> Self {
-        Self { shared: directory.clone(), own: directory, sharing: None }
+        Self { directories: Directories::single(directory) }
     }
 
     /// Where the state of this worktree is.
     pub fn own_directory(&self) -> &Path {
-        &self.own
+        self.directories.own()
     }
 
     /// Where the state of the clone is.
     pub fn shared_directory(&self) -> &Path {
-        &self.shared
+        self.directories.shared()
     }
 
     /// Whether saf has been used in this clone.
     pub fn exists(&self) -> bool {
-        self.shared.exists()
+        self.shared_directory().exists()
     }
 
-    pub(crate) fn sharing(&self) -> Sharing {
-        self.sharing.unwrap_or_else(|| Sharing::at(&self.shared))
+    pub fn is_main_worktree(&self) -> bool {
+        self.directories.is_main_worktree()
     }
 
-    /// The state of the main worktree.
-    pub(crate) fn main_worktree(&self) -> Self {
-        Self { own: self.shared.clone(), ..self.clone() }
+    pub fn audit_log(&self) -> AuditLog<'_> {
+        AuditLog::new(&self.directories)
     }
 
-    /// The state of each worktree that Git has a record of.
-    pub(crate) fn all_worktrees(&self) -> Vec<Self> {
-        let linked = self.shared.with_file_name("worktrees").read_dir().into_iter().flatten().flatten();
-        let linked = linked.map(|entry| Self { own: entry.path().join(STATE_DIRECTORY), ..self.clone() });
-        linked.chain([self.main_worktree()]).collect()
+    pub fn clone_id(&self) -> CloneId<'_> {
+        CloneId::new(&self.directories)
     }
 
-    /// Reads a note of this worktree that can be done without. A damaged one counts as none.
+    pub fn commit_notes(&self) -> CommitNotes<'_> {
+        CommitNotes::new(self.shared_directory())
+    }
+
+    pub fn permissions(&self) -> StatePermissions<'_> {
+        StatePermissions::new(&self.directories)
+    }
+
+    pub fn lock_guard(&self) -> Result<GuardState<'_>> {
+        GuardState::lock(&self.directories)
+    }
+
+    /// The guard's state, for a caller that will save nothing. It needs no write access.
+    pub fn read_guard(&self) -> Result<GuardState<'_>> {
+        GuardState::lock_to_read(&self.directories)
+    }
+
+    /// Reads a small file of this worktree whose loss does no harm. A damaged one counts as none.
     pub fn note<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
-        document::from_bytes(&files::read(&self.own.join(name)).ok()??).ok()
+        files::read_json(&self.own_directory().join(name)).ok()?
     }
 
-    /// Writes such a note, or with `None` removes it.
+    /// Writes such a file, or with `None` removes it.
     pub fn set_note<T: Serialize>(&self, name: &str, note: Option<&T>) -> Result<()> {
-        let path = self.own.join(name);
-        note.map_or_else(|| files::remove(&path), |note| files::overwrite_json(&path, note))
+        let path = self.own_directory().join(name);
+        match note {
+            Some(note) => files::overwrite_json(&path, note),
+            None => files::remove(&path),
+        }
     }
 
-    /// Sets aside the file that `error` calls damaged. Any other error is returned.
-    pub fn set_aside(&self, error: Error) -> Result<PathBuf> {
-        let Error::Damaged { path, .. } = error else { return Err(error) };
-        set_aside(&path)
+    /// This worktree's id and task. If it has stored none, or has the state of the clone that this one is a copy of,
+    /// it gets a new state, which is not stored yet.
+    pub fn worktree(&self) -> Result<WorktreeState> {
+        let clone = self.clone_id().get()?;
+        let stored = self.stored_worktree()?.filter(|state| state.id.starts_with(&clone));
+        Ok(stored.unwrap_or_else(|| WorktreeState::first(&clone, &self.directories)))
     }
-}
 
-/// Renames a damaged file, so that saf starts it afresh and nothing is lost. Returns where it is now.
-pub fn set_aside(path: &Path) -> Result<PathBuf> {
-    let aside = path.with_extension(format!("{SET_ASIDE}{}", random_hex()));
-    std::fs::rename(path, &aside).map_err(files::io_error(path))?;
-    Ok(aside)
-}
+    /// The state in this worktree's file. In a copy of a clone, that may be the original's.
+    pub fn stored_worktree(&self) -> Result<Option<WorktreeState>> {
+        WorktreeState::read(&self.directories)
+    }
 
-/// Whether `path` is a name that `set_aside` gives.
-pub fn is_set_aside(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension.to_string_lossy().starts_with(SET_ASIDE))
+    pub fn save_worktree(&self, state: &WorktreeState) -> Result<()> {
+        state.write(&self.directories)
+    }
+
+    /// Keeps other task commands out of this worktree until the file is dropped.
+    pub fn lock_worktree(&self) -> Result<File> {
+        self.clone_id().store()?;
+        files::lock(&self.own_directory().join(WORKTREE_MUTEX))
+    }
+
+    /// Whether a task command has ever run in this worktree.
+    pub fn has_run_a_task_command(&self) -> bool {
+        self.own_directory().join(WORKTREE_MUTEX).exists()
+    }
+
+    /// Whether the worktree with this id was in this clone and has been deleted, so that its lease may be ended.
+    /// A worktree whose state cannot be read may be that one.
+    pub fn worktree_is_gone(&self, repo: &Repo, id: &str) -> Result<bool> {
+        self.is_former_worktree(id, || {
+            let present = repo.worktrees().git_dirs()?;
+            Ok(present.iter().map(|git_dir| WorktreeState::read(&self.directories.other_worktree(git_dir))).collect())
+        })
+    }
+
+    /// Whether a worktree that has lost its state may be the one with this id. Unlike in `worktree_is_gone`, a deleted
+    /// worktree keeps its id, and one whose state cannot be read is passed over, because it awaits repair too.
+    pub fn worktree_id_is_unused(&self, id: &str) -> Result<bool> {
+        let states =
+            || self.directories.all_worktrees().iter().map(WorktreeState::read).filter(Result::is_ok).collect();
+        self.is_former_worktree(id, || Ok(states()))
+    }
+
+    /// Whether `id` was given to a linked worktree of this clone, and none of `states` can have it.
+    fn is_former_worktree(
+        &self,
+        id: &str,
+        states: impl FnOnce() -> Result<Vec<Result<Option<WorktreeState>>>>,
+    ) -> Result<bool> {
+        if !is_linked_worktree_of(&self.clone_id().get()?, id) {
+            return Ok(false);
+        }
+        Ok(states()?.iter().all(|read| match read {
+            Ok(Some(state)) => state.id != id,
+            Ok(None) => true,
+            Err(_) => false,
+        }))
+    }
+
+    /// How many linked worktrees have run a task command, and have no state that can be read.
+    pub fn worktrees_without_state(&self) -> usize {
+        let all = self.directories.all_worktrees().into_iter().map(|directories| Self { directories });
+        let used = all.filter(|local| !local.is_main_worktree() && local.has_run_a_task_command());
+        used.filter(|local| !matches!(local.stored_worktree(), Ok(Some(_)))).count()
+    }
 }

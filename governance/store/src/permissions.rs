@@ -1,4 +1,4 @@
-//! Who may use what saf creates. Inside a Git directory, `core.sharedRepository` has its say.
+//! The permissions of the files that saf creates. Inside a Git directory, they follow `core.sharedRepository`.
 
 use std::fs::{self, File, Metadata, OpenOptions, Permissions};
 use std::io::{self, ErrorKind};
@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use saf_repo::Sharing;
 use tempfile::NamedTempFile;
 
-use crate::files::io_error;
-use crate::{Local, Result};
+use crate::directories::Directories;
+use crate::error::{Result, io_error};
 
-/// How the names start of the state that can hold commands, reasons or copies of files.
+/// Prefixes of the state files that can hold commands, reasons or copies of files, and so are private.
 const PRIVATE_STATE: [&str; 7] = ["audit", "budgets", "gaffer", "guard.", "guard-calls", "override", "workspace"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,7 +66,7 @@ impl Creator {
         }
     }
 
-    /// The same for the directory that a file will be in, which may hold others that are not private.
+    /// Creates the directory that a file will be in. It is never private, since it may hold other files too.
     pub fn parent_of(self, path: &Path) -> io::Result<&Path> {
         let directory = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
         Self { access: Access::Ordinary, ..self }.directory(directory).map(|()| directory)
@@ -121,7 +121,7 @@ pub fn create_directory(path: &Path) -> Result<()> {
     create(path, Access::Ordinary)
 }
 
-/// The same for a private one.
+/// Like `create_directory`, but only its owner, and the group of a shared repository, may enter.
 pub fn create_private_directory(path: &Path) -> Result<()> {
     create(path, Access::Private)
 }
@@ -146,39 +146,56 @@ impl<'d> PrivateDrafts<'d> {
     }
 }
 
-impl Local {
-    /// The state that the other users of a shared repository cannot use as they should.
-    pub fn unshared_state(&self) -> Vec<PathBuf> {
-        let creator = Creator { access: Access::Private, sharing: self.sharing() };
-        let is_unshared = |path: &PathBuf| path.symlink_metadata().is_ok_and(|found| creator.grants_more_than(&found));
-        self.state_paths().into_iter().map(|(path, _)| path).filter(is_unshared).collect()
+/// Checks and corrects the permissions of the state that a clone already has.
+pub struct StatePermissions<'d> {
+    directories: &'d Directories,
+}
+
+impl<'d> StatePermissions<'d> {
+    pub(crate) fn new(directories: &'d Directories) -> Self {
+        Self { directories }
     }
 
-    /// Gives all the clone's state that this user owns the permissions that new state would get.
-    pub fn correct_permissions(&self) {
-        let sharing = self.sharing();
-        for (path, access) in self.state_paths() {
-            // Only its owner can change it.
+    /// The paths that the other users of a shared repository cannot use as they should.
+    pub fn unshared_paths(&self) -> Vec<PathBuf> {
+        let creator = Creator { access: Access::Private, sharing: self.directories.sharing() };
+        let is_unshared = |path: &PathBuf| path.symlink_metadata().is_ok_and(|found| creator.grants_more_than(&found));
+        self.paths().into_iter().map(|(path, _)| path).filter(is_unshared).collect()
+    }
+
+    /// Gives all the state the permissions that new state would get.
+    pub fn correct(&self) {
+        let sharing = self.directories.sharing();
+        for (path, access) in self.paths() {
+            // It fails for another user's file, which only they can correct.
             let _ = Creator { access, sharing }.correct(&path);
         }
     }
 
-    /// Does that if the audit log has the wrong permissions: an older saf wrote it, or the setting has changed.
-    pub(crate) fn correct_permissions_by(&self, log: &File, found: &Metadata) {
-        let wanted = Creator { access: Access::Private, sharing: self.sharing() }.correction(found);
+    /// Corrects all the state if the audit log has the wrong permissions. The log is open anyway, so this is a cheap
+    /// way to notice that `core.sharedRepository` has changed.
+    pub(crate) fn correct_if_log_differs(&self, log: &File, found: &Metadata) {
+        let wanted = Creator { access: Access::Private, sharing: self.directories.sharing() }.correction(found);
         if wanted.is_some_and(|wanted| log.set_permissions(wanted).is_ok()) {
-            self.correct_permissions();
+            self.correct();
         }
     }
 
-    fn state_paths(&self) -> Vec<(PathBuf, Access)> {
+    /// Every file and directory of the state, with the access that it should have.
+    fn paths(&self) -> Vec<(PathBuf, Access)> {
+        let worktrees = self.directories.all_worktrees();
+        let mut pending = Vec::from_iter(worktrees.iter().map(|it| (it.own().to_owned(), Access::Ordinary)));
         let mut found = Vec::new();
-        let mut pending = Vec::from_iter(self.all_worktrees().into_iter().map(|local| (local.own, Access::Ordinary)));
         while let Some((path, access)) = pending.pop() {
-            for entry in (!path.is_symlink()).then(|| path.read_dir().ok()).flatten().into_iter().flatten().flatten() {
-                let name = entry.file_name().to_string_lossy().into_owned();
-                let is_private = PRIVATE_STATE.iter().any(|start| name.starts_with(start)) && !name.ends_with(".mutex");
-                pending.push((entry.path(), if is_private { Access::Private } else { access }));
+            if !path.is_symlink()
+                && let Ok(entries) = path.read_dir()
+            {
+                for entry in entries.flatten() {
+                    let name = entry.file_name().to_string_lossy().into_owned();
+                    let is_private =
+                        PRIVATE_STATE.iter().any(|start| name.starts_with(start)) && !name.ends_with(".mutex");
+                    pending.push((entry.path(), if is_private { Access::Private } else { access }));
+                }
             }
             found.push((path, access));
         }

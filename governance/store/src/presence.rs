@@ -1,16 +1,16 @@
-//! Locks that say a process is at work. They are the operating system's, so a process that dies lets go of
-//! them, and its children never have them.
+//! Locks that show that a process is running. The operating system releases them when the process dies, and child
+//! processes do not inherit them.
 
 use std::fs::{File, OpenOptions, TryLockError};
 use std::path::Path;
 use std::time::Duration;
 
-use crate::Result;
-use crate::files::{io_error, open_or_create};
+use crate::error::{Result, io_error};
+use crate::files::open_or_create;
 use crate::permissions::Access;
 
-/// Someone who only asks whether a lock is held has it for a moment too.
-const LEAST_WAIT: Duration = Duration::from_millis(50);
+/// `is_held` takes the lock for a moment, so `hold` must not give up at its first try.
+const MIN_WAIT: Duration = Duration::from_millis(50);
 
 /// Opens a private file, and makes it if need be.
 pub fn open_private(path: &Path) -> Result<File> {
@@ -20,7 +20,7 @@ pub fn open_private(path: &Path) -> Result<File> {
 /// Holds the lock until the file is dropped; `None` if another process still has it after `wait`.
 pub fn hold(path: &Path, wait: Duration) -> Result<Option<File>> {
     let file = open_private(path)?;
-    let locked = saf_repo::poll(wait.max(LEAST_WAIT), || match file.try_lock() {
+    let locked = saf_repo::poll(wait.max(MIN_WAIT), || match file.try_lock() {
         Err(TryLockError::WouldBlock) => Ok(None),
         tried => Ok(Some(tried?)),
     });

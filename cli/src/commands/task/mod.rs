@@ -1,3 +1,5 @@
+//! `saf task`: claims tasks, and moves them through their life.
+
 mod args;
 mod view;
 
@@ -21,10 +23,10 @@ const MAX_CONTRACT_BYTES: u64 = 4 << 20;
 pub fn run(ui: &Ui, command: &Command) -> CommandResult<ExitCode> {
     let cx = Context::discover()?;
     let _progress = ui.progress("asking the remote");
-    let desk = || TaskManager::open(&cx);
+    let manager = || TaskManager::open(&cx);
     let (heading, task) = match command {
         Command::Claim(claim) => {
-            let task = self::claim(&desk()?, claim)?;
+            let task = self::claim(&manager()?, claim)?;
             ui.warn(
                 "claimed, but nothing checks your commits",
                 &install::inspect(cx.repo()).unwrap_or_default().problems,
@@ -32,37 +34,37 @@ pub fn run(ui: &Ui, command: &Command) -> CommandResult<ExitCode> {
             ("Claimed", task)
         }
         Command::Amend(args::Amend { add, drop, risk }) => {
-            ("Amended", desk()?.amend(&Amendment { add, drop, risk: *risk })?)
+            ("Amended", manager()?.amend(&Amendment { add, drop, risk: *risk })?)
         }
-        Command::Renew(term) => ("Renewed", desk()?.renew(&term.expiry())?),
-        Command::State { state } => ("Moved", desk()?.set_state(*state)?),
+        Command::Renew(term) => ("Renewed", manager()?.renew(&term.expiry())?),
+        Command::State { state } => ("Moved", manager()?.set_state(*state)?),
         Command::Reclaim { target, term, owner } => (
             "Reclaimed",
-            desk()?.reclaim(target.id.as_ref(), &term.expiry(), target.force(), owner.owner_id.as_deref())?,
+            manager()?.reclaim(target.id.as_ref(), &term.expiry(), target.force(), owner.owner_id.as_deref())?,
         ),
-        Command::Join { id } => ("Joined", desk()?.join(id)?),
-        Command::Close(target) => return let_go(ui, desk()?.close(target.id.as_ref(), target.force())?),
-        Command::Leave => return let_go(ui, desk()?.leave()?),
-        Command::Sweep => return view::swept(ui, &desk()?.sweep()?),
+        Command::Join { id } => ("Joined", manager()?.join(id)?),
+        Command::Close(target) => return report_unbound(ui, manager()?.close(target.id.as_ref(), target.force())?),
+        Command::Leave => return report_unbound(ui, manager()?.leave()?),
+        Command::Sweep => return view::swept(ui, &manager()?.sweep()?),
         Command::List { all, cached, full } => return view::list(ui, &cx, *all, *cached, *full),
         Command::Show { id } => return view::show(ui, &cx, id.as_ref()),
     };
     report(ui, heading, &task)
 }
 
-fn claim(desk: &TaskManager, args: &args::Claim) -> CommandResult<Rc<Task>> {
+fn claim(manager: &TaskManager, args: &args::Claim) -> CommandResult<Rc<Task>> {
     let owner = args.owner.owner_id.as_deref();
     if let Some(file) = &args.contract {
-        return desk.claim_contract(&input::read_json_up_to(file, MAX_CONTRACT_BYTES)?, owner);
+        return manager.claim_contract(&input::read_json_up_to(file, MAX_CONTRACT_BYTES)?, owner);
     }
     let title = args.title.as_deref().unwrap_or_default();
-    desk.claim(
+    manager.claim(
         &NewTask { title, scopes: &args.scopes, id: args.id.clone(), risk: args.risk, expiry: args.term.expiry() },
         owner,
     )
 }
 
-fn let_go(ui: &Ui, (id, task): (TaskId, Option<Rc<Task>>)) -> CommandResult<ExitCode> {
+fn report_unbound(ui: &Ui, (id, task): (TaskId, Option<Rc<Task>>)) -> CommandResult<ExitCode> {
     match task {
         Some(task) => report(ui, if task.lease().terminal { "Ended" } else { "Left" }, &task),
         None => ui.report(json!({"ok": true, "task_id": id}), [format!("Left {id}, which is not in the ledger")]),

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 use std::rc::Rc;
 
-use saf_engine::tasks::{Snapshot, TaskView, snapshot};
+use saf_engine::tasks::{TaskReader, TaskView, read_tasks};
 use saf_engine::{CommandResult, Context};
 use saf_rules::ids::TaskId;
 use saf_rules::task::Task;
@@ -12,11 +12,11 @@ use serde_json::{Value, json};
 use crate::ui::{Ui, describe, ok_with, task_line};
 
 pub fn list(ui: &Ui, cx: &Context, all: bool, cached: bool, full: bool) -> CommandResult<ExitCode> {
-    let snapshot = read(ui, cx, cached)?;
-    let listed = snapshot.tasks(all)?;
+    let reader = read(ui, cx, cached)?;
+    let listed = reader.tasks(all)?;
     let (tasks, lines) = rows(&listed, if all { "No tasks." } else { "No live tasks." });
     let tasks = if full { listed.iter().map(|task| in_full(task)).collect() } else { tasks };
-    ui.report(json!({"ok": true, "tasks": tasks, "cached": snapshot.is_cached}), lines)
+    ui.report(json!({"ok": true, "tasks": tasks, "cached": reader.is_cached}), lines)
 }
 
 pub fn swept(ui: &Ui, closed: &[Rc<Task>]) -> CommandResult<ExitCode> {
@@ -25,8 +25,8 @@ pub fn swept(ui: &Ui, closed: &[Rc<Task>]) -> CommandResult<ExitCode> {
 }
 
 pub fn show(ui: &Ui, cx: &Context, id: Option<&TaskId>) -> CommandResult<ExitCode> {
-    let snapshot = read(ui, cx, false)?;
-    let task = snapshot.task(id)?;
+    let reader = read(ui, cx, false)?;
+    let task = reader.task(id)?;
     let (view, contract) = (TaskView::from(&*task), &task.contract);
     let mut lines = describe("Task", &view);
     lines.push(format!("  title   {}", contract.objective));
@@ -41,7 +41,7 @@ pub fn show(ui: &Ui, cx: &Context, id: Option<&TaskId>) -> CommandResult<ExitCod
         )
     }));
     let mut value = in_full(&task);
-    value["cached"] = json!(snapshot.is_cached);
+    value["cached"] = json!(reader.is_cached);
     ui.report(value, lines)
 }
 
@@ -53,13 +53,13 @@ fn in_full(task: &Task) -> Value {
     value
 }
 
-fn read<'c>(ui: &Ui, cx: &'c Context, cached: bool) -> CommandResult<Snapshot<'c>> {
-    let snapshot = snapshot(cx, cached)?;
-    for problem in snapshot.offline.iter().flat_map(|error| &error.problems) {
-        let age = snapshot.confirmed_at.as_ref().map(|time| format!(" of {time}")).unwrap_or_default();
+fn read<'c>(ui: &Ui, cx: &'c Context, cached: bool) -> CommandResult<TaskReader<'c>> {
+    let reader = read_tasks(cx, cached)?;
+    for problem in reader.offline.iter().flat_map(|error| &error.problems) {
+        let age = reader.confirmed_at.as_ref().map(|time| format!(" of {time}")).unwrap_or_default();
         ui.note(&format!("offline, so this is the cached ledger{age}: {}", problem.message));
     }
-    Ok(snapshot)
+    Ok(reader)
 }
 
 fn rows(tasks: &[Rc<Task>], if_none: &str) -> (Vec<Value>, Vec<String>) {

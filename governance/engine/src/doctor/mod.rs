@@ -1,5 +1,6 @@
 //! Checks the policy, the local state, the ledger and its remote.
 
+mod damaged;
 mod worktrees;
 
 use bstr::ByteSlice;
@@ -7,43 +8,45 @@ use saf_repo::Git;
 use saf_report::Problem;
 use saf_rules::code::Code;
 use saf_rules::quote::shell;
-use saf_store::ledger::Ledger;
+use saf_store::Error as StoreError;
+use saf_store::ledger::{Ledger, LedgerRemote, SyncError, SyncResult, remote_name};
 
+use self::damaged::REPAIR;
+pub use self::damaged::set_aside_while_damaged;
+use crate::context::Context;
+use crate::error::{CommandError, Result};
 use crate::hooks::examine_server;
-use crate::policy::require_readable;
-use crate::{CommandError, CommandResult, Context, work_tree_policy};
+use crate::policy::{require_readable, work_tree_policy};
+use crate::protected::current_policy;
 
 const OLDEST_GIT: [u32; 2] = [2, 39];
-const REPAIR: &str = "saf doctor --repair";
 
 /// Returns every fault that it finds, in the clone and in the state of each of its `worktrees`.
-pub fn examine(cx: &Context, worktrees: &[&Context]) -> CommandResult<Vec<Problem>> {
-    let mut checks =
-        vec![check_git(), cx.local().has_clone_id().map(drop).map_err(CommandError::from), check_sharing(cx)];
+pub fn examine(cx: &Context, worktrees: &[&Context]) -> Result<Vec<Problem>> {
+    // A check that fails is a finding too, and does not stop the others.
+    let mut found = or_its_error(check_git());
+    found.extend(error_of(cx.local().clone_id().is_known()));
+    found.extend(check_sharing(cx));
     if can_read_private_state(cx) {
-        checks.push(check_audit_log(cx));
-        checks.push(cx.local().read_guard().and_then(|state| state.check_meters()).map_err(CommandError::from));
+        found.extend(or_its_error(check_audit_log(cx)));
+        found.extend(error_of(cx.local().read_guard().and_then(|state| state.check_meters())));
     }
-    if cx.repo().work_dir().is_none() {
-        checks.push(Err(CommandError::refused(examine_server(cx)?)));
+    if let Some(root) = cx.repo().work_dir() {
+        let policy = current_policy(cx)?;
+        found.extend(error_of(require_readable(&policy)));
+        found.extend(error_of(work_tree_policy(root)));
+        found.extend(error_of(verify_whole_ledger(&cx.ledger_remote(&policy))));
     } else {
-        let policy = crate::protected::current_policy(cx)?;
-        let ledger_remote = cx.ledger_remote(&policy);
-        checks.extend([
-            require_readable(&policy).map_err(CommandError::from),
-            work_tree_policy(cx.work_dir()?).map(drop).map_err(CommandError::from),
-            ledger_remote.fresh().and_then(|ledger| Ok(ledger.all_tasks()?)).map(drop).map_err(CommandError::from),
-        ]);
+        found.extend(examine_server(cx)?);
     }
     let ledger = cached_ledger(cx);
-    checks.extend(worktrees.iter().map(|worktree| worktrees::check(worktree, &ledger)));
+    found.extend(worktrees.iter().flat_map(|worktree| error_of(worktrees::check(worktree, &ledger))));
 
     let mut problems = Vec::new();
-    for problem in checks.into_iter().filter_map(CommandResult::err).flat_map(|error| error.problems) {
-        let problem = match (&problem.fix, &problem.path) {
-            (None, Some(path)) => problem.clone().fix(format!("git diff HEAD -- {}", shell(format!(":/{path}")))),
-            _ => problem,
-        };
+    for mut problem in found {
+        if let (None, Some(path)) = (&problem.fix, problem.path.clone()) {
+            problem = problem.fix(format!("git diff HEAD -- {}", shell(format!(":/{path}"))));
+        }
         if !problems.contains(&problem) {
             problems.push(problem);
         }
@@ -51,36 +54,45 @@ pub fn examine(cx: &Context, worktrees: &[&Context]) -> CommandResult<Vec<Proble
     Ok(problems)
 }
 
+fn error_of<T>(result: std::result::Result<T, impl Into<CommandError>>) -> Vec<Problem> {
+    result.err().map(|error| error.into().problems).unwrap_or_default()
+}
+
+fn or_its_error(found: Result<Vec<Problem>>) -> Vec<Problem> {
+    found.unwrap_or_else(|error| error.problems().to_vec())
+}
+
 /// False for someone who may only read another user's repository. Nothing that they can do needs that state.
 pub fn can_read_private_state(cx: &Context) -> bool {
-    !(cx.repo().is_read_only() && cx.local().denies_private_state())
+    !(cx.repo().is_read_only() && cx.local().audit_log().is_denied())
 }
 
 /// Sets damaged state aside, and restores the ledger and the task of each of `worktrees`. Adds each step to `done`.
-pub fn repair(cx: &Context, worktrees: &[&Context], done: &mut Vec<String>) -> CommandResult<()> {
-    let unshared = cx.local().unshared_state().len();
-    cx.local().correct_permissions();
-    if cx.local().unshared_state().len() < unshared {
+pub fn repair(cx: &Context, worktrees: &[&Context], done: &mut Vec<String>) -> Result<()> {
+    let unshared = cx.local().permissions().unshared_paths().len();
+    cx.local().permissions().correct();
+    if cx.local().permissions().unshared_paths().len() < unshared {
         done.push("Applied `core.sharedRepository` to saf's state".to_owned());
     }
-    // Before the log and the worktrees' state are touched, since the id is recovered from them.
-    if set_aside_while_damaged(cx, done, || cx.local().has_clone_id())? {
-        done.push(match cx.local().has_clone_id()? {
+    // The clone's id comes first, because it is recovered from the log and the worktrees' state.
+    if set_aside_while_damaged(done, || cx.local().clone_id().is_known())? {
+        done.push(match cx.local().clone_id().is_known()? {
             true => "Recovered the clone's id".to_owned(),
             false => {
                 "Gave the clone a new id. If it held a task, take that over with `saf task reclaim --force`".into()
             }
         });
-        cx.local().store_clone_id()?;
+        cx.local().clone_id().store()?;
     }
-    if !cx.local().audit_log()?.faults.is_empty() {
-        cx.local().store_clone_id()?;
-        done.push(match cx.local().restart_audit_log()? {
+    if !cx.local().audit_log().read()?.faults.is_empty() {
+        cx.local().clone_id().store()?;
+        done.push(match cx.local().audit_log().restart()? {
             Some(aside) => format!("Moved the broken audit log to {}, and started a new one", aside.display()),
             None => "The audit log was gone. Started a new one".to_owned(),
         });
     }
-    set_aside_while_damaged(cx, done, || cx.local().ledger_remote(cx.repo()))?;
+    set_aside_while_damaged(done, || remote_name(cx.repo(), cx.local()))?;
+    // The rest is repaired even if the remote cannot be reached.
     let restored = repair_ledger(cx, done);
 
     let ledger = cached_ledger(cx);
@@ -94,58 +106,47 @@ pub fn repair(cx: &Context, worktrees: &[&Context], done: &mut Vec<String>) -> C
     restored
 }
 
-/// Sets aside each file that `read` finds damaged, and returns whether there was one.
-pub fn set_aside_while_damaged<T>(
-    cx: &Context,
-    done: &mut Vec<String>,
-    read: impl Fn() -> saf_store::Result<T>,
-) -> CommandResult<bool> {
-    let before = done.len();
-    while let Err(damage @ saf_store::Error::Damaged { .. }) = read() {
-        done.push(format!("Moved a damaged file to {}", cx.local().set_aside(damage)?.display()));
-    }
-    Ok(done.len() > before)
+fn verify_whole_ledger(ledger_remote: &LedgerRemote) -> SyncResult<()> {
+    ledger_remote.fresh()?.all_tasks()?;
+    Ok(())
 }
 
-fn repair_ledger(cx: &Context, done: &mut Vec<String>) -> CommandResult<()> {
-    let ledger_remote = cx.ledger_remote(&crate::protected::current_policy(cx)?);
-    let fault = ledger_remote.fresh().and_then(|ledger| Ok(ledger.all_tasks()?)).err().map(CommandError::from);
-    if fault.is_some_and(|fault| fault.has(Code::LedgerRewritten) || fault.has(Code::LedgerInvalid)) {
+fn repair_ledger(cx: &Context, done: &mut Vec<String>) -> Result<()> {
+    let ledger_remote = cx.ledger_remote(&current_policy(cx)?);
+    if let Err(
+        SyncError::Refused(_) | SyncError::Failed(StoreError::LedgerInvalid { .. } | StoreError::LedgerTooNew(_)),
+    ) = verify_whole_ledger(&ledger_remote)
+    {
         ledger_remote.repair()?;
         done.push("Restored the ledger".to_owned());
     }
     Ok(())
 }
 
-/// What is wrong with the ledger is reported on its own, and does not keep the rest from being checked.
+/// An empty ledger if the cached one cannot be read. Another check reports that.
 fn cached_ledger(cx: &Context) -> Ledger<'_> {
-    let cached = crate::protected::current_policy(cx).ok().and_then(|policy| cx.ledger_remote(&policy).cached().ok());
+    let cached = current_policy(cx).ok().and_then(|policy| cx.ledger_remote(&policy).cached().ok());
     cached.unwrap_or_else(|| Ledger::empty(cx.repo()))
 }
 
-fn check_sharing(cx: &Context) -> CommandResult<()> {
-    let Some(path) = cx.local().unshared_state().into_iter().next().filter(|_| !cx.repo().is_read_only()) else {
-        return Ok(());
-    };
+fn check_sharing(cx: &Context) -> Option<Problem> {
+    let path = cx.local().permissions().unshared_paths().into_iter().next().filter(|_| !cx.repo().is_read_only())?;
     let message =
         format!("`{}` lacks the permissions of `core.sharedRepository`, which its owner can give it", path.display());
-    Err(Problem::new(Code::SetupIncomplete, message).fix(REPAIR).into())
+    Some(Problem::new(Code::SetupIncomplete, message).fix(REPAIR))
 }
 
-fn check_git() -> CommandResult<()> {
-    let said = Git::new(["version"]).run()?;
-    let version = said.fields().nth(2).unwrap_or_default().to_str_lossy();
+fn check_git() -> Result<Vec<Problem>> {
+    let output = Git::new(["version"]).run()?;
+    let version = output.fields().nth(2).unwrap_or_default().to_str_lossy();
     let numbers: Vec<u32> = version.split('.').map_while(|number| number.parse().ok()).collect();
-    if numbers[..] < OLDEST_GIT[..] {
-        return Err(
-            Problem::new(Code::SetupIncomplete, format!("saf needs Git 2.39 or later, and this is {version}")).into()
-        );
+    if numbers[..] >= OLDEST_GIT[..] {
+        return Ok(Vec::new());
     }
-    Ok(())
+    Ok(vec![Problem::new(Code::SetupIncomplete, format!("saf needs Git 2.39 or later, and this is {version}"))])
 }
 
-fn check_audit_log(cx: &Context) -> CommandResult<()> {
-    let faults = cx.local().audit_log()?.faults;
-    let problems = faults.iter().map(|fault| Problem::new(Code::AuditBroken, fault).fix(REPAIR));
-    if faults.is_empty() { Ok(()) } else { Err(CommandError::refused(problems)) }
+fn check_audit_log(cx: &Context) -> Result<Vec<Problem>> {
+    let faults = cx.local().audit_log().read()?.faults;
+    Ok(faults.iter().map(|fault| Problem::new(Code::AuditBroken, fault).fix(REPAIR)).collect())
 }

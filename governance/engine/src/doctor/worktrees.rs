@@ -9,36 +9,39 @@ use saf_rules::task::Task;
 use saf_rules::trailer::Trailer;
 use saf_store::ledger::Ledger;
 
-use super::{REPAIR, set_aside_while_damaged};
-use crate::{CommandResult, Context};
+use super::damaged::{REPAIR, set_aside_while_damaged};
+use crate::binding::worktree_state;
+use crate::context::Context;
+use crate::error::{Error, Result};
 
 /// Fails if the worktree's state is damaged, or is gone though it may have had a task.
-pub(super) fn check(cx: &Context, ledger: &Ledger) -> CommandResult<()> {
+pub(super) fn check(cx: &Context, ledger: &Ledger) -> Result<()> {
     cx.local().worktree()?;
     match &lost_tasks(cx, ledger)?[..] {
         [] => Ok(()),
         tasks => {
             let (top, tasks) = (cx.work_dir()?.display(), Vec::from_iter(tasks.iter().map(|task| task.id().as_str())));
             let message = format!("the worktree `{top}` has lost its state, and may hold {}", tasks.join(" or "));
-            Err(Problem::new(Code::CannotCheck, message).fix(REPAIR).into())
+            Err(Error::with_problems([Problem::new(Code::CannotCheck, message).fix(REPAIR)]))
         }
     }
 }
 
-pub(super) fn repair(cx: &Context, ledger: &Ledger, done: &mut Vec<String>) -> CommandResult<()> {
+pub(super) fn repair(cx: &Context, ledger: &Ledger, done: &mut Vec<String>) -> Result<()> {
     if check(cx, ledger).is_ok() {
         return Ok(());
     }
     let _lock = cx.local().lock_worktree()?;
-    set_aside_while_damaged(cx, done, || cx.local().stored_worktree())?;
+    set_aside_while_damaged(done, || cx.local().stored_worktree())?;
     let has_backup = cx.local().stored_worktree()?.is_some();
     let (mut state, lost) = (cx.local().worktree()?, lost_tasks(cx, ledger)?);
     let own = pick_own(cx, &lost)?;
     if let Some(task) = own {
         state.id = task.lease().worktree_id.to_string();
     }
+    // With its old id stored, the worktree finds its lease in the ledger again.
     cx.local().save_worktree(&state)?;
-    let state = crate::binding::worktree_state(cx, ledger)?;
+    let state = worktree_state(cx, ledger)?;
     cx.local().save_worktree(&state)?;
 
     let top = cx.work_dir()?.display();
@@ -55,11 +58,12 @@ pub(super) fn repair(cx: &Context, ledger: &Ledger, done: &mut Vec<String>) -> C
 }
 
 /// If a linked worktree's id is lost, the tasks that it may hold. The main worktree's id follows from the clone's.
-fn lost_tasks(cx: &Context, ledger: &Ledger) -> CommandResult<Vec<Rc<Task>>> {
+fn lost_tasks(cx: &Context, ledger: &Ledger) -> Result<Vec<Rc<Task>>> {
     let local = cx.local();
     if local.is_main_worktree() || !local.has_run_a_task_command() || local.stored_worktree()?.is_some() {
         return Ok(Vec::new());
     }
+    // Git writes this file once, when it makes the worktree. An older lease cannot be this worktree's.
     let made_at = cx.repo().git_dir().join("commondir").metadata().and_then(|file| file.modified()).ok();
     let made_at = made_at.and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok()).unwrap_or_default();
     let mut lost = Vec::new();
@@ -75,7 +79,7 @@ fn lost_tasks(cx: &Context, ledger: &Ledger) -> CommandResult<Vec<Rc<Task>>> {
 
 /// The one of `lost` that is this worktree's: the one that its last commit names, or the only one if no other
 /// worktree could be its holder.
-fn pick_own<'t>(cx: &Context, lost: &'t [Rc<Task>]) -> CommandResult<Option<&'t Rc<Task>>> {
+fn pick_own<'t>(cx: &Context, lost: &'t [Rc<Task>]) -> Result<Option<&'t Rc<Task>>> {
     let head = cx.repo().refs().head()?.map(|id| cx.repo().objects().commit(id)).transpose()?;
     let named = head.and_then(|commit| Trailer::find(&commit.message)).map(|trailer| trailer.task);
     let only = lost.first().filter(|_| lost.len() == 1 && cx.local().worktrees_without_state() == 1);

@@ -166,7 +166,7 @@ impl<'c> Owners<'c> {
             return Ok(noted_owners);
         }
         let mut noted_owners = NotedOwners::default();
-        for noted in self.cx.local().noted_owners()? {
+        for noted in self.cx.local().commit_notes().owners()? {
             noted_owners.by_id.entry(noted.id).or_insert_with(|| noted.owner.clone());
             noted_owners.by_time.entry(noted.author_time).or_default().push(noted);
         }

@@ -13,7 +13,7 @@ use saf_rules::check::{Facts, Operation, check};
 use saf_rules::refs::short_branch;
 use saf_rules::trailer::Trailer;
 use saf_rules::violation::Violation;
-use saf_store::{CommitOwner, Gone};
+use saf_store::{CommitOwner, DeletedBranches};
 
 use super::message::abort_if_unwritten;
 use super::overrides::{Hook, apply_override};
@@ -71,7 +71,7 @@ pub fn branch_deleted(cx: &Context, name: &str, old: Option<Id>) -> Result<()> {
         Some(old) => vec![old],
         None => cx.repo().refs().reflog(name)?.into_iter().chain(cx.repo().refs().resolve(name)?).collect(),
     };
-    Ok(cx.local().note_gone(Gone::Local, &held)?)
+    Ok(cx.local().commit_notes().add_tips(DeletedBranches::Local, &held)?)
 }
 
 /// Remembers the task of each commit that has passed, for those whose trailer does not tell.
@@ -83,7 +83,7 @@ fn note_owners(cx: &Context, facts: &Facts) -> Result<()> {
             owners.push(CommitOwner { id, author_time: cx.repo().objects().commit(id)?.author_time, owner });
         }
     }
-    Ok(cx.local().note_owners(&owners)?)
+    Ok(cx.local().commit_notes().add_owners(&owners)?)
 }
 
 impl BranchMove<'_> {
@@ -142,7 +142,7 @@ impl BranchMove<'_> {
             author_time: commit.author_time,
             owner: Trailer::find(&commit.message),
         });
-        self.cx.local().note_owners(&Vec::from_iter(notes))?;
+        self.cx.local().commit_notes().add_owners(&Vec::from_iter(notes))?;
         Ok(own)
     }
 
@@ -154,9 +154,11 @@ impl BranchMove<'_> {
     /// Every commit that a branch has held, or that came from elsewhere.
     fn everywhere_else(&self) -> Result<Vec<Id>> {
         let repo = self.cx.repo();
-        let mut known =
-            [repo.refs().ids_in_file("FETCH_HEAD")?, repo.objects().peel_all(self.cx.local().gone(Gone::Local)?)?]
-                .concat();
+        let mut known = [
+            repo.refs().ids_in_file("FETCH_HEAD")?,
+            repo.objects().peel_all(self.cx.local().commit_notes().tips(DeletedBranches::Local)?)?,
+        ]
+        .concat();
         known.extend(ever_fetched(self.cx)?);
         let is_own_work = |name: &str| {
             ["refs/stash", "refs/replace/", "refs/rewritten/", "refs/bisect/", KEPT_REFS]

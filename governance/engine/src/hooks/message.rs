@@ -85,7 +85,11 @@ pub fn head_moving(cx: &Context, new: Id) -> CommandResult<()> {
     abort_if_unwritten(cx, &commit)?;
     let owner = Trailer::find(&commit.message);
     if owner.is_some() && owner == cx.local().worktree()?.binding.map(|binding| binding.lease) {
-        cx.local().note_owners(&[CommitOwner { id: commit.id, author_time: commit.author_time, owner }])?;
+        cx.local().commit_notes().add_owners(&[CommitOwner {
+            id: commit.id,
+            author_time: commit.author_time,
+            owner,
+        }])?;
     }
     Ok(())
 }

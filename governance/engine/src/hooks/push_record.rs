@@ -12,7 +12,7 @@ use super::remote_view::RemoteView;
 use crate::error::{CommandError, CommandResult};
 use crate::facts::Gatherer;
 use crate::merged::{HIDDEN, describe_branch, hidden_name};
-use crate::tasks::Grants;
+use crate::tasks::LeaseWriter;
 
 /// Renews a lease that is past half its life, and notes its totals, and the tasks' branches.
 /// By those, `saf task sweep` knows merged work, and the gates know rebased work.
@@ -72,7 +72,7 @@ pub(super) fn record(
         if let Some(task) = own.filter(|task| task.is_past_half_life(&now)) {
             let expires_at = now.plus(task.term().min(policy.automation.longest_lease_seconds()));
             if expires_at > task.lease().expires_at {
-                Grants { cx, policy: &policy, run_url: None }.renew(ledger, &task, expires_at)?;
+                LeaseWriter::new(cx, &policy, None).renew(ledger, &task, expires_at)?;
             }
         }
         Ok::<_, CommandError>(())

@@ -9,13 +9,13 @@ use saf_rules::code::Code;
 use saf_rules::policy::{DEFAULT_LEDGER_REF, Policy};
 use saf_rules::refs::{USUAL_BRANCHES, is_wip};
 use saf_rules::reviewer_files::names_reviewer;
-use saf_store::ledger::Ledger;
+use saf_store::ledger::{Ledger, check_update};
 
 use super::destination::{Destination, RefUpdate};
 use super::push_advice::explain_receive;
 use super::push_facts::PushChecker;
 use crate::context::Context;
-use crate::error::{CommandError, CommandResult, Error, Result};
+use crate::error::{CommandError, CommandResult, Error, Result, plain_problems};
 use crate::facts::Gatherer;
 use crate::policy::require_readable;
 use crate::protected::{Protected, strictest};
@@ -62,15 +62,12 @@ fn check_updates(cx: &Context, updates: &[RefUpdate]) -> CommandResult<()> {
 }
 
 fn check_ledger_update(cx: &Context, update: &RefUpdate, policy: &Policy) -> Result<Vec<Problem>> {
-    if let Some(rewound) = update.check_as_ledger(cx.repo()) {
-        return Ok(CommandError::from(rewound).problems);
-    }
-    let Some(new) = update.new else { return Ok(Vec::new()) };
-    let faults = match Ledger::check_update(cx.repo(), update.old, new, policy) {
-        Err(invalid @ saf_store::Error::LedgerInvalid { .. }) => vec![invalid.to_string()],
-        checked => checked?,
+    let violations = match (update.check_as_ledger(cx.repo()), update.new) {
+        (Some(rewound), _) => vec![rewound],
+        (None, Some(new)) => check_update(cx.repo(), update.old, new, policy)?,
+        (None, None) => Vec::new(),
     };
-    Ok(faults.iter().map(|fault| Problem::new(Code::LedgerInvalid, fault)).collect())
+    Ok(plain_problems(&violations))
 }
 
 /// What would keep a server from letting good work in.

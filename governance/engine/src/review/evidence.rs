@@ -168,7 +168,7 @@ impl Review<'_> {
 
     /// What this clone's audit log has of the change's tasks, by the manifest's field.
     fn logged_events(&self) -> CommandResult<[(&'static str, Vec<Value>); 3]> {
-        let log = self.gatherer.cx().local().audit_log()?;
+        let log = self.gatherer.cx().local().audit_log().read()?;
         if !log.faults.is_empty() {
             return Err(CommandError::unable(
                 log.faults.iter().map(|fault| Problem::new(Code::AuditBroken, fault).fix("saf doctor --repair")),

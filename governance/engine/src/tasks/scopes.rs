@@ -4,12 +4,12 @@ use std::path::Path;
 
 use bstr::ByteSlice;
 use saf_repo::Id;
-use saf_report::Problem;
-use saf_rules::code::Code;
 use saf_rules::path::RepoPath;
 use saf_rules::scope::{Scope, ScopeError};
+use saf_rules::violation::{TaskViolation, Violation};
 
-use crate::{CommandError, CommandResult, Context};
+use crate::context::Context;
+use crate::error::{CommandError, CommandResult, plain_problems};
 
 pub(super) fn resolve_all(cx: &Context, given: &[String]) -> CommandResult<Vec<Scope>> {
     let root = cx.work_dir()?;
@@ -19,14 +19,14 @@ pub(super) fn resolve_all(cx: &Context, given: &[String]) -> CommandResult<Vec<S
         Err(_) => committed_directory(cx, tree, path).is_some(),
     };
     let prefix = cx.repo().work_tree().prefix();
-    let resolved: Vec<_> = given.iter().map(|text| resolve(text, root, &prefix.to_str_lossy(), is_directory)).collect();
-    let faults = resolved.iter().filter_map(|scope| scope.as_ref().err());
-    let problems: Vec<_> = faults.map(|fault| Problem::new(Code::ContractInvalid, fault)).collect();
-    if problems.is_empty() {
-        Ok(resolved.into_iter().flatten().collect())
-    } else {
-        Err(CommandError::refused(problems))
+    let (mut scopes, mut violations) = (Vec::new(), Vec::new());
+    for text in given {
+        match resolve(text, root, &prefix.to_str_lossy(), is_directory) {
+            Ok(scope) => scopes.push(scope),
+            Err(error) => violations.push(Violation::from(TaskViolation::InvalidScope(error))),
+        }
     }
+    if violations.is_empty() { Ok(scopes) } else { Err(CommandError::refused(plain_problems(&violations))) }
 }
 
 /// Finds a directory that a sparse checkout leaves out, or that was typed in another case.
@@ -39,6 +39,7 @@ fn committed_directory(cx: &Context, tree: Id, path: &str) -> Option<Id> {
     })
 }
 
+/// `prefix` is the current directory, from `root`. A directory gets its trailing `/` even if the user left it out.
 fn resolve(
     given: &str,
     root: &Path,

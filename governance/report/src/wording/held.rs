@@ -8,7 +8,7 @@ use crate::problem::Problem;
 use crate::situation::Unblock;
 
 /// Says who holds `lease`, and offers a way to end it without force if there is one.
-pub fn task_held(code: Code, lease: &Lease, unblock: Option<Unblock>, now: &Timestamp) -> Problem {
+pub(super) fn task_held(code: Code, lease: &Lease, unblock: Option<Unblock>, now: &Timestamp) -> Problem {
     let Lease { actor, task_id, expires_at, .. } = lease;
     let left = rough_duration(expires_at.unix() - now.unix());
     let held = format!("held by {actor} for {task_id} until {expires_at} ({left} left)");
@@ -22,11 +22,17 @@ pub fn task_held(code: Code, lease: &Lease, unblock: Option<Unblock>, now: &Time
 }
 
 /// Says how a lease that is not live came to its end.
-pub fn task_ended(lease: &Lease, now: &Timestamp) -> Problem {
-    let Lease { task_id, expires_at, next_state, .. } = lease;
-    let message = match lease.terminal && (*next_state != State::Aborted || now < expires_at) {
-        true => format!("{task_id} has ended, in state {next_state}"),
-        false => format!("the lease on {task_id} expired at {expires_at}"),
+pub(super) fn task_ended(lease: &Lease, now: &Timestamp) -> Problem {
+    // An expiry that the ledger has recorded leaves the task in `ABORTED`.
+    let has_expired = !lease.terminal || (lease.next_state == State::Aborted && *now >= lease.expires_at);
+    how_it_ended(lease, has_expired)
+}
+
+pub(super) fn how_it_ended(Lease { task_id, expires_at, next_state, .. }: &Lease, has_expired: bool) -> Problem {
+    let message = if has_expired {
+        format!("the lease on {task_id} expired at {expires_at}")
+    } else {
+        format!("{task_id} has ended, in state {next_state}")
     };
     Problem::new(Code::LeaseExpired, message)
 }

@@ -12,7 +12,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use saf_rules::violation::{Violation, ViolationKind};
 
-pub use self::held::{task_ended, task_held};
+pub use self::task::task_reason;
 use crate::problem::Problem;
 use crate::situation::Situation;
 

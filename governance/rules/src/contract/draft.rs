@@ -12,7 +12,7 @@ use crate::risk::Risk;
 use crate::scope::Scope;
 use crate::time::Timestamp;
 
-/// The little that a worker has to say to claim a task.
+/// What a worker says to claim a task. The policy supplies the rest of the contract.
 #[derive(Clone, Debug)]
 pub struct Claim<'a> {
     pub task_id: &'a TaskId,
@@ -22,6 +22,7 @@ pub struct Claim<'a> {
     pub risk: Option<Risk>,
     pub created_at: &'a Timestamp,
     pub expires_at: &'a Timestamp,
+    /// The branch and the commit that the work starts from.
     pub base_ref: &'a str,
     pub base_sha: &'a str,
 }
@@ -100,8 +101,8 @@ impl Contract {
     /// This contract with no budget above what `limits` gives it.
     pub fn limited(&self, limits: &BTreeMap<String, u64>, policy: &Policy) -> Result<Self, ContractError> {
         let mut next = self.clone();
-        for (name, most) in limits {
-            next.budgets.insert(name.clone(), Limit::Amount(self.limit(name).map_or(*most, |limit| limit.min(*most))));
+        for (name, max) in limits {
+            next.budgets.insert(name.clone(), Limit::Amount(self.limit(name).map_or(*max, |limit| limit.min(*max))));
         }
         next.recompiled(policy)
     }

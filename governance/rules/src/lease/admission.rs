@@ -1,51 +1,74 @@
-//! Whether the authority would have granted what someone else has written into the ledger.
+//! A server's check on a task in a pushed ledger: would saf itself have made this change?
 
 use serde_json::json;
 
-use super::authority::check_free;
+use super::decide::find_overlaps;
 use super::{Action, Event, EventType, Lease, Request, decide};
 use crate::policy::Policy;
 use crate::scope::Scope;
+use crate::spending::Counters;
 use crate::task::Task;
 use crate::time::Timestamp;
+use crate::violation::{TaskFault, TaskViolation};
 
-/// How far a writer's clock may be ahead, where that only makes its own lease longer.
+/// A writer whose clock is ahead asks for a lease that looks too long. This much of that is tolerated.
 const CLOCK_SLACK_SECONDS: i64 = 900;
 
-/// Every reason that a task may not go from `before` to `after` at `now`, beside the leases of all `others`.
+/// One task, before and after a push to the ledger.
+pub struct TaskUpdate<'a> {
+    /// `None` if the task is new, or was invalid.
+    pub before: Option<&'a Task>,
+    pub after: &'a Task,
+    pub counters_before: Counters,
+    pub counters_after: Counters,
+    /// The leases in the pushed ledger that may overlap this task's.
+    pub others: Vec<&'a Lease>,
+    /// Whether it has files in the archive though it has not ended, or outside though it has.
+    pub is_wrongly_archived: bool,
+}
+
+/// Returns every reason to refuse `update`.
 #[must_use]
-pub fn check_progress<'a>(
-    before: Option<&Task>,
-    after: &Task,
-    others: impl IntoIterator<Item = &'a Lease>,
-    policy: &Policy,
-    now: &Timestamp,
-) -> Vec<String> {
+pub fn check_task_update(update: &TaskUpdate, policy: &Policy, now: &Timestamp) -> Vec<TaskFault> {
+    let mut faults = check_progress(update, policy, now);
+    if update.is_wrongly_archived {
+        faults.push(TaskFault::WronglyArchived);
+    }
+    if !update.counters_after.includes(&update.counters_before) {
+        faults.push(TaskFault::CountersLowered);
+    }
+    faults
+}
+
+/// Checks the events and the contract.
+fn check_progress(update: &TaskUpdate, policy: &Policy, now: &Timestamp) -> Vec<TaskFault> {
+    let (before, after) = (update.before, update.after);
     let Some(added) = after.events().strip_prefix(before.map_or(&[][..], Task::events)) else {
-        return vec!["its events have been rewritten".to_owned()];
+        return vec![TaskFault::EventsRewritten];
     };
     let mut faults = Vec::new();
     let mut current = before.map(|task| task.lease().clone());
     for event in added {
-        faults
-            .extend(regrant(event, current.as_ref(), now).err().map(|why| format!("event {}: {why}", event.sequence)));
+        faults.extend(check_event(event, current.as_ref(), now));
         current = Some(Lease::after(event));
     }
     let lease = after.lease();
     if !added.is_empty() && lease.is_live(now) {
-        faults.extend(overlaps(lease, others, policy, now));
+        faults.extend(overlaps(lease, update.others.iter().copied(), policy, now).into_iter().map(TaskFault::Refused));
         let is_extended = before.is_none_or(|before| before.lease().expires_at < lease.expires_at);
         let latest = now.plus(policy.automation.longest_lease_seconds() + CLOCK_SLACK_SECONDS);
         if is_extended && lease.expires_at > latest {
-            faults.push(format!("its lease lasts until {}, beyond `max_expiry_hours`", lease.expires_at));
+            faults.push(TaskFault::LeaseTooLong(lease.expires_at.clone()));
         }
     }
     if !after.fits_contract() {
-        faults.push("its lease has scopes that its contract has not".to_owned());
+        faults.push(TaskFault::ScopesBeyondContract);
     }
     if before.is_none_or(|before| before.contract != after.contract) {
         faults.extend(check_new_contract(before, after, added));
-        faults.extend(after.contract.excess_over(policy).into_iter().filter(|_| lease.is_live(now)));
+        if lease.is_live(now) {
+            faults.extend(after.contract.excess_over(policy).into_iter().map(TaskFault::InvalidContract));
+        }
     }
     faults
 }
@@ -56,14 +79,13 @@ pub fn overlaps<'a>(
     others: impl IntoIterator<Item = &'a Lease>,
     policy: &Policy,
     now: &Timestamp,
-) -> Vec<String> {
+) -> Vec<TaskViolation> {
     let is_shared = |scope: &Scope| policy.settings.is_shared(&scope.as_path());
-    let denials = check_free(&lease.task_id, &lease.scope_prefixes, None, others, is_shared, now).err();
-    denials.iter().flatten().map(ToString::to_string).collect()
+    find_overlaps(&lease.task_id, &lease.scope_prefixes, others, is_shared, now)
 }
 
-/// Asks for `event` again. Its own time counts only if that is not ahead of `now`.
-fn regrant(event: &Event, current: Option<&Lease>, now: &Timestamp) -> Result<(), String> {
+/// Decides the request behind `event` again, as of the event's own time unless that is in the future.
+fn check_event(event: &Event, current: Option<&Lease>, now: &Timestamp) -> Option<TaskFault> {
     let (holder, token, to, expires_at) =
         (event.holder(), event.fencing_token, event.next_state, event.expires_at.clone());
     let action = match event.event_type {
@@ -81,20 +103,22 @@ fn regrant(event: &Event, current: Option<&Lease>, now: &Timestamp) -> Result<()
     };
     let request = Request { task_id: event.task_id.clone(), action, authority_run_url: None };
     match decide(&request, current, [], |_| false, now.min(&event.occurred_at)) {
-        Ok(granted) if Lease::after(&granted) == Lease::after(event) => Ok(()),
-        Ok(_) => Err(format!("it changes more than a {} may", event.event_type)),
-        Err(denials) => Err(Vec::from_iter(denials.iter().map(ToString::to_string)).join("; ")),
+        Ok(granted) if Lease::after(&granted) == Lease::after(event) => None,
+        Ok(_) => Some(TaskFault::EventChangesTooMuch { sequence: event.sequence, event_type: event.event_type }),
+        Err(reasons) => Some(TaskFault::EventRefused { sequence: event.sequence, reasons }),
     }
 }
 
-fn check_new_contract(before: Option<&Task>, after: &Task, added: &[Event]) -> Vec<String> {
-    let mut faults = crate::contract::verify(&json!(after.contract));
-    let has = |event_type| added.iter().any(|event| event.event_type == event_type);
+fn check_new_contract(before: Option<&Task>, after: &Task, added: &[Event]) -> Vec<TaskFault> {
+    let invalid = crate::contract::verify(&json!(after.contract));
+    let mut faults = Vec::from_iter(invalid.into_iter().map(TaskFault::InvalidContract));
     if let Some(before) = before {
-        if !has(EventType::Claim) && !has(EventType::Reclaim) {
-            faults.push("its contract changes without a new lease".to_owned());
+        if !added.iter().any(|event| event.event_type.grants_lease()) {
+            faults.push(TaskFault::ContractChangedWithoutLease);
         }
-        faults.extend(before.lowering_to(after.contract.effective_risk));
+        if let Err(lowered) = before.check_new_risk(after.contract.effective_risk) {
+            faults.push(TaskFault::Refused(TaskViolation::RiskLowered(lowered)));
+        }
     }
     faults
 }

@@ -12,24 +12,27 @@ use crate::path::RepoPath;
 use crate::scope::{self, Scope};
 use crate::time::Timestamp;
 
-/// Where a chain has got to.
+/// A task's lease, as its last event has left it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Lease {
     pub task_id: TaskId,
     pub lease_id: Text,
     pub actor: Text,
     pub worktree_id: Text,
+    /// It grows by one with each claim, so work under an earlier lease can be told apart.
     pub fencing_token: u64,
     pub scope_digest: String,
     pub scope_prefixes: Vec<Scope>,
     pub expires_at: Timestamp,
+    /// The state that the task is in now.
     pub next_state: State,
     pub sequence: u64,
+    /// Whether an event has ended it. A lease also stops being live when its time runs out.
     pub terminal: bool,
 }
 
 impl Lease {
-    /// The state after a valid chain; `None` for an empty one.
+    /// The lease after a valid chain; `None` for an empty one.
     pub fn replay(chain: &[Event]) -> Option<Self> {
         chain.last().map(Self::after)
     }
@@ -60,6 +63,11 @@ impl Lease {
         Holder { actor: self.actor.clone(), worktree_id: self.worktree_id.clone() }
     }
 
+    /// Whether this worktree holds it, or held it last.
+    pub fn is_held_in(&self, worktree_id: &str) -> bool {
+        self.worktree_id.as_str() == worktree_id
+    }
+
     pub fn covers(&self, path: &RepoPath) -> bool {
         self.scope_prefixes.iter().any(|scope| scope.covers(path))
     }
@@ -67,7 +75,7 @@ impl Lease {
 
 /// Reads and verifies a file with one event a line.
 pub fn read_chain(file: &[u8]) -> Result<Vec<Event>, Vec<String>> {
-    // Each line may fit in memory where all together do not.
+    // The parser checks that one line fits in memory, but all of them are kept at once.
     saf_canon::require_memory(file, usize::MAX).map_err(|error| vec![error.kind().to_string()])?;
     let mut values = Vec::new();
     let mut errors = Vec::new();

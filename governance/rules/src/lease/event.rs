@@ -1,4 +1,4 @@
-//! One record in a task's chain.
+//! One event of a task. A task's events, in order, are its chain.
 
 use std::fmt;
 use std::str::FromStr;
@@ -6,7 +6,7 @@ use std::str::FromStr;
 use serde::de::IntoDeserializer;
 use serde::{Deserialize, Serialize};
 
-use super::{Holder, State};
+use super::State;
 use crate::document::Version1;
 use crate::ids::{SourceUrl, TaskId, Text};
 use crate::scope::Scope;
@@ -44,6 +44,13 @@ impl FromStr for EventType {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         Self::deserialize(text.to_ascii_uppercase().into_deserializer())
     }
+}
+
+/// Who holds a lease.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Holder {
+    pub actor: Text,
+    pub worktree_id: Text,
 }
 
 // `deserialize_with` makes a nullable field required: serde would read a missing one as null.

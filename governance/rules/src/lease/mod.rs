@@ -1,15 +1,23 @@
-//! Lease events, their chains, and who is granted what.
+//! Leases: their events, and who may write which.
+//!
+//! [`decide`] grants or refuses the next event of a task. The functions in [`access`] come before it, and say which
+//! event a worktree may ask for. [`check_task_update`] is how a server checks events that a clone has written.
 
+pub mod access;
 mod admission;
-mod authority;
 mod chain;
+mod decide;
 mod event;
+mod expiry;
 mod reconcile;
 mod state;
+#[cfg(test)]
+mod tests;
 
-pub use self::admission::{check_progress, overlaps};
-pub use self::authority::{Action, Denial, Holder, Request, decide};
+pub use self::admission::{TaskUpdate, check_task_update, overlaps};
 pub use self::chain::{Lease, read_chain, verify_chain};
-pub use self::event::{Event, EventType};
+pub use self::decide::{Action, Request, decide};
+pub use self::event::{Event, EventType, Holder};
+pub use self::expiry::Expiry;
 pub use self::reconcile::{LocalClaim, reconcile};
 pub use self::state::State;

@@ -1,10 +1,12 @@
-//! Whether a worker's idea of its lease still holds.
+//! `saf lease reconcile`: whether a worker's own record of its lease still matches the task's events.
 
 use serde::Deserialize;
 
 use super::Lease;
+use super::decide::check_holder;
 use crate::scope::{self, Scope};
 use crate::time::Timestamp;
+use crate::violation::{Mismatch, TaskViolation};
 
 /// What a worker believes that it holds.
 #[derive(Debug, Deserialize)]
@@ -17,23 +19,20 @@ pub struct LocalClaim {
 }
 
 /// Returns why the worker must stop, if it must.
-pub fn reconcile(lease: Option<&Lease>, local: &LocalClaim, now: &Timestamp) -> Result<(), String> {
-    let lease = lease.ok_or("the task has no events")?;
-    Err(if lease.task_id.as_str() != local.task_id {
-        format!("the chain is for another task, {}", lease.task_id)
+pub fn reconcile(lease: Option<&Lease>, local: &LocalClaim, now: &Timestamp) -> Result<(), TaskViolation> {
+    let lease = lease.ok_or(TaskViolation::NoEvents)?;
+    let mismatch = if lease.task_id.as_str() != local.task_id {
+        Mismatch::Task
     } else if lease.terminal {
-        format!("the lease is terminal, in state {}", lease.next_state)
+        Mismatch::Ended
     } else if !lease.is_live(now) {
-        format!("the lease expired at {}", lease.expires_at)
-    } else if lease.fencing_token != local.fencing_token {
-        format!("the fencing token is {}, not {}", lease.fencing_token, local.fencing_token)
-    } else if lease.actor.as_str() != local.actor {
-        format!("the lease belongs to another actor, `{}`", lease.actor)
-    } else if lease.worktree_id.as_str() != local.worktree_id {
-        format!("the lease belongs to another worktree, `{}`", lease.worktree_id)
+        Mismatch::Expired
+    } else if let Some(mismatch) = check_holder(lease, local.fencing_token, &local.actor, &local.worktree_id) {
+        mismatch
     } else if lease.scope_digest != scope::digest(&local.scope_prefixes) {
-        format!("the lease has other scopes: {}", scope::list(&lease.scope_prefixes))
+        Mismatch::Scopes
     } else {
         return Ok(());
-    })
+    };
+    Err(TaskViolation::StaleRecord { lease: lease.clone().into(), mismatch })
 }

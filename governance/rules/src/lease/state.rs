@@ -45,8 +45,8 @@ impl State {
             Merged => &[Closed],
             Failed | Closed | Aborted | Superseded => &[],
         };
-        let ways_out: &[Self] = if self.is_terminal() { &[] } else { &[Aborted, Superseded] };
-        [onward, ways_out].concat()
+        let early_ends: &[Self] = if self.is_terminal() { &[] } else { &[Aborted, Superseded] };
+        [onward, early_ends].concat()
     }
 
     /// The fewest transitions that lead from this state to `goal`.

@@ -7,10 +7,10 @@ mod run;
 mod task;
 
 pub use self::action::ActionViolation;
-pub use self::ledger::LedgerViolation;
+pub use self::ledger::{FileFault, LedgerViolation, TaskFault};
 pub use self::record::RecordViolation;
 pub use self::run::RunViolation;
-pub use self::task::TaskViolation;
+pub use self::task::{LoweredRisk, Mismatch, TaskViolation};
 use crate::change_risk::ChangeRisk;
 use crate::ids::TaskId;
 use crate::lease::Lease;

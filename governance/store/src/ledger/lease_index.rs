@@ -1,28 +1,31 @@
-//! A line for each task that has not ended, so that a check reads only those that concern it.
+//! A cache with a line for each task that has not ended, so that a check parses only the tasks that concern it.
 //!
-//! It goes by the ids of the verified trees, so it is never stale, and a change verifies only what has changed.
 //! Every commit reads it twice, so it is plain text that is searched in place:
 //!
 //! ```text
-//! TASK-ID*TREE*EXPIRES*WORKTREE*SCOPE*SCOPE?TASK-ID*…?SEAL
+//! TASK-ID*TREE*EXPIRES*WORKTREE*SCOPE*SCOPE?TASK-ID*…?FOOTER
 //! ```
 //!
-//! No scope can hold either mark. The seal is the digest of the lines, and then the id of the `live` tree.
+//! `*` and `?` separate, because no scope can hold them. The footer is the digest of the lines, which shows damage,
+//! and the id of the `live` tree, which shows that the ledger has changed. Each line has the id of its task's tree, so
+//! after a change only the tasks with a new tree are verified again.
 
 use std::collections::HashMap;
 use std::ops::Range;
 
 use bstr::ByteSlice;
 use saf_canon::sha256_hex;
-use saf_repo::{Id, TreeEntry, parse_id};
+use saf_repo::{Id, parse_id};
 use saf_rules::ids::TaskId;
 use saf_rules::path::RepoPath;
 use saf_rules::scope::{Scope, covers_folded, overlap_folded};
 use saf_rules::task::Task;
 
-use super::Ledger;
-use super::records::{LIVE, parse_task};
-use crate::{Local, Result, files};
+use super::layout::LIVE;
+use super::tree::{LedgerTree, invalid, parse_task};
+use crate::directories::Directories;
+use crate::error::Result;
+use crate::files;
 
 const FILE: &str = "roster.v1";
 const FIELD: char = '*';
@@ -30,18 +33,23 @@ const END: char = '?';
 
 /// Enough of a lease to tell whether its task must be read.
 #[derive(Clone, Copy)]
-pub struct IndexEntry<'a>(pub(super) &'a str);
+pub struct IndexEntry<'a>(&'a str);
 
 impl<'a> IndexEntry<'a> {
+    /// Whether `wanted` picks a task that is not in the index yet.
+    pub(super) fn matches(task: &Task, wanted: impl Fn(IndexEntry) -> bool) -> bool {
+        wanted(IndexEntry(&Self::line(task, "")))
+    }
+
     /// The line for a task whose tree has the id `tree`.
-    pub(super) fn line(task: &Task, tree: &str) -> String {
+    fn line(task: &Task, tree: &str) -> String {
         let lease = task.lease();
         let (expires, worktree) = (lease.expires_at.unix(), lease.worktree_id.as_str().replace([FIELD, END], "!"));
         let scopes = String::from_iter(lease.scope_prefixes.iter().map(|scope| format!("{FIELD}{}", scope.folded())));
         format!("{}{FIELD}{tree}{FIELD}{expires}{FIELD}{worktree}{scopes}", task.id())
     }
 
-    /// Not `split`, which is slow for a hook that searches every line.
+    /// It uses `memchr`, because `str::split` is measurably slower in a hook that searches every line.
     fn fields(self) -> impl Iterator<Item = &'a str> {
         let ends = memchr::memchr_iter(FIELD as u8, self.0.as_bytes()).chain([self.0.len()]);
         ends.scan(0, move |start, end| Some(&self.0[std::mem::replace(start, end + 1)..end]))
@@ -55,8 +63,16 @@ impl<'a> IndexEntry<'a> {
         self.fields().skip(4)
     }
 
-    pub(super) fn id(self) -> &'a str {
+    fn id(self) -> &'a str {
         self.field(0)
+    }
+
+    fn tree(self) -> &'a str {
+        self.field(1)
+    }
+
+    pub(super) fn task_id(self) -> Result<TaskId> {
+        self.id().parse().map_err(|error| invalid(self.id(), error))
     }
 
     pub fn is(self, id: &TaskId) -> bool {
@@ -94,31 +110,33 @@ pub(super) struct LeaseIndex {
 }
 
 impl LeaseIndex {
-    pub fn read(ledger: &Ledger, live: Id) -> Result<Self> {
-        let (path, live_id) = (Local::of(ledger.repo).shared.join(FILE), live.to_string());
+    /// The index of the ledger whose `live` directory has the tree `live`. It verifies what the cache does not have.
+    pub fn read(ledger: LedgerTree, live: Id) -> Result<Self> {
+        let (path, live_id) = (Directories::of(ledger.repo()).shared().join(FILE), live.to_string());
         let mut text = std::fs::read_to_string(&path).unwrap_or_default();
-        let found = text.split_off(text.rfind(END).map_or(0, |end| end + 1));
-        let digest = sha256_hex(text.as_bytes());
-        let kept_for = found.strip_prefix(&digest);
-        let kept = if kept_for.is_some() { Self::of(text) } else { Self::default() };
-        if kept_for == Some(&live_id) {
-            return Ok(kept);
-        }
-        let known = HashMap::<_, _>::from_iter(kept.holdings().map(|holding| (holding.field(1), holding)));
-        let line = |entry: &TreeEntry| {
-            let tree = entry.id.to_string();
-            Ok(match known.get(tree.as_str()).filter(|holding| entry.name == holding.id()) {
-                Some(holding) => format!("{}{END}", holding.0),
-                None => {
-                    let task = parse_task(&format!("{LIVE}/{}", entry.name), &ledger.files_in(entry)?)?;
-                    format!("{}{END}", IndexEntry::line(&task, &tree))
-                }
-            })
+        let footer = text.split_off(text.rfind(END).map_or(0, |end| end + 1));
+        let cached = match footer.strip_prefix(&sha256_hex(text.as_bytes())) {
+            Some(cached_for) if cached_for == live_id => return Ok(Self::of(text)),
+            Some(_) => Self::of(text),
+            None => Self::default(),
         };
-        let mut entries = ledger.repo.objects().tree_entries(live)?;
-        entries.sort_by(|a, b| a.name.cmp(&b.name));
-        let text: String = entries.iter().map(line).collect::<Result<_>>()?;
-        // A repository that may not be written is only slower.
+
+        let by_tree = HashMap::<_, _>::from_iter(cached.entries().map(|entry| (entry.tree(), entry)));
+        let mut directories = ledger.repo().objects().tree_entries(live)?;
+        directories.sort_by(|a, b| a.name.cmp(&b.name));
+        let mut text = String::new();
+        for directory in &directories {
+            let tree = directory.id.to_string();
+            match by_tree.get(tree.as_str()).filter(|entry| directory.name == entry.id()) {
+                Some(entry) => text.push_str(entry.0),
+                None => {
+                    let task = parse_task(&format!("{LIVE}/{}", directory.name), &ledger.files_in(directory)?)?;
+                    text.push_str(&IndexEntry::line(&task, &tree));
+                }
+            }
+            text.push(END);
+        }
+        // In a read-only repository this fails, and the next check only takes longer.
         let _ = files::replace_cache(&path, format!("{text}{}{live_id}", sha256_hex(text.as_bytes())).as_bytes());
         Ok(Self::of(text))
     }
@@ -130,13 +148,13 @@ impl LeaseIndex {
         Self { text, lines }
     }
 
-    pub fn holdings(&self) -> impl Iterator<Item = IndexEntry<'_>> {
+    pub fn entries(&self) -> impl Iterator<Item = IndexEntry<'_>> {
         self.lines.iter().map(|line| IndexEntry(&self.text[line.clone()]))
     }
 
     pub fn tree_of(&self, id: &TaskId) -> Option<Id> {
         let at = |line: &Range<usize>| IndexEntry(&self.text[line.clone()]);
         let position = self.lines.binary_search_by(|line| at(line).id().cmp(id.as_str())).ok()?;
-        parse_id(at(&self.lines[position]).field(1))
+        parse_id(at(&self.lines[position]).tree())
     }
 }

@@ -1,30 +1,27 @@
 //! The ledger: one Git ref that holds every task, and orders all writers.
 //!
-//! ```text
-//! format.json                    {"version":1}
-//! live/TASK-ID/                  tasks that have not ended
-//! archive/XX/TASK-ID/            the rest; XX starts the SHA-256 of the id
-//!     contract.json  events.jsonl  branches.json  budget.json
-//! approvals/XX/COMMIT/           ID.json  ID.json.sig  ID.revoked
-//! evidence/XX/COMMIT/            NUMBER.json
-//! operations/XX/DIGEST           an idempotency key that has been used
-//! ```
+//! [`Ledger`] reads one commit of it and collects edits. [`LedgerRemote`] fetches it, and pushes the edits by
+//! compare-and-swap. [`check_update`] is what a server checks of such a push. `layout` has the files in it.
 
 mod admission;
 mod cache;
 mod continuity;
+mod layout;
 mod lease_index;
 mod locate;
 mod merge;
-mod records;
 mod refspec;
 mod remote;
 mod repair;
 mod reviews;
+mod state;
+mod tree;
 
-pub use self::cache::{FETCHED_REF, SEEN_REF};
+pub use self::admission::check_update;
+pub use self::cache::{SEEN_REF, has_seen_a_remote};
 pub use self::lease_index::IndexEntry;
-pub use self::records::{Branches, Ledger, PushedBranch, RemoteRefs};
-pub use self::refspec::remove_refspecs;
+pub use self::locate::remote_name;
+pub use self::refspec::{FETCHED_REF, remove_refspecs};
 pub use self::remote::{LedgerRemote, SyncError, SyncResult};
 pub use self::reviews::{Mark, SignedApproval};
+pub use self::state::{Branches, Ledger, PushedBranch, RemoteRefs};

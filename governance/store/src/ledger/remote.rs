@@ -1,4 +1,4 @@
-//! Confirms the ledger with its remote, and changes it by compare-and-swap.
+//! Fetches the ledger from its remote, and changes it there by compare-and-swap.
 
 use std::cell::RefCell;
 use std::path::PathBuf;
@@ -7,20 +7,29 @@ use std::time::{Duration, Instant};
 
 use saf_repo::{Id, PushOutcome, Repo};
 use saf_rules::policy::Policy;
+use saf_rules::time::Timestamp;
 use saf_rules::violation::{LedgerViolation, Violation};
 
+use super::cache::LedgerCache;
 use super::continuity::contains;
-use super::{Ledger, RemoteRefs, SEEN_REF};
-use crate::{Error, Local, Result, files};
+use super::locate::{is_automatic_switch, locate, remote_name};
+use super::merge::merge;
+use super::refspec::{FETCHED_REF, add_refspec};
+use super::repair::repaired;
+use super::state::{Ledger, RemoteRefs};
+use crate::error::{Error, Result};
+use crate::files;
+use crate::local::Local;
+use crate::system::now;
 
-/// An update gives up when it has lost to other writers both this long and this often. On a slow
-/// link or a busy machine, the time alone would be only a few turns.
+/// An update that keeps losing to other writers gives up after both this time and `MAX_ATTEMPTS`. On a slow link or
+/// a busy machine, the time alone would allow only a few attempts.
 const RETRY_TIMEOUT: Duration = Duration::from_secs(120);
-const MAX_LOSSES: u32 = 100;
-/// How often a remote may say no, with no other writer to explain it.
+const MAX_ATTEMPTS: u32 = 100;
+/// How often in a row the remote may reject a push though its ledger has not moved.
 const MAX_DECLINES: u32 = 4;
 
-/// Why the remote's ledger could not be taken in.
+/// Why the remote's ledger cannot be used.
 #[derive(Debug)]
 pub enum SyncError {
     Refused(Box<Violation>),
@@ -35,177 +44,228 @@ impl<E: Into<Error>> From<E> for SyncError {
 
 pub type SyncResult<T> = std::result::Result<T, SyncError>;
 
+/// A remote's answer to where its ledger is.
+#[derive(Default, PartialEq, Eq)]
+struct RemoteTip {
+    remote: String,
+    /// `None` if it has no ledger.
+    commit: Option<Id>,
+}
+
 /// Where the ledger is kept: a ref on a remote, or in this clone if it has no remote.
 pub struct LedgerRemote<'r> {
-    pub(super) repo: &'r Repo,
-    pub(super) local: &'r Local,
-    pub(super) policy: Rc<Policy>,
-    /// The ledger's ref on the remote.
-    pub(super) name: String,
+    repo: &'r Repo,
+    local: &'r Local,
+    cache: LedgerCache<'r>,
+    policy: Rc<Policy>,
     /// The remote that was last asked, and what it had.
-    answer: RefCell<Option<Rc<RemoteRefs>>>,
+    last_answer: RefCell<Option<Rc<RemoteRefs>>>,
 }
 
 impl<'r> LedgerRemote<'r> {
     pub fn new(repo: &'r Repo, local: &'r Local, policy: Rc<Policy>) -> Self {
-        Self { repo, local, name: policy.settings.ledger_ref().to_owned(), policy, answer: RefCell::default() }
+        Self { repo, local, cache: LedgerCache::new(repo, local), policy, last_answer: RefCell::default() }
     }
 
+    /// The ledger's ref on the remote.
     pub fn ref_name(&self) -> &str {
-        &self.name
+        self.policy.settings.ledger_ref()
     }
 
-    fn with_remote_refs(&self, mut ledger: Ledger<'r>) -> Ledger<'r> {
-        ledger.remote_refs = self.answer.borrow().clone();
-        ledger
+    /// The remote's name, as far as this clone knows without asking.
+    pub fn remote(&self) -> Result<Option<String>> {
+        remote_name(self.repo, self.local)
     }
 
-    /// The ledger as its remote has it now. One that was kept elsewhere until now is handed over, if it can be.
+    /// Makes `git fetch` bring the ledger from `remote`, and from no other. Returns whether it did not before.
+    pub fn add_refspec(&self, remote: &str) -> Result<bool> {
+        add_refspec(self.repo, remote, self.ref_name())
+    }
+
+    /// The newest ledger that this clone has. It needs no network.
+    pub fn cached(&self) -> Result<Ledger<'r>> {
+        Ledger::at(self.repo, self.cache.newest()?)
+    }
+
+    /// When the cached ledger was last known to be the remote's.
+    pub fn confirmed_at(&self) -> Option<Timestamp> {
+        self.cache.confirmed_at()
+    }
+
+    /// Verifies what a `git fetch` has just brought, so that commits need not.
+    pub fn take_fetched(&self) -> Result<()> {
+        let (Some(_lock), Some(remote), Some(fetched)) =
+            (files::try_lock(&self.mutex())?, self.remote()?, self.repo.refs().resolve(FETCHED_REF)?)
+        else {
+            return Ok(());
+        };
+        self.repo.remote(&remote)?.fill_in(fetched)?;
+        if self.cached()?.commit() == Some(fetched) {
+            self.cache.confirm(&remote, self.ref_name(), Some(fetched))?;
+        }
+        Ok(())
+    }
+
+    /// The ledger as its remote has it now. If this clone's ledger was kept elsewhere until now, it is merged into
+    /// that, and the result is pushed if the remote allows.
     pub fn fresh(&self) -> SyncResult<Ledger<'r>> {
         let ledger = self.peek()?;
-        let tip = ledger.remote_refs().map(|refs| refs.listing.refs.get(&self.name).copied());
-        if tip.is_none_or(|tip| tip == ledger.commit) {
+        if ledger.remote_refs().is_none_or(|refs| self.tip_in(&refs).commit == ledger.commit()) {
             return Ok(ledger);
         }
-        Ok(self.update(|_| Ok::<_, SyncError>(())).map_or(ledger, |((), handed_over)| handed_over))
+        Ok(self.update(|_| Ok::<_, SyncError>(())).map_or(ledger, |((), pushed)| pushed))
     }
 
-    /// The same, with nothing written to the remote. A clone that cannot be written does not remember the answer.
+    /// Like `fresh`, but it never writes to the remote. It works in a read-only clone, where nothing is cached.
     pub fn peek(&self) -> SyncResult<Ledger<'r>> {
         let lock = match files::lock(&self.mutex()) {
             Err(error) if error.is_denied() => None,
             lock => Some(lock?),
         };
-        match self.ask()? {
-            Some((remote, tip)) if lock.is_some() && !self.repo.is_read_only() => self.reconcile(&remote, tip),
-            Some((remote, tip)) => self.verify(&remote, tip),
-            None => Ok(self.cached()?),
-        }
-        .map(|ledger| self.with_remote_refs(ledger))
+        let ledger = match self.fetch()? {
+            Some(tip) if lock.is_some() && !self.repo.is_read_only() => self.verify_and_cache(&tip)?,
+            Some(tip) => self.verify(&tip)?,
+            None => self.cached()?,
+        };
+        Ok(ledger.with_remote_refs(self.last_answer.borrow().clone()))
     }
 
-    /// Has `edit` decide on a fresh ledger and stores its edits, again if another writer came first.
+    /// Calls `edit` on a fresh ledger and stores its edits. If another writer came first, it calls `edit` again.
     pub fn update<T, E: From<Error> + From<SyncError>>(
         &self,
         mut edit: impl FnMut(&mut Ledger<'r>) -> std::result::Result<T, E>,
     ) -> std::result::Result<(T, Ledger<'r>), E> {
-        self.swap(|asked| {
-            let mut ledger = self.with_remote_refs(match asked {
-                Some((remote, tip)) => self.reconcile(remote, *tip)?,
+        self.swap(|tip| {
+            let ledger = match tip {
+                Some(tip) => self.verify_and_cache(tip)?,
                 None => self.cached()?,
-            });
+            };
+            let mut ledger = ledger.with_remote_refs(self.last_answer.borrow().clone());
             Ok((edit(&mut ledger)?, ledger))
         })
     }
 
-    pub(super) fn swap<T, E: From<Error>>(
+    /// Restores what this clone has verified, and keeps the valid tasks that the remote has gained.
+    pub fn repair(&self) -> Result<()> {
+        self.swap(|tip| {
+            let known = self.cache.newest()?;
+            let tip = tip.map_or(known, |tip| tip.commit);
+            repaired(self.repo, known, tip, &self.policy).map(|ledger| ((), ledger))
+        })?;
+        Ok(())
+    }
+
+    /// Replaces the remote's ledger with the one that `next` makes of it, and tries again while that loses a race.
+    fn swap<T, E: From<Error>>(
         &self,
-        mut decide: impl FnMut(Option<&(String, Option<Id>)>) -> std::result::Result<(T, Ledger<'r>), E>,
+        mut next: impl FnMut(Option<&RemoteTip>) -> std::result::Result<(T, Ledger<'r>), E>,
     ) -> std::result::Result<(T, Ledger<'r>), E> {
         let _lock = files::lock(&self.mutex())?;
         let started = Instant::now();
-        let (mut lost_at, mut losses, mut declines, mut backoff) = (None, 0, 0, 20);
-        let mut just_asked = self.answer_if_current()?;
+        let (mut rejected_at, mut attempts, mut declines, mut backoff_ms) = (None, 0, 0, 20);
+        let mut tip = self.known_or_fetched_tip()?;
         loop {
-            let asked = just_asked.take().map_or_else(|| self.ask(), |asked| Ok(Some(asked)))?;
-            let (outcome, mut ledger) = decide(asked.as_ref())?;
-            let Some(cause) = self.store(&mut ledger, asked.as_ref())? else { return Ok((outcome, ledger)) };
-            declines = if lost_at == asked { declines + 1 } else { 0 };
-            lost_at = asked;
-            losses += 1;
-            if declines == MAX_DECLINES || (losses >= MAX_LOSSES && started.elapsed() > RETRY_TIMEOUT) {
-                let remote = lost_at.unwrap_or_default().0;
-                return Err(Error::LedgerDeclined { remote, name: self.name.clone(), cause }.into());
+            let (outcome, mut ledger) = next(tip.as_ref())?;
+            let PushOutcome::Rejected(cause) = self.store(&mut ledger, tip.as_ref())? else {
+                return Ok((outcome, ledger));
+            };
+            attempts += 1;
+            declines = if rejected_at == tip { declines + 1 } else { 0 };
+            if declines == MAX_DECLINES || (attempts >= MAX_ATTEMPTS && started.elapsed() > RETRY_TIMEOUT) {
+                let (remote, name) = (tip.unwrap_or_default().remote, self.ref_name().to_owned());
+                return Err(Error::LedgerDeclined { remote, name, cause }.into());
             }
-            std::thread::sleep(Duration::from_millis(fastrand::u64(backoff / 4..=backoff)));
-            backoff = (backoff * 2).min(1500);
+            std::thread::sleep(Duration::from_millis(fastrand::u64(backoff_ms / 4..=backoff_ms)));
+            backoff_ms = (backoff_ms * 2).min(1500);
+            rejected_at = tip;
+            tip = self.fetch()?;
         }
     }
 
-    /// The remote's last answer, unless this clone has seen another ledger since. It saves a round trip.
-    fn answer_if_current(&self) -> Result<Option<(String, Option<Id>)>> {
-        let seen = self.repo.refs().resolve(SEEN_REF)?;
-        let answer =
-            self.answer.borrow().as_ref().map(|refs| (refs.remote.clone(), refs.listing.refs.get(&self.name).copied()));
-        Ok(answer.filter(|(_, tip)| *tip == seen))
+    /// Uses the remote's last answer again, to save a round trip, unless this clone has seen another ledger since.
+    fn known_or_fetched_tip(&self) -> Result<Option<RemoteTip>> {
+        let seen = self.cache.seen()?;
+        let known = self.last_answer.borrow().as_deref().map(|refs| self.tip_in(refs));
+        if known.as_ref().is_some_and(|tip| tip.commit == seen) { Ok(known) } else { self.fetch() }
     }
 
-    /// Makes `ledger` the authority's. Returns the remote's words if it would not have it.
-    fn store(&self, ledger: &mut Ledger, asked: Option<&(String, Option<Id>)>) -> Result<Option<String>> {
-        if ledger.is_edited() {
+    /// Commits the edits to `ledger`, and pushes it if the remote is still at `tip`.
+    fn store(&self, ledger: &mut Ledger, tip: Option<&RemoteTip>) -> Result<PushOutcome> {
+        if ledger.has_unwritten_edits() {
             ledger.write(None)?;
         }
-        match (ledger.commit, asked) {
-            (Some(commit), None) => {
-                files::remove(&self.local.source_file())?;
-                self.repo.refs().set(SEEN_REF, commit)?;
-            }
-            (Some(commit), Some((remote, tip))) if *tip != Some(commit) => {
-                match self.repo.remote(remote)?.compare_and_swap(&self.name, *tip, commit)? {
-                    PushOutcome::Accepted => self.confirm(remote, Some(commit))?,
-                    PushOutcome::Rejected(cause) => return Ok(Some(cause)),
+        match (ledger.commit(), tip) {
+            (Some(commit), None) => self.cache.store_without_remote(commit)?,
+            (Some(commit), Some(tip)) if tip.commit != Some(commit) => {
+                match self.repo.remote(&tip.remote)?.compare_and_swap(self.ref_name(), tip.commit, commit)? {
+                    PushOutcome::Accepted => self.cache.confirm(&tip.remote, self.ref_name(), Some(commit))?,
+                    rejected => return Ok(rejected),
                 }
             }
             _ => {}
         }
-        Ok(None)
+        Ok(PushOutcome::Accepted)
     }
 
-    /// Finds the ledger's remote and fetches its ledger, without moving a ref.
-    fn ask(&self) -> Result<Option<(String, Option<Id>)>> {
-        let Some((name, listing)) = self.locate()? else { return Ok(None) };
-        let tip = listing.refs.get(&self.name).copied();
-        if let Some(tip) = tip.filter(|tip| self.repo.refs().resolve(SEEN_REF).ok().flatten() != Some(*tip)) {
-            let remote = self.repo.remote(&name)?;
-            remote.fetch_whole(&self.name)?;
-            remote.fill_in(tip)?;
+    /// Finds the ledger's remote and fetches its ledger, without moving a ref. `None` if the clone has no remote.
+    fn fetch(&self) -> Result<Option<RemoteTip>> {
+        let Some(refs) = locate(self.repo, self.local, self.ref_name())? else { return Ok(None) };
+        let tip = self.tip_in(&refs);
+        if let Some(commit) = tip.commit.filter(|commit| self.cache.seen().ok().flatten() != Some(*commit)) {
+            let remote = self.repo.remote(&tip.remote)?;
+            remote.fetch_whole(self.ref_name())?;
+            remote.fill_in(commit)?;
         }
-        self.answer.replace(Some(Rc::new(RemoteRefs { remote: name.clone(), listing })));
-        Ok(Some((name, tip)))
+        self.last_answer.replace(Some(Rc::new(refs)));
+        Ok(Some(tip))
     }
 
-    /// Verifies the remote's ledger, and remembers it as the newest that this clone has seen.
-    fn reconcile(&self, remote: &str, tip: Option<Id>) -> SyncResult<Ledger<'r>> {
-        let ledger = self.verify(remote, tip)?;
-        if ledger.commit == tip {
-            self.confirm(remote, tip)?;
+    fn tip_in(&self, refs: &RemoteRefs) -> RemoteTip {
+        RemoteTip { remote: refs.remote.clone(), commit: refs.listing.refs.get(self.ref_name()).copied() }
+    }
+
+    fn verify_and_cache(&self, tip: &RemoteTip) -> SyncResult<Ledger<'r>> {
+        let ledger = self.verify(tip)?;
+        // A merged ledger is cached once the remote has accepted it.
+        if ledger.commit() == tip.commit {
+            self.cache.confirm(&tip.remote, self.ref_name(), tip.commit)?;
         }
         Ok(ledger)
     }
 
-    /// Checks the remote's ledger against what this clone has seen. A ledger that was kept
-    /// elsewhere until now is merged into it, to be stored by the next update.
-    fn verify(&self, remote: &str, tip: Option<Id>) -> SyncResult<Ledger<'r>> {
-        let lacking = match (tip, self.repo.refs().resolve(SEEN_REF)?) {
-            (Some(tip), Some(seen)) => (!contains(self.repo, tip, seen)?).then_some(seen),
-            (_, seen) => seen,
+    /// Reads the remote's ledger, which must contain what this clone has seen there. If this clone's ledger came from
+    /// another remote or ref, or from none, the two are merged, and the next update pushes the result.
+    fn verify(&self, RemoteTip { remote, commit: tip }: &RemoteTip) -> SyncResult<Ledger<'r>> {
+        let seen = match (*tip, self.cache.seen()?) {
+            (Some(tip), Some(seen)) if !contains(self.repo, tip, seen)? => seen,
+            (None, Some(seen)) => seen,
+            _ => return Ok(Ledger::at(self.repo, *tip)?),
         };
-        if let Some(seen) = lacking {
-            if self.local.source()?.is_some_and(|source| source.remote == remote && source.name == self.name) {
-                let (remote, name) = (remote.to_owned(), self.name.clone());
-                let rewritten = LedgerViolation::Rewritten { remote, name, gone: tip.is_none() };
-                return Err(SyncError::Refused(Box::new(rewritten.into())));
+        match self.cache.source()? {
+            Some(source) if source.remote == *remote && source.name == self.ref_name() => {
+                let rewritten =
+                    LedgerViolation::Rewritten { remote: source.remote, name: source.name, gone: tip.is_none() };
+                Err(SyncError::Refused(Box::new(rewritten.into())))
             }
-            match self.displaced_by(remote)? {
-                None => {
-                    let mut ledger = Ledger::at(self.repo, tip.or(Some(seen)))?;
-                    tip.map(|_| ledger.absorb(seen, &self.policy)).transpose()?;
-                    return Ok(ledger);
+            // The two ledgers may be different teams', so they are not merged unless the user has chosen the remote.
+            Some(previous) if is_automatic_switch(self.repo, &previous.remote, remote) => {
+                if Ledger::at(self.repo, Some(seen))?.live_tasks(&now(), |_| true)?.is_empty() {
+                    return Ok(Ledger::at(self.repo, *tip)?);
                 }
-                // The two may be different teams', so neither is uploaded to the other unasked.
-                Some(previous)
-                    if !Ledger::at(self.repo, Some(seen))?.live_tasks(&crate::now(), |_| true)?.is_empty() =>
-                {
-                    let why = format!("`{remote}` has a ledger, and `{previous}` has another with live tasks");
-                    return Err(Error::WhichRemote { why, likely: previous }.into());
+                let why = format!("`{remote}` has a ledger, and `{}` has another with live tasks", previous.remote);
+                Err(Error::WhichRemote { why, likely: previous.remote }.into())
+            }
+            _ => {
+                let mut ledger = Ledger::at(self.repo, tip.or(Some(seen)))?;
+                if tip.is_some() {
+                    merge(&mut ledger, seen, &self.policy)?;
                 }
-                Some(_) => {}
+                Ok(ledger)
             }
         }
-        Ok(Ledger::at(self.repo, tip)?)
     }
 
-    pub(super) fn mutex(&self) -> PathBuf {
-        self.local.shared.join("ledger.mutex")
+    fn mutex(&self) -> PathBuf {
+        self.local.shared_directory().join("ledger.mutex")
     }
 }

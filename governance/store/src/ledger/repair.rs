@@ -1,49 +1,47 @@
-//! Puts a ledger right after it was rewritten or damaged.
+//! Makes a valid ledger after the remote's was rewritten or damaged.
 
-use saf_repo::Id;
+use saf_repo::{Id, Repo};
+use saf_rules::policy::Policy;
 
+use super::cache::SEEN_REF;
 use super::continuity::contains;
-use super::{Ledger, LedgerRemote, SEEN_REF};
-use crate::{Error, Result};
+use super::merge::merge;
+use super::state::Ledger;
+use super::tree::LedgerTree;
+use crate::error::{Error, Result};
 
-impl<'r> LedgerRemote<'r> {
-    /// Restores what this clone has verified, and keeps the valid tasks that the remote has gained.
-    pub fn repair(&self) -> Result<()> {
-        let repaired = self.swap(|asked| {
-            let known = self.newest_known()?;
-            let tip = asked.map_or(known, |(_, tip)| *tip);
-            let mut ledger = self.last_valid(known.or(tip))?;
-            if let (Some(tip), Some(valid)) = (tip, ledger.commit)
-                && !self.repo.history().is_ancestor(tip, valid)?
-            {
-                if let Err(too_new @ Error::LedgerTooNew(_)) = Ledger::unverified(self.repo, Some(tip)).check_format() {
-                    return Err(too_new);
-                }
-                ledger.absorb(tip, &self.policy)?;
-            }
-            // Going back to before a damaged archive may have passed over what this clone has seen since.
-            if let (Some(merged), Some(seen)) = (ledger.commit, self.repo.refs().resolve(SEEN_REF)?)
-                && !contains(self.repo, merged, seen)?
-            {
-                ledger.absorb(seen, &self.policy)?;
-            }
-            Ok(((), ledger))
-        });
-        repaired.map(drop)
-    }
-
-    /// The newest ledger in the history of `commit` that verifies, its archive too.
-    fn last_valid(&self, commit: Option<Id>) -> Result<Ledger<'r>> {
-        let verified = |commit| Ledger::at(self.repo, commit).and_then(|ledger| ledger.all_tasks().map(|_| ledger));
-        let mut read = verified(commit);
-        let mut at = commit;
-        while let (Err(Error::LedgerInvalid { .. }), Some(invalid)) = (&read, at) {
-            at = self.repo.objects().commit(invalid)?.parents.first().copied();
-            match at.map_or(self.repo.refs().resolve(SEEN_REF)?.filter(|seen| Some(*seen) != commit), Some) {
-                Some(earlier) => read = verified(Some(earlier)),
-                None => break,
-            }
+/// The last valid ledger that this clone has `known`, merged with what is valid in the remote's `tip`.
+pub(super) fn repaired<'r>(repo: &'r Repo, known: Option<Id>, tip: Option<Id>, policy: &Policy) -> Result<Ledger<'r>> {
+    let mut ledger = last_valid(repo, known.or(tip))?;
+    if let (Some(tip), Some(valid)) = (tip, ledger.commit())
+        && !repo.history().is_ancestor(tip, valid)?
+    {
+        // A newer format is not damage, and a merge would destroy what this saf cannot read.
+        if let Err(too_new @ Error::LedgerTooNew(_)) = LedgerTree::new(repo, Some(tip)).check_format() {
+            return Err(too_new);
         }
-        read
+        merge(&mut ledger, tip, policy)?;
     }
+    // Damage in the archive is noticed late, so the last valid ledger may be older than the one this clone has seen.
+    if let (Some(merged), Some(seen)) = (ledger.commit(), repo.refs().resolve(SEEN_REF)?)
+        && !contains(repo, merged, seen)?
+    {
+        merge(&mut ledger, seen, policy)?;
+    }
+    Ok(ledger)
+}
+
+/// The newest ledger among `commit` and its first parents that verifies, archive and all.
+/// If there is none, it tries the one that this clone has seen.
+fn last_valid(repo: &Repo, commit: Option<Id>) -> Result<Ledger<'_>> {
+    let verified = |commit| Ledger::at(repo, commit).and_then(|ledger| ledger.all_tasks().map(|_| ledger));
+    let mut read = verified(commit);
+    let mut at = commit;
+    while let (Err(Error::LedgerInvalid { .. }), Some(invalid)) = (&read, at) {
+        at = repo.objects().commit(invalid)?.parents.first().copied();
+        let seen = repo.refs().resolve(SEEN_REF)?.filter(|seen| Some(*seen) != commit);
+        let Some(earlier) = at.or(seen) else { break };
+        read = verified(Some(earlier));
+    }
+    read
 }

@@ -1,18 +1,22 @@
-//! What a clone remembers of commits, beyond what Git does: whose they were found to be, and
-//! what deleted branches held. These lists only refine verdicts, so their oldest lines may go.
+//! What a clone remembers about commits: the task of each one made here, and the tips of deleted branches.
+//!
+//! Each list is a file with one line for each commit. It only makes checks more exact, so when it grows too large,
+//! its older half is dropped.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::path::Path;
 
 use bstr::ByteSlice;
 use saf_repo::{Id, parse_id};
 use saf_rules::trailer::Trailer;
 
+use crate::error::{Result, io_error};
+use crate::files;
 use crate::permissions::Access;
-use crate::{Local, Result, files};
 
 const OWNERS: &str = "owners.v1";
-const LARGEST_FILE: u64 = 4 << 20;
+const MAX_FILE_BYTES: u64 = 4 << 20;
 /// Ends a line that a full disk has cut short, so that it is skipped and the next one is not.
 const TORN: &str = "\0\n";
 
@@ -24,15 +28,15 @@ pub struct CommitOwner {
     pub owner: Option<Trailer>,
 }
 
-/// The tips of branches that are gone, and their reflogs with them.
+/// Git deletes a branch's reflog with the branch, so saf lists the commits that such branches have had.
 #[derive(Clone, Copy, Debug)]
-pub enum Gone {
+pub enum DeletedBranches {
     Local,
     /// Remote-tracking branches, as they were fetched.
     Fetched,
 }
 
-impl Gone {
+impl DeletedBranches {
     fn file(self) -> &'static str {
         match self {
             Self::Local => "held.v1",
@@ -41,8 +45,16 @@ impl Gone {
     }
 }
 
-impl Local {
-    pub fn note_owners(&self, commits: &[CommitOwner]) -> Result<()> {
+pub struct CommitNotes<'d> {
+    directory: &'d Path,
+}
+
+impl<'d> CommitNotes<'d> {
+    pub(crate) fn new(directory: &'d Path) -> Self {
+        Self { directory }
+    }
+
+    pub fn add_owners(&self, commits: &[CommitOwner]) -> Result<()> {
         let lines = commits.iter().map(|CommitOwner { id, author_time, owner }| {
             format!("{author_time} {id} {}\n", owner.as_ref().map(Trailer::to_string).unwrap_or_default())
         });
@@ -50,8 +62,8 @@ impl Local {
     }
 
     /// Every noted commit, oldest note first.
-    pub fn noted_owners(&self) -> Result<Vec<CommitOwner>> {
-        let content = files::read(&self.shared.join(OWNERS))?.unwrap_or_default();
+    pub fn owners(&self) -> Result<Vec<CommitOwner>> {
+        let content = files::read(&self.directory.join(OWNERS))?.unwrap_or_default();
         let noted = whole_lines(&content).filter_map(|line| {
             let (time, rest) = line.split_once_str(" ")?;
             let (id, owner) = rest.split_once_str(" ")?;
@@ -64,12 +76,12 @@ impl Local {
         Ok(noted.collect())
     }
 
-    pub fn note_gone(&self, kind: Gone, tips: &[Id]) -> Result<()> {
+    pub fn add_tips(&self, kind: DeletedBranches, tips: &[Id]) -> Result<()> {
         self.append(kind.file(), &tips.iter().map(|id| format!("{id}\n")).collect::<String>())
     }
 
-    pub fn gone(&self, kind: Gone) -> Result<Vec<Id>> {
-        Ok(whole_lines(&files::read(&self.shared.join(kind.file()))?.unwrap_or_default())
+    pub fn tips(&self, kind: DeletedBranches) -> Result<Vec<Id>> {
+        Ok(whole_lines(&files::read(&self.directory.join(kind.file()))?.unwrap_or_default())
             .filter_map(parse_id)
             .collect())
     }
@@ -78,10 +90,9 @@ impl Local {
         if lines.is_empty() {
             return Ok(());
         }
-        let path = self.shared.join(name);
-        let size =
-            append_lines(files::open_to_append(&path, Access::Ordinary)?, lines).map_err(files::io_error(&path))?;
-        if size > LARGEST_FILE {
+        let path = self.directory.join(name);
+        let size = append_lines(files::open_to_append(&path, Access::Ordinary)?, lines).map_err(io_error(&path))?;
+        if size > MAX_FILE_BYTES {
             let content = files::read(&path)?.unwrap_or_default();
             let newer = content[content.len() / 2..].split_once_str("\n").unwrap_or_default().1;
             files::replace_cache(&path, newer)?;
@@ -93,7 +104,7 @@ impl Local {
 /// Returns the size that the file had before.
 fn append_lines(mut file: File, lines: &str) -> io::Result<u64> {
     let (mut last, mut size) = ([b'\n'], 0);
-    // It fails on an empty file.
+    // The seek fails if the file is empty.
     if let Ok(position) = file.seek(SeekFrom::End(-1)) {
         file.read_exact(&mut last)?;
         size = position + 1;
@@ -113,11 +124,11 @@ mod tests {
     #[test]
     fn a_torn_line_is_skipped_and_spoils_no_other() {
         let directory = tempfile::tempdir().unwrap();
-        let local = Local::in_directory(directory.path().to_owned());
+        let notes = CommitNotes::new(directory.path());
         let [torn, next] = ["1", "2"].map(|digit| parse_id(digit.repeat(40)).unwrap());
         std::fs::write(directory.path().join(OWNERS), format!("7 {torn} ")).unwrap();
-        assert!(local.noted_owners().unwrap().is_empty());
-        local.note_owners(&[CommitOwner { id: next, author_time: 8, owner: None }]).unwrap();
-        assert_eq!(Vec::from_iter(local.noted_owners().unwrap().iter().map(|noted| noted.id)), [next]);
+        assert!(notes.owners().unwrap().is_empty());
+        notes.add_owners(&[CommitOwner { id: next, author_time: 8, owner: None }]).unwrap();
+        assert_eq!(Vec::from_iter(notes.owners().unwrap().iter().map(|noted| noted.id)), [next]);
     }
 }

@@ -8,46 +8,44 @@ use saf_rules::task::Task;
 use saf_rules::time::Timestamp;
 use saf_store::ledger::Ledger;
 
-use super::{find, no_task_here};
-use crate::{CommandError, CommandResult, Context};
+use super::lookup::{find, no_task_here};
+use crate::binding::worktree_state;
+use crate::context::Context;
+use crate::error::{CommandError, CommandResult, Result};
+use crate::protected::current_policy;
 
-pub struct Snapshot<'c> {
+pub struct TaskReader<'c> {
     cx: &'c Context,
     ledger: Ledger<'c>,
-    /// Whether this is the clone's cache, which the remote has not just confirmed.
+    /// Whether it reads the clone's cached ledger, which the remote has not just confirmed.
     pub is_cached: bool,
     /// Why the remote could not be asked.
     pub offline: Option<CommandError>,
     pub confirmed_at: Option<Timestamp>,
 }
 
-/// A fresh ledger, or the cached one if `cached` or when the remote does not answer.
-pub fn snapshot(cx: &Context, cached: bool) -> CommandResult<Snapshot<'_>> {
-    let ledger_remote = cx.ledger_remote(&crate::protected::current_policy(cx)?);
+/// Reads a fresh ledger, or the cached one if `cached` or if the remote does not answer.
+pub fn read_tasks(cx: &Context, cached: bool) -> CommandResult<TaskReader<'_>> {
+    let ledger_remote = cx.ledger_remote(&current_policy(cx)?);
     let fresh = (!cached).then(|| ledger_remote.fresh().map_err(CommandError::from));
     let (ledger, offline) = match fresh {
         Some(Err(error)) if error.has(Code::LedgerUnreachable) => (ledger_remote.cached()?, Some(error)),
         Some(fresh) => (fresh?, None),
         None => (ledger_remote.cached()?, None),
     };
-    Ok(Snapshot {
-        cx,
-        ledger,
-        is_cached: cached || offline.is_some(),
-        offline,
-        confirmed_at: ledger_remote.confirmed_at(),
-    })
+    let (is_cached, confirmed_at) = (cached || offline.is_some(), ledger_remote.confirmed_at());
+    Ok(TaskReader { cx, ledger, is_cached, offline, confirmed_at })
 }
 
-impl Snapshot<'_> {
+impl TaskReader<'_> {
     /// The live tasks, or with `all` every task.
-    pub fn tasks(&self, all: bool) -> CommandResult<Vec<Rc<Task>>> {
+    pub fn tasks(&self, all: bool) -> Result<Vec<Rc<Task>>> {
         Ok(if all { self.ledger.all_tasks()? } else { self.ledger.live_tasks(&saf_store::now(), |_| true)? })
     }
 
     /// The task `id`, or this worktree's.
     pub fn task(&self, id: Option<&TaskId>) -> CommandResult<Rc<Task>> {
-        let bound_to = crate::binding::worktree_state(self.cx, &self.ledger)?.binding.map(|binding| binding.lease.task);
+        let bound_to = worktree_state(self.cx, &self.ledger)?.binding.map(|binding| binding.lease.task);
         find(&self.ledger, id.or(bound_to.as_ref()).ok_or_else(no_task_here)?)
     }
 }

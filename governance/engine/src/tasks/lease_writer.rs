@@ -1,0 +1,133 @@
+//! Has the lease rules decide on a request, and puts the event that they grant into the ledger.
+
+use std::rc::Rc;
+
+use saf_report::{Situation, Undo};
+use saf_rules::contract::Contract;
+use saf_rules::ids::{SourceUrl, TaskId};
+use saf_rules::lease::{Action, Holder, Request, State, decide};
+use saf_rules::policy::Policy;
+use saf_rules::scope::Scope;
+use saf_rules::task::Task;
+use saf_rules::time::Timestamp;
+use saf_rules::violation::{TaskViolation, Violation};
+use saf_store::ledger::{IndexEntry, Ledger};
+
+use crate::context::Context;
+use crate::error::{CommandError, CommandResult, Error, Result};
+use crate::merged::way_to_unblock;
+use crate::protected::Protected;
+
+/// An expired lease that is in nobody's way stays out of the archive this long, for its holder to reclaim.
+const GRACE_SECONDS: i64 = 24 * 3600;
+
+pub(crate) struct LeaseWriter<'a> {
+    cx: &'a Context,
+    policy: &'a Policy,
+    /// The workflow run that asks on behalf of a worker, if one does.
+    run_url: Option<SourceUrl>,
+}
+
+impl<'a> LeaseWriter<'a> {
+    pub fn new(cx: &'a Context, policy: &'a Policy, run_url: Option<SourceUrl>) -> Self {
+        Self { cx, policy, run_url }
+    }
+
+    /// Applies `action` to a task. A claim brings a `contract`, unless the task keeps its own.
+    pub fn apply(
+        &self,
+        ledger: &mut Ledger,
+        id: &TaskId,
+        action: Action,
+        contract: Option<Contract>,
+    ) -> CommandResult<Rc<Task>> {
+        let now = saf_store::now();
+        let mut others = Vec::new();
+        if let Action::Claim { scopes, .. } = &action {
+            // Record the expiry of the leases in the way, or a holder whose clock is behind would go on using one.
+            self.expire(ledger, |task| {
+                !task.is(id) && (task.overlaps(scopes) || task.expires() + GRACE_SECONDS < now.unix())
+            })?;
+            others = ledger.open_tasks(|task| task.overlaps(scopes))?;
+        }
+        let current = ledger.task(id)?;
+        let request = Request { task_id: id.clone(), action, authority_run_url: self.run_url.clone() };
+        let others = others.iter().map(|task| task.lease());
+        let is_shared = |scope: &Scope| self.policy.settings.is_shared(&scope.as_path());
+        let event = decide(&request, current.as_ref().map(|task| task.lease()), others, is_shared, &now)
+            .map_err(|violations| self.refusal(ledger, violations, now))?;
+        if let (Some(task), Some(new)) = (&current, &contract) {
+            task.check_new_risk(new.effective_risk).map_err(TaskViolation::ClaimLowersRisk)?;
+        }
+
+        let mut events = current.as_ref().map(|task| task.events().to_vec()).unwrap_or_default();
+        events.push(event);
+        let task =
+            contract.or(current.map(|task| task.contract.clone())).and_then(|contract| Task::new(contract, events));
+        let task = task.ok_or_else(|| Error::new(format!("{id} has no contract")))?;
+        ledger.put(task.clone())?;
+        Ok(Rc::new(task))
+    }
+
+    /// Records the end of those expired leases that `wanted` picks, and returns them.
+    pub fn expire(&self, ledger: &mut Ledger, wanted: impl Fn(IndexEntry) -> bool) -> CommandResult<Vec<Rc<Task>>> {
+        let now = saf_store::now();
+        let mut expired = ledger.open_tasks(|task| task.expires() <= now.unix() && wanted(task))?;
+        expired.retain(|task| !task.lease().is_live(&now));
+        expired.iter().map(|task| self.apply(ledger, task.id(), Action::Expire, None)).collect()
+    }
+
+    /// Ends a live lease in its holder's name.
+    pub fn release(&self, ledger: &mut Ledger, task: &Task, to: State) -> CommandResult<Rc<Task>> {
+        let action = Action::Release { holder: task.lease().holder(), token: task.lease().fencing_token, to };
+        self.apply(ledger, task.id(), action, None)
+    }
+
+    /// Aborts a task. Only a live lease can be released, so a task that has none first gets one, on no path.
+    pub fn abort(&self, ledger: &mut Ledger, mut task: Rc<Task>) -> CommandResult<Rc<Task>> {
+        let now = saf_store::now();
+        if !task.lease().is_live(&now) {
+            if task.was_aborted() {
+                return Ok(task);
+            }
+            let action = new_lease(true, task.lease().holder(), &[], now.plus(GRACE_SECONDS))?;
+            task = self.apply(ledger, task.id(), action, None)?;
+        }
+        self.release(ledger, &task, State::Aborted)
+    }
+
+    pub fn transition(&self, ledger: &mut Ledger, task: &Task, to: State) -> CommandResult<Rc<Task>> {
+        let action = Action::Transition { holder: task.lease().holder(), token: task.lease().fencing_token, to };
+        self.apply(ledger, task.id(), action, None)
+    }
+
+    pub fn renew(&self, ledger: &mut Ledger, task: &Task, expires_at: Timestamp) -> CommandResult<Rc<Task>> {
+        let action = Action::Renew { holder: task.lease().holder(), token: task.lease().fencing_token, expires_at };
+        self.apply(ledger, task.id(), action, None)
+    }
+
+    /// Words `violations`, with a way to end each lease in the way if there is one.
+    fn refusal(&self, ledger: &Ledger, violations: Vec<TaskViolation>, now: Timestamp) -> CommandError {
+        let mut situation = Situation::new(now, Undo::Nothing);
+        for violation in &violations {
+            if let TaskViolation::Overlap { by, .. } = violation {
+                let unblock = way_to_unblock(self.cx, ledger, &by.task_id, self.protected(ledger).as_ref());
+                situation.unblock.extend(unblock.map(|unblock| (by.task_id.clone(), unblock)));
+            }
+        }
+        let violations = Vec::from_iter(violations.into_iter().map(Violation::from));
+        CommandError::refused(saf_report::problems(&violations, &situation))
+    }
+
+    /// The protected branch as the remote has it now. A merge may be newer than this clone's last fetch.
+    fn protected(&self, ledger: &Ledger) -> Option<Protected> {
+        let refs = ledger.remote_refs()?;
+        Protected::on_remote(self.cx, &refs.remote, &refs.listing).ok()?
+    }
+}
+
+/// The request for a new lease: a `RECLAIM` if `again`.
+pub(super) fn new_lease(again: bool, holder: Holder, scopes: &[Scope], expires_at: Timestamp) -> Result<Action> {
+    let lease_id = format!("LEASE-{}", saf_store::random_hex()).parse().map_err(Error::new)?;
+    Ok(Action::Claim { again, holder, lease_id, scopes: scopes.to_vec(), expires_at })
+}

@@ -1,0 +1,359 @@
+//! The commands that change a task, or bind this worktree to one.
+
+use std::fs::File;
+use std::rc::Rc;
+
+use saf_report::Problem;
+use saf_rules::check::WorktreeFacts;
+use saf_rules::code::Code;
+use saf_rules::contract::{Claim, Contract, compile};
+use saf_rules::ids::TaskId;
+use saf_rules::lease::access::{self, Close, Target};
+use saf_rules::lease::{Expiry, Holder, State};
+use saf_rules::policy::Policy;
+use saf_rules::risk::Risk;
+use saf_rules::task::Task;
+use saf_rules::time::Timestamp;
+use saf_rules::violation::{TaskViolation, ViolationKind};
+use saf_store::ledger::{Ledger, LedgerRemote};
+use saf_store::{WorktreeState, now};
+use serde_json::{Value, json};
+
+use super::contracts::{base, earlier_risk, unused_id};
+use super::lease_writer::{LeaseWriter, new_lease};
+use super::lookup::{find, no_task_here};
+use super::scopes;
+use crate::binding::{bind, unbind, worktree_state};
+use crate::context::Context;
+use crate::error::{CommandError, CommandResult, Error, Kind, Result};
+use crate::facts::Gatherer;
+use crate::merged::merged_tasks;
+use crate::policy::require_readable;
+use crate::protected::current_policy;
+use crate::{advice, budget};
+
+pub struct NewTask<'a> {
+    pub title: &'a str,
+    /// As the user typed them.
+    pub scopes: &'a [String],
+    pub id: Option<TaskId>,
+    pub risk: Option<Risk>,
+    pub expiry: Expiry,
+}
+
+pub struct Amendment<'a> {
+    pub add: &'a [String],
+    pub drop: &'a [String],
+    pub risk: Option<Risk>,
+}
+
+/// The task commands of one worktree. It holds a lock, so they run one at a time.
+pub struct TaskManager<'c> {
+    cx: &'c Context,
+    policy: Rc<Policy>,
+    ledger_remote: LedgerRemote<'c>,
+    _lock: File,
+}
+
+impl<'c> TaskManager<'c> {
+    pub fn open(cx: &'c Context) -> Result<Self> {
+        cx.work_dir()?;
+        let policy = current_policy(cx)?;
+        Ok(Self { cx, ledger_remote: cx.ledger_remote(&policy), policy, _lock: cx.local().lock_worktree()? })
+    }
+
+    pub fn claim(&self, new: &NewTask, owner: Option<&str>) -> CommandResult<Rc<Task>> {
+        let scopes = scopes::resolve_all(self.cx, new.scopes)?;
+        self.claim_with(owner, |ledger, actor, now| {
+            let task_id = &new.id.clone().map_or_else(|| unused_id(ledger, new.title, now), Ok)?;
+            let (base_ref, base_sha) = &base(self.cx)?;
+            let claim = Claim {
+                task_id,
+                title: new.title,
+                actor,
+                scopes: &scopes,
+                created_at: now,
+                expires_at: &new.expiry.resolve(now, None, &self.policy)?,
+                risk: new.risk.or(earlier_risk(ledger, task_id)?),
+                base_ref,
+                base_sha,
+            };
+            Ok(claim.compile(&self.policy)?)
+        })
+    }
+
+    /// Claims the task of a contract, compiled or not.
+    pub fn claim_contract(&self, input: &Value, owner: Option<&str>) -> CommandResult<Rc<Task>> {
+        self.claim_with(owner, |_, _, _| Ok(compile(input, &self.policy)?))
+    }
+
+    fn claim_with(
+        &self,
+        owner: Option<&str>,
+        contract: impl Fn(&Ledger, &str, &Timestamp) -> CommandResult<Contract>,
+    ) -> CommandResult<Rc<Task>> {
+        require_readable(&self.policy)?;
+        self.update_and_bind("claim", json!({}), |ledger, worktree| {
+            let now = now();
+            access::check_free(&facts(ledger, worktree)?, None, &now)?;
+            let holder = self.holder(worktree, owner)?;
+            let contract = contract(ledger, holder.actor.as_str(), &now)?;
+            // A contract may be dated ahead, but no lease lasts longer than the policy allows.
+            let latest = now.plus(self.policy.automation.longest_lease_seconds());
+            let action = new_lease(false, holder, &contract.write_scopes, contract.expires_at.clone().min(latest))?;
+            self.writer().apply(ledger, &contract.task_id.clone(), action, Some(contract))
+        })
+    }
+
+    /// No event changes a lease's scopes. So this ends the lease, takes a new one with the new contract, and moves
+    /// the task back to the state that it had.
+    pub fn amend(&self, amendment: &Amendment) -> CommandResult<Rc<Task>> {
+        require_readable(&self.policy)?;
+        let (add, drop) = (scopes::resolve_all(self.cx, amendment.add)?, scopes::resolve_all(self.cx, amendment.drop)?);
+        self.update_and_bind("amend", json!({}), |ledger, worktree| {
+            let task = self.held_task(ledger, worktree)?;
+            if let Some(risk) = amendment.risk {
+                task.check_new_risk(risk).map_err(TaskViolation::RiskLowered)?;
+            }
+            let (lease, scopes) = (task.lease(), task.amended_scopes(&add, &drop)?);
+            let contract = task.contract.amended(&scopes, amendment.risk, &self.policy)?;
+            if scopes == lease.scope_prefixes && contract.effective_risk == task.contract.effective_risk {
+                return Ok(task.clone());
+            }
+            self.writer().release(ledger, &task, State::Superseded)?;
+            let action = new_lease(true, lease.holder(), &scopes, lease.expires_at.clone())?;
+            let mut amended = self.writer().apply(ledger, task.id(), action, Some(contract))?;
+            for state in State::Claimed.route_to(lease.next_state).unwrap_or_default() {
+                amended = self.writer().transition(ledger, &amended, state)?;
+            }
+            Ok(amended)
+        })
+    }
+
+    /// Takes a task again: this worktree's last one, or `id`. A reason for `force` takes it from a live holder.
+    pub fn reclaim(
+        &self,
+        id: Option<&TaskId>,
+        expiry: &Expiry,
+        force: Option<&str>,
+        owner: Option<&str>,
+    ) -> CommandResult<Rc<Task>> {
+        self.update_and_bind("reclaim", json!({"reason": force}), |ledger, worktree| {
+            let last = worktree.binding.as_ref().map(|binding| &binding.lease).or(worktree.past.last());
+            let id = id.or(last.map(|lease| &lease.task)).ok_or_else(no_task_here)?;
+            let (facts, now) = (facts(ledger, worktree)?, now());
+            access::check_free(&facts, Some(id), &now)?;
+            let task = find(ledger, id)?;
+            let own_actor = task.lease().is_held_in(&worktree.id).then_some(task.lease().actor.as_str());
+            let holder = self.holder(worktree, owner.or(own_actor))?;
+            access::check_reclaim(&facts, &self.target(&task, force)?, &now)?;
+            if task.lease().is_live(&now) {
+                if let Some(reason) = force {
+                    ledger.remark(&format!("taken over by {}: {reason}", holder.actor));
+                }
+                self.writer().release(ledger, &task, State::Superseded)?;
+            }
+            let expires_at = expiry.resolve(&now, Some(task.term()), &self.policy)?;
+            self.writer().apply(ledger, id, new_lease(true, holder, &task.contract.write_scopes, expires_at)?, None)
+        })
+    }
+
+    pub fn renew(&self, expiry: &Expiry) -> CommandResult<Rc<Task>> {
+        let (task, _) = self.update("renew", |ledger, worktree| {
+            let task = self.held_task(ledger, worktree)?;
+            self.writer().renew(ledger, &task, expiry.resolve(&now(), Some(task.term()), &self.policy)?)
+        })?;
+        self.audit("renew", &task, json!({"expires_at": task.lease().expires_at}))?;
+        Ok(task)
+    }
+
+    /// Moves the task to `state`. One that ends the lease unbinds the worktree too.
+    pub fn set_state(&self, state: State) -> CommandResult<Rc<Task>> {
+        let (task, mut worktree) = self.update("state", |ledger, worktree| {
+            let task = match last_task_if_merged(ledger, worktree)? {
+                Some(merged) => merged,
+                None => self.held_task(ledger, worktree)?,
+            };
+            self.writer().transition(ledger, &task, state)
+        })?;
+        if task.lease().terminal {
+            unbind(self.cx, &mut worktree)?;
+        }
+        self.audit("state", &task, json!({}))?;
+        Ok(task)
+    }
+
+    /// Ends this worktree's task or `id`; with a reason for `force`, aborts it whoever holds it.
+    /// A worktree that has lost its task is only unbound. Returns the task if the ledger has it.
+    pub fn close(&self, id: Option<&TaskId>, force: Option<&str>) -> CommandResult<(TaskId, Option<Rc<Task>>)> {
+        let ((id, task), mut worktree) = self.update("close", |ledger, worktree| {
+            let (facts, merged) = (facts(ledger, worktree)?, last_task_if_merged(ledger, worktree)?);
+            let bound_to = worktree.binding.as_ref().map(|binding| &binding.lease.task);
+            let id = id.or(bound_to).or(merged.as_ref().map(|task| task.id())).ok_or_else(no_task_here)?;
+            if Some(id) == bound_to && facts.task.is_none() {
+                return Ok((id.clone(), None));
+            }
+            let (task, writer) = (find(ledger, id)?, self.writer());
+            if let Some(reason) = force {
+                ledger.remark(&format!("aborted by {}: {reason}", self.cx.actor().unwrap_or_default()));
+            }
+            let task = match access::decide_close(&facts, &self.target(&task, force)?, &now())? {
+                Close::Abort => writer.abort(ledger, task)?,
+                Close::AfterMerge => writer.transition(ledger, &task, State::Closed)?,
+                Close::Expire => writer.expire(ledger, |other| other.is(id))?.pop().unwrap_or(task),
+                Close::Release => writer.release(ledger, &task, State::Closed)?,
+                Close::OnlyUnbind => task,
+            };
+            Ok((id.clone(), Some(task)))
+        })?;
+        if worktree.binding.as_ref().is_some_and(|binding| binding.lease.task == id) {
+            unbind(self.cx, &mut worktree)?;
+        }
+        if let Some(task) = &task {
+            self.audit("close", task, json!({"reason": force}))?;
+        }
+        Ok((id, task))
+    }
+
+    /// Binds this worktree to a live task. The lease does not change.
+    pub fn join(&self, id: &TaskId) -> CommandResult<Rc<Task>> {
+        let (task, mut worktree) = self.update("join", |ledger, worktree| {
+            access::check_free(&facts(ledger, worktree)?, Some(id), &now())?;
+            let task = find(ledger, id)?;
+            if !task.lease().is_live(&now()) {
+                return Err(self.refusal(ledger, ViolationKind::LeaseExpired(task.lease().clone()))?);
+            }
+            Ok(task)
+        })?;
+        let joined = !task.lease().is_held_in(&worktree.id);
+        bind(self.cx, &mut worktree, &task, joined)?;
+        self.audit("join", &task, json!({}))?;
+        Ok(task)
+    }
+
+    /// Unbinds this worktree, without the network. The lease does not change.
+    pub fn leave(&self) -> CommandResult<(TaskId, Option<Rc<Task>>)> {
+        let ledger = self.ledger_remote.cached()?;
+        let mut worktree = worktree_state(self.cx, &ledger)?;
+        let id = worktree.binding.as_ref().ok_or_else(no_task_here)?.lease.task.clone();
+        unbind(self.cx, &mut worktree)?;
+        self.cx.audit("leave", json!({"task_id": id}))?;
+        Ok((id.clone(), ledger.task(&id)?))
+    }
+
+    /// Closes the tasks whose branches have been merged, and returns them. It archives expired ones too.
+    pub fn sweep(&self) -> CommandResult<Vec<Rc<Task>>> {
+        let (closed, _) = self.update("sweep", |ledger, _| {
+            let mut closed = Vec::new();
+            for task in merged_tasks(self.cx, ledger)? {
+                // Searching may have taken long enough for the lease to expire.
+                if task.lease().is_live(&now()) {
+                    closed.push(self.writer().release(ledger, &task, State::Closed)?);
+                }
+            }
+            self.writer().expire(ledger, |_| true)?;
+            Ok(closed)
+        })?;
+        for task in &closed {
+            self.audit("sweep", task, json!({}))?;
+        }
+        Ok(closed)
+    }
+
+    /// Has `edit` change a fresh ledger, and logs a refusal. Also returns the worktree's state as `edit` saw it.
+    fn update<T>(
+        &self,
+        action: &str,
+        mut edit: impl FnMut(&mut Ledger<'c>, &WorktreeState) -> CommandResult<T>,
+    ) -> CommandResult<(T, WorktreeState)> {
+        let updated = self.ledger_remote.update(|ledger| {
+            let worktree = worktree_state(self.cx, ledger)?;
+            // Every command uploads the task's counters, so the ledger has the final ones when the task is closed.
+            if let Some(binding) = &worktree.binding {
+                budget::publish(self.cx, ledger, &binding.lease.task)?;
+            }
+            Ok((edit(ledger, &worktree)?, worktree))
+        });
+        updated.map(|(outcome, _)| outcome).inspect_err(|error| self.cx.audit_refusal(action, error))
+    }
+
+    /// Like `update`, and then binds this worktree to the task that `edit` returns.
+    fn update_and_bind(
+        &self,
+        action: &str,
+        details: Value,
+        edit: impl FnMut(&mut Ledger<'c>, &WorktreeState) -> CommandResult<Rc<Task>>,
+    ) -> CommandResult<Rc<Task>> {
+        // Store the worktree's id first. If this process is killed after its push, the next finds the lease by that id.
+        let mut before = self.cx.local().worktree()?;
+        let was_claiming = std::mem::replace(&mut before.claiming, true);
+        self.cx.local().save_worktree(&before)?;
+        match self.update(action, edit) {
+            Ok((task, mut worktree)) => {
+                bind(self.cx, &mut worktree, &task, false)?;
+                self.audit(action, &task, details)?;
+                Ok(task)
+            }
+            Err(error) => {
+                // After an error such as a lost connection, the push may have gone through.
+                before.claiming = was_claiming || error.kind == Kind::CannotCheck;
+                self.cx.local().save_worktree(&before)?;
+                Err(error)
+            }
+        }
+    }
+
+    fn writer(&self) -> LeaseWriter<'_> {
+        LeaseWriter::new(self.cx, &self.policy, None)
+    }
+
+    fn audit(&self, action: &str, task: &Task, mut details: Value) -> Result<()> {
+        let lease = task.lease();
+        details["task_id"] = json!(lease.task_id);
+        details["holder"] = json!(lease.actor);
+        details["state"] = json!(lease.next_state);
+        details["scopes"] = json!(lease.scope_prefixes);
+        details["fencing_token"] = json!(lease.fencing_token);
+        self.cx.audit(action, details)
+    }
+
+    fn holder(&self, worktree: &WorktreeState, actor: Option<&str>) -> Result<Holder> {
+        let Some(actor) = actor.map(str::to_owned).or_else(|| self.cx.actor()).and_then(|actor| actor.parse().ok())
+        else {
+            let message = "saf does not know who you are; set Git's `user.email` or `SAF_ACTOR`, or give --owner-id";
+            return Err(Error::with_problems([Problem::new(Code::SetupIncomplete, message)]));
+        };
+        Ok(Holder { actor, worktree_id: worktree.id.parse().map_err(Error::new)? })
+    }
+
+    fn target<'t>(&self, task: &'t Task, force: Option<&str>) -> Result<Target<'t>> {
+        let (lease, is_forced) = (task.lease(), force.is_some());
+        let holder_is_gone = self.cx.local().worktree_is_gone(self.cx.repo(), lease.worktree_id.as_str())?;
+        Ok(Target { lease, holder_is_gone, is_forced })
+    }
+
+    fn held_task(&self, ledger: &Ledger<'c>, worktree: &WorktreeState) -> CommandResult<Rc<Task>> {
+        access::held_task(&facts(ledger, worktree)?, &now()).or_else(|kind| Err(self.refusal(ledger, *kind)?))
+    }
+
+    /// Words a violation whose fix depends on this worktree's task and on other leases.
+    fn refusal(&self, ledger: &Ledger<'c>, kind: ViolationKind) -> Result<CommandError> {
+        let gatherer = Gatherer::in_worktree(self.cx, ledger.clone(), None)?;
+        Ok(CommandError::refused(advice::problems(&gatherer, &[kind.into()])))
+    }
+}
+
+fn facts(ledger: &Ledger, worktree: &WorktreeState) -> Result<WorktreeFacts> {
+    let task = match &worktree.binding {
+        Some(binding) => ledger.task(&binding.lease.task)?,
+        None => None,
+    };
+    Ok(WorktreeFacts { id: worktree.id.clone(), binding: worktree.binding.clone(), task })
+}
+
+/// Moving a task to `MERGED` unbinds its worktree, which may still close it afterwards.
+fn last_task_if_merged(ledger: &Ledger, worktree: &WorktreeState) -> Result<Option<Rc<Task>>> {
+    let (None, Some(last)) = (&worktree.binding, worktree.past.last()) else { return Ok(None) };
+    let task = ledger.task(&last.task)?;
+    Ok(task.filter(|task| task.lease().next_state == State::Merged && task.lease().is_held_in(&worktree.id)))
+}
