@@ -82,14 +82,14 @@ impl<'p> ActiveJournal<'p> {
         let entry = json!({
             "action": state, "id": journal.run_id, "item": item.work.id, "task_id": item.task_id, "reason_code": code,
         });
-        Ok(self.local.audit("gaffer", &entry)?)
+        Ok(self.local.audit_log().append("gaffer", &entry)?)
     }
 
     /// Logs and shows a step of the whole run.
     pub fn announce(&self, step: &str) -> Result<()> {
         let run_id = self.read().run_id.clone();
         (self.progress)(&format!("{run_id}: {step}"));
-        Ok(self.local.audit("gaffer", &json!({"action": step, "id": run_id}))?)
+        Ok(self.local.audit_log().append("gaffer", &json!({"action": step, "id": run_id}))?)
     }
 
     /// Takes `amounts` from the run's budgets. If they do not fit, it takes nothing and stops the run.

@@ -242,6 +242,9 @@ impl Attempt<'_> {
             "evidence_uri": null,
             "evidence_digest": null,
         })));
-        write_json(&self.file("json"), &record.map_err(|found| Error::new(saf_report::record_messages(&found).join("; ")))?)
+        write_json(
+            &self.file("json"),
+            &record.map_err(|found| Error::new(saf_report::record_messages(&found).join("; ")))?,
+        )
     }
 }

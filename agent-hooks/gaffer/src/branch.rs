@@ -47,7 +47,7 @@ impl<'r> ResultBranch<'r> {
             cx.repo().git(["commit-tree", &tree.to_string(), "-p", &parent.to_string()]).args(signs.then_some("-S"));
         let id = id_of(write.input(message).run()?)?;
         // No hook saw this commit being made. Without this record, they would treat its trailer as a copied one.
-        cx.local().note_owners(&[CommitOwner {
+        cx.local().commit_notes().add_owners(&[CommitOwner {
             id,
             author_time: cx.repo().objects().commit(id)?.author_time,
             owner: Some(lease.clone()),

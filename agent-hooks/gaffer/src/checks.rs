@@ -9,7 +9,7 @@ use saf_engine::{CommandResult, Context, WorktreeStatus};
 use saf_guard::action::Action;
 use saf_guard::controls::{Controls, Mode};
 use saf_guard::gatekeeper::{Gatekeeper, command_action};
-use saf_guard::verdict::{Decision, GateStatus};
+use saf_guard::verdict::{Decision, Verdict};
 use saf_repo::Id;
 use saf_report::Problem;
 use saf_rules::code::Code;
@@ -30,7 +30,7 @@ pub fn check_not_paused(cx: &Context, needed: Mode) -> CommandResult<()> {
     controls.mode.require(needed)
 }
 
-fn refused_by_guard(verdict: &GateStatus) -> StepError {
+fn refused_by_guard(verdict: &Verdict) -> StepError {
     StepError::Refused { class: Code::SecurityRisk, causes: vec![Problem::new(verdict.reason_code, &verdict.message)] }
 }
 
@@ -50,7 +50,7 @@ pub fn check_commit(cx: &Context, base: Id, commit: Id) -> StepResult<Check> {
     // The guard would follow a symbolic link, but making one does not write to its target.
     let writing =
         Action::Write(check.paths.iter().map(|path| root.join(path)).filter(|path| !path.is_symlink()).collect());
-    let verdict = Gatekeeper::new(root, Some((cx, &status)))?.weigh(&writing)?;
+    let verdict = Gatekeeper::new(root, Some((cx, &status)))?.check(&writing)?;
     if verdict.decision == Decision::Allow { Ok(check) } else { Err(refused_by_guard(&verdict)) }
 }
 
@@ -58,7 +58,7 @@ pub fn check_commit(cx: &Context, base: Id, commit: Id) -> StepResult<Check> {
 /// cannot follow, as most test runners do.
 pub fn check_verify_commands(settings: &RunSettings, top: &Path) -> StepResult<()> {
     for (directory, verifier) in &settings.verify {
-        let verdict = Gatekeeper::new(&top.join(directory), None)?.weigh(&command_action(&verifier.run))?;
+        let verdict = Gatekeeper::new(&top.join(directory), None)?.check(&command_action(&verifier.run))?;
         if verdict.decision > Decision::Allow
             && !matches!(verdict.reason_code, Code::OutsideRepository | Code::OpaqueCommand)
         {

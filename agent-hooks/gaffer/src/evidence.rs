@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use saf_engine::protected::has_landed;
 use saf_engine::review::{HostReviews, Range, Review, RunFacts, seal};
-use saf_engine::tasks::snapshot;
+use saf_engine::tasks::read_tasks;
 use saf_engine::{CommandResult, Error};
 use saf_rules::review::{Manifest, Record};
 use saf_rules::secrets::redact_value;
@@ -21,7 +21,7 @@ use crate::run::Run;
 pub fn seal_evidence(run: &Run) -> CommandResult<Option<PathBuf>> {
     let journal = run.journal().read().clone();
     let (cx, directory) = (run.repo().context()?, run.journal().directory());
-    let ledger = snapshot(&cx, true)?;
+    let ledger = read_tasks(&cx, true)?;
     let tasks = Vec::from_iter(journal.items.iter().filter_map(|item| ledger.task(Some(&item.task_id)).ok()));
     if tasks.is_empty() {
         return Ok(None);
@@ -55,7 +55,8 @@ pub fn seal_evidence(run: &Run) -> CommandResult<Option<PathBuf>> {
         (manifest["effective_risk"], manifest["risk_reasons"]) =
             (json!(journal.risk), json!(journal.contract.risk_reasons));
     }
-    let manifest = Manifest::seal_value(redact_value(&manifest)).map_err(|found| Error::new(saf_report::record_messages(&found).join("; ")))?;
+    let manifest = Manifest::seal_value(redact_value(&manifest))
+        .map_err(|found| Error::new(saf_report::record_messages(&found).join("; ")))?;
     let path = directory.join("evidence.json");
     write_json(&directory.join("contract.json"), &journal.contract)?;
     write_json(&path, &manifest)?;

@@ -50,7 +50,7 @@ fn write_entry(root: &Root, action: &str, journal: &Journal, problems: &[Problem
     });
     let logged = step().map_err(io_error("the audit log")).and_then(|()| match root.git() {
         Some(cx) => cx.audit("workspace", details),
-        None => root.local().audit("workspace", &details).map_err(store_error),
+        None => root.local().audit_log().append("workspace", &details).map_err(store_error),
     });
     logged.map_err(|cause| coded_error(Code::AuditFailed, format!("the audit log cannot be written: {cause}")))
 }

@@ -9,7 +9,7 @@ use saf_rules::review::Gate;
 use super::pull_request::PullRequestArg;
 use crate::ui::{Ui, append_to_step_summary, exit_code};
 
-/// Judge a change by one of the eight gates, or by all; for CI
+/// Check a change with one of the eight gates, or with all; for CI
 #[derive(clap::Args)]
 pub struct Args {
     /// contract, lease, risk, budgets, verification, review, evidence or platform, with or without `safrs.`

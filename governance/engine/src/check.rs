@@ -14,7 +14,7 @@ use serde::Serialize;
 use crate::advice::{CheckoutState, Tip, committed_situation, staged_situation};
 use crate::context::Context;
 use crate::error::{CommandError, CommandResult, Error, Result};
-use crate::facts::{Arrival, Decision, Gatherer, decide};
+use crate::facts::{Arrival, Decision, Gatherer, gather_and_check};
 use crate::policy::require_readable;
 use crate::protected::{current_policy, review_base};
 
@@ -39,9 +39,9 @@ impl Check {
 pub fn check_staged(cx: &Context) -> Result<Check> {
     cx.work_dir()?;
     let (gatherer, parents) = (Gatherer::offline(cx)?, cx.repo().refs().pending_parents()?);
-    let Decision { facts, violations } = decide(|precision| gatherer.staged_facts(&parents, precision))?;
+    let Decision { facts, violations } = gather_and_check(|precision| gatherer.staged_facts(&parents, precision))?;
     let changes = facts.commits.first().map_or(&[][..], |staged| &staged.changes);
-    let policy = gatherer.commits().policy_after(&parents)?;
+    let policy = gatherer.reader().policy_for_child_of(&parents)?;
     if changes.is_empty() {
         require_readable(&policy)?;
     }
@@ -66,7 +66,7 @@ pub fn check_range(cx: &Context, base: Option<&str>, head: &str) -> CommandResul
         repo.refs().revision(revision)?.ok_or_else(|| Error::new(format!("`{revision}` names no commit")))
     };
     let (named, head) = (format!("refs/heads/{}", short_branch(head)), resolve(head)?);
-    let base = review_base(cx, base, &*current_policy(cx)?, gatherer.commits().protected_tip(), resolve)?;
+    let base = review_base(cx, base, &*current_policy(cx)?, gatherer.reader().protected_tip(), resolve)?;
     let base = base.ok_or_else(|| CommandError::usage("there is no protected branch to compare with; give --base"))?;
     let merge_base = repo.history().merge_base(base, head)?.ok_or_else(|| {
         Error::new("the base and the head have no merge base; in a shallow clone, `git fetch --unshallow` brings it")
@@ -75,9 +75,9 @@ pub fn check_range(cx: &Context, base: Option<&str>, head: &str) -> CommandResul
 
     let commits = repo.history().new_commits(head, &[base])?;
     let arrival = Arrival { is_for_protected_ref: true, ..Arrival::new(Operation::Check, &commits) };
-    let violations = decide(|precision| gatherer.commit_facts(&arrival, precision))?.violations;
+    let violations = gather_and_check(|precision| gatherer.commit_facts(&arrival, precision))?.violations;
     let mut risks = Vec::new();
-    for commit in gatherer.commits().without_merged_histories(commits.clone())? {
+    for commit in gatherer.reader().without_merged_histories(commits.clone())? {
         risks.push(gatherer.risk_of(&commit, &Operation::Check)?.0);
     }
     let mut problems = Vec::new();

@@ -30,7 +30,7 @@ impl<'c> WorktreeStatus<'c> {
 
     pub fn of(cx: &'c Context) -> Result<Self> {
         let gatherer = Gatherer::offline(cx)?;
-        let policy = gatherer.commits().policy_after(&Vec::from_iter(cx.repo().refs().head()?))?;
+        let policy = gatherer.reader().policy_for_child_of(&Vec::from_iter(cx.repo().refs().head()?))?;
         require_readable(&policy)?;
         Ok(Self { task: gatherer.bound_task()?, policy, gatherer })
     }

@@ -1,7 +1,7 @@
 //! The simulated shell's state, and the operations with which programs describe what they do.
 
 use std::collections::{HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
 
 use saf_rules::code::Code;

@@ -23,7 +23,7 @@ pub(crate) fn situation(gatherer: &Gatherer, undo: Undo, violations: &[Violation
     let kinds = || violations.iter().map(|violation| &violation.kind);
     let by_directory = kinds().filter(|kind| matches!(kind, ViolationKind::OutOfScope { .. })).count() > FEW_PATHS;
     let head = gatherer.cx().repo().refs().head().ok().flatten();
-    let policy = gatherer.commits().policy_after(&Vec::from_iter(head)).ok();
+    let policy = gatherer.reader().policy_for_child_of(&Vec::from_iter(head)).ok();
     let (mut in_the_way, mut unclaimed, mut risks) = (BTreeSet::new(), BTreeSet::new(), Vec::new());
     // The scopes that a fix might ask for.
     let mut wanted: Vec<Scope> = Vec::new();
@@ -60,7 +60,7 @@ pub(crate) fn situation(gatherer: &Gatherer, undo: Undo, violations: &[Violation
     if let Some(policy) = &policy {
         risks.extend(unclaimed.iter().map(|path| policy.sensitive.classify(path).risk()));
     }
-    let unblock = |id| way_to_unblock(gatherer.cx(), gatherer.ledger(), id, gatherer.commits().protected());
+    let unblock = |id| way_to_unblock(gatherer.cx(), gatherer.ledger(), id, gatherer.reader().protected());
     Situation {
         directory: gatherer.cx().repo().work_tree().prefix(),
         sees_worktree: gatherer.worktree().is_some(),

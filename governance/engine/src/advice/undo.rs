@@ -37,7 +37,7 @@ pub(crate) fn staged_situation(
     violations: &[Violation],
 ) -> Result<Situation> {
     let repo = gatherer.cx().repo();
-    let tree = gatherer.commits().base_tree(parents)?;
+    let tree = gatherer.reader().base_tree(parents)?;
     let base = match repo.refs().head()? {
         None => StagedBase::Unborn,
         Some(head) if parents == [head] => StagedBase::Head,
@@ -75,7 +75,7 @@ pub(crate) fn committed_situation(
                 _ if redone.iter().any(|commit| commit.is_merge()) => Err(Obstacle::Merge),
                 Some(base) => Ok(RewindTo::Commit(short(base))),
                 // The empty commit that would take its place has no task, and must pass the hooks too.
-                None if gatherer.commits().policy_after(&[])?.settings.require_task
+                None if gatherer.reader().policy_for_child_of(&[])?.settings.require_task
                     || gatherer.lease_violation()?.is_some() =>
                 {
                     Err(Obstacle::FirstCommit)
@@ -152,8 +152,8 @@ fn would_pass_again(gatherer: &Gatherer, redone: &[Rc<Commit>], violations: &[&V
         return Ok(true);
     }
     for commit in redone {
-        let policy = gatherer.commits().policy_after(&commit.parents)?;
-        for change in gatherer.commits().changes_of(commit)?.iter() {
+        let policy = gatherer.reader().policy_for_child_of(&commit.parents)?;
+        for change in gatherer.reader().changes_of(commit)?.iter() {
             if !check(&gatherer.path_facts(Operation::Commit, &change.path, policy.clone())?).is_empty() {
                 return Ok(false);
             }

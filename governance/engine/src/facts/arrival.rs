@@ -23,7 +23,7 @@ pub(crate) struct Arrival<'a> {
     pub branch: Option<&'a str>,
     /// Whether the tip is meant to become a protected ref of this project.
     pub is_for_protected_ref: bool,
-    pub entry: Option<Entry<'a>>,
+    pub entry: Option<ProtectedEntry<'a>>,
 }
 
 impl<'a> Arrival<'a> {
@@ -43,7 +43,7 @@ impl<'a> Arrival<'a> {
 }
 
 /// The protected ref that some of the commits enter.
-pub(crate) struct Entry<'a> {
+pub(crate) struct ProtectedEntry<'a> {
     pub ref_name: &'a str,
     /// Where the ref is now.
     pub tip: Option<Id>,

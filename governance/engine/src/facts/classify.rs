@@ -104,7 +104,7 @@ impl<'a, 'c> Classifier<'a, 'c> {
             return Ok(Origin::Adoption);
         }
         if precision == Precision::Exact && self.reader.would_be_unrelated(parents)? {
-            let policy = self.reader.policy_after(parents)?;
+            let policy = self.reader.policy_for_child_of(parents)?;
             if !cx.repo().refs().branch()?.is_some_and(|branch| policy.protects(&branch)) {
                 return Ok(Origin::UnrelatedHistory);
             }
@@ -142,7 +142,7 @@ impl<'a, 'c> Classifier<'a, 'c> {
 
     /// The committer's task that held all the commit's paths: at the time `made_at`, or else now.
     fn committers_task(&self, commit: &Commit, made_at: Option<i64>) -> Result<Option<Trailer>> {
-        let (changes, policy) = (self.reader.changes_of(commit)?, self.reader.policy_after(&commit.parents)?);
+        let (changes, policy) = (self.reader.changes_of(commit)?, self.reader.policy_for_child_of(&commit.parents)?);
         let paths = changes.iter().map(|change| &change.path).filter(|path| !policy.settings.is_shared(path));
         let (paths, committer) = (Vec::from_iter(paths), commit.committer_email.to_string());
         let holds_all = |task: &&Rc<Task>| {

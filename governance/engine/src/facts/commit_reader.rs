@@ -41,7 +41,7 @@ impl<'c> CommitReader<'c> {
     }
 
     /// The policy for a commit with these parents.
-    pub fn policy_after(&self, parents: &[Id]) -> Result<Rc<Policy>> {
+    pub fn policy_for_child_of(&self, parents: &[Id]) -> Result<Rc<Policy>> {
         strictest(self.cx, self.protected(), &[parents.first().copied()])
     }
 

@@ -20,7 +20,7 @@ use saf_rules::violation::Violation;
 use saf_store::WorktreeState;
 use saf_store::ledger::Ledger;
 
-use super::arrival::{Arrival, Entry};
+use super::arrival::{Arrival, ProtectedEntry};
 use super::classify::Classifier;
 use super::commit_reader::CommitReader;
 use super::content::{AbsentBlobs, ContentReader};
@@ -86,7 +86,7 @@ impl<'c> Gatherer<'c> {
         &self.now
     }
 
-    pub fn commits(&self) -> &CommitReader<'c> {
+    pub fn reader(&self) -> &CommitReader<'c> {
         &self.reader
     }
 
@@ -125,7 +125,7 @@ impl<'c> Gatherer<'c> {
     /// How risky a commit is, and the task that it seems to have.
     pub fn risk_of(&self, commit: &Commit, operation: &Operation) -> Result<(ChangeRisk, Option<Rc<Task>>)> {
         let task = self.look_up(self.classifier().apparent_task(commit, operation)?)?.and_then(|named| named.task);
-        let (changes, policy) = (self.reader.changes_of(commit)?, self.reader.policy_after(&commit.parents)?);
+        let (changes, policy) = (self.reader.changes_of(commit)?, self.reader.policy_for_child_of(&commit.parents)?);
         Ok((ChangeRisk::assess(&changes, task.as_ref().map(|task| &task.contract), &policy), task))
     }
 
@@ -195,7 +195,7 @@ impl<'c> Gatherer<'c> {
         let policy = match origin {
             // It is held to the policy that it brings.
             Origin::Adoption => Rc::new(Policy::from_files(&written)),
-            _ => self.reader.policy_after(parents)?,
+            _ => self.reader.policy_for_child_of(parents)?,
         };
         let mut found = CommitFacts::new(origin, changes, policy);
         found.is_merge = parents.len() > 1;
@@ -236,7 +236,7 @@ impl<'c> Gatherer<'c> {
         Ok(())
     }
 
-    fn entry_facts(&self, entry: &Entry, commit: &Commit, changes: &[Change]) -> Result<ProtectedEntryFacts> {
+    fn entry_facts(&self, entry: &ProtectedEntry, commit: &Commit, changes: &[Change]) -> Result<ProtectedEntryFacts> {
         let (objects, parent) = (self.cx().repo().objects(), commit.first_parent());
         let mut found = ProtectedEntryFacts {
             ref_name: entry.ref_name.to_owned(),

@@ -14,6 +14,6 @@ pub(crate) mod owners;
 mod precision;
 mod usage;
 
-pub(crate) use self::arrival::{Arrival, Entry};
+pub(crate) use self::arrival::{Arrival, ProtectedEntry};
 pub(crate) use self::gatherer::Gatherer;
-pub(crate) use self::precision::{Decision, Precision, decide};
+pub(crate) use self::precision::{Decision, Precision, gather_and_check};

@@ -32,7 +32,7 @@ pub(crate) struct Decision {
 }
 
 /// Checks the quick facts. Unless they pass, the exact ones decide.
-pub(crate) fn decide(gather: impl Fn(Precision) -> Result<Facts>) -> Result<Decision> {
+pub(crate) fn gather_and_check(gather: impl Fn(Precision) -> Result<Facts>) -> Result<Decision> {
     // An error too may come from reading a commit that turns out to need no check.
     let facts = match gather(Precision::Quick) {
         Ok(facts) if check(&facts).is_empty() => return Ok(Decision { facts, violations: Vec::new() }),

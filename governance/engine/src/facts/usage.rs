@@ -65,7 +65,7 @@ impl<'c> UsageCounter<'c> {
         if let Some(known) = self.measured.borrow().get(&commit.id) {
             return Ok(known.clone());
         }
-        let (changes, policy) = (self.reader.changes_of(commit)?, self.reader.policy_after(&commit.parents)?);
+        let (changes, policy) = (self.reader.changes_of(commit)?, self.reader.policy_for_child_of(&commit.parents)?);
         let usage = Rc::new(self.content.measure(&changes, &policy)?);
         self.measured.borrow_mut().insert(commit.id, usage.clone());
         Ok(usage)

@@ -13,14 +13,14 @@ use saf_rules::check::{Facts, Operation, check};
 use saf_rules::refs::short_branch;
 use saf_rules::trailer::Trailer;
 use saf_rules::violation::Violation;
-use saf_store::{CommitOwner, Gone};
+use saf_store::{CommitOwner, DeletedBranches};
 
 use super::message::abort_if_unwritten;
 use super::overrides::{Hook, apply_override};
 use crate::advice::{CheckoutState, Tip, committed_situation, situation, staged_situation, will_return_to};
 use crate::context::Context;
 use crate::error::{CommandError, CommandResult, Error, Result};
-use crate::facts::{Arrival, Decision, Gatherer, Precision, decide};
+use crate::facts::{Arrival, Decision, Gatherer, Precision, gather_and_check};
 use crate::fetched::{established, ever_fetched};
 
 /// Up to this many commits, checking them is cheaper than asking where else they have been.
@@ -71,7 +71,7 @@ pub fn branch_deleted(cx: &Context, name: &str, old: Option<Id>) -> Result<()> {
         Some(old) => vec![old],
         None => cx.repo().refs().reflog(name)?.into_iter().chain(cx.repo().refs().resolve(name)?).collect(),
     };
-    Ok(cx.local().note_gone(Gone::Local, &held)?)
+    Ok(cx.local().commit_notes().add_tips(DeletedBranches::Local, &held)?)
 }
 
 /// Remembers the task of each commit that has passed, for those whose trailer does not tell.
@@ -83,7 +83,7 @@ fn note_owners(cx: &Context, facts: &Facts) -> Result<()> {
             owners.push(CommitOwner { id, author_time: cx.repo().objects().commit(id)?.author_time, owner });
         }
     }
-    Ok(cx.local().note_owners(&owners)?)
+    Ok(cx.local().commit_notes().add_owners(&owners)?)
 }
 
 impl BranchMove<'_> {
@@ -91,7 +91,7 @@ impl BranchMove<'_> {
         // A move that brings nothing new must work whatever has become of saf's state, so that is read late.
         let gatherer = LazyCell::new(|| Gatherer::offline(self.cx));
         let gatherer = || gatherer.as_ref().map_err(Error::clone);
-        let Decision { facts, violations } = decide(|precision| {
+        let Decision { facts, violations } = gather_and_check(|precision| {
             let commits = if precision == Precision::Quick && likely_new.len() <= FEW_COMMITS {
                 likely_new.to_vec()
             } else {
@@ -111,7 +111,7 @@ impl BranchMove<'_> {
 
     fn facts(&self, gatherer: &Gatherer, commits: &[Rc<Commit>], precision: Precision) -> Result<Facts> {
         let operation = if self.cx.is_rebasing() { Operation::Rebase } else { Operation::Commit };
-        let is_for_protected_ref = gatherer.commits().policy_after(&self.new.parents)?.protects(self.name);
+        let is_for_protected_ref = gatherer.reader().policy_for_child_of(&self.new.parents)?.protects(self.name);
         let arrival = Arrival { branch: Some(self.name), is_for_protected_ref, ..Arrival::new(operation, commits) };
         gatherer.commit_facts(&arrival, precision)
     }
@@ -142,7 +142,7 @@ impl BranchMove<'_> {
             author_time: commit.author_time,
             owner: Trailer::find(&commit.message),
         });
-        self.cx.local().note_owners(&Vec::from_iter(notes))?;
+        self.cx.local().commit_notes().add_owners(&Vec::from_iter(notes))?;
         Ok(own)
     }
 
@@ -154,9 +154,11 @@ impl BranchMove<'_> {
     /// Every commit that a branch has held, or that came from elsewhere.
     fn everywhere_else(&self) -> Result<Vec<Id>> {
         let repo = self.cx.repo();
-        let mut known =
-            [repo.refs().ids_in_file("FETCH_HEAD")?, repo.objects().peel_all(self.cx.local().gone(Gone::Local)?)?]
-                .concat();
+        let mut known = [
+            repo.refs().ids_in_file("FETCH_HEAD")?,
+            repo.objects().peel_all(self.cx.local().commit_notes().tips(DeletedBranches::Local)?)?,
+        ]
+        .concat();
         known.extend(ever_fetched(self.cx)?);
         let is_own_work = |name: &str| {
             ["refs/stash", "refs/replace/", "refs/rewritten/", "refs/bisect/", KEPT_REFS]
@@ -228,7 +230,7 @@ impl BranchMove<'_> {
                 gatherer,
                 state,
                 &new.parents,
-                Some(&gatherer.commits().changes_of(new)?),
+                Some(&gatherer.reader().changes_of(new)?),
                 violations,
             );
         }

@@ -7,7 +7,7 @@ use super::overrides::{Hook, apply_override};
 use crate::advice::{CheckoutState, staged_situation};
 use crate::context::Context;
 use crate::error::{CommandError, CommandResult, Result};
-use crate::facts::{Decision, Gatherer, decide};
+use crate::facts::{Decision, Gatherer, gather_and_check};
 
 pub fn pre_commit(cx: &Context) -> CommandResult<()> {
     let repo = cx.repo();
@@ -23,7 +23,7 @@ fn check_staged(cx: &Context) -> CommandResult<()> {
     {
         cx.local().save_worktree(worktree)?;
     }
-    let check_on = |parents: &[Id]| decide(|precision| gatherer.staged_facts(parents, precision));
+    let check_on = |parents: &[Id]| gather_and_check(|precision| gatherer.staged_facts(parents, precision));
     let parents = cx.repo().refs().pending_parents()?;
     let Decision { facts, violations } = check_on(&parents)?;
     if violations.is_empty() {

@@ -111,7 +111,7 @@ impl RefusedPush<'_> {
         if any(|kind| matches!(kind, ViolationKind::ApprovalRequired { .. })) {
             let old = gatherer.cx().repo().objects().peel_all(self.update.old)?.pop();
             situation.lacks_reviewer = !gatherer.has_reviewer(old)?;
-            let base = old.or(gatherer.commits().protected_tip());
+            let base = old.or(gatherer.reader().protected_tip());
             situation.void_approval = void_approval(gatherer, base, self.tip)?;
         }
         Ok(())
@@ -119,7 +119,7 @@ impl RefusedPush<'_> {
 
     /// Pushes to the user's own branch, or else to a new one.
     fn push_for_review(&self, branch: Option<&str>) -> Result<Option<PushFix>> {
-        let policy = self.gatherer.commits().policy_after(&[self.tip])?;
+        let policy = self.gatherer.reader().policy_for_child_of(&[self.tip])?;
         let own = branch.filter(|branch| is_work_branch(branch, &policy));
         if let Some(own) = own
             && let Some(&old) = self.branches.get(own)
@@ -188,7 +188,7 @@ impl RefusedPush<'_> {
         let theirs: HashSet<_> = theirs.into_iter().map(|change| change.path).chain(also_changed).collect();
         for commit in repo.history().likely_new_commits(&[self.tip], &[onto])? {
             if commit.is_merge()
-                || gatherer.commits().changes_of(&commit)?.iter().any(|change| theirs.contains(&change.path))
+                || gatherer.reader().changes_of(&commit)?.iter().any(|change| theirs.contains(&change.path))
             {
                 return Ok(false);
             }
@@ -219,8 +219,12 @@ impl RefusedPush<'_> {
         let settings = RepoPath::new(PolicyFile::Settings.path());
         let Some(branch) = cx.repo().refs().branch()? else { return Ok(None) };
         if gatherer.has_reviewer(update.old)?
-            || !check(&gatherer.path_facts(Operation::Commit, &settings, gatherer.commits().policy_after(&[start])?)?)
-                .is_empty()
+            || !check(&gatherer.path_facts(
+                Operation::Commit,
+                &settings,
+                gatherer.reader().policy_for_child_of(&[start])?,
+            )?)
+            .is_empty()
             || !self.rebases_cleanly(state, start, Some(settings))?
         {
             return Ok(None);

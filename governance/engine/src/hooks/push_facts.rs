@@ -13,7 +13,7 @@ use saf_rules::violation::{Violation, ViolationKind};
 
 use super::destination::{Destination, RefUpdate};
 use crate::error::{Error, Result};
-use crate::facts::{Arrival, Entry, Gatherer, Precision, decide};
+use crate::facts::{Arrival, Gatherer, Precision, ProtectedEntry, gather_and_check};
 use crate::protected::strictest;
 use crate::review::approvals_among;
 
@@ -45,11 +45,11 @@ impl<'a> PushChecker<'a> {
     /// Checks one of the updates that this was made for, or another update to the same commit.
     pub fn check(&self, update: &RefUpdate) -> Result<Vec<Violation>> {
         let update = self.peel(update)?;
-        Ok(decide(|precision| self.facts(&update, precision))?.violations)
+        Ok(gather_and_check(|precision| self.facts(&update, precision))?.violations)
     }
 
     fn peel(&self, update: &RefUpdate) -> Result<Peeled> {
-        let (cx, protected) = (self.gatherer.cx(), self.gatherer.commits().protected());
+        let (cx, protected) = (self.gatherer.cx(), self.gatherer.reader().protected());
         let peel = |id: Option<Id>| id.map_or(Ok(None), |id| cx.repo().objects().peel(id));
         let (old, tip) = (peel(update.old)?, peel(update.new)?);
         let policy = strictest(cx, protected, &[old, tip, cx.repo().refs().head()?])?;
@@ -72,7 +72,7 @@ impl<'a> PushChecker<'a> {
 
     fn repairs_settings(&self, tip: Option<Id>) -> Result<bool> {
         let cx = self.gatherer.cx();
-        let (Some(tip), Some(protected)) = (tip, self.gatherer.commits().protected_tip()) else { return Ok(false) };
+        let (Some(tip), Some(protected)) = (tip, self.gatherer.reader().protected_tip()) else { return Ok(false) };
         let is_readable =
             cx.policies().at(Some(tip))?.is_none_or(|policy| policy.fault_in(PolicyFile::Settings).is_none());
         Ok(is_readable && cx.repo().history().is_ancestor(protected, tip)?)
@@ -94,12 +94,17 @@ impl<'a> PushChecker<'a> {
             let entering = not_behind(self.destination.reviewed_tips(&update.review_policy)?)?;
             let mut approved = HashSet::new();
             if precision == Precision::Exact {
-                let found = approvals_among(gatherer, update.old.or(gatherer.commits().protected_tip()), &entering)?;
+                let found = approvals_among(gatherer, update.old.or(gatherer.reader().protected_tip()), &entering)?;
                 invalid_approvals
                     .extend(found.violations.into_iter().map(|why| ViolationKind::ApprovalInvalid(why).into()));
                 approved = found.commits;
             }
-            entry = Some(Entry { ref_name: &update.facts.name, tip: update.old, commits: ids(&entering), approved });
+            entry = Some(ProtectedEntry {
+                ref_name: &update.facts.name,
+                tip: update.old,
+                commits: ids(&entering),
+                approved,
+            });
         }
         let is_entering = |id: &Id| entry.as_ref().is_some_and(|entry| entry.commits.contains(id));
         let commits = repo.history().walk(&[tip], |commit| new.contains(&commit.id) || is_entering(&commit.id))?;
@@ -145,7 +150,7 @@ impl<'a> PushChecker<'a> {
         };
         let mut changes = HashSet::new();
         for replaced in self.gatherer.cx().repo().history().likely_new_commits(&sources, &[tip])? {
-            for change in self.gatherer.commits().changes_of(&replaced)?.iter() {
+            for change in self.gatherer.reader().changes_of(&replaced)?.iter() {
                 changes.extend([change.outcome(), self.gatherer.content().patch_id(change)?]);
             }
         }

@@ -12,7 +12,7 @@ use super::remote_view::RemoteView;
 use crate::error::{CommandError, CommandResult};
 use crate::facts::Gatherer;
 use crate::merged::{HIDDEN, describe_branch, hidden_name};
-use crate::tasks::Grants;
+use crate::tasks::LeaseWriter;
 
 /// Renews a lease that is past half its life, and notes its totals, and the tasks' branches.
 /// By those, `saf task sweep` knows merged work, and the gates know rebased work.
@@ -24,7 +24,7 @@ pub(super) fn record(
     updates: &[&RefUpdate],
 ) -> CommandResult<()> {
     let (cx, Some(worktree)) = (gatherer.cx(), gatherer.worktree()) else { return Ok(()) };
-    let policy = gatherer.commits().policy_after(&Vec::from_iter(cx.repo().refs().head()?))?;
+    let policy = gatherer.reader().policy_for_child_of(&Vec::from_iter(cx.repo().refs().head()?))?;
     let home = ledger_remote.remote()?.unwrap_or_default();
     let shares_readers = cx.repo().remote(&home)?.fetches_from(url);
     // Work in a fork is merged from there, so `sweep` must know of it. Any other remote is the pusher's own business.
@@ -32,7 +32,7 @@ pub(super) fn record(
     let key_of = |name: &str| if shares_readers { without_tokens(name.to_owned()) } else { hidden_name(name) };
     let mut pushed = Vec::new();
     for update in updates.iter().filter(|update| is_for_merging && is_work_branch(&update.name, &policy)) {
-        if let (Some(tip), Some(protected)) = (update.new, gatherer.commits().protected())
+        if let (Some(tip), Some(protected)) = (update.new, gatherer.reader().protected())
             && let Some(lease) = Trailer::find(&cx.repo().objects().commit(tip)?.message)
             && let Some(task) = gatherer.ledger().task(&lease.task)?
             // The branch of a task that has ended may still wait for review, and be rebased.
@@ -72,7 +72,7 @@ pub(super) fn record(
         if let Some(task) = own.filter(|task| task.is_past_half_life(&now)) {
             let expires_at = now.plus(task.term().min(policy.automation.longest_lease_seconds()));
             if expires_at > task.lease().expires_at {
-                Grants { cx, policy: &policy, run_url: None }.renew(ledger, &task, expires_at)?;
+                LeaseWriter::new(cx, &policy, None).renew(ledger, &task, expires_at)?;
             }
         }
         Ok::<_, CommandError>(())

@@ -77,7 +77,7 @@ pub(crate) fn allowed_signers(cx: &Context, commit: Option<Id>) -> Result<String
 
 /// The `allowed_signers` that applies: the protected branch's, or that of `base` if there is no such branch.
 pub(super) fn signers_in_force(gatherer: &Gatherer, base: Option<Id>) -> Result<String> {
-    allowed_signers(gatherer.cx(), gatherer.commits().protected_tip().or(base))
+    allowed_signers(gatherer.cx(), gatherer.reader().protected_tip().or(base))
 }
 
 /// Checks the approvals of each of `commits`, taken as a head that would enter `base`. Parents come first.

@@ -5,7 +5,7 @@ use saf_report::{GateResult, Problem};
 use saf_rules::change::diff_digest;
 use saf_rules::contract::{Contract, check_risk};
 use saf_rules::document::{self, DocumentError};
-use saf_rules::review::{Attestation, ChangeFacts, Gate, Manifest, Record};
+use saf_rules::review::{Attestation, ChangeFacts, CommitGate, Gate, Manifest, Record};
 use saf_rules::violation::{
     ContractViolation, GateViolation, ManifestViolation, RecordSource, RecordViolation, Violation, ViolationKind,
 };
@@ -48,10 +48,10 @@ fn dispatch(review: &Review, gate: Gate, ask_host: AskHost) -> Result<GateResult
 }
 
 /// The gate's share of what the hooks would refuse in the commits.
-fn commit_problems(review: &Review, gate: Gate) -> Result<Vec<Problem>> {
+fn commit_problems(review: &Review, gate: CommitGate) -> Result<Vec<Problem>> {
     // Under a broken policy the other rules have not run, so no gate that relies on them may pass.
     let is_for_gate = |violation: &&Violation| {
-        Gate::of(&violation.kind) == gate || matches!(violation.kind, ViolationKind::PolicyUnusable(_))
+        CommitGate::of(&violation.kind) == Some(gate) || matches!(violation.kind, ViolationKind::PolicyUnusable(_))
     };
     Ok(problems(review.gatherer(), &Vec::from_iter(review.commit_violations()?.iter().filter(is_for_gate).cloned())))
 }
@@ -84,11 +84,11 @@ fn contract_gate(review: &Review) -> Result<GateResult> {
     if let Some(policy) = policies.at(Some(review.head()))? {
         violations.extend(policy.faults.iter().map(|error| GateViolation::UnreadablePolicy(error.clone()).into()));
     }
-    Ok(GateResult::new(Gate::Contract, checked, &violations, &commit_problems(review, Gate::Contract)?))
+    Ok(GateResult::new(Gate::Contract, checked, &violations, &commit_problems(review, CommitGate::Contract)?))
 }
 
 fn lease_gate(review: &Review) -> Result<GateResult> {
-    Ok(GateResult::new(Gate::Lease, review.proposal().commits.len(), &[], &commit_problems(review, Gate::Lease)?))
+    Ok(GateResult::new(Gate::Lease, review.proposal().commits.len(), &[], &commit_problems(review, CommitGate::Lease)?))
 }
 
 fn risk_gate(review: &Review) -> Result<GateResult> {
@@ -101,7 +101,7 @@ fn risk_gate(review: &Review) -> Result<GateResult> {
             Err(error) => vec![ContractViolation::Unreadable(error)],
         }));
     }
-    Ok(GateResult::new(Gate::Risk, checked, &violations, &commit_problems(review, Gate::Risk)?))
+    Ok(GateResult::new(Gate::Risk, checked, &violations, &commit_problems(review, CommitGate::Risk)?))
 }
 
 fn budgets_gate(review: &Review) -> Result<GateResult> {
@@ -112,7 +112,7 @@ fn budgets_gate(review: &Review) -> Result<GateResult> {
             violations.push(GateViolation::TaskStopped { task: task.id().clone(), reason }.into());
         }
     }
-    Ok(GateResult::new(Gate::Budgets, tasks.len(), &violations, &commit_problems(review, Gate::Budgets)?))
+    Ok(GateResult::new(Gate::Budgets, tasks.len(), &violations, &commit_problems(review, CommitGate::Budgets)?))
 }
 
 /// Checks the manifest `from_ledger`, and those in `.safrs/evidence/`.

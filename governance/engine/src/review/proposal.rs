@@ -41,19 +41,20 @@ impl Proposal {
 
         let (mut tasks, mut risks) = (Vec::<Rc<Task>>::new(), Vec::new());
         let (mut paths, mut people) = (BTreeSet::new(), Vec::new());
-        let own_commits = gatherer.commits().without_merged_histories(commits.clone())?;
+        let own_commits = gatherer.reader().without_merged_histories(commits.clone())?;
         for commit in own_commits.iter().rev() {
             let (risk, task) = gatherer.risk_of(commit, &Operation::Review)?;
             risks.push(risk);
             tasks.extend(task.filter(|task| tasks.iter().all(|known| known.id() != task.id())));
-            paths.extend(gatherer.commits().changes_of(commit)?.iter().map(|change| change.path.clone()));
+            paths.extend(gatherer.reader().changes_of(commit)?.iter().map(|change| change.path.clone()));
             people.extend([&commit.author_email, &commit.committer_email]);
         }
         people.dedup();
         let people = people.iter().filter(|email| !email.is_empty()).map(ToString::to_string);
         let participants = tasks.iter().flat_map(|task| holders(task)).chain(people).collect();
 
-        let (paths, policy) = (Vec::from_iter(paths), gatherer.commits().policy_after(&Vec::from_iter(merge_base))?);
+        let (paths, policy) =
+            (Vec::from_iter(paths), gatherer.reader().policy_for_child_of(&Vec::from_iter(merge_base))?);
         let mixes_controls = mixes_controls_with_code(&paths, &policy);
         let (risky, ordinary): (Vec<_>, Vec<_>) =
             paths.into_iter().partition(|path| policy.sensitive.classify(path).risk().needs_approval());

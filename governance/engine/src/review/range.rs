@@ -16,7 +16,7 @@ use saf_store::ledger::{Ledger, LedgerRemote, RemoteRefs, SyncError};
 
 use super::proposal::Proposal;
 use super::revisions::{current_protected, find_commit, remote_branch};
-use crate::facts::{Arrival, Entry, Gatherer, decide};
+use crate::facts::{Arrival, Gatherer, ProtectedEntry, gather_and_check};
 use crate::protected::{Protected, review_base, strictest};
 use crate::{CommandResult, Context, Error, Result};
 
@@ -147,7 +147,7 @@ impl<'c> Review<'c> {
             return Ok(violations);
         }
         let (commits, pushed) = (&self.proposal.commits, self.paths_as_pushed()?);
-        let entry = self.proposal.risk.needs_approval().then(|| Entry {
+        let entry = self.proposal.risk.needs_approval().then(|| ProtectedEntry {
             ref_name: "the base",
             tip: Some(self.base),
             commits: commits.iter().map(|commit| commit.id).collect(),
@@ -160,7 +160,7 @@ impl<'c> Review<'c> {
             entry,
             ..Arrival::new(Operation::Review, commits)
         };
-        let violations = decide(|precision| self.gatherer.commit_facts(&arrival, precision))?.violations;
+        let violations = gather_and_check(|precision| self.gatherer.commit_facts(&arrival, precision))?.violations;
         Ok(self.commit_violations.get_or_init(|| violations))
     }
 

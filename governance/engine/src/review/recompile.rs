@@ -21,7 +21,7 @@ pub(super) fn recompile(review: &Review, contract: &Value) -> Result<Vec<Contrac
         return Ok(violations);
     }
     let claimed_at = cx.repo().objects().peel_all(contract["base_sha"].as_str().and_then(parse_id))?;
-    let likeliest = review.gatherer().commits().policy_after(&claimed_at)?;
+    let likeliest = review.gatherer().reader().policy_for_child_of(&claimed_at)?;
     let Err(error) = compile(contract, &likeliest) else { return Ok(Vec::new()) };
 
     let commits = review.proposal().commits.iter().map(|commit| commit.id);

@@ -55,7 +55,7 @@ fn add_approvals_of_merged_heads(review: &Review, approvals: &mut CheckedApprova
     let earlier = approvals_among(review.gatherer(), Some(review.base()), before_head)?;
     approvals.violations.extend(earlier.violations);
     for commit in commits.iter().filter(|commit| !earlier.commits.contains(&commit.id)) {
-        if commit.parents.len() < 2 || !review.gatherer().commits().changes_of(commit)?.is_empty() {
+        if commit.parents.len() < 2 || !review.gatherer().reader().changes_of(commit)?.is_empty() {
             for approval in earlier.valid {
                 approvals.violations.push(ApprovalViolation::CommitsAddedAfter { id: approval.approval_id }.into());
             }

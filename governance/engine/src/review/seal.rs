@@ -110,7 +110,7 @@ fn draft_manifest(review: &Review, previous: Option<&Manifest>) -> Result<Value>
         "created_at": saf_store::now(),
     });
 
-    let log = review.cx().local().audit_log()?;
+    let log = review.cx().local().audit_log().read()?;
     if !log.faults.is_empty() {
         let problem = |fault| Problem::new(Code::AuditBroken, fault).fix("saf doctor --repair");
         return Err(Error::with_problems(log.faults.iter().map(problem)));

@@ -7,8 +7,8 @@ use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
 use super::file::PolicyFile;
-use super::workspace::WorkspaceSection;
 use super::gaffer::GafferSettings;
+use super::workspace::WorkspaceSection;
 use crate::document::{self, Version1};
 use crate::ids::Text;
 use crate::path::RepoPath;

@@ -30,26 +30,38 @@ impl Gate {
         Self::Evidence,
         Self::Platform,
     ];
+}
 
-    /// The gate that reports a violation of this kind.
-    pub fn of(kind: &ViolationKind) -> Self {
+/// The gates that report what the check finds in a pull request's commits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CommitGate {
+    Contract,
+    Lease,
+    Risk,
+    Budgets,
+}
+
+impl CommitGate {
+    /// The one that reports `kind`. `None` for what no gate sees in a pull request's commits, or reports in its own way.
+    pub fn of(kind: &ViolationKind) -> Option<Self> {
         match kind {
-            ViolationKind::PolicyBroken(_) | ViolationKind::PolicyUnusable(_) => Self::Contract,
+            ViolationKind::PolicyBroken(_) | ViolationKind::PolicyUnusable(_) => Some(Self::Contract),
             ViolationKind::OutOfScope { .. }
             | ViolationKind::ScopeHeld { .. }
             | ViolationKind::LeaseExpired(_)
             | ViolationKind::LeaseLost(_)
-            | ViolationKind::TaskRequired { .. } => Self::Lease,
-            ViolationKind::RiskExceeds { .. } | ViolationKind::SecretFound { .. } => Self::Risk,
-            ViolationKind::BudgetExceeded { .. } => Self::Budgets,
-            ViolationKind::Task(_) | ViolationKind::Ledger(_) | ViolationKind::Action(_) | ViolationKind::Run(_) => {
-                Self::Lease
-            }
-            ViolationKind::ApprovalRequired { .. }
-            | ViolationKind::ApprovalInvalid(_)
-            | ViolationKind::ProtectedRef { .. }
+            | ViolationKind::TaskRequired { .. } => Some(Self::Lease),
+            ViolationKind::RiskExceeds { .. } | ViolationKind::SecretFound { .. } => Some(Self::Risk),
+            ViolationKind::BudgetExceeded { .. } => Some(Self::Budgets),
+            // The review gate also takes the host's reviews into account.
+            ViolationKind::ApprovalRequired { .. } | ViolationKind::ApprovalInvalid(_) => None,
+            ViolationKind::ProtectedRef { .. }
             | ViolationKind::ReplacesProtectedBranch { .. }
-            | ViolationKind::Record(_) => Self::Review,
+            | ViolationKind::Task(_)
+            | ViolationKind::Ledger(_)
+            | ViolationKind::Record(_)
+            | ViolationKind::Action(_)
+            | ViolationKind::Run(_) => None,
         }
     }
 }

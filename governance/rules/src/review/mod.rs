@@ -19,7 +19,7 @@ mod tests;
 pub use self::approval::{APPROVAL_SECONDS, Approval, Reviewer, check_approval_file};
 pub use self::attestation::{Attestation, Protection};
 pub use self::code_owners::{CodeOwners, Owner};
-pub use self::gates::{Gate, GateStatus};
+pub use self::gates::{CommitGate, Gate, GateStatus};
 pub use self::host_reviews::{ApprovingReview, HostReview, PullRequestFacts, ReviewState, current_approvals};
 pub use self::kinds::{ApprovalKind, OperationStatus};
 pub use self::manifest::{ChangeFacts, Manifest};

@@ -7,13 +7,13 @@ mod run;
 mod task;
 
 pub use self::action::{ActionViolation, PathFault, ReadOnlyMode};
-pub use self::ledger::LedgerViolation;
+pub use self::ledger::{FileFault, LedgerViolation, TaskFault};
 pub use self::record::{
     ApprovalViolation, ContractViolation, FormViolation, GateViolation, HostReviewViolation, ManifestViolation,
     OperationViolation, PlatformViolation, PublicationViolation, RecordKind, RecordSource, RecordViolation,
 };
 pub use self::run::{ItemFault, PlanFault, ProviderFault, RunViolation};
-pub use self::task::TaskViolation;
+pub use self::task::{LoweredRisk, Mismatch, TaskViolation};
 use crate::change_risk::ChangeRisk;
 use crate::ids::TaskId;
 use crate::lease::Lease;
