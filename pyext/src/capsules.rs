@@ -2,10 +2,8 @@
 
 use pyo3::prelude::*;
 use pyo3::types::{PyInt, PyString};
-use saf_report::{Situation, Undo, to_problem};
+use saf_report::run_problem;
 use saf_rules::capsule;
-
-use crate::values::now;
 
 /// Says whether a directory, given from the capsules' root, is a capsule if it has a contract.
 #[pyfunction]
@@ -20,12 +18,11 @@ pub fn verify_capsule_contract(
     id: &Bound<PyString>,
     risk: Option<&Bound<PyString>>,
     expected_id: &Bound<PyString>,
-) -> PyResult<Vec<String>> {
+) -> Vec<String> {
     let (id, expected_id) = (id.to_string_lossy(), expected_id.to_string_lossy());
     let risk = risk.map(|risk| risk.to_string_lossy());
     let violations = capsule::check_contract(version.extract().ok(), &id, risk.as_deref(), &expected_id);
-    let situation = Situation::new(now()?, Undo::Nothing);
-    Ok(violations.into_iter().map(|violation| to_problem(&violation.into(), &situation).message).collect())
+    violations.iter().map(|violation| run_problem(violation).message).collect()
 }
 
 /// Says whether `target` leads out of a capsule, if it is read in `directory`, which is given from the capsule's top.

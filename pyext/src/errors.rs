@@ -3,8 +3,7 @@
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use saf_rules::code::Code;
-use saf_rules::secrets::redact;
-use saf_rules::secrets::without_tokens;
+use saf_rules::secrets::{redact, without_tokens};
 
 pyo3::create_exception!(safrs_canon, CanonError, PyValueError, "A value or text has no canonical form.");
 pyo3::create_exception!(

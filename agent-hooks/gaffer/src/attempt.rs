@@ -10,9 +10,8 @@ use saf_guard::controls::Mode;
 use saf_repo::Id;
 use saf_rules::budget::{NETWORK_REQUESTS, TOOL_CALLS};
 use saf_rules::code::Code;
-use saf_rules::review::{Record, RunContract, RunState};
+use saf_rules::review::{RunContract, RunState};
 use saf_rules::run::{check_attempt_left, check_lease, check_worker_answer};
-use saf_rules::secrets::redact_value;
 use saf_rules::task::Task;
 use saf_rules::time::Timestamp;
 use saf_rules::violation::RunViolation;
@@ -22,48 +21,48 @@ use crate::built_in::Role;
 use crate::checks::{check_commit, check_not_paused, check_verify_commands, verify};
 use crate::diff::{patch, tree_of_worktree, undeclared_submodule};
 use crate::item::{Item, ItemState};
-use crate::journal::write_json;
-use crate::lease::fresh_task;
+use crate::journal::write_record;
 use crate::run::Run;
 use crate::step::{FailureRecord, StepError, StepResult, fail_on};
+use crate::{branch, lease, provider};
 
 /// Makes attempts at an item until it is verified, has failed or is blocked.
 pub fn work_on(run: &Run, index: usize) -> CommandResult<()> {
-    while run.journal().item(index).state == ItemState::Ready {
+    while run.item(index).state == ItemState::Ready {
         let cx = run.repo().context()?;
         check_not_paused(&cx, Mode::Execute)?;
         if let Err(error) = make_attempt(run, index) {
             let failure = error.into_record()?;
-            run.journal().update_item(index, |item| item.fail(failure, run.settings().max_attempts))?;
+            run.update_item(index, |item| item.fail(failure, run.settings().max_attempts))?;
         }
-        run.leases().release_leftover(&cx, index)?;
+        lease::release_leftover(run, &cx, index)?;
     }
     Ok(())
 }
 
 fn make_attempt(run: &Run, index: usize) -> StepResult<()> {
-    let (worktree, base) = run.branch().check_out()?;
+    let (worktree, base) = branch::check_out(run)?;
     let (top, cx) = (worktree.path(), &Context::open(worktree.path())?);
-    check_verify_commands(run.settings(), top)?;
+    check_verify_commands(run, top)?;
     check_budgets(run, index)?;
     let base_tree = cx.repo().objects().commit(base)?.tree;
-    let task = run.leases().claim(cx, index, base)?;
+    let task = lease::claim(run, cx, index, base)?;
     let outcome = count_attempt(run, index).and_then(|item| {
         let started_at = saf_store::now();
         let mut attempt = Attempt { run, cx, top, index, item, base, base_tree, task, started_at, tree: None };
-        let outcome = run.leases().renew_during(top, || attempt.carry_out());
+        let outcome = lease::renew_during(run, top, || attempt.carry_out());
         attempt.record_outcome(&outcome)?;
         outcome
     });
     // This fails if the worker has damaged its worktree. `work_on` then ends the lease once the worktree is removed.
-    let _ = run.leases().release(cx, index);
+    let _ = lease::release(run, cx, index);
     outcome
 }
 
 fn check_budgets(run: &Run, index: usize) -> StepResult<()> {
     // Spending nothing fails if the run is over a budget already.
-    run.journal().spend(&[])?;
-    let journal = run.journal().read();
+    run.spend(&[])?;
+    let journal = run.journal();
     let attempts = journal.items[index].attempts;
     fail_on(check_attempt_left(&journal.contract, attempts, journal.worker_calls, run.settings().max_worker_calls))
 }
@@ -72,7 +71,7 @@ fn count_attempt(run: &Run, index: usize) -> StepResult<Item> {
     // Check again under the lock: another item may have taken the last call while this one claimed its lease.
     let _lock = run.repo().lock();
     check_budgets(run, index)?;
-    Ok(run.journal().update(|journal| {
+    Ok(run.update(|journal| {
         journal.worker_calls += 1;
         let item = &mut journal.items[index];
         (item.attempts, item.state) = (item.attempts + 1, ItemState::Running);
@@ -103,9 +102,9 @@ impl Attempt<'_> {
         let tree = self.call_worker()?;
         let (commit, check) = self.commit_and_check(tree)?;
 
-        run.journal().update_item(self.index, |item| item.state = ItemState::Verifying)?;
+        run.update_item(self.index, |item| item.state = ItemState::Verifying)?;
         self.write_run_contract(RunState::Verifying, None)?;
-        let output = verify(run.repo(), run.settings(), self.top, commit)?;
+        let output = verify(run, self.top, commit)?;
         fail_on(output.map(|output| RunViolation::VerificationFailed { output }))?;
         self.integrate(commit, check)
     }
@@ -116,15 +115,12 @@ impl Attempt<'_> {
         let feedback =
             item.failure.as_ref().map(|last| json!({"failure_class": last.failure_class, "output": last.output}));
         let request = json!({"item": item.work, "class": item.class, "attempt": item.attempts, "feedback": feedback});
-        let answer = run.providers().call(run.settings().worker(item.class), Role::Worker, &request, self.top);
+        let answer = provider::call(run, run.settings().worker(item.class), Role::Worker, &request, self.top);
         // Read the tree even if the call failed, so that the work is kept as a patch.
         let tree = tree_of_worktree(self.cx);
         self.tree = tree.as_ref().ok().copied();
         let answer = answer?;
-        let tree = tree.map_err(|error| StepError::Refused {
-            class: Code::EnvironmentFailure,
-            causes: error.problems().to_vec(),
-        })?;
+        let tree = tree.map_err(|error| StepError::refused(Code::EnvironmentFailure, error.problems().to_vec()))?;
 
         fail_on(check_lease(&self.task, WorktreeStatus::of(self.cx)?.task(), &saf_store::now()))?;
         self.count_guarded_actions()?;
@@ -137,18 +133,18 @@ impl Attempt<'_> {
     fn commit_and_check(&mut self, tree: Id) -> StepResult<(Id, Check)> {
         let (run, cx) = (self.run, self.cx);
         let staged = undeclared_submodule(cx.repo(), self.base_tree, tree)?;
-        fail_on(staged.map(|path| RunViolation::RepositoryStaged { path }))?;
-        let mut commit = run.branch().commit(cx, &self.item.work, &self.task.trailer(), tree, self.base)?;
+        fail_on(staged.map(RunViolation::RepositoryStaged))?;
+        let mut commit = branch::write_commit(run, cx, &self.item.work, &self.task.trailer(), tree, self.base)?;
         let check = check_commit(cx, self.base, commit)?;
         if check.risk > self.task.contract.effective_risk {
             if run.settings().reviewer.is_none() {
                 let violation = RunViolation::ChangeNeedsReviewer { reasons: check.risk_reasons.clone() };
                 let cause = RunViolation::ReviewerMissing { reasons: check.risk_reasons };
-                return Err(StepError::Violated { violation, cause: Some(cause.into()) });
+                return Err(StepError::Failed(FailureRecord::from(violation).with_cause(&cause)));
             }
-            self.task = run.leases().raise_risk(cx, check.risk)?;
+            self.task = lease::raise_risk(run, cx, check.risk)?;
             // The amended lease has a new token, which the commit's trailer must name.
-            commit = run.branch().commit(cx, &self.item.work, &self.task.trailer(), tree, self.base)?;
+            commit = branch::write_commit(run, cx, &self.item.work, &self.task.trailer(), tree, self.base)?;
         }
         Ok((commit, check))
     }
@@ -159,41 +155,44 @@ impl Attempt<'_> {
         let _lock = run.repo().lock();
         // Use the user's worktree, since a verification command may have damaged the attempt's.
         let cx = &run.repo().context()?;
-        fail_on(check_lease(&self.task, fresh_task(cx, self.task.id())?.as_deref(), &saf_store::now()))?;
-        let commit = run.branch().rebase(cx, &self.item.work, &self.task.trailer(), commit)?;
-        run.journal().spend(&usage_of(cx, commit)?)?;
-        run.journal().update(|journal| {
+        fail_on(check_lease(&self.task, lease::fresh_task(cx, self.task.id())?.as_deref(), &saf_store::now()))?;
+        let commit = branch::rebase(run, cx, &self.item.work, &self.task.trailer(), commit)?;
+        run.spend(&usage_of(cx, commit)?)?;
+        run.update(|journal| {
             (journal.head_sha, journal.risk) = (commit.to_string(), journal.risk.max(check.risk));
             let item = &mut journal.items[self.index];
             (item.state, item.failure, item.changed_files) = (ItemState::Verified, None, check.paths);
             item.commit = Some((commit.to_string(), check.diff_digest));
         })?;
-        Ok(run.branch().update_ref()?)
+        Ok(branch::update_ref(run)?)
     }
 
     /// Charges the run with what the guard has counted for the item's task since the last attempt.
     fn count_guarded_actions(&self) -> StepResult<()> {
         let view = budget::show(self.cx)?;
-        let amounts = self.run.journal().update_item(self.index, |item| {
+        let amounts = self.run.update_item(self.index, |item| {
             [TOOL_CALLS, NETWORK_REQUESTS].map(|name| {
                 let total = view.used.get(name).copied().unwrap_or(0);
                 let charged = item.metered.insert(name.to_owned(), total).unwrap_or(0);
                 (name, total.saturating_sub(charged))
             })
         })?;
-        self.run.journal().charge(&amounts)?;
+        self.run.charge(&amounts)?;
         fail_on(view.stop_reason.map(|why| RunViolation::TaskOverBudget { task: view.task_id, why }))
     }
 
     /// Records how the attempt ended. Work that did not reach the result branch is kept as a patch.
     fn record_outcome(&self, outcome: &StepResult<()>) -> Result<()> {
-        let Err(error) = outcome else { return self.write_run_contract(RunState::Completed, None) };
-        let failure = error.clone().into_record().ok();
-        let class = failure.as_ref().map(|failure| failure.failure_class);
+        let failure = match outcome {
+            Ok(()) => return self.write_run_contract(RunState::Completed, None),
+            Err(StepError::Failed(failure)) => Some(failure),
+            Err(StepError::Interrupted(_)) => None,
+        };
+        let class = failure.map(|failure| failure.failure_class);
         if let Some(tree) = self.tree {
             // An attempt fails in these two ways only after the scan for secrets has found none.
             let is_free_of_secrets = matches!(class, Some(Code::ScopeViolation | Code::TestFailure));
-            let patch = patch(&self.run.repo().open()?, self.base_tree, tree, is_free_of_secrets)?;
+            let patch = patch(self.run.repo().context()?.repo(), self.base_tree, tree, is_free_of_secrets)?;
             if let Some(patch) = patch.filter(|patch| !patch.is_empty()) {
                 saf_store::replace_private_file(&self.file("patch"), patch.as_bytes())?;
             }
@@ -203,20 +202,17 @@ impl Attempt<'_> {
             Some(_) => RunState::Failed,
             None => RunState::RecoveryRequired,
         };
-        self.write_run_contract(state, failure.as_ref())
+        self.write_run_contract(state, failure)
     }
 
     fn file(&self, extension: &str) -> PathBuf {
-        self.run
-            .journal()
-            .directory()
-            .join(format!("attempts/{}-{}.{extension}", self.item.work.id, self.item.attempts))
+        self.run.directory().join(format!("attempts/{}-{}.{extension}", self.item.work.id, self.item.attempts))
     }
 
     fn write_run_contract(&self, state: RunState, failure: Option<&FailureRecord>) -> Result<()> {
-        let (journal, lease, contract) = (self.run.journal().read().clone(), self.task.lease(), &self.task.contract);
+        let (journal, lease, contract) = (self.run.journal().clone(), self.task.lease(), &self.task.contract);
         let grants = json!({"write_scopes": contract.write_scopes, "budgets": contract.budgets});
-        let record = RunContract::seal_value(redact_value(&json!({
+        let draft = json!({
             "schema_version": 1,
             "run_id": journal.run_id,
             "task_id": lease.task_id,
@@ -241,10 +237,7 @@ impl Attempt<'_> {
             "stop_reason": failure.map(|failure| format!("{}: {}", failure.failure_class, failure.output)),
             "evidence_uri": null,
             "evidence_digest": null,
-        })));
-        write_json(
-            &self.file("json"),
-            &record.map_err(|found| Error::new(saf_report::record_messages(&found).join("; ")))?,
-        )
+        });
+        write_record::<RunContract>(&self.file("json"), &draft)
     }
 }

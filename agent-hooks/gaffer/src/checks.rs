@@ -11,27 +11,27 @@ use saf_guard::controls::{Controls, Mode};
 use saf_guard::gatekeeper::{Gatekeeper, command_action};
 use saf_guard::verdict::{Decision, Verdict};
 use saf_repo::Id;
-use saf_report::Problem;
+use saf_report::{Problem, run_problem};
 use saf_rules::code::Code;
 use saf_rules::policy::VerifyCommand;
 use saf_rules::risk::Risk;
-use saf_rules::run::{RunSettings, failure_class, worst_failure_class};
+use saf_rules::run::{failure_class, worst_failure_class};
 use saf_rules::violation::RunViolation;
 
-use crate::repository::SharedRepo;
-use crate::step::{StepError, StepResult, to_problem};
+use crate::run::Run;
+use crate::step::{StepError, StepResult};
 
 /// The user can interrupt a run between two calls of a provider, by a pause or by a mode that is not the `needed` one.
 pub fn check_not_paused(cx: &Context, needed: Mode) -> CommandResult<()> {
     let controls = Controls::of(cx)?;
     if controls.paused {
-        return Err(to_problem(RunViolation::Paused).into());
+        return Err(run_problem(&RunViolation::Paused).into());
     }
     controls.mode.require(needed)
 }
 
 fn refused_by_guard(verdict: &Verdict) -> StepError {
-    StepError::Refused { class: Code::SecurityRisk, causes: vec![Problem::new(verdict.reason_code, &verdict.message)] }
+    StepError::refused(Code::SecurityRisk, vec![Problem::new(verdict.reason_code, &verdict.message)])
 }
 
 /// Checks `commit` as `saf check` does, and asks the guard about its paths.
@@ -41,7 +41,7 @@ pub fn check_commit(cx: &Context, base: Id, commit: Id) -> StepResult<Check> {
     let check = check_range(cx, Some(&base.to_string()), &commit.to_string())?;
     if let Some(class) = worst_failure_class(&Vec::from_iter(check.problems.iter().map(|problem| problem.code))) {
         let causes = check.problems.into_iter().filter(|problem| failure_class(problem.code) == Some(class));
-        return Err(StepError::Refused { class, causes: causes.collect() });
+        return Err(StepError::refused(class, causes.collect()));
     }
     if check.risk == Risk::R3 {
         return Err(StepError::violated(RunViolation::ChangeIsR3 { reasons: check.risk_reasons }));
@@ -56,8 +56,8 @@ pub fn check_commit(cx: &Context, base: Id, commit: Id) -> StepResult<Check> {
 
 /// Asks the guard about each verification command. It may write outside the worktree, and run code that the guard
 /// cannot follow, as most test runners do.
-pub fn check_verify_commands(settings: &RunSettings, top: &Path) -> StepResult<()> {
-    for (directory, verifier) in &settings.verify {
+pub fn check_verify_commands(run: &Run, top: &Path) -> StepResult<()> {
+    for (directory, verifier) in &run.settings().verify {
         let verdict = Gatekeeper::new(&top.join(directory), None)?.check(&command_action(&verifier.run))?;
         if verdict.decision > Decision::Allow
             && !matches!(verdict.reason_code, Code::OutsideRepository | Code::OpaqueCommand)
@@ -69,11 +69,11 @@ pub fn check_verify_commands(settings: &RunSettings, top: &Path) -> StepResult<(
 }
 
 /// Runs every verification command in the checkout of `commit` at `top`. Returns the output of those that failed.
-pub fn verify(repo: &SharedRepo, settings: &RunSettings, top: &Path, commit: Id) -> CommandResult<Option<String>> {
-    let isolation = Isolation::new(repo.context()?.repo(), top, commit)?;
-    let max_timeout = NonZeroU64::new(settings.timeout_seconds).unwrap_or(NonZeroU64::MIN);
+pub fn verify(run: &Run, top: &Path, commit: Id) -> CommandResult<Option<String>> {
+    let isolation = Isolation::new(run.repo().context()?.repo(), top, commit)?;
+    let max_timeout = NonZeroU64::new(run.settings().timeout_seconds).unwrap_or(NonZeroU64::MIN);
     let mut outputs = Vec::new();
-    for (directory, verifier) in &settings.verify {
+    for (directory, verifier) in &run.settings().verify {
         let verifier = VerifyCommand { timeout_seconds: verifier.timeout_seconds.min(max_timeout), ..verifier.clone() };
         outputs.extend(run_verifier(&verifier, &top.join(directory), &isolation));
     }

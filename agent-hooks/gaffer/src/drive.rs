@@ -13,6 +13,7 @@ use crate::review::verify_and_review;
 use crate::run::Run;
 use crate::schedule::work_through_items;
 use crate::step::StepResult;
+use crate::{branch, lease};
 
 /// Returns the report, and the error that interrupted the run, if one did.
 pub fn drive(run: &Run, mode: Mode) -> (Report, Option<CommandError>) {
@@ -20,29 +21,28 @@ pub fn drive(run: &Run, mode: Mode) -> (Report, Option<CommandError>) {
     if let Some(error) = &mut interruption {
         // If this fails too, `resume` or the next run cleans up.
         let _ = clean_up(run);
-        let resume = format!("saf gaffer resume {}", run.journal().read().run_id);
+        let resume = format!("saf gaffer resume {}", run.journal().run_id);
         error.problems = error.problems.drain(..).map(|problem| problem.fix(&resume)).collect();
     }
-    (Report::new(&run.journal().read(), Status::Interrupted), interruption)
+    (Report::new(&run.journal(), Status::Interrupted), interruption)
 }
 
 fn take_steps(run: &Run, mode: Mode) -> CommandResult<()> {
-    let journal = run.journal();
-    let is_stopped = || journal.read().is_stopped();
-    let is_done = || !is_stopped() && journal.read().all_items_verified();
+    let is_stopped = || run.journal().is_stopped();
+    let is_done = || !is_stopped() && run.journal().all_items_verified();
 
     clean_up(run)?;
     let temporary = directory_for_checkouts(run.repo().context()?.repo())?;
     let scratch = temporary.join(format!("saf-gaffer-{}", saf_store::random_hex()));
-    journal.update(|journal| journal.scratch = Some(scratch.clone()))?;
+    run.update(|journal| journal.scratch = Some(scratch.clone()))?;
     saf_store::create_private_directory(&scratch)?;
 
-    if !is_stopped() && journal.read().items.is_empty() {
+    if !is_stopped() && run.journal().items.is_empty() {
         stop_on_failure(run, "the plan", plan(run))?;
     }
     if !is_stopped() && mode == Mode::Execute {
-        journal.update(|journal| journal.has_branch = true)?;
-        run.branch().update_ref()?;
+        run.update(|journal| journal.has_branch = true)?;
+        branch::update_ref(run)?;
         work_through_items(run)?;
     }
     if is_done() {
@@ -58,29 +58,29 @@ fn take_steps(run: &Run, mode: Mode) -> CommandResult<()> {
     } else {
         (Status::Blocked, "blocked")
     };
-    journal.announce(step)?;
-    Ok(journal.update(|journal| (journal.outcome, journal.evidence) = (Some(outcome), evidence))?)
+    run.announce(step)?;
+    Ok(run.update(|journal| (journal.outcome, journal.evidence) = (Some(outcome), evidence))?)
 }
 
 /// Stores the problems of a step that failed, which stops the run. An interruption is returned as the error.
 fn stop_on_failure(run: &Run, subject: &str, outcome: StepResult<()>) -> CommandResult<()> {
     if let Err(error) = outcome {
         let problems = error.into_record()?.problems(subject);
-        run.journal().update(|journal| journal.problems.extend(problems))?;
+        run.update(|journal| journal.problems.extend(problems))?;
     }
     Ok(())
 }
 
 /// Removes the run's worktrees, ends its leases, and makes the items of unfinished attempts ready again.
 pub fn clean_up(run: &Run) -> CommandResult<()> {
-    let Some(scratch) = run.journal().read().scratch.clone() else { return Ok(()) };
+    let Some(scratch) = run.journal().scratch.clone() else { return Ok(()) };
     let cx = run.repo().context()?;
     cx.repo().worktrees().remove_checkouts(&scratch)?;
-    let item_count = run.journal().read().items.len();
+    let item_count = run.journal().items.len();
     for index in 0..item_count {
-        run.leases().release_leftover(&cx, index)?;
+        lease::release_leftover(run, &cx, index)?;
     }
-    Ok(run.journal().update(|journal| {
+    Ok(run.update(|journal| {
         journal.scratch = None;
         for item in journal.items.iter_mut().filter(|item| item.state.is_in_attempt()) {
             item.state = ItemState::Ready;

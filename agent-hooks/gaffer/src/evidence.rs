@@ -6,11 +6,10 @@ use saf_engine::protected::has_landed;
 use saf_engine::review::{HostReviews, Range, Review, RunFacts, seal};
 use saf_engine::tasks::read_tasks;
 use saf_engine::{CommandResult, Error};
-use saf_rules::review::{Manifest, Record};
-use saf_rules::secrets::redact_value;
+use saf_rules::review::Manifest;
 use serde_json::{Map, json};
 
-use crate::journal::write_json;
+use crate::journal::{write_json, write_record};
 use crate::repository::id_of;
 use crate::run::Run;
 
@@ -19,8 +18,8 @@ use crate::run::Run;
 /// The manifest in the ledger names the newest item's task, as it would for any branch. The one in the file names
 /// the run's own contract instead, and lists the events of all its leases.
 pub fn seal_evidence(run: &Run) -> CommandResult<Option<PathBuf>> {
-    let journal = run.journal().read().clone();
-    let (cx, directory) = (run.repo().context()?, run.journal().directory());
+    let journal = run.journal().clone();
+    let (cx, directory) = (run.repo().context()?, run.directory());
     let ledger = read_tasks(&cx, true)?;
     let tasks = Vec::from_iter(journal.items.iter().filter_map(|item| ledger.task(Some(&item.task_id)).ok()));
     if tasks.is_empty() {
@@ -55,10 +54,8 @@ pub fn seal_evidence(run: &Run) -> CommandResult<Option<PathBuf>> {
         (manifest["effective_risk"], manifest["risk_reasons"]) =
             (json!(journal.risk), json!(journal.contract.risk_reasons));
     }
-    let manifest = Manifest::seal_value(redact_value(&manifest))
-        .map_err(|found| Error::new(saf_report::record_messages(&found).join("; ")))?;
     let path = directory.join("evidence.json");
     write_json(&directory.join("contract.json"), &journal.contract)?;
-    write_json(&path, &manifest)?;
+    write_record::<Manifest>(&path, &manifest)?;
     Ok(Some(path))
 }

@@ -8,15 +8,16 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use saf_engine::{Context, Error, Result};
-use saf_report::Problem;
+use saf_report::{Problem, record_messages};
 use saf_rules::budget::DIMENSIONS;
 use saf_rules::capsule::Capsule;
 use saf_rules::contract::Contract;
 use saf_rules::document::{self, Version1};
 use saf_rules::ids::RunId;
-use saf_rules::review::GateStatus;
+use saf_rules::review::{GateStatus, Record};
 use saf_rules::risk::Risk;
 use saf_rules::run::{Route, RunSettings};
+use saf_rules::secrets::redact_value;
 use saf_rules::spending::Counters;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -74,6 +75,12 @@ pub fn runs_directory(cx: &Context) -> PathBuf {
 pub fn write_json(path: &Path, record: &impl Serialize) -> Result<()> {
     let content = document::stored_form(record).map_err(Error::new)?;
     Ok(saf_store::replace_private_file(path, content.as_bytes())?)
+}
+
+/// Writes `draft` as a record of type `R`, redacted and sealed.
+pub fn write_record<R: Record>(path: &Path, draft: &Value) -> Result<()> {
+    let record = R::seal_value(redact_value(draft)).map_err(|found| Error::new(record_messages(&found).join("; ")))?;
+    write_json(path, &record)
 }
 
 impl Journal {

@@ -1,4 +1,5 @@
-//! An item's task: its contract, and its lease from the claim to the release.
+//! An item's task: its contract, and its lease from the claim to the release. An item is named by its `index` in the
+//! journal.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -22,8 +23,7 @@ use saf_rules::time::Timestamp;
 use saf_rules::violation::RunViolation;
 use serde_json::json;
 
-use crate::active_journal::ActiveJournal;
-use crate::repository::SharedRepo;
+use crate::run::Run;
 use crate::step::{StepError, StepResult};
 
 /// Short, so that a run that is killed and forgotten does not hold its paths for long.
@@ -69,7 +69,7 @@ impl ContractCompiler<'_> {
 /// A refused request blocks the item. A ledger that cannot be used interrupts the run.
 fn block_if_refused(error: CommandError) -> StepError {
     if error.kind == Kind::Refused && !error.has(Code::LedgerRewritten) {
-        StepError::Refused { class: Code::BlockedRequirement, causes: error.problems }
+        StepError::refused(Code::BlockedRequirement, error.problems)
     } else {
         StepError::Interrupted(error)
     }
@@ -82,88 +82,76 @@ pub fn fresh_task(cx: &Context, id: &TaskId) -> CommandResult<Option<Rc<Task>>> 
     snapshot.task(Some(id)).map(Some).or_else(|error| if error.has(Code::NoTask) { Ok(None) } else { Err(error) })
 }
 
-/// The leases of a run's items. An item is named by its `index` in the journal.
-pub struct Leases<'r> {
-    repo: &'r SharedRepo,
-    journal: &'r ActiveJournal<'r>,
+/// Takes the item's lease for the worktree `cx`. Its budgets are what the run has left.
+pub fn claim(run: &Run, cx: &Context, index: usize, base: Id) -> StepResult<Rc<Task>> {
+    let item = run.item(index);
+    let (limits, min_risk) = run.update(|journal| {
+        (journal.items[index].may_hold_lease, journal.items[index].was_claimed) = (true, true);
+        (budgets_left(&journal.contract, &journal.counters), journal.contract.declared_risk)
+    })?;
+    let _lock = run.repo().lock();
+    let earlier = if item.was_claimed { fresh_task(cx, &item.task_id)? } else { None };
+    let claimed = match earlier {
+        Some(task) if task.was_aborted() => {
+            return Err(StepError::violated(RunViolation::TaskAborted(item.task_id)));
+        }
+        Some(_) => TaskManager::open(cx)?.reclaim(Some(&item.task_id), &Expiry::At(next_expiry()), None, None),
+        None => {
+            let policy = WorktreeStatus::of(cx)?.policy().clone();
+            ContractCompiler { cx, policy: &policy, base, min_risk, limits: &limits }
+                .compile(&item.task_id, &item.work.objective, &item.work.scopes)
+                .and_then(|contract| TaskManager::open(cx)?.claim_contract(&json!(contract), None))
+        }
+    };
+    claimed.map_err(block_if_refused)
 }
 
-impl<'r> Leases<'r> {
-    pub fn new(repo: &'r SharedRepo, journal: &'r ActiveJournal<'r>) -> Self {
-        Self { repo, journal }
-    }
-
-    /// Takes the item's lease for the worktree `cx`. Its budgets are what the run has left.
-    pub fn claim(&self, cx: &Context, index: usize, base: Id) -> StepResult<Rc<Task>> {
-        let item = self.journal.item(index);
-        let (limits, min_risk) = self.journal.update(|journal| {
-            (journal.items[index].may_hold_lease, journal.items[index].was_claimed) = (true, true);
-            (budgets_left(&journal.contract, &journal.counters), journal.contract.declared_risk)
-        })?;
-        let _lock = self.repo.lock();
-        let earlier = if item.was_claimed { fresh_task(cx, &item.task_id)? } else { None };
-        let claimed = match earlier {
-            Some(task) if task.was_aborted() => {
-                return Err(StepError::violated(RunViolation::TaskAborted(item.task_id)));
+/// Renews the lease of the worktree at `path` for as long as `work` takes.
+pub fn renew_during<T>(run: &Run, path: &Path, work: impl FnOnce() -> T) -> T {
+    let (working, done) = mpsc::channel::<()>();
+    std::thread::scope(|scope| {
+        scope.spawn(move || {
+            while done.recv_timeout(LEASE_DURATION / 5) == Err(RecvTimeoutError::Timeout) {
+                // If the lease is lost, `check_lease` reports that when the worker is done.
+                let _ = renew(run, path);
             }
-            Some(_) => TaskManager::open(cx)?.reclaim(Some(&item.task_id), &Expiry::At(next_expiry()), None, None),
-            None => {
-                let policy = WorktreeStatus::of(cx)?.policy().clone();
-                ContractCompiler { cx, policy: &policy, base, min_risk, limits: &limits }
-                    .compile(&item.task_id, &item.work.objective, &item.work.scopes)
-                    .and_then(|contract| TaskManager::open(cx)?.claim_contract(&json!(contract), None))
-            }
-        };
-        claimed.map_err(block_if_refused)
-    }
+        });
+        // Dropping the sender ends the thread, also if `work` panics.
+        let _working = working;
+        work()
+    })
+}
 
-    /// Renews the lease of the worktree at `path` for as long as `work` takes.
-    pub fn renew_during<T>(&self, path: &Path, work: impl FnOnce() -> T) -> T {
-        let (working, done) = mpsc::channel::<()>();
-        std::thread::scope(|scope| {
-            scope.spawn(move || {
-                while done.recv_timeout(LEASE_DURATION / 5) == Err(RecvTimeoutError::Timeout) {
-                    // If the lease is lost, `check_lease` reports that when the worker is done.
-                    let _ = self.renew(path);
-                }
-            });
-            // Dropping the sender ends the thread, also if `work` panics.
-            let _working = working;
-            work()
-        })
-    }
+fn renew(run: &Run, path: &Path) -> CommandResult<()> {
+    let _lock = run.repo().lock();
+    TaskManager::open(&Context::open(path)?)?.renew(&Expiry::At(next_expiry())).map(drop)
+}
 
-    fn renew(&self, path: &Path) -> CommandResult<()> {
-        let _lock = self.repo.lock();
-        TaskManager::open(&Context::open(path)?)?.renew(&Expiry::At(next_expiry())).map(drop)
-    }
+pub fn raise_risk(run: &Run, cx: &Context, risk: Risk) -> StepResult<Rc<Task>> {
+    let _lock = run.repo().lock();
+    TaskManager::open(cx)?.amend(&Amendment { add: &[], drop: &[], risk: Some(risk) }).map_err(block_if_refused)
+}
 
-    pub fn raise_risk(&self, cx: &Context, risk: Risk) -> StepResult<Rc<Task>> {
-        let _lock = self.repo.lock();
-        TaskManager::open(cx)?.amend(&Amendment { add: &[], drop: &[], risk: Some(risk) }).map_err(block_if_refused)
-    }
+/// Ends the lease from its own worktree, which also sends the guard's counters to the ledger.
+pub fn release(run: &Run, cx: &Context, index: usize) -> CommandResult<()> {
+    let id = run.item(index).task_id;
+    let _lock = run.repo().lock();
+    TaskManager::open(cx)?.close(Some(&id), None)?;
+    Ok(run.update_item(index, |item| item.may_hold_lease = false)?)
+}
 
-    /// Ends the lease from its own worktree, which also sends the guard's counters to the ledger.
-    pub fn release(&self, cx: &Context, index: usize) -> CommandResult<()> {
-        let id = self.journal.item(index).task_id;
-        let _lock = self.repo.lock();
-        TaskManager::open(cx)?.close(Some(&id), None)?;
-        Ok(self.journal.update_item(index, |item| item.may_hold_lease = false)?)
+/// Ends the item's lease if it still has one and its worktree is gone. One that someone took over stays theirs.
+pub fn release_leftover(run: &Run, cx: &Context, index: usize) -> CommandResult<()> {
+    let item = run.item(index);
+    if !item.may_hold_lease {
+        return Ok(());
     }
-
-    /// Ends the item's lease if it still has one and its worktree is gone. One that someone took over stays theirs.
-    pub fn release_leftover(&self, cx: &Context, index: usize) -> CommandResult<()> {
-        let item = self.journal.item(index);
-        if !item.may_hold_lease {
-            return Ok(());
-        }
-        let _lock = self.repo.lock();
-        let task = fresh_task(cx, &item.task_id)?.filter(|task| !task.lease().terminal);
-        if let Some(task) = task
-            && cx.local().worktree_is_gone(cx.repo(), task.lease().worktree_id.as_str())?
-        {
-            TaskManager::open(cx)?.close(Some(&item.task_id), None)?;
-        }
-        Ok(self.journal.update_item(index, |item| item.may_hold_lease = false)?)
+    let _lock = run.repo().lock();
+    let task = fresh_task(cx, &item.task_id)?.filter(|task| !task.lease().terminal);
+    if let Some(task) = task
+        && cx.local().worktree_is_gone(cx.repo(), task.lease().worktree_id.as_str())?
+    {
+        TaskManager::open(cx)?.close(Some(&item.task_id), None)?;
     }
+    Ok(run.update_item(index, |item| item.may_hold_lease = false)?)
 }

@@ -5,11 +5,9 @@
 //! interrupted run can be resumed. The rules are in `saf_rules::run`. Leases, commits and budgets are checked as they
 //! are for any worker.
 
-mod active_journal;
 mod attempt;
 mod branch;
 mod built_in;
-mod capsule;
 mod checks;
 mod diff;
 mod drive;
@@ -29,7 +27,7 @@ mod step;
 
 pub use saf_rules::run::Route;
 
-pub use self::active_journal::Progress;
 pub use self::journal::Status;
 pub use self::report::Report;
+pub use self::run::Progress;
 pub use self::runs::{Request, resume, runs, start, status};

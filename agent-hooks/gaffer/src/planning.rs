@@ -1,6 +1,7 @@
 //! Asks the planner for a plan, and turns it into the run's items.
 
 use saf_engine::{CommandError, Error, WorktreeStatus};
+use saf_report::run_problem;
 use saf_rules::policy::gaffer::WorkerClass;
 use saf_rules::run::{Plan, Route, check_plan_risk};
 use saf_rules::violation::{PlanFault, RunViolation};
@@ -10,15 +11,16 @@ use crate::built_in::Role;
 use crate::item::Item;
 use crate::lease::ContractCompiler;
 use crate::run::Run;
-use crate::step::{StepError, StepResult, to_problem};
+use crate::step::{StepError, StepResult};
+use crate::{branch, provider};
 
 pub fn plan(run: &Run) -> StepResult<()> {
-    run.journal().announce("planning")?;
-    let (journal, settings) = (run.journal().read().clone(), run.settings());
+    run.announce("planning")?;
+    let (journal, settings) = (run.journal().clone(), run.settings());
     let cx = run.repo().context()?;
-    let (worktree, base) = run.branch().check_out()?;
+    let (worktree, base) = branch::check_out(run)?;
     let answer =
-        run.providers().ask(&settings.planner, Role::Planner, &json!({"route": journal.route}), worktree.path())?;
+        provider::ask(run, &settings.planner, Role::Planner, &json!({"route": journal.route}), worktree.path())?;
     drop(worktree);
 
     let tree = cx.repo().objects().commit(base)?.tree;
@@ -40,12 +42,12 @@ pub fn plan(run: &Run) -> StepResult<()> {
     }
     // A plan that is too risky is still stored, so that the user can see it.
     let too_risky = check_plan_risk(&contract, settings.reviewer.is_some());
-    Ok(run.journal().update(|journal| {
+    Ok(run.update(|journal| {
         journal.route = Some(route);
         journal.risk = contract.effective_risk;
         journal.contract = contract;
         journal.items = items;
-        journal.problems.extend(too_risky.map(to_problem));
+        journal.problems.extend(too_risky.as_ref().map(run_problem));
     })?)
 }
 

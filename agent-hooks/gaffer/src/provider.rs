@@ -7,98 +7,83 @@ use std::time::{Duration, Instant};
 use saf_engine::process::{self, Finished};
 use saf_guard::controls::Mode;
 use saf_rules::budget::DIMENSIONS;
+use saf_rules::code::Code;
 use saf_rules::document;
 use saf_rules::run::{NOT_SUMMED, Provider, check_provider, has_verdict};
 use saf_rules::spending::RUNTIME_SECONDS;
 use saf_rules::violation::{ProviderFault, RunViolation};
 use serde_json::{Value, json};
 
-use crate::active_journal::ActiveJournal;
 use crate::built_in::{self, Role};
 use crate::checks::check_not_paused;
-use crate::repository::SharedRepo;
+use crate::run::Run;
 use crate::step::{StepError, StepResult, fail_on};
 
 const MODEL_CALLS: &str = "model_calls";
 const MAX_OUTPUT_LINES: usize = 20;
-
-pub struct Providers<'r> {
-    repo: &'r SharedRepo,
-    journal: &'r ActiveJournal<'r>,
-}
 
 struct Answer {
     fields: Value,
     usage: BTreeMap<String, u64>,
 }
 
-impl<'r> Providers<'r> {
-    pub fn new(repo: &'r SharedRepo, journal: &'r ActiveJournal<'r>) -> Self {
-        Self { repo, journal }
-    }
+/// Calls a provider in `directory`, and counts what it used. `fields` are added to those that every request has.
+pub fn call(run: &Run, provider: &Provider, role: Role, fields: &Value, directory: &Path) -> StepResult<Value> {
+    fail_on(check_provider(provider))?;
+    run.spend(&[(MODEL_CALLS, 1)])?;
+    let (request, started) = (build_request(run, role, fields), Instant::now());
+    let timeout = Duration::from_secs(run.settings().timeout_seconds);
+    let answer = run_provider(provider, role, &request, directory, timeout);
 
-    /// Calls a provider in `directory`, and counts what it used. `fields` are added to those that every request has.
-    pub fn call(&self, provider: &Provider, role: Role, fields: &Value, directory: &Path) -> StepResult<Value> {
-        fail_on(check_provider(provider))?;
-        self.journal.spend(&[(MODEL_CALLS, 1)])?;
-        let (request, started) = (self.request(role, fields), Instant::now());
-        let timeout = Duration::from_secs(self.journal.settings().timeout_seconds);
-        let answer = run_provider(provider, role, &request, directory, timeout);
-
-        let mut used = vec![(RUNTIME_SECONDS, started.elapsed().as_secs())];
-        for (name, &amount) in answer.iter().flat_map(|answer| &answer.usage) {
-            if name == MODEL_CALLS {
-                // The first one was counted above.
-                used.push((MODEL_CALLS, amount.saturating_sub(1)));
-            } else if DIMENSIONS.contains(&name.as_str()) && !NOT_SUMMED.contains(&name.as_str()) {
-                used.push((name, amount));
-            }
+    let mut used = vec![(RUNTIME_SECONDS, started.elapsed().as_secs())];
+    for (name, &amount) in answer.iter().flat_map(|answer| &answer.usage) {
+        if name == MODEL_CALLS {
+            // The first one was counted above.
+            used.push((MODEL_CALLS, amount.saturating_sub(1)));
+        } else if DIMENSIONS.contains(&name.as_str()) && !NOT_SUMMED.contains(&name.as_str()) {
+            used.push((name, amount));
         }
-        self.journal.charge(&used)?;
-        Ok(answer.map_err(StepError::violated)?.fields)
     }
+    run.charge(&used)?;
+    Ok(answer.map_err(StepError::violated)?.fields)
+}
 
-    /// Calls the planner or the reviewer until it answers, up to `max_attempts` times.
-    pub fn ask(&self, provider: &Provider, role: Role, fields: &Value, directory: &Path) -> StepResult<Value> {
-        let (mode, no_answer) = match role {
-            Role::Planner => (Mode::Plan, RunViolation::PlannerGaveNoAnswer),
-            _ => (Mode::Execute, RunViolation::ReviewerGaveNoAnswer),
-        };
-        let mut tries_left = self.journal.settings().max_attempts;
-        loop {
-            tries_left -= 1;
-            check_not_paused(&self.repo.context()?, mode)?;
-            match self.call(provider, role, fields, directory) {
-                Ok(answer) if tries_left > 0 && role == Role::Reviewer && !has_verdict(&answer) => {}
-                Err(StepError::Violated {
-                    violation:
-                        violation @ (RunViolation::ProviderFailed { .. } | RunViolation::ProviderNotStarted { .. }),
-                    ..
-                }) => {
-                    if tries_left == 0 {
-                        return Err(StepError::Violated { violation, cause: Some(no_answer.into()) });
-                    }
+/// Calls the planner or the reviewer until it answers, up to `max_attempts` times.
+pub fn ask(run: &Run, provider: &Provider, role: Role, fields: &Value, directory: &Path) -> StepResult<Value> {
+    let (mode, no_answer) = match role {
+        Role::Planner => (Mode::Plan, RunViolation::PlannerGaveNoAnswer),
+        _ => (Mode::Execute, RunViolation::ReviewerGaveNoAnswer),
+    };
+    let mut tries_left = run.settings().max_attempts;
+    loop {
+        tries_left -= 1;
+        check_not_paused(&run.repo().context()?, mode)?;
+        match call(run, provider, role, fields, directory) {
+            Ok(answer) if tries_left > 0 && role == Role::Reviewer && !has_verdict(&answer) => {}
+            Err(StepError::Failed(failure)) if failure.failure_class == Code::EnvironmentFailure => {
+                if tries_left == 0 {
+                    return Err(StepError::Failed(failure.with_cause(&no_answer)));
                 }
-                outcome => return outcome,
             }
+            outcome => return outcome,
         }
     }
+}
 
-    fn request(&self, role: Role, fields: &Value) -> Value {
-        let journal = self.journal.read();
-        let mut request = json!({
-            "version": 1,
-            "role": role,
-            "run_id": journal.run_id,
-            "intent": journal.intent,
-            "capsule": journal.capsule.as_ref().map(|capsule| json!({"id": capsule.id, "path": capsule.path})),
-            "base_sha": journal.base_sha,
-        });
-        for (name, field) in fields.as_object().into_iter().flatten() {
-            request[name] = field.clone();
-        }
-        request
+fn build_request(run: &Run, role: Role, fields: &Value) -> Value {
+    let journal = run.journal();
+    let mut request = json!({
+        "version": 1,
+        "role": role,
+        "run_id": journal.run_id,
+        "intent": journal.intent,
+        "capsule": journal.capsule.as_ref().map(|capsule| json!({"id": capsule.id, "path": capsule.path})),
+        "base_sha": journal.base_sha,
+    });
+    for (name, field) in fields.as_object().into_iter().flatten() {
+        request[name] = field.clone();
     }
+    request
 }
 
 fn run_provider(
@@ -112,14 +97,10 @@ fn run_provider(
         Some(client) => (built_in::command_line(client, &provider.argv, role), built_in::prompt(role, request)),
         None => (provider.argv.clone(), format!("{request}\n")),
     };
-    let finished = process::run(process::command(&argv, directory), input.into_bytes(), timeout).map_err(|error| {
-        RunViolation::ProviderNotStarted { provider: provider.name.clone(), cause: error.to_string() }
-    })?;
-    read_answer(provider, &finished).map_err(|fault| RunViolation::ProviderFailed {
-        provider: provider.name.clone(),
-        fault,
-        output: finished.last_lines(MAX_OUTPUT_LINES),
-    })
+    let failed = |fault, output| RunViolation::ProviderFailed { provider: provider.name.clone(), fault, output };
+    let finished = process::run(process::command(&argv, directory), input.into_bytes(), timeout)
+        .map_err(|error| failed(ProviderFault::NotStarted(error.to_string()), String::new()))?;
+    read_answer(provider, &finished).map_err(|fault| failed(fault, finished.last_lines(MAX_OUTPUT_LINES)))
 }
 
 fn read_answer(provider: &Provider, finished: &Finished) -> Result<Answer, ProviderFault> {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use saf_engine::{Context, Error, Result};
-use saf_repo::{Checkout, Id, Repo, parse_id};
+use saf_repo::{Checkout, Id, parse_id};
 
 pub struct SharedRepo {
     /// The worktree in which the user started the run.
@@ -20,10 +20,6 @@ impl SharedRepo {
     /// Opens the user's worktree. A `Context` cannot be shared between threads, so each step opens its own.
     pub fn context(&self) -> Result<Context> {
         Context::open(&self.root)
-    }
-
-    pub fn open(&self) -> Result<Repo> {
-        Ok(Repo::open(&self.root)?)
     }
 
     /// Git fails when it meets a worktree that is half made. So this lock is held to add or remove a worktree, to use

@@ -12,13 +12,14 @@ use crate::diff::{MAX_PATCH_BYTES, patch};
 use crate::repository::id_of;
 use crate::run::Run;
 use crate::step::{StepError, StepResult, fail_on};
+use crate::{branch, provider};
 
 pub fn verify_and_review(run: &Run) -> StepResult<()> {
-    if run.journal().read().verification != GateStatus::Pass {
+    if run.journal().verification != GateStatus::Pass {
         verify_result(run)?;
     }
     let Some(reviewer) = &run.settings().reviewer else { return Ok(()) };
-    let stored = run.journal().read().review.clone();
+    let stored = run.journal().review.clone();
     let review = match stored {
         Some(review) => review,
         None => ask_reviewer(run, reviewer)?,
@@ -28,30 +29,31 @@ pub fn verify_and_review(run: &Run) -> StepResult<()> {
 
 /// Items that pass alone may fail together, or pass only because of a file that Git ignores.
 fn verify_result(run: &Run) -> StepResult<()> {
-    run.journal().announce("verifying the result")?;
-    let (worktree, head) = run.branch().check_out()?;
-    let output = verify(run.repo(), run.settings(), worktree.path(), head)?;
+    run.announce("verifying the result")?;
+    let (worktree, head) = branch::check_out(run)?;
+    let output = verify(run, worktree.path(), head)?;
     drop(worktree);
-    let verdict = if output.is_some() { GateStatus::Fail } else { GateStatus::Pass };
-    run.journal().update(|journal| journal.verification = verdict)?;
+    let status = if output.is_some() { GateStatus::Fail } else { GateStatus::Pass };
+    run.update(|journal| journal.verification = status)?;
     fail_on(output.map(|output| RunViolation::FinalVerificationFailed { output }))
 }
 
 fn ask_reviewer(run: &Run, reviewer: &Provider) -> StepResult<Value> {
-    run.journal().announce("reviewing")?;
-    let journal = run.journal().read().clone();
-    let (worktree, head) = run.branch().check_out()?;
-    let repo = run.repo().open()?;
+    run.announce("reviewing")?;
+    let journal = run.journal().clone();
+    let (worktree, head) = branch::check_out(run)?;
+    let cx = run.repo().context()?;
+    let repo = cx.repo();
     let (from, to) = (repo.objects().commit(id_of(&journal.base_sha)?)?.tree, repo.objects().commit(head)?.tree);
-    let Some(diff) = patch(&repo, from, to, false)? else {
+    let Some(diff) = patch(repo, from, to, false)? else {
         return Err(StepError::violated(RunViolation::TooLargeToReview { max_bytes: MAX_PATCH_BYTES }));
     };
     let items = Vec::from_iter(journal.items.iter().map(|item| &item.work));
     let request = json!({"items": items, "head_sha": journal.head_sha, "diff": diff});
-    let answer = run.providers().ask(reviewer, Role::Reviewer, &request, worktree.path())?;
+    let answer = provider::ask(run, reviewer, Role::Reviewer, &request, worktree.path())?;
 
     let [verdict, summary] = ["verdict", "summary"].map(|field| answer[field].as_str().map(redact));
     let review = json!({"verdict": verdict, "summary": summary});
-    run.journal().update(|journal| journal.review = Some(review.clone()))?;
+    run.update(|journal| journal.review = Some(review.clone()))?;
     Ok(review)
 }

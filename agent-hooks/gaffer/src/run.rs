@@ -1,21 +1,37 @@
-//! A run that this process is carrying out.
+//! The run that this process is carrying out: the journal and the repository that its threads share.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use saf_engine::{CommandResult, Context};
+use saf_engine::{CommandResult, Context, Result};
 use saf_rules::run::RunSettings;
+use saf_rules::violation::RunViolation;
+use saf_store::Local;
+use serde_json::json;
 
-use crate::active_journal::{ActiveJournal, Progress};
-use crate::branch::ResultBranch;
+use crate::item::Item;
 use crate::journal::{Journal, LOCK};
-use crate::lease::Leases;
-use crate::provider::Providers;
 use crate::repository::SharedRepo;
+use crate::step::{StepResult, fail_on};
+
+/// Is called with a line for the user at each step.
+pub type Progress<'a> = &'a (dyn Fn(&str) + Sync);
+
+/// `Counters` keeps apart what each clone has spent. A run has one set, under this name.
+const SPENDER: &str = "run";
 
 pub struct Run<'p> {
     repo: SharedRepo,
-    journal: ActiveJournal<'p>,
+    directory: PathBuf,
+    journal: Mutex<Journal>,
+    /// A copy of the journal's settings, which never change, so that reading them needs no lock.
+    settings: RunSettings,
+    local: Local,
+    progress: Progress<'p>,
+    /// Keeps other processes from carrying out the same run.
+    _lock: File,
 }
 
 impl<'p> Run<'p> {
@@ -28,31 +44,84 @@ impl<'p> Run<'p> {
     ) -> CommandResult<Option<Self>> {
         let Some(lock) = saf_store::hold(&directory.join(LOCK), Duration::ZERO)? else { return Ok(None) };
         let journal = load(&directory)?;
-        let journal = ActiveJournal::new(cx, directory, lock, journal, progress);
-        Ok(Some(Self { repo: SharedRepo::new(cx.work_dir()?), journal }))
+        let (repo, settings, local) = (SharedRepo::new(cx.work_dir()?), journal.settings.clone(), cx.local().clone());
+        Ok(Some(Self { repo, directory, journal: journal.into(), settings, local, progress, _lock: lock }))
     }
 
     pub fn repo(&self) -> &SharedRepo {
         &self.repo
     }
 
-    pub fn journal(&self) -> &ActiveJournal<'p> {
-        &self.journal
+    pub fn directory(&self) -> &Path {
+        &self.directory
     }
 
     pub fn settings(&self) -> &RunSettings {
-        self.journal.settings()
+        &self.settings
     }
 
-    pub fn branch(&self) -> ResultBranch<'_> {
-        ResultBranch::new(&self.repo, &self.journal)
+    /// Every other use of the journal waits until the guard is dropped.
+    pub fn journal(&self) -> MutexGuard<'_, Journal> {
+        self.journal.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn leases(&self) -> Leases<'_> {
-        Leases::new(&self.repo, &self.journal)
+    pub fn item(&self, index: usize) -> Item {
+        self.journal().items[index].clone()
     }
 
-    pub fn providers(&self) -> Providers<'_> {
-        Providers::new(&self.repo, &self.journal)
+    /// Changes the journal, and waits until it is on disk. Each item whose state has changed is logged and shown.
+    pub fn update<T>(&self, edit: impl FnOnce(&mut Journal) -> T) -> Result<T> {
+        let mut journal = self.journal();
+        let states_before = Vec::from_iter(journal.items.iter().map(|item| item.state));
+        let outcome = edit(&mut journal);
+        journal.save(&self.directory)?;
+        for (item, state_before) in journal.items.iter().zip(states_before) {
+            if item.state != state_before {
+                self.announce_item(&journal, item)?;
+            }
+        }
+        Ok(outcome)
+    }
+
+    pub fn update_item<T>(&self, index: usize, edit: impl FnOnce(&mut Item) -> T) -> Result<T> {
+        self.update(|journal| edit(&mut journal.items[index]))
+    }
+
+    fn announce_item(&self, journal: &Journal, item: &Item) -> Result<()> {
+        // During an attempt, the item still has the failure of the one before.
+        let code = item.failure_class().filter(|_| !item.state.is_in_attempt());
+        let (state, class) = (json!(item.state), json!(item.class));
+        let [state, class] = [&state, &class].map(|name| name.as_str().unwrap_or_default());
+        let after = code.map(|code| format!(", after {code}")).unwrap_or_default();
+        (self.progress)(&format!("{:20} {state:9} {class}{after}", item.work.id));
+        let entry = json!({
+            "action": state, "id": journal.run_id, "item": item.work.id, "task_id": item.task_id, "reason_code": code,
+        });
+        Ok(self.local.audit_log().append("gaffer", &entry)?)
+    }
+
+    /// Logs and shows a step of the whole run.
+    pub fn announce(&self, step: &str) -> Result<()> {
+        let run_id = self.journal().run_id.clone();
+        (self.progress)(&format!("{run_id}: {step}"));
+        Ok(self.local.audit_log().append("gaffer", &json!({"action": step, "id": run_id}))?)
+    }
+
+    /// Takes `amounts` from the run's budgets. If they do not fit, it takes nothing and stops the run.
+    pub fn spend(&self, amounts: &[(&str, u64)]) -> StepResult<()> {
+        self.count(|journal| journal.counters.spend(SPENDER, amounts, &journal.contract))
+    }
+
+    /// Counts what a provider has spent already, and stops the run if that is over a budget.
+    pub fn charge(&self, amounts: &[(&str, u64)]) -> StepResult<()> {
+        self.count(|journal| journal.counters.charge(SPENDER, amounts, &journal.contract))
+    }
+
+    fn count(&self, add: impl FnOnce(&mut Journal)) -> StepResult<()> {
+        let stopped = self.update(|journal| {
+            add(journal);
+            journal.counters.stopped.clone()
+        })?;
+        fail_on(stopped.map(|why| RunViolation::RunOverBudget { why }))
     }
 }

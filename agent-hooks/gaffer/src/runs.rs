@@ -5,7 +5,10 @@ use std::time::UNIX_EPOCH;
 
 use saf_engine::{CommandError, CommandResult, Context, Error, WorktreeStatus};
 use saf_guard::controls::{Controls, Mode};
-use saf_rules::document::Version1;
+use saf_repo::Id;
+use saf_report::run_problem;
+use saf_rules::capsule::{CONTRACT_FILE, Capsule, DEFAULT_ROOT, POLICY_FILE};
+use saf_rules::document::{self, Version1};
 use saf_rules::ids::RunId;
 use saf_rules::policy::Policy;
 use saf_rules::review::GateStatus;
@@ -13,15 +16,13 @@ use saf_rules::risk::Risk;
 use saf_rules::run::{Route, RunSettings};
 use saf_rules::secrets::without_tokens;
 use saf_rules::violation::RunViolation;
+use serde_json::Value;
 
-use crate::active_journal::Progress;
-use crate::capsule::find_capsule;
 use crate::drive::{clean_up, drive};
 use crate::journal::{Journal, LOCK, Status, runs_directory};
 use crate::lease::ContractCompiler;
 use crate::report::Report;
-use crate::run::Run;
-use crate::step::to_problem;
+use crate::run::{Progress, Run};
 
 pub struct Request<'a> {
     pub intent: &'a str,
@@ -58,7 +59,8 @@ fn new_journal(cx: &Context, policy: &Policy, request: &Request) -> CommandResul
     let head = cx.repo().refs().head()?;
     let capsule = request.capsule.zip(head).map(|(id, head)| find_capsule(cx, head, id)).transpose()?;
     let root = cx.work_dir()?;
-    let settings = RunSettings::new(policy, capsule.as_ref(), |name| find_program(name, root)).map_err(to_problem)?;
+    let settings = RunSettings::new(policy, capsule.as_ref(), |name| find_program(name, root))
+        .map_err(|violation| run_problem(&violation))?;
     let base = head.ok_or_else(|| Error::new("there is no commit to start from"))?;
     // Fail now, and not after the work, if Git has no name and address to commit with.
     cx.repo().git(["var", "GIT_COMMITTER_IDENT"]).run()?;
@@ -94,6 +96,24 @@ fn new_journal(cx: &Context, policy: &Policy, request: &Request) -> CommandResul
     })
 }
 
+/// Reads the capsule `id` as `commit` has it.
+fn find_capsule(cx: &Context, commit: Id, id: &str) -> CommandResult<Capsule> {
+    let objects = cx.repo().objects();
+    let tree = objects.commit(commit)?.tree;
+    let unreadable = |path: &str, cause| run_problem(&RunViolation::CapsuleUnreadable { path: path.to_owned(), cause });
+
+    let policy: Value = match objects.file_at(tree, POLICY_FILE)? {
+        Some(content) => document::from_bytes(&content).map_err(|cause| unreadable(POLICY_FILE, cause))?,
+        None => Value::Null,
+    };
+    let root = policy["repository"]["project_capsule_root"].as_str().unwrap_or(DEFAULT_ROOT);
+    let not_found = || run_problem(&RunViolation::CapsuleNotFound { contract: format!("{root}/{id}/{CONTRACT_FILE}") });
+    let path = Capsule::path_of(root, id).ok_or_else(not_found)?;
+    let contract_path = format!("{path}/{CONTRACT_FILE}");
+    let contract = objects.file_at(tree, &contract_path)?.ok_or_else(not_found)?;
+    Ok(Capsule::read(id, path, &contract).map_err(|cause| unreadable(&contract_path, cause))?)
+}
+
 /// The full path of a program, which a worker cannot replace from its own worktree. A relative one is read from `root`.
 fn find_program(name: &str, root: &Path) -> Option<String> {
     let path = which::which_in(name, std::env::var_os("PATH"), root).ok()?;
@@ -116,9 +136,9 @@ fn clean_up_interrupted(cx: &Context) -> CommandResult<()> {
 /// Goes on with an interrupted run. One that has finished repeats its result.
 pub fn resume(cx: &Context, id: &str, progress: Progress) -> CommandResult<(Report, Option<CommandError>)> {
     let directory = directory_of(cx, id)?;
-    let active = || to_problem(RunViolation::RunActive { run_id: id.to_owned() });
+    let active = || run_problem(&RunViolation::RunActive(id.to_owned()));
     let run = Run::lock(cx, directory, progress, load)?.ok_or_else(active)?;
-    let (mode, journal) = (Controls::of(cx)?.mode, run.journal().read().clone());
+    let (mode, journal) = (Controls::of(cx)?.mode, run.journal().clone());
     match journal.outcome {
         Some(outcome) => Ok((Report::new(&journal, outcome), None)),
         None if mode == Mode::Observe || (mode == Mode::Plan && journal.has_branch) => {
@@ -161,5 +181,5 @@ fn directory_of(cx: &Context, id: &str) -> CommandResult<PathBuf> {
 }
 
 fn not_found(id: &str) -> CommandError {
-    to_problem(RunViolation::RunNotFound { run_id: id.to_owned() }).into()
+    run_problem(&RunViolation::RunNotFound(id.to_owned())).into()
 }

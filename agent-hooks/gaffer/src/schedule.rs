@@ -17,18 +17,17 @@ use crate::run::Run;
 ///
 /// After an error no item is started, but those that are running finish, so that their work is not lost.
 pub fn work_through_items(run: &Run) -> CommandResult<()> {
-    let journal = run.journal();
-    let policy_limit = journal.read().contract.limit("concurrent_children");
+    let policy_limit = run.journal().contract.limit("concurrent_children");
     let max_running = run.settings().max_parallel.min(policy_limit.unwrap_or(u64::MAX));
     let (sender, finished) = mpsc::channel();
     std::thread::scope(|scope| {
         let (mut running, mut outcome) = (BTreeSet::new(), CommandResult::Ok(()));
         loop {
             if outcome.is_ok() {
-                outcome = journal.update(|journal| update_pending(&mut journal.items)).map_err(Into::into);
+                outcome = run.update(|journal| update_pending(&mut journal.items)).map_err(Into::into);
             }
             while outcome.is_ok() && (running.len() as u64) < max_running {
-                let Some(index) = next_to_start(&journal.read().items, &running) else { break };
+                let Some(index) = next_to_start(&run.journal().items, &running) else { break };
                 running.insert(index);
                 let sender = sender.clone();
                 scope.spawn(move || {
@@ -45,7 +44,7 @@ pub fn work_through_items(run: &Run) -> CommandResult<()> {
             outcome = outcome.and(result);
         }
     })?;
-    Ok(journal.update(|journal| {
+    Ok(run.update(|journal| {
         for item in journal.items.iter_mut().filter(|item| !item.state.is_final()) {
             item.state = ItemState::Cancelled;
         }
@@ -66,7 +65,7 @@ fn update_pending(items: &mut [Item]) {
         if items[index].state == ItemState::Pending {
             let needed = || items.iter().filter(|other| items[index].work.depends_on.contains(&other.work.id));
             if let Some(lost) = needed().find(|other| other.state.is_final() && other.state != ItemState::Verified) {
-                let violation = RunViolation::DependencyNotVerified { item: lost.work.id.clone() };
+                let violation = RunViolation::DependencyNotVerified(lost.work.id.clone());
                 items[index].fail(violation.into(), 0);
                 // An earlier item may depend on this one.
                 index = 0;

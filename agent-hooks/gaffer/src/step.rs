@@ -1,7 +1,7 @@
 //! How a step of a run ends without success, and what the journal keeps of that.
 
 use saf_engine::{CommandError, CommandResult};
-use saf_report::{Problem, Situation, Undo};
+use saf_report::{Problem, run_problem};
 use saf_rules::code::Code;
 use saf_rules::secrets::redact;
 use saf_rules::violation::RunViolation;
@@ -12,12 +12,8 @@ const MAX_CAUSES: usize = 20;
 pub type StepResult<T> = Result<T, StepError>;
 
 /// Why a step could not be carried out.
-#[derive(Clone)]
 pub enum StepError {
-    /// A rule of the run failed it. `cause` is a second violation, which tells the user more.
-    Violated { violation: RunViolation, cause: Option<Box<RunViolation>> },
-    /// Another part of saf refused, such as `saf check`, the ledger or the guard. `class` is the failure class.
-    Refused { class: Code, causes: Vec<Problem> },
+    Failed(FailureRecord),
     /// Nothing is wrong with the work, and the step may succeed once the run is resumed.
     Interrupted(CommandError),
 }
@@ -30,16 +26,28 @@ impl<E: Into<CommandError>> From<E> for StepError {
 
 impl StepError {
     pub fn violated(violation: RunViolation) -> Self {
-        Self::Violated { violation, cause: None }
+        Self::Failed(violation.into())
+    }
+
+    /// Another part of saf refused, such as `saf check`, the ledger or the guard.
+    pub fn refused(failure_class: Code, mut causes: Vec<Problem>) -> Self {
+        causes.truncate(MAX_CAUSES);
+        for cause in &mut causes {
+            // These refer to a worktree that is gone by the time anyone reads them.
+            (cause.fix, cause.alternatives, cause.commit) = (None, Vec::new(), None);
+        }
+        let output = match causes.first() {
+            Some(Problem { path: Some(path), message, .. }) => format!("`{path}`: {message}"),
+            Some(cause) => cause.message.clone(),
+            None => String::new(),
+        };
+        Self::Failed(FailureRecord { failure_class, output: redact(output.trim_end()), causes })
     }
 
     /// What to store for a step that failed. An interruption is returned as the error.
     pub fn into_record(self) -> CommandResult<FailureRecord> {
         match self {
-            Self::Violated { violation, cause } => {
-                Ok(FailureRecord { causes: Vec::from_iter(cause.map(|cause| to_problem(*cause))), ..violation.into() })
-            }
-            Self::Refused { class, causes } => Ok(FailureRecord::of_refusal(class, causes)),
+            Self::Failed(failure) => Ok(failure),
             Self::Interrupted(error) => Err(error),
         }
     }
@@ -48,10 +56,6 @@ impl StepError {
 /// Fails the step if a rule has found a violation.
 pub fn fail_on(violation: Option<RunViolation>) -> StepResult<()> {
     violation.map_or(Ok(()), |violation| Err(StepError::violated(violation)))
-}
-
-pub fn to_problem(violation: RunViolation) -> Problem {
-    saf_report::to_problem(&violation.into(), &Situation::new(saf_store::now(), Undo::Nothing))
 }
 
 /// A failed step as the journal stores it, already worded. It is the next attempt's feedback, and holds no secret.
@@ -66,24 +70,16 @@ pub struct FailureRecord {
 
 impl From<RunViolation> for FailureRecord {
     fn from(violation: RunViolation) -> Self {
-        let problem = to_problem(violation);
+        let problem = run_problem(&violation);
         Self { failure_class: problem.code, output: problem.message.trim_end().to_owned(), causes: Vec::new() }
     }
 }
 
 impl FailureRecord {
-    fn of_refusal(failure_class: Code, mut causes: Vec<Problem>) -> Self {
-        causes.truncate(MAX_CAUSES);
-        for cause in &mut causes {
-            // These refer to a worktree that is gone by the time anyone reads them.
-            (cause.fix, cause.alternatives, cause.commit) = (None, Vec::new(), None);
-        }
-        let output = match causes.first() {
-            Some(Problem { path: Some(path), message, .. }) => format!("`{path}`: {message}"),
-            Some(cause) => cause.message.clone(),
-            None => String::new(),
-        };
-        Self { failure_class, output: redact(output.trim_end()), causes }
+    /// Adds a second violation, which tells the user more.
+    pub fn with_cause(mut self, cause: &RunViolation) -> Self {
+        self.causes.push(run_problem(cause));
+        self
     }
 
     /// The failure and its causes for the user, with only the last line of any output. `subject` is what failed.

@@ -16,4 +16,4 @@ pub use self::problem::Problem;
 pub use self::review::{GateResult, PublicationResult};
 pub use self::situation::{Situation, Unblock, VoidApproval};
 pub use self::undo::{Committed, Obstacle, RewindTo, Staged, StagedBase, Switch, Undo};
-pub use self::wording::{message_for_agent, problems, record_messages, task_reason, to_problem};
+pub use self::wording::{message_for_agent, problems, record_messages, run_problem, task_reason, to_problem};

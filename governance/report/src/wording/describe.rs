@@ -123,7 +123,7 @@ pub(super) fn describe(situation: &Situation, kind: &ViolationKind) -> (Problem,
         ViolationKind::Ledger(violation) => (ledger::to_problem(violation, situation), Vec::new()),
         ViolationKind::Record(violation) => (record::to_problem(violation, situation), Vec::new()),
         ViolationKind::Action(violation) => (action::to_problem(violation, situation), Vec::new()),
-        ViolationKind::Run(violation) => (run::to_problem(violation, situation), Vec::new()),
+        ViolationKind::Run(violation) => (run::run_problem(violation), Vec::new()),
     }
 }
 

@@ -10,14 +10,14 @@ use saf_rules::secrets::redact;
 use saf_rules::violation::{ItemFault, PlanFault, ProviderFault, RunViolation};
 
 use crate::problem::Problem;
-use crate::situation::Situation;
 
-pub(super) fn to_problem(violation: &RunViolation, _situation: &Situation) -> Problem {
+/// No fix of these depends on the reader's situation.
+pub fn run_problem(violation: &RunViolation) -> Problem {
     use RunViolation as V;
 
     match violation {
         V::SettingsUnreadable(cause) => in_settings(Code::ConfigInvalid, format!("in `gaffer`: {cause}")),
-        V::BudgetInvalid { name } => {
+        V::BudgetInvalid(name) => {
             in_settings(Code::ConfigInvalid, format!("in `gaffer`: `budgets.{name}` must be a known budget, from 1 up"))
         }
         V::NoStrongWorker => {
@@ -31,14 +31,14 @@ pub(super) fn to_problem(violation: &RunViolation, _situation: &Situation) -> Pr
                 format!("nothing would verify the work; set `verify` to {example} or the like, and commit that");
             in_settings(Code::GafferNoVerification, message)
         }
-        V::ProviderUnknown { provider } => {
+        V::ProviderUnknown(provider) => {
             in_settings(Code::GafferNoProvider, format!("`gaffer.providers` has no `{provider}`"))
         }
-        V::ProviderMalformed { provider } => {
+        V::ProviderMalformed(provider) => {
             let needs = "a `command`, or a `builtin` and perhaps a `model`";
             in_settings(Code::ConfigInvalid, format!("in `gaffer`: the provider `{provider}` needs {needs}"))
         }
-        V::AdapterInactive { provider } => {
+        V::AdapterInactive(provider) => {
             let why = format!("`{}` does not mark it `active`", PolicyFile::Adapters.path());
             cannot_run(provider, &why).fix(edit_command(PolicyFile::Adapters))
         }
@@ -56,19 +56,16 @@ pub(super) fn to_problem(violation: &RunViolation, _situation: &Situation) -> Pr
         }
         V::CapsuleRiskUnknown => Problem::new(Code::InputInvalid, "`risk` must be R0, R1, R2 or R3"),
 
-        V::RunNotFound { run_id } => {
+        V::RunNotFound(run_id) => {
             Problem::new(Code::NotFound, format!("there is no run `{run_id}`")).fix("saf gaffer status")
         }
-        V::RunActive { run_id } => Problem::new(Code::RunActive, format!("another process is carrying out {run_id}"))
+        V::RunActive(run_id) => Problem::new(Code::RunActive, format!("another process is carrying out {run_id}"))
             .fix(format!("saf gaffer status {run_id}")),
         V::Paused => Problem::new(Code::Paused, "this worktree is paused").fix("saf resume"),
         V::RunOverBudget { why } => Problem::new(Code::BudgetExhausted, format!("the run is stopped: {why}")),
 
         V::PermissionChecksOff { provider, flag } => {
             Problem::new(Code::SecurityRisk, format!("`{flag}` turns off the permission checks of `{provider}`"))
-        }
-        V::ProviderNotStarted { provider, cause } => {
-            Problem::new(Code::EnvironmentFailure, format!("the provider `{provider}` could not start: {cause}"))
         }
         V::ProviderFailed { provider, fault, output } => {
             let message = format!("the provider `{provider}` {}\n{output}", describe_provider_fault(fault));
@@ -88,9 +85,7 @@ pub(super) fn to_problem(violation: &RunViolation, _situation: &Situation) -> Pr
             in_settings(Code::ReviewerRequired, needs_reviewer(&format!("the plan is R2: {}", reasons.join("; "))))
         }
 
-        V::DependencyNotVerified { item } => {
-            Problem::new(Code::DependencyFailure, format!("`{item}` was not verified"))
-        }
+        V::DependencyNotVerified(item) => Problem::new(Code::DependencyFailure, format!("`{item}` was not verified")),
         V::NoAttemptLeft { budget, limit } => {
             Problem::new(Code::BudgetExhausted, format!("another attempt would go over `{budget}`, {limit}"))
         }
@@ -106,7 +101,7 @@ pub(super) fn to_problem(violation: &RunViolation, _situation: &Situation) -> Pr
             Problem::new(Code::EnvironmentFailure, "the worker's `status` is not complete, partial, failed or blocked")
         }
         V::NoChange => Problem::new(Code::NoChange, "the worker changed nothing"),
-        V::RepositoryStaged { path } => {
+        V::RepositoryStaged(path) => {
             let message = format!("`{path}` was staged as a repository of its own; leave it unstaged");
             Problem::new(Code::EnvironmentFailure, message)
         }
@@ -155,13 +150,14 @@ fn worker_said(status: &str, summary: &str) -> String {
     format!("the worker said `{status}`\n{:.2000}", redact(summary).replace('\n', " "))
 }
 
-fn describe_provider_fault(fault: &ProviderFault) -> &str {
+fn describe_provider_fault(fault: &ProviderFault) -> String {
     match fault {
-        ProviderFault::Process(how) => how,
-        ProviderFault::NoJson => "printed no JSON object",
-        ProviderFault::NoJsonInReply => "ended its reply with no JSON object",
-        ProviderFault::ReportedError => "reported an error",
-        ProviderFault::UsageInvalid => "gave a `usage` that is not whole numbers",
+        ProviderFault::NotStarted(cause) => format!("could not start: {cause}"),
+        ProviderFault::Process(how) => how.clone(),
+        ProviderFault::NoJson => "printed no JSON object".to_owned(),
+        ProviderFault::NoJsonInReply => "ended its reply with no JSON object".to_owned(),
+        ProviderFault::ReportedError => "reported an error".to_owned(),
+        ProviderFault::UsageInvalid => "gave a `usage` that is not whole numbers".to_owned(),
     }
 }
 

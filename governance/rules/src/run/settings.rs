@@ -85,7 +85,7 @@ fn lowest_budgets(sections: &[&GafferSection]) -> Result<BTreeMap<String, u64>, 
     let mut budgets = BTreeMap::new();
     for (name, &limit) in sections.iter().flat_map(|section| &section.budgets) {
         if !DIMENSIONS.contains(&name.as_str()) || (limit == 0 && name != SPEND) {
-            return Err(RunViolation::BudgetInvalid { name: name.clone() });
+            return Err(RunViolation::BudgetInvalid(name.clone()));
         }
         let lowest = budgets.entry(name.clone()).or_insert(limit);
         *lowest = limit.min(*lowest);
@@ -114,7 +114,7 @@ fn provider_in(
         }
         Some(WrittenProvider { command: None, builtin: Some(built_in), model }) => {
             if !policy.adapters.is_active(built_in.name()) {
-                return Err(RunViolation::AdapterInactive { provider });
+                return Err(RunViolation::AdapterInactive(provider));
             }
             let mut argv = vec![built_in.name().to_owned()];
             if let Some(model) = model {
@@ -122,8 +122,8 @@ fn provider_in(
             }
             (argv, Some(*built_in))
         }
-        Some(_) => return Err(RunViolation::ProviderMalformed { provider }),
-        None => return Err(RunViolation::ProviderUnknown { provider }),
+        Some(_) => return Err(RunViolation::ProviderMalformed(provider)),
+        None => return Err(RunViolation::ProviderUnknown(provider)),
     };
     match find_program(&argv[0]) {
         Some(path) => argv[0] = path,

@@ -53,10 +53,10 @@ fn a_fault_in_the_settings_stops_a_run_and_no_commit() {
     let provider = || "a".to_owned();
     for (more, expected) in [
         (json!({"workers": {}}), RunViolation::NoStrongWorker),
-        (json!({"budgets": {"coffee": 1}}), RunViolation::BudgetInvalid { name: "coffee".into() }),
-        (json!({"budgets": {"attempts": 0}}), RunViolation::BudgetInvalid { name: "attempts".into() }),
-        (json!({"planner": "b"}), RunViolation::ProviderUnknown { provider: "b".into() }),
-        (json!({"providers": {"a": {"command": []}}}), RunViolation::ProviderMalformed { provider: provider() }),
+        (json!({"budgets": {"coffee": 1}}), RunViolation::BudgetInvalid("coffee".into())),
+        (json!({"budgets": {"attempts": 0}}), RunViolation::BudgetInvalid("attempts".into())),
+        (json!({"planner": "b"}), RunViolation::ProviderUnknown("b".into())),
+        (json!({"providers": {"a": {"command": []}}}), RunViolation::ProviderMalformed(provider())),
         (
             json!({"providers": {"a": {"command": ["absent"]}}}),
             RunViolation::ProgramMissing { provider: provider(), program: "absent".into() },

@@ -6,24 +6,16 @@ use crate::scope::Scope;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum RunViolation {
-    // The settings.
+    // The settings. A budget or a provider is given by its name.
     SettingsUnreadable(DocumentError),
     /// No budget has this name, or its limit is 0.
-    BudgetInvalid {
-        name: String,
-    },
+    BudgetInvalid(String),
     NoStrongWorker,
     NoVerification,
-    ProviderUnknown {
-        provider: String,
-    },
+    ProviderUnknown(String),
     /// It has neither a `command` nor a `builtin`, or fields of both.
-    ProviderMalformed {
-        provider: String,
-    },
-    AdapterInactive {
-        provider: String,
-    },
+    ProviderMalformed(String),
+    AdapterInactive(String),
     ProgramMissing {
         provider: String,
         program: String,
@@ -44,13 +36,9 @@ pub enum RunViolation {
     },
     CapsuleRiskUnknown,
 
-    // The run as a whole.
-    RunNotFound {
-        run_id: String,
-    },
-    RunActive {
-        run_id: String,
-    },
+    // The run as a whole. The first two have its id.
+    RunNotFound(String),
+    RunActive(String),
     Paused,
     RunOverBudget {
         why: String,
@@ -60,10 +48,6 @@ pub enum RunViolation {
     PermissionChecksOff {
         provider: String,
         flag: &'static str,
-    },
-    ProviderNotStarted {
-        provider: String,
-        cause: String,
     },
     /// `output` is the end of what it printed.
     ProviderFailed {
@@ -84,9 +68,8 @@ pub enum RunViolation {
     },
 
     // An attempt at an item.
-    DependencyNotVerified {
-        item: String,
-    },
+    /// The id of an item that this one depends on.
+    DependencyNotVerified(String),
     NoAttemptLeft {
         budget: &'static str,
         limit: u64,
@@ -108,10 +91,8 @@ pub enum RunViolation {
     },
     WorkerStatusUnknown,
     NoChange,
-    /// The worker staged a pointer to a repository that is no submodule.
-    RepositoryStaged {
-        path: String,
-    },
+    /// At this path, the worker staged a pointer to a repository that is no submodule.
+    RepositoryStaged(String),
     ChangeIsR3 {
         reasons: Vec<String>,
     },
@@ -143,9 +124,10 @@ pub enum RunViolation {
     },
 }
 
-/// Why a provider that ran gave no answer.
+/// Why a provider gave no answer.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ProviderFault {
+    NotStarted(String),
     /// How its process ended, such as by a timeout.
     Process(String),
     NoJson,
