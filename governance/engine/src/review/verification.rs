@@ -17,27 +17,31 @@ use crate::{Result, process};
 /// A `verify` command runs the change's own code, so it gets no token, and cannot write to the job's summary or steps.
 const WITHHELD_VARIABLES: [&str; 7] =
     ["GITHUB_TOKEN", "GH_TOKEN", "GITHUB_STEP_SUMMARY", "GITHUB_ENV", "GITHUB_PATH", "GITHUB_OUTPUT", "GITHUB_STATE"];
-const SHOWN_LINES: usize = 40;
+/// How the variables with Git's settings start. They may hold the token that fetches the ledger.
+const GIT_SETTINGS: [&str; 4] = ["GIT_CONFIG_COUNT", "GIT_CONFIG_KEY_", "GIT_CONFIG_VALUE_", "GIT_CONFIG_PARAMETERS"];
+const MAX_OUTPUT_LINES: usize = 40;
 
 /// Runs one command in `directory`. If it fails, returns a line that says how, and then the end of its output.
 pub fn run_verifier(verifier: &VerifyCommand, directory: &Path, isolation: &Isolation) -> Option<String> {
     let run = || -> io::Result<Option<String>> {
-        let mut environment = isolation.environment()?;
-        // Git's settings in the environment may hold the token that fetches the ledger.
-        environment.withhold(|name| WITHHELD_VARIABLES.contains(&name) || is_git_setting(name));
+        let mut variables = isolation.environment()?;
+        variables.retain(|name, _| !name.to_str().is_some_and(is_withheld));
+        let command = |argv: &[String]| {
+            let mut command = process::command(argv, directory);
+            command.env_clear().envs(&variables);
+            command
+        };
         let (argv, timeout) = (isolation.redirect(&verifier.run)?, Duration::from_secs(verifier.timeout_seconds.get()));
-        let finished = process::run(environment.command(&argv, directory), Vec::new(), timeout)?;
-        let failure = finished.failure().map(|how| format!("{how}\n{}", finished.last_lines(SHOWN_LINES)));
-        Ok(failure.or_else(|| environment.find_other_checkout(&argv, directory)))
+        let finished = process::run(command(&argv), Vec::new(), timeout)?;
+        let failure = finished.failure().map(|how| format!("{how}\n{}", finished.last_lines(MAX_OUTPUT_LINES)));
+        Ok(failure.or_else(|| isolation.find_other_checkout(&argv, directory, command)))
     };
     let failure = run().unwrap_or_else(|error| Some(format!("could not start: {error}")));
     failure.map(|how| format!("`{}` {how}", verifier.id))
 }
 
-fn is_git_setting(name: &str) -> bool {
-    ["GIT_CONFIG_COUNT", "GIT_CONFIG_KEY_", "GIT_CONFIG_VALUE_", "GIT_CONFIG_PARAMETERS"]
-        .iter()
-        .any(|start| name.starts_with(start))
+fn is_withheld(name: &str) -> bool {
+    WITHHELD_VARIABLES.contains(&name) || GIT_SETTINGS.iter().any(|start| name.starts_with(start))
 }
 
 /// Runs the `verify` commands of the base's settings in a fresh checkout of the head.

@@ -44,30 +44,6 @@ pub fn directory_for_checkouts(repo: &Repo) -> Result<PathBuf> {
     })
 }
 
-pub(super) struct Environment<'a> {
-    variables: Variables,
-    isolation: &'a Isolation,
-}
-
-impl Environment<'_> {
-    pub fn withhold(&mut self, is_withheld: impl Fn(&str) -> bool) {
-        self.variables.retain(|name, _| !name.to_str().is_some_and(&is_withheld));
-    }
-
-    pub fn command(&self, argv: &[String], directory: &Path) -> Command {
-        let mut command = process::command(argv, directory);
-        command.env_clear().envs(&self.variables);
-        command
-    }
-
-    /// Says how the finished command `argv` has tested another checkout despite the redirection, if it has.
-    /// The text is meant to follow the command's name.
-    pub fn find_other_checkout(&self, argv: &[String], directory: &Path) -> Option<String> {
-        let Isolation { python, others, .. } = self.isolation;
-        python.find_other_checkout(others, argv, directory, |probe| self.command(probe, directory))
-    }
-}
-
 /// Redirects the paths that a `verify` command sees from other checkouts to the one under test, called ours.
 pub struct Isolation {
     others: OtherCheckouts,
@@ -78,7 +54,7 @@ pub struct Isolation {
 }
 
 impl Isolation {
-    /// `checkout` is one that [`Repo::check_out`] has made, and has the files of `commit`.
+    /// `checkout` is one that `Worktrees::check_out` has made, and has the files of `commit`.
     pub fn new(repo: &Repo, checkout: &Path, commit: Id) -> Result<Self> {
         let scratch = tempfile::tempdir_in(checkout.parent().unwrap_or(checkout)).map_err(Error::new)?;
         let others = OtherCheckouts::new(repo, checkout, commit)?;
@@ -91,18 +67,23 @@ impl Isolation {
         argv.iter().map(|word| self.redirect_text(word)).collect()
     }
 
-    /// The environment for one command.
-    pub(super) fn environment(&self) -> io::Result<Environment<'_>> {
-        let mut variables = self.redirect_variables()?;
-        self.python.activate(&mut variables)?;
-        Ok(Environment { variables, isolation: self })
+    /// Says how the finished command `argv` has tested another checkout despite the redirection, if it has.
+    /// The text is meant to follow the command's name. `command` prepares a probe in the same environment.
+    pub(super) fn find_other_checkout(
+        &self,
+        argv: &[String],
+        directory: &Path,
+        command: impl Fn(&[String]) -> Command,
+    ) -> Option<String> {
+        self.python.find_other_checkout(&self.others, argv, directory, command)
     }
 
     fn new_directory(&self) -> io::Result<PathBuf> {
         Ok(tempfile::tempdir_in(&self.scratch)?.keep())
     }
 
-    fn redirect_variables(&self) -> io::Result<Variables> {
+    /// The environment for one command.
+    pub(super) fn environment(&self) -> io::Result<Variables> {
         let mut variables = Variables::from_iter(std::env::vars_os());
         variables.retain(|name, _| !saf_repo::REPOSITORY_VARIABLES.iter().any(|it| name == it));
         // The home directory is left alone even if it is a work tree, since programs keep their own files there.
@@ -123,6 +104,7 @@ impl Isolation {
                 variables.insert(name.into(), self.scratch.path().join("cargo").into());
             }
         }
+        self.python.activate(&mut variables)?;
         Ok(variables)
     }
 
