@@ -1,11 +1,12 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use saf_engine::review::{Range, Review, Signing, Summary, approve, summary};
+use saf_engine::review::{Proposal, Range, Review, Signing, approve};
 use saf_engine::{CommandResult, Context};
 use saf_report::Problem;
 use saf_rules::code::Code;
 use saf_rules::review::{Approval, ApprovalKind};
+use saf_rules::secrets::without_tokens;
 use saf_rules::time::Ttl;
 
 use crate::ui::{Ui, ok_with};
@@ -67,7 +68,7 @@ pub fn run(ui: &Ui, args: &Args) -> CommandResult<ExitCode> {
     if let Some(branch) = review.newer_on_remote(&args.head) {
         ui.note(&format!("`{branch}` has commits that this approval will not cover; `git fetch` brings them"));
     }
-    let approval = args.signer.approve(ui, &describe(&summary(&review)), |signing| approve(&review, signing))?;
+    let approval = args.signer.approve(ui, &describe(review.proposal()), |signing| approve(&review, signing))?;
     report(ui, &approval)
 }
 
@@ -76,20 +77,28 @@ pub fn report(ui: &Ui, approval: &Approval) -> CommandResult<ExitCode> {
     ui.report(ok_with(approval), [format!("Approved by {reviewer_identity} as {approval_id}, until {expires_at}.")])
 }
 
-fn describe(summary: &Summary) -> Vec<String> {
-    let Summary { head_sha, base_sha, task_id, kind, risk, commits, changes, .. } = summary;
+/// What a reviewer sees before signing.
+fn describe(proposal: &Proposal) -> Vec<String> {
+    let Proposal { subject, risk, changes, .. } = proposal;
+    let (head_sha, task_id, kind) = (&subject.sha, &subject.task_id, subject.kind(false));
+    let (base_sha, commits) =
+        (proposal.merge_base.map(|base| base.to_string()).unwrap_or_default(), proposal.commits.len());
     let why = match kind {
         ApprovalKind::VerificationIntegrity => "it changes verification controls together with other code",
         _ => "it does not mix verification controls with other code",
     };
     let mut lines = vec![format!("Commit {head_sha:.12}, under {task_id}"), format!("  risk    {risk}")];
-    lines.extend(summary.risk_reasons.iter().take(MAX_LISTED).map(|reason| format!("  reason  {reason}")));
+    lines.extend(proposal.risk_reasons.iter().take(MAX_LISTED).map(|reason| format!("  reason  {reason}")));
     lines.push(format!("  kind    {kind}, since {why}"));
-    lines.push(format!(
-        "  commits {commits}; `git diff {:.12} {head_sha:.12}` shows the change",
-        base_sha.as_deref().unwrap_or_default()
-    ));
-    lines.extend(changes.iter().take(MAX_LISTED).map(|change| format!("    {change}")));
+    lines.push(format!("  commits {commits}; `git diff {base_sha:.12} {head_sha:.12}` shows the change"));
+    for change in changes.iter().take(MAX_LISTED) {
+        let letter = match (&change.old, &change.new) {
+            (None, _) => 'A',
+            (_, None) => 'D',
+            _ => 'M',
+        };
+        lines.push(without_tokens(format!("    {letter} {}", change.path)));
+    }
     lines.extend((changes.len() > MAX_LISTED).then(|| format!("    and {} more", changes.len() - MAX_LISTED)));
     lines
 }

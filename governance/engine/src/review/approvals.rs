@@ -104,7 +104,7 @@ pub(crate) fn approvals_among(
     Ok(all)
 }
 
-/// Says that the user has done something now, for the ledger.
+/// The user and the time, as the ledger records them for a revocation or a used key.
 pub(super) fn mark_now(cx: &Context) -> Mark {
     Mark { version: Version1, by: redact(&cx.actor().unwrap_or_default()), at: saf_store::now() }
 }

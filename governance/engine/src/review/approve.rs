@@ -3,13 +3,10 @@
 use std::path::Path;
 
 use saf_report::{Problem, Situation, Undo};
-use saf_rules::change::Change;
 use saf_rules::document;
-use saf_rules::ids::TaskId;
-use saf_rules::review::{APPROVAL_SECONDS, Approval, ApprovalKind, Reviewer, Subject, is_same_person, principals_of};
+use saf_rules::review::{APPROVAL_SECONDS, Approval, Reviewer, Subject, is_same_person, principals_of};
 use saf_rules::reviewer_files::names_reviewer;
 use saf_rules::risk::Risk;
-use saf_rules::secrets::without_tokens;
 use saf_rules::time::Ttl;
 use saf_rules::violation::{ApprovalViolation, RecordViolation};
 use saf_store::ledger::LedgerRemote;
@@ -31,19 +28,6 @@ pub struct Signing<'a> {
     pub confirm: &'a dyn Fn() -> CommandResult<()>,
 }
 
-/// What a reviewer sees before signing.
-pub struct Summary {
-    pub head_sha: String,
-    pub base_sha: Option<String>,
-    pub task_id: TaskId,
-    pub kind: ApprovalKind,
-    pub risk: Risk,
-    pub risk_reasons: Vec<String>,
-    pub commits: usize,
-    /// Each as `A`, `D` or `M`, and its path.
-    pub changes: Vec<String>,
-}
-
 #[derive(Serialize)]
 pub struct ApprovalCheck {
     pub head_sha: String,
@@ -52,28 +36,6 @@ pub struct ApprovalCheck {
     pub required: bool,
     pub approvals: Vec<Approval>,
     pub problems: Vec<Problem>,
-}
-
-pub fn summary(review: &Review) -> Summary {
-    let line = |change: &Change| {
-        let letter = match (&change.old, &change.new) {
-            (None, _) => 'A',
-            (_, None) => 'D',
-            _ => 'M',
-        };
-        without_tokens(format!("{letter} {}", change.path))
-    };
-    let proposal = review.proposal();
-    Summary {
-        head_sha: proposal.subject.sha.clone(),
-        base_sha: proposal.merge_base.map(|base| base.to_string()),
-        task_id: proposal.subject.task_id.clone(),
-        kind: proposal.subject.kind(false),
-        risk: proposal.risk,
-        risk_reasons: proposal.risk_reasons.clone(),
-        commits: proposal.commits.len(),
-        changes: proposal.changes.iter().map(line).collect(),
-    }
 }
 
 pub fn approve(review: &Review, signing: &Signing) -> CommandResult<Approval> {
@@ -158,7 +120,7 @@ pub(super) fn sign(
     let record = document::stored_form(&approval).map_err(Error::new)?.into_bytes();
     let signature = key.sign(&record)?;
     if !ssh::verify(signers, identity, &record, &signature)? {
-        return Err(refuse(ApprovalViolation::KeyNotListed { reviewer: identity.to_owned() }));
+        return Err(refuse(ApprovalViolation::KeyNotListed(identity.to_owned())));
     }
     ledger_remote.update(|ledger| ledger.add_approval(&approval, &signature).map_err(CommandError::from))?;
     let details = json!({"task_id": approval.task_id, "approval_id": approval_id, "commit": approval.subject_sha});

@@ -12,10 +12,9 @@ use saf_rules::violation::{
 use serde_json::{Value, json};
 
 use super::committed::{attestations, json_files_in};
-use super::host::AskHost;
 use super::range::Review;
 use super::recompile::recompile;
-use super::review_gate::review_gate;
+use super::review_gate::{AskHost, review_gate};
 use super::verification::verification_gate;
 use crate::Result;
 use crate::advice::problems;

@@ -15,7 +15,7 @@ use saf_rules::task::Task;
 use crate::Result;
 use crate::facts::Gatherer;
 
-pub(super) struct Proposal {
+pub struct Proposal {
     pub merge_base: Option<Id>,
     /// Parents first.
     pub commits: Vec<Rc<Commit>>,

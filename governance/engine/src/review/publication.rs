@@ -6,9 +6,8 @@ use serde_json::{Value, json};
 
 use super::committed::attestation_at;
 use super::gates::run_gate;
-use super::host::AskHost;
 use super::range::Review;
-use super::review_gate::review_gate;
+use super::review_gate::{AskHost, review_gate};
 use crate::Result;
 
 pub struct PublicationInputs {

@@ -119,7 +119,7 @@ impl<'c> Review<'c> {
         self.head
     }
 
-    pub(super) fn proposal(&self) -> &Proposal {
+    pub fn proposal(&self) -> &Proposal {
         &self.proposal
     }
 

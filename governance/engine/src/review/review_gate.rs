@@ -2,16 +2,36 @@
 
 use saf_repo::short;
 use saf_report::GateResult;
-use saf_rules::review::{Approval, Gate, check_approval_file};
+use saf_rules::path::RepoPath;
+use saf_rules::review::{Approval, Gate, Reviewer, Subject, check_approval_file};
 use saf_rules::reviewer_files::CODE_OWNERS_FILES;
-use saf_rules::violation::{ApprovalViolation, GateViolation, RecordSource, RecordViolation};
+use saf_rules::violation::{ApprovalViolation, GateViolation, HostReviewViolation, RecordSource, RecordViolation};
 use saf_store::ledger::SignedApproval;
 
 use super::approvals::{CheckedApprovals, approvals_among, check_approvals, signers_in_force};
 use super::committed::{files_in, json_files_in};
-use super::host::{AskHost, HostQuery};
 use super::range::Review;
 use crate::Result;
+
+/// The change that the host is asked about.
+pub struct HostQuery<'a> {
+    pub subject: &'a Subject,
+    /// The paths that make it R2 or R3; all its paths if its risk comes only from a contract.
+    pub risky_paths: &'a [RepoPath],
+    /// The base's `CODEOWNERS`, if it has one.
+    pub code_owners: Option<Vec<u8>>,
+}
+
+#[derive(Default)]
+pub struct HostReviews {
+    /// Those whose reviews together approve the exact head; empty if the reviews are not enough.
+    pub approvers: Vec<Reviewer>,
+    /// Why they are not enough.
+    pub violations: Vec<HostReviewViolation>,
+}
+
+/// Asks a host such as GitHub, whose crate this one may not use. Without a pull request it answers with no reviews.
+pub type AskHost<'a> = &'a dyn Fn(&HostQuery) -> Result<HostReviews>;
 
 /// Also returns the approvals that hold.
 pub(super) fn review_gate(review: &Review, ask_host: AskHost) -> Result<(GateResult, Vec<Approval>)> {
@@ -57,7 +77,7 @@ fn add_approvals_of_merged_heads(review: &Review, approvals: &mut CheckedApprova
     for commit in commits.iter().filter(|commit| !earlier.commits.contains(&commit.id)) {
         if commit.parents.len() < 2 || !review.gatherer().reader().changes_of(commit)?.is_empty() {
             for approval in earlier.valid {
-                approvals.violations.push(ApprovalViolation::CommitsAddedAfter { id: approval.approval_id }.into());
+                approvals.violations.push(ApprovalViolation::CommitsAddedAfter(approval.approval_id).into());
             }
             return Ok(());
         }

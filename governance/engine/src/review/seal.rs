@@ -11,9 +11,8 @@ use serde_json::{Value, json};
 
 use super::events::{events_of, merge_events};
 use super::gates::{evidence_gate, run_gate};
-use super::host::AskHost;
 use super::range::Review;
-use super::review_gate::review_gate;
+use super::review_gate::{AskHost, review_gate};
 use crate::budget::budget_at;
 use crate::{CommandError, CommandResult, Error, Result};
 

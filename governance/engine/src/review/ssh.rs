@@ -48,10 +48,10 @@ impl Key {
                 return Err(unusable("give an SSH key with --key, or set Git's `user.signingkey`".to_owned()));
             }
         };
-        match file.is_file() {
-            true => Ok(Self { file, scratch }),
-            false => Err(unusable(format!("`{}` is not an SSH key file; give one with --key", file.display()))),
+        if !file.is_file() {
+            return Err(unusable(format!("`{}` is not an SSH key file; give one with --key", file.display())));
         }
+        Ok(Self { file, scratch })
     }
 
     /// The base64 text of the public key.
@@ -77,10 +77,10 @@ impl Key {
         let mut command = Command::new("ssh-keygen");
         command.args(args).arg("-f").arg(&self.file).args(operand).stdin(Stdio::inherit()).stderr(Stdio::inherit());
         let output = command.output().map_err(cannot_run)?;
-        match output.status.success() {
-            true => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
-            false => Err(Error::new(format!("`ssh-keygen` could not use the key `{}`", self.file.display()))),
+        if !output.status.success() {
+            return Err(Error::new(format!("`ssh-keygen` could not use the key `{}`", self.file.display())));
         }
+        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
     }
 }
 

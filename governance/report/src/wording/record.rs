@@ -137,22 +137,22 @@ fn approval(violation: &ApprovalViolation) -> String {
         Revoked(time) => format!("it was revoked at {time}"),
         ForAnother(part) => format!("it is for another {part}"),
         WrongKind { given, needed } => format!("it is of kind {given}, and this needs {needed}"),
-        TookPart { reviewer } => {
+        TookPart(reviewer) => {
             format!("{reviewer} holds the task or made a commit of the change, and cannot approve it")
         }
         Unsigned => "it is not signed".into(),
-        BadSignature { reviewer } => format!(
+        BadSignature(reviewer) => format!(
             "it was edited, or is not signed by a key that the protected branch's `{ALLOWED_SIGNERS}` lists for {reviewer}"
         ),
         UnauthorizedReviewer(reviewer) => format!("{reviewer} is not an authorized reviewer"),
-        NotInManifest { id } => format!("the manifest does not name {id}"),
-        CommitsAddedAfter { id } => format!("commits were added after approval {id}"),
+        NotInManifest(id) => format!("the manifest does not name {id}"),
+        CommitsAddedAfter(id) => format!("commits were added after approval {id}"),
         Rejected { name, violations } => {
             format!("approval {name} does not hold: {}", record_messages(violations).join("; "))
         }
         NothingToApprove => "the base already has this head, so there is nothing to approve".into(),
         NoReviewers => format!("the protected branch names no reviewer in `{ALLOWED_SIGNERS}`"),
-        KeyNotListed { reviewer } => {
+        KeyNotListed(reviewer) => {
             format!("the protected branch's `{ALLOWED_SIGNERS}` does not list this key for {reviewer}")
         }
     }

@@ -92,7 +92,7 @@ fn check_approvals(pull_request: &Value, manifest: &Manifest, now: &Timestamp) -
             found.push(ApprovalViolation::UnauthorizedReviewer(approval.reviewer_identity));
         }
         if !manifest.approval_ids.contains(&approval.approval_id) {
-            found.push(ApprovalViolation::NotInManifest { id: approval.approval_id });
+            found.push(ApprovalViolation::NotInManifest(approval.approval_id));
         }
         if found.is_empty() {
             return None;

@@ -78,7 +78,7 @@ impl Subject {
     /// Nobody may approve what they had a part in.
     pub fn check_reviewer(&self, reviewer: &str) -> Option<ApprovalViolation> {
         let took_part = self.participants.iter().any(|participant| is_same_person(participant, reviewer));
-        took_part.then(|| ApprovalViolation::TookPart { reviewer: reviewer.to_owned() })
+        took_part.then(|| ApprovalViolation::TookPart(reviewer.to_owned()))
     }
 
     /// The subject as it was when it got an approval that names `task`.
@@ -185,7 +185,7 @@ impl Subject {
         let reviewer = &approval.reviewer_identity;
         match signature {
             Signature::Missing => Some(ApprovalViolation::Unsigned),
-            Signature::Invalid => Some(ApprovalViolation::BadSignature { reviewer: reviewer.clone() }),
+            Signature::Invalid => Some(ApprovalViolation::BadSignature(reviewer.clone())),
             // One person may be listed under several names. `check` covers the one in the record.
             Signature::Valid { key_names } => {
                 key_names.iter().filter(|name| *name != reviewer.as_str()).find_map(|name| self.check_reviewer(name))

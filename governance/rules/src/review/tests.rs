@@ -63,7 +63,7 @@ fn an_approval_holds_only_for_its_exact_subject() {
         (json!({"kind": "R3_EXECUTION"}), vec![wrong_kind]),
         (json!({"subject_sha": "2".repeat(40), "diff_digest": null}), vec![ForAnother("commit"), ForAnother("diff")]),
         (json!({"expires_at": NOW}), vec![Expired(at(NOW))]),
-        (json!({"reviewer_identity": "Ana"}), vec![TookPart { reviewer: "Ana".into() }]),
+        (json!({"reviewer_identity": "Ana"}), vec![TookPart("Ana".into())]),
     ] {
         let approval = serde_json::from_value(approval(&changes)).unwrap();
         assert_eq!(subject().check(&approval, &at(NOW)), expected, "{changes}");
@@ -77,9 +77,9 @@ fn a_signature_must_be_by_a_key_that_no_participant_has() {
     let valid = |names: &str| Signature::Valid { key_names: names.split(' ').map(Into::into).collect() };
     for (signature, expected) in [
         (Signature::Missing, Some(Unsigned)),
-        (Signature::Invalid, Some(BadSignature { reviewer: approval.reviewer_identity.clone() })),
+        (Signature::Invalid, Some(BadSignature(approval.reviewer_identity.clone()))),
         (valid("rae lead"), None),
-        (valid("rae ana"), Some(TookPart { reviewer: "ana".into() })),
+        (valid("rae ana"), Some(TookPart("ana".into()))),
     ] {
         assert_eq!(subject().check_signature(&approval, &signature), expected);
     }

@@ -151,6 +151,7 @@ pub enum ContractViolation {
     More(usize),
 }
 
+/// A lone `Text` or `String` is the reviewer, unless the variant says otherwise.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ApprovalViolation {
     LacksOperationFields,
@@ -165,20 +166,13 @@ pub enum ApprovalViolation {
         given: ApprovalKind,
         needed: ApprovalKind,
     },
-    TookPart {
-        reviewer: String,
-    },
+    TookPart(String),
     Unsigned,
-    BadSignature {
-        reviewer: Text,
-    },
+    BadSignature(Text),
     UnauthorizedReviewer(Text),
-    NotInManifest {
-        id: Text,
-    },
-    CommitsAddedAfter {
-        id: Text,
-    },
+    /// Has the approval's id, as does the next.
+    NotInManifest(Text),
+    CommitsAddedAfter(Text),
     /// Everything that is wrong with the stored approval `name`.
     Rejected {
         name: String,
@@ -186,9 +180,7 @@ pub enum ApprovalViolation {
     },
     NothingToApprove,
     NoReviewers,
-    KeyNotListed {
-        reviewer: String,
-    },
+    KeyNotListed(String),
 }
 
 /// Why the reviews on a pull request do not approve it.
