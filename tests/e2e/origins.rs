@@ -72,6 +72,17 @@ fn a_merge_answers_for_all_that_an_unrelated_history_adds() {
     team.ci("work").sh("saf gate lease").exits(1).says("SCOPE_HELD src/billing/tax.py");
 }
 
+#[test]
+fn an_unrelated_history_that_replaces_the_protected_branch_needs_approval() {
+    let team = Team::new().check_on_server();
+    let pat = team.member("pat");
+    pat.sh("git switch -q --orphan side").ok();
+    pat.write("notes.md", "Notes\n").sh("git add notes.md && git commit -qm Notes").ok();
+    pat.sh_without_hooks("git merge -q -s ours --no-edit --allow-unrelated-histories main").ok();
+    pat.sh("git push origin side:main").exits(1).says("APPROVAL_REQUIRED");
+    pat.sh("git push --no-verify origin side:main").exits(1).says("APPROVAL_REQUIRED");
+}
+
 /// Once a library is merged, a branch from one of its commits has a merge base, and a host would merge it.
 #[test]
 fn a_pull_request_from_a_merged_librarys_history_is_checked_in_full() {

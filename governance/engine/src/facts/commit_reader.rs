@@ -84,13 +84,24 @@ impl<'c> CommitReader<'c> {
             return Ok(known.clone());
         }
         let is_unrelated_merge = commit.is_merge() && self.is_unrelated(commit.id)?;
-        let parents = if is_unrelated_merge { &commit.parents[..1] } else { &commit.parents };
+        let parents = if is_unrelated_merge { &[self.base_of_unrelated(commit)?][..] } else { &commit.parents };
         let changes = self.changes_on(parents, |base| self.cx.repo().diff_trees(base, commit.tree))?;
         self.changes.borrow_mut().insert(commit.id, changes.clone());
         Ok(changes)
     }
 
-    /// The same for a commit of the index with these parents.
+    /// The parent that a merge in an unrelated history is compared with. It is the project, if that is a parent: after
+    /// `git merge -s ours main` such a merge can be pushed to `main`, and must show as deleting the project's files.
+    fn base_of_unrelated(&self, merge: &Commit) -> Result<Id> {
+        for parent in &merge.parents {
+            if self.cx.policies().exists_at(*parent)? {
+                return Ok(*parent);
+            }
+        }
+        Ok(merge.parents[0])
+    }
+
+    /// What a commit of the index with these parents would do.
     pub fn staged_changes(&self, parents: &[Id]) -> Result<Rc<[Change]>> {
         self.changes_on(parents, |base| self.cx.repo().index().diff(base))
     }
