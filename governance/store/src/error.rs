@@ -26,6 +26,11 @@ pub enum Error {
 }
 
 impl Error {
+    /// Whether a remote did not answer.
+    pub fn is_unreachable(&self) -> bool {
+        matches!(self, Self::Repo(saf_repo::Error::Unreachable { .. }) | Self::UpstreamSilent { .. })
+    }
+
     /// Whether this user may not use a file, or not write to its file system.
     pub fn is_denied(&self) -> bool {
         use io::ErrorKind::{PermissionDenied, ReadOnlyFilesystem};

@@ -1,7 +1,6 @@
 //! `pre-push`: checks every commit that is new to the remote, against a fresh ledger.
 
-use saf_rules::code::Code;
-use saf_store::ledger::{FETCHED_REF, Ledger, LedgerRemote, SEEN_REF};
+use saf_store::ledger::{FETCHED_REF, Ledger, LedgerRemote, SEEN_REF, SyncError};
 
 use super::destination::RefUpdate;
 use super::overrides::{Hook, apply_override};
@@ -92,12 +91,12 @@ fn read_ledger<'c>(cx: &Context, ledger_remote: &LedgerRemote<'c>, push: &Push) 
         Ok((home == push.remote && !remote.pushes_to_several()) || remote.fetches_from(&push.url))
     };
     let fresh = if push.is_dry_run { ledger_remote.peek() } else { ledger_remote.fresh() };
-    match fresh.map_err(CommandError::from) {
+    match fresh {
         Ok(fresh) => Ok((fresh, true)),
         // A backup is needed most when the usual remote is down.
-        Err(error) if error.has(Code::LedgerUnreachable) && !goes_to_ledgers_remote()? => {
+        Err(SyncError::Failed(error)) if error.is_unreachable() && !goes_to_ledgers_remote()? => {
             Ok((ledger_remote.cached()?, false))
         }
-        Err(error) => Err(error),
+        Err(error) => Err(error.into()),
     }
 }

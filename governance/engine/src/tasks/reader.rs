@@ -2,11 +2,10 @@
 
 use std::rc::Rc;
 
-use saf_rules::code::Code;
 use saf_rules::ids::TaskId;
 use saf_rules::task::Task;
 use saf_rules::time::Timestamp;
-use saf_store::ledger::Ledger;
+use saf_store::ledger::{Ledger, SyncError};
 
 use super::lookup::{find, no_task_here};
 use crate::binding::worktree_state;
@@ -27,9 +26,8 @@ pub struct TaskReader<'c> {
 /// Reads a fresh ledger, or the cached one if `cached` or if the remote does not answer.
 pub fn read_tasks(cx: &Context, cached: bool) -> CommandResult<TaskReader<'_>> {
     let ledger_remote = cx.ledger_remote(&current_policy(cx)?);
-    let fresh = (!cached).then(|| ledger_remote.fresh().map_err(CommandError::from));
-    let (ledger, offline) = match fresh {
-        Some(Err(error)) if error.has(Code::LedgerUnreachable) => (ledger_remote.cached()?, Some(error)),
+    let (ledger, offline) = match (!cached).then(|| ledger_remote.fresh()) {
+        Some(Err(SyncError::Failed(error))) if error.is_unreachable() => (ledger_remote.cached()?, Some(error.into())),
         Some(fresh) => (fresh?, None),
         None => (ledger_remote.cached()?, None),
     };
