@@ -11,7 +11,7 @@ mod undo;
 mod wording;
 
 pub use self::explanation::explanation;
-pub use self::fix::{KEPT_REFS, PushFix, keep_command, scopes_for, wider_scope};
+pub use self::fix::{KEPT_REFS, PushFixes, keep_command, scopes_for, wider_scope};
 pub use self::problem::Problem;
 pub use self::review::{GateResult, PublicationResult};
 pub use self::situation::{Situation, Unblock, VoidApproval};

@@ -9,7 +9,6 @@ use saf_rules::path::RepoPath;
 use saf_rules::risk::Risk;
 use saf_rules::time::Timestamp;
 
-use crate::fix::push::PushFix;
 use crate::undo::Undo;
 
 /// How a lease that is in the way can be ended without force.
@@ -49,10 +48,10 @@ pub struct Situation {
     /// Whether the protected branch names no reviewer.
     pub lacks_reviewer: bool,
     pub void_approval: Option<VoidApproval>,
-    /// For a push: the way to park the work under `wip/`.
-    pub park: Option<PushFix>,
-    /// For a push: other ways to get work into a protected ref, the best first.
-    pub other_ways: Vec<PushFix>,
+    /// For a push: the command that parks the work under `wip/`.
+    pub park: Option<String>,
+    /// For a push: commands that get work into a protected ref by another way, the best first.
+    pub other_ways: Vec<String>,
 }
 
 impl Situation {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::rc::Rc;
 
 use saf_repo::{Commit, Id, short};
-use saf_report::{KEPT_REFS, Obstacle, PushFix, Situation, Undo, problems};
+use saf_report::{KEPT_REFS, Obstacle, PushFixes, Situation, Undo, problems};
 use saf_rules::check::{Operation, check};
 use saf_rules::path::RepoPath;
 use saf_rules::policy::PolicyFile;
@@ -32,10 +32,8 @@ pub(super) fn explain_push(
     let repo = gatherer.cx().repo();
     let refusal = |situation, note| CommandError { note, ..CommandError::refused(problems(violations, &situation)) };
     let Some(tip) = repo.objects().peel_all(update.new)?.pop() else {
-        return Ok(refusal(
-            Situation { other_ways: vec![PushFix::Explain], ..situation(gatherer, Undo::Nothing, violations) },
-            None,
-        ));
+        let other_ways = vec![PushFixes::EXPLAIN.to_owned()];
+        return Ok(refusal(Situation { other_ways, ..situation(gatherer, Undo::Nothing, violations) }, None));
     };
     if update.source.starts_with(KEPT_REFS) {
         let note = format!(
@@ -50,9 +48,8 @@ pub(super) fn explain_push(
     let named = Some(update.source.as_str()).filter(|source| is_branch(source));
     let branch = named.or(current.as_deref().filter(|_| is_checked_out));
     let is_head = is_alone && is_checked_out && branch == current.as_deref();
-    let source = if is_head { "HEAD".to_owned() } else { short(tip) };
-    let push =
-        RefusedPush { gatherer, checker, branches: &view.listing().refs, update, tip, remote: view.name(), source };
+    let fixes = PushFixes::new(view.name(), if is_head { "HEAD".to_owned() } else { short(tip) });
+    let push = RefusedPush { gatherer, checker, branches: &view.listing().refs, update, tip, fixes };
 
     let mut situation = committed_situation(gatherer, &state, &Tip { commit: tip, branch, is_head }, violations)?;
     push.add_fixes(&mut situation, branch, violations)?;
@@ -78,7 +75,8 @@ pub(super) fn explain_receive(
 ) -> Result<CommandError> {
     let mut situation = situation(gatherer, Undo::Blocked(Obstacle::Unseen), violations);
     if let Some(tip) = gatherer.cx().repo().objects().peel_all(update.new)?.pop() {
-        let push = RefusedPush { gatherer, checker, branches, update, tip, remote: "origin", source: short(tip) };
+        let push =
+            RefusedPush { gatherer, checker, branches, update, tip, fixes: PushFixes::new("origin", short(tip)) };
         push.add_fixes(&mut situation, None, violations)?;
     }
     Ok(CommandError::refused(problems(violations, &situation)))
@@ -91,9 +89,7 @@ struct RefusedPush<'a> {
     branches: &'a BTreeMap<String, Id>,
     update: &'a RefUpdate,
     tip: Id,
-    /// What the reader calls the remote, and the commit.
-    remote: &'a str,
-    source: String,
+    fixes: PushFixes,
 }
 
 impl RefusedPush<'_> {
@@ -118,7 +114,7 @@ impl RefusedPush<'_> {
     }
 
     /// Pushes to the user's own branch, or else to a new one.
-    fn push_for_review(&self, branch: Option<&str>) -> Result<Option<PushFix>> {
+    fn push_for_review(&self, branch: Option<&str>) -> Result<Option<String>> {
         let policy = self.gatherer.reader().policy_for_child_of(&[self.tip])?;
         let own = branch.filter(|branch| is_work_branch(branch, &policy));
         if let Some(own) = own
@@ -126,8 +122,7 @@ impl RefusedPush<'_> {
             && self.only_rewrites(own, old)?
             && self.would_pass(own, Some(old))?
         {
-            let (remote, source) = (self.remote.to_owned(), self.source.clone());
-            return Ok(Some(PushFix::ForcePush { remote, source, branch: own.to_owned(), expected: short(old) }));
+            return Ok(Some(self.fixes.force_push(own, &short(old))));
         }
         let new = ["review/", "review-"].map(|prefix| format!("{prefix}{}", short(self.tip)));
         self.push_to_one_of(&Vec::from_iter(own.map(|own| short_branch(own).to_owned()).into_iter().chain(new)))
@@ -139,22 +134,20 @@ impl RefusedPush<'_> {
         if !repo.refs().reflog(branch)?.contains(&old) {
             return Ok(false);
         }
-        let (dropped, new) = (
-            repo.history().likely_new_commits(&[old], &[self.tip])?,
-            repo.history().likely_new_commits(&[self.tip], &[old])?,
-        );
+        let dropped = repo.history().likely_new_commits(&[old], &[self.tip])?;
+        let new = repo.history().likely_new_commits(&[self.tip], &[old])?;
         let user = cx.committer_email().unwrap_or_default();
+        let is_user = |email: &[u8]| email.eq_ignore_ascii_case(user.as_bytes());
         let is_replaced = |commit: &Rc<Commit>| {
-            [&commit.author_email, &commit.committer_email]
-                .iter()
-                .all(|email| email.eq_ignore_ascii_case(user.as_bytes()))
+            is_user(&commit.author_email)
+                && is_user(&commit.committer_email)
                 && new.iter().any(|later| is_rewrite(commit, later))
         };
         Ok(!dropped.is_empty() && dropped.iter().all(is_replaced))
     }
 
     /// The push to the first of these branches that Git and the hooks would both accept.
-    fn push_to_one_of(&self, branches: &[String]) -> Result<Option<PushFix>> {
+    fn push_to_one_of(&self, branches: &[String]) -> Result<Option<String>> {
         let repo = self.gatherer.cx().repo();
         let is_below = |inner: &str, outer: &str| inner.strip_prefix(outer).is_some_and(|rest| rest.starts_with('/'));
         for name in branches.iter().map(|branch| format!("refs/heads/{branch}")) {
@@ -164,11 +157,7 @@ impl RefusedPush<'_> {
                 None => !self.branches.keys().any(|other| is_below(other, &name) || is_below(&name, other)),
             };
             if is_free && self.would_pass(&name, old)? {
-                return Ok(Some(PushFix::Push {
-                    remote: self.remote.to_owned(),
-                    source: self.source.clone(),
-                    branch: name,
-                }));
+                return Ok(Some(self.fixes.push(&name)));
             }
         }
         Ok(None)
@@ -197,15 +186,15 @@ impl RefusedPush<'_> {
     }
 
     /// For a remote that has moved on, where the user has rewritten nothing.
-    fn pull(&self, state: &CheckoutState) -> Result<Option<PushFix>> {
+    fn pull(&self, state: &CheckoutState) -> Result<Option<String>> {
         let repo = self.gatherer.cx().repo();
         let Some(old) = repo.history().complete(self.update.old)?.into_iter().next() else { return Ok(None) };
         let helps = !repo.refs().reflog("HEAD")?.contains(&old) && self.rebases_cleanly(state, old, None)?;
-        Ok(helps.then(|| PushFix::Pull { remote: self.remote.to_owned(), branch: self.update.name.clone() }))
+        Ok(helps.then(|| self.fixes.pull(&self.update.name)))
     }
 
     /// The way out for one person: `solo` goes to the protected branch first, and the work is rebased onto it.
-    fn go_solo(&self, state: &CheckoutState, violations: &[Violation]) -> Result<Option<PushFix>> {
+    fn go_solo(&self, state: &CheckoutState, violations: &[Violation]) -> Result<Option<String>> {
         let Self { gatherer, update, .. } = self;
         let cx = gatherer.cx();
         let (base, _) = before_violations(cx, self.tip, violations.iter())?;
@@ -214,26 +203,14 @@ impl RefusedPush<'_> {
         if cx.policies().at(Some(start))?.is_some_and(|policy| policy.settings.solo) {
             let predates_solo = !cx.policies().strictest(None, &[base])?.settings.solo;
             let helps = predates_solo && self.rebases_cleanly(state, start, None)?;
-            return Ok(helps.then(|| PushFix::Rebase { onto: short(start) }));
+            return Ok(helps.then(|| PushFixes::rebase(&short(start))));
         }
         let settings = RepoPath::new(PolicyFile::Settings.path());
         let Some(branch) = cx.repo().refs().branch()? else { return Ok(None) };
-        if gatherer.has_reviewer(update.old)?
-            || !check(&gatherer.path_facts(
-                Operation::Commit,
-                &settings,
-                gatherer.reader().policy_for_child_of(&[start])?,
-            )?)
-            .is_empty()
-            || !self.rebases_cleanly(state, start, Some(settings))?
-        {
-            return Ok(None);
-        }
-        Ok(Some(PushFix::GoSolo {
-            remote: self.remote.to_owned(),
-            branch: update.name.clone(),
-            start: short(start),
-            own_branch: branch,
-        }))
+        let policy = gatherer.reader().policy_for_child_of(&[start])?;
+        let helps = !gatherer.has_reviewer(update.old)?
+            && check(&gatherer.path_facts(Operation::Commit, &settings, policy)?).is_empty()
+            && self.rebases_cleanly(state, start, Some(settings))?;
+        Ok(helps.then(|| self.fixes.go_solo(&update.name, &short(start), &branch)))
     }
 }

@@ -6,6 +6,6 @@ pub(crate) mod remedy;
 pub(crate) mod task;
 pub(crate) mod undo;
 
-pub use self::push::PushFix;
+pub use self::push::PushFixes;
 pub use self::task::{scopes_for, wider_scope};
 pub use self::undo::{KEPT_REFS, keep_command};

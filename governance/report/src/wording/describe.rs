@@ -10,7 +10,6 @@ use saf_rules::violation::{Loss, ViolationKind};
 
 use super::held::{task_ended, task_held};
 use super::{action, ledger, record, run, task};
-use crate::fix::push::PushFix;
 use crate::fix::remedy::Remedy;
 use crate::fix::task::{TaskFixes, meant_directory};
 use crate::fix::undo::UndoFixes;
@@ -23,7 +22,7 @@ const PATHS_TAKEN: &str = "another task holds its paths now";
 /// What is wrong, and the ways out, the best first.
 pub(super) fn describe(situation: &Situation, kind: &ViolationKind) -> (Problem, Vec<Remedy>) {
     let (tasks, undo) = (TaskFixes(situation), UndoFixes(situation));
-    let other_ways = || situation.other_ways.iter().map(|fix| push_fix(Some(fix))).collect();
+    let other_ways = || situation.other_ways.iter().map(|command| Remedy::run([command])).collect();
     match kind {
         ViolationKind::OutOfScope { path, task } => {
             let mut message = format!("{} covers {}", task.task_id, scope::list(&task.scope_prefixes));
@@ -32,7 +31,7 @@ pub(super) fn describe(situation: &Situation, kind: &ViolationKind) -> (Problem,
         }
         ViolationKind::ScopeHeld { path, by } => {
             let problem = task_held(Code::ScopeHeld, by, situation.unblock.get(&by.task_id).copied(), &situation.now);
-            let mut remedies = vec![undo.leave_out(path), push_fix(situation.park.as_ref())];
+            let mut remedies = vec![undo.leave_out(path), Remedy::run(&situation.park)];
             if situation.binding.is_none()
                 && matches!(situation.undo, Undo::Nothing | Undo::Staged(_))
                 && situation.sees_worktree
@@ -140,7 +139,7 @@ fn approval_message(situation: &Situation, name: &str, ChangeRisk { risk, why, .
 
 fn lease_lost(situation: &Situation, loss: &Loss) -> (Problem, Vec<Remedy>) {
     let (tasks, undo) = (TaskFixes(situation), UndoFixes(situation));
-    let park = push_fix(situation.park.as_ref());
+    let park = Remedy::run(&situation.park);
     let (message, remedies) = match loss {
         Loss::Replaced { token, by } => {
             let id = &by.task_id;
@@ -173,8 +172,4 @@ fn lease_lost(situation: &Situation, loss: &Loss) -> (Problem, Vec<Remedy>) {
         }
     };
     (Problem::new(Code::LeaseLost, message), remedies)
-}
-
-fn push_fix(fix: Option<&PushFix>) -> Remedy {
-    Remedy::run(fix.map(PushFix::command))
 }

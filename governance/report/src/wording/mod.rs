@@ -38,7 +38,7 @@ pub fn to_problem(kind: &ViolationKind, situation: &Situation) -> Problem {
     let mut problem = remedies.into_iter().fold(problem, |problem, remedy| remedy.add_to(problem));
     // A server cannot know what the reader's clone calls it.
     let mut push_fixes = situation.park.iter().chain(&situation.other_ways);
-    if !situation.sees_worktree && push_fixes.any(|fix| problem.fix == Some(fix.command())) {
+    if !situation.sees_worktree && push_fixes.any(|fix| problem.fix.as_ref() == Some(fix)) {
         problem.message += ". The fix takes this server to be your `origin`";
     }
     problem
