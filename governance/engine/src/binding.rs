@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use saf_rules::binding::Binding;
+use saf_rules::check::WorktreeFacts;
 use saf_rules::task::Task;
 use saf_rules::trailer::Trailer;
 use saf_store::ledger::Ledger;
@@ -35,6 +36,11 @@ pub(crate) fn worktree_state(cx: &Context, ledger: &Ledger) -> Result<WorktreeSt
         binding.lease = task.trailer();
     }
     Ok(state)
+}
+
+pub(crate) fn worktree_facts(ledger: &Ledger, state: &WorktreeState) -> Result<WorktreeFacts> {
+    let task = state.binding.as_ref().map_or(Ok(None), |binding| ledger.task(&binding.lease.task))?;
+    Ok(WorktreeFacts { id: state.id.clone(), binding: state.binding.clone(), task })
 }
 
 pub(crate) fn bind(cx: &Context, state: &mut WorktreeState, task: &Task, joined: bool) -> Result<()> {
@@ -75,11 +81,7 @@ fn note_commits_since(cx: &Context, state: &WorktreeState, time: i64) -> Result<
     let mut notes = Vec::new();
     for commit in cx.repo().history().walk(&tips, |commit| commit.commit_time.max(commit.author_time) >= time)? {
         if commit.author_time >= time && Trailer::find(&commit.message).is_none() && !owners.is_noted(commit.id)? {
-            notes.push(CommitOwner {
-                id: commit.id,
-                author_time: commit.author_time,
-                owner: owners.without_trailer(&commit)?,
-            });
+            notes.push(CommitOwner::new(&commit, owners.without_trailer(&commit)?));
         }
     }
     Ok(cx.local().commit_notes().add_owners(&notes)?)

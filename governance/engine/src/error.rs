@@ -70,10 +70,6 @@ impl CommandError {
         Error::new(message).into()
     }
 
-    pub fn unable(problems: impl IntoIterator<Item = Problem>) -> Self {
-        Error::with_problems(problems).into()
-    }
-
     /// Adds the problems of `other` that this does not have yet.
     pub(crate) fn add(&mut self, other: Self) {
         let unsaid = Vec::from_iter(other.problems.into_iter().filter(|problem| !self.problems.contains(problem)));
@@ -163,11 +159,8 @@ impl From<saf_repo::Error> for Error {
                 let problem = Problem::new(Code::LedgerUnreachable, &error);
                 // A URL may hold a password, so only a remote's name goes into the command.
                 let is_name = !remote.contains([':', '@']);
-                Self::with_problems([problem.fix(if is_name {
-                    format!("git ls-remote {}", shell(remote))
-                } else {
-                    "git remote -v".into()
-                })])
+                let fix = if is_name { format!("git ls-remote {}", shell(remote)) } else { "git remote -v".into() };
+                Self::with_problems([problem.fix(fix)])
             }
             saf_repo::Error::NotOwned(top) => {
                 let trust =

@@ -36,13 +36,8 @@ pub(crate) fn ever_fetched(cx: &Context) -> Result<Vec<Id>> {
 
 /// Remembers what a remote-tracking ref had fetched, before it is pruned. Those commits stay accepted.
 pub fn note_pruned(cx: &Context, name: &str) -> Result<()> {
-    let is_parked = cx
-        .repo()
-        .config()
-        .remote_names()
-        .iter()
-        .filter_map(|remote| branch_of(remote, name))
-        .any(|branch| is_wip(&branch));
+    let remotes = cx.repo().config().remote_names();
+    let is_parked = remotes.iter().filter_map(|remote| branch_of(remote, name)).any(|branch| is_wip(&branch));
     if let Some(tip) = cx.repo().refs().resolve(name)?.filter(|_| !is_parked) {
         cx.local().commit_notes().add_tips(DeletedBranches::Fetched, &cx.repo().refs().fetched_tips(name, tip)?)?;
     }

@@ -40,9 +40,9 @@ pub(crate) fn merged_tasks(cx: &Context, ledger: &Ledger) -> Result<Vec<Rc<Task>
     // A tracking ref may be all that is left of a branch that was deleted at its merge.
     let mut branches = fetched_branches(cx)?;
     branches.extend(listing.refs.clone().into_iter().filter(|(_, tip)| repo.objects().contains(*tip)));
-    let mut merged = Vec::new();
+    let (search, mut merged) = (MergeSearch { cx, ledger, branches, targets, policy }, Vec::new());
     for task in ledger.live_tasks(&saf_store::now(), |_| true)? {
-        if is_merged(cx, ledger, &task, &branches, &targets, &policy)? {
+        if search.is_merged(&task)? {
             merged.push(task);
         }
     }
@@ -60,10 +60,9 @@ pub(crate) fn way_to_unblock(
     if cx.local().worktree_is_gone(cx.repo(), task.lease().worktree_id.as_str()).ok()? {
         return Some(Unblock::Close);
     }
-    let policy = strictest(cx, protected, &[]).ok()?;
-    is_merged(cx, ledger, &task, &fetched_branches(cx).ok()?, &[protected?.tip], &policy)
-        .ok()?
-        .then_some(Unblock::Sweep)
+    let (policy, branches) = (strictest(cx, protected, &[]).ok()?, fetched_branches(cx).ok()?);
+    let search = MergeSearch { cx, ledger, branches, targets: vec![protected?.tip], policy };
+    search.is_merged(&task).ok()?.then_some(Unblock::Sweep)
 }
 
 fn fetched_branches(cx: &Context) -> Result<Vec<(String, Id)>> {
@@ -78,60 +77,59 @@ pub(crate) fn describe_branch(cx: &Context, tip: Id, target: Id, policy: &Policy
     Ok(PushedBranch { head: tip.to_string(), outcomes: own.map(Change::outcome).collect() })
 }
 
-/// Whether the task's branches have reached `targets`, the tips of the protected refs.
-fn is_merged(
-    cx: &Context,
-    ledger: &Ledger,
-    task: &Task,
-    remote_branches: &[(String, Id)],
-    targets: &[Id],
-    policy: &Policy,
-) -> Result<bool> {
-    let mut facts = Vec::new();
-    // A comparison may run a merge or read much history, so both loops stop once more cannot change the answer.
-    for branch in branches_of(cx, ledger, task, remote_branches, targets, policy)?.into_values() {
-        let mut compared = BranchFacts { outcomes: branch.outcomes.clone(), targets: Vec::new() };
-        for target in targets {
-            compared.targets.push(compare(cx, &branch, task, *target)?);
-            if compared.is_merged() {
+/// Looks for tasks' work in the protected refs.
+struct MergeSearch<'a> {
+    cx: &'a Context,
+    ledger: &'a Ledger<'a>,
+    /// The remote's branches, by their full names.
+    branches: Vec<(String, Id)>,
+    /// The tips of the protected refs.
+    targets: Vec<Id>,
+    policy: Rc<Policy>,
+}
+
+impl MergeSearch<'_> {
+    fn is_merged(&self, task: &Task) -> Result<bool> {
+        let mut facts = Vec::new();
+        // A comparison may run a merge or read much history, so both loops stop once more cannot change the answer.
+        for branch in self.branches_of(task)?.into_values() {
+            let mut compared = BranchFacts { outcomes: branch.outcomes.clone(), targets: Vec::new() };
+            for target in &self.targets {
+                compared.targets.push(compare(self.cx, &branch, task, *target)?);
+                if compared.is_merged() {
+                    break;
+                }
+            }
+            let is_unmerged = !compared.is_merged();
+            facts.push(compared);
+            if is_unmerged {
                 break;
             }
         }
-        let is_unmerged = !compared.is_merged();
-        facts.push(compared);
-        if is_unmerged {
-            break;
-        }
+        Ok(sweep::is_merged(&facts))
     }
-    Ok(sweep::is_merged(&facts))
-}
 
-/// The branches that the task's pushes recorded, and those of `remote_branches` whose tip has its trailer.
-fn branches_of(
-    cx: &Context,
-    ledger: &Ledger,
-    task: &Task,
-    remote_branches: &[(String, Id)],
-    targets: &[Id],
-    policy: &Policy,
-) -> Result<Branches> {
-    let Some(first_target) = targets.first() else { return Ok(Branches::new()) };
-    let mut branches = ledger.branches(task.id())?;
-    for (name, tip) in remote_branches.iter().filter(|(name, _)| is_work_branch(name, policy)) {
-        if Trailer::find(&cx.repo().objects().commit(*tip)?.message).is_none_or(|lease| lease.task != *task.id()) {
-            continue;
+    /// The branches that the task's pushes recorded, and those of the remote's whose tip has its trailer.
+    fn branches_of(&self, task: &Task) -> Result<Branches> {
+        let Self { cx, ledger, targets, policy, .. } = self;
+        let Some(first_target) = targets.first() else { return Ok(Branches::new()) };
+        let mut branches = ledger.branches(task.id())?;
+        for (name, tip) in self.branches.iter().filter(|(name, _)| is_work_branch(name, policy)) {
+            if Trailer::find(&cx.repo().objects().commit(*tip)?.message).is_none_or(|lease| lease.task != *task.id()) {
+                continue;
+            }
+            let key = if branches.contains_key(name) { name.clone() } else { hidden_name(name) };
+            let counts = match branches.get(&key) {
+                Some(recorded) => is_newer(cx, *tip, recorded),
+                // If a protected ref has the tip already, this may be anyone's new branch that starts there.
+                None => !cx.repo().history().new_commits(*tip, targets)?.is_empty(),
+            };
+            if counts {
+                branches.insert(key, describe_branch(cx, *tip, *first_target, policy)?);
+            }
         }
-        let key = if branches.contains_key(name) { name.clone() } else { hidden_name(name) };
-        let counts = match branches.get(&key) {
-            Some(recorded) => is_newer(cx, *tip, recorded),
-            // If a protected ref has the tip already, this may be anyone's new branch that starts there.
-            None => !cx.repo().history().new_commits(*tip, targets)?.is_empty(),
-        };
-        if counts {
-            branches.insert(key, describe_branch(cx, *tip, *first_target, policy)?);
-        }
+        Ok(branches)
     }
-    Ok(branches)
 }
 
 /// Whether `tip` is newer than the head that a push recorded. If this clone lacks that head, the head is newer.
@@ -155,7 +153,7 @@ fn compare(cx: &Context, branch: &PushedBranch, task: &Task, target: Id) -> Resu
     let (created, base) = (task.contract.created_at.unix(), parse_id(task.contract.base_sha.as_str()));
     let mut landed = HashSet::new();
     for commit in history.walk(&[target], |commit| commit.commit_time >= created && Some(commit.id) != base)? {
-        let changes = repo.diff_trees(repo.objects().tree_of(commit.parents.first().copied())?, commit.tree)?;
+        let changes = repo.diff_trees(repo.objects().tree_of(commit.first_parent())?, commit.tree)?;
         landed.extend(changes.iter().map(Change::outcome));
     }
     Ok(Comparison::Landed(landed))

@@ -2,7 +2,6 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
-use std::io::ErrorKind;
 use std::path::Path;
 use std::rc::Rc;
 
@@ -11,6 +10,7 @@ use saf_report::Problem;
 use saf_rules::change::Change;
 use saf_rules::code::Code;
 use saf_rules::policy::{DIRECTORY, Policy, PolicyFile};
+use saf_store::if_present;
 
 use crate::error::{Error, Result};
 
@@ -102,10 +102,9 @@ pub(crate) fn require_readable(policy: &Policy) -> Result<()> {
 pub fn work_tree_policy(root: &Path) -> Result<Policy> {
     let mut files = Vec::new();
     for file in PolicyFile::ALL {
-        match std::fs::read(root.join(file.path())) {
-            Ok(content) => files.push((file, content)),
-            Err(error) if error.kind() == ErrorKind::NotFound => {}
-            Err(error) => return Err(Error::new(format!("cannot read `{}`: {error}", file.path()))),
+        let unreadable = |error| Error::new(format!("cannot read `{}`: {error}", file.path()));
+        if let Some(content) = if_present(std::fs::read(root.join(file.path()))).map_err(unreadable)? {
+            files.push((file, content));
         }
     }
     let policy = Policy::from_files(&files);

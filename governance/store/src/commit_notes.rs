@@ -8,7 +8,7 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
 use bstr::ByteSlice;
-use saf_repo::{Id, parse_id};
+use saf_repo::{Commit, Id, parse_id};
 use saf_rules::trailer::Trailer;
 
 use crate::error::{Result, io_error};
@@ -26,6 +26,12 @@ pub struct CommitOwner {
     pub id: Id,
     pub author_time: i64,
     pub owner: Option<Trailer>,
+}
+
+impl CommitOwner {
+    pub fn new(commit: &Commit, owner: Option<Trailer>) -> Self {
+        Self { id: commit.id, author_time: commit.author_time, owner }
+    }
 }
 
 /// Git deletes a branch's reflog with the branch, so saf lists the commits that such branches have had.
@@ -81,9 +87,8 @@ impl<'d> CommitNotes<'d> {
     }
 
     pub fn tips(&self, kind: DeletedBranches) -> Result<Vec<Id>> {
-        Ok(whole_lines(&files::read(&self.directory.join(kind.file()))?.unwrap_or_default())
-            .filter_map(parse_id)
-            .collect())
+        let content = files::read(&self.directory.join(kind.file()))?.unwrap_or_default();
+        Ok(whole_lines(&content).filter_map(parse_id).collect())
     }
 
     fn append(&self, name: &str, lines: &str) -> Result<()> {

@@ -97,16 +97,8 @@ impl<'d> GuardState<'d> {
     }
 
     fn meter_files(&self) -> impl Iterator<Item = PathBuf> {
-        let paths = self
-            .directories
-            .shared()
-            .join(BUDGETS)
-            .read_dir()
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|entry| entry.path());
-        paths.filter(|path| path.extension().is_some_and(|extension| extension == "json"))
+        let entries = self.directories.shared().join(BUDGETS).read_dir().into_iter().flatten().flatten();
+        entries.map(|entry| entry.path()).filter(|path| path.extension().is_some_and(|extension| extension == "json"))
     }
 
     fn meter_file(&self, task: &TaskId) -> PathBuf {

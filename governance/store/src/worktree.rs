@@ -33,15 +33,10 @@ pub struct WorktreeState {
 }
 
 impl WorktreeState {
-    /// The state of a worktree that has never had a task.
-    pub fn unbound(id: String) -> Self {
-        Self { version: Version1, id, binding: None, past: Vec::new(), claiming: false }
-    }
-
     /// The first state of a worktree of the clone with the id `clone`.
     pub(crate) fn first(clone: &str, directories: &Directories) -> Self {
         let name = if directories.is_main_worktree() { MAIN.to_owned() } else { random_hex() };
-        Self::unbound(format!("{clone}/{name}"))
+        Self { version: Version1, id: format!("{clone}/{name}"), binding: None, past: Vec::new(), claiming: false }
     }
 
     pub(crate) fn read(directories: &Directories) -> Result<Option<Self>> {

@@ -14,7 +14,7 @@ use saf_store::ledger::{Ledger, LedgerRemote, SyncError, SyncResult, remote_name
 use self::damaged::REPAIR;
 pub use self::damaged::set_aside_while_damaged;
 use crate::context::Context;
-use crate::error::{CommandError, Result};
+use crate::error::{CommandError, CommandResult, Result};
 use crate::hooks::examine_server;
 use crate::policy::{require_readable, work_tree_policy};
 use crate::protected::current_policy;
@@ -23,12 +23,12 @@ const OLDEST_GIT: [u32; 2] = [2, 39];
 
 /// Returns every fault that it finds, in the clone and in the state of each of its `worktrees`.
 pub fn examine(cx: &Context, worktrees: &[&Context]) -> Result<Vec<Problem>> {
-    // A check that fails is a finding too, and does not stop the others.
-    let mut found = or_its_error(check_git());
+    // A check that fails is reported too, and does not stop the others.
+    let mut found = error_of(check_git());
     found.extend(error_of(cx.local().clone_id().is_known()));
     found.extend(check_sharing(cx));
     if can_read_private_state(cx) {
-        found.extend(or_its_error(check_audit_log(cx)));
+        found.extend(error_of(check_audit_log(cx)));
         found.extend(error_of(cx.local().read_guard().and_then(|state| state.check_meters())));
     }
     if let Some(root) = cx.repo().work_dir() {
@@ -56,10 +56,6 @@ pub fn examine(cx: &Context, worktrees: &[&Context]) -> Result<Vec<Problem>> {
 
 fn error_of<T>(result: std::result::Result<T, impl Into<CommandError>>) -> Vec<Problem> {
     result.err().map(|error| error.into().problems).unwrap_or_default()
-}
-
-fn or_its_error(found: Result<Vec<Problem>>) -> Vec<Problem> {
-    found.unwrap_or_else(|error| error.problems().to_vec())
 }
 
 /// False for someone who may only read another user's repository. Nothing that they can do needs that state.
@@ -136,17 +132,18 @@ fn check_sharing(cx: &Context) -> Option<Problem> {
     Some(Problem::new(Code::SetupIncomplete, message).fix(REPAIR))
 }
 
-fn check_git() -> Result<Vec<Problem>> {
+fn check_git() -> CommandResult<()> {
     let output = Git::new(["version"]).run()?;
     let version = output.fields().nth(2).unwrap_or_default().to_str_lossy();
     let numbers: Vec<u32> = version.split('.').map_while(|number| number.parse().ok()).collect();
     if numbers[..] >= OLDEST_GIT[..] {
-        return Ok(Vec::new());
+        return Ok(());
     }
-    Ok(vec![Problem::new(Code::SetupIncomplete, format!("saf needs Git 2.39 or later, and this is {version}"))])
+    Err(Problem::new(Code::SetupIncomplete, format!("saf needs Git 2.39 or later, and this is {version}")).into())
 }
 
-fn check_audit_log(cx: &Context) -> Result<Vec<Problem>> {
+fn check_audit_log(cx: &Context) -> CommandResult<()> {
     let faults = cx.local().audit_log().read()?.faults;
-    Ok(faults.iter().map(|fault| Problem::new(Code::AuditBroken, fault).fix(REPAIR)).collect())
+    let problems = faults.iter().map(|fault| Problem::new(Code::AuditBroken, fault).fix(REPAIR));
+    if faults.is_empty() { Ok(()) } else { Err(CommandError::refused(problems)) }
 }

@@ -57,7 +57,8 @@ impl<'a, 'c> Classifier<'a, 'c> {
         let mut classified = Vec::new();
         for commit in arrival.commits {
             let adoption = adoptions.get(&commit.id).copied();
-            let lacks_policy_and_task = adoption == Some(Adoption::Absent) && self.has_no_task(commit, operation)?;
+            let lacks_policy_and_task =
+                adoption == Some(Adoption::Absent) && self.apparent_task(commit, operation)?.is_none();
             let is_unrelated =
                 (precision == Precision::Exact || checks_unrelated_in_full) && self.reader.is_unrelated(commit.id)?;
             let is_published = matches!(operation, Operation::Push(_) | Operation::Review);
@@ -123,10 +124,6 @@ impl<'a, 'c> Classifier<'a, 'c> {
             _ => self.owners.without_trailer(commit)?,
         };
         Ok(Ownership { copied: named.filter(|named| Some(named) != owner.as_ref()), owner })
-    }
-
-    fn has_no_task(&self, commit: &Commit, operation: &Operation) -> Result<bool> {
-        Ok(self.apparent_task(commit, operation)?.is_none())
     }
 
     /// The task in the commit's trailer, taken on trust. Without a trailer, a clone remembers whose the commit is,

@@ -8,7 +8,7 @@ use saf_rules::binding::Binding;
 use saf_rules::change::Change;
 use saf_rules::change_risk::ChangeRisk;
 use saf_rules::check::{
-    CommitFacts, Facts, Operation, Origin, ProtectedEntryFacts, RuleGroups, TaskRef, WorktreeFacts, check_worktree,
+    CommitFacts, Facts, Operation, Origin, ProtectedEntryFacts, RuleGroups, TaskRef, check_worktree,
 };
 use saf_rules::path::RepoPath;
 use saf_rules::policy::{Policy, PolicyFile, differ_only_in_solo};
@@ -27,7 +27,7 @@ use super::content::{AbsentBlobs, ContentReader};
 use super::owners::Owners;
 use super::precision::Precision;
 use super::usage::UsageCounter;
-use crate::binding::worktree_state;
+use crate::binding::{worktree_facts, worktree_state};
 use crate::context::Context;
 use crate::error::Result;
 use crate::protected::{Protected, strictest};
@@ -52,21 +52,16 @@ impl<'c> Gatherer<'c> {
 
     pub fn in_worktree(cx: &'c Context, ledger: Ledger<'c>, protected: Option<Protected>) -> Result<Self> {
         let worktree = worktree_state(cx, &ledger)?;
-        Ok(Self::new(cx, ledger, protected, Some(worktree), AbsentBlobs::Skip))
+        Ok(Self::new(cx, ledger, protected, Some(worktree)))
     }
 
     /// For a server or a review, which check other people's commits.
     pub fn without_worktree(cx: &'c Context, ledger: Ledger<'c>, protected: Option<Protected>) -> Self {
-        Self::new(cx, ledger, protected, None, AbsentBlobs::Fetch)
+        Self::new(cx, ledger, protected, None)
     }
 
-    fn new(
-        cx: &'c Context,
-        ledger: Ledger<'c>,
-        protected: Option<Protected>,
-        worktree: Option<WorktreeState>,
-        absent_blobs: AbsentBlobs,
-    ) -> Self {
+    fn new(cx: &'c Context, ledger: Ledger<'c>, protected: Option<Protected>, worktree: Option<WorktreeState>) -> Self {
+        let absent_blobs = if worktree.is_some() { AbsentBlobs::Skip } else { AbsentBlobs::Fetch };
         let reader = Rc::new(CommitReader::new(cx, protected));
         let content = Rc::new(ContentReader::new(cx.repo().objects(), absent_blobs));
         let owners = Rc::new(Owners::new(reader.clone(), worktree));
@@ -176,9 +171,7 @@ impl<'c> Gatherer<'c> {
     }
 
     fn without_commits(&self, operation: Operation) -> Result<Facts> {
-        let task = self.bound_task()?;
-        let worktree =
-            self.worktree().map(|state| WorktreeFacts { id: state.id.clone(), binding: state.binding.clone(), task });
+        let worktree = self.worktree().map(|state| worktree_facts(&self.ledger, state)).transpose()?;
         Ok(Facts { worktree, ..Facts::new(self.now.clone(), operation) })
     }
 
@@ -259,9 +252,9 @@ impl<'c> Gatherer<'c> {
     pub fn has_reviewer(&self, tip: Option<Id>) -> Result<bool> {
         let objects = self.cx().repo().objects();
         for commit in tip.into_iter().chain(self.reader.protected_tip()) {
+            let tree = objects.commit(commit)?.tree;
             for file in reviewer_files() {
-                if objects.file_at(objects.commit(commit)?.tree, file)?.is_some_and(|content| names_reviewer(&content))
-                {
+                if objects.file_at(tree, file)?.is_some_and(|content| names_reviewer(&content)) {
                     return Ok(true);
                 }
             }

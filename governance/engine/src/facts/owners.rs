@@ -120,12 +120,8 @@ impl<'c> Owners<'c> {
         if fetched.back_to.is_none_or(|time| time > commit.author_time) {
             let tips = ever_fetched(self.cx)?;
             *fetched = Fetched { back_to: Some(commit.author_time), by_time: HashMap::new() };
-            for known in self
-                .cx
-                .repo()
-                .history()
-                .walk(&tips, |known| known.commit_time.max(known.author_time) >= commit.author_time)?
-            {
+            let is_recent = |known: &Commit| known.commit_time.max(known.author_time) >= commit.author_time;
+            for known in self.cx.repo().history().walk(&tips, is_recent)? {
                 fetched.by_time.entry(known.author_time).or_default().push(known.id);
             }
         }

@@ -117,7 +117,7 @@ impl<'c> UsageCounter<'c> {
             if let Some(branch) = cached_branch {
                 self.cache(task, branch, commit, earlier, &own)?;
             }
-            // Totals only grow, so the commits before this one are within the budgets too.
+            // Totals only grow. If a commit adds to each and stays within the budgets, so did those before it.
             let is_within =
                 |(dimension, used): &(&str, u64)| task.contract.limit(dimension).is_none_or(|limit| *used <= limit);
             let is_last = budget.total.iter().all(is_within) && budget.own.iter().all(|(_, used)| *used > 0);

@@ -25,6 +25,8 @@ use crate::fetched::{established, ever_fetched};
 
 /// Up to this many commits, checking them is cheaper than asking where else they have been.
 const FEW_COMMITS: usize = 200;
+/// These refs hold the user's own work, so a commit on one of them has not come from elsewhere.
+const OWN_WORK_REFS: [&str; 5] = ["refs/stash", "refs/replace/", "refs/rewritten/", "refs/bisect/", KEPT_REFS];
 
 struct BranchMove<'a> {
     cx: &'a Context,
@@ -80,7 +82,7 @@ fn note_owners(cx: &Context, facts: &Facts) -> Result<()> {
     for commit in facts.commits.iter().filter(|commit| facts.rule_groups(commit).task) {
         if let Some(id) = commit.id.as_ref().and_then(parse_id) {
             let owner = commit.owner.as_ref().map(|owner| owner.trailer.clone());
-            owners.push(CommitOwner { id, author_time: cx.repo().objects().commit(id)?.author_time, owner });
+            owners.push(CommitOwner::new(&*cx.repo().objects().commit(id)?, owner));
         }
     }
     Ok(cx.local().commit_notes().add_owners(&owners)?)
@@ -127,7 +129,8 @@ impl BranchMove<'_> {
     /// The commits that no branch has, and that were not fetched.
     fn not_fetched(&self) -> Result<Vec<Rc<Commit>>> {
         let repo = self.cx.repo();
-        let mut known = self.branch_tips()?;
+        let branches = [repo.refs().under("refs/heads/")?, repo.refs().under("refs/remotes/")?].concat();
+        let mut known = Vec::from_iter(branches.into_iter().map(|(_, tip)| tip));
         let arriving = repo.history().likely_new_commits(&[self.new.id], &known)?;
         if arriving.is_empty() {
             return Ok(arriving);
@@ -137,39 +140,22 @@ impl BranchMove<'_> {
         // No ref will say that the others were pulled, and they are not this worktree's work.
         let own_ids: HashSet<_> = own.iter().map(|commit| commit.id).collect();
         let pulled = arriving.iter().filter(|commit| !own_ids.contains(&commit.id));
-        let notes = pulled.map(|commit| CommitOwner {
-            id: commit.id,
-            author_time: commit.author_time,
-            owner: Trailer::find(&commit.message),
-        });
+        let notes = pulled.map(|commit| CommitOwner::new(commit, Trailer::find(&commit.message)));
         self.cx.local().commit_notes().add_owners(&Vec::from_iter(notes))?;
         Ok(own)
-    }
-
-    fn branch_tips(&self) -> Result<Vec<Id>> {
-        let branches = [self.cx.repo().refs().under("refs/heads/")?, self.cx.repo().refs().under("refs/remotes/")?];
-        Ok(branches.concat().into_iter().map(|(_, tip)| tip).collect())
     }
 
     /// Every commit that a branch has held, or that came from elsewhere.
     fn everywhere_else(&self) -> Result<Vec<Id>> {
         let repo = self.cx.repo();
-        let mut known = [
-            repo.refs().ids_in_file("FETCH_HEAD")?,
-            repo.objects().peel_all(self.cx.local().commit_notes().tips(DeletedBranches::Local)?)?,
-        ]
-        .concat();
+        let mut known = repo.refs().ids_in_file("FETCH_HEAD")?;
+        known.extend(repo.objects().peel_all(self.cx.local().commit_notes().tips(DeletedBranches::Local)?)?);
         known.extend(ever_fetched(self.cx)?);
-        let is_own_work = |name: &str| {
-            ["refs/stash", "refs/replace/", "refs/rewritten/", "refs/bisect/", KEPT_REFS]
-                .iter()
-                .any(|own| name.starts_with(own))
-        };
         let mut others = Vec::new();
         for (name, tip) in repo.refs().under("refs/")? {
             if name.starts_with("refs/heads/") || name.starts_with("refs/remotes/") {
                 known.extend(repo.refs().reflog(&name)?.into_iter().chain([tip]));
-            } else if !is_own_work(&name) {
+            } else if !OWN_WORK_REFS.iter().any(|prefix| name.starts_with(prefix)) {
                 others.push(tip);
             }
         }
@@ -216,7 +202,7 @@ impl BranchMove<'_> {
             return Ok(situation(gatherer, undo, violations));
         }
         let old_parents = self.old.map(|old| repo.objects().commit(old)).transpose()?.map(|old| old.parents.clone());
-        let is_one_commit = new.parents.first().copied() == self.old || old_parents.as_ref() == Some(&new.parents);
+        let is_one_commit = new.first_parent() == self.old || old_parents.as_ref() == Some(&new.parents);
         if is_staged {
             let parents = if is_one_commit { new.parents.clone() } else { Vec::from_iter(self.old) };
             return staged_situation(gatherer, state, &parents, None, violations);
@@ -226,13 +212,8 @@ impl BranchMove<'_> {
             && repo.refs().branch()?.as_deref() == Some(self.name)
             && repo.git_dir().join("index.lock").exists()
         {
-            return staged_situation(
-                gatherer,
-                state,
-                &new.parents,
-                Some(&gatherer.reader().changes_of(new)?),
-                violations,
-            );
+            let temporary = gatherer.reader().changes_of(new)?;
+            return staged_situation(gatherer, state, &new.parents, Some(&temporary), violations);
         }
         committed_situation(gatherer, state, &Tip { commit: new.id, branch: None, is_head }, violations)
     }

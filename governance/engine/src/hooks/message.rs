@@ -35,11 +35,8 @@ pub fn prepare_message(message: &[u8], source: Option<&str>, will_be_edited: boo
                 cx.local().set_note::<Pending>(NOTE, None)?;
                 return Ok(message.to_vec());
             }
-            (
-                cx.local().clone(),
-                (!is_whole).then(|| comment_prefix(&cx, message)),
-                cx.repo().refs().branch()?.is_none(),
-            )
+            let comment = (!is_whole).then(|| comment_prefix(&cx, message));
+            (cx.local().clone(), comment, cx.repo().refs().branch()?.is_none())
         }
     };
     let lease = local.worktree()?.binding.map(|binding| binding.lease);
@@ -79,17 +76,12 @@ pub fn commit_is_pending(local: &Local) -> bool {
 
 /// Looks at a commit on a detached `HEAD`. It is checked when it reaches a branch.
 pub fn head_moving(cx: &Context, new: Id) -> CommandResult<()> {
-    let Some(commit) = cx.repo().objects().peel(new)?.map(|id| cx.repo().objects().commit(id)).transpose()? else {
-        return Ok(());
-    };
+    let Some(new) = cx.repo().objects().peel(new)? else { return Ok(()) };
+    let commit = cx.repo().objects().commit(new)?;
     abort_if_unwritten(cx, &commit)?;
     let owner = Trailer::find(&commit.message);
     if owner.is_some() && owner == cx.local().worktree()?.binding.map(|binding| binding.lease) {
-        cx.local().commit_notes().add_owners(&[CommitOwner {
-            id: commit.id,
-            author_time: commit.author_time,
-            owner,
-        }])?;
+        cx.local().commit_notes().add_owners(&[CommitOwner::new(&commit, owner)])?;
     }
     Ok(())
 }

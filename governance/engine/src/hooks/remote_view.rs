@@ -116,7 +116,7 @@ impl<'c> RemoteView<'c> {
     fn tips(&self, wanted: impl Fn(&str, &str) -> bool) -> Result<Vec<Id>> {
         let repo = self.cx.repo();
         let listed = self.listing.refs.iter().filter(|(name, tip)| wanted(&self.name, name) && self.has(**tip));
-        // A tracking ref of this remote may be stale, so it only is used for a tip that is not here.
+        // A tracking ref of this remote may be stale, so it is used only for a tip that is not here.
         let tracked = self.tracking.iter().filter(|(remote, name, _)| {
             let is_needed = || self.listing.refs.get(name).is_some_and(|tip| !self.has(*tip));
             wanted(remote, name) && (*remote != self.address || is_needed())

@@ -4,7 +4,6 @@ use std::fs::File;
 use std::rc::Rc;
 
 use saf_report::Problem;
-use saf_rules::check::WorktreeFacts;
 use saf_rules::code::Code;
 use saf_rules::contract::{Claim, Contract, compile};
 use saf_rules::ids::TaskId;
@@ -23,7 +22,7 @@ use super::contracts::{base, earlier_risk, unused_id};
 use super::lease_writer::{LeaseWriter, new_lease};
 use super::lookup::{find, no_task_here};
 use super::scopes;
-use crate::binding::{bind, unbind, worktree_state};
+use crate::binding::{bind, unbind, worktree_facts, worktree_state};
 use crate::context::Context;
 use crate::error::{CommandError, CommandResult, Error, Kind, Result};
 use crate::facts::Gatherer;
@@ -95,7 +94,7 @@ impl<'c> TaskManager<'c> {
         require_readable(&self.policy)?;
         self.update_and_bind("claim", json!({}), |ledger, worktree| {
             let now = now();
-            access::check_free(&facts(ledger, worktree)?, None, &now)?;
+            access::check_free(&worktree_facts(ledger, worktree)?, None, &now)?;
             let holder = self.holder(worktree, owner)?;
             let contract = contract(ledger, holder.actor.as_str(), &now)?;
             // A contract may be dated ahead, but no lease lasts longer than the policy allows.
@@ -141,7 +140,7 @@ impl<'c> TaskManager<'c> {
         self.update_and_bind("reclaim", json!({"reason": force}), |ledger, worktree| {
             let last = worktree.binding.as_ref().map(|binding| &binding.lease).or(worktree.past.last());
             let id = id.or(last.map(|lease| &lease.task)).ok_or_else(no_task_here)?;
-            let (facts, now) = (facts(ledger, worktree)?, now());
+            let (facts, now) = (worktree_facts(ledger, worktree)?, now());
             access::check_free(&facts, Some(id), &now)?;
             let task = find(ledger, id)?;
             let own_actor = task.lease().is_held_in(&worktree.id).then_some(task.lease().actor.as_str());
@@ -187,7 +186,7 @@ impl<'c> TaskManager<'c> {
     /// A worktree that has lost its task is only unbound. Returns the task if the ledger has it.
     pub fn close(&self, id: Option<&TaskId>, force: Option<&str>) -> CommandResult<(TaskId, Option<Rc<Task>>)> {
         let ((id, task), mut worktree) = self.update("close", |ledger, worktree| {
-            let (facts, merged) = (facts(ledger, worktree)?, last_task_if_merged(ledger, worktree)?);
+            let (facts, merged) = (worktree_facts(ledger, worktree)?, last_task_if_merged(ledger, worktree)?);
             let bound_to = worktree.binding.as_ref().map(|binding| &binding.lease.task);
             let id = id.or(bound_to).or(merged.as_ref().map(|task| task.id())).ok_or_else(no_task_here)?;
             if Some(id) == bound_to && facts.task.is_none() {
@@ -218,7 +217,7 @@ impl<'c> TaskManager<'c> {
     /// Binds this worktree to a live task. The lease does not change.
     pub fn join(&self, id: &TaskId) -> CommandResult<Rc<Task>> {
         let (task, mut worktree) = self.update("join", |ledger, worktree| {
-            access::check_free(&facts(ledger, worktree)?, Some(id), &now())?;
+            access::check_free(&worktree_facts(ledger, worktree)?, Some(id), &now())?;
             let task = find(ledger, id)?;
             if !task.lease().is_live(&now()) {
                 return Err(self.refusal(ledger, ViolationKind::LeaseExpired(task.lease().clone()))?);
@@ -333,7 +332,7 @@ impl<'c> TaskManager<'c> {
     }
 
     fn held_task(&self, ledger: &Ledger<'c>, worktree: &WorktreeState) -> CommandResult<Rc<Task>> {
-        access::held_task(&facts(ledger, worktree)?, &now()).or_else(|kind| Err(self.refusal(ledger, *kind)?))
+        access::held_task(&worktree_facts(ledger, worktree)?, &now()).or_else(|kind| Err(self.refusal(ledger, *kind)?))
     }
 
     /// Words a violation whose fix depends on this worktree's task and on other leases.
@@ -341,14 +340,6 @@ impl<'c> TaskManager<'c> {
         let gatherer = Gatherer::in_worktree(self.cx, ledger.clone(), None)?;
         Ok(CommandError::refused(advice::problems(&gatherer, &[kind.into()])))
     }
-}
-
-fn facts(ledger: &Ledger, worktree: &WorktreeState) -> Result<WorktreeFacts> {
-    let task = match &worktree.binding {
-        Some(binding) => ledger.task(&binding.lease.task)?,
-        None => None,
-    };
-    Ok(WorktreeFacts { id: worktree.id.clone(), binding: worktree.binding.clone(), task })
 }
 
 /// Moving a task to `MERGED` unbinds its worktree, which may still close it afterwards.

@@ -88,8 +88,9 @@ pub fn overlaps<'a>(
 
 /// Decides the request behind `event` again, as of the event's own time unless that is in the future.
 fn check_event(event: &Event, current: Option<&Lease>, now: &Timestamp) -> Option<TaskFault> {
-    let (holder, token, to, expires_at) =
-        (event.holder(), event.fencing_token, event.next_state, event.expires_at.clone());
+    let after = Lease::after(event);
+    let (holder, token, to) = (after.holder(), after.fencing_token, after.next_state);
+    let expires_at = after.expires_at.clone();
     let action = match event.event_type {
         EventType::Claim | EventType::Reclaim => Action::Claim {
             again: event.event_type == EventType::Reclaim,
@@ -105,7 +106,7 @@ fn check_event(event: &Event, current: Option<&Lease>, now: &Timestamp) -> Optio
     };
     let request = Request { task_id: event.task_id.clone(), action, authority_run_url: None };
     match decide(&request, current, [], |_| false, now.min(&event.occurred_at)) {
-        Ok(granted) if Lease::after(&granted) == Lease::after(event) => None,
+        Ok(granted) if Lease::after(&granted) == after => None,
         Ok(_) => Some(TaskFault::EventChangesTooMuch { sequence: event.sequence, event_type: event.event_type }),
         Err(reasons) => Some(TaskFault::EventRefused { sequence: event.sequence, reasons }),
     }

@@ -77,9 +77,3 @@ pub struct Event {
     pub expires_at: Timestamp,
     pub event_digest: String,
 }
-
-impl Event {
-    pub fn holder(&self) -> Holder {
-        Holder { actor: self.actor.clone(), worktree_id: self.worktree_id.clone() }
-    }
-}

@@ -55,7 +55,7 @@ fn find_violations(repo: &Repo, old: Option<Id>, new: Id, policy: &Policy) -> Re
 /// Nothing can ever be removed from the ledger's history, so no commit in it may add a secret or an unknown file.
 fn check_commit(repo: &Repo, commit: &Commit) -> Result<Option<LedgerViolation>> {
     let mut has_secret = !scan(&commit.message).is_empty();
-    for change in repo.diff_trees(repo.objects().tree_of(commit.parents.first().copied())?, commit.tree)? {
+    for change in repo.diff_trees(repo.objects().tree_of(commit.first_parent())?, commit.tree)? {
         let Some(blob) = change.new.and_then(|entry| parse_id(&entry.id)) else { continue };
         let path = change.path.to_string();
         if path != FORMAT && task_of(&path).is_none() && !is_review_file(&path) {

@@ -38,7 +38,7 @@ fn last_valid(repo: &Repo, commit: Option<Id>) -> Result<Ledger<'_>> {
     let mut read = verified(commit);
     let mut at = commit;
     while let (Err(Error::LedgerInvalid { .. }), Some(invalid)) = (&read, at) {
-        at = repo.objects().commit(invalid)?.parents.first().copied();
+        at = repo.objects().commit(invalid)?.first_parent();
         let seen = repo.refs().resolve(SEEN_REF)?.filter(|seen| Some(*seen) != commit);
         let Some(earlier) = at.or(seen) else { break };
         read = verified(Some(earlier));
