@@ -20,8 +20,7 @@ use saf_rules::violation::Violation;
 use saf_store::WorktreeState;
 use saf_store::ledger::Ledger;
 
-use super::arrival::{Arrival, ProtectedEntry};
-use super::classify::Classifier;
+use super::classify::{Arrival, Classifier, ProtectedEntry};
 use super::commit_reader::CommitReader;
 use super::content::{AbsentBlobs, ContentReader};
 use super::owners::Owners;

@@ -4,7 +4,6 @@
 //! [`Gatherer`] reads the rest through the other files here.
 
 mod adoption;
-mod arrival;
 mod classify;
 pub(crate) mod commit_reader;
 mod content;
@@ -14,6 +13,6 @@ pub(crate) mod owners;
 mod precision;
 mod usage;
 
-pub(crate) use self::arrival::{Arrival, ProtectedEntry};
+pub(crate) use self::classify::{Arrival, ProtectedEntry};
 pub(crate) use self::gatherer::Gatherer;
 pub(crate) use self::precision::{Decision, Precision, gather_and_check};

@@ -20,7 +20,7 @@ use serde_json::{Value, json};
 
 use super::contracts::{base, earlier_risk, unused_id};
 use super::lease_writer::{LeaseWriter, new_lease};
-use super::lookup::{find, no_task_here};
+use super::reader::{find, no_task_here};
 use super::scopes;
 use crate::binding::{bind, unbind, worktree_facts, worktree_state};
 use crate::context::Context;

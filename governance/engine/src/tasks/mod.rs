@@ -3,7 +3,6 @@
 mod authority_apply;
 mod contracts;
 mod lease_writer;
-mod lookup;
 mod manager;
 mod reader;
 mod scopes;
@@ -13,7 +12,7 @@ pub use saf_rules::lease::Expiry;
 
 pub use self::authority_apply::authority_apply;
 pub(crate) use self::lease_writer::LeaseWriter;
-pub(crate) use self::lookup::{find, no_task_here};
 pub use self::manager::{Amendment, NewTask, TaskManager};
 pub use self::reader::{TaskReader, read_tasks};
+pub(crate) use self::reader::{find, no_task_here};
 pub use self::view::TaskView;

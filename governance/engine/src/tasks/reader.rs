@@ -1,13 +1,13 @@
-//! Reads the ledger for `saf task list` and `show`.
+//! Reads the ledger for `saf task list` and `show`, and finds the task that a command is about.
 
 use std::rc::Rc;
 
 use saf_rules::ids::TaskId;
 use saf_rules::task::Task;
 use saf_rules::time::Timestamp;
+use saf_rules::violation::TaskViolation;
 use saf_store::ledger::{Ledger, SyncError};
 
-use super::lookup::{find, no_task_here};
 use crate::binding::worktree_state;
 use crate::context::Context;
 use crate::error::{CommandError, CommandResult, Result};
@@ -46,4 +46,12 @@ impl TaskReader<'_> {
         let bound_to = worktree_state(self.cx, &self.ledger)?.binding.map(|binding| binding.lease.task);
         find(&self.ledger, id.or(bound_to.as_ref()).ok_or_else(no_task_here)?)
     }
+}
+
+pub(crate) fn no_task_here() -> CommandError {
+    TaskViolation::NoTask.into()
+}
+
+pub(crate) fn find(ledger: &Ledger, id: &TaskId) -> CommandResult<Rc<Task>> {
+    ledger.task(id)?.ok_or_else(|| TaskViolation::Unknown(id.clone()).into())
 }

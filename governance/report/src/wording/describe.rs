@@ -8,7 +8,7 @@ use saf_rules::refs::is_branch;
 use saf_rules::scope;
 use saf_rules::violation::{Loss, ViolationKind};
 
-use super::held::{task_ended, task_held};
+use super::task::{task_ended, task_held};
 use super::{action, ledger, record, run, task};
 use crate::fix::remedy::Remedy;
 use crate::fix::task::{TaskFixes, meant_directory};

@@ -2,7 +2,6 @@
 
 mod action;
 mod describe;
-mod held;
 mod ledger;
 mod record;
 mod run;

@@ -1,13 +1,13 @@
-//! Words what is wrong with a request to claim, change or end a task.
+//! Words what is wrong with a request to claim, change or end a task, and the state of a lease that is in the way.
 
 use saf_rules::code::Code;
-use saf_rules::lease::Lease;
+use saf_rules::lease::{Lease, State};
 use saf_rules::scope;
+use saf_rules::time::{Timestamp, rough_duration};
 use saf_rules::violation::{LoweredRisk, Mismatch, TaskViolation};
 
-use super::held::{how_it_ended, task_ended, task_held};
 use crate::problem::Problem;
-use crate::situation::Situation;
+use crate::situation::{Situation, Unblock};
 
 /// The violation in one phrase, for use inside another message. It does not depend on the time or the reader.
 pub fn task_reason(violation: &TaskViolation) -> String {
@@ -114,4 +114,34 @@ fn stale_record(lease: &Lease, mismatch: Mismatch) -> String {
         Mismatch::Worktree => format!("the lease belongs to another worktree, `{}`", lease.worktree_id),
         Mismatch::Scopes => format!("the lease has other scopes: {}", scope::list(&lease.scope_prefixes)),
     }
+}
+
+/// Says who holds `lease`, and offers a way to end it without force if there is one.
+pub(super) fn task_held(code: Code, lease: &Lease, unblock: Option<Unblock>, now: &Timestamp) -> Problem {
+    let Lease { actor, task_id, expires_at, .. } = lease;
+    let left = rough_duration(expires_at.unix() - now.unix());
+    let held = format!("held by {actor} for {task_id} until {expires_at} ({left} left)");
+    match unblock {
+        None => Problem::new(code, held),
+        Some(Unblock::Sweep) => Problem::new(code, held + "; its branch has been merged").fix("saf task sweep"),
+        Some(Unblock::Close) => {
+            Problem::new(code, held + "; its worktree is gone").fix(format!("saf task close {task_id}"))
+        }
+    }
+}
+
+/// Says how a lease that is not live came to its end.
+pub(super) fn task_ended(lease: &Lease, now: &Timestamp) -> Problem {
+    // An expiry that the ledger has recorded leaves the task in `ABORTED`.
+    let has_expired = !lease.terminal || (lease.next_state == State::Aborted && *now >= lease.expires_at);
+    how_it_ended(lease, has_expired)
+}
+
+fn how_it_ended(Lease { task_id, expires_at, next_state, .. }: &Lease, has_expired: bool) -> Problem {
+    let message = if has_expired {
+        format!("the lease on {task_id} expired at {expires_at}")
+    } else {
+        format!("{task_id} has ended, in state {next_state}")
+    };
+    Problem::new(Code::LeaseExpired, message)
 }
