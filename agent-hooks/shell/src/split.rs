@@ -14,7 +14,7 @@ pub struct Split {
 
 #[derive(Debug, Default, PartialEq, Eq, Serialize)]
 pub struct SimpleCommand {
-    /// The line that it starts on, from 0. It is one too high after each heredoc that had to be restated.
+    /// The line that it starts on, from 0.
     pub line: usize,
     /// Its input is the output of the command before it.
     pub is_piped: bool,
@@ -157,6 +157,12 @@ mod tests {
         ] {
             assert_eq!(summary(text), expected, "{text}");
         }
+    }
+
+    #[test]
+    fn a_restated_heredoc_shifts_no_line() {
+        let commands = split_commands("sh <<E; touch b\ntouch a\nE\ntouch c").commands;
+        assert_eq!(Vec::from_iter(commands.iter().map(|command| command.line)), [0, 0, 3]);
     }
 
     #[test]

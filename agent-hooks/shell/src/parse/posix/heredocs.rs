@@ -3,11 +3,31 @@
 //! It rejects one that is followed on its line by `;`, `&` or another heredoc, and it ends one at any line
 //! that merely starts with the delimiter.
 
+use std::cmp::Ordering;
+
 use tree_sitter::Tree;
 
 use super::tree::nodes;
 
 const DELIMITER: &str = "END_OF_RESTATED_HEREDOC";
+
+/// Restating a heredoc moves the rest of its first line to a new line, below its body. Both count from 0.
+pub struct MovedLine {
+    from: usize,
+    to: usize,
+}
+
+/// Where a `line` of the restated text was before all the `moves`.
+pub fn original_line(mut line: usize, moves: &[MovedLine]) -> usize {
+    for moved in moves.iter().rev() {
+        match line.cmp(&moved.to) {
+            Ordering::Less => {}
+            Ordering::Equal => line = moved.from,
+            Ordering::Greater => line -= 1,
+        }
+    }
+    line
+}
 
 pub fn any_ends_early(tree: &Tree, text: &str) -> bool {
     let is_whole_line = |start: usize, end: usize| {
@@ -20,8 +40,8 @@ pub fn any_ends_early(tree: &Tree, text: &str) -> bool {
 
 /// Moves the first heredoc at or after `from` into `< <(cat <<END … )`, which means the same and always parses.
 ///
-/// Returns the new text, and the offset past what was put in.
-pub fn isolate_next(tree: &Tree, text: &str, from: usize) -> Option<(String, usize)> {
+/// Returns the new text, and the offset past what was put in. Adds the line that it moved to `moves`.
+pub fn isolate_next(tree: &Tree, text: &str, from: usize, moves: &mut Vec<MovedLine>) -> Option<(String, usize)> {
     let start = nodes(tree).find(|node| node.kind() == "heredoc_start" && node.start_byte() >= from)?.start_byte();
     let operator = text.get(..start)?.rfind("<<")?;
     let (line, below) = text[start..].split_once('\n')?;
@@ -42,5 +62,6 @@ pub fn isolate_next(tree: &Tree, text: &str, from: usize) -> Option<(String, usi
     let (body, rest) = (&below[..length - last_line.len()], &below[length..]);
     let quote = if delimiter == marker { "" } else { "'" };
     let head = format!("{}< <(cat <<{quote}{DELIMITER}{quote}\n{body}{DELIMITER}\n)", &text[..operator]);
+    moves.push(MovedLine { from: text[..operator].matches('\n').count(), to: head.matches('\n').count() });
     (!body.contains(DELIMITER)).then(|| (format!("{head}{tail}\n{rest}"), head.len()))
 }

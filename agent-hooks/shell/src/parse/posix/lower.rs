@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use tree_sitter::{Node, Tree};
 
+use super::heredocs::{MovedLine, original_line};
 use super::words::Source;
 use crate::parse::syntax::{Assignment, Command, Joint, MAX_NESTING, Parsed, Part, Redirect, Script, Step, Word};
 use crate::text::listed;
@@ -14,15 +15,16 @@ const STATEMENTS: &str = "command declaration_command unset_command variable_ass
     while_statement function_definition";
 const SEQUENCES: &str = "program list pipeline redirected_statement negated_command do_group ERROR";
 
-pub fn lower(tree: &Tree, text: &str) -> Parsed {
+pub fn lower(tree: &Tree, text: &str, moves: &[MovedLine]) -> Parsed {
     let source = Source::new(text, super::tree::substitutions(tree, text));
-    let mut lowering = Lowering { source, depth: 0 };
+    let mut lowering = Lowering { source, moves, depth: 0 };
     let script = lowering.script(vec![tree.root_node()]);
     Parsed { script, is_partial: lowering.source.is_partial }
 }
 
 struct Lowering<'a> {
     source: Source<'a>,
+    moves: &'a [MovedLine],
     depth: usize,
 }
 
@@ -88,7 +90,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn step(&mut self, node: Node, joint: Joint) -> Step {
-        let line = node.start_position().row;
+        let line = original_line(node.start_position().row, self.moves);
         let mut step = Step { line, joint, command: self.command(node), redirects: Vec::new() };
         for child in children(node).into_iter().filter(|child| child.kind().ends_with("_redirect")) {
             self.redirect(child, &mut step);
@@ -160,7 +162,7 @@ impl<'a> Lowering<'a> {
             branches.push(self.script(children(other)));
         }
         if !words.is_empty() {
-            let line = node.start_position().row;
+            let line = original_line(node.start_position().row, self.moves);
             branches.push(vec![Step {
                 line,
                 joint: Joint::Then,

@@ -19,10 +19,10 @@ const MAX_REPAIRED: usize = 64 << 10;
 pub fn parse(text: &str) -> Parsed {
     let Some(tree) = tree::parse(text) else { return Parsed { script: Vec::new(), is_partial: true } };
     if is_sound(&tree, text) {
-        return lower::lower(&tree, text);
+        return lower::lower(&tree, text, &[]);
     }
     let repaired = (text.len() <= MAX_REPAIRED).then(|| repair(&tree, text)).flatten();
-    repaired.unwrap_or_else(|| Parsed { is_partial: true, ..lower::lower(&tree, text) })
+    repaired.unwrap_or_else(|| Parsed { is_partial: true, ..lower::lower(&tree, text, &[]) })
 }
 
 fn is_sound(tree: &Tree, text: &str) -> bool {
@@ -30,13 +30,14 @@ fn is_sound(tree: &Tree, text: &str) -> bool {
 }
 
 fn repair(tree: &Tree, text: &str) -> Option<Parsed> {
-    let (mut text, mut from) = heredocs::isolate_next(tree, text, 0)?;
+    let mut moves = Vec::new();
+    let (mut text, mut from) = heredocs::isolate_next(tree, text, 0, &mut moves)?;
     for _ in 0..MAX_REPAIRS {
         let tree = tree::parse(&text)?;
         if is_sound(&tree, &text) {
-            return Some(lower::lower(&tree, &text));
+            return Some(lower::lower(&tree, &text, &moves));
         }
-        (text, from) = heredocs::isolate_next(&tree, &text, from)?;
+        (text, from) = heredocs::isolate_next(&tree, &text, from, &mut moves)?;
     }
     None
 }
