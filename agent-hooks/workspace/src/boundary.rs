@@ -3,42 +3,20 @@
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use saf_engine::CommandResult;
+use saf_engine::{CommandError, CommandResult};
 use saf_rules::code::Code;
 use saf_rules::path::{RepoPath, normalize, segments};
 use saf_rules::pattern::{Pattern, any_matches};
-use saf_rules::policy::WorkspaceSettings;
 use saf_rules::secrets::{SECRET_LIKE_PATTERNS, is_credential_path};
 use saf_store::STATE_DIRECTORY;
 
-use crate::error::{WorkspaceResult, refusal};
-use crate::tree::{TEMP_PREFIX, Tree};
+use crate::error::refusal;
+use crate::tree::TEMP_PREFIX;
 
-#[derive(Clone, Debug)]
-pub struct PathRules {
-    pub case_sensitive: bool,
-    /// Patterns that replace the guard's table of credential paths.
-    pub secret_patterns: Option<Vec<Pattern>>,
+pub(crate) struct PathRules {
+    case_sensitive: bool,
     /// A state directory that the caller chose. If it is inside the root, it is reserved like the default one.
-    pub state_directory: Option<PathBuf>,
-}
-
-impl Default for PathRules {
-    fn default() -> Self {
-        Self {
-            case_sensitive: WorkspaceSettings::default().case_sensitive,
-            secret_patterns: None,
-            state_directory: None,
-        }
-    }
-}
-
-/// The absolute path of the file `target` in `root`, if the workspace may touch it.
-pub fn resolve_safe_path(root: &Path, target: &str, rules: &PathRules) -> WorkspaceResult<PathBuf> {
-    let tree = Tree::open(root)?;
-    let path = rules.check(tree.root(), target)?;
-    tree.check_boundary(&path, false)?;
-    Ok(tree.root().join(path))
+    state_directory: Option<PathBuf>,
 }
 
 /// `target` relative to `root`, with `/` between its parts and no `.` or `..`.
@@ -62,8 +40,12 @@ pub(crate) fn relative_to(root: &Path, target: &str) -> CommandResult<String> {
 }
 
 impl PathRules {
+    pub fn new(case_sensitive: bool, state_directory: Option<PathBuf>) -> Self {
+        Self { case_sensitive, state_directory }
+    }
+
     /// Returns `target` relative to `root`, if its name is allowed. It does not look at the disk.
-    pub(crate) fn check(&self, root: &Path, target: &str) -> CommandResult<String> {
+    pub fn check(&self, root: &Path, target: &str) -> CommandResult<String> {
         let path = relative_to(root, target)?;
         // The depth is limited because each new parent is an entry of its own, so the work grows with its square.
         let (code, why) = if path.split('/').count() > 128 {
@@ -76,8 +58,8 @@ impl PathRules {
             (Code::PathWindowsDevice, "on Windows it names a device, or loses its last dot or space")
         } else if self.is_reserved(root, &path) {
             (Code::PathReservedInternal, "it belongs to Git, or to saf's own state")
-        } else if self.is_secret_like(&path) {
-            (Code::PathSecretLike, "it is named like a credential file")
+        } else if is_secret_like(&path) {
+            return Err(secret_like_refusal(target));
         } else if path.is_empty() {
             (Code::PathNotFile, "it is the root itself")
         } else {
@@ -87,7 +69,7 @@ impl PathRules {
     }
 
     /// Whether `path` is in Git's or saf's own directories, or is one of the workspace's temporary files.
-    pub(crate) fn is_reserved(&self, root: &Path, path: &str) -> bool {
+    pub fn is_reserved(&self, root: &Path, path: &str) -> bool {
         let compared = if self.case_sensitive { path.to_owned() } else { path.to_lowercase() };
         let is_ours = |part: &str| {
             part.starts_with(TEMP_PREFIX) || matches!(part.strip_prefix('.'), Some("git" | STATE_DIRECTORY))
@@ -97,22 +79,19 @@ impl PathRules {
         compared.split('/').any(|part| is_ours(part) || is_short(part))
             || self.state_directory.as_ref().is_some_and(|state| root.join(path).starts_with(state))
     }
+}
 
-    pub(crate) fn is_secret_like(&self, path: &str) -> bool {
-        let name = RepoPath::new(path);
-        match &self.secret_patterns {
-            Some(patterns) => any_matches(patterns, &name),
-            None if is_credential_path(path) => true,
-            None => {
-                let by_name = RepoPath::new(name.folded().trim_end_matches(".env.example"));
-                any_matches(&DEFAULT_SECRET_PATTERNS, &by_name)
-            }
-        }
-    }
+pub(crate) fn is_secret_like(path: &str) -> bool {
+    let by_name = || RepoPath::new(RepoPath::new(path).folded().trim_end_matches(".env.example"));
+    is_credential_path(path) || any_matches(&SECRET_PATTERNS, &by_name())
+}
+
+pub(crate) fn secret_like_refusal(target: &str) -> CommandError {
+    refusal(Code::PathSecretLike, target, "it is named like a credential file")
 }
 
 /// Compiled once, because masking a command's output checks the name of every file under the root.
-static DEFAULT_SECRET_PATTERNS: LazyLock<Vec<Pattern>> =
+static SECRET_PATTERNS: LazyLock<Vec<Pattern>> =
     LazyLock::new(|| SECRET_LIKE_PATTERNS.iter().map(|pattern| (*pattern).to_owned().into()).collect());
 
 fn is_device(part: &str) -> bool {
@@ -129,7 +108,7 @@ mod tests {
 
     #[test]
     fn a_name_is_made_relative_or_refused() {
-        let rules = PathRules { case_sensitive: false, ..PathRules::default() };
+        let rules = PathRules::new(false, None);
         for (target, expected) in [
             (r"./a\b/../c", Ok("a/c")),
             ("/top/root/a", Ok("a")),

@@ -6,6 +6,7 @@ use std::io::Read;
 
 use saf_rules::secrets::{redact, redact_value};
 
+use crate::boundary::is_secret_like;
 use crate::root::Root;
 use crate::tree::join;
 
@@ -38,7 +39,7 @@ pub(crate) fn redacted_output<const N: usize>(root: &Root, outputs: [&str; N]) -
 /// search that prints only part of a line, or looks into an ignored directory.
 fn mask_search_result(root: &Root, line: &str) -> String {
     match line.split_once(':') {
-        Some((path, _)) if root.path_rules().is_secret_like(path) && root.path().join(path).is_file() => {
+        Some((path, _)) if is_secret_like(path) && root.path().join(path).is_file() => {
             format!("{path}:{MASK}\n")
         }
         _ => line.to_owned(),
@@ -57,7 +58,7 @@ fn credential_lines(root: &Root) -> Vec<String> {
                 if !ignored.contains(&path) && !rules.is_reserved(root.path(), &path) {
                     pending.push(path);
                 }
-            } else if rules.is_secret_like(&path) {
+            } else if is_secret_like(&path) {
                 let mut content = Vec::new();
                 let _ = tree.reader(&path).and_then(|file| file.take(MAX_READ_BYTES).read_to_end(&mut content));
                 lines.extend(String::from_utf8_lossy(&content).lines().map(|line| line.trim().to_owned()));

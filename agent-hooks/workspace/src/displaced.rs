@@ -5,6 +5,7 @@ use saf_rules::code::Code;
 use saf_rules::quote::shell;
 
 use crate::assessment::Operation;
+use crate::boundary::{is_secret_like, relative_to, secret_like_refusal};
 use crate::entry::{Entry, PathState};
 use crate::error::{WorkspaceResult, refusal};
 use crate::journal::Journal;
@@ -62,10 +63,8 @@ fn entry_in_place(root: &Root, id: &str, Entry { path, before, after, .. }: &Ent
 
 fn entry_at_new_path(root: &Root, displaced: &Entry, to: &str) -> CommandResult<Entry> {
     // A credential file must keep its name, because under another one it could be read.
-    if let Err(error) = root.path_rules().check(root.path(), &displaced.path)
-        && error.has(Code::PathSecretLike)
-    {
-        return Err(error);
+    if is_secret_like(&relative_to(root.path(), &displaced.path).unwrap_or_else(|_| displaced.path.clone())) {
+        return Err(secret_like_refusal(&displaced.path));
     }
     let to = root.resolve(to, false)?;
     if root.tree().observe(&to)? != PathState::Absent {

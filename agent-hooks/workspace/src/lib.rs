@@ -63,18 +63,15 @@ mod workspace;
 mod write;
 mod writer;
 
-pub use saf_canon::sha256_hex as sha256;
-pub use saf_rules::policy::{DEFAULT_HIGH_RISK_EXTENSIONS, Validator, WorkspaceSettings};
+pub use saf_rules::policy::{Validator, WorkspaceSettings};
 
 pub use self::assessment::{Assessment, Level};
 pub use self::batch::{Batch, Content, Edit};
-pub use self::boundary::{PathRules, resolve_safe_path};
 pub use self::confirm::Confirm;
 pub use self::error::{WorkspaceError, WorkspaceResult};
 pub use self::journal::Stage;
 pub use self::propose::Proposal;
 pub use self::recovery::RecoveryClass;
-pub use self::risk::classify_risk;
 pub use self::root::Options;
 pub use self::view::{Transaction, answer};
 pub use self::workspace::Workspace;

@@ -11,9 +11,8 @@ use saf_rules::policy::{DIRECTORY, PathRisk, Policy, WorkspaceSettings};
 use saf_rules::risk::Risk;
 
 use crate::assessment::{Assessment, Level, Operation};
-use crate::boundary::relative_to;
 use crate::entry::Entry;
-use crate::error::{WorkspaceResult, collect_all, refusal};
+use crate::error::collect_all;
 use crate::settings;
 
 /// The rules of `assess`, as `saf workspace policy` shows them.
@@ -81,28 +80,6 @@ impl RiskRules {
             }
         }
         highest
-    }
-}
-
-/// The risk of a `write`, `delete`, `move` or `read` of `path`. `bytes` is the larger of its sizes before and after.
-pub fn classify_risk(
-    path: &str,
-    operation: &str,
-    bytes: u64,
-    settings: &WorkspaceSettings,
-    policy: &Policy,
-) -> WorkspaceResult<Assessment> {
-    let invalid = |why: &str| refusal(Code::RiskInputInvalid, path, why);
-    settings.check().map_err(|faults| invalid(&settings::invalid(faults).to_string()))?;
-    // No valid path holds a NUL, so every path that is absolute or leads upwards is outside this root.
-    let normalized = relative_to(Path::new("/\0"), path).map_err(|error| invalid(&error.to_string()))?;
-    if normalized.is_empty() || bytes > saf_canon::MAX_SAFE_INTEGER || !policy.faults.is_empty() {
-        return Err(invalid("the path is the root, the size is impossible, or the policy is unreadable").into());
-    }
-    match serde_json::from_value(operation.into()) {
-        Ok(operation) => Ok(assess(&normalized, operation, bytes, settings, policy)),
-        Err(_) if operation == "read" => Ok(Assessment::of_no_change()),
-        Err(_) => Err(invalid("the operation must be write, delete, move or read").into()),
     }
 }
 

@@ -77,7 +77,7 @@ impl Root {
         };
         let risk = RiskRules::new(AppliedPolicy { prefix: prefix.clone(), settings: settings.clone(), policy }, above);
         let state_directory = options.state_directory.clone().map(|given| dunce::canonicalize(&given).unwrap_or(given));
-        let path_rules = PathRules { case_sensitive: settings.case_sensitive, secret_patterns: None, state_directory };
+        let path_rules = PathRules::new(settings.case_sensitive, state_directory);
         Ok(Self { tree, cx, local, prefix, settings, risk, path_rules, options })
     }
 

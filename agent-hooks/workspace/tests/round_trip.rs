@@ -13,11 +13,7 @@ use std::rc::Rc;
 use fastrand::Rng;
 use pretty_assertions::assert_eq;
 use saf_rules::code::Code;
-use saf_rules::policy::Policy;
-use saf_workspace::{
-    Batch, Confirm, Content, Edit, Level, Options, PathRules, Workspace, WorkspaceSettings, classify_risk,
-    resolve_safe_path,
-};
+use saf_workspace::{Batch, Confirm, Content, Edit, Options, Workspace, WorkspaceSettings};
 
 /// Each path's mode, and a file's bytes.
 type Tree = BTreeMap<String, (u32, Option<Vec<u8>>)>;
@@ -122,22 +118,4 @@ fn the_options_give_the_settings_and_the_clock() {
     let error = workspace.commit(&late, &Confirm::default()).unwrap_err();
     assert_eq!((error.code(), error.details["id"].as_str()), (Code::OperationExpired, Some(late.as_str())));
     assert_eq!(workspace.gc().unwrap().removed, [late]);
-}
-
-#[test]
-fn paths_and_risks_can_be_asked_about_alone() {
-    let root = tempfile::tempdir().unwrap();
-    let own = PathRules { secret_patterns: Some(vec!["*.vault".to_owned().into()]), ..PathRules::default() };
-    assert!(resolve_safe_path(root.path(), ".env", &own).unwrap().ends_with(".env"));
-    assert_eq!(resolve_safe_path(root.path(), "a.vault", &own).unwrap_err().code(), Code::PathSecretLike);
-
-    let classify = |path, operation, bytes| {
-        classify_risk(path, operation, bytes, &WorkspaceSettings::default(), &Policy::from_files(&[]))
-    };
-    assert_eq!(classify("a", "delete", 0).unwrap().level, Level::High);
-    for (path, operation, bytes) in
-        [("../a", "write", 0), ("/a", "write", 0), ("a", "burn", 0), ("a", "write", u64::MAX)]
-    {
-        assert_eq!(classify(path, operation, bytes).unwrap_err().code(), Code::RiskInputInvalid);
-    }
 }

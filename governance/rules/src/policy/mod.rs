@@ -18,7 +18,7 @@ pub use self::file::{DIRECTORY, PolicyFile};
 pub use self::sensitive::{PathRisk, SensitivePaths};
 pub use self::settings::{DEFAULT_LEDGER_REF, Settings, VerifyCommand, differ_only_in_solo};
 pub use self::tools::{ReviewStatus, ToolInventory};
-pub use self::workspace::{DEFAULT_HIGH_RISK_EXTENSIONS, Declaration, ToolEffect, Validator, WorkspaceSettings};
+pub use self::workspace::{ToolEffect, Validator, WorkspaceSettings};
 use crate::document::{self, DocumentError};
 use crate::path::RepoPath;
 

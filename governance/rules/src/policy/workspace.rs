@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use crate::document::{self, DocumentError};
 use crate::path::{fold, segments};
 
-pub const DEFAULT_HIGH_RISK_EXTENSIONS: [&str; 8] = [".sh", ".ps1", ".bat", ".cmd", ".exe", ".dll", ".so", ".sys"];
+const DEFAULT_HIGH_RISK_EXTENSIONS: [&str; 8] = [".sh", ".ps1", ".bat", ".cmd", ".exe", ".dll", ".so", ".sys"];
 
 /// Whether this system's file names are expected to ignore letter case.
 const IGNORES_CASE: bool = cfg!(any(windows, target_os = "macos"));
