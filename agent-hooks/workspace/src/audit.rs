@@ -8,7 +8,6 @@ use serde_json::json;
 use crate::error::{WorkspaceResult, coded_error, io_error, store_error};
 use crate::fail_point::step;
 use crate::journal::Journal;
-use crate::journals::Journals;
 use crate::root::Root;
 use crate::view::Transaction;
 
@@ -27,14 +26,13 @@ pub(crate) fn log_problems(root: &Root, action: &str, journal: &Journal, problem
 /// Ends an operation: returns its transaction, or logs its error and adds the transaction to that.
 pub(crate) fn conclude(
     root: &Root,
-    journals: &Journals,
     action: &str,
     journal: &Journal,
     outcome: WorkspaceResult<()>,
 ) -> WorkspaceResult<Transaction> {
-    let Err(error) = outcome else { return Ok(journals.view(journal)) };
+    let Err(error) = outcome else { return Ok(root.journals().view(journal)) };
     log_problems(root, action, journal, &error.cause.problems);
-    Err(error.with_details(journals.view(journal)))
+    Err(error.with_details(root.journals().view(journal)))
 }
 
 fn write_entry(root: &Root, action: &str, journal: &Journal, problems: &[Problem]) -> Result<()> {

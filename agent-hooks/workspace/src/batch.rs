@@ -75,8 +75,9 @@ struct WrittenEdit {
 }
 
 impl Batch {
-    pub fn of(path: &str, edit: Edit) -> Self {
-        Self { edits: vec![(path.to_owned(), edit, None)], validate: Vec::new() }
+    /// A batch that creates or replaces one file.
+    pub fn write(path: &str, content: Content) -> Self {
+        Self { edits: vec![(path.to_owned(), Edit::WriteFile(content), None)], validate: Vec::new() }
     }
 
     pub fn from_json(text: &[u8]) -> WorkspaceResult<Self> {

@@ -8,7 +8,6 @@ use crate::batch::Batch;
 use crate::confirm::Confirm;
 use crate::error::{WorkspaceError, WorkspaceResult};
 use crate::journal::Stage;
-use crate::journals::Journals;
 use crate::preconditions::recheck;
 use crate::propose::{Draft, ResolvedBatch};
 use crate::root::Root;
@@ -16,15 +15,15 @@ use crate::view::Transaction;
 use crate::writer::Writer;
 use crate::{admission, audit};
 
-pub(crate) fn commit(root: &Root, journals: &Journals, id: &str, confirm: &Confirm) -> WorkspaceResult<Transaction> {
+pub fn commit(root: &Root, id: &str, confirm: &Confirm) -> WorkspaceResult<Transaction> {
     admission::require_mode(root, Mode::Execute)?;
     let not_pending =
         || Problem::new(Code::OperationNotPending, format!("`{id}` is not a proposal that waits to be committed"));
     // Look before locking too, so that a wrong id neither waits nor creates the state directory.
-    journals.load(id)?.ok_or_else(not_pending)?;
-    let writer = Writer::lock(root, journals)?;
-    let mut journal = journals.load(id)?.ok_or_else(not_pending)?;
-    let admitted = match journals.stage_of(&journal) {
+    root.journals().load(id)?.ok_or_else(not_pending)?;
+    let writer = Writer::lock(root)?;
+    let mut journal = root.journals().load(id)?.ok_or_else(not_pending)?;
+    let admitted = match root.journals().stage_of(&journal) {
         Stage::Proposed => recheck(root, &mut journal).and_then(|()| admission::admit_changes(root, &journal, confirm)),
         Stage::Expired => {
             let message = "the proposal is older than `operation_ttl_ms`; propose it again";
@@ -34,19 +33,15 @@ pub(crate) fn commit(root: &Root, journals: &Journals, id: &str, confirm: &Confi
     };
     journal.ceiling = Some(confirm.up_to);
     let outcome = admitted.map_err(WorkspaceError::from).and_then(|()| writer.commit(&mut journal));
-    audit::conclude(root, journals, "commit", &journal, outcome)
+    audit::conclude(root, "commit", &journal, outcome)
 }
 
-pub(crate) fn apply(
-    root: &Root,
-    journals: &Journals,
-    batch: &Batch,
-    confirm: &Confirm,
-) -> WorkspaceResult<Transaction> {
+/// Proposes and commits. If only an approval is missing, the proposal is kept for `commit`.
+pub fn apply(root: &Root, batch: &Batch, confirm: &Confirm) -> WorkspaceResult<Transaction> {
     admission::require_mode(root, Mode::Execute)?;
     let batch = ResolvedBatch::new(root, batch)?;
-    let writer = Writer::lock(root, journals)?;
-    let draft = Draft::new(root, journals, &batch)?;
+    let writer = Writer::lock(root)?;
+    let draft = Draft::new(root, &batch)?;
     let admitted = admission::admit_changes(root, draft.journal(), confirm).map_err(WorkspaceError::from);
     // Keep the proposal only if a person can still approve it and commit it.
     if let Err(error) = &admitted
@@ -55,8 +50,8 @@ pub(crate) fn apply(
         audit::log_problems(root, "apply", draft.journal(), &error.cause.problems);
         return Err(error.clone());
     }
-    let mut journal = draft.save(root.tree(), journals.store())?;
+    let mut journal = draft.save(root)?;
     journal.ceiling = Some(confirm.up_to);
     let outcome = admitted.and_then(|()| writer.commit(&mut journal));
-    audit::conclude(root, journals, "apply", &journal, outcome)
+    audit::conclude(root, "apply", &journal, outcome)
 }

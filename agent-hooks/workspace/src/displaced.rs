@@ -9,21 +9,18 @@ use crate::boundary::{is_secret_like, relative_to, secret_like_refusal};
 use crate::entry::{Entry, PathState};
 use crate::error::{WorkspaceResult, refusal};
 use crate::journal::Journal;
-use crate::journals::Journals;
 use crate::preconditions::rollback_conflict;
+use crate::recovery::open_if_other_root;
 use crate::root::Root;
 use crate::view::Transaction;
 use crate::writer::Writer;
 use crate::{admission, audit, checkpoint};
 
-pub(crate) fn restore(
-    root: &Root,
-    journals: &Journals,
-    id: &str,
-    target: &str,
-    to: Option<&str>,
-) -> WorkspaceResult<Transaction> {
-    let rolled_back = journals.find(id)?;
+/// Writes a file that the rollback of `id` displaced to its own path, or `to` a new one, in a new transaction.
+pub fn restore(root: &Root, id: &str, target: &str, to: Option<&str>) -> WorkspaceResult<Transaction> {
+    let other = open_if_other_root(root, id)?;
+    let root = other.as_ref().unwrap_or(root);
+    let rolled_back = root.journals().find(id)?;
     let named = root.comparable_paths(&[target.to_owned()])?;
     let is_wanted = |entry: &&Entry| {
         named.contains(&root.settings().comparable(&entry.path)) && rolled_back.displaced.contains(&entry.path)
@@ -31,20 +28,20 @@ pub(crate) fn restore(
     let Some(displaced) = rolled_back.entries.iter().find(is_wanted) else {
         return Err(refusal(Code::NotFound, target, format!("{id} has not displaced it")).into());
     };
-    let writer = Writer::lock(root, journals)?;
-    checkpoint::verify(journals.store(), &rolled_back, std::slice::from_ref(displaced))?;
+    let writer = Writer::lock(root)?;
+    checkpoint::verify(root.store(), &rolled_back, std::slice::from_ref(displaced))?;
     let entry = match to {
         Some(to) => entry_at_new_path(root, displaced, to)?,
         None => entry_in_place(root, id, displaced)?,
     };
-    let mut journal = Journal { is_restore: true, ..journals.new_journal(vec![entry]) };
+    let mut journal = Journal { is_restore: true, ..root.journals().new_journal(vec![entry]) };
     // The guard is not asked about the file's own path. A person may have saved the file while the command ran, and
     // must get it back even if it is outside the task's scopes.
     if to.is_some() {
         admission::check_denials(root, &journal)?;
     }
     let outcome = writer.commit(&mut journal);
-    audit::conclude(root, journals, "restore", &journal, outcome)
+    audit::conclude(root, "restore", &journal, outcome)
 }
 
 fn entry_in_place(root: &Root, id: &str, Entry { path, before, after, .. }: &Entry) -> CommandResult<Entry> {

@@ -8,6 +8,8 @@ use std::{fmt, io};
 use saf_engine::{CommandError, CommandResult, Error, Kind};
 use saf_report::Problem;
 use saf_rules::code::Code;
+use saf_rules::document::DocumentError;
+use saf_rules::policy::PolicyFile;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
@@ -54,6 +56,12 @@ impl std::error::Error for WorkspaceError {}
 
 pub(crate) fn refusal(code: Code, path: &str, message: impl ToString) -> CommandError {
     Problem::new(code, message).at(path).into()
+}
+
+pub(crate) fn invalid_settings(faults: Vec<DocumentError>) -> CommandError {
+    let problem =
+        |fault| Problem::new(Code::ConfigInvalid, format!("in `workspace`: {fault}")).at(PolicyFile::Settings.path());
+    CommandError::refused(faults.into_iter().map(problem))
 }
 
 pub(crate) fn refuse_if_any(problems: impl IntoIterator<Item = Problem>) -> CommandResult<()> {

@@ -22,14 +22,14 @@ pub struct Collected {
     pub bytes_freed: u64,
 }
 
-pub(crate) fn gc(root: &Root, journals: &Journals) -> CommandResult<Collected> {
+pub fn gc(root: &Root) -> CommandResult<Collected> {
     admission::require_mode(root, Mode::Execute)?;
-    let store = journals.store();
+    let store = root.store();
     let _lock = lock::take(store, root.options().wait)?;
     let _blobs_lock = lock::blobs_exclusive(store)?;
     let retention_ms = root.settings().retention_hours.saturating_mul(3_600_000);
     let (removed, kept): (Vec<_>, Vec<_>) =
-        store.load_all()?.into_iter().partition(|journal| can_remove(journals, journal, retention_ms));
+        store.load_all()?.into_iter().partition(|journal| can_remove(root.journals(), journal, retention_ms));
 
     let mut needed = files_of_damaged_journals(store)?;
     for journal in &kept {

@@ -12,11 +12,11 @@ use saf_rules::policy::Policy;
 use saf_rules::quote::shell;
 
 use crate::checkpoint::{blobs_of, manifest_of, transaction_of};
-use crate::error::store_error;
+use crate::error::{invalid_settings, store_error};
 use crate::journal::{Journal, Stage};
+use crate::lock;
 use crate::store::{self, Store};
 use crate::tree::Tree;
-use crate::{lock, settings};
 
 const REPAIR: &str = "saf doctor --repair";
 const UNKNOWN_STAGE: &str = "It cannot be committed or rolled back now, and may be half done, so check `git status`";
@@ -58,7 +58,7 @@ pub fn examine(cx: &Context) -> Vec<Problem> {
 
 /// What is wrong with the workspace's part of the settings.
 pub fn examine_settings(policy: &Policy) -> Vec<Problem> {
-    settings::of(policy).err().map(|error| error.problems).unwrap_or_default()
+    policy.settings.workspace.strictest().err().map(|faults| invalid_settings(faults).problems).unwrap_or_default()
 }
 
 fn problems(cx: &Context, fault: Fault) -> Vec<Problem> {

@@ -10,7 +10,6 @@ use saf_rules::document::Version1;
 use crate::entry::Entry;
 use crate::journal::{Journal, RollbackCapability, Stage};
 use crate::lock;
-use crate::root::Root;
 use crate::store::Store;
 use crate::view::Transaction;
 
@@ -23,13 +22,8 @@ pub(crate) struct Journals {
 }
 
 impl Journals {
-    pub fn of(root: &Root) -> Self {
-        Self {
-            store: root.store(),
-            prefix: root.prefix().to_owned(),
-            clock: Rc::clone(&root.options().clock),
-            proposal_ttl_ms: root.settings().operation_ttl_ms,
-        }
+    pub fn new(store: Store, prefix: String, clock: Rc<dyn Fn() -> u64>, proposal_ttl_ms: u64) -> Self {
+        Self { store, prefix, clock, proposal_ttl_ms }
     }
 
     pub fn store(&self) -> &Store {

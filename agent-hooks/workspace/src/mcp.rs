@@ -17,13 +17,17 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::assessment::Level;
-use crate::batch::Batch;
+use crate::batch::{Batch, Content};
+use crate::commit::{apply, commit};
 use crate::confirm::Confirm;
 use crate::error::{WorkspaceResult, coded_error, refuse_if_any};
-use crate::root::Options;
+use crate::inspect;
+use crate::propose::propose;
+use crate::rollback::rollback;
+use crate::root::{Options, Root};
+use crate::run::run;
 use crate::tools::{TOOLS, Tool};
 use crate::view::answer;
-use crate::workspace::Workspace;
 
 #[derive(Deserialize)]
 struct Arguments {
@@ -104,19 +108,21 @@ impl Server {
         let missing = tool.required_arguments.iter().filter(|key| given[**key].is_null());
         refuse_if_any(unknown.chain(missing.map(|key| format!("`{key}` is missing"))).map(invalid))?;
 
-        let workspace = Workspace::open(&self.root, Options { wait: self.wait, ..Options::default() })?;
+        let root = &Root::open(&self.root, Options { wait: self.wait, ..Options::default() })?;
         let confirm = Confirm { up_to: self.confirm_up_to, ..Confirm::paths(confirm) };
         let batch = batch.map(|batch| Batch::from_json(batch.to_string().as_bytes())).transpose()?;
         Ok(match (tool.name, path, content, batch) {
-            ("status", ..) => workspace.status()?,
-            ("read", Some(path), ..) => workspace.read(&path)?,
-            ("propose", Some(path), Some(content), None) => json!(workspace.propose_write(&path, content)?),
-            ("propose", None, None, Some(batch)) => json!(workspace.propose(&batch)?),
-            ("commit", ..) => json!(workspace.commit(&id, &confirm)?),
-            ("apply", .., Some(batch)) => json!(workspace.apply(&batch, &confirm)?),
-            ("rollback", ..) => json!(workspace.rollback(&id, &confirm)?),
-            ("run", ..) => json!(workspace.run(&argv, &confirm)?),
-            ("transactions", ..) => json!({"transactions": workspace.transactions()?}),
+            ("status", ..) => inspect::status(root)?,
+            ("read", Some(path), ..) => inspect::read(root, &path)?,
+            ("propose", Some(path), Some(content), None) => {
+                json!(propose(root, &Batch::write(&path, Content::Bytes(content.into())))?)
+            }
+            ("propose", None, None, Some(batch)) => json!(propose(root, &batch)?),
+            ("commit", ..) => json!(commit(root, &id, &confirm)?),
+            ("apply", .., Some(batch)) => json!(apply(root, &batch, &confirm)?),
+            ("rollback", ..) => json!(rollback(root, &id, &confirm)?),
+            ("run", ..) => json!(run(root, &argv, &confirm)?),
+            ("transactions", ..) => json!({"transactions": inspect::transactions(root)?}),
             _ => return Err(invalid("give `path` and `content`, or `batch`".to_owned()).into()),
         })
     }

@@ -15,10 +15,8 @@ use crate::batch::{Batch, Content, Edit};
 use crate::entry::{self, Entry, PathState, copy_hashing};
 use crate::error::{coded_error, collect_all, io_error, refusal, refuse_if_any};
 use crate::journal::Journal;
-use crate::journals::Journals;
 use crate::preconditions::check_directories;
 use crate::root::Root;
-use crate::store::Store;
 use crate::tree::{Tree, supported_mode};
 use crate::view::Transaction;
 use crate::{admission, audit, diff, lock};
@@ -31,20 +29,22 @@ pub struct Proposal {
     pub diff: String,
 }
 
-pub(crate) fn propose(root: &Root, journals: &Journals, batch: &Batch) -> CommandResult<Proposal> {
-    let (draft, proposal) = prepare(root, journals, batch)?;
-    let journal = draft.save(root.tree(), journals.store())?;
+/// Stores the batch and the files' present hashes, for `commit`.
+pub fn propose(root: &Root, batch: &Batch) -> CommandResult<Proposal> {
+    let (draft, proposal) = prepare(root, batch)?;
+    let journal = draft.save(root)?;
     audit::log(root, "propose", &journal)?;
     Ok(proposal)
 }
 
-pub(crate) fn preview(root: &Root, journals: &Journals, batch: &Batch) -> CommandResult<Proposal> {
-    Ok(prepare(root, journals, batch)?.1)
+/// Like `propose`, but stores nothing.
+pub fn preview(root: &Root, batch: &Batch) -> CommandResult<Proposal> {
+    Ok(prepare(root, batch)?.1)
 }
 
-fn prepare<'b>(root: &Root, journals: &Journals, batch: &'b Batch) -> CommandResult<(Draft<'b>, Proposal)> {
+fn prepare<'b>(root: &Root, batch: &'b Batch) -> CommandResult<(Draft<'b>, Proposal)> {
     admission::require_mode(root, Mode::Plan)?;
-    let draft = Draft::new(root, journals, &ResolvedBatch::new(root, batch)?)?;
+    let draft = Draft::new(root, &ResolvedBatch::new(root, batch)?)?;
     let journal = &draft.journal;
     admission::check_denials(root, journal)?;
     let proposal = Proposal {
@@ -114,12 +114,15 @@ impl Source<'_> {
 
 impl<'b> Draft<'b> {
     /// Compares the batch with what the tree holds now.
-    pub fn new(root: &Root, journals: &Journals, batch: &ResolvedBatch<'b>) -> CommandResult<Self> {
+    pub fn new(root: &Root, batch: &ResolvedBatch<'b>) -> CommandResult<Self> {
         let mut sources = HashMap::new();
         let mut entries = collect_all(batch.edits.iter().map(|edit| entries_of(root, edit, &mut sources)))?.concat();
         entry::sort(&mut entries);
         check_directories(root, &entries)?;
-        Ok(Self { journal: Journal { validate: batch.validators.to_vec(), ..journals.new_journal(entries) }, sources })
+        Ok(Self {
+            journal: Journal { validate: batch.validators.to_vec(), ..root.journals().new_journal(entries) },
+            sources,
+        })
     }
 
     pub fn journal(&self) -> &Journal {
@@ -127,7 +130,8 @@ impl<'b> Draft<'b> {
     }
 
     /// Saves the new contents and then the journal, which it returns.
-    pub fn save(self, tree: &Tree, store: &Store) -> CommandResult<Journal> {
+    pub fn save(self, root: &Root) -> CommandResult<Journal> {
+        let (tree, store) = (root.tree(), root.store());
         let _lock = lock::blobs_shared(store)?;
         let mut files = Vec::new();
         for Entry { path, after, .. } in &self.journal.entries {

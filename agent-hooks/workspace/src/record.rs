@@ -9,7 +9,6 @@ use saf_engine::CommandResult;
 use crate::checkpoint::{self, Side};
 use crate::entry::{self, Entry};
 use crate::journal::{Journal, Stage};
-use crate::journals::Journals;
 use crate::root::Root;
 use crate::snapshot::{changes_since, is_later_edit};
 
@@ -22,15 +21,10 @@ pub(crate) enum When {
 }
 
 /// Replaces the snapshot in a command's journal by what has changed since. Does nothing if it holds no snapshot.
-pub(crate) fn command_changes(
-    root: &Root,
-    journals: &Journals,
-    journal: &mut Journal,
-    when: When,
-) -> CommandResult<()> {
+pub(crate) fn command_changes(root: &Root, journal: &mut Journal, when: When) -> CommandResult<()> {
     let Some(ignored) = &journal.ignored else { return Ok(()) };
-    let (tree, store) = (root.tree(), journals.store());
-    let mut entries = changes_since(root, store, journal, &journal.entries, ignored)?;
+    let (tree, store) = (root.tree(), root.store());
+    let mut entries = changes_since(root, journal, &journal.entries, ignored)?;
     if when == When::InRecovery {
         for entry in &mut entries {
             entry.is_unsaved |= is_later_edit(tree, store, &entry.path);
@@ -39,18 +33,18 @@ pub(crate) fn command_changes(
     let mut recorded = Journal { entries, ignored: None, ..journal.clone() };
     recorded.lower_capability_if_unsaved();
     checkpoint::make(tree, store, &mut recorded, journal.id.clone(), Side::After)?;
-    journals.advance(&mut recorded, Stage::Checkpointed)?;
+    root.journals().advance(&mut recorded, Stage::Checkpointed)?;
     *journal = recorded;
     Ok(())
 }
 
 /// Adds what has changed since the snapshot in `journal.watched`. Does nothing if there is none.
-pub(crate) fn side_effects(root: &Root, journals: &Journals, journal: &mut Journal, when: When) -> CommandResult<()> {
+pub(crate) fn side_effects(root: &Root, journal: &mut Journal, when: When) -> CommandResult<()> {
     let Some(snapshot) = &journal.watched else { return Ok(()) };
-    let (tree, store) = (root.tree(), journals.store());
+    let (tree, store) = (root.tree(), root.store());
     let mut recorded = Journal { watched: None, ..journal.clone() };
     let index_of: HashMap<&str, usize> = journal.paths().zip(0..).collect();
-    for entry in changes_since(root, store, journal, &snapshot.entries, &snapshot.ignored)? {
+    for entry in changes_since(root, journal, &snapshot.entries, &snapshot.ignored)? {
         if when == When::InRecovery && is_later_edit(tree, store, &entry.path) {
             continue;
         }

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use saf_engine::{CommandResult, Result};
+use saf_guard::controls::Mode;
 use saf_report::Problem;
 use saf_rules::code::Code;
 use saf_rules::quote::shell;
@@ -11,11 +12,9 @@ use serde::Serialize;
 use crate::entry::Entry;
 use crate::error::{WorkspaceResult, refusal, refuse_if_any};
 use crate::journal::{Journal, Stage};
-use crate::journals::Journals;
 use crate::preconditions::{recheck, rollback_conflict};
 use crate::record::{self, When};
 use crate::root::Root;
-use crate::store::Store;
 use crate::tree::Tree;
 use crate::view::Transaction;
 use crate::writer::Writer;
@@ -61,7 +60,18 @@ impl Progress {
     }
 }
 
-pub(crate) fn classify(root: &Root, store: &Store, journal: &Journal) -> Result<RecoveryClass> {
+/// The id and class of the interrupted transaction, if there is one.
+pub fn unresolved(root: &Root) -> Result<Option<(String, RecoveryClass)>> {
+    let Some(journal) = root.journals().interrupted()? else { return Ok(None) };
+    let class = classify(root, &journal)?;
+    Ok(Some((journal.id, class)))
+}
+
+pub fn class_of(root: &Root, id: &str) -> CommandResult<RecoveryClass> {
+    Ok(classify(root, &find_begun(root, id)?)?)
+}
+
+fn classify(root: &Root, journal: &Journal) -> Result<RecoveryClass> {
     match journal.stage {
         Stage::Confirmed => return Ok(RecoveryClass::AlreadyConfirmed),
         Stage::RolledBack => return Ok(RecoveryClass::AlreadyRolledBack),
@@ -73,10 +83,10 @@ pub(crate) fn classify(root: &Root, store: &Store, journal: &Journal) -> Result<
     }
     if journal.root != root.prefix() {
         let Ok(other) = open_root_of(root, journal) else { return Ok(RecoveryClass::ManualConflict) };
-        return classify(&other, &other.store(), journal);
+        return classify(&other, journal);
     }
     let progress = Progress::of(root.tree(), journal)?;
-    if !progress.conflicts.is_empty() || checkpoint::verify(store, journal, &journal.entries).is_err() {
+    if !progress.conflicts.is_empty() || checkpoint::verify(root.store(), journal, &journal.entries).is_err() {
         return Ok(RecoveryClass::ManualConflict);
     }
     Ok(decide(journal.stage, journal.command.is_some(), &progress))
@@ -97,8 +107,11 @@ fn decide(stage: Stage, is_command: bool, progress: &Progress) -> RecoveryClass 
     }
 }
 
-pub(crate) fn resume(root: &Root, journals: &Journals, id: &str) -> WorkspaceResult<Transaction> {
-    recover(root, journals, "resume", id, |writer, journal| match classify(root, journals.store(), journal)? {
+/// Goes on with an interrupted transaction, if that is safe.
+pub fn resume(root: &Root, id: &str) -> WorkspaceResult<Transaction> {
+    let other = open_if_other_root(root, id)?;
+    let root = other.as_ref().unwrap_or(root);
+    recover(root, "resume", id, |writer, journal| match classify(root, journal)? {
         RecoveryClass::AlreadyConfirmed | RecoveryClass::AlreadyRolledBack => Ok(()),
         RecoveryClass::SafeToResumeApply => {
             recheck(root, journal)?;
@@ -118,9 +131,12 @@ pub(crate) fn resume(root: &Root, journals: &Journals, id: &str) -> WorkspaceRes
     })
 }
 
-pub(crate) fn rollback(root: &Root, journals: &Journals, id: &str, keep: &[String]) -> WorkspaceResult<Transaction> {
+/// Rolls back an unfinished transaction, except for the paths to `keep`.
+pub fn rollback(root: &Root, id: &str, keep: &[String]) -> WorkspaceResult<Transaction> {
+    let other = open_if_other_root(root, id)?;
+    let root = other.as_ref().unwrap_or(root);
     let keep = root.comparable_paths(keep)?;
-    recover(root, journals, "recovery_rollback", id, |writer, journal| {
+    recover(root, "recovery_rollback", id, |writer, journal| {
         if journal.stage == Stage::RolledBack {
             return Ok(());
         }
@@ -128,14 +144,14 @@ pub(crate) fn rollback(root: &Root, journals: &Journals, id: &str, keep: &[Strin
             let problem = Problem::new(Code::OperationNotPending, format!("{id} has finished"));
             return Err(problem.fix(root.command_line(&format!("rollback {id} --confirm {id}"))).into());
         }
-        record::command_changes(root, journals, journal, When::InRecovery)?;
+        record::command_changes(root, journal, When::InRecovery)?;
         let Progress { mut written, mut conflicts, .. } = Progress::of(root.tree(), journal)?;
         for entries in [&mut written, &mut conflicts] {
             entries.retain(|entry| !keep.contains(&root.settings().comparable(&entry.path)));
         }
         refuse_conflicts(root, id, &conflicts)?;
         if !written.is_empty() {
-            checkpoint::verify(journals.store(), journal, &written)?;
+            checkpoint::verify(root.store(), journal, &written)?;
         }
         writer.roll_back_interrupted(journal, &written)
     })
@@ -144,20 +160,19 @@ pub(crate) fn rollback(root: &Root, journals: &Journals, id: &str, keep: &[Strin
 /// Takes the lock, cleans up after the dead process, and then does `act`.
 fn recover(
     root: &Root,
-    journals: &Journals,
     action: &str,
     id: &str,
     act: impl FnOnce(&Writer, &mut Journal) -> WorkspaceResult<()>,
 ) -> WorkspaceResult<Transaction> {
-    let writer = Writer::lock_for_recovery(root, journals)?;
-    let mut journal = find_begun(journals, id)?;
+    let writer = Writer::lock_for_recovery(root)?;
+    let mut journal = find_begun(root, id)?;
     let steps = || {
         root.tree().remove_temp_files(journal.paths())?;
-        record::side_effects(root, journals, &mut journal, When::InRecovery)?;
+        record::side_effects(root, &mut journal, When::InRecovery)?;
         act(&writer, &mut journal)
     };
     let outcome = steps();
-    audit::conclude(root, journals, action, &journal, outcome)
+    audit::conclude(root, action, &journal, outcome)
 }
 
 fn refuse_conflicts(root: &Root, id: &str, conflicts: &[Entry]) -> CommandResult<()> {
@@ -171,21 +186,26 @@ fn refuse_conflicts(root: &Root, id: &str, conflicts: &[Entry]) -> CommandResult
 }
 
 /// The transaction `id` under any root, unless it is only proposed.
-pub(crate) fn find_begun(journals: &Journals, id: &str) -> CommandResult<Journal> {
-    let journal = journals.find_under_any_root(id)?;
+fn find_begun(root: &Root, id: &str) -> CommandResult<Journal> {
+    let journal = root.journals().find_under_any_root(id)?;
     if journal.stage == Stage::Proposed {
         return Err(Problem::new(Code::OperationNotCommitted, format!("{id} is only proposed")).into());
     }
     Ok(journal)
 }
 
-/// Opens the root under which `journal` began. If the transaction is unfinished and that directory has been removed,
-/// it is made again.
-pub(crate) fn recreate_root_of(root: &Root, journal: &Journal) -> CommandResult<Root> {
+/// Prepares a change to the transaction `id`. If that began under another root of this work tree, the change must be
+/// made there, and that root is returned. Its directory is made again if an unfinished transaction has lost it.
+pub(crate) fn open_if_other_root(root: &Root, id: &str) -> CommandResult<Option<Root>> {
+    admission::require_mode(root, Mode::Execute)?;
+    let journal = find_begun(root, id)?;
+    if journal.root == root.prefix() {
+        return Ok(None);
+    }
     if journal.stage.is_in_progress() {
         Tree::open(top_of_work_tree(root))?.make_parents(&journal.root)?;
     }
-    open_root_of(root, journal)
+    open_root_of(root, &journal).map(Some)
 }
 
 fn open_root_of(root: &Root, journal: &Journal) -> CommandResult<Root> {

@@ -12,8 +12,7 @@ use saf_rules::risk::Risk;
 
 use crate::assessment::{Assessment, Level, Operation};
 use crate::entry::Entry;
-use crate::error::collect_all;
-use crate::settings;
+use crate::error::{collect_all, invalid_settings};
 
 /// The rules of `assess`, as `saf workspace policy` shows them.
 pub(crate) const RULES: [&str; 4] = [
@@ -39,7 +38,7 @@ impl AppliedPolicy {
             let below = root.iter().skip(above.iter().count());
             let prefix = below.map(|part| format!("{}/", part.to_string_lossy())).collect();
             let policy = Rc::new(work_tree_policy(above)?);
-            Ok(Self { prefix, settings: settings::of(&policy)?, policy })
+            Ok(Self { prefix, settings: policy.settings.workspace.strictest().map_err(invalid_settings)?, policy })
         }))
     }
 

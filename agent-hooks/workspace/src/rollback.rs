@@ -8,37 +8,34 @@ use saf_rules::code::Code;
 use crate::confirm::Confirm;
 use crate::error::{WorkspaceResult, refuse_if_any};
 use crate::journal::{Journal, Stage};
-use crate::journals::Journals;
 use crate::preconditions::{check_boundaries, rollback_conflict};
 use crate::root::Root;
-use crate::store::Store;
 use crate::view::Transaction;
 use crate::writer::Writer;
 use crate::{admission, audit, checkpoint};
 
-pub(crate) fn rollback(root: &Root, journals: &Journals, id: &str, confirm: &Confirm) -> WorkspaceResult<Transaction> {
+/// Undoes all of a confirmed transaction, or changes nothing.
+pub fn rollback(root: &Root, id: &str, confirm: &Confirm) -> WorkspaceResult<Transaction> {
     admission::require_mode(root, Mode::Execute)?;
     let not_committed =
         || Problem::new(Code::OperationNotCommitted, format!("`{id}` was never committed, or has been collected"));
     // Look before locking too, so that a wrong id neither waits nor creates the state directory.
-    journals.load(id)?.ok_or_else(not_committed)?;
-    let writer = Writer::lock(root, journals)?;
-    let mut journal = journals.load(id)?.ok_or_else(not_committed)?;
+    root.journals().load(id)?.ok_or_else(not_committed)?;
+    let writer = Writer::lock(root)?;
+    let mut journal = root.journals().load(id)?.ok_or_else(not_committed)?;
     let outcome = if !journal.was_confirmed {
         Err(not_committed().into())
     } else if journal.stage == Stage::RolledBack {
         Ok(())
     } else if journal.entries.is_empty() {
-        journals.advance(&mut journal, Stage::RolledBack).map_err(Into::into)
+        root.journals().advance(&mut journal, Stage::RolledBack).map_err(Into::into)
     } else {
-        check(root, journals.store(), &journal, confirm)
-            .map_err(Into::into)
-            .and_then(|()| writer.roll_back(&mut journal))
+        check(root, &journal, confirm).map_err(Into::into).and_then(|()| writer.roll_back(&mut journal))
     };
-    audit::conclude(root, journals, "rollback", &journal, outcome)
+    audit::conclude(root, "rollback", &journal, outcome)
 }
 
-fn check(root: &Root, store: &Store, journal: &Journal, confirm: &Confirm) -> CommandResult<()> {
+fn check(root: &Root, journal: &Journal, confirm: &Confirm) -> CommandResult<()> {
     // A command's entries need not pass this: it may have replaced a directory by a file, or removed a link.
     if journal.command.is_none() {
         check_boundaries(root, journal)?;
@@ -54,7 +51,7 @@ fn check(root: &Root, store: &Store, journal: &Journal, confirm: &Confirm) -> Co
         return refuse_if_any(unconfirmed.into_iter().map(|problem| problem.fix(&fix)));
     }
 
-    checkpoint::verify(store, journal, &journal.entries)?;
+    checkpoint::verify(root.store(), journal, &journal.entries)?;
     let mut conflicts = Vec::new();
     for entry in journal.saved() {
         if !entry.after.matches(&root.tree().observe(&entry.path)?) {

@@ -1,4 +1,4 @@
-//! The directory that a workspace changes, and the settings and rules that apply in it.
+//! The directory that a workspace changes, the settings and rules that apply in it, and its journals.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -12,9 +12,9 @@ use saf_rules::quote::shell;
 use saf_store::Local;
 
 use crate::boundary::{PathRules, relative_to};
-use crate::error::{collect_all, refusal};
+use crate::error::{collect_all, invalid_settings, refusal};
+use crate::journals::Journals;
 use crate::risk::{AppliedPolicy, RiskRules};
-use crate::settings;
 use crate::store::Store;
 use crate::tree::Tree;
 
@@ -36,7 +36,7 @@ impl Default for Options {
     }
 }
 
-pub(crate) struct Root {
+pub struct Root {
     tree: Tree,
     cx: Option<Context>,
     local: Local,
@@ -44,6 +44,7 @@ pub(crate) struct Root {
     settings: WorkspaceSettings,
     risk: RiskRules,
     path_rules: PathRules,
+    journals: Journals,
     options: Options,
 }
 
@@ -67,18 +68,25 @@ impl Root {
                 (local, Rc::new(work_tree_policy(path)?), String::new())
             }
         };
-        if store_for(&local, is_in_git, &options).directory().is_symlink() || local.own_directory().is_symlink() {
+        let store = match &options.state_directory {
+            Some(given) => Store::at(given.clone()),
+            None if is_in_git => Store::of_worktree(&local),
+            None => Store::outside_git(&local),
+        };
+        if store.directory().is_symlink() || local.own_directory().is_symlink() {
             return invalid("its state directory is a link");
         }
         let above = if is_in_git { Vec::new() } else { AppliedPolicy::all_above(path)? };
         let settings = match &options.settings {
-            Some(given) => given.check().map(|()| given.clone()).map_err(settings::invalid)?,
-            None => settings::of(&policy)?,
+            Some(given) => given.check().map(|()| given.clone()),
+            None => policy.settings.workspace.strictest(),
         };
+        let settings = settings.map_err(invalid_settings)?;
         let risk = RiskRules::new(AppliedPolicy { prefix: prefix.clone(), settings: settings.clone(), policy }, above);
         let state_directory = options.state_directory.clone().map(|given| dunce::canonicalize(&given).unwrap_or(given));
         let path_rules = PathRules::new(settings.case_sensitive, state_directory);
-        Ok(Self { tree, cx, local, prefix, settings, risk, path_rules, options })
+        let journals = Journals::new(store, prefix.clone(), Rc::clone(&options.clock), settings.operation_ttl_ms);
+        Ok(Self { tree, cx, local, prefix, settings, risk, path_rules, journals, options })
     }
 
     /// The top of the Git work tree, or else the current directory.
@@ -87,57 +95,61 @@ impl Root {
         top.unwrap_or_else(|| PathBuf::from("."))
     }
 
-    pub fn path(&self) -> &Path {
+    pub(crate) fn path(&self) -> &Path {
         self.tree.root()
     }
 
-    pub fn tree(&self) -> &Tree {
+    pub(crate) fn tree(&self) -> &Tree {
         &self.tree
     }
 
     /// The repository, if the root is in one.
-    pub fn git(&self) -> Option<&Context> {
+    pub(crate) fn git(&self) -> Option<&Context> {
         self.cx.as_ref()
     }
 
-    pub fn local(&self) -> &Local {
+    pub(crate) fn local(&self) -> &Local {
         &self.local
     }
 
     /// The root's path from the top of the work tree: empty, or ending in `/`.
-    pub fn prefix(&self) -> &str {
+    pub(crate) fn prefix(&self) -> &str {
         &self.prefix
     }
 
-    pub fn settings(&self) -> &WorkspaceSettings {
+    pub(crate) fn settings(&self) -> &WorkspaceSettings {
         &self.settings
     }
 
-    pub fn risk(&self) -> &RiskRules {
+    pub(crate) fn risk(&self) -> &RiskRules {
         &self.risk
     }
 
-    pub fn path_rules(&self) -> &PathRules {
+    pub(crate) fn path_rules(&self) -> &PathRules {
         &self.path_rules
     }
 
-    pub fn options(&self) -> &Options {
+    pub(crate) fn options(&self) -> &Options {
         &self.options
     }
 
-    pub fn store(&self) -> Store {
-        store_for(&self.local, self.cx.is_some(), &self.options)
+    pub(crate) fn journals(&self) -> &Journals {
+        &self.journals
+    }
+
+    pub(crate) fn store(&self) -> &Store {
+        self.journals.store()
     }
 
     /// Returns `target` relative to the root, if both its name and what is there now are allowed.
-    pub fn resolve(&self, target: &str, may_be_directory: bool) -> CommandResult<String> {
+    pub(crate) fn resolve(&self, target: &str, may_be_directory: bool) -> CommandResult<String> {
         let path = self.path_rules.check(self.path(), target)?;
         self.tree.check_boundary(&path, may_be_directory)?;
         Ok(path)
     }
 
     /// The paths that the caller means by `given`, in their comparable form.
-    pub fn comparable_paths(&self, given: &[String]) -> CommandResult<HashSet<String>> {
+    pub(crate) fn comparable_paths(&self, given: &[String]) -> CommandResult<HashSet<String>> {
         let meanings = collect_all(given.iter().map(|path| {
             let relative = relative_to(self.path(), path);
             if path.contains('\\') {
@@ -151,14 +163,14 @@ impl Root {
     }
 
     /// The paths under the root that Git ignores, without a trailing `/`.
-    pub fn ignored_paths(&self) -> Result<Vec<String>> {
+    pub(crate) fn ignored_paths(&self) -> Result<Vec<String>> {
         let Some(cx) = &self.cx else { return Ok(Vec::new()) };
         let paths = cx.repo().work_tree().ignored_paths()?.into_iter().filter_map(|path| String::from_utf8(path).ok());
         Ok(paths.filter_map(|path| Some(path.strip_prefix(&self.prefix)?.trim_end_matches('/').to_owned())).collect())
     }
 
     /// A `saf workspace` command for this root, which a person can paste.
-    pub fn command_line(&self, arguments: &str) -> String {
+    pub(crate) fn command_line(&self, arguments: &str) -> String {
         if dunce::canonicalize(Self::default_path()).is_ok_and(|default| default == self.path()) {
             format!("saf workspace {arguments}")
         } else {
@@ -169,12 +181,4 @@ impl Root {
 
 fn is_in_git_directory(cx: &Context, path: &Path) -> bool {
     cx.repo().work_dir().is_none() || (path.iter().any(|part| part == ".git") && path.starts_with(cx.repo().git_dir()))
-}
-
-fn store_for(local: &Local, is_in_git: bool, options: &Options) -> Store {
-    match &options.state_directory {
-        Some(given) => Store::at(given.clone()),
-        None if is_in_git => Store::of_worktree(local),
-        None => Store::outside_git(local),
-    }
 }

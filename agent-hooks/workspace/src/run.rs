@@ -18,7 +18,6 @@ use crate::credentials::{redacted_argv, redacted_output};
 use crate::error::{WorkspaceResult, refuse_if_any};
 use crate::heartbeat::with_heartbeat;
 use crate::journal::{Journal, Stage};
-use crate::journals::Journals;
 use crate::record::{self, When};
 use crate::root::Root;
 use crate::snapshot::{self, NewSnapshot};
@@ -43,14 +42,15 @@ pub struct Output {
     pub stderr: String,
 }
 
-pub(crate) fn run(root: &Root, journals: &Journals, argv: &[String], confirm: &Confirm) -> WorkspaceResult<CommandRun> {
+/// Runs `argv` in the root, without a shell. It is no sandbox: ignored and outside files are not restored.
+pub fn run(root: &Root, argv: &[String], confirm: &Confirm) -> WorkspaceResult<CommandRun> {
     if argv.is_empty() {
         return Err(Problem::new(Code::InputInvalid, "there is no command to run").into());
     }
-    let mut journal = Journal { command: Some(redacted_argv(argv)), ..journals.new_journal(Vec::new()) };
+    let mut journal = Journal { command: Some(redacted_argv(argv)), ..root.journals().new_journal(Vec::new()) };
     let mut output = Output::default();
     let outcome = admission::check_command(root, argv).map_err(Into::into).and_then(|command| {
-        let runner = Runner { root, journals, argv, confirm, command };
+        let runner = Runner { root, argv, confirm, command };
         if runner.command.effects.only_reads() {
             Ok(runner.run_read_only(&mut journal, &mut output)?)
         } else {
@@ -61,12 +61,12 @@ pub(crate) fn run(root: &Root, journals: &Journals, argv: &[String], confirm: &C
         // No transaction was saved, so there is none to show.
         Err(error) if journal.stage == Stage::Proposed => {
             // Outside Git, a refusal alone must not create the state directory.
-            if root.git().is_some() || journals.store().directory().exists() {
+            if root.git().is_some() || root.store().directory().exists() {
                 audit::log_problems(root, "run", &journal, &error.cause.problems);
             }
             Err(error)
         }
-        outcome => match audit::conclude(root, journals, "run", &journal, outcome) {
+        outcome => match audit::conclude(root, "run", &journal, outcome) {
             Ok(transaction) => Ok(CommandRun { transaction, output }),
             Err(error) => Err(error.with_details(output)),
         },
@@ -75,7 +75,6 @@ pub(crate) fn run(root: &Root, journals: &Journals, argv: &[String], confirm: &C
 
 struct Runner<'r> {
     root: &'r Root,
-    journals: &'r Journals,
     argv: &'r [String],
     confirm: &'r Confirm,
     command: CheckedCommand,
@@ -85,19 +84,19 @@ impl Runner<'_> {
     /// A command that only reads needs neither the lock nor a checkpoint.
     fn run_read_only(self, journal: &mut Journal, output: &mut Output) -> CommandResult<()> {
         self.admit()?;
-        self.journals.store().create()?;
+        self.root.store().create()?;
         audit::log(self.root, "run", journal)?;
         let ran = self.execute(output);
-        self.journals.advance(journal, if ran.is_ok() { Stage::Confirmed } else { Stage::RolledBack })?;
+        self.root.journals().advance(journal, if ran.is_ok() { Stage::Confirmed } else { Stage::RolledBack })?;
         ran
     }
 
     fn run_with_checkpoint(mut self, journal: &mut Journal, output: &mut Output) -> WorkspaceResult<()> {
-        let (root, journals) = (self.root, self.journals);
+        let root = self.root;
         admission::require_mode(root, Mode::Execute)?;
         // `admit` checks this again. Refusing now saves waiting for the lock and scanning all files.
         self.refuse_unapproved(self.command.missing_approvals(self.confirm))?;
-        let writer = Writer::lock(root, journals)?;
+        let writer = Writer::lock(root)?;
         let NewSnapshot { snapshot, is_complete } = snapshot::take(root)?;
         journal.entries = snapshot.entries;
         if !is_complete {
@@ -110,8 +109,8 @@ impl Runner<'_> {
         // This checkpoint has all files. After the command, one with only the changed files replaces it.
         writer.checkpoint(journal, format!("{}-BEFORE", journal.id))?;
 
-        let ran = with_heartbeat(journals.store(), || self.execute(output));
-        if let Err(cause) = record::command_changes(root, journals, journal, When::AfterCommand) {
+        let ran = with_heartbeat(root.store(), || self.execute(output));
+        if let Err(cause) = record::command_changes(root, journal, When::AfterCommand) {
             return Err(writer.require_recovery(journal, Code::CommitRecoveryFailed, cause.into()));
         }
         match ran.and_then(|()| admission::check_changes_by_commands(root, journal)) {

@@ -72,7 +72,6 @@ fn scan(root: &Root, ignored: &[String]) -> Result<Scan> {
 /// The entries for all that has changed since the snapshot with the entries `before`, which skipped `ignored`.
 pub(crate) fn changes_since(
     root: &Root,
-    store: &Store,
     journal: &Journal,
     before: &[Entry],
     ignored: &[String],
@@ -92,7 +91,7 @@ pub(crate) fn changes_since(
         }
     }
     entries.extend(now.into_iter().map(|(path, after)| assessed(root, Entry::new(path, PathState::Absent, after))));
-    protect_moved_files(tree, &mut entries, checkpoint_time(store, journal));
+    protect_moved_files(tree, &mut entries, checkpoint_time(root.store(), journal));
 
     // These new paths have no checkpoint. They are listed so that a rollback can say that it left them.
     let newly_ignored = newly_ignored(&entries, before, ignored, ignored_now);

@@ -15,10 +15,8 @@ use crate::error::{WorkspaceError, WorkspaceResult, io_error, refuse_if_any};
 use crate::fail_point::step;
 use crate::heartbeat::with_heartbeat;
 use crate::journal::{Journal, Validation, ValidationResult};
-use crate::journals::Journals;
 use crate::record::{self, When};
 use crate::root::Root;
-use crate::store::Store;
 use crate::tree::Tree;
 use crate::{admission, snapshot};
 
@@ -26,7 +24,7 @@ use crate::{admission, snapshot};
 const SHOWN_LINES: usize = 20;
 
 /// Reads the files back, runs the settings' validators and then the batch's, and reads the files back again.
-pub(crate) fn validate(root: &Root, journals: &Journals, journal: &mut Journal) -> WorkspaceResult<()> {
+pub(crate) fn validate(root: &Root, journal: &mut Journal) -> WorkspaceResult<()> {
     read_back(root.tree(), journal)?;
     journal.validation.clear();
     if root.git().is_none() {
@@ -38,7 +36,7 @@ pub(crate) fn validate(root: &Root, journals: &Journals, journal: &mut Journal) 
         run_all(root, &root.settings().validate, &mut journal.validation)?;
     }
     if !journal.validate.is_empty() {
-        run_batch_validators(root, journals, journal)?;
+        run_batch_validators(root, journal)?;
     }
     if !journal.validation.is_empty() {
         read_back(root.tree(), journal)?;
@@ -47,15 +45,15 @@ pub(crate) fn validate(root: &Root, journals: &Journals, journal: &mut Journal) 
 }
 
 /// The caller chose these validators, so what they change joins the transaction and is checked like a command's work.
-fn run_batch_validators(root: &Root, journals: &Journals, journal: &mut Journal) -> WorkspaceResult<()> {
-    snapshot_unless_read_only(root, journals.store(), journal)?;
-    let ran = with_heartbeat(journals.store(), || run_all(root, &journal.validate, &mut journal.validation));
-    record::side_effects(root, journals, journal, When::AfterCommand)?;
+fn run_batch_validators(root: &Root, journal: &mut Journal) -> WorkspaceResult<()> {
+    snapshot_unless_read_only(root, journal)?;
+    let ran = with_heartbeat(root.store(), || run_all(root, &journal.validate, &mut journal.validation));
+    record::side_effects(root, journal, When::AfterCommand)?;
     ran?;
     Ok(admission::check_changes_by_commands(root, journal)?)
 }
 
-fn snapshot_unless_read_only(root: &Root, store: &Store, journal: &mut Journal) -> CommandResult<()> {
+fn snapshot_unless_read_only(root: &Root, journal: &mut Journal) -> CommandResult<()> {
     let commands = admission::check_validators(root, &journal.validate)?;
     if commands.iter().all(|command| command.effects.only_reads()) {
         return Ok(());
@@ -64,9 +62,9 @@ fn snapshot_unless_read_only(root: &Root, store: &Store, journal: &mut Journal) 
         journal.capability = journal.capability.max(command.effects.capability());
     }
     let snapshot = snapshot::take(root)?.snapshot;
-    checkpoint::save_blobs(root.tree(), store, &snapshot.entries, Side::Before)?;
+    checkpoint::save_blobs(root.tree(), root.store(), &snapshot.entries, Side::Before)?;
     journal.watched = Some(snapshot);
-    Ok(store.save(journal).inspect_err(|_| journal.watched = None)?)
+    Ok(root.store().save(journal).inspect_err(|_| journal.watched = None)?)
 }
 
 /// Adds each run to `runs`, and stops at the first validator that fails.

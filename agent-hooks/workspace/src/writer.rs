@@ -20,7 +20,6 @@ use crate::checkpoint::{self, Side};
 use crate::entry::{self, Entry, PathState};
 use crate::error::{WorkspaceError, WorkspaceResult, collect_all};
 use crate::journal::{Journal, Stage};
-use crate::journals::Journals;
 use crate::root::Root;
 use crate::tree::parents_of;
 use crate::validate::validate;
@@ -29,15 +28,14 @@ use crate::{audit, lock};
 
 pub(crate) struct Writer<'w> {
     root: &'w Root,
-    journals: &'w Journals,
     _lock: File,
 }
 
 impl<'w> Writer<'w> {
     /// Takes the lock for a new change. Refuses while an interrupted transaction has not been recovered.
-    pub fn lock(root: &'w Root, journals: &'w Journals) -> CommandResult<Self> {
-        let writer = Self::lock_for_recovery(root, journals)?;
-        let Some(Journal { id, root: prefix, .. }) = journals.store().in_progress()? else { return Ok(writer) };
+    pub fn lock(root: &'w Root) -> CommandResult<Self> {
+        let writer = Self::lock_for_recovery(root)?;
+        let Some(Journal { id, root: prefix, .. }) = root.store().in_progress()? else { return Ok(writer) };
         let place = if prefix == root.prefix() { String::new() } else { format!(", under the root `./{prefix}`,") };
         Err(Problem::new(Code::RecoveryRequired, format!("{id}{place} was interrupted"))
             .fix(root.command_line(&format!("recovery resume {id}")))
@@ -45,8 +43,8 @@ impl<'w> Writer<'w> {
             .into())
     }
 
-    pub fn lock_for_recovery(root: &'w Root, journals: &'w Journals) -> CommandResult<Self> {
-        Ok(Self { root, journals, _lock: lock::take(journals.store(), root.options().wait)? })
+    pub fn lock_for_recovery(root: &'w Root) -> CommandResult<Self> {
+        Ok(Self { root, _lock: lock::take(root.store(), root.options().wait)? })
     }
 
     /// Takes a proposal all the way to `Confirmed`, or rolls it back.
@@ -63,15 +61,15 @@ impl<'w> Writer<'w> {
 
     /// Saves the old contents, and then the journal. From here on, a crash calls for a recovery.
     pub fn checkpoint(&self, journal: &mut Journal, checkpoint_id: String) -> CommandResult<()> {
-        let store = self.journals.store();
+        let store = self.root.store();
         checkpoint::make(self.root.tree(), store, journal, checkpoint_id, Side::Before)?;
         store.mark_latest(&journal.id)?;
-        Ok(self.journals.advance(journal, Stage::Checkpointed)?)
+        Ok(self.root.journals().advance(journal, Stage::Checkpointed)?)
     }
 
     /// Goes on with a transaction that has its checkpoint and has written nothing.
     pub fn write_and_confirm(&self, journal: &mut Journal) -> WorkspaceResult<()> {
-        let written = write::write_all(self.root.tree(), self.journals.store().blobs(), &journal.entries);
+        let written = write::write_all(self.root.tree(), self.root.store().blobs(), &journal.entries);
         if let Err(PartialWrite { reached, cause }) = written {
             return Err(self.abort_first(journal, reached, cause.into()));
         }
@@ -84,11 +82,11 @@ impl<'w> Writer<'w> {
     /// Goes on with a transaction that is fully written: validates it, and confirms it or rolls it back.
     pub fn confirm(&self, journal: &mut Journal) -> WorkspaceResult<()> {
         let mut steps = || -> WorkspaceResult<()> {
-            self.journals.advance(journal, Stage::Applied)?;
-            validate(self.root, self.journals, journal)?;
-            self.journals.advance(journal, Stage::Validated)?;
+            self.root.journals().advance(journal, Stage::Applied)?;
+            validate(self.root, journal)?;
+            self.root.journals().advance(journal, Stage::Validated)?;
             audit::log(self.root, if journal.command.is_some() { "run" } else { "commit" }, journal)?;
-            Ok(self.journals.advance(journal, Stage::Confirmed)?)
+            Ok(self.root.journals().advance(journal, Stage::Confirmed)?)
         };
         steps().map_err(|cause| self.abort(journal, cause))
     }
@@ -106,7 +104,7 @@ impl<'w> Writer<'w> {
         }
         journal.record_displaced();
         // Go on even if the journal cannot be saved: a recovery can tell from the hashes how far this got.
-        let _ = self.journals.advance(journal, Stage::RollingBack);
+        let _ = self.root.journals().advance(journal, Stage::RollingBack);
         let restored = self.restore_all(&journal.entries[..count]);
         match restored.and_then(|()| self.end_at(journal, Stage::RolledBack)) {
             Ok(()) => cause,
@@ -116,11 +114,11 @@ impl<'w> Writer<'w> {
 
     /// Rolls back a confirmed transaction. If that fails halfway, it is applied again.
     pub fn roll_back(&self, journal: &mut Journal) -> WorkspaceResult<()> {
-        let (tree, store) = (self.root.tree(), self.journals.store());
+        let (tree, store) = (self.root.tree(), self.root.store());
         audit::log(self.root, "rollback", journal)?;
         store.mark_latest(&journal.id)?;
         journal.record_displaced();
-        self.journals.advance(journal, Stage::RollingBack)?;
+        self.root.journals().advance(journal, Stage::RollingBack)?;
         let restored = journal.entries.iter().rev().try_for_each(|entry| write::restore(tree, store.blobs(), entry));
         let Err(cause) = restored.and_then(|()| self.end_at(journal, Stage::RolledBack)) else { return Ok(()) };
 
@@ -138,14 +136,14 @@ impl<'w> Writer<'w> {
     pub fn roll_back_interrupted(&self, journal: &mut Journal, written: &[Entry]) -> WorkspaceResult<()> {
         journal.record_displaced();
         audit::log(self.root, "recovery_rollback", journal)?;
-        self.journals.advance(journal, Stage::RollingBack)?;
+        self.root.journals().advance(journal, Stage::RollingBack)?;
         let restored = self.restore_all(written).and_then(|()| self.end_at(journal, Stage::RolledBack));
         restored.map_err(|cause| self.require_recovery(journal, Code::RollbackRecoveryFailed, cause.into()))
     }
 
     /// Leaves the transaction to a person, and returns the error that tells them how to roll it back.
     pub fn require_recovery(&self, journal: &mut Journal, code: Code, cause: WorkspaceError) -> WorkspaceError {
-        let _ = self.journals.advance(journal, Stage::RecoveryRequired);
+        let _ = self.root.journals().advance(journal, Stage::RecoveryRequired);
         let paths_with = |code| {
             let problems = cause.cause.problems.iter().filter(move |problem| problem.code == code);
             problems.filter_map(|problem| problem.path.as_deref())
@@ -167,7 +165,7 @@ impl<'w> Writer<'w> {
 
     /// Restores `entries` in reverse order, and goes on after one that fails.
     fn restore_all(&self, entries: &[Entry]) -> CommandResult<()> {
-        let (tree, blobs) = (self.root.tree(), self.journals.store().blobs());
+        let (tree, blobs) = (self.root.tree(), self.root.store().blobs());
         collect_all(entries.iter().rev().map(|entry| write::restore(tree, blobs, entry)))?;
         Ok(())
     }
@@ -186,7 +184,7 @@ impl<'w> Writer<'w> {
         } else {
             journal.displaced.clear();
         }
-        Ok(self.journals.advance(journal, stage)?)
+        Ok(self.root.journals().advance(journal, stage)?)
     }
 
     /// Adds an entry for each directory that must be made for a new path, so that a rollback removes it again.

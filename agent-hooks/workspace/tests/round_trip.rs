@@ -13,7 +13,9 @@ use std::rc::Rc;
 use fastrand::Rng;
 use pretty_assertions::assert_eq;
 use saf_rules::code::Code;
-use saf_workspace::{Batch, Confirm, Content, Edit, Options, Workspace, WorkspaceSettings};
+use saf_workspace::{
+    Batch, Confirm, Content, Edit, Options, Root, WorkspaceSettings, apply, commit, gc, propose, rollback,
+};
 
 /// Each path's mode, and a file's bytes.
 type Tree = BTreeMap<String, (u32, Option<Vec<u8>>)>;
@@ -72,12 +74,10 @@ fn any_batch_applies_whole_and_rolls_back_exactly() {
             .edits
             .iter()
             .flat_map(|(path, edit, _)| [path, if let Edit::MoveFile { to } = edit { to } else { path }]);
-        let workspace = Workspace::open(
-            root.path(),
-            Options { state_directory: Some(state.path().to_owned()), ..Options::default() },
-        )
-        .unwrap();
-        match workspace.apply(&batch, &Confirm::paths(ends)) {
+        let workspace =
+            Root::open(root.path(), Options { state_directory: Some(state.path().to_owned()), ..Options::default() })
+                .unwrap();
+        match apply(&workspace, &batch, &Confirm::paths(ends)) {
             Err(error) => assert!(
                 [Code::BatchInvalid, Code::PreconditionFailed, Code::PathNotFile].contains(&error.code()),
                 "seed {seed}: {error}"
@@ -95,7 +95,7 @@ fn any_batch_applies_whole_and_rolls_back_exactly() {
                         _ => assert_ne!(after.contains_key(path), before.contains_key(path), "seed {seed}"),
                     }
                 }
-                workspace.rollback(&transaction.id, &Confirm::paths([&transaction.id])).unwrap();
+                rollback(&workspace, &transaction.id, &Confirm::paths([&transaction.id])).unwrap();
                 applied += 1;
             }
         }
@@ -110,12 +110,13 @@ fn the_options_give_the_settings_and_the_clock() {
     let (clock, settings) =
         (Rc::clone(&now), WorkspaceSettings { operation_ttl_ms: 10, ..WorkspaceSettings::default() });
     let options = Options { settings: Some(settings), clock: Rc::new(move || clock.get()), ..Options::default() };
-    let workspace = Workspace::open(root.path(), options).unwrap();
-    let [early, late] = ["a", "b"].map(|path| workspace.propose_write(path, "x").unwrap().transaction.id);
+    let workspace = Root::open(root.path(), options).unwrap();
+    let write = |path| Batch::write(path, Content::Bytes("x".into()));
+    let [early, late] = ["a", "b"].map(|path| propose(&workspace, &write(path)).unwrap().transaction.id);
     now.set(9);
-    workspace.commit(&early, &Confirm::default()).unwrap();
+    commit(&workspace, &early, &Confirm::default()).unwrap();
     now.set(10);
-    let error = workspace.commit(&late, &Confirm::default()).unwrap_err();
+    let error = commit(&workspace, &late, &Confirm::default()).unwrap_err();
     assert_eq!((error.code(), error.details["id"].as_str()), (Code::OperationExpired, Some(late.as_str())));
-    assert_eq!(workspace.gc().unwrap().removed, [late]);
+    assert_eq!(gc(&workspace).unwrap().removed, [late]);
 }

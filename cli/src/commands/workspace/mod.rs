@@ -8,7 +8,10 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use saf_engine::{CommandError, CommandResult, WorktreeStatus};
-use saf_workspace::{Batch, Confirm, Content, Edit, Options, Transaction, Workspace, WorkspaceResult, answer, mcp};
+use saf_workspace::{
+    self as workspace, Batch, Confirm, Content, Options, Root, Transaction, WorkspaceResult, answer, inspect, mcp,
+    recovery,
+};
 use serde_json::{Value, json};
 
 pub use self::args::Args;
@@ -17,15 +20,7 @@ use crate::input;
 use crate::ui::Ui;
 
 pub fn run(ui: &Ui, args: &Args) -> CommandResult<ExitCode> {
-    let root = args.root.clone().unwrap_or_else(Workspace::default_root);
-    let wait = Duration::from_secs(args.wait);
-    let result = Workspace::open(&root, Options { wait, ..Options::default() }).and_then(|workspace| {
-        if workspace.has_uncommitted_policy()? {
-            ui.note(WorktreeStatus::UNCOMMITTED_POLICY);
-        }
-        let _progress = (!matches!(args.command, Command::Mcp { .. })).then(|| ui.progress("working"));
-        perform(&workspace, &args.command, &root, wait)
-    });
+    let result = perform(ui, args);
     let fields = answer(&result);
     match result {
         Ok(Value::Null) => Ok(ExitCode::SUCCESS),
@@ -41,18 +36,26 @@ pub fn run(ui: &Ui, args: &Args) -> CommandResult<ExitCode> {
     }
 }
 
-fn perform(workspace: &Workspace, command: &Command, root: &Path, wait: Duration) -> WorkspaceResult<Value> {
+fn perform(ui: &Ui, args: &Args) -> WorkspaceResult<Value> {
+    let root_path = args.root.clone().unwrap_or_else(Root::default_path);
+    let wait = Duration::from_secs(args.wait);
+    let root = &Root::open(&root_path, Options { wait, ..Options::default() })?;
+    if inspect::has_uncommitted_policy(root)? {
+        ui.note(WorktreeStatus::UNCOMMITTED_POLICY);
+    }
+    let _progress = (!matches!(args.command, Command::Mcp { .. })).then(|| ui.progress("working"));
+
     let batch = |file: &Path| Batch::from_json(&input::read(file)?);
     let with_class = |transaction: Transaction| {
         let mut value = json!(transaction);
-        value["class"] = json!(workspace.recovery_class(&transaction.id)?);
+        value["class"] = json!(recovery::class_of(root, &transaction.id)?);
         Ok(value)
     };
-    Ok(match command {
-        Command::Status => workspace.status()?,
-        Command::Policy => workspace.policy(),
-        Command::Lease => workspace.lock_status()?,
-        Command::Propose { batch: Some(file), .. } => json!(workspace.propose(&batch(file)?)?),
+    Ok(match &args.command {
+        Command::Status => inspect::status(root)?,
+        Command::Policy => inspect::policy(root),
+        Command::Lease => inspect::lock_status(root)?,
+        Command::Propose { batch: Some(file), .. } => json!(workspace::propose(root, &batch(file)?)?),
         Command::Propose { path, from, .. } => {
             // A file is read more than once, so the content of a pipe must be kept in memory.
             let from = from.clone().unwrap_or_default();
@@ -61,31 +64,31 @@ fn perform(workspace: &Workspace, command: &Command, root: &Path, wait: Duration
             } else {
                 Content::Bytes(input::read(&from)?)
             };
-            json!(workspace.propose(&Batch::of(path.as_deref().unwrap_or_default(), Edit::WriteFile(content)))?)
+            json!(workspace::propose(root, &Batch::write(path.as_deref().unwrap_or_default(), content))?)
         }
-        Command::Commit { id, consent } => json!(workspace.commit(id, &consent.given())?),
-        Command::Apply { file, dry_run: true, .. } => json!(workspace.preview(&batch(file)?)?),
-        Command::Apply { file, consent, .. } => json!(workspace.apply(&batch(file)?, &consent.given())?),
+        Command::Commit { id, consent } => json!(workspace::commit(root, id, &consent.given())?),
+        Command::Apply { file, dry_run: true, .. } => json!(workspace::preview(root, &batch(file)?)?),
+        Command::Apply { file, consent, .. } => json!(workspace::apply(root, &batch(file)?, &consent.given())?),
         Command::Run { approve, release, argv } => {
-            json!(workspace.run(argv, &Confirm { approve: *approve, release: *release, ..Confirm::default() })?)
+            json!(workspace::run(root, argv, &Confirm { approve: *approve, release: *release, ..Confirm::default() })?)
         }
-        Command::Rollback { id, confirm } => json!(workspace.rollback(id, &Confirm::paths(confirm))?),
-        Command::Restore { id, path, to } => json!(workspace.restore_displaced(id, path, to.as_deref())?),
-        Command::Transactions => json!({"transactions": workspace.transactions()?}),
-        Command::Transaction(Inspect::Inspect { id }) => json!(workspace.transaction(id)?),
-        Command::Checkpoint(Inspect::Inspect { id }) => workspace.checkpoint(id)?,
+        Command::Rollback { id, confirm } => json!(workspace::rollback(root, id, &Confirm::paths(confirm))?),
+        Command::Restore { id, path, to } => json!(workspace::restore(root, id, path, to.as_deref())?),
+        Command::Transactions => json!({"transactions": inspect::transactions(root)?}),
+        Command::Transaction(Inspect::Inspect { id }) => json!(inspect::transaction(root, id)?),
+        Command::Checkpoint(Inspect::Inspect { id }) => inspect::checkpoint(root, id)?,
         Command::Recovery(Recovery::Status) => {
-            let unresolved = workspace.unresolved()?.map(|(id, class)| json!({"id": id, "class": class}));
+            let unresolved = recovery::unresolved(root)?.map(|(id, class)| json!({"id": id, "class": class}));
             json!({"unresolved": Vec::from_iter(unresolved)})
         }
-        Command::Recovery(Recovery::Inspect { id }) => return with_class(workspace.transaction(id)?),
-        Command::Recovery(Recovery::Resume { id }) => return with_class(workspace.resume(id)?),
+        Command::Recovery(Recovery::Inspect { id }) => return with_class(inspect::transaction(root, id)?),
+        Command::Recovery(Recovery::Resume { id }) => return with_class(recovery::resume(root, id)?),
         Command::Recovery(Recovery::Rollback { id, keep }) => {
-            return with_class(workspace.recovery_rollback(id, keep)?);
+            return with_class(recovery::rollback(root, id, keep)?);
         }
-        Command::Gc => json!(workspace.gc()?),
+        Command::Gc => json!(workspace::gc(root)?),
         Command::Mcp { confirm_up_to } => {
-            mcp::Server { root: root.to_owned(), wait, confirm_up_to: *confirm_up_to }.serve()?;
+            mcp::Server { root: root_path, wait, confirm_up_to: *confirm_up_to }.serve()?;
             Value::Null
         }
     })
