@@ -20,7 +20,6 @@ pub mod plan;
 mod project;
 mod real_path;
 mod repo_env;
-pub mod tool_effects;
 pub mod verdict;
 
 pub use self::guard::preview;

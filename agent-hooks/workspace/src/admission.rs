@@ -7,7 +7,6 @@ use saf_engine::{CommandResult, Error, WorktreeStatus};
 use saf_guard::action::Action;
 use saf_guard::controls::{Controls, Mode};
 use saf_guard::gatekeeper::{Gatekeeper, command_action};
-use saf_guard::tool_effects::built_in;
 use saf_guard::verdict::{Decision, Verdict};
 use saf_report::Problem;
 use saf_rules::code::Code;
@@ -15,7 +14,7 @@ use saf_rules::policy::{ToolEffect, Validator};
 use saf_rules::quote::shell;
 
 use crate::confirm::Confirm;
-use crate::effects::CommandEffects;
+use crate::effects::{CommandEffects, built_in};
 use crate::entry::{Entry, PathState};
 use crate::error::{collect_all, refuse_if_any};
 use crate::journal::Journal;
@@ -141,7 +140,7 @@ fn classify_command(root: &Root, guard: &Gatekeeper, argv: &[String]) -> Command
     let verdict = guard.check(&action)?;
     refuse_denied_command(&verdict)?;
 
-    let mut known = built_in(argv, traits.read_only).unwrap_or_default().to_vec();
+    let mut known = built_in(argv, traits.read_only).to_vec();
     known.extend(root.settings().declared_effects(argv));
     let mut detected = Vec::new();
     detected.extend(traits.reaches_network.then_some(ToolEffect::AccessesNetwork));

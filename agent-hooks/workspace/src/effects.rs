@@ -9,6 +9,37 @@ use saf_rules::policy::ToolEffect;
 use crate::confirm::Confirm;
 use crate::journal::RollbackCapability;
 
+const PUBLISHES: &[ToolEffect] = &[ToolEffect::AccessesNetwork, ToolEffect::MutatesExternalState];
+
+/// A program, its subcommand, and what that does whatever a repository declares.
+const COMMANDS: [(&str, &str, &[ToolEffect]); 5] = [
+    ("git", "add", &[ToolEffect::MutatesGit]),
+    ("git", "commit", &[ToolEffect::MutatesGit]),
+    ("git", "push", PUBLISHES),
+    ("cargo", "publish", PUBLISHES),
+    ("npm", "publish", PUBLISHES),
+];
+
+/// These run whatever they are told to, so nothing is known of them by name.
+const LAUNCHERS: &str = "sh bash dash zsh ksh fish pwsh powershell cmd env xargs sudo";
+
+/// What saf itself knows that `argv` does. `read_only` is the guard's finding.
+pub(crate) fn built_in(argv: &[String], read_only: bool) -> &'static [ToolEffect] {
+    let Some(program) = argv.first().and_then(|path| path.rsplit(['/', '\\']).next()) else { return &[] };
+    let program = program.trim_end_matches(".exe");
+    let is_value =
+        |before: &String| ["-C", "-c", "--git-dir", "--work-tree", "--prefix", "--config"].contains(&before.as_str());
+    let subcommand =
+        argv.windows(2).find(|pair| !pair[1].starts_with(['-', '+']) && !is_value(&pair[0])).map(|pair| &pair[1]);
+    let listed =
+        COMMANDS.iter().find(|(name, word, _)| *name == program && subcommand.is_some_and(|given| given == word));
+    match listed {
+        Some((.., effects)) => effects,
+        None if read_only && !LAUNCHERS.split(' ').any(|launcher| launcher == program) => &[ToolEffect::ReadsWorkspace],
+        None => &[],
+    }
+}
+
 pub(crate) struct CommandEffects {
     effects: BTreeSet<ToolEffect>,
     capability: RollbackCapability,

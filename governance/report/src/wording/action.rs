@@ -5,9 +5,8 @@ use saf_rules::secrets::redact;
 use saf_rules::violation::{ActionViolation, PathFault, ReadOnlyMode};
 
 use crate::problem::Problem;
-use crate::situation::Situation;
 
-pub(super) fn to_problem(violation: &ActionViolation, _situation: &Situation) -> Problem {
+pub(super) fn to_problem(violation: &ActionViolation) -> Problem {
     let message = match violation {
         ActionViolation::Hazard { what, .. } => what.clone(),
         ActionViolation::Credential { path, .. } => format!("`{path}` holds credentials"),

@@ -121,7 +121,7 @@ pub(super) fn describe(situation: &Situation, kind: &ViolationKind) -> (Problem,
         ViolationKind::Task(violation) => (task::to_problem(violation, situation), Vec::new()),
         ViolationKind::Ledger(violation) => (ledger::to_problem(violation, situation), Vec::new()),
         ViolationKind::Record(violation) => (record::to_problem(violation, situation), Vec::new()),
-        ViolationKind::Action(violation) => (action::to_problem(violation, situation), Vec::new()),
+        ViolationKind::Action(violation) => (action::to_problem(violation), Vec::new()),
         ViolationKind::Run(violation) => (run::run_problem(violation), Vec::new()),
     }
 }
