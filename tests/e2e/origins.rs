@@ -83,6 +83,18 @@ fn an_unrelated_history_that_replaces_the_protected_branch_needs_approval() {
     pat.sh("git push --no-verify origin side:main").exits(1).says("APPROVAL_REQUIRED");
 }
 
+#[test]
+fn older_branches_stay_the_projects_after_a_merge_that_was_made_on_an_unrelated_one() {
+    let (team, ana) = team_with_leases();
+    let founder = team.directory("founder");
+    team.origin.sh("saf uninstall").ok();
+    founder.sh("git switch -q --orphan side").ok();
+    let merge = "git commit -q --allow-empty -m Side && git merge -q --no-edit --allow-unrelated-histories main";
+    founder.sh_without_hooks(&format!("{merge} && git push -q origin side:main")).ok();
+    ana.sh("git fetch -q").ok();
+    ana.commit("docs/api.md").refused("OUT_OF_SCOPE");
+}
+
 /// Once a library is merged, a branch from one of its commits has a merge base, and a host would merge it.
 #[test]
 fn a_pull_request_from_a_merged_librarys_history_is_checked_in_full() {

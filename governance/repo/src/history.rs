@@ -1,6 +1,7 @@
 //! Questions about the graph of commits. Grafts and replace refs play no part.
 
-use std::collections::HashSet;
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use bstr::ByteSlice;
@@ -14,16 +15,27 @@ use crate::id::{Id, parse_id};
 use crate::objects::{Commit, Objects};
 use crate::refs::Refs;
 
+/// The merge bases of pairs of commits. One check asks about the same pair in several ways.
+#[derive(Default)]
+pub(crate) struct MergeBaseCache(RefCell<HashMap<[Id; 2], Vec<Id>>>);
+
 pub struct History<'r> {
     gix: &'r gix::Repository,
     runner: &'r GitRunner,
     objects: &'r Objects,
     refs: Refs<'r>,
+    cache: &'r MergeBaseCache,
 }
 
 impl<'r> History<'r> {
-    pub(crate) fn new(gix: &'r gix::Repository, runner: &'r GitRunner, objects: &'r Objects, refs: Refs<'r>) -> Self {
-        Self { gix, runner, objects, refs }
+    pub(crate) fn new(
+        gix: &'r gix::Repository,
+        runner: &'r GitRunner,
+        objects: &'r Objects,
+        refs: Refs<'r>,
+        cache: &'r MergeBaseCache,
+    ) -> Self {
+        Self { gix, runner, objects, refs, cache }
     }
 
     /// The commits that `tips` reach and `known` do not, parents first.
@@ -51,11 +63,17 @@ impl<'r> History<'r> {
             return Ok(likely);
         }
         let bases = self.merge_bases(tip, known)?;
-        let (mut new, mut ids) = (Vec::new(), HashSet::new());
+        // If `known` reached a child of a merge base, that child would be the merge base.
+        let follows = |commit: &Commit, new: &HashSet<Id>| {
+            commit.parents.iter().any(|parent| new.contains(parent) || bases.contains(parent))
+        };
+        let mut ids = HashSet::new();
+        if bases.is_empty() || likely.iter().all(|commit| follows(commit, &ids) && ids.insert(commit.id)) {
+            return Ok(likely);
+        }
+        let mut new = Vec::new();
         for commit in self.likely_new_commits(&[tip], &bases)? {
-            // If `known` reached a child of a merge base, that child would be the merge base.
-            let is_surely_new = commit.parents.iter().any(|parent| ids.contains(parent) || bases.contains(parent));
-            if is_surely_new || bases.is_empty() || !self.merge_bases(commit.id, &bases)?.contains(&commit.id) {
+            if follows(&commit, &ids) || !self.merge_bases(commit.id, &bases)?.contains(&commit.id) {
                 ids.insert(commit.id);
                 new.push(commit);
             }
@@ -98,10 +116,17 @@ impl<'r> History<'r> {
 
     /// The best common ancestors of `commit` and any of `others`, which must not be empty.
     fn merge_bases(&self, commit: Id, others: &[Id]) -> Result<Vec<Id>> {
+        let pair = if let [other] = *others { Some([commit.min(other), commit.max(other)]) } else { None };
+        if let Some(known) = pair.and_then(|pair| self.cache.0.borrow().get(&pair).cloned()) {
+            return Ok(known);
+        }
         // Git's commit-graph file only makes it quicker, so a damaged one is done without.
         let commit_graph = self.gix.commit_graph_if_enabled().ok().flatten();
         let bases = merge_base(commit, others, &mut Graph::new(self.objects, commit_graph.as_ref()));
-        Ok(bases.with_context(|| format!("find a merge base of {commit}"))?.into_iter().flatten().collect())
+        let bases =
+            Vec::from_iter(bases.with_context(|| format!("find a merge base of {commit}"))?.into_iter().flatten());
+        self.cache.0.borrow_mut().extend(pair.map(|pair| (pair, bases.clone())));
+        Ok(bases)
     }
 
     /// Whether part of the history of `tip` is missing because the clone is shallow.

@@ -10,7 +10,7 @@ use crate::config::{Config, open_options};
 use crate::error::{Context, Error, Result, with_causes};
 use crate::git::{Git, GitRunner};
 use crate::git_dirs::GitDirs;
-use crate::history::History;
+use crate::history::{History, MergeBaseCache};
 use crate::id::Id;
 use crate::index::Index;
 use crate::objects::Objects;
@@ -28,6 +28,7 @@ pub struct Repo {
     gix: Rc<gix::Repository>,
     runner: Rc<GitRunner>,
     objects: Objects,
+    merge_bases: MergeBaseCache,
     dirs: GitDirs,
     work_dir: Option<PathBuf>,
     is_read_only: bool,
@@ -73,6 +74,7 @@ impl Repo {
         let (gix, runner) = (Rc::new(gix), Rc::new(GitRunner::new(directory, temporary_objects)));
         Ok(Self {
             objects: Objects::new(gix.clone(), runner.clone())?,
+            merge_bases: MergeBaseCache::default(),
             dirs: GitDirs::new(absolute(gix.git_dir())?, common_dir),
             work_dir: gix.workdir().map(absolute).transpose()?,
             is_reftable: Config::of(&gix).get("extensions.refStorage").is_some_and(|storage| storage != "files"),
@@ -123,7 +125,7 @@ impl Repo {
     }
 
     pub fn history(&self) -> History<'_> {
-        History::new(&self.gix, &self.runner, &self.objects, self.refs())
+        History::new(&self.gix, &self.runner, &self.objects, self.refs(), &self.merge_bases)
     }
 
     pub fn index(&self) -> Index<'_> {

@@ -167,8 +167,6 @@ pub fn explanation(code: Code) -> &'static str {
         "The file has several links, and another may be outside the root.",
         Code::PathNotFile =>
         "The path is a special file, or a directory where a file is needed.",
-        Code::RiskInputInvalid =>
-        "The path, operation, size or policy given to `classify_risk` is invalid.",
         Code::PolicyDenied =>
         "The path is `immutable`, or the command destroys work. No flag lifts this.",
         Code::BatchInvalid =>

@@ -86,7 +86,6 @@ codes! {
     PathSymlinkEscape "PATH_SYMLINK_ESCAPE"
     PathHardlinkDenied "PATH_HARDLINK_DENIED"
     PathNotFile "PATH_NOT_FILE"
-    RiskInputInvalid "RISK_INPUT_INVALID"
     PolicyDenied "POLICY_DENIED"
     BatchInvalid "BATCH_INVALID"
     PreconditionFailed "PRECONDITION_FAILED"

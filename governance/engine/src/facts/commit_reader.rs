@@ -8,7 +8,7 @@ use saf_repo::{Commit, Id};
 use saf_rules::change::Change;
 use saf_rules::policy::Policy;
 
-use super::lineage::Lineage;
+use super::lineage::{Lineage, projects_parent};
 use crate::context::Context;
 use crate::error::Result;
 use crate::protected::{Protected, strictest};
@@ -83,22 +83,13 @@ impl<'c> CommitReader<'c> {
         if let Some(known) = self.changes.borrow().get(&commit.id) {
             return Ok(known.clone());
         }
+        // After `git merge -s ours main`, an unrelated branch can be pushed to `main`. That merge must show as deleting
+        // the project's files, so it is compared with the project if that is a parent.
         let is_unrelated_merge = commit.is_merge() && self.is_unrelated(commit.id)?;
-        let parents = if is_unrelated_merge { &[self.base_of_unrelated(commit)?][..] } else { &commit.parents };
+        let parents = if is_unrelated_merge { &[projects_parent(self.cx, commit)?][..] } else { &commit.parents };
         let changes = self.changes_on(parents, |base| self.cx.repo().diff_trees(base, commit.tree))?;
         self.changes.borrow_mut().insert(commit.id, changes.clone());
         Ok(changes)
-    }
-
-    /// The parent that a merge in an unrelated history is compared with. It is the project, if that is a parent: after
-    /// `git merge -s ours main` such a merge can be pushed to `main`, and must show as deleting the project's files.
-    fn base_of_unrelated(&self, merge: &Commit) -> Result<Id> {
-        for parent in &merge.parents {
-            if self.cx.policies().exists_at(*parent)? {
-                return Ok(*parent);
-            }
-        }
-        Ok(merge.parents[0])
     }
 
     /// What a commit of the index with these parents would do.

@@ -6,7 +6,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use saf_repo::Id;
+use saf_repo::{Commit, Id};
 
 use crate::context::Context;
 use crate::error::Result;
@@ -47,7 +47,8 @@ impl Lineage {
                 (own, Some(main)) if own.as_ref().is_none_or(|own| own.commit_time <= main.commit_time) => {
                     self.is_related.insert(main.id, true);
                     self.is_cut_short = objects.shallow_boundary().contains(&main.id);
-                    self.mainline = main.first_parent();
+                    self.mainline =
+                        if main.is_merge() { Some(projects_parent(cx, &main)?) } else { main.first_parent() };
                     if passed.contains(&main.id) {
                         break;
                     }
@@ -78,4 +79,15 @@ impl Lineage {
         }
         Ok(())
     }
+}
+
+/// The first of a merge's parents that has `.safrs/`, or else its first parent. A merge that was made on an unrelated
+/// branch has the project as a later parent.
+pub(super) fn projects_parent(cx: &Context, merge: &Commit) -> Result<Id> {
+    for parent in &merge.parents {
+        if cx.policies().exists_at(*parent)? {
+            return Ok(*parent);
+        }
+    }
+    Ok(merge.parents[0])
 }
