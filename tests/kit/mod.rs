@@ -5,6 +5,7 @@
 mod agent;
 #[cfg(unix)]
 mod cache;
+mod conversation;
 mod git_http;
 pub mod github;
 pub mod github_replies;
@@ -23,6 +24,8 @@ use std::sync::Arc;
 #[cfg(unix)]
 #[allow(unused_imports, reason = "the benchmark copies no program")]
 pub use self::cache::write_program;
+#[allow(unused_imports, reason = "the benchmark uses a part")]
+pub use self::conversation::{Acted, Agent, CLIENTS, ToolCall};
 #[allow(unused_imports, reason = "the benchmark has no server")]
 pub use self::git_http::serve_git;
 pub use self::run::Run;

@@ -3,12 +3,12 @@
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::adapters::{Agent, Call};
+use crate::adapters::{Call, Client};
 use crate::verdict::{Decision, Verdict};
 
 const MAX_REMEMBERED: usize = 128;
 /// These also run Claude Code's hooks, so each of their actions may arrive twice.
-const REPEATING_CLIENTS: [Agent; 2] = [Agent::Copilot, Agent::Cursor];
+const REPEATING_CLIENTS: [Client; 2] = [Client::Copilot, Client::Cursor];
 /// A repeat comes at once. The same action after this long is a new one.
 const REPEAT_SECONDS: i64 = 30;
 
@@ -43,7 +43,7 @@ pub enum Repeat {
 
 /// A short digest that is the same for the same action in the same session.
 fn mark(call: &Call) -> String {
-    let action = json!([call.agent.name(), call.session, call.action]);
+    let action = json!([call.client.name(), call.session, call.action]);
     saf_canon::sha256_hex(action.to_string().as_bytes()).chars().take(16).collect()
 }
 
@@ -61,7 +61,7 @@ impl Calls {
 
     pub fn note_seen(&mut self, call: &Call, verdict: &Verdict, now: i64) {
         self.seen.retain(|seen| now - seen.time <= REPEAT_SECONDS);
-        if !REPEATING_CLIENTS.contains(&call.agent) {
+        if !REPEATING_CLIENTS.contains(&call.client) {
             return;
         }
         let verdict = (verdict.decision != Decision::Allow).then(|| verdict.clone());

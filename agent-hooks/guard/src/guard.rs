@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use saf_engine::agent::ActingAgent;
 use saf_engine::budget::{spend_on_action, stop_reason};
 use saf_engine::{Context, Error, Result, WorktreeStatus};
 use saf_rules::action::{ActionFacts, ActionKind, ApprovalMethod, Decision, PlanFacts, check, decide, most_severe};
@@ -19,6 +20,7 @@ use crate::repo_env::RepoEnv;
 use crate::verdict::{Verdict, to_problem};
 
 pub struct Guard<'a> {
+    cx: &'a Context,
     status: &'a WorktreeStatus<'a>,
     env: RepoEnv<'a>,
     directory: PathBuf,
@@ -62,7 +64,7 @@ pub fn preview(cx: &Context, action: &Action) -> Result<Verdict> {
 impl<'a> Guard<'a> {
     /// A guard for actions that run in `directory`.
     pub fn new(cx: &'a Context, status: &'a WorktreeStatus<'a>, directory: &Path) -> Result<Self> {
-        Ok(Self { status, env: RepoEnv::new(cx, status.policy())?, directory: real(directory) })
+        Ok(Self { cx, status, env: RepoEnv::new(cx, status.policy())?, directory: real(directory) })
     }
 
     pub fn analyze(&self, action: &Action) -> Analysis {
@@ -89,6 +91,7 @@ impl<'a> Guard<'a> {
         let mut facts = ActionFacts {
             policy: Some(self.status.policy()),
             task: self.status.task(),
+            agent: self.cx.agent().map(ActingAgent::name),
             lease_violation: self.status.lease_violation()?,
             ..facts_without_paths(action, &analysis)
         };

@@ -6,7 +6,7 @@ use saf_report::Problem;
 use saf_store::audit::AGENT_ACTION;
 use serde::Serialize;
 
-use crate::adapters::Agent;
+use crate::adapters::Client;
 use crate::configure;
 use crate::controls::Controls;
 
@@ -23,7 +23,7 @@ pub fn examine(cx: &Context) -> Result<(Vec<AgentHealth>, Vec<Problem>)> {
     let (root, entries) = (cx.work_dir()?, cx.local().audit_log().read().map(|log| log.entries).unwrap_or_default());
     let mut problems = Vec::new();
     let mut agents = Vec::new();
-    for agent in Agent::ALL {
+    for agent in Client::ALL {
         let last = entries.iter().rfind(|entry| entry["kind"] == AGENT_ACTION && entry["agent"] == agent.name());
         let last_call = last.and_then(|entry| entry["time"].as_str()).map(str::to_owned);
         let is_present = configure::is_present(root, agent);

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use saf_engine::{CommandResult, Context};
 use saf_guard::action::{Action, Dialect};
-use saf_guard::adapters::Agent;
+use saf_guard::adapters::Client;
 use saf_guard::verdict::Decision;
 use serde_json::json;
 
@@ -29,7 +29,7 @@ pub struct Args {
     write: Vec<PathBuf>,
     /// Answer this client's payload on stdin, spend budget and log the action
     #[arg(long, group = "action", value_name = "NAME")]
-    agent: Option<Agent>,
+    agent: Option<Client>,
 }
 
 pub fn run(ui: &Ui, args: &Args) -> CommandResult<ExitCode> {
@@ -52,7 +52,7 @@ pub fn run(ui: &Ui, args: &Args) -> CommandResult<ExitCode> {
 }
 
 /// Runs as a client's hook. The input, the output and the exit code follow that client's protocol, not saf's.
-pub fn answer(agent: Agent) -> ExitCode {
+pub fn answer(agent: Client) -> ExitCode {
     // Print no panic message: it could quote a secret from the payload. The reply reports the panic instead.
     std::panic::set_hook(Box::new(|_| {}));
     let reply = saf_guard::answer(agent, std::io::stdin());

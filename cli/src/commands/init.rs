@@ -3,7 +3,7 @@ use std::process::ExitCode;
 use saf_engine::{CommandError, CommandResult, Context, Error, hooks, setup};
 use saf_git_hooks::install;
 use saf_github::workflows;
-use saf_guard::adapters::Agent;
+use saf_guard::adapters::Client;
 use saf_guard::configure;
 use saf_report::Problem;
 use saf_rules::code::Code;
@@ -23,7 +23,7 @@ pub struct Args {
     github: bool,
     /// Also guard the agents of these clients: claude, codex, cursor, droid, gemini, copilot
     #[arg(long = "agent", value_name = "NAME", num_args = 1.., value_delimiter = ',')]
-    agents: Vec<Agent>,
+    agents: Vec<Client>,
     /// In a bare repository, check every push on the server
     #[arg(long, conflicts_with_all = ["solo", "agents", "github"])]
     server: bool,

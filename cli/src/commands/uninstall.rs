@@ -2,7 +2,7 @@ use std::process::ExitCode;
 
 use saf_engine::{CommandError, CommandResult, Context, Error, setup};
 use saf_git_hooks::install;
-use saf_guard::adapters::Agent;
+use saf_guard::adapters::Client;
 use saf_guard::configure::{self, Removal};
 use saf_report::Problem;
 use saf_rules::code::Code;
@@ -16,7 +16,7 @@ pub fn run(ui: &Ui) -> CommandResult<ExitCode> {
     notes.extend(saf_git_hooks::restore_lfs_hooks(cx.repo()));
     setup::uninstall(&cx)?;
     let mut problems = Vec::new();
-    for agent in Agent::ALL.into_iter().filter(|_| cx.repo().work_dir().is_some()) {
+    for agent in Client::ALL.into_iter().filter(|_| cx.repo().work_dir().is_some()) {
         match configure::remove(&cx, cx.work_dir()?, agent) {
             Ok(Some(Removal::Done(path))) => notes.push(format!("Took the guard out of {path}")),
             Ok(Some(Removal::Kept(path))) => notes.push(format!(

@@ -1,5 +1,6 @@
 //! The repository that a command runs in.
 
+use std::cell::OnceCell;
 use std::path::Path;
 use std::rc::Rc;
 
@@ -9,6 +10,7 @@ use saf_store::Local;
 use saf_store::ledger::{LedgerRemote, remote_name};
 use serde_json::{Value, json};
 
+use crate::agent::ActingAgent;
 use crate::error::{CommandError, Error, Result};
 use crate::policy::{Policies, PolicyCache};
 
@@ -16,6 +18,7 @@ pub struct Context {
     repo: Repo,
     local: Local,
     policy_cache: PolicyCache,
+    agent: OnceCell<Option<ActingAgent>>,
 }
 
 impl Context {
@@ -29,7 +32,18 @@ impl Context {
     }
 
     fn of(repo: Repo) -> Self {
-        Self { local: Local::of(&repo), repo, policy_cache: PolicyCache::default() }
+        Self { local: Local::of(&repo), repo, policy_cache: PolicyCache::default(), agent: OnceCell::new() }
+    }
+
+    /// The same repository, for the guard's work on behalf of `agent`.
+    #[must_use]
+    pub fn acting_for(self, agent: ActingAgent) -> Self {
+        Self { agent: OnceCell::from(Some(agent)), ..self }
+    }
+
+    /// The agent that this process works for; `None` if it is a person's.
+    pub fn agent(&self) -> Option<&ActingAgent> {
+        self.agent.get_or_init(|| ActingAgent::of_this_process(&self.local)).as_ref()
     }
 
     pub fn repo(&self) -> &Repo {

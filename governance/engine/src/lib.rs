@@ -4,6 +4,7 @@
 //! what a fix depends on through `advice`.
 
 mod advice;
+pub mod agent;
 mod binding;
 pub mod budget;
 pub mod check;

@@ -75,6 +75,22 @@ checked_text!(Digest, "a digest of 64 hex digits", |text| text.len() == 64 && is
 
 checked_text!(RunId, "a run id such as RUN-20270104-1", |text| text.strip_prefix("RUN-").is_some_and(is_name));
 
+checked_text!(
+    /// An agent is one running conversation of a client. Its name is the client's and a short id.
+    AgentName,
+    "an agent's name such as claude-3f2a",
+    |text| {
+        let is_client = |client: &str| !client.is_empty() && client.bytes().all(|byte| byte.is_ascii_lowercase());
+        text.len() <= 100 && text.split_once('-').is_some_and(|(client, id)| is_client(client) && id.len() >= 4 && is_hex(id))
+    }
+);
+
+impl AgentName {
+    pub fn client(&self) -> &str {
+        self.0.split('-').next().unwrap_or_default()
+    }
+}
+
 fn is_name(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'-'))
 }

@@ -5,7 +5,7 @@ use std::fmt;
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
-use crate::ids::TaskId;
+use crate::ids::{AgentName, TaskId};
 
 const KEY: &str = "Safrs-Lease:";
 const SCISSORS: &str = " ------------------------ >8 ------------------------";
@@ -31,6 +31,11 @@ impl Trailer {
             Some(Self { task: task.parse().ok()?, token: token.parse().ok()? })
         })
     }
+}
+
+/// The agent that made the commit with this message, by its `Safrs-Agent: NAME` line.
+pub fn agent_of(message: &[u8]) -> Option<AgentName> {
+    message.lines().rev().find_map(|line| line.strip_prefix(b"Safrs-Agent:")?.to_str().ok()?.trim().parse().ok())
 }
 
 fn value_of(line: &[u8]) -> Option<&[u8]> {

@@ -2,6 +2,7 @@
 //!
 //! [`ledger`] is what all clones share. [`Local`] is the way to everything that one clone keeps for itself.
 
+mod agents;
 pub mod audit;
 mod clone_id;
 mod commit_notes;
@@ -16,6 +17,7 @@ mod presence;
 mod system;
 mod worktree;
 
+pub use self::agents::{AgentRecord, Agents};
 pub use self::clone_id::CloneId;
 pub use self::commit_notes::{CommitNotes, CommitOwner, DeletedBranches};
 pub use self::directories::STATE_DIRECTORY;

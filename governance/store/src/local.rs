@@ -7,6 +7,7 @@ use saf_repo::Repo;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::agents::Agents;
 use crate::audit::AuditLog;
 use crate::clone_id::CloneId;
 use crate::commit_notes::CommitNotes;
@@ -61,6 +62,10 @@ impl Local {
 
     pub fn is_main_worktree(&self) -> bool {
         self.directories.is_main_worktree()
+    }
+
+    pub fn agents(&self) -> Agents {
+        Agents::new(self.shared_directory())
     }
 
     pub fn audit_log(&self) -> AuditLog<'_> {

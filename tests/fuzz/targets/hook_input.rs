@@ -3,18 +3,18 @@
 #![no_main]
 
 use saf_git_hooks::protocol::lines;
-use saf_guard::adapters::{self, Agent, Phase};
+use saf_guard::adapters::{self, Client, Phase};
 use saf_guard::verdict::{Decision, Verdict};
 use saf_rules::code::Code;
 use serde_json::Value;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    Agent::ALL.into_iter().for_each(|agent| check_payload(agent, bytes));
+    Client::ALL.into_iter().for_each(|agent| check_payload(agent, bytes));
     check_git_lines(bytes);
 });
 
 /// A byte order mark changes nothing, and a refusal is JSON that the agent can tell from consent.
-fn check_payload(agent: Agent, bytes: &[u8]) {
+fn check_payload(agent: Client, bytes: &[u8]) {
     let call = adapters::read(agent, bytes);
     assert_eq!(adapters::read(agent, &[b"\xef\xbb\xbf", bytes].concat()), call);
     let call = call.ok();

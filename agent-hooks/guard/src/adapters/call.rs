@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::agent::Agent;
+use super::client::Client;
 use crate::action::Action;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,7 +16,7 @@ pub enum Phase {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Call {
     /// Who really calls: Copilot and Cursor run Claude's hooks too.
-    pub agent: Agent,
+    pub client: Client,
     /// The configuration and event that it came through. One action may come by two routes.
     pub route: String,
     pub phase: Phase,

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::payload::Payload;
 use super::reason::{note, reason};
-use super::{Agent, Call, Unreadable};
+use super::{Call, Client, Unreadable};
 use crate::verdict::{Decision, Verdict};
 
 /// In the others, `bypassPermissions` and `dontAsk`, nobody is expected to answer.
@@ -13,7 +13,7 @@ const MODES_WITH_PROMPTS: [&str; 4] = ["default", "acceptEdits", "plan", "auto"]
 pub fn read(payload: &Payload) -> Result<Call, Unreadable> {
     let phase = payload.phase(&["PreToolUse"], &["PostToolUse", "PostToolUseFailure"])?;
     let can_ask = payload.text(&["permission_mode"]).is_none_or(|mode| MODES_WITH_PROMPTS.contains(&mode));
-    Ok(Call { can_ask, ..payload.tool_call(Agent::Claude, phase)? })
+    Ok(Call { can_ask, ..payload.tool_call(Client::Claude, phase)? })
 }
 
 pub fn answer(verdict: &Verdict) -> Value {

@@ -3,11 +3,11 @@
 use serde_json::Value;
 
 use super::payload::Payload;
-use super::{Agent, Call, Unreadable, claude};
+use super::{Call, Client, Unreadable, claude};
 use crate::verdict::{Decision, Verdict};
 
 pub fn read(payload: &Payload) -> Result<Call, Unreadable> {
-    let call = payload.tool_call(Agent::Codex, payload.phase(&["PreToolUse"], &["PostToolUse"])?)?;
+    let call = payload.tool_call(Client::Codex, payload.phase(&["PreToolUse"], &["PostToolUse"])?)?;
     let is_part_of_counted_call = call.tool == "apply_patch" && payload.text(&["parent_tool_use_id"]).is_some();
     Ok(Call { is_part_of_counted_call, ..call })
 }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::payload::Payload;
 use super::reason::{note, reason};
-use super::{Agent, Call, Phase, Unreadable};
+use super::{Call, Client, Phase, Unreadable};
 use crate::action::Action;
 use crate::verdict::{Decision, Verdict};
 
@@ -18,7 +18,7 @@ pub fn read(payload: &Payload) -> Result<Call, Unreadable> {
     let named = payload.phase(&["PreToolUse", "preToolUse"], &after)?;
     // Its own payloads name no event.
     let phase = if payload.has("toolResult") || payload.has("error") { Phase::After } else { named };
-    let mut call = Call { can_ask: true, ..payload.tool_call(Agent::Copilot, phase)? };
+    let mut call = Call { can_ask: true, ..payload.tool_call(Client::Copilot, phase)? };
     if was_refused(payload) {
         (call.action, call.id) = (Action::Inert, None);
     }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::payload::Payload;
 use super::reason::{note, reason};
-use super::{Agent, Call, Phase, Unreadable};
+use super::{Call, Client, Phase, Unreadable};
 use crate::verdict::{Decision, Verdict};
 
 /// Whether a payload that came to Claude's hook is Cursor's.
@@ -14,7 +14,7 @@ pub fn sent(payload: &Payload) -> bool {
 
 pub fn read(payload: &Payload) -> Result<Call, Unreadable> {
     // These events have the tool's input at the top.
-    let call_of = |tool, phase| payload.call(Agent::Cursor, phase, tool, payload.fields());
+    let call_of = |tool, phase| payload.call(Client::Cursor, phase, tool, payload.fields());
     match payload.text(&["hook_event_name"]) {
         Some("beforeShellExecution") => call_of("Shell", Phase::Before),
         Some("afterShellExecution") => call_of("Shell", Phase::After),
@@ -25,14 +25,14 @@ pub fn read(payload: &Payload) -> Result<Call, Unreadable> {
         Some("afterMCPExecution") => mcp_call(payload, Phase::After),
         _ => {
             let after = ["postToolUse", "PostToolUse", "postToolUseFailure", "PostToolUseFailure"];
-            payload.tool_call(Agent::Cursor, payload.phase(&["preToolUse", "PreToolUse"], &after)?)
+            payload.tool_call(Client::Cursor, payload.phase(&["preToolUse", "PreToolUse"], &after)?)
         }
     }
 }
 
 /// Named as `preToolUse` names it, so that a server's `Read` is not taken for Cursor's own.
 fn mcp_call(payload: &Payload, phase: Phase) -> Result<Call, Unreadable> {
-    payload.call(Agent::Cursor, phase, &format!("MCP:{}", payload.tool()?), &payload.tool_input())
+    payload.call(Client::Cursor, phase, &format!("MCP:{}", payload.tool()?), &payload.tool_input())
 }
 
 /// Always names a permission, because with `failClosed` Cursor treats an empty answer as a failure.

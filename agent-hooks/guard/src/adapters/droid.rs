@@ -3,11 +3,11 @@
 use serde_json::Value;
 
 use super::payload::Payload;
-use super::{Agent, Call, Unreadable, claude};
+use super::{Call, Client, Unreadable, claude};
 use crate::verdict::{Decision, Verdict};
 
 pub fn read(payload: &Payload) -> Result<Call, Unreadable> {
-    payload.tool_call(Agent::Droid, payload.phase(&["PreToolUse"], &["PostToolUse"])?)
+    payload.tool_call(Client::Droid, payload.phase(&["PreToolUse"], &["PostToolUse"])?)
 }
 
 pub fn answer(verdict: &Verdict) -> Value {

@@ -4,11 +4,11 @@ use serde_json::{Value, json};
 
 use super::payload::Payload;
 use super::reason::{note, reason};
-use super::{Agent, Call, Unreadable, claude};
+use super::{Call, Client, Unreadable, claude};
 use crate::verdict::{Decision, Verdict};
 
 pub fn read(payload: &Payload) -> Result<Call, Unreadable> {
-    payload.tool_call(Agent::Gemini, payload.phase(&["BeforeTool"], &["AfterTool"])?)
+    payload.tool_call(Client::Gemini, payload.phase(&["BeforeTool"], &["AfterTool"])?)
 }
 
 pub fn answer(verdict: &Verdict) -> Value {

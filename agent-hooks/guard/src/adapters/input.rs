@@ -6,7 +6,7 @@ use saf_rules::secrets::is_credential_path;
 use serde_json::Value;
 
 use super::tools::{self, ToolKind};
-use super::{Agent, Unreadable};
+use super::{Client, Unreadable};
 use crate::action::{Action, Dialect};
 
 /// The fields in which a search names the files to look at.
@@ -15,10 +15,10 @@ const FILTERS: [&str; 4] = ["glob", "glob_pattern", "include", "include_pattern"
 const MAX_NAMED: usize = 64;
 const MAX_PATH: usize = 4096;
 
-pub fn action(agent: Agent, tool: &str, input: &Value) -> Result<Action, Unreadable> {
+pub fn action(client: Client, tool: &str, input: &Value) -> Result<Action, Unreadable> {
     let lacks = |what: &str| Unreadable(format!("the call of `{tool}` has no {what}"));
     let needed = |paths: Vec<PathBuf>| if paths.is_empty() { Err(lacks("path")) } else { Ok(paths) };
-    Ok(match tools::kind_of(agent, tool).unwrap_or(ToolKind::Other) {
+    Ok(match tools::kind_of(client, tool).unwrap_or(ToolKind::Other) {
         ToolKind::Shell(dialect) => command(input["command"].as_str().ok_or_else(|| lacks("command"))?, dialect),
         ToolKind::Keys(field, dialect) => match input[field].as_str() {
             None | Some("") => Action::Inert,
@@ -41,14 +41,14 @@ pub fn action(agent: Agent, tool: &str, input: &Value) -> Result<Action, Unreada
 }
 
 /// The directory that a shell tool is told to run in.
-pub fn own_directory<'a>(agent: Agent, tool: &str, input: &'a Value) -> Option<&'a str> {
+pub fn own_directory<'a>(client: Client, tool: &str, input: &'a Value) -> Option<&'a str> {
     // Read only the field that this client uses. A model could add another client's, to be checked in the wrong place.
-    let field = match agent {
-        Agent::Gemini => "dir_path",
-        Agent::Cursor => "working_directory",
+    let field = match client {
+        Client::Gemini => "dir_path",
+        Client::Cursor => "working_directory",
         _ => return None,
     };
-    let is_shell = matches!(tools::kind_of(agent, tool), Some(ToolKind::Shell(_)));
+    let is_shell = matches!(tools::kind_of(client, tool), Some(ToolKind::Shell(_)));
     input[field].as_str().filter(|directory| is_shell && !directory.is_empty())
 }
 

@@ -5,12 +5,12 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
-use super::{Agent, Call, Phase, Unreadable, input};
+use super::{Call, Client, Phase, Unreadable, input};
 
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
 pub struct Payload {
-    configured: Agent,
+    configured: Client,
     fields: Value,
 }
 
@@ -34,7 +34,7 @@ fn without_lone_surrogates(json: &[u8]) -> Cow<'_, [u8]> {
 }
 
 impl Payload {
-    pub fn parse(configured: Agent, mut bytes: &[u8]) -> Result<Self, Unreadable> {
+    pub fn parse(configured: Client, mut bytes: &[u8]) -> Result<Self, Unreadable> {
         // Each PowerShell pipe on the way may add one.
         while let Some(rest) = bytes.strip_prefix(BYTE_ORDER_MARK) {
             bytes = rest;
@@ -83,19 +83,19 @@ impl Payload {
     }
 
     /// The call of the tool that the payload names.
-    pub fn tool_call(&self, agent: Agent, phase: Phase) -> Result<Call, Unreadable> {
-        self.call(agent, phase, self.tool()?, &self.tool_input())
+    pub fn tool_call(&self, client: Client, phase: Phase) -> Result<Call, Unreadable> {
+        self.call(client, phase, self.tool()?, &self.tool_input())
     }
 
-    pub fn call(&self, agent: Agent, phase: Phase, tool: &str, input: &Value) -> Result<Call, Unreadable> {
-        let action = input::action(agent, tool, input)?;
+    pub fn call(&self, client: Client, phase: Phase, tool: &str, input: &Value) -> Result<Call, Unreadable> {
+        let action = input::action(client, tool, input)?;
         let cwd = self.text(&["cwd"]).map(PathBuf::from).or_else(|| self.workspace_root());
-        let cwd = match input::own_directory(agent, tool, input) {
+        let cwd = match input::own_directory(client, tool, input) {
             Some(directory) => Some(cwd.unwrap_or_default().join(directory)),
             None => cwd,
         };
         Ok(Call {
-            agent,
+            client,
             route: format!("{}:{}", self.configured, self.text(&["hook_event_name"]).unwrap_or("tool")),
             phase,
             tool: tool.to_owned(),

@@ -5,15 +5,15 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use super::Agent::{Claude, Codex, Copilot, Cursor, Droid, Gemini};
-use super::{Agent, Call, Phase, read, tools};
+use super::Client::{Claude, Codex, Copilot, Cursor, Droid, Gemini};
+use super::{Call, Client, Phase, read, tools};
 use crate::action::{Action, Dialect};
 
 const VECTORS: &str = include_str!("../../../../tests/vectors/agent-payloads.jsonl");
 const OFFERED_TOOLS: &str = include_str!("../../../../tests/clients/offered-tools.json");
 
-fn call(agent: Agent, payload: &Value) -> Call {
-    read(agent, payload.to_string().as_bytes()).unwrap_or_else(|error| panic!("{error}: {payload}"))
+fn call(client: Client, payload: &Value) -> Call {
+    read(client, payload.to_string().as_bytes()).unwrap_or_else(|error| panic!("{error}: {payload}"))
 }
 
 fn using(tool: &str, input: Value) -> Value {
@@ -24,47 +24,47 @@ fn paths(names: &[&str]) -> Vec<PathBuf> {
     names.iter().map(PathBuf::from).collect()
 }
 
-fn vectors() -> impl Iterator<Item = (Agent, Value)> {
+fn vectors() -> impl Iterator<Item = (Client, Value)> {
     let rows = VECTORS.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
     rows.map(|row| (row["agent"].as_str().unwrap().parse().unwrap(), row))
 }
 
 #[test]
 fn every_vector_is_understood_as_its_kind() {
-    for (agent, row) in vectors() {
-        let call = call(agent, &row["payload"]);
+    for (client, row) in vectors() {
+        let call = call(client, &row["payload"]);
         let kind = match call.action {
             Action::Command { .. } => "command",
             Action::Read(_) | Action::List(_) => "read",
             Action::Write(_) => "write",
             Action::Fetch(_) | Action::Inert | Action::Unknown(_) => "other",
         };
-        assert_eq!((call.agent, call.phase, Some(kind)), (agent, Phase::Before, row["kind"].as_str()), "{row}");
+        assert_eq!((call.client, call.phase, Some(kind)), (client, Phase::Before, row["kind"].as_str()), "{row}");
         assert!(call.cwd.is_some() && call.session.is_some(), "{row}");
-        assert!(tools::kind_of(agent, &call.tool).is_some() || call.tool.ends_with("echo"), "{row}");
+        assert!(tools::kind_of(client, &call.tool).is_some() || call.tool.ends_with("echo"), "{row}");
         assert_eq!(call.is_part_of_counted_call, row["payload"]["parent_tool_use_id"].is_string());
     }
 }
 
 #[test]
 fn every_tool_that_a_real_client_offers_declares_one_effect() {
-    for (agent, offered) in serde_json::from_str::<BTreeMap<String, Vec<String>>>(OFFERED_TOOLS).unwrap() {
+    for (client, offered) in serde_json::from_str::<BTreeMap<String, Vec<String>>>(OFFERED_TOOLS).unwrap() {
         for tool in offered {
             let as_hooks_see_it = if tool == "exec_command" { "Bash" } else { &tool };
-            assert!(tools::kind_of(agent.parse().unwrap(), as_hooks_see_it).is_some(), "{agent}: {tool}");
+            assert!(tools::kind_of(client.parse().unwrap(), as_hooks_see_it).is_some(), "{client}: {tool}");
         }
     }
-    for (agent, effect, names) in tools::TOOLS {
+    for (client, effect, names) in tools::TOOLS {
         for name in *names {
-            assert_eq!(tools::kind_of(*agent, name), Some(*effect), "{agent} has `{name}` twice");
+            assert_eq!(tools::kind_of(*client, name), Some(*effect), "{client} has `{name}` twice");
         }
     }
 }
 
 #[test]
 fn a_caller_is_known_through_claudes_hooks_too() {
-    for (agent, row) in vectors().filter(|(agent, _)| [Copilot, Cursor].contains(agent)) {
-        let (own, crossed) = (call(agent, &row["payload"]), call(Claude, &row["payload"]));
+    for (client, row) in vectors().filter(|(client, _)| [Copilot, Cursor].contains(client)) {
+        let (own, crossed) = (call(client, &row["payload"]), call(Claude, &row["payload"]));
         assert_ne!(own.route, crossed.route);
         assert_eq!(Call { route: crossed.route.clone(), ..own }, crossed);
     }
@@ -94,18 +94,18 @@ fn inputs_become_actions() {
         (Gemini, "read_many_files", json!({ "include": ["a", "b"] }), Action::Read(paths(&["a", "b"]))),
         (Gemini, "web_fetch", json!({ "prompt": "See (https://a.test/x)." }), Action::Fetch(vec!["a.test".into()])),
     ];
-    for (agent, tool, input, action) in cases {
-        assert_eq!(call(agent, &using(tool, input)).action, action, "{agent}: {tool}");
+    for (client, tool, input, action) in cases {
+        assert_eq!(call(client, &using(tool, input)).action, action, "{client}: {tool}");
     }
 }
 
 #[test]
 fn a_command_runs_in_the_directory_that_its_agent_heeds() {
     let input = json!({ "command": "ls", "dir_path": "a", "working_directory": "b" });
-    for (agent, tool, cwd) in
+    for (client, tool, cwd) in
         [(Gemini, "run_shell_command", "/project/a"), (Cursor, "Shell", "/project/b"), (Claude, "Bash", "/project")]
     {
-        assert_eq!(call(agent, &using(tool, input.clone())).cwd, Some(cwd.into()));
+        assert_eq!(call(client, &using(tool, input.clone())).cwd, Some(cwd.into()));
     }
 }
 
@@ -128,8 +128,8 @@ fn a_report_after_the_action_is_told_from_a_request() {
         (Copilot, "toolResult", json!({ "resultType": "success" })),
         (Copilot, "error", json!("Path does not exist")),
     ];
-    for (agent, key, value) in cases {
-        assert_eq!(call(agent, &json!({ "tool_name": "any", key: value })).phase, Phase::After, "{agent}");
+    for (client, key, value) in cases {
+        assert_eq!(call(client, &json!({ "tool_name": "any", key: value })).phase, Phase::After, "{client}");
     }
 }
 
@@ -141,6 +141,6 @@ fn byte_order_marks_and_fractions_are_fine() {
 #[test]
 fn half_a_character_does_not_make_a_payload_unreadable() {
     let payload = br#"{"tool_name": "Bash", "tool_input": {"command": "echo \ud83d\ude00 \\ud83d \ud83d"}, "tool_response": "\ude00"}"#;
-    let action = super::read(Agent::Claude, payload).unwrap().action;
+    let action = super::read(Client::Claude, payload).unwrap().action;
     assert!(matches!(action, Action::Command { text, .. } if text == "echo 😀 \\ud83d \u{fffd}"));
 }

@@ -1,7 +1,7 @@
 //! What every known tool does. A tool that is not here is taken to change things.
 
 use self::ToolKind::{Editor, Fetch, Inert, Keys, List, Opaque, Other, Patch, Read, Search, Shell, WebSearch, Write};
-use super::Agent::{self, Claude, Codex, Copilot, Cursor, Droid, Gemini};
+use super::Client::{self, Claude, Codex, Copilot, Cursor, Droid, Gemini};
 use crate::action::Dialect::{self, Posix, PowerShell};
 
 /// The fields of a tool's input that name what it acts on.
@@ -36,7 +36,7 @@ pub enum ToolKind {
 const NATIVE: Dialect = if cfg!(windows) { PowerShell } else { Posix };
 
 #[rustfmt::skip]
-pub const TOOLS: &[(Agent, ToolKind, &[&str])] = &[
+pub const TOOLS: &[(Client, ToolKind, &[&str])] = &[
     (Claude, Shell(Posix), &["Bash", "Monitor"]),
     (Claude, Shell(PowerShell), &["PowerShell"]),
     (Claude, Read(&["file_path", "notebook_path"]), &["Read", "NotebookRead"]),
@@ -117,6 +117,6 @@ pub const TOOLS: &[(Agent, ToolKind, &[&str])] = &[
     (Copilot, Opaque, &["task", "Agent", "Task", "write_agent", "sql"]),
 ];
 
-pub fn kind_of(agent: Agent, tool: &str) -> Option<ToolKind> {
-    TOOLS.iter().find(|(owner, _, names)| *owner == agent && names.contains(&tool)).map(|(_, kind, _)| *kind)
+pub fn kind_of(client: Client, tool: &str) -> Option<ToolKind> {
+    TOOLS.iter().find(|(owner, _, names)| *owner == client && names.contains(&tool)).map(|(_, kind, _)| *kind)
 }

@@ -11,7 +11,7 @@ use saf_rules::quote::shell;
 use super::command_line::calls_guard;
 use super::inspect::is_present;
 use super::layout::Layout;
-use crate::adapters::Agent;
+use crate::adapters::Client;
 
 /// A client reads its hooks from the worktree that it runs in, so each needs the file.
 pub fn unguarded(cx: &Context) -> Result<Vec<Problem>> {
@@ -25,27 +25,28 @@ pub fn unguarded(cx: &Context) -> Result<Vec<Problem>> {
 
     let protected = protected_tree(cx)?;
     let mut problems = Vec::new();
-    for agent in Agent::ALL {
-        let path = Layout::of(agent).path;
+    for client in Client::ALL {
+        let path = Layout::of(client).path;
         let is_committed = cx
             .repo()
             .objects()
             .file_at(protected, path)?
             .is_some_and(|text| calls_guard(&String::from_utf8_lossy(&text)));
-        if !is_committed && !tops.iter().any(|top| is_present(top, agent)) {
+        if !is_committed && !tops.iter().any(|top| is_present(top, client)) {
             continue;
         }
-        if is_present(here, agent) && is_ignored(cx, path)? {
-            let message = format!("Git ignores `{path}`, so {agent} runs without the guard in a new worktree or clone");
+        if is_present(here, client) && is_ignored(cx, path)? {
+            let message =
+                format!("Git ignores `{path}`, so {client} runs without the guard in a new worktree or clone");
             let fix = format!("git add --force {}", shell(format!(":/{path}")));
             problems.push(Problem::new(Code::HooksInactive, message).at(path).fix(fix));
         }
         // Codex reads the main worktree's file in every worktree.
-        let reads_own_file = |top: &Path| agent != Agent::Codex || main.is_none_or(|main| main == top);
-        for top in tops.iter().filter(|top| reads_own_file(top) && !is_present(top, agent)) {
-            let init = format!("saf init --agent {agent}");
+        let reads_own_file = |top: &Path| client != Client::Codex || main.is_none_or(|main| main == top);
+        for top in tops.iter().filter(|top| reads_own_file(top) && !is_present(top, client)) {
+            let init = format!("saf init --agent {client}");
             let message = format!(
-                "the worktree `{}` has no guard for {agent}; there, merge the branch that has `{path}`, or run `{init}`",
+                "the worktree `{}` has no guard for {client}; there, merge the branch that has `{path}`, or run `{init}`",
                 top.display()
             );
             let problem = Problem::new(Code::HooksInactive, message).at(path);

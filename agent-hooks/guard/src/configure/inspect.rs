@@ -10,27 +10,27 @@ use super::command_line::calls_guard;
 use super::entries;
 use super::file::JsonFile;
 use super::layout::Layout;
-use crate::adapters::Agent;
+use crate::adapters::Client;
 
 const CODEX_CONFIG: &str = ".codex/config.toml";
 
 /// Settings that switch hooks off: whose, in which file, at which key, and by what value.
-const SWITCHES: &[(Agent, &str, &str, bool)] = &[
-    (Agent::Claude, ".claude/settings.json", "disableAllHooks", true),
-    (Agent::Claude, ".claude/settings.local.json", "disableAllHooks", true),
-    (Agent::Droid, ".factory/hooks.json", "hooksDisabled", true),
-    (Agent::Droid, ".factory/settings.json", "hooksDisabled", true),
-    (Agent::Droid, ".factory/settings.local.json", "hooksDisabled", true),
-    (Agent::Gemini, ".gemini/settings.json", "hooksConfig.enabled", false),
-    (Agent::Copilot, ".github/hooks/saf.json", "disableAllHooks", true),
-    (Agent::Copilot, ".github/copilot/settings.json", "disableAllHooks", true),
-    (Agent::Copilot, ".github/copilot/settings.local.json", "disableAllHooks", true),
+const SWITCHES: &[(Client, &str, &str, bool)] = &[
+    (Client::Claude, ".claude/settings.json", "disableAllHooks", true),
+    (Client::Claude, ".claude/settings.local.json", "disableAllHooks", true),
+    (Client::Droid, ".factory/hooks.json", "hooksDisabled", true),
+    (Client::Droid, ".factory/settings.json", "hooksDisabled", true),
+    (Client::Droid, ".factory/settings.local.json", "hooksDisabled", true),
+    (Client::Gemini, ".gemini/settings.json", "hooksConfig.enabled", false),
+    (Client::Copilot, ".github/hooks/saf.json", "disableAllHooks", true),
+    (Client::Copilot, ".github/copilot/settings.json", "disableAllHooks", true),
+    (Client::Copilot, ".github/copilot/settings.local.json", "disableAllHooks", true),
 ];
 
 /// Everything in this work tree that keeps the agent from calling the guard. It cannot see the agent's trust step.
-pub fn inspect(root: &Path, agent: Agent) -> Vec<Problem> {
-    let layout = Layout::of(agent);
-    let init = format!("saf init --agent {agent}");
+pub fn inspect(root: &Path, client: Client) -> Vec<Problem> {
+    let layout = Layout::of(client);
+    let init = format!("saf init --agent {client}");
     let content = match JsonFile::open(root, layout.path) {
         Ok(file) => file.content,
         Err(error) => {
@@ -41,7 +41,7 @@ pub fn inspect(root: &Path, agent: Agent) -> Vec<Problem> {
     let missing = entries::missing_events(&layout, &content).join(", ");
     if !missing.is_empty() {
         let message = if !layout.is_wrapped && content.contains_key("hooks") {
-            format!("{agent} ignores what is under `hooks` in `{}`, and has no hook for {missing}", layout.path)
+            format!("{client} ignores what is under `hooks` in `{}`, and has no hook for {missing}", layout.path)
         } else {
             format!("saf's hook for {missing} in `{}` is missing or altered", layout.path)
         };
@@ -50,25 +50,25 @@ pub fn inspect(root: &Path, agent: Agent) -> Vec<Problem> {
     if layout.is_versioned && !content.contains_key("version") {
         problems.push(inactive(layout.path, format!("`{}` has no `version`", layout.path)).fix(&init));
     }
-    if agent == Agent::Cursor && root.join(layout.path).is_symlink() {
+    if client == Client::Cursor && root.join(layout.path).is_symlink() {
         let message = format!("Cursor ignores `{}` while it is a symlink", layout.path);
         problems.push(inactive(layout.path, message).fix(format!("rm {} && {init}", layout.path)));
     }
-    if agent == Agent::Gemini && calls_guard(&setting(root, layout.path, "hooksConfig.disabled").to_string()) {
-        problems.push(switched_off(agent, layout.path, "hooksConfig.disabled"));
+    if client == Client::Gemini && calls_guard(&setting(root, layout.path, "hooksConfig.disabled").to_string()) {
+        problems.push(switched_off(client, layout.path, "hooksConfig.disabled"));
     }
-    if agent == Agent::Codex && codex_has_hooks_off(root) {
-        problems.push(switched_off(agent, CODEX_CONFIG, "features.hooks"));
+    if client == Client::Codex && codex_has_hooks_off(root) {
+        problems.push(switched_off(client, CODEX_CONFIG, "features.hooks"));
     }
     let switches =
-        SWITCHES.iter().filter(|(owner, path, key, off)| *owner == agent && setting(root, path, key) == *off);
-    problems.extend(switches.map(|(_, path, key, _)| switched_off(agent, path, key)));
+        SWITCHES.iter().filter(|(owner, path, key, off)| *owner == client && setting(root, path, key) == *off);
+    problems.extend(switches.map(|(_, path, key, _)| switched_off(client, path, key)));
     problems
 }
 
 /// Whether the agent's file names the guard, even if the file is broken.
-pub fn is_present(root: &Path, agent: Agent) -> bool {
-    let content = std::fs::read(root.join(Layout::of(agent).path));
+pub fn is_present(root: &Path, client: Client) -> bool {
+    let content = std::fs::read(root.join(Layout::of(client).path));
     content.is_ok_and(|bytes| calls_guard(&String::from_utf8_lossy(&bytes)))
 }
 
@@ -85,8 +85,8 @@ fn codex_has_hooks_off(root: &Path) -> bool {
     keys.map(|key| key.trim_start_matches("codex_")).any(|key| key.starts_with("hooks=false"))
 }
 
-fn switched_off(agent: Agent, path: &str, key: &str) -> Problem {
-    let message = format!("`{key}` in `{path}` switches off the hooks of {agent}; take it out");
+fn switched_off(client: Client, path: &str, key: &str) -> Problem {
+    let message = format!("`{key}` in `{path}` switches off the hooks of {client}; take it out");
     inactive(path, message).fix(format!("${{EDITOR:-vi}} {path}"))
 }
 

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::command_line::{answering, plain, portable, posix, powershell};
-use crate::adapters::Agent;
+use crate::adapters::Client;
 
 /// Longer than the guard's own deadline, since most agents go ahead after a timeout.
 const TIMEOUT_SECONDS: u32 = 30;
@@ -20,14 +20,14 @@ pub struct Layout {
 }
 
 impl Layout {
-    pub fn of(agent: Agent) -> Self {
-        match agent {
-            Agent::Claude => claude(agent),
-            Agent::Codex => codex(agent),
-            Agent::Cursor => cursor(agent),
-            Agent::Droid => droid(agent),
-            Agent::Gemini => gemini(agent),
-            Agent::Copilot => copilot(agent),
+    pub fn of(client: Client) -> Self {
+        match client {
+            Client::Claude => claude(client),
+            Client::Codex => codex(client),
+            Client::Cursor => cursor(client),
+            Client::Droid => droid(client),
+            Client::Gemini => gemini(client),
+            Client::Copilot => copilot(client),
         }
     }
 
@@ -53,50 +53,51 @@ fn for_every_tool(handler: Value) -> Value {
     json!({ "matcher": "*", "hooks": [handler] })
 }
 
-fn claude(agent: Agent) -> Layout {
-    let before = for_every_tool(with(handler(posix(agent)), "onFailure", "block"));
-    let after = for_every_tool(handler(plain(agent)));
+fn claude(client: Client) -> Layout {
+    let before = for_every_tool(with(handler(posix(client)), "onFailure", "block"));
+    let after = for_every_tool(handler(plain(client)));
     let entries = vec![("PreToolUse", before), ("PostToolUse", after.clone()), ("PostToolUseFailure", after)];
     Layout::new(".claude/settings.json", entries)
         .trusted_by("start `claude` at the root of the work tree, not below it, and trust the folder if it asks")
 }
 
-fn codex(agent: Agent) -> Layout {
-    let before = for_every_tool(with(handler(posix(agent)), "commandWindows", powershell(agent)));
-    let after = for_every_tool(handler(plain(agent)));
+fn codex(client: Client) -> Layout {
+    let before = for_every_tool(with(handler(posix(client)), "commandWindows", powershell(client)));
+    let after = for_every_tool(handler(plain(client)));
     Layout::new(".codex/hooks.json", vec![("PreToolUse", before), ("PostToolUse", after)]).trusted_by(
         "start `codex` here, trust the project, then its hooks in `/hooks`; until then it skips them in silence",
     )
 }
 
-fn cursor(agent: Agent) -> Layout {
-    let before = json!({ "command": portable(agent), "timeout": TIMEOUT_SECONDS, "failClosed": true });
-    let after = json!({ "command": plain(agent), "timeout": TIMEOUT_SECONDS });
+fn cursor(client: Client) -> Layout {
+    let before = json!({ "command": portable(client), "timeout": TIMEOUT_SECONDS, "failClosed": true });
+    let after = json!({ "command": plain(client), "timeout": TIMEOUT_SECONDS });
     let entries = vec![("preToolUse", before), ("postToolUse", after.clone()), ("postToolUseFailure", after)];
     Layout { is_versioned: true, ..Layout::new(".cursor/hooks.json", entries) }
         .trusted_by("open this folder in Cursor and trust the workspace, or pass `--trust` to `cursor-agent`")
 }
 
-fn droid(agent: Agent) -> Layout {
-    let (before, after) = (for_every_tool(handler(posix(agent))), for_every_tool(handler(plain(agent))));
+fn droid(client: Client) -> Layout {
+    let (before, after) = (for_every_tool(handler(posix(client))), for_every_tool(handler(plain(client))));
     let entries = vec![("PreToolUse", before), ("PostToolUse", after)];
     Layout { is_wrapped: false, ..Layout::new(".factory/hooks.json", entries) }
 }
 
-fn gemini(agent: Agent) -> Layout {
+fn gemini(client: Client) -> Layout {
     let in_milliseconds = |command| for_every_tool(with(handler(command), "timeout", TIMEOUT_SECONDS * 1000));
-    let entries = vec![("BeforeTool", in_milliseconds(portable(agent))), ("AfterTool", in_milliseconds(plain(agent)))];
+    let entries =
+        vec![("BeforeTool", in_milliseconds(portable(client))), ("AfterTool", in_milliseconds(plain(client)))];
     Layout::new(".gemini/settings.json", entries).trusted_by(
         "start `gemini` at the root of the work tree and trust the folder, or set GEMINI_CLI_TRUST_WORKSPACE=true; \
          with `--skip-trust` it runs without hooks",
     )
 }
 
-fn copilot(agent: Agent) -> Layout {
+fn copilot(client: Client) -> Layout {
     let entry = |(bash, powershell): (String, String)| {
         with(json!({ "type": "command", "bash": bash, "powershell": powershell }), "timeoutSec", TIMEOUT_SECONDS)
     };
-    let (before, after) = (entry(answering(agent)), entry((plain(agent), plain(agent))));
+    let (before, after) = (entry(answering(client)), entry((plain(client), plain(client))));
     let entries = vec![("preToolUse", before), ("postToolUse", after.clone()), ("postToolUseFailure", after)];
     Layout { is_versioned: true, ..Layout::new(".github/hooks/saf.json", entries) }.trusted_by(
         "start `copilot` here and trust the folder for future sessions, or set \

@@ -17,7 +17,7 @@ pub use self::file::Error;
 use self::file::JsonFile;
 pub use self::inspect::{inspect, is_present};
 use self::layout::Layout;
-use crate::adapters::Agent;
+use crate::adapters::Client;
 
 /// What can change an agent's hooks or switch them off, from a work tree's root or the home directory.
 /// An entry that ends in `/` is a directory.
@@ -53,11 +53,11 @@ pub struct Added {
 }
 
 /// Registers the hooks before and after an action, and keeps everything else in the file.
-pub fn add(root: &Path, agent: Agent) -> Result<Added, Error> {
-    let layout = Layout::of(agent);
+pub fn add(root: &Path, client: Client) -> Result<Added, Error> {
+    let layout = Layout::of(client);
     let mut file = JsonFile::open(root, layout.path)?;
     if !root.join(layout.path).exists() {
-        file.content = hidden_hooks(root, agent);
+        file.content = hidden_hooks(root, client);
     }
     entries::add(&layout, &mut file.content).map_err(|cause| Error::Unusable { path: layout.path, cause })?;
     let changed = file.is_changed();
@@ -75,11 +75,11 @@ pub enum Removal {
 }
 
 /// Takes saf's hooks out, and with them an untracked file that holds nothing else. `None` if there are none.
-pub fn remove(cx: &Context, root: &Path, agent: Agent) -> Result<Option<Removal>, Error> {
-    if !is_present(root, agent) {
+pub fn remove(cx: &Context, root: &Path, client: Client) -> Result<Option<Removal>, Error> {
+    if !is_present(root, client) {
         return Ok(None);
     }
-    let layout = Layout::of(agent);
+    let layout = Layout::of(client);
     let mut file = JsonFile::open(root, layout.path)?;
     let name = file.real_path()?;
     let tree = cx.repo().objects().tree_of(cx.repo().refs().head()?)?;
@@ -93,13 +93,13 @@ pub fn remove(cx: &Context, root: &Path, agent: Agent) -> Result<Option<Removal>
     if !file.is_changed() {
         return Ok(None);
     }
-    let is_needless = entries::is_bare(&layout, &file.content) || file.content == hidden_hooks(root, agent);
+    let is_needless = entries::is_bare(&layout, &file.content) || file.content == hidden_hooks(root, client);
     if is_needless && !is_tracked { file.delete() } else { file.save() }?;
     Ok(Some(Removal::Done(layout.path)))
 }
 
 /// Droid stops running the hooks in its settings once it has a `hooks.json`, so a new one starts with them.
-fn hidden_hooks(root: &Path, agent: Agent) -> Object {
-    let settings = (agent == Agent::Droid).then(|| JsonFile::open(root, ".factory/settings.json").ok()).flatten();
+fn hidden_hooks(root: &Path, client: Client) -> Object {
+    let settings = (client == Client::Droid).then(|| JsonFile::open(root, ".factory/settings.json").ok()).flatten();
     settings.and_then(|file| file.content.get("hooks")?.as_object().cloned()).unwrap_or_default()
 }

@@ -11,6 +11,7 @@ pub(super) fn to_problem(violation: &ActionViolation) -> Problem {
         ActionViolation::Hazard { what, .. } => what.clone(),
         ActionViolation::Credential { path, .. } => format!("`{path}` holds credentials"),
         ActionViolation::Change { path, fault } => format!("`{path}` {}", describe_fault(*fault)),
+        ActionViolation::Loses(losses) => format!("this would lose {} pieces of work", losses.len()),
         ActionViolation::NetworkDenied { task, host } => format!("the contract of {task} does not grant `{host}`"),
         ActionViolation::ClientInactive(client) => {
             format!("`.safrs/adapter-capabilities.json` does not mark `{client}` active")

@@ -8,6 +8,7 @@ use serde::de::IntoDeserializer;
 use serde::{Deserialize, Serialize};
 
 use crate::code::Code;
+use crate::ids::AgentName;
 use crate::path::RepoPath;
 use crate::policy::Policy;
 use crate::task::Task;
@@ -33,6 +34,8 @@ pub struct ActionFacts<'a> {
     pub lease_violation: Option<Violation>,
     /// The client whose hook is asking.
     pub client: Option<&'a str>,
+    /// The agent that is acting. `saf guard --command` has none.
+    pub agent: Option<&'a AgentName>,
     /// Why a commit or push in the command would run without saf's Git hooks.
     pub hook_violation: Option<ActionViolation>,
 }

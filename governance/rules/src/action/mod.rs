@@ -3,17 +3,21 @@
 //! [`check`] finds what is wrong with the action in itself. [`decide`] adds what a person has set for the worktree.
 //! They are separate because the budget is spent in between, and a denied action makes no requests.
 
+mod authorship;
 mod decision;
 mod facts;
+mod loss;
 #[cfg(test)]
 mod tests;
 
 use serde::Serialize;
 
+pub use self::authorship::Authorship;
 pub use self::decision::{Decision, most_severe};
 pub use self::facts::{
     Access, ActionFacts, ActionKind, Approval, ControlFacts, PathChange, PlanFacts, Reach, Target, WorkTreeEntry,
 };
+pub use self::loss::Loss;
 use crate::code::Code;
 use crate::path::RepoPath;
 use crate::policy::{DIRECTORY, Policy};

@@ -1,5 +1,6 @@
 //! What is wrong with an agent's action, or worth a note.
 
+use crate::action::Loss;
 use crate::code::Code;
 use crate::ids::TaskId;
 use crate::risk::Risk;
@@ -20,6 +21,8 @@ pub enum ActionViolation {
         path: String,
         fault: PathFault,
     },
+    /// The action would lose this work, which is not the agent's own.
+    Loses(Vec<Loss>),
     NetworkDenied {
         task: TaskId,
         host: String,
@@ -85,6 +88,7 @@ impl ActionViolation {
                 PathFault::VerificationControl => Code::VerificationR2,
                 PathFault::Sensitive(_) => Code::SensitiveR2,
             },
+            Self::Loses(_) => Code::DiscardsWork,
             Self::NetworkDenied { .. } => Code::NetworkDenied,
             Self::ClientInactive(_) => Code::AdapterDisabled,
             Self::HooksNotRestored { .. } => Code::CannotCheck,

@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Agent {
+pub enum Client {
     Claude,
     Codex,
     Cursor,
@@ -14,10 +14,10 @@ pub enum Agent {
 }
 
 #[derive(Clone, Debug, thiserror::Error)]
-#[error("`{0}` is not an agent; the agents are {names}", names = Agent::ALL.map(Agent::name).join(", "))]
-pub struct UnknownAgent(String);
+#[error("`{0}` is not an agent; the agents are {names}", names = Client::ALL.map(Client::name).join(", "))]
+pub struct UnknownClient(String);
 
-impl Agent {
+impl Client {
     pub const ALL: [Self; 6] = [Self::Claude, Self::Codex, Self::Cursor, Self::Droid, Self::Gemini, Self::Copilot];
 
     pub fn name(self) -> &'static str {
@@ -32,15 +32,15 @@ impl Agent {
     }
 }
 
-impl FromStr for Agent {
-    type Err = UnknownAgent;
+impl FromStr for Client {
+    type Err = UnknownClient;
 
-    fn from_str(name: &str) -> Result<Self, UnknownAgent> {
-        Self::ALL.into_iter().find(|agent| agent.name() == name).ok_or_else(|| UnknownAgent(name.to_owned()))
+    fn from_str(name: &str) -> Result<Self, UnknownClient> {
+        Self::ALL.into_iter().find(|client| client.name() == name).ok_or_else(|| UnknownClient(name.to_owned()))
     }
 }
 
-impl fmt::Display for Agent {
+impl fmt::Display for Client {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self.name())
     }

@@ -1,0 +1,71 @@
+//! An action is about to run.
+
+use saf_engine::{Result, WorktreeStatus};
+
+use super::log::log;
+use crate::action::Action;
+use crate::calls::{Calls, Repeat};
+use crate::controls::Controls;
+use crate::event::Event;
+use crate::git_hooks;
+use crate::guard::{Admission, Charge, Guard, Request};
+use crate::notes::Notes;
+use crate::verdict::{Decision, Verdict};
+
+pub fn answer(event: &Event, _notes: &mut Notes) -> Result<Verdict> {
+    let Event { cx, call, directory, .. } = *event;
+    // [tasks: keep the lease alive, and claim for the agent]
+
+    let status = WorktreeStatus::of(cx)?;
+    let guard = Guard::new(cx, &status, directory)?;
+    let mut request = guard.gather(&call.action)?;
+    request.facts.client = Some(call.client.name());
+    if matches!(call.action, Action::Command { .. } | Action::Write(_) | Action::Unknown(_)) {
+        request.facts.hook_violation = git_hooks::restore_before(cx, &request.analysis.hooked);
+    }
+    let (verdict, _asked) = admit(event, &guard, &request)?;
+
+    // An action that is put to a person may run without another call.
+    if verdict.decision <= Decision::Ask {
+        // [identity: remember the command, with `_asked`]
+
+        // [undo: save what the action could destroy]
+    }
+    Ok(verdict)
+}
+
+/// Decides, spends and logs. Also returns the codes of all that a person has approved if the action runs.
+fn admit(event: &Event, guard: &Guard, request: &Request) -> Result<(Verdict, Vec<saf_rules::code::Code>)> {
+    let Event { cx, call, .. } = *event;
+    let state = cx.local().lock_guard()?;
+    let mut controls: Controls = state.controls()?;
+    let mut calls: Calls = state.calls();
+    let now = saf_store::now().unix();
+    let repeat = calls.repeat_of(call, now);
+    let is_new = repeat.is_none() && !call.is_part_of_counted_call;
+    if !is_new && !matches!(repeat, Some(Repeat::NotAllowed(_))) {
+        // The call that this repeats or belongs to has been approved, and may have advanced the plan.
+        controls.waive_approval();
+    }
+    let charge = if is_new { Charge::Always } else { Charge::Never };
+    let Admission { mut verdict, method, plan_steps } = guard.admit(request, &state, &controls, charge)?;
+    if let Some(Repeat::NotAllowed(first)) = repeat {
+        verdict = Verdict { hosts: verdict.hosts, ..first };
+    }
+    if is_new {
+        calls.note_seen(call, &verdict, now);
+    }
+    if verdict.decision == Decision::Ask && !call.can_ask {
+        verdict.decision = Decision::Deny;
+        verdict.message +=
+            " This needs a person's approval, and nobody can be asked here: tell the user, who can do it themselves.";
+    }
+    calls.note_asked(call, (verdict.decision == Decision::Ask).then_some((&verdict, plan_steps)));
+    state.save_calls(&calls)?;
+    drop(state);
+    if is_new || (call.is_part_of_counted_call && verdict.decision != Decision::Allow) {
+        log(cx, call.client, Some(call), &verdict, method)?;
+    }
+    let asked = Vec::from_iter((verdict.decision == Decision::Ask).then_some(verdict.reason_code));
+    Ok((verdict, asked))
+}

@@ -1,0 +1,97 @@
+//! One call from an agent: its verdict, its cost, and its entry in the audit log.
+
+mod after;
+mod before;
+mod log;
+
+use std::io::Read;
+use std::path::PathBuf;
+use std::sync::mpsc;
+use std::time::Duration;
+
+use saf_canon::MAX_DOCUMENT_BYTES;
+use saf_engine::agent::ActingAgent;
+use saf_engine::{Context, Error, Result};
+use saf_report::Problem;
+use saf_rules::code::Code;
+use saf_rules::ids::AgentName;
+
+use self::log::log;
+use crate::adapters::{self, Call, Client, Phase};
+use crate::event::Event;
+use crate::notes::Notes;
+use crate::project;
+use crate::verdict::{Decision, Verdict};
+
+/// Clients go ahead when a hook times out, so it answers well before they give up.
+const DEADLINE: Duration = Duration::from_secs(20);
+const STACK_BYTES: usize = 64 << 20;
+
+/// Reads a payload and answers it. Whatever goes wrong, a panic or a hang too, the answer is a refusal.
+pub fn answer(configured: Client, payload: impl Read + Send + 'static) -> String {
+    let (sender, receiver) = mpsc::channel();
+    let worker = std::thread::Builder::new()
+        .stack_size(STACK_BYTES)
+        .spawn(move || sender.send(read_and_answer(configured, payload)));
+    worker.ok().and_then(|_| receiver.recv_timeout(DEADLINE).ok()).unwrap_or_else(|| {
+        let what = "saf crashed, or did not finish in time; `saf doctor` may say why";
+        adapters::reply(configured, None, &Verdict::cannot_check(&Problem::new(Code::CannotCheck, what)))
+    })
+}
+
+fn read_and_answer(configured: Client, payload: impl Read) -> String {
+    let call = match read_call(configured, payload) {
+        Ok(call) => call,
+        Err(why) => {
+            let problem = Problem::new(Code::UnknownEvent, format!("saf cannot read this hook's payload: {why}"));
+            let verdict = Verdict::new(Decision::Deny, Some(problem));
+            // The refusal holds even if it cannot be logged.
+            let _ = Context::discover().and_then(|cx| log(&cx, configured, None, &verdict, None));
+            return adapters::reply(configured, None, &verdict);
+        }
+    };
+    let mut notes = Notes::default();
+    let verdict = match open(&call) {
+        Err(error) => cannot_check(&error),
+        Ok((cx, agent, directory)) => {
+            let event = Event { cx: &cx, call: &call, agent: &agent, directory: &directory };
+            handle(&event, &mut notes).unwrap_or_else(|error| {
+                let verdict = cannot_check(&error);
+                let _ = log(&cx, call.client, Some(&call), &verdict, None);
+                verdict
+            })
+        }
+    };
+    adapters::reply(configured, Some(&call), &verdict)
+}
+
+/// The worktree whose rules apply, the agent that calls, and the directory that its action runs in.
+fn open(call: &Call) -> Result<(Context, AgentName, PathBuf)> {
+    let (cx, directory) = project::open(call.cwd.as_deref())?;
+    let agent = {
+        let _lock = cx.local().lock_guard()?;
+        let session = call.session.as_deref().unwrap_or_default();
+        cx.local().agents().register(call.client.name(), session, cx.work_dir()?, saf_store::now().unix())?
+    };
+    Ok((cx.acting_for(ActingAgent::named(agent.clone())), agent, directory))
+}
+
+fn read_call(configured: Client, payload: impl Read) -> std::result::Result<Call, String> {
+    let mut bytes = Vec::new();
+    payload.take(MAX_DOCUMENT_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(|error| error.to_string())?;
+    if bytes.len() > MAX_DOCUMENT_BYTES {
+        return Err(format!("it is larger than the limit of {} MiB", MAX_DOCUMENT_BYTES >> 20));
+    }
+    adapters::read(configured, &bytes).map_err(|unreadable| unreadable.0)
+}
+
+fn cannot_check(error: &Error) -> Verdict {
+    Verdict::cannot_check(error.problems().first().unwrap_or(&Problem::new(Code::CannotCheck, error)))
+}
+
+fn handle(event: &Event, notes: &mut Notes) -> Result<Verdict> {
+    match event.call.phase {
+        Phase::Before => before::answer(event, notes),
+        Phase::After => after::record(event, notes).map(|()| Verdict::new(Decision::Allow, None)),
+    }
+}

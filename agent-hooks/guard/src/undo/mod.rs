@@ -1,0 +1,5 @@
+//! Records what each of an agent's actions changed, and takes it back.
+
+mod authors;
+
+pub use self::authors::Authors;
