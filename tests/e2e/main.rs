@@ -4,6 +4,7 @@
 
 #[cfg(unix)]
 mod advice;
+mod allow;
 mod approvals;
 mod bad_input;
 mod bypasses;

@@ -25,3 +25,14 @@ pub enum Action {
     /// Any other tool, which is taken to change things. It has the strings of its input that may be paths.
     Unknown(Vec<PathBuf>),
 }
+
+impl Action {
+    pub fn is_command(&self) -> bool {
+        matches!(self, Self::Command { .. })
+    }
+
+    /// Whether only the tool's name tells what it does.
+    pub fn is_known_only_by_name(&self) -> bool {
+        matches!(self, Self::Inert | Self::Unknown(_))
+    }
+}

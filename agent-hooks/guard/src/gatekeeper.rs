@@ -68,7 +68,7 @@ impl<'a> Gatekeeper<'a> {
         };
         let violations = check(&guard.gather(action)?.facts);
         let (decision, violation) = most_severe(&violations);
-        Ok(guard.verdict(decision, violation))
+        Ok(guard.with_steps(guard.verdict(decision, violation)))
     }
 
     /// The whole verdict. If that lets the action go ahead, it is counted against the budget and the plan.
@@ -77,7 +77,9 @@ impl<'a> Gatekeeper<'a> {
         let Some((cx, guard)) = &self.git else { return self.check(action) };
         let request = guard.gather(action)?;
         let state = cx.local().lock_guard()?;
-        Ok(guard.admit(&request, &state, &state.controls()?, Charge::IfAdmitted { is_approved })?.verdict)
+        let verdict = guard.admit(&request, &state, &state.controls()?, Charge::IfAdmitted { is_approved })?.verdict;
+        drop(state);
+        Ok(guard.with_steps(verdict))
     }
 
     fn analyze(&self, action: &Action) -> Analysis {

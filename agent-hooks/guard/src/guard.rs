@@ -11,7 +11,7 @@ use saf_rules::violation::{Violation, ViolationKind};
 use saf_shell::{Analysis, Effect, World};
 use saf_store::GuardState;
 
-use crate::action::Action;
+use crate::action::{Action, Dialect};
 use crate::controls::{Controls, advance_plan};
 use crate::path_facts::PathGatherer;
 use crate::plan::Plan;
@@ -50,15 +50,22 @@ pub struct Admission {
     pub method: Option<ApprovalMethod>,
     /// How many steps of the running plan the action takes.
     pub plan_steps: usize,
+    /// If the verdict is `ask`, all that a person would say yes to.
+    pub asked: Vec<Violation>,
 }
 
 /// The verdict that an agent in the current directory would get. It records nothing.
 pub fn preview(cx: &Context, action: &Action) -> Result<Verdict> {
     let status = WorktreeStatus::of(cx)?;
     let guard = Guard::new(cx, &status, &std::env::current_dir().map_err(Error::new)?)?;
-    let request = guard.gather(action)?;
-    let state = cx.local().read_guard()?;
-    Ok(guard.admit(&request, &state, &state.controls()?, Charge::Never)?.verdict)
+    Ok(guard.with_steps(guard.try_out(action)?))
+}
+
+/// Those of `commands` that the guard would allow this process's agent in the current directory.
+pub fn may_run(cx: &Context, commands: Vec<String>) -> Result<Vec<String>> {
+    let status = WorktreeStatus::of(cx)?;
+    let guard = Guard::new(cx, &status, &std::env::current_dir().map_err(Error::new)?)?;
+    Ok(commands.into_iter().filter(|command| guard.may_run(command)).collect())
 }
 
 impl<'a> Guard<'a> {
@@ -142,7 +149,25 @@ impl<'a> Guard<'a> {
         if is_charged && goes_ahead(outcome.decision) {
             advance_plan(state, plan_steps)?;
         }
-        Ok(Admission { verdict, method: outcome.method, plan_steps })
+        Ok(Admission { verdict, method: outcome.method, plan_steps, asked: outcome.asked })
+    }
+
+    /// Decides on `action`, and records nothing. The guard's state must not be locked.
+    fn try_out(&self, action: &Action) -> Result<Verdict> {
+        let request = self.gather(action)?;
+        let state = self.cx.local().read_guard()?;
+        Ok(self.admit(&request, &state, &state.controls()?, Charge::Never)?.verdict)
+    }
+
+    /// Whether the guard would let this worker run `command` now. The guard's state must not be locked.
+    pub fn may_run(&self, command: &str) -> bool {
+        let action = Action::Command { text: command.to_owned(), dialect: Dialect::Posix };
+        self.try_out(&action).is_ok_and(|verdict| verdict.decision == Decision::Allow)
+    }
+
+    /// Finishes the message of `verdict`. The guard's state must not be locked.
+    pub fn with_steps(&self, verdict: Verdict) -> Verdict {
+        verdict.with_steps(|fix| self.may_run(fix))
     }
 
     pub fn verdict(&self, decision: Decision, violation: Option<&Violation>) -> Verdict {

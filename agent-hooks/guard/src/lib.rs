@@ -22,8 +22,9 @@ pub mod plan;
 mod project;
 mod real_path;
 mod repo_env;
+pub mod requests;
 pub mod undo;
 pub mod verdict;
 
-pub use self::guard::preview;
+pub use self::guard::{may_run, preview};
 pub use self::hook::answer;

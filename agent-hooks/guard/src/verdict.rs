@@ -1,6 +1,6 @@
 //! The guard's answer.
 
-use saf_report::{Problem, Situation, Undo, message_for_agent};
+use saf_report::{Problem, Situation, Steps, Undo, message_for_agent};
 pub use saf_rules::action::Decision;
 use saf_rules::code::Code;
 use saf_rules::violation::Violation;
@@ -20,22 +20,33 @@ pub struct Verdict {
     /// The other machines that the action would reach.
     #[serde(skip)]
     pub hosts: Vec<String>,
+    /// The commands that would help, until [`Verdict::with_steps`] has put them into the message.
+    #[serde(skip)]
+    pub fixes: Vec<String>,
 }
 
 impl Verdict {
     /// `problem` is the reason for the decision. An action with nothing wrong has none.
     pub(crate) fn new(decision: Decision, problem: Option<Problem>) -> Self {
+        let fixes = problem.iter().flat_map(Problem::fixes).collect();
         let (reason_code, message) = match problem {
             Some(problem) => (problem.code, message_for_agent(problem.code, &problem)),
             None => (Code::Ok, "no objection".to_owned()),
         };
-        Self { decision, reason_code, message, read_only: false, skips_prompt: false, hosts: Vec::new() }
+        Self { decision, reason_code, message, read_only: false, skips_prompt: false, hosts: Vec::new(), fixes }
+    }
+
+    /// Adds the fixes to the message, and says who may run each.
+    pub(crate) fn with_steps(mut self, may_run: impl Fn(&str) -> bool) -> Self {
+        self.message += &Steps::sort(std::mem::take(&mut self.fixes), may_run).sentences();
+        self
     }
 
     /// Denies an action that could not be checked.
     pub(crate) fn cannot_check(cause: &Problem) -> Self {
         let message = message_for_agent(Code::CannotCheck, cause);
-        Self { reason_code: Code::CannotCheck, message, ..Self::new(Decision::Deny, None) }
+        Self { reason_code: Code::CannotCheck, message, fixes: cause.fixes(), ..Self::new(Decision::Deny, None) }
+            .with_steps(|_| false)
     }
 }
 

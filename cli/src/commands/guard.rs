@@ -2,7 +2,7 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use saf_engine::{CommandResult, Context};
+use saf_engine::{CommandResult, Context, Error};
 use saf_guard::action::{Action, Dialect};
 use saf_guard::adapters::Client;
 use saf_guard::verdict::Decision;
@@ -30,11 +30,15 @@ pub struct Args {
     /// Answer this client's payload on stdin, spend budget and log the action
     #[arg(long, group = "action", value_name = "NAME")]
     agent: Option<Client>,
+    /// Print those commands of the JSON list on stdin that the calling agent may run
+    #[arg(long, group = "action", hide = true)]
+    filter_fixes: bool,
 }
 
 pub fn run(ui: &Ui, args: &Args) -> CommandResult<ExitCode> {
     let action = match args {
         Args { agent: Some(agent), .. } => return Ok(answer(*agent)),
+        Args { filter_fixes: true, .. } => return filter_fixes(ui),
         Args { command: Some(text), powershell, .. } => Action::Command {
             text: text.clone(),
             dialect: if *powershell { Dialect::PowerShell } else { Dialect::Posix },
@@ -49,6 +53,12 @@ pub fn run(ui: &Ui, args: &Args) -> CommandResult<ExitCode> {
         [format!("{}  {}  {}", decision.as_str().unwrap_or_default(), verdict.reason_code, verdict.message)],
     )?;
     Ok(exit_code(verdict.decision == Decision::Allow))
+}
+
+fn filter_fixes(ui: &Ui) -> CommandResult<ExitCode> {
+    let commands = serde_json::from_reader(std::io::stdin()).map_err(Error::new)?;
+    ui.print_json(saf_guard::may_run(&Context::discover()?, commands)?)?;
+    Ok(ExitCode::SUCCESS)
 }
 
 /// Runs as a client's hook. The input, the output and the exit code follow that client's protocol, not saf's.

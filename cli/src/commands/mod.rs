@@ -1,5 +1,6 @@
 //! The command line. Each command parses and prints; the engine decides.
 
+mod allow;
 mod approval;
 mod approve;
 mod budget;
@@ -101,6 +102,7 @@ pub enum Command {
     #[command(subcommand)]
     Platform(platform::Command),
     Doctor(doctor::Args),
+    Allow(allow::Args),
     Override(override_once::Args),
     Log(log::Args),
     /// Put the hooks back as they were
@@ -152,6 +154,7 @@ impl Command {
             Self::Budget(command) => budget::run(ui, command),
             Self::Platform(command) => platform::run(ui, command),
             Self::Doctor(args) => doctor::run(ui, args),
+            Self::Allow(args) => allow::run(ui, args),
             Self::Override(args) => override_once::run(ui, args),
             Self::Log(args) => log::run(ui, args),
             Self::Uninstall => uninstall::run(ui),

@@ -1,6 +1,7 @@
 //! The one place that prints. Results go to stdout; refusals and notes go to stderr.
 
 mod problems;
+mod reader;
 mod step_summary;
 mod tasks;
 
@@ -13,9 +14,10 @@ use saf_engine::{CommandError, CommandResult, Error, Kind, Result};
 use saf_report::Problem;
 use saf_rules::code::Code;
 use saf_rules::{quote, secrets};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use self::reader::for_reader;
 pub use self::step_summary::append_to_step_summary;
 pub use self::tasks::{describe, task_line};
 
@@ -48,7 +50,15 @@ impl Ui {
     }
 
     pub fn print_json(&self, value: impl Serialize) -> CommandResult<()> {
-        self.print(&format!("{}\n", json!(value)))
+        let mut value = json!(value);
+        if let Some(listed) = value.get_mut("problems")
+            && let Ok(problems) = Vec::<Problem>::deserialize(&*listed)
+            && let fitted = for_reader(&problems)
+            && fitted != problems
+        {
+            *listed = json!(fitted);
+        }
+        self.print(&format!("{value}\n"))
     }
 
     /// Prints `text` unchanged, so the caller must have escaped what came from a user.
@@ -68,7 +78,7 @@ impl Ui {
     /// Prints `problems`, if there are any, for a command that also prints a result.
     pub fn warn(&self, heading: &str, problems: &[Problem]) {
         if !problems.is_empty() {
-            to_stderr(&problems::render(heading, problems, None));
+            to_stderr(&problems::render(heading, &for_reader(problems), None));
         }
     }
 
@@ -87,7 +97,7 @@ impl Ui {
         if self.json {
             let _ = self.print_json(fields);
         } else {
-            to_stderr(&problems::render(&heading, &error.problems, error.note.as_deref()));
+            to_stderr(&problems::render(&heading, &for_reader(&error.problems), error.note.as_deref()));
         }
         ExitCode::from(code)
     }

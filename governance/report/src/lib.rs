@@ -7,6 +7,7 @@ mod fix;
 mod problem;
 mod review;
 mod situation;
+mod steps;
 mod undo;
 mod wording;
 
@@ -15,5 +16,6 @@ pub use self::fix::{KEPT_REFS, PushFixes, keep_command, scopes_for, wider_scope}
 pub use self::problem::Problem;
 pub use self::review::{GateResult, PublicationResult};
 pub use self::situation::{Situation, Unblock, VoidApproval};
+pub use self::steps::{Steps, ask_a_person, for_agent};
 pub use self::undo::{Committed, Obstacle, RewindTo, Staged, StagedBase, Switch, Undo};
 pub use self::wording::{message_for_agent, problems, record_messages, run_problem, task_reason, to_problem};

@@ -33,6 +33,11 @@ impl Problem {
         self
     }
 
+    /// The fix and its alternatives.
+    pub fn fixes(&self) -> Vec<String> {
+        self.fix.iter().chain(&self.alternatives).cloned().collect()
+    }
+
     /// Adds a fix. The first is the one to try first.
     #[must_use]
     pub fn fix(mut self, command: impl Into<String>) -> Self {

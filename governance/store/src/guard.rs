@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::path::PathBuf;
 
+use saf_rules::action::requests::AllowRequests;
 use saf_rules::document::Version1;
 use saf_rules::ids::TaskId;
 use saf_rules::spending::Counters;
@@ -16,6 +17,7 @@ use crate::permissions::Access;
 
 const BUDGETS: &str = "budgets";
 const CONTROLS: &str = "guard.json";
+const REQUESTS: &str = "requests.json";
 const MUTEX: &str = "guard.mutex";
 const CALLS: &str = "guard-calls.json";
 
@@ -59,6 +61,17 @@ impl<'d> GuardState<'d> {
 
     pub fn save_calls(&self, calls: &impl Serialize) -> Result<()> {
         files::overwrite_json(&self.directories.own().join(CALLS), calls)
+    }
+
+    /// What waits for `saf allow` in the clone, or has been allowed. After damage, the agents are asked again.
+    pub fn requests(&self, now: i64) -> AllowRequests {
+        let stored: Option<AllowRequests> = files::read_json(&self.directories.shared().join(REQUESTS)).ok().flatten();
+        stored.unwrap_or_default().without_expired(now)
+    }
+
+    pub fn save_requests(&self, requests: &AllowRequests) -> Result<()> {
+        let path = self.directories.shared().join(REQUESTS);
+        if requests.is_empty() { files::remove(&path) } else { files::update_json(&path, requests) }
     }
 
     pub fn meter(&self, task: &TaskId) -> Result<Meter> {

@@ -35,7 +35,7 @@ fn offline_an_expired_lease_is_left_and_the_work_goes_on() {
     ana.commit("src/orders/list.py").passes();
     ana.let_lease_expire();
     ana.sh("mv ../origin.git ../away.git").ok();
-    ana.saf(&["guard", "--write", "src/orders/list.py"]).says("a person runs `saf task reclaim` or `saf task leave`");
+    ana.saf(&["guard", "--write", "src/orders/list.py"]).says("A person must run or approve `saf task reclaim`");
     ana.sh(&ana.commit("src/orders/list.py").fixes("LEASE_EXPIRED")[1]).ok();
     ana.sh("git commit -qm More && mv ../away.git ../origin.git && git push -q").passes();
 }

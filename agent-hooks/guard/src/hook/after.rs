@@ -10,6 +10,7 @@ use crate::calls::Calls;
 use crate::controls::advance_plan;
 use crate::event::Event;
 use crate::notes::Notes;
+use crate::requests;
 
 pub fn record(event: &Event, _notes: &mut Notes) -> Result<()> {
     // [identity: the command has ended]
@@ -23,7 +24,8 @@ pub fn record(event: &Event, _notes: &mut Notes) -> Result<()> {
 }
 
 /// If the action was put before a person, they have approved it.
-fn record_approval(&Event { cx, call, .. }: &Event, status: &WorktreeStatus) -> Result<()> {
+fn record_approval(event: &Event, status: &WorktreeStatus) -> Result<()> {
+    let Event { cx, call, .. } = *event;
     let state = cx.local().lock_guard()?;
     let mut calls: Calls = state.calls();
     let asked = calls.take_asked(call);
@@ -31,6 +33,7 @@ fn record_approval(&Event { cx, call, .. }: &Event, status: &WorktreeStatus) -> 
     spend_on_action(status, &state, &[], asked.is_none())?;
     let Some(asked) = asked else { return Ok(()) };
     state.save_calls(&calls)?;
+    requests::withdraw(event, &state)?;
     advance_plan(&state, asked.plan_steps)?;
     log(cx, call.client, Some(call), &asked.verdict, Some(ApprovalMethod::PerStepUser))
 }

@@ -1,16 +1,18 @@
 //! An action is about to run.
 
 use saf_engine::{Result, WorktreeStatus};
+use saf_rules::action::ApprovalMethod;
 
 use super::log::log;
 use crate::action::Action;
 use crate::calls::{Calls, Repeat};
-use crate::controls::Controls;
+use crate::controls::{Controls, advance_plan};
 use crate::event::Event;
 use crate::git_hooks;
 use crate::guard::{Admission, Charge, Guard, Request};
 use crate::notes::Notes;
-use crate::verdict::{Decision, Verdict};
+use crate::requests::{self, Answer};
+use crate::verdict::{Decision, Verdict, to_problem};
 
 pub fn answer(event: &Event, _notes: &mut Notes) -> Result<Verdict> {
     let Event { cx, call, directory, .. } = *event;
@@ -48,17 +50,28 @@ fn admit(event: &Event, guard: &Guard, request: &Request) -> Result<(Verdict, Ve
         controls.waive_approval();
     }
     let charge = if is_new { Charge::Always } else { Charge::Never };
-    let Admission { mut verdict, method, plan_steps } = guard.admit(request, &state, &controls, charge)?;
+    let Admission { mut verdict, mut method, plan_steps, asked } = guard.admit(request, &state, &controls, charge)?;
+    let mut request_id = None;
+    if verdict.decision == Decision::Ask {
+        match requests::ask(event, &state, verdict.reason_code, &asked, !is_new)? {
+            Answer::Waiting(id) => request_id = Some(id),
+            Answer::Allowed => {
+                verdict = Verdict { decision: Decision::Allow, fixes: Vec::new(), ..verdict };
+                method = Some(ApprovalMethod::PerStepUser);
+                advance_plan(&state, plan_steps)?;
+            }
+        }
+    } else if verdict.decision == Decision::Allow && !verdict.read_only {
+        requests::withdraw(event, &state)?;
+    }
     if let Some(Repeat::NotAllowed(first)) = repeat {
-        verdict = Verdict { hosts: verdict.hosts, ..first };
+        verdict = Verdict { hosts: verdict.hosts, fixes: verdict.fixes, ..first };
     }
     if is_new {
         calls.note_seen(call, &verdict, now);
     }
     if verdict.decision == Decision::Ask && !call.can_ask {
         verdict.decision = Decision::Deny;
-        verdict.message +=
-            " This needs a person's approval, and nobody can be asked here: tell the user, who can do it themselves.";
     }
     calls.note_asked(call, (verdict.decision == Decision::Ask).then_some((&verdict, plan_steps)));
     state.save_calls(&calls)?;
@@ -66,6 +79,9 @@ fn admit(event: &Event, guard: &Guard, request: &Request) -> Result<(Verdict, Ve
     if is_new || (call.is_part_of_counted_call && verdict.decision != Decision::Allow) {
         log(cx, call.client, Some(call), &verdict, method)?;
     }
-    let asked = Vec::from_iter((verdict.decision == Decision::Ask).then_some(verdict.reason_code));
-    Ok((verdict, asked))
+
+    let mut verdict = guard.with_steps(verdict);
+    // A client that can ask may still be running headless, which its payload does not show.
+    verdict.message.extend(request_id.map(|id| saf_report::ask_a_person(&id, call.can_ask)));
+    Ok((verdict, asked.iter().map(|violation| to_problem(violation).code).collect()))
 }

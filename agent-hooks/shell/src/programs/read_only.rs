@@ -59,7 +59,7 @@ pub const ACTIONS: &[Action] = &[
     ("git", "symbolic-ref HEAD", Only("--short -q --quiet", "")),
     ("saf", "status|check|explain|log|schema|canon|help", ANY),
     ("saf", "task|budget|plan|approval|evidence list|show|verify", ANY),
-    ("saf", "mode|doctor", BARE),
+    ("saf", "mode|doctor|allow", BARE),
     ("saf", "guard", Except("--agent")),
     ("saf", "workspace status|policy|lease|transactions", BARE),
     ("find", "", Except("-delete -exec -execdir -ok -okdir -fprint -fprint0 -fprintf -fls")),

@@ -13,6 +13,7 @@ const CHANGES_TASK: &str = "changes the task that holds this agent";
 
 pub const HUMAN_ONLY: &[Rule] = &[
     ("saf", "override|approve|uninstall|resume", NEEDS_PERSON),
+    ("saf", "allow *", NEEDS_PERSON),
     ("saf", "budget reset", NEEDS_PERSON),
     ("saf", "plan load", NEEDS_PERSON),
     ("saf", "mode *", NEEDS_PERSON),

@@ -51,20 +51,13 @@ fn describe_fault(fault: PathFault) -> String {
 }
 
 /// The message of a verdict with the reason `code`: what is wrong, and what the agent should do instead.
-///
-/// The fixes are addressed to a person, because the guard would refuse most of them from an agent.
 pub fn message_for_agent(code: Code, problem: &Problem) -> String {
     let what = match &problem.path {
         // The message about a broken policy names the file already.
         Some(path) if problem.code != Code::PolicyInvalid => format!("`{path}`: {}", problem.message),
         _ => problem.message.clone(),
     };
-    let mut message = format!("{}. {}", redact(&what), advice(code));
-    let fixes = Vec::from_iter(problem.fix.iter().chain(&problem.alternatives).map(|fix| format!("`{fix}`")));
-    if !fixes.is_empty() {
-        message += &format!(" To mend it, a person runs {}", fixes.join(" or "));
-    }
-    message
+    format!("{}. {}", redact(&what), advice(code))
 }
 
 fn advice(code: Code) -> &'static str {

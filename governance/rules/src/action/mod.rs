@@ -7,6 +7,7 @@ mod authorship;
 mod decision;
 mod facts;
 mod loss;
+pub mod requests;
 #[cfg(test)]
 mod tests;
 
@@ -28,6 +29,8 @@ pub struct Outcome {
     pub decision: Decision,
     /// The most severe one. An action that is allowed may have one too, as a note.
     pub violation: Option<Violation>,
+    /// If the decision is `ask`, all that a person would say yes to.
+    pub asked: Vec<Violation>,
     /// `None` unless the action is allowed.
     pub method: Option<ApprovalMethod>,
     /// Whether the client may skip its own permission prompt.
@@ -154,7 +157,9 @@ pub fn decide(facts: &ActionFacts, violations: &[Violation], controls: &ControlF
     let skips_prompt = method == Some(ApprovalMethod::ReadOnlyAuto)
         && controls.approval == Approval::PerStep
         && facts.kind != ActionKind::Fetch;
-    Outcome { decision, violation: violation.cloned(), method, skips_prompt }
+    let is_asked = |violation: &&Violation| decision == Decision::Ask && most_severe([*violation]).0 == decision;
+    let asked = violations.iter().chain(&by_controls).filter(is_asked).cloned().collect();
+    Outcome { decision, violation: violation.cloned(), asked, method, skips_prompt }
 }
 
 /// How the action is approved if nothing else is wrong with it, or why a person must be asked.

@@ -1,0 +1,61 @@
+//! Tells an agent which of a refusal's fixes it may run itself, and which takes a person.
+
+use crate::problem::Problem;
+
+pub struct Steps {
+    own: Vec<String>,
+    /// The best of those that the guard would not allow the agent.
+    persons: Option<String>,
+}
+
+impl Steps {
+    pub fn sort(fixes: Vec<String>, may_run: impl Fn(&str) -> bool) -> Self {
+        let (own, others): (Vec<_>, Vec<_>) = fixes.into_iter().partition(|fix| may_run(fix));
+        Self { own, persons: others.into_iter().next() }
+    }
+
+    /// Sentences that can follow a message, each with a space before it.
+    pub fn sentences(&self) -> String {
+        let own = Vec::from_iter(self.own.iter().map(|fix| format!("`{fix}`"))).join(" or ");
+        let own = (!own.is_empty()).then(|| format!(" You may run {own}."));
+        own.into_iter()
+            .chain(self.persons.iter().map(|fix| format!(" A person must run or approve `{fix}`.")))
+            .collect()
+    }
+}
+
+/// `problem` as an agent should read it: each fix is one that it may run, and a person's step is in the message.
+pub fn for_agent(problem: Problem, may_run: impl Fn(&str) -> bool) -> Problem {
+    let Steps { own, persons } = Steps::sort(problem.fixes(), may_run);
+    let mut problem = Problem { fix: None, alternatives: Vec::new(), ..problem };
+    problem.message.extend(persons.map(|fix| format!(". A person must run or approve `{fix}`")));
+    own.into_iter().fold(problem, Problem::fix)
+}
+
+/// The last words of an `ask`. Nothing follows the command, so that it can be copied to the end of the line.
+pub fn ask_a_person(request_id: &str, client_can_ask: bool) -> String {
+    let when = if client_can_ask { "If nobody can be asked here," } else { "Nobody can be asked here, so" };
+    format!(" {when} tell the user. The same action passes after a person runs: saf allow {request_id}")
+}
+
+#[cfg(test)]
+mod tests {
+    use saf_rules::code::Code;
+
+    use super::*;
+
+    #[test]
+    fn an_agent_is_offered_only_what_it_may_run() {
+        let problem = ["saf a", "git b", "saf c", "git d"].into_iter().fold(Problem::new(Code::Ok, "no"), Problem::fix);
+        let is_git = |fix: &str| fix.starts_with("git");
+        let read = for_agent(problem.clone(), is_git);
+        assert_eq!(read.fixes(), ["git b", "git d"]);
+        assert_eq!(read.message, "no. A person must run or approve `saf a`");
+        assert_eq!(for_agent(problem.clone(), |_| true), problem);
+        assert_eq!(
+            Steps::sort(problem.fixes(), is_git).sentences(),
+            " You may run `git b` or `git d`. A person must run or approve `saf a`."
+        );
+        assert_eq!(Steps::sort(Vec::new(), is_git).sentences(), "");
+    }
+}
