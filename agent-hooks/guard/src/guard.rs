@@ -74,6 +74,10 @@ impl<'a> Guard<'a> {
         Ok(Self { cx, status, env: RepoEnv::new(cx, status.policy())?, directory: real(directory) })
     }
 
+    pub fn world(&self) -> &dyn World {
+        &self.env
+    }
+
     pub fn analyze(&self, action: &Action) -> Analysis {
         let each = |paths: &[PathBuf], effect: fn(PathBuf) -> Effect| {
             Vec::from_iter(paths.iter().map(|path| effect(self.env.absolute(&self.directory, path))))

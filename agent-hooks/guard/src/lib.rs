@@ -7,6 +7,7 @@
 pub mod action;
 pub mod adapters;
 mod calls;
+mod commands;
 pub mod configure;
 pub mod controls;
 mod describe;

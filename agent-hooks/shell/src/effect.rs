@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use saf_rules::acting::Invocation;
 pub use saf_rules::action::Reach;
 use saf_rules::code::Code;
 
@@ -39,6 +40,8 @@ pub struct Analysis {
     /// Some part is `git reset --hard`, which the workspace never runs.
     pub resets_hard: bool,
     pub hooked: Vec<HookedCommand>,
+    /// The last programs that it starts on this machine, each with the directory that it starts in.
+    pub invocations: Vec<(Invocation, PathBuf)>,
 }
 
 /// A Git command that runs hooks, such as `git commit`.

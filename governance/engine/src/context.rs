@@ -110,6 +110,11 @@ impl Context {
             details["actor"] = json!(self.actor());
         }
         let worktree = self.local.clone_id().store().and_then(|_| self.local.worktree());
+        if let Some(agent) = self.agent().map(ActingAgent::name) {
+            details["agent"] = json!(agent.client());
+            details["agent_name"] = json!(agent);
+        }
+        details["worktree"] = json!(self.repo.work_dir().map(Path::to_string_lossy));
         details["worktree_id"] = json!(worktree.ok().map(|worktree| worktree.id));
         Ok(self.local.audit_log().append(kind, &details)?)
     }

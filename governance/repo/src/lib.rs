@@ -2,6 +2,7 @@
 //!
 //! [`Repo`] opens a repository and hands out one part for each job: [`Objects`], [`Refs`], [`History`] and so on.
 
+pub mod ancestors;
 mod checkout;
 mod config;
 mod descendants;

@@ -2,6 +2,7 @@
 //!
 //! [`check::check`] decides on every commit and push, and [`lease::decide`] on every request for a lease.
 
+pub mod acting;
 pub mod action;
 pub mod autonomy;
 pub mod binding;

@@ -5,6 +5,7 @@
 mod agents;
 pub mod audit;
 mod clone_id;
+mod commands;
 mod commit_notes;
 mod directories;
 mod error;
@@ -19,6 +20,7 @@ mod worktree;
 
 pub use self::agents::{AgentRecord, Agents};
 pub use self::clone_id::CloneId;
+pub use self::commands::{AllowedCommands, CallMark};
 pub use self::commit_notes::{CommitNotes, CommitOwner, DeletedBranches};
 pub use self::directories::STATE_DIRECTORY;
 pub use self::error::{Error, Result};

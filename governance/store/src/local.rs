@@ -10,6 +10,7 @@ use serde::de::DeserializeOwned;
 use crate::agents::Agents;
 use crate::audit::AuditLog;
 use crate::clone_id::CloneId;
+use crate::commands::AllowedCommands;
 use crate::commit_notes::CommitNotes;
 use crate::directories::{Directories, STATE_DIRECTORY};
 use crate::error::Result;
@@ -66,6 +67,10 @@ impl Local {
 
     pub fn agents(&self) -> Agents {
         Agents::new(self.shared_directory())
+    }
+
+    pub fn allowed_commands(&self) -> AllowedCommands {
+        AllowedCommands::new(self.shared_directory())
     }
 
     pub fn audit_log(&self) -> AuditLog<'_> {

@@ -28,6 +28,8 @@ pub struct Call {
     pub id: Option<String>,
     /// Another call has already reported this action, as when Codex sends a patch through the shell.
     pub is_part_of_counted_call: bool,
+    /// The command goes on after the client has reported its end.
+    pub is_background: bool,
     /// Whether `ask` is safe: it reaches a person, or else blocks.
     pub can_ask: bool,
 }

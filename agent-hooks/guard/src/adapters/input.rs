@@ -52,6 +52,14 @@ pub fn own_directory<'a>(client: Client, tool: &str, input: &'a Value) -> Option
     input[field].as_str().filter(|directory| is_shell && !directory.is_empty())
 }
 
+/// Whether a shell tool is told to return at once, and leave its command running.
+pub fn is_background(tool: &str, input: &Value) -> bool {
+    let switches = ["run_in_background", "is_background", "isBackground", "fireAndForget", "detach", "async"];
+    tool == "Monitor"
+        || switches.iter().any(|switch| input[switch] == true)
+        || matches!(input["mode"].as_str(), Some("async" | "detached"))
+}
+
 /// The action of a tool from an MCP server whose name says that it changes a file, such as `mcp__fs__write_file`.
 fn file_writer(tool: &str, input: &Value) -> Option<Action> {
     let name = tool.to_ascii_lowercase();

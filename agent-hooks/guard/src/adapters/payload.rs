@@ -104,6 +104,7 @@ impl Payload {
             session: self.text(&["conversation_id", "session_id", "sessionId"]).map(str::to_owned),
             id: self.text(&["tool_use_id", "tool_call_id"]).map(str::to_owned),
             is_part_of_counted_call: false,
+            is_background: input::is_background(tool, input),
             can_ask: false,
         })
     }

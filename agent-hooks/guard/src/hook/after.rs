@@ -7,13 +7,14 @@ use saf_rules::path::RepoPath;
 
 use super::log::log;
 use crate::calls::Calls;
+use crate::commands;
 use crate::controls::advance_plan;
 use crate::event::Event;
 use crate::notes::Notes;
 use crate::requests;
 
 pub fn record(event: &Event, _notes: &mut Notes) -> Result<()> {
-    // [identity: the command has ended]
+    commands::end(event);
 
     // [undo: record the change. These are its paths in this worktree that are uncommitted now and not ignored]
     let _changed: Vec<RepoPath> = Vec::new();

@@ -6,6 +6,7 @@ use saf_rules::action::ApprovalMethod;
 use super::log::log;
 use crate::action::Action;
 use crate::calls::{Calls, Repeat};
+use crate::commands;
 use crate::controls::{Controls, advance_plan};
 use crate::event::Event;
 use crate::git_hooks;
@@ -25,11 +26,11 @@ pub fn answer(event: &Event, _notes: &mut Notes) -> Result<Verdict> {
     if matches!(call.action, Action::Command { .. } | Action::Write(_) | Action::Unknown(_)) {
         request.facts.hook_violation = git_hooks::restore_before(cx, &request.analysis.hooked);
     }
-    let (verdict, _asked) = admit(event, &guard, &request)?;
+    let (verdict, asked) = admit(event, &guard, &request)?;
 
     // An action that is put to a person may run without another call.
     if verdict.decision <= Decision::Ask {
-        // [identity: remember the command, with `_asked`]
+        commands::begin(event, &request.analysis, guard.world(), asked)?;
 
         // [undo: save what the action could destroy]
     }

@@ -99,6 +99,9 @@ pub fn run(shell: &mut Shell, words: &[String], input: Option<&str>) -> String {
         shell.findings.opaque(format!("the command to run is {source}"));
         return unknown();
     }
+    if !shell.scope.is_remote {
+        shell.findings.starts(words, &shell.scope.cwd);
+    }
     shell.nested(|shell| dispatch(shell, &call))
 }
 

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use saf_rules::acting::Invocation;
 use saf_rules::code::Code;
 
 use crate::effect::{Analysis, Effect, HookInstaller, HookedCommand};
@@ -10,6 +11,7 @@ use crate::url::host_of;
 
 /// Past this many, only a hazard with a new code is kept.
 const MAX_HAZARDS: usize = 64;
+const MAX_INVOCATIONS: usize = 64;
 
 pub struct Findings {
     analysis: Analysis,
@@ -74,6 +76,16 @@ impl Findings {
     pub fn installs_hooks(&mut self, installer: HookInstaller) {
         if !self.installers.contains(&installer) {
             self.installers.push(installer);
+        }
+    }
+
+    /// Records that the program `words[0]` is started.
+    pub fn starts(&mut self, words: &[String], directory: &Path) {
+        let words = words.iter().map(|word| word.replace(GAPS, Invocation::GAP.encode_utf8(&mut [0]))).collect();
+        let (found, all) = ((Invocation { words }, directory.to_owned()), &mut self.analysis.invocations);
+        if !all.contains(&found) {
+            all.drain(..(all.len() + 1).saturating_sub(MAX_INVOCATIONS));
+            all.push(found);
         }
     }
 

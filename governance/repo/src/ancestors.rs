@@ -1,0 +1,60 @@
+//! This process and its ancestors, from the system's process table.
+
+use saf_rules::acting::{Process, Start};
+use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
+
+const MAX_ANCESTORS: usize = 64;
+
+/// The starts of this process, its parent, and so on, as far as they can be seen. Each is read when it is asked for.
+pub fn starts() -> impl Iterator<Item = Start> {
+    let mut system = (!cfg!(target_os = "linux")).then(System::new).and_then(Result::ok);
+    let mut read = move |id: Option<u32>| match &mut system {
+        Some(system) => from_table(system, id.unwrap_or_else(std::process::id)),
+        None => from_proc(id),
+    };
+    // Windows gives the id of a parent that has ended to a later process.
+    let lineage = std::iter::successors(read(None), move |(child, parent)| {
+        read(Some((*parent)?)).filter(|(start, _)| start.time <= child.time)
+    });
+    lineage.map(|(start, _)| start).take(MAX_ANCESTORS)
+}
+
+/// Names this run of the system, if the times of `starts` count from its beginning.
+pub fn boot_id() -> Option<String> {
+    Some(std::fs::read_to_string("/proc/sys/kernel/random/boot_id").ok()?.trim().to_owned())
+}
+
+/// Adds each process's command line and directory.
+pub fn describe(starts: &[Start]) -> Vec<Process> {
+    let ids = Vec::from_iter(starts.iter().map(|start| Pid::from_u32(start.id)));
+    let wanted =
+        ProcessRefreshKind::nothing().without_tasks().with_cmd(UpdateKind::Always).with_cwd(UpdateKind::Always);
+    let mut system = System::new().ok();
+    if let Some(system) = &mut system {
+        system.refresh_processes_specifics(ProcessesToUpdate::Some(&ids), false, wanted);
+    }
+    let described = starts.iter().zip(ids).map(|(&start, id)| {
+        let found = system.as_ref().and_then(|system| system.process(id));
+        let words = found.iter().flat_map(|process| process.cmd()).map(|word| word.to_string_lossy().into_owned());
+        Process { start, words: words.collect(), directory: found.and_then(|process| Some(process.cwd()?.into())) }
+    });
+    described.collect()
+}
+
+/// A process's start and its parent's id. sysinfo would round the time to seconds.
+fn from_proc(id: Option<u32>) -> Option<(Start, Option<u32>)> {
+    let path = id.map_or_else(|| "/proc/self/stat".to_owned(), |id| format!("/proc/{id}/stat"));
+    let content = std::fs::read(path).ok()?;
+    let text = String::from_utf8_lossy(&content);
+    // `ID (NAME) STATE PARENT …`, where the name may hold anything. proc_pid_stat(5) lists the fields.
+    let mut fields = text.rsplit_once(") ")?.1.split(' ');
+    let (parent, time) = (fields.nth(1)?.parse().ok(), fields.nth(17)?.parse().ok()?);
+    Some((Start { time, id: text.split_once(' ')?.0.parse().ok()? }, parent))
+}
+
+fn from_table(system: &mut System, id: u32) -> Option<(Start, Option<u32>)> {
+    let wanted = ProcessRefreshKind::nothing().without_tasks();
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[Pid::from_u32(id)]), false, wanted);
+    let process = system.process(Pid::from_u32(id))?;
+    Some((Start { time: process.start_time(), id }, process.parent().map(Pid::as_u32)))
+}
