@@ -101,7 +101,7 @@ impl<'a> Gatekeeper<'a> {
                 // Outside a repository, a credential that is only mentioned is refused too.
                 Effect::Read(path) | Effect::Mention(path) => (path, Access::Read),
                 Effect::Write(path) | Effect::Delete(path, _) => (path, Access::Change),
-                Effect::Hazard { .. } | Effect::Network(_) => continue,
+                Effect::Hazard { .. } | Effect::Network(_) | Effect::Saf(_) => continue,
             };
             let (shown, resolved) = (path.display().to_string(), real(path));
             let inside = resolved.strip_prefix(self.root).ok();

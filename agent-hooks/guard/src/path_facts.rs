@@ -44,7 +44,7 @@ impl<'a> PathGatherer<'a> {
                 Effect::Mention(path) => (path, Access::Mention, None),
                 Effect::Write(path) => (path, Access::Change, None),
                 Effect::Delete(path, reach) => (path, Access::Change, Some(*reach)),
-                Effect::Network(_) | Effect::Hazard { .. } => continue,
+                Effect::Network(_) | Effect::Saf(_) | Effect::Hazard { .. } => continue,
             };
             if is_harmless_device(path) {
                 continue;

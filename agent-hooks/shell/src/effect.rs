@@ -6,6 +6,8 @@ use saf_rules::acting::Invocation;
 pub use saf_rules::action::Reach;
 use saf_rules::code::Code;
 
+use crate::saf_command::SafCommand;
+
 /// Replaces the part of a path that is not known until the command runs.
 pub const UNKNOWN_NAME: &str = "_";
 
@@ -22,6 +24,8 @@ pub enum Effect {
     Mention(PathBuf),
     /// A request goes to this host, in lowercase.
     Network(String),
+    /// saf itself runs, for more than its help.
+    Saf(SafCommand),
     /// An act that is dangerous whatever paths it touches. The verdict follows from `code`.
     Hazard {
         code: Code,

@@ -27,7 +27,7 @@ pub(crate) fn worktree_state(cx: &Context, ledger: &Ledger) -> Result<WorktreeSt
         let since =
             task.grant_of(task.lease().fencing_token).map_or_else(saf_store::now, |grant| grant.occurred_at.clone());
         state.unbind();
-        state.binding = Some(Binding { lease: task.trailer(), since, joined: false });
+        state.binding = Some(Binding::given(task.trailer(), since, false));
     } else if let Some(binding) = &mut state.binding
         && let Some(task) = open.iter().find(|task| *task.id() == binding.lease.task)
         && (task.is_latest_holders(binding.lease.token) || task.lease().is_held_in(&state.id))
@@ -56,7 +56,7 @@ pub(crate) fn bind(cx: &Context, state: &mut WorktreeState, task: &Task, joined:
             now
         }
     };
-    state.binding = Some(Binding { lease: task.trailer(), since, joined });
+    state.binding = Some(Binding::given(task.trailer(), since, joined));
     state.claiming = false;
     Ok(cx.local().save_worktree(state)?)
 }

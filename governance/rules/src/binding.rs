@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::ids::AgentName;
 use crate::time::Timestamp;
 use crate::trailer::Trailer;
 
@@ -12,6 +13,19 @@ pub struct Binding {
     pub since: Timestamp,
     /// Whether the worktree has only joined the task, whose lease another one holds.
     pub joined: bool,
+    /// The agent that claimed the task. With none, a person or Gaffer gave it, and its scopes bind every agent here.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub claimed_by: Option<AgentName>,
+    /// Whether the guard claimed it for that agent.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub automatic: bool,
+}
+
+impl Binding {
+    /// The binding to a task that a person has given.
+    pub fn given(lease: Trailer, since: Timestamp, joined: bool) -> Self {
+        Self { lease, since, joined, claimed_by: None, automatic: false }
+    }
 }
 
 /// The first part of a worktree's id, `CLONE/WORKTREE`.

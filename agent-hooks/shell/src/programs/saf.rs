@@ -3,6 +3,8 @@
 use super::call::Call;
 use super::handler::{Handler, Program};
 use super::rule::Rule;
+use crate::effect::Effect;
+use crate::saf_command::SafCommand;
 use crate::shell::Shell;
 use crate::text::is_known;
 
@@ -38,6 +40,10 @@ fn saf(shell: &mut Shell, call: &Call) {
     let action = options.operands.first().copied().unwrap_or_default();
     if !is_known(action) || action == "task" && options.operands.get(1).is_some_and(|word| !is_known(word)) {
         shell.findings.opaque("which command of saf runs is not known until it does");
+    }
+    if !options.has("-h --help") {
+        let directory = shell.scope.is_anchored(".").then(|| shell.scope.cwd.clone());
+        shell.findings.add(Effect::Saf(SafCommand::new(directory, call.args)));
     }
     // `saf guard` only shows a verdict on the paths that it is given.
     if action != "guard" {

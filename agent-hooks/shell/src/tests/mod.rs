@@ -24,6 +24,7 @@ fn summary(text: &str, dialect: Dialect) -> String {
         Effect::Mention(path) => format!("mention {}", short(path)),
         Effect::Delete(path, reach) => format!("{reach:?} {}", short(path)),
         Effect::Network(host) => format!("contact {host}"),
+        Effect::Saf(_) => "saf".to_owned(),
         Effect::Hazard { code, .. } => code.to_string(),
     };
     analysis(text, dialect).effects.iter().map(describe).collect::<Vec<_>>().join(", ")

@@ -108,7 +108,7 @@ fn facts(operation: Operation, commits: impl IntoIterator<Item = CommitFacts>) -
 }
 
 fn in_worktree_of(task: &Rc<Task>) -> Option<WorktreeFacts> {
-    let binding = Binding { lease: task.trailer(), since: Timestamp::from_unix(CLAIMED), joined: false };
+    let binding = Binding::given(task.trailer(), Timestamp::from_unix(CLAIMED), false);
     Some(WorktreeFacts { id: task.lease().worktree_id.to_string(), binding: Some(binding), task: Some(task.clone()) })
 }
 

@@ -76,7 +76,7 @@ fn unbound(id: &str) -> WorktreeFacts {
 
 /// A worktree that was bound to the task's first lease. The ledger now has `current`.
 fn bound(id: &str, current: Task) -> WorktreeFacts {
-    let binding = Binding { lease: task().trailer(), since: at(CLAIMED), joined: id != ANA };
+    let binding = Binding::given(task().trailer(), at(CLAIMED), id != ANA);
     WorktreeFacts { id: id.into(), binding: Some(binding), task: Some(current.into()) }
 }
 

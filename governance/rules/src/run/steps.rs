@@ -76,7 +76,7 @@ pub fn budgets_left(contract: &Contract, counters: &Counters) -> BTreeMap<String
 /// The fence alone would let a worker widen its own task, since it accepts every token of the same worktree.
 #[must_use]
 pub fn check_lease(claimed: &Task, current: Option<&Task>, now: &Timestamp) -> Option<RunViolation> {
-    let binding = Binding { lease: claimed.trailer(), since: now.clone(), joined: false };
+    let binding = Binding::given(claimed.trailer(), now.clone(), false);
     let is_lost = check_worktree(&binding, claimed.lease().worktree_id.as_str(), current, now).is_some();
     let was_amended = current.is_some_and(|task| task.trailer() != binding.lease);
     (is_lost || was_amended).then(|| RunViolation::LeaseChanged(claimed.id().clone()))
