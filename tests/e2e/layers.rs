@@ -17,6 +17,7 @@ const LAYERS: &[&str] = &[
     "saf-engine",
     "saf-github",
     "saf-git-hooks",
+    "saf-snapshot",
     "saf-guard",
     "saf-workspace",
     "saf-gaffer",

@@ -1,5 +1,6 @@
 //! Git's configuration.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use bstr::ByteSlice;
@@ -25,6 +26,18 @@ impl<'r> Config<'r> {
     pub fn get(self, key: &str) -> Option<String> {
         let value = self.0.config_snapshot().string(key)?;
         Some(value.to_str_lossy().into_owned()).filter(|value| !value.is_empty())
+    }
+
+    pub fn boolean(self, key: &str) -> Option<bool> {
+        self.0.config_snapshot().boolean(key)
+    }
+
+    /// The file that `key` names, or else the one called `default` in the user's directory for Git's settings.
+    pub fn user_file(self, key: &str, default: &str) -> Option<PathBuf> {
+        let named = self.0.config_snapshot().trusted_path(key).ok().flatten();
+        named.or_else(|| {
+            gix::path::env::xdg_config(default, &mut |name| std::env::var_os(name).filter(|value| !value.is_empty()))
+        })
     }
 
     /// Every value of a key that may repeat.

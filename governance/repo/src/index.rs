@@ -11,6 +11,7 @@ use saf_rules::change::Change;
 use crate::diff;
 use crate::error::{Context, Result};
 use crate::id::Id;
+use crate::index_files::IndexFiles;
 use crate::objects::{Commit, Objects};
 
 pub struct Index<'r> {
@@ -31,6 +32,14 @@ impl<'r> Index<'r> {
         }
         let file = gix::index::File::at(path, base.kind(), true, Default::default());
         diff::tree_to_index(self.objects, base, &*file.with_context(|| "read the index".to_owned())?)
+    }
+
+    /// All its entries, and how they differ from the tree `base`.
+    pub fn files(&self, base: Id) -> Result<(IndexFiles, Vec<Change>)> {
+        let file = gix::index::File::at_or_default(self.gix.index_path(), base.kind(), true, Default::default());
+        let file = file.with_context(|| "read the index".to_owned())?;
+        let staged = diff::tree_to_index(self.objects, base, &file)?;
+        Ok((IndexFiles::new(file), staged))
     }
 
     /// Whether Git has built the index for this one commit, as under `commit -a` and `commit PATH`.

@@ -1,0 +1,134 @@
+//! The directory that holds a worktree's saved content.
+//!
+//! ```text
+//! blobs/SHA256    file contents
+//! */              any other directory holds records, which keep the blobs that they name
+//! hashes.json     the hashes of files that need not be read again
+//! ```
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use saf_engine::Result;
+use saf_store::{Local, if_present};
+
+use crate::blobs::Blobs;
+use crate::error::{io_error, store_error};
+use crate::stat::nanoseconds;
+
+const BLOBS_LOCK: &str = "blobs.lock";
+/// It is named after the command that shows it, `saf workspace lease`.
+const WRITE_LOCK: &str = "lease.lock";
+const HASH_DIGITS: usize = 64;
+
+pub struct Store {
+    directory: PathBuf,
+    blobs: Blobs,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Collected {
+    pub bytes_freed: u64,
+    pub bytes_kept: u64,
+}
+
+impl Store {
+    /// The store of a worktree. Nothing is created until something is saved.
+    pub fn of(local: &Local) -> Self {
+        Self::at(local.own_directory().join("workspace"))
+    }
+
+    pub fn at(directory: PathBuf) -> Self {
+        Self { blobs: Blobs::at(directory.join("blobs")), directory }
+    }
+
+    pub fn directory(&self) -> &Path {
+        &self.directory
+    }
+
+    pub fn blobs(&self) -> &Blobs {
+        &self.blobs
+    }
+
+    /// A directory for records, which the caller creates as a private one. A blob stays while any file in or below such
+    /// a directory has its hash in it.
+    pub fn records(&self, name: &str) -> PathBuf {
+        self.directory.join(name)
+    }
+
+    /// Keeps a collection out until the file is dropped. A blob is stored before its record, and looks unused till then.
+    pub fn keep_blobs(&self) -> Result<File> {
+        let file = self.open(BLOBS_LOCK)?;
+        file.lock_shared().map_err(io_error(BLOBS_LOCK))?;
+        Ok(file)
+    }
+
+    /// Takes the lock that lets one process at a time write files of the work tree. `None` if it is held after `wait`.
+    pub fn lock_work_tree(&self, wait: Duration) -> Result<Option<File>> {
+        self.create()?;
+        saf_store::hold(&self.directory.join(WRITE_LOCK), wait).map_err(store_error)
+    }
+
+    pub fn is_work_tree_locked(&self) -> bool {
+        saf_store::is_held(&self.directory.join(WRITE_LOCK))
+    }
+
+    /// Removes the blobs that no record names. `None` if after `wait` some process, this one included, still has a
+    /// [`Scanner`](crate::Scanner) or [keeps the blobs](Self::keep_blobs).
+    pub fn collect(&self, wait: Duration) -> Result<Option<Collected>> {
+        let lock = self.open(BLOBS_LOCK)?;
+        let locked = saf_repo::poll(wait, || Ok(lock.try_lock().ok())).map_err(io_error(BLOBS_LOCK))?;
+        locked.map(|()| self.remove_unnamed_blobs()).transpose().map_err(io_error(self.directory.display()))
+    }
+
+    fn remove_unnamed_blobs(&self) -> io::Result<Collected> {
+        let (mut unnamed, mut collected) = (HashMap::new(), Collected::default());
+        for entry in self.blobs.directory().read_dir()? {
+            let entry = entry?;
+            let found = entry.metadata()?;
+            if !found.is_dir() {
+                unnamed.insert(entry.file_name().into_encoded_bytes(), (entry.path(), found.len()));
+            }
+        }
+        let mut pending = list(&self.directory)?;
+        pending.retain(|path| path.is_dir() && path != self.blobs.directory());
+        while let Some(path) = pending.pop() {
+            if path.is_dir() {
+                pending.extend(list(&path)?);
+                continue;
+            }
+            let record = if_present(fs::read(&path))?.unwrap_or_default();
+            for hash in record.split(|byte| !byte.is_ascii_hexdigit()).filter(|word| word.len() == HASH_DIGITS) {
+                collected.bytes_kept += unnamed.remove(hash).map_or(0, |(_, bytes)| bytes);
+            }
+        }
+        for (path, bytes) in unnamed.into_values() {
+            fs::remove_file(path)?;
+            collected.bytes_freed += bytes;
+        }
+        Ok(collected)
+    }
+
+    /// The time by the file system's clock. That is coarser than the process's, and file times come from it.
+    pub(crate) fn now(&self) -> Result<i64> {
+        let mut file = self.open("clock")?;
+        let written = file.write_all(b"\n").and_then(|()| file.metadata()?.modified());
+        Ok(nanoseconds(written.map_err(io_error(self.directory.display()))?))
+    }
+
+    fn create(&self) -> Result<()> {
+        saf_store::create_private_directory(self.blobs.directory()).map_err(store_error)
+    }
+
+    fn open(&self, name: &str) -> Result<File> {
+        self.create()?;
+        saf_store::open_private(&self.directory.join(name)).map_err(store_error)
+    }
+}
+
+fn list(directory: &Path) -> io::Result<Vec<PathBuf>> {
+    if_present(directory.read_dir())?.into_iter().flatten().map(|entry| Ok(entry?.path())).collect()
+}

@@ -1,0 +1,69 @@
+//! One path's change from one state to another. A path is only written if it still holds what the change expects, so
+//! that nobody else's edit is lost.
+
+use std::cmp::Reverse;
+
+use saf_engine::CommandResult;
+use saf_rules::code::Code;
+
+use crate::blobs::Blobs;
+use crate::error::{io_error, refusal, rollback_conflict};
+use crate::state::PathState;
+use crate::tree::Tree;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Transition<'t> {
+    pub path: &'t str,
+    pub before: &'t PathState,
+    pub after: &'t PathState,
+}
+
+impl<'t> Transition<'t> {
+    /// Sorts changes into the order in which they are applied: new directories, writes, deletes of files, and deletes
+    /// of directories, the deepest first. Within each of those, a lower `rank` goes first. A restore uses the reverse.
+    pub fn order(self, rank: u8) -> impl Ord + use<'t> {
+        let phase = match (self.before, self.after) {
+            (_, PathState::Directory { .. }) => 0,
+            (PathState::Directory { .. }, _) => return (3, 0, "", Reverse(self.path)),
+            (_, PathState::Absent) => 2,
+            _ => 1,
+        };
+        (phase, rank, self.path, Reverse(""))
+    }
+
+    /// Whether `found` is the new state, or what a killed restore has left of it: to replace a file by a directory or
+    /// the reverse takes two steps.
+    pub fn can_restore_from(self, found: &PathState) -> bool {
+        self.after.matches(found)
+            || (*found == PathState::Absent && self.before.is_directory() != self.after.is_directory())
+    }
+
+    /// Changes the path back to `before`, if it is not that already.
+    pub fn restore(self, tree: &Tree, blobs: &Blobs) -> CommandResult<()> {
+        let Self { path, before, after } = self;
+        let found = tree.observe(path)?;
+        if before.matches(&found) {
+            return Ok(());
+        }
+        let removes_directory = found.is_directory() && after.is_directory() && !before.is_directory();
+        if removes_directory && !tree.list(path)?.is_empty() {
+            // Someone else has put a file into the new directory. It can stay, unless a file must take its place.
+            let why = "a directory with other files is in its place; move that away, or keep it";
+            return if *before == PathState::Absent { Ok(()) } else { Err(refusal(Code::RollbackConflict, path, why)) };
+        }
+        if !self.can_restore_from(&found) {
+            return Err(rollback_conflict(path).into());
+        }
+        if found == PathState::Absent {
+            tree.make_parents(path)?;
+        }
+        let is_restored = tree.swap(path, &found, before, blobs.content(before).map_err(io_error(path))?)?;
+        if is_restored { Ok(()) } else { Err(rollback_conflict(path).into()) }
+    }
+
+    /// Writes `after` again, if the path holds `before`. Any other content is left alone.
+    pub fn redo(self, tree: &Tree, blobs: &Blobs) -> CommandResult<()> {
+        tree.swap(self.path, self.before, self.after, blobs.content(self.after).map_err(io_error(self.path))?)?;
+        Ok(())
+    }
+}
