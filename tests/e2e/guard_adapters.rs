@@ -121,7 +121,7 @@ fn the_same_action_gets_the_same_verdict_from_every_adapter() {
     let cases = [
         (Action::Write, "src/orders/new.py", Outcome::Runs, ""),
         (Action::Shell, "git status", Outcome::Runs, ""),
-        (Action::Write, "src/auth/login.py", Outcome::Runs, "SENSITIVE_R2"),
+        (Action::Write, "src/auth/login.py", Outcome::Runs, ""),
         (Action::Write, "docs/api.md", Outcome::Blocks, "OUT_OF_SCOPE"),
         (Action::Shell, "echo new > docs/api.md", Outcome::Blocks, "OUT_OF_SCOPE"),
         (Action::Read, ".env", Outcome::Blocks, "CREDENTIAL_READ"),

@@ -73,6 +73,22 @@ fn init_is_safe_to_repeat_and_uninstall_leaves_nothing() {
 }
 
 #[test]
+fn an_older_file_is_sound_and_init_adds_the_start_of_a_conversation() {
+    let repo = with_every_agent(&Team::new());
+    let current = FILES.map(|(path, _)| settings(&repo, path));
+    for ((path, _), mut older) in FILES.into_iter().zip(current.clone()) {
+        let events = if older.get("hooks").is_some() { &mut older["hooks"] } else { &mut older };
+        assert!(events.get("SessionStart").or(events.get("sessionStart")).is_some(), "{path}");
+        events.as_object_mut().unwrap().retain(|event, _| event.contains("Tool"));
+        repo.write(path, older.to_string());
+    }
+    repo.sh("saf doctor").ok();
+    repo.sh(&format!("saf init --agent {}", AGENTS.join(","))).ok().says("codex --add-dir");
+    assert_eq!(FILES.map(|(path, _)| settings(&repo, path)), current);
+    assert!(!repo.dir.join(".codex/config.toml").exists());
+}
+
+#[test]
 fn init_keeps_what_is_there_and_uninstall_restores_it() {
     let repo = Team::new().member("ada");
     let theirs = json!({ "matcher": "Bash", "hooks": [{ "type": "command", "command": "lint" }] });

@@ -7,6 +7,7 @@ mod advice;
 mod allow;
 mod approvals;
 mod bad_input;
+mod briefing;
 mod bypasses;
 mod clone_formats;
 mod codes;

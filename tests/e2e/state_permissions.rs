@@ -98,6 +98,10 @@ fn a_read_only_clone_can_be_read_and_sees_the_remotes_ledger() {
         let run = if needs_other_user { as_user(clone, USERS[0], &line) } else { clone.sh(&line) };
         run.ok().says("INVOICES").never_says("offline");
     }
+
+    let line = "chmod -R a-w .git && saf task amend --scope docs; code=$?; chmod -R u+w .git; exit $code";
+    let run = if needs_other_user { as_user(&ana, USERS[0], line) } else { ana.sh(line) };
+    run.exits(3).says("codex --add-dir");
 }
 
 #[test]

@@ -54,6 +54,13 @@ impl Agent {
         format!("{}-{}", self.client, &saf_canon::sha256_hex(self.session.as_bytes())[..4])
     }
 
+    /// Calls the hook at the start of the conversation, and returns the text for the model.
+    pub fn start(&self) -> String {
+        let mut payload = self.payload(if self.client == "cursor" { "sessionStart" } else { "SessionStart" });
+        payload["source"] = json!("startup");
+        context(&self.send(payload))
+    }
+
     /// Runs a command line, if the guard allows it.
     pub fn run(&self, line: &str) -> Acted {
         self.act(&self.command_call(line), "allow", || Some(self.here.sh(line)))
@@ -168,6 +175,16 @@ impl ToolCall {
     pub fn new(tool: &'static str, input: Value) -> Self {
         Self { id: format!("call-{}", CALLS.fetch_add(1, Ordering::Relaxed)), tool, input }
     }
+}
+
+/// The text for the model in an answer that blocks nothing.
+pub fn context(answer: &Value) -> String {
+    let places = [
+        &answer["hookSpecificOutput"]["additionalContext"],
+        &answer["additionalContext"],
+        &answer["additional_context"],
+    ];
+    places.into_iter().filter_map(Value::as_str).collect()
 }
 
 fn texts(answer: &Value) -> String {

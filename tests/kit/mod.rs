@@ -25,7 +25,7 @@ use std::sync::Arc;
 #[allow(unused_imports, reason = "the benchmark copies no program")]
 pub use self::cache::write_program;
 #[allow(unused_imports, reason = "the benchmark uses a part")]
-pub use self::conversation::{Acted, Agent, CLIENTS, ToolCall};
+pub use self::conversation::{Acted, Agent, CLIENTS, ToolCall, context};
 #[allow(unused_imports, reason = "the benchmark has no server")]
 pub use self::git_http::serve_git;
 pub use self::run::Run;

@@ -3,14 +3,12 @@
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::adapters::{Call, Client};
+use crate::adapters::Call;
 use crate::verdict::{Decision, Verdict};
 
 const MAX_REMEMBERED: usize = 128;
-/// These also run Claude Code's hooks, so each of their actions may arrive twice.
-const REPEATING_CLIENTS: [Client; 2] = [Client::Copilot, Client::Cursor];
 /// A repeat comes at once. The same action after this long is a new one.
-const REPEAT_SECONDS: i64 = 30;
+pub const REPEAT_SECONDS: i64 = 30;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Calls {
@@ -61,7 +59,7 @@ impl Calls {
 
     pub fn note_seen(&mut self, call: &Call, verdict: &Verdict, now: i64) {
         self.seen.retain(|seen| now - seen.time <= REPEAT_SECONDS);
-        if !REPEATING_CLIENTS.contains(&call.client) {
+        if !call.client.repeats_calls() {
             return;
         }
         let verdict = (verdict.decision != Decision::Allow).then(|| verdict.clone());

@@ -6,6 +6,7 @@
 
 pub mod action;
 pub mod adapters;
+mod briefing;
 mod calls;
 mod commands;
 pub mod configure;
@@ -24,6 +25,7 @@ mod project;
 mod real_path;
 mod repo_env;
 pub mod requests;
+mod sub_agents;
 pub mod undo;
 pub mod verdict;
 

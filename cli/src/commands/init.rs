@@ -81,14 +81,15 @@ pub fn run(ui: &Ui, args: &Args) -> CommandResult<ExitCode> {
             if added.changed { "Added" } else { "Found" },
             added.path
         ));
-        lines.extend(added.trust_step.iter().flat_map(|step| step.lines()).map(|line| format!("  {line}")));
+        let steps = added.trust_step.iter().chain(&added.sandbox_step);
+        lines.extend(steps.flat_map(|step| step.lines()).map(|line| format!("  {line}")));
         // An ignored file needs `git add --force`, in a command of its own: forcing the directories would also add the
         // ignored files in them.
         let is_ignored = !cx.repo().work_tree().ignored(&[added.path.as_str().into()])?.is_empty();
         let pathspecs = if is_ignored { &mut to_force } else { &mut to_commit };
         *pathspecs += &format!(" :/{}", added.path);
         has_new_guard |= added.changed;
-        agents.push(json!({"agent": agent.name(), "path": added.path, "trust_step": added.trust_step}));
+        agents.push(json!({"agent": agent.name(), "path": added.path, "trust_step": added.trust_step, "sandbox_step": added.sandbox_step}));
     }
     lines.push(String::new());
     if !setup.written.is_empty() || has_new_guard {

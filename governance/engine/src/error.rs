@@ -2,11 +2,12 @@
 
 use std::fmt;
 
-use saf_report::{Problem, Situation, Undo};
+use saf_report::{Problem, Situation, Undo, sandbox};
 use saf_rules::code::Code;
 use saf_rules::contract::ContractError;
 use saf_rules::quote::shell;
 use saf_rules::violation::{RecordViolation, TaskViolation, Violation};
+use saf_store::STATE_DIRECTORY;
 use saf_store::ledger::SyncError;
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -156,7 +157,10 @@ impl From<saf_repo::Error> for Error {
     fn from(error: saf_repo::Error) -> Self {
         match &error {
             saf_repo::Error::Unreachable { remote, .. } => {
-                let problem = Problem::new(Code::LedgerUnreachable, &error);
+                let mut problem = Problem::new(Code::LedgerUnreachable, &error);
+                if std::env::var_os("CODEX_SANDBOX_NETWORK_DISABLED").is_some() {
+                    problem.message += &format!(". {}", sandbox::no_network_advice());
+                }
                 // A URL may hold a password, so only a remote's name goes into the command.
                 let is_name = !remote.contains([':', '@']);
                 let fix = if is_name { format!("git ls-remote {}", shell(remote)) } else { "git remote -v".into() };
@@ -197,6 +201,9 @@ impl From<saf_store::Error> for Error {
                 .fix("git ls-remote upstream")
                 .fix(choose(instead))]),
             Store::Damaged { .. } => Self::with_problems([problem(Code::CannotCheck).fix(REPAIR)]),
+            Store::Io { path, .. } if error.is_denied() && path.iter().any(|part| part == STATE_DIRECTORY) => {
+                Self::new(format!("{error}. {}", sandbox::read_only_advice()))
+            }
             Store::Io { .. } => Self::new(error),
             Store::Repo(error) => error.clone().into(),
         }

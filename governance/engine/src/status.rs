@@ -1,6 +1,7 @@
 //! `saf status`: this worktree's task, its budgets, and the other tasks.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use saf_report::Problem;
 use saf_rules::secrets::{redact, without_tokens};
@@ -42,6 +43,14 @@ pub struct LedgerAge {
     pub remote: Option<String>,
     pub confirmed_at: Option<Timestamp>,
     pub age_seconds: Option<i64>,
+}
+
+/// Fetches the ledger, unless the cached one is at most `max_age` seconds old. It gives up after `timeout`, and returns
+/// whether the cached ledger is now fresh.
+pub fn refresh_ledger(cx: &Context, max_age: Option<i64>, timeout: Duration) -> Result<bool> {
+    let ledger_remote = cx.ledger_remote(&current_policy(cx)?);
+    let age = ledger_remote.confirmed_at().map(|time| saf_store::now().unix() - time.unix());
+    Ok(age.zip(max_age).is_some_and(|(age, max_age)| age <= max_age) || ledger_remote.refresh_within(timeout))
 }
 
 /// Goes by the cached ledger, unless a claim here was interrupted.

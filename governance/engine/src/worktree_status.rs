@@ -44,6 +44,12 @@ impl<'c> WorktreeStatus<'c> {
         self.task.as_deref()
     }
 
+    /// The live tasks, but for this worktree's.
+    pub fn other_tasks(&self) -> Result<Vec<Rc<Task>>> {
+        let (ledger, own) = (self.gatherer.ledger(), self.task());
+        Ok(ledger.live_tasks(self.gatherer.now(), |other| own.is_none_or(|task| !other.is(task.id())))?)
+    }
+
     pub(crate) fn gatherer(&self) -> &Gatherer<'c> {
         &self.gatherer
     }

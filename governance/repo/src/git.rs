@@ -1,11 +1,12 @@
 //! Runs the user's `git`.
 
+use std::cell::Cell;
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bstr::ByteSlice;
 
@@ -32,11 +33,13 @@ pub(crate) struct GitRunner {
     directory: Option<PathBuf>,
     /// Where a read-only repository keeps what it fetches or merges.
     temporary_objects: Option<tempfile::TempDir>,
+    /// When every run that talks to a remote must have ended.
+    pub network_deadline: Cell<Option<Instant>>,
 }
 
 impl GitRunner {
     pub fn new(directory: Option<PathBuf>, temporary_objects: Option<tempfile::TempDir>) -> Self {
-        Self { directory, temporary_objects }
+        Self { directory, temporary_objects, network_deadline: Cell::default() }
     }
 
     pub fn directory(&self) -> &Path {
@@ -50,6 +53,10 @@ impl GitRunner {
         }
         if let Some(objects) = &self.temporary_objects {
             git.command.env("GIT_OBJECT_DIRECTORY", objects.path());
+        }
+        if self.network_deadline.get().is_some() {
+            // Nobody could type a password in time.
+            git.command.env("GIT_TERMINAL_PROMPT", "0");
         }
         git
     }

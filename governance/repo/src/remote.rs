@@ -1,7 +1,7 @@
 //! Talks to a remote through the user's `git`, so that their credentials and proxies work.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bstr::ByteSlice;
 
@@ -190,7 +190,8 @@ impl<'r> Remote<'r> {
     }
 
     fn attempt(&self, git: Git, timeout: Duration) -> Result<Output> {
-        git.timeout(timeout).output().map_err(|error| match error {
+        let time_left = self.runner.network_deadline.get().map(|end| end.saturating_duration_since(Instant::now()));
+        git.timeout(time_left.map_or(timeout, |left| left.min(timeout))).output().map_err(|error| match error {
             Error::Failed { cause, .. } => self.unreachable(cause),
             other => other,
         })

@@ -3,6 +3,7 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::time::Instant;
 
 use saf_rules::change::Change;
 
@@ -143,6 +144,14 @@ impl Repo {
     /// A remote, by its name or its URL.
     pub fn remote(&self, name: &str) -> Result<Remote<'_>> {
         Remote::new(&self.runner, self.config(), name)
+    }
+
+    /// Runs `work`, in which a remote that has not answered by `deadline` counts as unreachable.
+    pub fn with_network_deadline<T>(&self, deadline: Instant, work: impl FnOnce() -> T) -> T {
+        let before = self.runner.network_deadline.replace(Some(deadline));
+        let result = work();
+        self.runner.network_deadline.set(before);
+        result
     }
 
     /// The changes from one tree to another, in the order of `git diff-tree -r`.

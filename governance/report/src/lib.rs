@@ -2,17 +2,22 @@
 //!
 //! [`problems`] takes the violations and the reader's [`Situation`], which decides which fixes would work.
 
+mod briefing;
 mod explanation;
 mod fix;
+mod note;
 mod problem;
 mod review;
+pub mod sandbox;
 mod situation;
 mod steps;
 mod undo;
 mod wording;
 
+pub use self::briefing::{Briefing, Editor};
 pub use self::explanation::explanation;
 pub use self::fix::{KEPT_REFS, PushFixes, keep_command, scopes_for, wider_scope};
+pub use self::note::notes;
 pub use self::problem::Problem;
 pub use self::review::{GateResult, PublicationResult};
 pub use self::situation::{Situation, Unblock, VoidApproval};

@@ -27,7 +27,7 @@ fn check_payload(agent: Client, bytes: &[u8]) {
             skips_prompt: false,
             hosts: Vec::new(),
         };
-        let reply = adapters::reply(agent, call.as_ref(), &verdict);
+        let reply = adapters::reply(agent, call.as_ref(), &verdict, None);
         serde_json::from_str::<Value>(&reply).unwrap()
     };
     if call.as_ref().is_some_and(|call| call.phase == Phase::Before) {

@@ -7,6 +7,8 @@ use crate::action::Action;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Phase {
+    /// The model starts afresh: its conversation begins, is resumed or is compacted. There is no action.
+    Start,
     Before,
     /// The action ran, with success or not.
     After,
@@ -25,6 +27,8 @@ pub struct Call {
     /// The directory that the action runs in.
     pub cwd: Option<PathBuf>,
     pub session: Option<String>,
+    /// The conversation that this one is a sub-agent or a continuation of, if it has an id of its own.
+    pub parent_session: Option<String>,
     pub id: Option<String>,
     /// Another call has already reported this action, as when Codex sends a patch through the shell.
     pub is_part_of_counted_call: bool,
@@ -32,6 +36,15 @@ pub struct Call {
     pub is_background: bool,
     /// Whether `ask` is safe: it reaches a person, or else blocks.
     pub can_ask: bool,
+    /// Whether text in a reply that blocks nothing reaches the model.
+    pub reaches_model: bool,
+}
+
+impl Call {
+    /// The client's name for the event.
+    pub(super) fn event(&self) -> &str {
+        self.route.split_once(':').map_or("", |(_, event)| event)
+    }
 }
 
 /// What is wrong with a payload. It quotes nothing from it.

@@ -20,6 +20,11 @@ pub struct UnknownClient(String);
 impl Client {
     pub const ALL: [Self; 6] = [Self::Claude, Self::Codex, Self::Cursor, Self::Droid, Self::Gemini, Self::Copilot];
 
+    /// Whether it runs Claude Code's hooks beside its own, so that each of its calls may arrive twice.
+    pub fn repeats_calls(self) -> bool {
+        matches!(self, Self::Copilot | Self::Cursor)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Claude => "claude",

@@ -3,7 +3,6 @@
 use serde_json::{Value, json};
 
 use super::payload::Payload;
-use super::reason::{note, reason};
 use super::{Call, Client, Phase, Unreadable};
 use crate::action::Action;
 use crate::verdict::{Decision, Verdict};
@@ -14,13 +13,20 @@ pub fn sent(payload: &Payload) -> bool {
 }
 
 pub fn read(payload: &Payload) -> Result<Call, Unreadable> {
+    // Its own payloads name no event, so each is known by a field.
+    let only_has = |key| payload.has(key) && !payload.has("toolName") && !payload.has("hook_event_name");
+    if payload.is_event(&["SessionStart", "sessionStart"]) || only_has("source") {
+        return Ok(payload.start(Client::Copilot));
+    }
+    if payload.is_event(&["PreCompact", "preCompact"]) || only_has("trigger") {
+        return Ok(Call { reaches_model: false, ..payload.start(Client::Copilot) });
+    }
     let after = ["PostToolUse", "postToolUse", "PostToolUseFailure", "postToolUseFailure"];
     let named = payload.phase(&["PreToolUse", "preToolUse"], &after)?;
-    // Its own payloads name no event.
     let phase = if payload.has("toolResult") || payload.has("error") { Phase::After } else { named };
     let mut call = Call { can_ask: true, ..payload.tool_call(Client::Copilot, phase)? };
     if was_refused(payload) {
-        (call.action, call.id) = (Action::Inert, None);
+        (call.action, call.id, call.reaches_model) = (Action::Inert, None, false);
     }
     Ok(call)
 }
@@ -32,16 +38,12 @@ fn was_refused(payload: &Payload) -> bool {
     results.iter().any(|result| matches!(result.as_str(), Some("denied" | "rejected")))
 }
 
-pub fn answer(verdict: &Verdict) -> Value {
-    let deciding = |decision| json!({ "permissionDecision": decision, "permissionDecisionReason": reason(verdict) });
-    let mut answer = match verdict.decision {
+pub fn answer(verdict: &Verdict, reason: &str) -> Value {
+    let deciding = |decision| json!({ "permissionDecision": decision, "permissionDecisionReason": reason });
+    match verdict.decision {
         Decision::Allow if verdict.skips_prompt => deciding("allow"),
         Decision::Allow => json!({}),
         Decision::Ask => deciding("ask"),
         Decision::Deny | Decision::Stop => deciding("deny"),
-    };
-    if let Some(note) = note(verdict) {
-        answer["additionalContext"] = note.into();
     }
-    answer
 }

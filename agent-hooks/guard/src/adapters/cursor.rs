@@ -3,7 +3,6 @@
 use serde_json::{Value, json};
 
 use super::payload::Payload;
-use super::reason::{note, reason};
 use super::{Call, Client, Phase, Unreadable};
 use crate::verdict::{Decision, Verdict};
 
@@ -15,7 +14,10 @@ pub fn sent(payload: &Payload) -> bool {
 pub fn read(payload: &Payload) -> Result<Call, Unreadable> {
     // These events have the tool's input at the top.
     let call_of = |tool, phase| payload.call(Client::Cursor, phase, tool, payload.fields());
-    match payload.text(&["hook_event_name"]) {
+    let after = ["postToolUse", "PostToolUse", "postToolUseFailure", "PostToolUseFailure"];
+    let call = match payload.text(&["hook_event_name"]) {
+        Some("sessionStart" | "SessionStart") => return Ok(payload.start(Client::Cursor)),
+        Some("preCompact") => Ok(payload.start(Client::Cursor)),
         Some("beforeShellExecution") => call_of("Shell", Phase::Before),
         Some("afterShellExecution") => call_of("Shell", Phase::After),
         Some("beforeReadFile" | "beforeTabFileRead") => call_of("Read", Phase::Before),
@@ -23,11 +25,9 @@ pub fn read(payload: &Payload) -> Result<Call, Unreadable> {
         Some("subagentStart") => call_of("Task", Phase::Before),
         Some("beforeMCPExecution") => mcp_call(payload, Phase::Before),
         Some("afterMCPExecution") => mcp_call(payload, Phase::After),
-        _ => {
-            let after = ["postToolUse", "PostToolUse", "postToolUseFailure", "PostToolUseFailure"];
-            payload.tool_call(Client::Cursor, payload.phase(&["preToolUse", "PreToolUse"], &after)?)
-        }
-    }
+        _ => payload.tool_call(Client::Cursor, payload.phase(&["preToolUse", "PreToolUse"], &after)?),
+    };
+    Ok(Call { reaches_model: payload.is_event(&after), ..call? })
 }
 
 /// Named as `preToolUse` names it, so that a server's `Read` is not taken for Cursor's own.
@@ -36,10 +36,9 @@ fn mcp_call(payload: &Payload, phase: Phase) -> Result<Call, Unreadable> {
 }
 
 /// Always names a permission, because with `failClosed` Cursor treats an empty answer as a failure.
-pub fn answer(verdict: &Verdict) -> Value {
-    match (verdict.decision, note(verdict)) {
-        (Decision::Allow, None) => json!({ "permission": "allow" }),
-        (Decision::Allow, Some(note)) => json!({ "permission": "allow", "agent_message": note }),
-        _ => json!({ "permission": "deny", "user_message": reason(verdict), "agent_message": reason(verdict) }),
+pub fn answer(verdict: &Verdict, reason: &str) -> Value {
+    match verdict.decision {
+        Decision::Allow => json!({ "permission": "allow" }),
+        _ => json!({ "permission": "deny", "user_message": reason, "agent_message": reason }),
     }
 }

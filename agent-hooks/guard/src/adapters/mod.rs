@@ -10,15 +10,16 @@ mod droid;
 mod gemini;
 mod input;
 mod payload;
-mod reason;
 #[cfg(test)]
 mod tests;
 mod tools;
 
+use serde_json::json;
+
 pub use self::call::{Call, Phase, Unreadable};
 pub use self::client::{Client, UnknownClient};
 use self::payload::Payload;
-use crate::verdict::Verdict;
+use crate::verdict::{Decision, Verdict};
 
 /// Reads a payload. `configured` is the client whose settings started the hook, which may not be the sender.
 pub fn read(configured: Client, payload: &[u8]) -> Result<Call, Unreadable> {
@@ -35,16 +36,47 @@ pub fn read(configured: Client, payload: &[u8]) -> Result<Call, Unreadable> {
     }
 }
 
+/// Whether notes in the reply to `call` would reach the model.
+pub fn can_carry_notes(call: &Call, verdict: &Verdict) -> bool {
+    match (call.phase, verdict.decision) {
+        (Phase::Start | Phase::After, _) | (Phase::Before, Decision::Allow) => call.reaches_model,
+        // Of two refusals of one action, the model reads only one.
+        (Phase::Before, Decision::Deny) => !call.client.repeats_calls(),
+        // The first is read by a person, and the second may end the run.
+        (Phase::Before, Decision::Ask | Decision::Stop) => false,
+    }
+}
+
 /// Puts a verdict in a form that the caller obeys. Without a `call`, the caller is taken to be `configured`.
-pub fn reply(configured: Client, call: Option<&Call>, verdict: &Verdict) -> String {
-    let answer = match call.map_or(configured, |call| call.client) {
-        _ if call.is_some_and(|call| call.phase == Phase::After) => serde_json::json!({}),
-        Client::Claude => claude::answer(verdict),
-        Client::Codex => codex::answer(verdict),
-        Client::Cursor => cursor::answer(verdict),
-        Client::Droid => droid::answer(verdict),
-        Client::Gemini => gemini::answer(verdict),
-        Client::Copilot => copilot::answer(verdict),
+/// `notes` may be given only if [`can_carry_notes`] says so.
+pub fn reply(configured: Client, call: Option<&Call>, verdict: &Verdict, notes: Option<&str>) -> String {
+    let client = call.map_or(configured, |call| call.client);
+    let phase = call.map_or(Phase::Before, |call| call.phase);
+    let mut reason = format!("saf: {}: {}", verdict.reason_code.name(), verdict.message);
+    let is_refusal = phase == Phase::Before && verdict.decision != Decision::Allow;
+    if let Some(notes) = notes.filter(|_| is_refusal) {
+        // The refusal comes last, because it may end with a command to copy.
+        reason = format!("{notes}\n{reason}");
+    }
+    let mut answer = match client {
+        _ if phase != Phase::Before => json!({}),
+        Client::Claude => claude::answer(verdict, &reason),
+        Client::Codex => codex::answer(verdict, &reason),
+        Client::Cursor => cursor::answer(verdict, &reason),
+        Client::Droid => droid::answer(verdict, &reason),
+        Client::Gemini => gemini::answer(verdict, &reason),
+        Client::Copilot => copilot::answer(verdict, &reason),
     };
+    if let Some((call, notes)) = call.zip(notes).filter(|_| !is_refusal) {
+        match client {
+            Client::Cursor => answer["additional_context"] = notes.into(),
+            Client::Copilot => answer["additionalContext"] = notes.into(),
+            Client::Claude | Client::Codex | Client::Droid | Client::Gemini => {
+                let event = if phase == Phase::Before { "PreToolUse" } else { call.event() };
+                answer["hookSpecificOutput"]["hookEventName"] = event.into();
+                answer["hookSpecificOutput"]["additionalContext"] = notes.into();
+            }
+        }
+    }
     format!("{answer}\n")
 }

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use serde_json::Value;
 
 use super::{Call, Client, Phase, Unreadable, input};
+use crate::action::Action;
 
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
@@ -62,6 +63,10 @@ impl Payload {
         keys.iter().find_map(|key| self.fields[key].as_str().filter(|text| !text.is_empty()))
     }
 
+    pub fn is_event(&self, names: &[&str]) -> bool {
+        self.text(&["hook_event_name"]).is_some_and(|event| names.contains(&event))
+    }
+
     /// The phase of the event. A payload that names none is taken to come before its action, so that it is checked.
     pub fn phase(&self, before: &[&str], after: &[&str]) -> Result<Phase, Unreadable> {
         match self.text(&["hook_event_name"]) {
@@ -89,24 +94,33 @@ impl Payload {
 
     pub fn call(&self, client: Client, phase: Phase, tool: &str, input: &Value) -> Result<Call, Unreadable> {
         let action = input::action(client, tool, input)?;
-        let cwd = self.text(&["cwd"]).map(PathBuf::from).or_else(|| self.workspace_root());
-        let cwd = match input::own_directory(client, tool, input) {
-            Some(directory) => Some(cwd.unwrap_or_default().join(directory)),
-            None => cwd,
-        };
-        Ok(Call {
+        let is_background = input::is_background(tool, input);
+        let mut call = Call { phase, tool: tool.to_owned(), action, is_background, ..self.start(client) };
+        if let Some(directory) = input::own_directory(client, tool, input) {
+            call.cwd = Some(call.cwd.unwrap_or_default().join(directory));
+        }
+        Ok(call)
+    }
+
+    /// The call at the start of a conversation, which has only what every call has.
+    pub fn start(&self, client: Client) -> Call {
+        let owned = |keys| self.text(keys).map(str::to_owned);
+        Call {
             client,
             route: format!("{}:{}", self.configured, self.text(&["hook_event_name"]).unwrap_or("tool")),
-            phase,
-            tool: tool.to_owned(),
-            action,
-            cwd,
-            session: self.text(&["conversation_id", "session_id", "sessionId"]).map(str::to_owned),
-            id: self.text(&["tool_use_id", "tool_call_id"]).map(str::to_owned),
+            phase: Phase::Start,
+            tool: String::new(),
+            action: Action::Inert,
+            cwd: self.text(&["cwd"]).map(PathBuf::from).or_else(|| self.workspace_root()),
+            session: owned(&["conversation_id", "session_id", "sessionId"]),
+            parent_session: owned(&["parentAgentId", "parent_agent_id", "parent_conversation_id"])
+                .filter(|_| matches!(client, Client::Copilot | Client::Cursor)),
+            id: owned(&["tool_use_id", "tool_call_id"]),
             is_part_of_counted_call: false,
-            is_background: input::is_background(tool, input),
+            is_background: false,
             can_ask: false,
-        })
+            reaches_model: true,
+        }
     }
 
     /// Where Cursor works when it gives no `cwd`. On Windows it writes `/c:/project`.

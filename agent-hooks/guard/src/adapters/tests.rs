@@ -134,6 +134,34 @@ fn a_report_after_the_action_is_told_from_a_request() {
 }
 
 #[test]
+fn text_is_sent_only_where_the_real_client_gave_it_to_the_model() {
+    let tool = |event: &str| json!({ "hook_event_name": event, "tool_name": "any" });
+    let failed = json!({ "hook_event_name": "AfterTool", "tool_name": "any", "tool_response": { "error": {} } });
+    let cases = [
+        (Claude, tool("PreToolUse"), Phase::Before, true),
+        (Claude, tool("PostToolUseFailure"), Phase::After, true),
+        (Codex, tool("PreToolUse"), Phase::Before, true),
+        (Cursor, tool("preToolUse"), Phase::Before, false),
+        (Cursor, tool("postToolUse"), Phase::After, true),
+        (Cursor, json!({ "hook_event_name": "afterFileEdit", "file_path": "a" }), Phase::After, false),
+        (Cursor, json!({ "hook_event_name": "preCompact" }), Phase::Start, false),
+        (Droid, tool("PreToolUse"), Phase::Before, false),
+        (Droid, tool("PostToolUse"), Phase::After, true),
+        (Gemini, tool("BeforeTool"), Phase::Before, false),
+        (Gemini, tool("AfterTool"), Phase::After, true),
+        (Gemini, failed, Phase::After, false),
+        (Gemini, json!({ "hook_event_name": "PreCompress" }), Phase::Start, false),
+        (Copilot, json!({ "source": "new" }), Phase::Start, true),
+        (Copilot, json!({ "trigger": "auto" }), Phase::Start, false),
+        (Copilot, json!({ "toolName": "any", "source": "new" }), Phase::Before, true),
+    ];
+    for (client, payload, phase, reaches_model) in cases {
+        let call = call(client, &payload);
+        assert_eq!((call.phase, call.reaches_model), (phase, reaches_model), "{client}: {payload}");
+    }
+}
+
+#[test]
 fn byte_order_marks_and_fractions_are_fine() {
     assert!(read(Cursor, "\u{feff}\u{feff}{\"tool_name\":\"Task\",\"duration\":0.5}\r\n".as_bytes()).is_ok());
 }

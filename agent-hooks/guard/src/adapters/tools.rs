@@ -94,6 +94,7 @@ pub const TOOLS: &[(Client, ToolKind, &[&str])] = &[
     (Gemini, WebSearch, &["google_web_search"]),
     (Gemini, Inert, &["write_todos", "ask_user", "enter_plan_mode", "exit_plan_mode", "get_internal_docs"]),
     (Gemini, Inert, &["update_topic", "list_background_processes", "read_background_output", "activate_skill"]),
+    (Gemini, Inert, &["complete_task"]),
     (Gemini, Opaque, &["invoke_agent", "save_memory"]),
 
     // The capitalized names are those that Copilot gives to Claude's hooks.

@@ -21,7 +21,7 @@ pub fn add(layout: &Layout, content: &mut Object) -> Result<(), String> {
         remove_wrapped(content);
         content
     };
-    for (event, entry) in &layout.entries {
+    for (event, entry) in layout.entries.iter().chain(&layout.briefing_entries) {
         let list = events.entry(*event).or_insert(json!([]));
         let list = list.as_array_mut().ok_or_else(|| format!("its `{event}` is not a list"))?;
         if !list.iter().any(|found| fulfils(found, entry)) {

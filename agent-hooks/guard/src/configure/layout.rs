@@ -16,6 +16,8 @@ pub struct Layout {
     pub is_versioned: bool,
     /// Each event, with saf's entry in its list.
     pub entries: Vec<(&'static str, Value)>,
+    /// The same for the events that only brief the agent. The file of an older saf lacks them, and still guards.
+    pub briefing_entries: Vec<(&'static str, Value)>,
     pub trust_step: Option<&'static str>,
 }
 
@@ -32,7 +34,12 @@ impl Layout {
     }
 
     fn new(path: &'static str, entries: Vec<(&'static str, Value)>) -> Self {
-        Self { path, is_wrapped: true, is_versioned: false, entries, trust_step: None }
+        Self { path, is_wrapped: true, is_versioned: false, entries, briefing_entries: Vec::new(), trust_step: None }
+    }
+
+    fn briefed_at(mut self, event: &'static str, entry: Value) -> Self {
+        self.briefing_entries.push((event, entry));
+        self
     }
 
     fn trusted_by(self, step: &'static str) -> Self {
@@ -53,27 +60,36 @@ fn for_every_tool(handler: Value) -> Value {
     json!({ "matcher": "*", "hooks": [handler] })
 }
 
+fn always(handler: Value) -> Value {
+    json!({ "hooks": [handler] })
+}
+
 fn claude(client: Client) -> Layout {
     let before = for_every_tool(with(handler(posix(client)), "onFailure", "block"));
     let after = for_every_tool(handler(plain(client)));
     let entries = vec![("PreToolUse", before), ("PostToolUse", after.clone()), ("PostToolUseFailure", after)];
     Layout::new(".claude/settings.json", entries)
+        .briefed_at("SessionStart", always(handler(plain(client))))
         .trusted_by("start `claude` at the root of the work tree, not below it, and trust the folder if it asks")
 }
 
 fn codex(client: Client) -> Layout {
     let before = for_every_tool(with(handler(posix(client)), "commandWindows", powershell(client)));
     let after = for_every_tool(handler(plain(client)));
-    Layout::new(".codex/hooks.json", vec![("PreToolUse", before), ("PostToolUse", after)]).trusted_by(
-        "start `codex` here, trust the project, then its hooks in `/hooks`; until then it skips them in silence",
-    )
+    Layout::new(".codex/hooks.json", vec![("PreToolUse", before), ("PostToolUse", after)])
+        .briefed_at("SessionStart", always(handler(plain(client))))
+        .trusted_by(
+            "start `codex` here, trust the project, then its hooks in `/hooks`; until then it skips them in silence",
+        )
 }
 
 fn cursor(client: Client) -> Layout {
     let before = json!({ "command": portable(client), "timeout": TIMEOUT_SECONDS, "failClosed": true });
     let after = json!({ "command": plain(client), "timeout": TIMEOUT_SECONDS });
-    let entries = vec![("preToolUse", before), ("postToolUse", after.clone()), ("postToolUseFailure", after)];
+    let entries = vec![("preToolUse", before), ("postToolUse", after.clone()), ("postToolUseFailure", after.clone())];
     Layout { is_versioned: true, ..Layout::new(".cursor/hooks.json", entries) }
+        .briefed_at("sessionStart", after.clone())
+        .briefed_at("preCompact", after)
         .trusted_by("open this folder in Cursor and trust the workspace, or pass `--trust` to `cursor-agent`")
 }
 
@@ -81,16 +97,21 @@ fn droid(client: Client) -> Layout {
     let (before, after) = (for_every_tool(handler(posix(client))), for_every_tool(handler(plain(client))));
     let entries = vec![("PreToolUse", before), ("PostToolUse", after)];
     Layout { is_wrapped: false, ..Layout::new(".factory/hooks.json", entries) }
+        .briefed_at("SessionStart", always(handler(plain(client))))
 }
 
 fn gemini(client: Client) -> Layout {
-    let in_milliseconds = |command| for_every_tool(with(handler(command), "timeout", TIMEOUT_SECONDS * 1000));
-    let entries =
-        vec![("BeforeTool", in_milliseconds(portable(client))), ("AfterTool", in_milliseconds(plain(client)))];
-    Layout::new(".gemini/settings.json", entries).trusted_by(
-        "start `gemini` at the root of the work tree and trust the folder, or set GEMINI_CLI_TRUST_WORKSPACE=true; \
+    let in_milliseconds = |command| with(handler(command), "timeout", TIMEOUT_SECONDS * 1000);
+    let (before, after) = (in_milliseconds(portable(client)), in_milliseconds(plain(client)));
+    let entries = vec![("BeforeTool", for_every_tool(before)), ("AfterTool", for_every_tool(after.clone()))];
+    Layout::new(".gemini/settings.json", entries)
+        .briefed_at("SessionStart", always(after.clone()))
+        // It reports an automatic compaction before every turn, whether or not it makes one.
+        .briefed_at("PreCompress", json!({ "matcher": "manual", "hooks": [after] }))
+        .trusted_by(
+            "start `gemini` at the root of the work tree and trust the folder, or set GEMINI_CLI_TRUST_WORKSPACE=true; \
          with `--skip-trust` it runs without hooks",
-    )
+        )
 }
 
 fn copilot(client: Client) -> Layout {
@@ -98,9 +119,12 @@ fn copilot(client: Client) -> Layout {
         with(json!({ "type": "command", "bash": bash, "powershell": powershell }), "timeoutSec", TIMEOUT_SECONDS)
     };
     let (before, after) = (entry(answering(client)), entry((plain(client), plain(client))));
-    let entries = vec![("preToolUse", before), ("postToolUse", after.clone()), ("postToolUseFailure", after)];
-    Layout { is_versioned: true, ..Layout::new(".github/hooks/saf.json", entries) }.trusted_by(
-        "start `copilot` here and trust the folder for future sessions, or set \
+    let entries = vec![("preToolUse", before), ("postToolUse", after.clone()), ("postToolUseFailure", after.clone())];
+    Layout { is_versioned: true, ..Layout::new(".github/hooks/saf.json", entries) }
+        .briefed_at("sessionStart", after.clone())
+        .briefed_at("preCompact", after)
+        .trusted_by(
+            "start `copilot` here and trust the folder for future sessions, or set \
          GITHUB_COPILOT_PROMPT_MODE_REPO_HOOKS=true; until then it skips hooks in silence",
-    )
+        )
 }

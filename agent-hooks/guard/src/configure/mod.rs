@@ -10,6 +10,7 @@ mod layout;
 use std::path::Path;
 
 use saf_engine::Context;
+use saf_report::sandbox::{CODEX_COMMAND, CODEX_NETWORK_OPTION};
 
 pub use self::coverage::unguarded;
 use self::entries::Object;
@@ -50,9 +51,11 @@ pub struct Added {
     pub changed: bool,
     /// What a person must still do before the agent runs the hooks.
     pub trust_step: Option<String>,
+    /// How to let the agent commit from inside the client's sandbox. Only the user may widen that.
+    pub sandbox_step: Option<String>,
 }
 
-/// Registers the hooks before and after an action, and keeps everything else in the file.
+/// Registers the hooks at the start of a conversation and around each action, and keeps everything else in the file.
 pub fn add(root: &Path, client: Client) -> Result<Added, Error> {
     let layout = Layout::of(client);
     let mut file = JsonFile::open(root, layout.path)?;
@@ -64,7 +67,13 @@ pub fn add(root: &Path, client: Client) -> Result<Added, Error> {
     if changed {
         file.save()?;
     }
-    Ok(Added { path: layout.path.to_owned(), changed, trust_step: layout.trust_step.map(str::to_owned) })
+    let sandbox_step = (client == Client::Codex).then(|| {
+        format!(
+            "its sandbox keeps `.git` read-only and has no network. To let it commit, claim and push, start it with\n  \
+             {CODEX_COMMAND} {CODEX_NETWORK_OPTION}"
+        )
+    });
+    Ok(Added { path: layout.path.to_owned(), changed, trust_step: layout.trust_step.map(str::to_owned), sandbox_step })
 }
 
 /// What uninstalling did to an agent's file, with its path.

@@ -15,7 +15,7 @@ use crate::notes::Notes;
 use crate::requests::{self, Answer};
 use crate::verdict::{Decision, Verdict, to_problem};
 
-pub fn answer(event: &Event, _notes: &mut Notes) -> Result<Verdict> {
+pub fn answer(event: &Event, notes: &mut Notes) -> Result<Verdict> {
     let Event { cx, call, directory, .. } = *event;
     // [tasks: keep the lease alive, and claim for the agent]
 
@@ -31,6 +31,7 @@ pub fn answer(event: &Event, _notes: &mut Notes) -> Result<Verdict> {
     // An action that is put to a person may run without another call.
     if verdict.decision <= Decision::Ask {
         commands::begin(event, &request.analysis, guard.world(), asked)?;
+        notes.add_allowed(&request.facts);
 
         // [undo: save what the action could destroy]
     }

@@ -20,8 +20,8 @@ use self::log::log;
 use crate::adapters::{self, Call, Client, Phase};
 use crate::event::Event;
 use crate::notes::Notes;
-use crate::project;
 use crate::verdict::{Decision, Verdict};
+use crate::{project, sub_agents};
 
 /// Clients go ahead when a hook times out, so it answers well before they give up.
 const DEADLINE: Duration = Duration::from_secs(20);
@@ -35,7 +35,7 @@ pub fn answer(configured: Client, payload: impl Read + Send + 'static) -> String
         .spawn(move || sender.send(read_and_answer(configured, payload)));
     worker.ok().and_then(|_| receiver.recv_timeout(DEADLINE).ok()).unwrap_or_else(|| {
         let what = "saf crashed, or did not finish in time; `saf doctor` may say why";
-        adapters::reply(configured, None, &Verdict::cannot_check(&Problem::new(Code::CannotCheck, what)))
+        adapters::reply(configured, None, &Verdict::cannot_check(&Problem::new(Code::CannotCheck, what)), None)
     })
 }
 
@@ -47,22 +47,22 @@ fn read_and_answer(configured: Client, payload: impl Read) -> String {
             let verdict = Verdict::new(Decision::Deny, Some(problem));
             // The refusal holds even if it cannot be logged.
             let _ = Context::discover().and_then(|cx| log(&cx, configured, None, &verdict, None));
-            return adapters::reply(configured, None, &verdict);
+            return adapters::reply(configured, None, &verdict, None);
         }
     };
+    let (cx, agent, directory) = match open(&call) {
+        Ok(opened) => opened,
+        Err(error) => return adapters::reply(configured, Some(&call), &cannot_check(&error), None),
+    };
+    let event = Event { cx: &cx, call: &call, agent: &agent, directory: &directory };
     let mut notes = Notes::default();
-    let verdict = match open(&call) {
-        Err(error) => cannot_check(&error),
-        Ok((cx, agent, directory)) => {
-            let event = Event { cx: &cx, call: &call, agent: &agent, directory: &directory };
-            handle(&event, &mut notes).unwrap_or_else(|error| {
-                let verdict = cannot_check(&error);
-                let _ = log(&cx, call.client, Some(&call), &verdict, None);
-                verdict
-            })
-        }
-    };
-    adapters::reply(configured, Some(&call), &verdict)
+    let verdict = handle(&event, &mut notes).unwrap_or_else(|error| {
+        let verdict = cannot_check(&error);
+        let _ = log(&cx, call.client, Some(&call), &verdict, None);
+        verdict
+    });
+    let notes = notes.deliver(&event, adapters::can_carry_notes(&call, &verdict));
+    adapters::reply(configured, Some(&call), &verdict, notes.as_deref())
 }
 
 /// The worktree whose rules apply, the agent that calls, and the directory that its action runs in.
@@ -70,7 +70,7 @@ fn open(call: &Call) -> Result<(Context, AgentName, PathBuf)> {
     let (cx, directory) = project::open(call.cwd.as_deref())?;
     let agent = {
         let _lock = cx.local().lock_guard()?;
-        let session = call.session.as_deref().unwrap_or_default();
+        let session = &sub_agents::first_session(&cx, call);
         cx.local().agents().register(call.client.name(), session, cx.work_dir()?, saf_store::now().unix())?
     };
     Ok((cx.acting_for(ActingAgent::named(agent.clone())), agent, directory))
@@ -91,6 +91,7 @@ fn cannot_check(error: &Error) -> Verdict {
 
 fn handle(event: &Event, notes: &mut Notes) -> Result<Verdict> {
     match event.call.phase {
+        Phase::Start => Ok(Verdict::new(Decision::Allow, None)),
         Phase::Before => before::answer(event, notes),
         Phase::After => after::record(event, notes).map(|()| Verdict::new(Decision::Allow, None)),
     }

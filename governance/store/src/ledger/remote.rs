@@ -130,6 +130,16 @@ impl<'r> LedgerRemote<'r> {
         Ok(ledger.with_remote_refs(self.last_answer.borrow().clone()))
     }
 
+    /// Brings the cached ledger up to date, if that can be done within `timeout`, and returns whether it was.
+    /// It never writes to the remote.
+    pub fn refresh_within(&self, timeout: Duration) -> bool {
+        let deadline = Instant::now() + timeout;
+        let lock = saf_repo::poll(timeout, || files::try_lock(&self.mutex()).map_err(std::io::Error::other));
+        let Ok(Some(_lock)) = lock else { return false };
+        let fetched = self.repo.with_network_deadline(deadline, || self.fetch());
+        fetched.is_ok_and(|tip| tip.is_none_or(|tip| self.verify_and_cache(&tip).is_ok()))
+    }
+
     /// Calls `edit` on a fresh ledger and stores its edits. If another writer came first, it calls `edit` again.
     pub fn update<T, E: From<Error> + From<SyncError>>(
         &self,
