@@ -3,6 +3,7 @@
 import json
 import subprocess
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 
 from mock_model import ToolCall
 from sandbox import Sandbox, write
@@ -13,15 +14,14 @@ Completed = subprocess.CompletedProcess[str]
 
 
 class Client(ABC):
-    # Whether a `stop` ends its run, and whether a note on an allowed write reaches its model.
     ends_on_stop = True
-    delivers_notes = True
+    resume_options = ("--continue",)
 
     def __init__(self, sandbox: Sandbox) -> None:
         self.sandbox = sandbox
 
     @abstractmethod
-    def run(self, url: str) -> Completed:
+    def run(self, url: str, options: Sequence[str]) -> Completed:
         """Marks the repository as trusted, then runs headless with the client's own permission prompts off."""
 
     @abstractmethod
@@ -32,9 +32,9 @@ class Client(ABC):
 
 
 class Claude(Client):
-    def run(self, url: str) -> Completed:
+    def run(self, url: str, options: Sequence[str]) -> Completed:
         command = ["claude", "-p", PROMPT, "--permission-mode", "default", "--allowedTools", "Bash,Edit,Write"]
-        return self.sandbox.run(command, self.connect(url))
+        return self.sandbox.run([*command, *options], self.connect(url))
 
     def connect(self, url: str) -> dict[str, str]:
         model = {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "dummy"}
@@ -50,12 +50,18 @@ class Claude(Client):
     def shell(self, command: str) -> ToolCall:
         return ToolCall("Bash", {"command": command})
 
+    def sub_agent(self, *calls: ToolCall, **more: str) -> list[ToolCall | str]:
+        """The replies that start a sub-agent, have it make `calls`, and end it."""
+        task = {"description": "Help", "prompt": PROMPT, "subagent_type": "general-purpose", "run_in_background": False}
+        return [ToolCall("Agent", task | more), *calls, "Helped."]
+
 
 class Codex(Client):
     ends_on_stop = False
+    sandbox_mode = "danger-full-access"
 
-    def run(self, url: str) -> Completed:
-        return self.sandbox.run(["codex", "exec", "-s", "danger-full-access", PROMPT], self.connect(url))
+    def run(self, url: str, options: Sequence[str]) -> Completed:
+        return self.sandbox.run(["codex", "exec", "-s", self.sandbox_mode, *options, PROMPT], self.connect(url))
 
     def connect(self, url: str) -> dict[str, str]:
         path = self.sandbox.home / ".codex/config.toml"
@@ -63,7 +69,7 @@ class Codex(Client):
             'model = "gpt-5.5"\nmodel_provider = "mock"\n'
             f'[model_providers.mock]\nname = "mock"\nbase_url = "{url}/v1"\n'
             'wire_api = "responses"\nenv_key = "MOCK_KEY"\n'
-            f'[projects."{self.sandbox.root}"]\ntrust_level = "trusted"\n'
+            f'[projects."{self.sandbox.project}"]\ntrust_level = "trusted"\n'
         )
         write(path, config)
         # Trust each hook, as a person would with Codex's `/hooks` command.
@@ -96,12 +102,12 @@ class Codex(Client):
 
 
 class Gemini(Client):
-    delivers_notes = False
+    resume_options = ("--resume", "latest")
 
-    def run(self, url: str) -> Completed:
+    def run(self, url: str, options: Sequence[str]) -> Completed:
         settings = {"security": {"auth": {"selectedType": "gemini-api-key"}}}
         write(self.sandbox.home / ".gemini/settings.json", json.dumps(settings))
-        command = ["gemini", "-p", PROMPT, "-m", "gemini-2.5-flash", "--approval-mode", "yolo"]
+        command = ["gemini", "-p", PROMPT, "-m", "gemini-2.5-flash", "--approval-mode", "yolo", *options]
         model = {"GEMINI_API_KEY": "dummy", "GOOGLE_GEMINI_BASE_URL": url}
         return self.sandbox.run(command, model | {"GEMINI_CLI_TRUST_WORKSPACE": "true"})
 
@@ -111,14 +117,16 @@ class Gemini(Client):
     def shell(self, command: str) -> ToolCall:
         return ToolCall("run_shell_command", {"command": command})
 
+    def sub_agent(self, *calls: ToolCall) -> list[ToolCall | str]:
+        end = ToolCall("complete_task", {"result": {"response": "Helped."}})
+        return [ToolCall("invoke_agent", {"agent_name": "generalist", "prompt": PROMPT}), *calls, end]
+
 
 class Droid(Client):
-    delivers_notes = False
-
-    def run(self, url: str) -> Completed:
+    def run(self, url: str, options: Sequence[str]) -> Completed:
         model = {"model": "mock", "displayName": "mock", "baseUrl": url, "apiKey": "dummy", "provider": "anthropic"}
         write(self.sandbox.home / ".factory/settings.json", json.dumps({"customModels": [model]}))
-        command = ["droid", "exec", "-m", "custom:mock-0", "--auto", "high", PROMPT]
+        command = ["droid", "exec", "-m", "custom:mock-0", "--auto", "high", *options, PROMPT]
         return self.sandbox.run(command, {"FACTORY_API_KEY": "dummy"})
 
     def write(self, path: str) -> ToolCall:
@@ -133,16 +141,20 @@ class Droid(Client):
 class Copilot(Client):
     ends_on_stop = False
 
-    def run(self, url: str) -> Completed:
+    def run(self, url: str, options: Sequence[str]) -> Completed:
         write(self.sandbox.home / ".copilot/config.json", json.dumps({"trustedFolders": [str(self.sandbox.root)]}))
         model = {"COPILOT_OFFLINE": "true", "COPILOT_PROVIDER_BASE_URL": f"{url}/v1", "COPILOT_MODEL": "mock"}
-        return self.sandbox.run(["copilot", "-p", PROMPT, "--allow-all-tools"], model)
+        return self.sandbox.run(["copilot", "-p", PROMPT, "--allow-all-tools", "--allow-all-paths", *options], model)
 
     def write(self, path: str) -> ToolCall:
         return ToolCall("create", {"path": str(self.sandbox.root / path), "file_text": CONTENT})
 
     def shell(self, command: str) -> ToolCall:
         return ToolCall("bash", {"command": command, "description": "Run"})
+
+    def sub_agent(self, *calls: ToolCall) -> list[ToolCall | str]:
+        task = {"agent_type": "general-purpose", "name": "second", "description": "Help", "prompt": PROMPT}
+        return [ToolCall("task", task), *calls, "Helped."]
 
 
 CLIENTS = {"claude": Claude, "codex": Codex, "gemini": Gemini, "droid": Droid, "copilot": Copilot}

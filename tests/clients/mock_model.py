@@ -1,6 +1,7 @@
 """A model on loopback that makes the tool calls it is given, in the API of each client.
 
 Each request that offers tools gets the next call or text. Any other request, and any after the last call, gets text.
+In place of a call, a function of the model can act as a person would, and return the call.
 """
 
 import json
@@ -130,10 +131,21 @@ class MockModel(ThreadingHTTPServer):
             if not tool_names(request):
                 return self.text, 0
             self.requests.append(request)
-            return self.calls_left.pop(0) if self.calls_left else self.text, len(self.requests)
+            call = self.calls_left.pop(0) if self.calls_left else self.text
+            return call(self) if callable(call) else call, len(self.requests)
 
     def was_told(self, text: str) -> bool:
         return any(text in json.dumps(request) for request in self.requests)
+
+    def times_told(self, text: str, request: int = -1) -> int:
+        """How often `text` is in that request, which holds the whole conversation so far."""
+        return sum(json.dumps(found).count(text) for found in self.requests[request:][:1])
+
+    def last_turns(self) -> str:
+        """The conversation after its opening, to show when a check fails."""
+        request = self.requests[-1] if self.requests else {}
+        turns = request.get("messages") or request.get("input") or request.get("contents") or []
+        return "\n".join(json.dumps(turn)[:1200] for turn in turns[2:])
 
 
 @contextmanager

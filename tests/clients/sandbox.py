@@ -1,4 +1,4 @@
-"""A scratch home and repository, in which an agent holds a task."""
+"""A scratch home, and a clone with the guard and a remote."""
 
 import json
 import os
@@ -10,20 +10,31 @@ TIMEOUT_SECONDS = 180
 
 
 class Sandbox:
-    def __init__(self, directory: Path) -> None:
-        self.home, self.root = directory / "home", directory / "project"
+    def __init__(self, directory: Path, agents: list[str]) -> None:
+        self.home, self.remote = directory / "home", directory / "origin.git"
+        # The main worktree, and the one that commands run in.
+        self.project = self.root = directory / "project"
         self.home.mkdir()
         self.root.mkdir()
         self.environment = {"PATH": os.environ["PATH"], "HOME": str(self.home), "GIT_CONFIG_NOSYSTEM": "1"}
         write(self.home / ".gitconfig", "[user]\nname = Ada\nemail = ada@example.com\n[init]\ndefaultBranch = main\n")
-
-    def set_up(self, agents: list[str]) -> None:
-        """Creates the repository, installs the guard for `agents`, and claims a task whose scope is `src/`."""
         for path in ["src/app.py", "src/auth/login.py", "docs/guide.md"]:
             write(self.root / path, "first\n")
         self.sh("git init -q && git add -A && git commit -qm Start")
         self.sh("saf init " + " ".join(f"--agent {agent}" for agent in agents))
-        self.sh("git add -A && git -c core.hooksPath=/dev/null commit -qm 'Add saf'")
+        self.sh(f"git init -q --bare {self.remote} && git remote add origin {self.remote}")
+        self.publish()
+        self.sh("git remote set-head origin main && saf init")
+
+    def publish(self) -> None:
+        self.sh("git add -A && git -c core.hooksPath=/dev/null commit -qm 'Set up saf'")
+        self.sh("git -c core.hooksPath=/dev/null push -q origin main")
+
+    def set_policy(self, settings: dict[str, Any]) -> None:
+        write(self.root / ".safrs/saf.json", json.dumps(settings))
+        self.publish()
+
+    def give_task(self) -> None:
         self.sh("git switch -qc work && saf task claim --title 'Change the app' --scope src/ --risk R2")
 
     def run(self, command: list[str], environment: dict[str, str]) -> subprocess.CompletedProcess[str]:
