@@ -1,6 +1,7 @@
 //! The entry points of the two programs: `saf`, and the smaller `saf-hook`, which only runs as a Git hook.
 
 mod commands;
+mod human_only;
 mod input;
 mod ui;
 
@@ -50,15 +51,18 @@ fn run_command(args: &[OsString]) -> ExitCode {
     {
         return commands::answer_agent(agent);
     }
-    let parsed = commands::command_line()
-        .try_get_matches_from(args)
-        .and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
+    let mut command_line = commands::command_line();
+    let parsed =
+        command_line.try_get_matches_from_mut(args).and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
     match parsed {
         Ok((cli, matches)) => {
             let ui = Ui { json: cli.json || cli.command.always_prints_json() };
             let names =
                 std::iter::successors(matches.subcommand(), |(_, inner)| inner.subcommand()).map(|(name, _)| name);
             let action = cli.command.hook_action().map_or_else(|| Vec::from_iter(names).join(" "), str::to_owned);
+            if let Err(error) = human_only::check(&action, &command_line, &matches, args) {
+                return ui.fail(&action, &error);
+            }
             if cli.command.writes(&action) {
                 commands::restore_hooks(&ui);
             }

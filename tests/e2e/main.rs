@@ -39,6 +39,9 @@ mod guard_modes;
 mod guard_paths;
 mod guard_setup;
 mod help;
+#[cfg(unix)]
+mod identity;
+mod identity_worktrees;
 mod install_binary;
 mod install_displaced;
 mod install_existing;

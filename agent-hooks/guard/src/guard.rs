@@ -99,6 +99,7 @@ impl<'a> Guard<'a> {
     /// This is the slow step, so callers take the lock on the guard's state only after it.
     pub fn gather<'r>(&'r self, action: &'r Action) -> Result<Request<'r>> {
         let analysis = self.analyze(action);
+        self.env.enter(&analysis);
         let mut facts = ActionFacts {
             policy: Some(self.status.policy()),
             task: self.status.task(),

@@ -18,6 +18,7 @@ mod git_hooks;
 mod guard;
 pub mod health;
 mod hook;
+pub mod human_only;
 mod notes;
 mod path_facts;
 pub mod plan;

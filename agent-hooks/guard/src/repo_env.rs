@@ -1,5 +1,6 @@
 //! The repository and file system around an action: what the analysis of a command may ask, and where a path lies.
 
+use std::cell::RefCell;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -8,7 +9,7 @@ use saf_repo::Repo;
 use saf_rules::path::RepoPath;
 use saf_rules::policy::Policy;
 use saf_rules::secrets::{self, is_credential_path};
-use saf_shell::World;
+use saf_shell::{Analysis, World};
 use saf_store::Local;
 
 use crate::configure::HOOK_FILES;
@@ -51,11 +52,19 @@ pub struct RepoEnv<'a> {
     policy: &'a Policy,
     root: &'a Path,
     home: Option<PathBuf>,
+    /// The directories in which the present action starts programs.
+    entered: RefCell<Vec<PathBuf>>,
 }
 
 impl<'a> RepoEnv<'a> {
     pub fn new(cx: &'a Context, policy: &'a Policy) -> Result<Self> {
-        Ok(Self { cx, policy, root: cx.work_dir()?, home: std::env::home_dir().map(|home| real(&home)) })
+        let home = std::env::home_dir().map(|home| real(&home));
+        Ok(Self { cx, policy, root: cx.work_dir()?, home, entered: RefCell::default() })
+    }
+
+    /// Notes where the action that is checked next goes with `cd`.
+    pub fn enter(&self, analysis: &Analysis) {
+        self.entered.replace(analysis.invocations.iter().map(|(_, directory)| directory.clone()).collect());
     }
 
     pub fn repo(&self) -> &Repo {
@@ -99,7 +108,7 @@ impl<'a> RepoEnv<'a> {
     }
 
     /// The top of the clone's work tree that holds `path`, and whether this worker may write there.
-    /// It may write in another work tree only while neither that nor its own has a task.
+    /// It may write in another work tree only while neither that nor its own has a task, or if its task counts there.
     fn work_tree_of(&self, path: &Path) -> Result<(Option<PathBuf>, bool)> {
         let repo = self.cx.repo();
         let holding = repo.worktrees().list()?.into_iter().filter(|(top, _)| path.starts_with(top));
@@ -109,7 +118,14 @@ impl<'a> RepoEnv<'a> {
         Ok(match innermost.filter(|(top, _)| is_inside_ours(top)) {
             Some((top, git_dir)) => {
                 let is_free = |local: &Local| local.worktree().is_ok_and(|worktree| worktree.binding.is_none());
-                (Some(top), is_free(self.cx.local()) && is_free(&Local::at(repo.common_dir(), &git_dir)))
+                let (own, other) = (self.cx.local(), Local::at(repo.common_dir(), &git_dir));
+                let is_entered = || self.entered.borrow().iter().any(|directory| real(directory).starts_with(&top));
+                let task = self.cx.agents_task().filter(|task| task.worktree.is_same_worktree(&own.task_worktree()));
+                let is_ours = match task {
+                    Some(task) => task.worktree.is_same_worktree(&other) || (is_free(&other) && is_entered()),
+                    None => is_free(own) && is_free(&other),
+                };
+                (Some(top), is_ours)
             }
             None => (path.starts_with(self.root).then(|| self.root.to_owned()), true),
         })

@@ -22,6 +22,7 @@ pub use self::effect::{Analysis, Effect, HookInstaller, HookedCommand, Reach, UN
 pub use self::input::without_input;
 pub use self::parse::Dialect;
 pub use self::patch::patch_paths;
+pub use self::programs::is_human_only;
 pub use self::saf_command::SafCommand;
 pub use self::split::{SimpleCommand, Split, Substitution, split_commands};
 pub use self::text::quote;

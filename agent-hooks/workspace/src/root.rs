@@ -54,7 +54,7 @@ impl Root {
         let path = tree.root();
         let invalid = |why| Err(refusal(Code::RootInvalid, &path.to_string_lossy(), why));
         let is_in_git = path.ancestors().any(|above| above.join(".git").exists());
-        let cx = if is_in_git { Some(Context::open(path)?) } else { None };
+        let cx = if is_in_git { Some(Context::open(path)?.with_agents_task()) } else { None };
         let (local, policy, prefix) = match &cx {
             Some(cx) if is_in_git_directory(cx, path) => return invalid("it is inside a Git directory"),
             Some(cx) => (

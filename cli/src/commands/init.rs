@@ -46,7 +46,7 @@ pub fn run(ui: &Ui, args: &Args) -> CommandResult<ExitCode> {
         (false, Some(_)) => {}
     }
     let says_yes = || ui.ask(SOLO_QUESTION).is_some_and(|answer| answer == "y" || answer == "yes");
-    let solo = args.solo || (!ui.json && setup::may_be_solo(&cx)? && says_yes());
+    let solo = args.solo || (!ui.json && cx.agent().is_none() && setup::may_be_solo(&cx)? && says_yes());
     let _progress = ui.progress("asking the remote");
     let mut setup = setup::init(&cx, solo)?;
     let mut notes = install::install(cx.repo())?;

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use std::str::FromStr;
 
 use saf_engine::tasks::{TaskView, authority_apply};
-use saf_engine::{CommandError, CommandResult, Context, Kind};
+use saf_engine::{CommandError, CommandResult, Context, Kind, Labels};
 use saf_report::task_reason;
 use saf_rules::lease::{self, Event, Lease};
 use saf_rules::{document, quote, secrets};
@@ -65,12 +65,13 @@ fn apply_request(ui: &Ui) -> CommandResult<ExitCode> {
     let id = variable("SAFRS_TASK_ID")?.ok_or_else(|| required("SAFRS_TASK_ID"))?;
     let payload = variable("SAFRS_LEASE_PAYLOAD")?.unwrap_or_else(|| "{}".to_owned());
     let run_url = variable("SAFRS_AUTHORITY_RUN_URL")?;
-    let (line, value) = match authority_apply(&Context::discover()?, event, &id, payload.as_bytes(), run_url) {
+    let cx = Context::discover()?;
+    let (line, value) = match authority_apply(&cx, event, &id, payload.as_bytes(), run_url) {
         Ok(task) => {
             let Lease { sequence, fencing_token, .. } = task.lease();
             (
                 format!("GRANT {event} {id} sequence={sequence} fencing_token={fencing_token}"),
-                ok_with(TaskView::from(&*task)),
+                ok_with(TaskView::new(&task, &Labels::new(&cx))),
             )
         }
         Err(error) if error.kind == Kind::Refused => {

@@ -36,10 +36,16 @@ pub fn run(ui: &Ui, args: &Args) -> CommandResult<ExitCode> {
 }
 
 fn line(entry: &Value) -> String {
+    // An agent's name starts with its client's, which is all that an older entry has.
+    let agent = if entry["agent_name"].is_string() { "agent_name" } else { "agent" };
     let fields =
-        ["time", "kind", "agent", "decision", "reason_code", "tool", "action", "id", "actor", "task_id", "reason"]
+        ["time", "kind", agent, "decision", "reason_code", "tool", "action", "id", "actor", "task_id", "reason"]
             .map(|field| &entry[field]);
     let problems =
         entry["problems"].as_array().into_iter().flatten().flat_map(|problem| [&problem["code"], &problem["path"]]);
-    Vec::from_iter(fields.into_iter().chain(problems).filter_map(Value::as_str)).join("  ")
+    let line = Vec::from_iter(fields.into_iter().chain(problems).filter_map(Value::as_str)).join("  ");
+    match entry["worktree"].as_str().filter(|_| entry["agent_name"].is_string()) {
+        Some(top) => format!("{line}  in {top}"),
+        None => line,
+    }
 }

@@ -14,8 +14,8 @@ fn time_left(task: &TaskView) -> String {
 
 /// One row of a list.
 pub fn task_line(task: &TaskView) -> String {
-    let TaskView { task_id, actor, state, risk, scopes, .. } = task;
-    format!("{task_id}  {state}  {risk}  {actor}  {}  {}", time_left(task), scope::list(scopes))
+    let TaskView { task_id, state, risk, scopes, .. } = task;
+    format!("{task_id}  {state}  {risk}  {}  {}  {}", task.holder(), time_left(task), scope::list(scopes))
 }
 
 /// A heading, then a line each for the task's scopes, risk, state and holder.
@@ -30,6 +30,6 @@ pub fn describe(heading: &str, task: &TaskView) -> Vec<String> {
         format!("  scopes  {}", scope::list(&task.scopes)),
         format!("  risk    {}", task.risk),
         format!("  state   {}", task.state),
-        format!("  holder  {}, token {}{until}", task.actor, task.fencing_token),
+        format!("  holder  {}, token {}{until}", task.holder(), task.fencing_token),
     ]
 }

@@ -9,6 +9,7 @@ use saf_rules::trailer::Trailer;
 use saf_store::ledger::Ledger;
 use saf_store::{CommitOwner, WorktreeState};
 
+use crate::agent::note_claim;
 use crate::context::Context;
 use crate::error::Result;
 use crate::facts::commit_reader::CommitReader;
@@ -58,6 +59,15 @@ pub(crate) fn bind(cx: &Context, state: &mut WorktreeState, task: &Task, joined:
     };
     state.binding = Some(Binding::given(task.trailer(), since, joined));
     state.claiming = false;
+    // Gaffer claims in worktrees that its caller is not in.
+    let is_here = || {
+        std::env::current_dir()
+            .and_then(dunce::canonicalize)
+            .is_ok_and(|here| cx.work_dir().is_ok_and(|top| here.starts_with(top)))
+    };
+    if let Some(agent) = cx.agent().filter(|_| is_here()) {
+        note_claim(cx.local(), agent.name(), task.id())?;
+    }
     Ok(cx.local().save_worktree(state)?)
 }
 

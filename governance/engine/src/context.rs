@@ -10,7 +10,7 @@ use saf_store::Local;
 use saf_store::ledger::{LedgerRemote, remote_name};
 use serde_json::{Value, json};
 
-use crate::agent::ActingAgent;
+use crate::agent::{ActingAgent, AgentsTask, with_agents_task};
 use crate::error::{CommandError, Error, Result};
 use crate::policy::{Policies, PolicyCache};
 
@@ -19,31 +19,59 @@ pub struct Context {
     local: Local,
     policy_cache: PolicyCache,
     agent: OnceCell<Option<ActingAgent>>,
+    /// `local` with the task that the agent has brought along. `None` if only this worktree's own task counts.
+    followed: Option<OnceCell<Local>>,
 }
 
 impl Context {
+    /// The repository around this process. If an agent has brought a task into its worktree, that task counts.
     pub fn discover() -> Result<Self> {
-        Ok(Self::of(Repo::discover()?))
+        Ok(Self::of(Repo::discover()?).with_agents_task())
     }
 
-    /// The repository around `directory`, wherever this process is.
+    /// The repository around `directory`, wherever this process is. Only that worktree's own task counts.
     pub fn open(directory: &Path) -> Result<Self> {
         Ok(Self::of(Repo::open(directory)?))
     }
 
     fn of(repo: Repo) -> Self {
-        Self { local: Local::of(&repo), repo, policy_cache: PolicyCache::default(), agent: OnceCell::new() }
+        let local = Local::of(&repo);
+        Self { local, repo, policy_cache: PolicyCache::default(), agent: OnceCell::new(), followed: None }
+    }
+
+    /// The same worktree, where the agent's task from another one counts if this one has none.
+    #[must_use]
+    pub fn with_agents_task(self) -> Self {
+        Self { followed: Some(OnceCell::new()), ..self }
+    }
+
+    /// The same worktree with only its own task, for a command that gives it one or repairs it.
+    #[must_use]
+    pub fn with_own_task(self) -> Self {
+        Self { followed: None, ..self }
+    }
+
+    /// The same worktree, under the mode, the plan and the pause of `other`.
+    #[must_use]
+    pub fn with_controls_of(self, other: &Local) -> Self {
+        let followed = self.followed.map(|_| OnceCell::new());
+        Self { local: self.local.with_controls_of(other), followed, ..self }
     }
 
     /// The same repository, for the guard's work on behalf of `agent`.
     #[must_use]
     pub fn acting_for(self, agent: ActingAgent) -> Self {
-        Self { agent: OnceCell::from(Some(agent)), ..self }
+        Self { agent: OnceCell::from(Some(agent)), ..self }.with_agents_task()
     }
 
     /// The agent that this process works for; `None` if it is a person's.
     pub fn agent(&self) -> Option<&ActingAgent> {
         self.agent.get_or_init(|| ActingAgent::of_this_process(&self.local)).as_ref()
+    }
+
+    /// The task that this process's agent works under, in this worktree or another.
+    pub fn agents_task(&self) -> Option<AgentsTask> {
+        AgentsTask::of(&self.local, self.agent()?.name())
     }
 
     pub fn repo(&self) -> &Repo {
@@ -52,7 +80,10 @@ impl Context {
 
     /// saf's own files in the Git directory.
     pub fn local(&self) -> &Local {
-        &self.local
+        match self.followed.as_ref().and_then(|followed| Some((followed, self.agent()?))) {
+            Some((followed, agent)) => followed.get_or_init(|| with_agents_task(self.local.clone(), agent.name())),
+            None => &self.local,
+        }
     }
 
     pub(crate) fn policies(&self) -> Policies<'_> {
@@ -121,11 +152,11 @@ impl Context {
 
     /// The task that this worktree was last bound to, for an entry of the log.
     pub fn bound_task_id(&self) -> Option<saf_rules::ids::TaskId> {
-        Some(self.local.worktree().ok()?.binding?.lease.task)
+        Some(self.local().worktree().ok()?.binding?.lease.task)
     }
 
     /// Logs a refusal. The refusal holds even if the log cannot be written.
-    pub(crate) fn audit_refusal(&self, action: &str, error: &CommandError) {
+    pub fn audit_refusal(&self, action: &str, error: &CommandError) {
         const MAX_LOGGED: usize = 20;
         let problems = error.problems.iter().take(MAX_LOGGED);
         let problems =

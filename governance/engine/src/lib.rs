@@ -14,6 +14,7 @@ mod error;
 mod facts;
 pub mod fetched;
 pub mod hooks;
+mod labels;
 mod merged;
 mod policy;
 pub mod process;
@@ -27,6 +28,7 @@ mod worktree_status;
 
 pub use self::context::Context;
 pub use self::error::{CommandError, CommandResult, Error, Kind, Result};
+pub use self::labels::Labels;
 pub use self::policy::work_tree_policy;
 pub use self::protected::current_policy;
 pub use self::worktree_status::WorktreeStatus;

@@ -13,6 +13,7 @@ use crate::budget::budget_of;
 use crate::context::Context;
 use crate::error::Result;
 use crate::facts::Gatherer;
+use crate::labels::Labels;
 use crate::policy::require_readable;
 use crate::protected::current_policy;
 use crate::tasks::TaskView;
@@ -83,16 +84,16 @@ pub fn status(cx: &Context) -> Result<Status> {
         found.extend_from_slice(error.problems());
     }
     found.extend(stopped);
-    let confirmed_at = ledger_remote.confirmed_at();
+    let (confirmed_at, labels) = (ledger_remote.confirmed_at(), Labels::new(cx));
     Ok(Status {
         joined: gatherer.binding().is_some_and(|binding| binding.joined),
         seconds_left: task
             .as_ref()
             .map(|task| if task.lease().terminal { 0 } else { (task.lease().expires_at.unix() - now).max(0) }),
-        task: task.as_deref().map(TaskView::from),
+        task: task.as_deref().map(|task| TaskView::new(task, &labels)),
         budgets,
         outside_scope,
-        other_tasks: others.iter().map(|other| TaskView::from(&**other)).collect(),
+        other_tasks: others.iter().map(|other| TaskView::new(other, &labels)).collect(),
         ledger: LedgerAge {
             remote: cx.home_remote().as_deref().map(redact),
             age_seconds: confirmed_at.as_ref().map(|time| now - time.unix()),

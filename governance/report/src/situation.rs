@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use saf_rules::binding::Binding;
 use saf_rules::ids::TaskId;
-use saf_rules::lease::Lease;
+use saf_rules::lease::{Label, Lease};
 use saf_rules::path::RepoPath;
 use saf_rules::risk::Risk;
 use saf_rules::time::Timestamp;
@@ -39,6 +39,8 @@ pub struct Situation {
     pub binding: Option<Binding>,
     pub requires_task: bool,
     pub unblock: BTreeMap<TaskId, Unblock>,
+    /// For the leases in the way: more than the ledger knows of their holders.
+    pub labels: BTreeMap<TaskId, Label>,
     /// The live leases that a claim, reclaim or amend in a fix could run into.
     pub live_leases: Vec<Lease>,
     /// The risk that a new task for the work needs.
@@ -66,6 +68,7 @@ impl Situation {
             binding: None,
             requires_task: false,
             unblock: BTreeMap::new(),
+            labels: BTreeMap::new(),
             live_leases: Vec::new(),
             risk_to_claim: Risk::R1,
             by_directory: false,

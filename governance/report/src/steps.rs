@@ -1,5 +1,9 @@
 //! Tells an agent which of a refusal's fixes it may run itself, and which takes a person.
 
+use saf_rules::code::Code;
+use saf_rules::ids::AgentName;
+use saf_rules::{quote, secrets};
+
 use crate::problem::Problem;
 
 pub struct Steps {
@@ -38,10 +42,15 @@ pub fn ask_a_person(request_id: &str, client_can_ask: bool) -> String {
     format!(" {when} tell the user. The same action passes after a person runs: saf allow {request_id}")
 }
 
+/// saf's refusal to run for `agent` with these arguments.
+pub fn human_only(agent: &AgentName, args: &[String]) -> Problem {
+    let command = secrets::redact(&args.iter().fold("saf".to_owned(), |line, arg| line + " " + &quote::shell(arg)));
+    let message = format!("the agent {agent} started this command, and may not. A person must run `{command}`");
+    Problem::new(Code::HumanOnly, message)
+}
+
 #[cfg(test)]
 mod tests {
-    use saf_rules::code::Code;
-
     use super::*;
 
     #[test]

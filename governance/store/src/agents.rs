@@ -16,9 +16,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::files;
+use crate::system::timestamp;
 
 const RECORD: &str = "agent";
 const SHORTEST_ID: usize = 4;
+const KEPT_SECONDS: i64 = 7 * 24 * 3600;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct AgentRecord {
@@ -50,6 +52,9 @@ impl Agents {
         let name = names.into_iter().find(|name| self.get(name).is_none_or(|known| known.session == session));
         let name =
             name.ok_or_else(|| Error::Damaged { path: self.directory.clone(), cause: "no name is free".into() })?;
+        if !self.path(&name, RECORD).exists() {
+            self.remove_inactive(now);
+        }
         let worktree = worktree.display().to_string();
         let record = AgentRecord { version: Version1, name, session, worktree, last_active: now };
         self.save_part(&record.name, RECORD, &record)?;
@@ -72,6 +77,18 @@ impl Agents {
 
     pub fn save_part(&self, name: &AgentName, part: &str, content: &impl Serialize) -> Result<()> {
         files::overwrite_json(&self.path(name, part), content)
+    }
+
+    /// Only a new agent adds a directory, so that is when old ones go.
+    fn remove_inactive(&self, now: i64) {
+        for entry in self.directory.read_dir().into_iter().flatten().flatten() {
+            let recorded = || Some(self.get(&entry.file_name().to_str()?.parse().ok()?)?.last_active);
+            let changed = || Some(timestamp(entry.metadata().and_then(|found| found.modified()).ok()?).unix());
+            if recorded().or_else(changed).is_some_and(|last_active| last_active < now - KEPT_SECONDS) {
+                // The next new agent tries again.
+                let _ = std::fs::remove_dir_all(entry.path());
+            }
+        }
     }
 
     fn path(&self, name: &AgentName, part: &str) -> PathBuf {

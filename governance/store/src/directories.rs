@@ -54,6 +54,19 @@ impl Directories {
         Self { own: git_dir.join(STATE_DIRECTORY), ..self.clone() }
     }
 
+    /// Git's name for a linked worktree; empty for the main one.
+    pub fn worktree_name(&self) -> String {
+        let name = self.own.parent().and_then(Path::file_name).filter(|_| !self.is_main_worktree());
+        name.unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    pub fn named_worktree(&self, name: &str) -> Self {
+        match name {
+            "" => self.main_worktree(),
+            linked => self.other_worktree(&self.shared.with_file_name("worktrees").join(linked)),
+        }
+    }
+
     /// The directories of each worktree that Git has a record of, even if its files have been deleted.
     pub fn all_worktrees(&self) -> Vec<Self> {
         let linked = self.shared.with_file_name("worktrees").read_dir().into_iter().flatten().flatten();

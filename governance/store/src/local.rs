@@ -25,16 +25,24 @@ const WORKTREE_MUTEX: &str = "worktree.mutex";
 #[derive(Clone, Debug)]
 pub struct Local {
     directories: Directories,
+    /// The worktree whose id and task count here. It is another one for an agent that has brought its task along.
+    task: Directories,
+    /// The same for the mode, the plan and the pause.
+    controls: Directories,
 }
 
 impl Local {
+    fn new(directories: Directories) -> Self {
+        Self { task: directories.clone(), controls: directories.clone(), directories }
+    }
+
     pub fn of(repo: &Repo) -> Self {
-        Self { directories: Directories::of(repo) }
+        Self::new(Directories::of(repo))
     }
 
     /// For a caller that has no time to open the repository.
     pub fn at(common_dir: &Path, git_dir: &Path) -> Self {
-        Self { directories: Directories::at(common_dir, git_dir) }
+        Self::new(Directories::at(common_dir, git_dir))
     }
 
     /// The state of a directory that is in no repository.
@@ -43,7 +51,40 @@ impl Local {
     }
 
     pub fn in_directory(directory: PathBuf) -> Self {
-        Self { directories: Directories::single(directory) }
+        Self::new(Directories::single(directory))
+    }
+
+    /// Git's name for this worktree; empty for the main one.
+    pub fn worktree_name(&self) -> String {
+        self.directories.worktree_name()
+    }
+
+    /// The state of the clone's worktree with that name.
+    #[must_use]
+    pub fn named_worktree(&self, name: &str) -> Self {
+        Self::new(self.directories.named_worktree(name))
+    }
+
+    /// The same state, except that the worktree's id and task are read and written in `other`.
+    #[must_use]
+    pub fn with_task_of(self, other: &Self) -> Self {
+        Self { task: other.task.clone(), ..self }
+    }
+
+    /// The same state, except that the guard's controls are those of `other`.
+    #[must_use]
+    pub fn with_controls_of(self, other: &Self) -> Self {
+        Self { controls: other.controls.clone(), ..self }
+    }
+
+    /// The state of the worktree whose task counts here.
+    #[must_use]
+    pub fn task_worktree(&self) -> Self {
+        Self::new(self.task.clone())
+    }
+
+    pub fn is_same_worktree(&self, other: &Self) -> bool {
+        self.worktree_name() == other.worktree_name()
     }
 
     /// Where the state of this worktree is.
@@ -90,12 +131,12 @@ impl Local {
     }
 
     pub fn lock_guard(&self) -> Result<GuardState<'_>> {
-        GuardState::lock(&self.directories)
+        GuardState::lock(&self.controls)
     }
 
     /// The guard's state, for a caller that will save nothing. It needs no write access.
     pub fn read_guard(&self) -> Result<GuardState<'_>> {
-        GuardState::lock_to_read(&self.directories)
+        GuardState::lock_to_read(&self.controls)
     }
 
     /// Reads a small file of this worktree whose loss does no harm. A damaged one counts as none.
@@ -117,22 +158,22 @@ impl Local {
     pub fn worktree(&self) -> Result<WorktreeState> {
         let clone = self.clone_id().get()?;
         let stored = self.stored_worktree()?.filter(|state| state.id.starts_with(&clone));
-        Ok(stored.unwrap_or_else(|| WorktreeState::first(&clone, &self.directories)))
+        Ok(stored.unwrap_or_else(|| WorktreeState::first(&clone, &self.task)))
     }
 
     /// The state in this worktree's file. In a copy of a clone, that may be the original's.
     pub fn stored_worktree(&self) -> Result<Option<WorktreeState>> {
-        WorktreeState::read(&self.directories)
+        WorktreeState::read(&self.task)
     }
 
     pub fn save_worktree(&self, state: &WorktreeState) -> Result<()> {
-        state.write(&self.directories)
+        state.write(&self.task)
     }
 
     /// Keeps other task commands out of this worktree until the file is dropped.
     pub fn lock_worktree(&self) -> Result<File> {
         self.clone_id().store()?;
-        files::lock(&self.own_directory().join(WORKTREE_MUTEX))
+        files::lock(&self.task.own().join(WORKTREE_MUTEX))
     }
 
     /// Whether a task command has ever run in this worktree.
@@ -175,7 +216,7 @@ impl Local {
 
     /// How many linked worktrees have run a task command, and have no state that can be read.
     pub fn worktrees_without_state(&self) -> usize {
-        let all = self.directories.all_worktrees().into_iter().map(|directories| Self { directories });
+        let all = self.directories.all_worktrees().into_iter().map(Self::new);
         let used = all.filter(|local| !local.is_main_worktree() && local.has_run_a_task_command());
         used.filter(|local| !matches!(local.stored_worktree(), Ok(Some(_)))).count()
     }

@@ -10,7 +10,6 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use saf_canon::MAX_DOCUMENT_BYTES;
-use saf_engine::agent::ActingAgent;
 use saf_engine::{Context, Error, Result};
 use saf_report::Problem;
 use saf_rules::code::Code;
@@ -67,13 +66,13 @@ fn read_and_answer(configured: Client, payload: impl Read) -> String {
 
 /// The worktree whose rules apply, the agent that calls, and the directory that its action runs in.
 fn open(call: &Call) -> Result<(Context, AgentName, PathBuf)> {
-    let (cx, directory) = project::open(call.cwd.as_deref())?;
+    let (cx, project, directory) = project::open(call.cwd.as_deref())?;
     let agent = {
         let _lock = cx.local().lock_guard()?;
         let session = &sub_agents::first_session(&cx, call);
         cx.local().agents().register(call.client.name(), session, cx.work_dir()?, saf_store::now().unix())?
     };
-    Ok((cx.acting_for(ActingAgent::named(agent.clone())), agent, directory))
+    Ok((project::follow(cx, project.as_ref(), &agent)?, agent, directory))
 }
 
 fn read_call(configured: Client, payload: impl Read) -> std::result::Result<Call, String> {

@@ -39,6 +39,7 @@ use saf_rules::code::Code;
 use self::call::Call;
 use self::handler::{Handler, Program};
 use self::rule::Rule;
+pub use self::saf::is_human_only;
 use crate::shell::Shell;
 use crate::text::{FETCHED, is_known, listed, unknown};
 

@@ -35,6 +35,11 @@ pub const SCOPE_CHANGES: &[Rule] = &[
     ("saf", "task state merged|closed|failed|aborted|superseded", CHANGES_TASK),
 ];
 
+/// Whether saf with these arguments is a command that only a person may run.
+pub fn is_human_only(args: &[String]) -> bool {
+    HUMAN_ONLY.iter().any(|(_, pattern, _)| super::rule::matches(pattern, args))
+}
+
 fn saf(shell: &mut Shell, call: &Call) {
     let options = call.options("--from --write --batch --command --read --title --reason");
     let action = options.operands.first().copied().unwrap_or_default();

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use std::rc::Rc;
 
 use saf_engine::tasks::{Amendment, NewTask, TaskManager, TaskView};
-use saf_engine::{CommandResult, Context};
+use saf_engine::{CommandResult, Context, Labels};
 use saf_git_hooks::install;
 use saf_rules::ids::TaskId;
 use saf_rules::task::Task;
@@ -21,7 +21,10 @@ use crate::ui::{Ui, describe, ok_with};
 const MAX_CONTRACT_BYTES: u64 = 4 << 20;
 
 pub fn run(ui: &Ui, command: &Command) -> CommandResult<ExitCode> {
-    let cx = Context::discover()?;
+    let cx = match command {
+        Command::Claim(_) | Command::Join { .. } => Context::discover()?.with_own_task(),
+        _ => Context::discover()?,
+    };
     let _progress = ui.progress("asking the remote");
     let manager = || TaskManager::open(&cx);
     let (heading, task) = match command {
@@ -43,13 +46,15 @@ pub fn run(ui: &Ui, command: &Command) -> CommandResult<ExitCode> {
             manager()?.reclaim(target.id.as_ref(), &term.expiry(), target.force(), owner.owner_id.as_deref())?,
         ),
         Command::Join { id } => ("Joined", manager()?.join(id)?),
-        Command::Close(target) => return report_unbound(ui, manager()?.close(target.id.as_ref(), target.force())?),
-        Command::Leave => return report_unbound(ui, manager()?.leave()?),
-        Command::Sweep => return view::swept(ui, &manager()?.sweep()?),
+        Command::Close(target) => {
+            return report_unbound(ui, &cx, manager()?.close(target.id.as_ref(), target.force())?);
+        }
+        Command::Leave => return report_unbound(ui, &cx, manager()?.leave()?),
+        Command::Sweep => return view::swept(ui, &cx, &manager()?.sweep()?),
         Command::List { all, cached, full } => return view::list(ui, &cx, *all, *cached, *full),
         Command::Show { id } => return view::show(ui, &cx, id.as_ref()),
     };
-    report(ui, heading, &task)
+    report(ui, &cx, heading, &task)
 }
 
 fn claim(manager: &TaskManager, args: &args::Claim) -> CommandResult<Rc<Task>> {
@@ -64,14 +69,14 @@ fn claim(manager: &TaskManager, args: &args::Claim) -> CommandResult<Rc<Task>> {
     )
 }
 
-fn report_unbound(ui: &Ui, (id, task): (TaskId, Option<Rc<Task>>)) -> CommandResult<ExitCode> {
+fn report_unbound(ui: &Ui, cx: &Context, (id, task): (TaskId, Option<Rc<Task>>)) -> CommandResult<ExitCode> {
     match task {
-        Some(task) => report(ui, if task.lease().terminal { "Ended" } else { "Left" }, &task),
+        Some(task) => report(ui, cx, if task.lease().terminal { "Ended" } else { "Left" }, &task),
         None => ui.report(json!({"ok": true, "task_id": id}), [format!("Left {id}, which is not in the ledger")]),
     }
 }
 
-fn report(ui: &Ui, heading: &str, task: &Task) -> CommandResult<ExitCode> {
-    let view = TaskView::from(task);
+fn report(ui: &Ui, cx: &Context, heading: &str, task: &Task) -> CommandResult<ExitCode> {
+    let view = TaskView::new(task, &Labels::new(cx));
     ui.report(ok_with(&view), describe(heading, &view))
 }

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 use std::rc::Rc;
 
 use saf_engine::tasks::{TaskReader, TaskView, read_tasks};
-use saf_engine::{CommandResult, Context};
+use saf_engine::{CommandResult, Context, Labels};
 use saf_rules::ids::TaskId;
 use saf_rules::task::Task;
 use serde_json::{Value, json};
@@ -13,21 +13,21 @@ use crate::ui::{Ui, describe, ok_with, task_line};
 
 pub fn list(ui: &Ui, cx: &Context, all: bool, cached: bool, full: bool) -> CommandResult<ExitCode> {
     let reader = read(ui, cx, cached)?;
-    let listed = reader.tasks(all)?;
-    let (tasks, lines) = rows(&listed, if all { "No tasks." } else { "No live tasks." });
-    let tasks = if full { listed.iter().map(|task| in_full(task)).collect() } else { tasks };
+    let (listed, labels) = (reader.tasks(all)?, &Labels::new(cx));
+    let (tasks, lines) = rows(&listed, labels, if all { "No tasks." } else { "No live tasks." });
+    let tasks = if full { listed.iter().map(|task| in_full(task, labels)).collect() } else { tasks };
     ui.report(json!({"ok": true, "tasks": tasks, "cached": reader.is_cached}), lines)
 }
 
-pub fn swept(ui: &Ui, closed: &[Rc<Task>]) -> CommandResult<ExitCode> {
-    let (tasks, lines) = rows(closed, "No live task has been merged.");
+pub fn swept(ui: &Ui, cx: &Context, closed: &[Rc<Task>]) -> CommandResult<ExitCode> {
+    let (tasks, lines) = rows(closed, &Labels::new(cx), "No live task has been merged.");
     ui.report(json!({"ok": true, "tasks": tasks}), lines)
 }
 
 pub fn show(ui: &Ui, cx: &Context, id: Option<&TaskId>) -> CommandResult<ExitCode> {
     let reader = read(ui, cx, false)?;
-    let task = reader.task(id)?;
-    let (view, contract) = (TaskView::from(&*task), &task.contract);
+    let (task, labels) = (reader.task(id)?, &Labels::new(cx));
+    let (view, contract) = (TaskView::new(&task, labels), &task.contract);
     let mut lines = describe("Task", &view);
     lines.push(format!("  title   {}", contract.objective));
     lines.push(format!("  digest  {}", contract.contract_digest));
@@ -40,13 +40,13 @@ pub fn show(ui: &Ui, cx: &Context, id: Option<&TaskId>) -> CommandResult<ExitCod
             event.sequence, event.occurred_at, event.fencing_token, event.actor
         )
     }));
-    let mut value = in_full(&task);
+    let mut value = in_full(&task, labels);
     value["cached"] = json!(reader.is_cached);
     ui.report(value, lines)
 }
 
-fn in_full(task: &Task) -> Value {
-    let mut value = ok_with(TaskView::from(task));
+fn in_full(task: &Task, labels: &Labels) -> Value {
+    let mut value = ok_with(TaskView::new(task, labels));
     value["ended"] = json!(task.lease().terminal);
     value["contract"] = json!(task.contract);
     value["events"] = json!(task.events());
@@ -62,8 +62,8 @@ fn read<'c>(ui: &Ui, cx: &'c Context, cached: bool) -> CommandResult<TaskReader<
     Ok(reader)
 }
 
-fn rows(tasks: &[Rc<Task>], if_none: &str) -> (Vec<Value>, Vec<String>) {
-    let views: Vec<_> = tasks.iter().map(|task| TaskView::from(&**task)).collect();
+fn rows(tasks: &[Rc<Task>], labels: &Labels, if_none: &str) -> (Vec<Value>, Vec<String>) {
+    let views: Vec<_> = tasks.iter().map(|task| TaskView::new(task, labels)).collect();
     let lines = views.iter().map(task_line).chain(views.is_empty().then(|| if_none.to_owned()));
     (views.iter().map(ok_with).collect(), lines.collect())
 }

@@ -8,6 +8,7 @@ use saf_rules::scope::Scope;
 use saf_rules::violation::{Loss, Violation, ViolationKind};
 
 use crate::facts::Gatherer;
+use crate::labels::Labels;
 use crate::merged::way_to_unblock;
 
 /// With more paths out of scope than this, a fix names their directories.
@@ -61,7 +62,13 @@ pub(crate) fn situation(gatherer: &Gatherer, undo: Undo, violations: &[Violation
         risks.extend(unclaimed.iter().map(|path| policy.sensitive.classify(path).risk()));
     }
     let unblock = |id| way_to_unblock(gatherer.cx(), gatherer.ledger(), id, gatherer.reader().protected());
+    let labels = Labels::new(gatherer.cx());
+    let label = |kind: &ViolationKind| match kind {
+        ViolationKind::ScopeHeld { by, .. } => Some((by.task_id.clone(), labels.of(by))),
+        _ => None,
+    };
     Situation {
+        labels: kinds().filter_map(label).collect(),
         directory: gatherer.cx().repo().work_tree().prefix(),
         sees_worktree: gatherer.worktree().is_some(),
         binding: gatherer.binding().cloned(),

@@ -8,6 +8,7 @@ use saf_rules::trailer::{Draft, Trailer};
 use saf_store::{CommitOwner, Local};
 use serde::{Deserialize, Serialize};
 
+use crate::agent::{ActingAgent, with_agents_task};
 use crate::context::Context;
 use crate::error::{CommandResult, Result};
 
@@ -28,7 +29,11 @@ pub fn prepare_message(message: &[u8], source: Option<&str>, will_be_edited: boo
     let is_whole = !will_be_edited && matches!(source, Some("message" | "commit"));
     let (local, comment, is_detached) = match GitDirs::of_hook().filter(|here| is_whole && here.is_surely_on_a_branch())
     {
-        Some(here) => (Local::at(here.common_dir(), here.git_dir()), None, false),
+        Some(here) => {
+            let local = Local::at(here.common_dir(), here.git_dir());
+            let agent = ActingAgent::of_this_process(&local);
+            (agent.iter().fold(local, |local, agent| with_agents_task(local, agent.name())), None, false)
+        }
         None => {
             let cx = Context::discover()?;
             if cx.is_rebasing() && !is_new_at_a_stop(&cx, message, source) {

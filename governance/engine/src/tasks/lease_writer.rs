@@ -15,6 +15,7 @@ use saf_store::ledger::{IndexEntry, Ledger};
 
 use crate::context::Context;
 use crate::error::{CommandError, CommandResult, Error, Result};
+use crate::labels::{Labels, label_for};
 use crate::merged::way_to_unblock;
 use crate::protected::Protected;
 
@@ -38,7 +39,7 @@ impl<'a> LeaseWriter<'a> {
         &self,
         ledger: &mut Ledger,
         id: &TaskId,
-        action: Action,
+        mut action: Action,
         contract: Option<Contract>,
     ) -> CommandResult<Rc<Task>> {
         let now = saf_store::now();
@@ -51,6 +52,10 @@ impl<'a> LeaseWriter<'a> {
             others = ledger.open_tasks(|task| task.overlaps(scopes))?;
         }
         let current = ledger.task(id)?;
+        if let Action::Claim { holder, lease_id, .. } = &mut action {
+            let earlier = current.as_ref().map(|task| task.lease());
+            *lease_id = label_for(self.cx, holder, earlier).added_to(lease_id.clone());
+        }
         let request = Request { task_id: id.clone(), action, authority_run_url: self.run_url.clone() };
         let others = others.iter().map(|task| task.lease());
         let is_shared = |scope: &Scope| self.policy.settings.is_shared(&scope.as_path());
@@ -108,10 +113,11 @@ impl<'a> LeaseWriter<'a> {
 
     /// Words `violations`, with a way to end each lease in the way if there is one.
     fn refusal(&self, ledger: &Ledger, violations: Vec<TaskViolation>, now: Timestamp) -> CommandError {
-        let mut situation = Situation::new(now, Undo::Nothing);
+        let (mut situation, labels) = (Situation::new(now, Undo::Nothing), Labels::new(self.cx));
         for violation in &violations {
             if let TaskViolation::Overlap { by, .. } = violation {
                 let unblock = way_to_unblock(self.cx, ledger, &by.task_id, self.protected(ledger).as_ref());
+                situation.labels.insert(by.task_id.clone(), labels.of(by));
                 situation.unblock.extend(unblock.map(|unblock| (by.task_id.clone(), unblock)));
             }
         }

@@ -30,7 +30,7 @@ pub(super) fn describe(situation: &Situation, kind: &ViolationKind) -> (Problem,
             (Problem::new(Code::OutOfScope, message).at(path), vec![tasks.widen(task, path), undo.leave_out(path)])
         }
         ViolationKind::ScopeHeld { path, by } => {
-            let problem = task_held(Code::ScopeHeld, by, situation.unblock.get(&by.task_id).copied(), &situation.now);
+            let problem = task_held(Code::ScopeHeld, by, situation.unblock.get(&by.task_id).copied(), situation);
             let mut remedies = vec![undo.leave_out(path), Remedy::run(&situation.park)];
             if situation.binding.is_none()
                 && matches!(situation.undo, Undo::Nothing | Undo::Staged(_))
@@ -154,8 +154,11 @@ fn lease_lost(situation: &Situation, loss: &Loss) -> (Problem, Vec<Remedy>) {
                 let take_back = take_back.map(|steps| Remedy { steps, ..Remedy::words("a person may take it back") });
                 vec![park, tasks.leave(id), take_back.unwrap_or_default()]
             };
-            let Lease { actor, fencing_token, .. } = by;
-            (format!("{id} belongs to {actor} with token {fencing_token}; this work has token {token}"), remedies)
+            let (Lease { actor, fencing_token, .. }, label) = (by, by.label());
+            (
+                format!("{id} belongs to {actor}{label} with token {fencing_token}; this work has token {token}"),
+                remedies,
+            )
         }
         Loss::Aborted(lease) => {
             let id = &lease.task_id;

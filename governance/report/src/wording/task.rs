@@ -17,10 +17,10 @@ pub fn task_reason(violation: &TaskViolation) -> String {
 /// A worker who runs into a lease is also told how long it has left, and what to do about it.
 pub(super) fn to_problem(violation: &TaskViolation, situation: &Situation) -> Problem {
     let now = &situation.now;
-    let held = |lease| task_held(Code::TaskHeld, lease, None, now);
+    let held = |lease| task_held(Code::TaskHeld, lease, None, situation);
     match violation {
         TaskViolation::Overlap { scope, by } => {
-            task_held(Code::ScopeHeld, by, situation.unblock.get(&by.task_id).copied(), now)
+            task_held(Code::ScopeHeld, by, situation.unblock.get(&by.task_id).copied(), situation)
                 .at(scope)
                 .fix(format!("saf task show {}", by.task_id))
         }
@@ -58,12 +58,13 @@ fn plain_problem(violation: &TaskViolation) -> Problem {
         }
         Overlap { scope, by } => {
             let Lease { task_id, actor, expires_at, .. } = &**by;
-            let message = format!("scope `{scope}` overlaps {task_id}, held by {actor} until {expires_at}");
+            let message =
+                format!("scope `{scope}` overlaps {task_id}, held by {actor}{} until {expires_at}", by.label());
             Problem::new(Code::ScopeHeld, message)
         }
         Held(lease) | CloseNeedsForce { lease, .. } | ReclaimNeedsForce(lease) => {
             let Lease { task_id, actor, expires_at, .. } = &**lease;
-            Problem::new(Code::TaskHeld, format!("{task_id} is held by {actor} until {expires_at}"))
+            Problem::new(Code::TaskHeld, format!("{task_id} is held by {actor}{} until {expires_at}", lease.label()))
         }
         NotHolder(lease) => {
             let Lease { task_id, fencing_token: token, actor, worktree_id, .. } = &**lease;
@@ -117,10 +118,11 @@ fn stale_record(lease: &Lease, mismatch: Mismatch) -> String {
 }
 
 /// Says who holds `lease`, and offers a way to end it without force if there is one.
-pub(super) fn task_held(code: Code, lease: &Lease, unblock: Option<Unblock>, now: &Timestamp) -> Problem {
+pub(super) fn task_held(code: Code, lease: &Lease, unblock: Option<Unblock>, situation: &Situation) -> Problem {
     let Lease { actor, task_id, expires_at, .. } = lease;
-    let left = rough_duration(expires_at.unix() - now.unix());
-    let held = format!("held by {actor} for {task_id} until {expires_at} ({left} left)");
+    let left = rough_duration(expires_at.unix() - situation.now.unix());
+    let label = situation.labels.get(task_id).cloned().unwrap_or_else(|| lease.label());
+    let held = format!("held by {actor}{label} for {task_id} until {expires_at} ({left} left)");
     match unblock {
         None => Problem::new(code, held),
         Some(Unblock::Sweep) => Problem::new(code, held + "; its branch has been merged").fix("saf task sweep"),

@@ -25,12 +25,12 @@ impl Invocation {
 pub struct Fingerprint {
     length: usize,
     digest: String,
-    programs: Vec<Pattern>,
+    programs: Vec<Program>,
 }
 
 /// What is known of an invocation, in the form that `spelled` gives.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-struct Pattern {
+struct Program {
     /// If it has gaps: how many bytes come before the first, and after the last.
     ends: Option<(usize, usize)>,
     digest: String,
@@ -43,13 +43,13 @@ pub fn short_digest(bytes: impl AsRef<[u8]>) -> String {
 impl Fingerprint {
     pub fn new(text: &str, invocations: &[Invocation]) -> Self {
         let forms = invocations.iter().flat_map(|it| [Some(it.words.clone()), npm_title(&it.words)]).flatten();
-        let programs = forms.filter_map(|words| Pattern::new(&words)).collect();
+        let programs = forms.filter_map(|words| Program::new(&words)).collect();
         Self { length: text.trim().len(), digest: short_digest(text.trim()), programs }
     }
 
     pub(super) fn is_run_by(&self, process: &Process) -> bool {
         process.lines().iter().any(|line| self.is_all_that_runs_in(line))
-            || spellings(&process.words).iter().any(|words| self.programs.iter().any(|pattern| pattern.matches(words)))
+            || spellings(&process.words).iter().any(|words| self.programs.iter().any(|program| program.matches(words)))
     }
 
     /// Whether a shell that runs `line` may be running the command, in a wrapping that is not known here.
@@ -90,7 +90,7 @@ impl Fingerprint {
     }
 }
 
-impl Pattern {
+impl Program {
     /// `None` if not even the program is known.
     fn new(words: &[String]) -> Option<Self> {
         if program_name(words.first()?).contains(Invocation::GAP) {

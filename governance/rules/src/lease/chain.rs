@@ -63,6 +63,10 @@ impl Lease {
         Holder { actor: self.actor.clone(), worktree_id: self.worktree_id.clone() }
     }
 
+    pub fn label(&self) -> super::Label {
+        super::Label::of(&self.lease_id)
+    }
+
     /// Whether this worktree holds it, or held it last.
     pub fn is_held_in(&self, worktree_id: &str) -> bool {
         self.worktree_id.as_str() == worktree_id

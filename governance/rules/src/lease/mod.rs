@@ -9,6 +9,7 @@ mod chain;
 mod decide;
 mod event;
 mod expiry;
+mod label;
 mod reconcile;
 mod state;
 #[cfg(test)]
@@ -19,5 +20,6 @@ pub use self::chain::{Lease, read_chain, verify_chain};
 pub use self::decide::{Action, Request, decide};
 pub use self::event::{Event, EventType, Holder};
 pub use self::expiry::Expiry;
+pub use self::label::Label;
 pub use self::reconcile::{LocalClaim, reconcile};
 pub use self::state::State;
