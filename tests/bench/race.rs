@@ -20,19 +20,25 @@ pub fn measure(mut command: Command) -> (Duration, f64) {
 /// One of the commands that are compared, with its measurements.
 pub struct Contender<'a> {
     name: &'a str,
-    /// Prepares one run, and returns the command to time.
-    prepare: Box<dyn Fn() -> Command + 'a>,
+    /// Does one run, and returns what [`measure`] does.
+    run_once: Box<dyn Fn() -> (Duration, f64) + 'a>,
     times: Vec<Duration>,
     peak_mebibytes: f64,
 }
 
 impl<'a> Contender<'a> {
+    /// `prepare` prepares one run, and returns the command to time.
     pub fn new(name: &'a str, prepare: impl Fn() -> Command + 'a) -> Self {
-        Self { name, prepare: Box::new(prepare), times: Vec::new(), peak_mebibytes: 0.0 }
+        Self::timed(name, move || measure(prepare()))
+    }
+
+    /// For a run of several commands, which `run_once` measures itself.
+    pub fn timed(name: &'a str, run_once: impl Fn() -> (Duration, f64) + 'a) -> Self {
+        Self { name, run_once: Box::new(run_once), times: Vec::new(), peak_mebibytes: 0.0 }
     }
 
     fn run(&mut self) {
-        let (time, peak) = measure((self.prepare)());
+        let (time, peak) = (self.run_once)();
         self.times.push(time);
         self.peak_mebibytes = self.peak_mebibytes.max(peak);
     }

@@ -90,6 +90,24 @@ fn main() {
         40,
     );
 
+    println!("\nA command that makes one file, among 100,000\n");
+    // Git reads a file again unless it is older than the index. So wait, and refresh the index.
+    large.sh("git checkout -q . && rm -r .git/safrs-control-plane/workspace && sleep 1 && git status -s").ok();
+    let status = Contender::new("`git status`", || {
+        let mut git = large.command("git");
+        git.arg("status");
+        git
+    });
+    let run = Contender::new("`saf workspace run -- touch x`", || {
+        large.sh("rm -f x").ok();
+        saf(&large, &["run", "--approve", "--", "touch", "x"])
+    });
+    race(vec![status, run], 0, 20);
+    println!(
+        "\nAll those runs left {} KiB on disk.",
+        large.out("du -sk .git/safrs-control-plane/workspace | cut -f 1")
+    );
+
     println!("\nA file of 200 MiB\n");
     small.sh("head -c 209715200 /dev/urandom > big && cksum big > ../sum").ok();
     small.write("../batch.json", json!({"version": 1, "edits": [{"kind": "delete_file", "path": "big"}]}).to_string());

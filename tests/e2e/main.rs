@@ -65,6 +65,8 @@ mod races;
 mod risk_patterns;
 mod server;
 #[cfg(unix)]
+mod snapshot_store;
+#[cfg(unix)]
 mod soak;
 #[cfg(unix)]
 mod state_permissions;

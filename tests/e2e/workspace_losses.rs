@@ -60,6 +60,40 @@ fn what_is_written_after_a_command_was_killed_stays() {
 }
 
 #[test]
+fn a_command_copies_only_what_is_uncommitted_or_changed() {
+    let ana = Team::new().member("ana");
+    ana.write("docs/draft", "draft").write("README.md", "outside the root");
+    let before = ana.contents();
+    let id =
+        ana.write("../edit.sh", "echo x > api.md").workspace("--root docs run --approve -- sh ../../edit.sh").ok().id();
+    assert_eq!(ana.out("ls .git/safrs-control-plane/workspace/blobs").lines().count(), 3);
+    ana.workspace(&format!("--root docs rollback {id} --confirm api.md")).ok();
+    assert_eq!(ana.contents(), before);
+}
+
+#[test]
+fn a_command_that_an_older_saf_left_unfinished_is_rolled_back() {
+    let ana = Team::new().member("ana");
+    let (before, state) = (ana.contents(), ".git/safrs-control-plane/workspace");
+    ana.write("../edit.sh", "echo x > README.md; echo y > new; touch ../started; sleep 600");
+    let id = ana.interrupt(&["run", "--approve", "--", "sh", "../edit.sh"]);
+    // Its journal listed every file, and it had a copy of each.
+    let entry = |(path, (mode, content)): (&String, &(u32, String))| {
+        let (sha256, mode) = (saf_canon::sha256_hex(content.as_bytes()), mode & 0o7777);
+        ana.write(&format!("{state}/blobs/{sha256}"), content);
+        let kind = if ana.dir.join(path).is_dir() { "directory" } else { "file" };
+        let found = json!({"type": kind, "mode": mode, "sha256": sha256, "bytes": content.len()});
+        json!({"path": path, "before": found, "after": found, "change": null})
+    };
+    let path = format!("{state}/transactions/{id}.json");
+    let mut journal: Value = serde_json::from_str(&ana.read(&path)).unwrap();
+    journal.as_object_mut().unwrap().remove("before_command").unwrap();
+    (journal["entries"], journal["ignored"]) = (before.iter().map(entry).collect(), json!([]));
+    let recovered = ana.write(&path, journal.to_string()).workspace(&format!("recovery rollback {id}")).ok().json();
+    assert_eq!((&recovered["displaced"], ana.contents()), (&json!(["README.md", "new"]), before));
+}
+
+#[test]
 fn a_restore_overwrites_no_newer_edit_and_no_immutable_path() {
     let ana = clone_with(json!({"immutable": ["docs"]}));
     let before = ana.read("docs/api.md");

@@ -50,9 +50,19 @@ impl<'c> Comparison<'c> {
         let mut candidates = self.candidates()?;
         // If not all can be saved, edits go before new files, which are often a build's.
         candidates.sort_by_key(|it| (it.before.content.is_absent(), it.before.is_committed, it.found.bytes()));
+        let is_same_directory = |it: &Candidate| {
+            it.old_entry == it.new_entry && it.old_entry.is_some_and(|entry| entry.kind() == Kind::Directory)
+        };
+        let (directories, others): (Vec<_>, Vec<_>) = candidates.into_iter().partition(is_same_directory);
         let mut paths = Vec::new();
-        for candidate in candidates {
-            paths.extend(self.compare(candidate)?);
+        for candidate in others {
+            paths.extend(self.compare(candidate, self.committed)?);
+        }
+        // A directory that a sparse checkout left out is committed either way. It counts if it was made for a change.
+        let parents = HashSet::<_>::from_iter(paths.iter().flat_map(|it| parents_of(&it.path)).map(str::to_owned));
+        for candidate in directories {
+            let committed = if parents.contains(&candidate.path) { Committed::Include } else { self.committed };
+            paths.extend(self.compare(candidate, committed)?);
         }
         self.mark_moved_files(&mut paths);
         paths.extend(self.unrestorable()?);
@@ -137,13 +147,13 @@ impl<'c> Comparison<'c> {
         Some(Found { stat, is_clean })
     }
 
-    fn compare(&mut self, candidate: Candidate) -> Result<Option<Difference>> {
+    fn compare(&mut self, candidate: Candidate, committed: Committed) -> Result<Option<Difference>> {
         let Candidate { path, before, found, old_entry, new_entry } = candidate;
         let Record { content, is_committed: was_committed } = before;
         // Git does not see a mode or a line ending change, so that counts though both sides are committed.
         let is_by_git =
             old_entry != new_entry || content.is_absent() || found.stat.is_none() || content == Content::State(UNKNOWN);
-        let skips_if_committed = self.committed == Committed::Skip && was_committed && is_by_git;
+        let skips_if_committed = committed == Committed::Skip && was_committed && is_by_git;
         let is_same_unread = found.stat.is_some_and(|stat| content.state() == Some(&stat.unread()));
         if is_same_unread || (skips_if_committed && found.is_clean) {
             return Ok(None);

@@ -12,10 +12,11 @@ use saf_report::Problem;
 use saf_rules::code::Code;
 use saf_rules::policy::{ToolEffect, Validator};
 use saf_rules::quote::shell;
+use saf_snapshot::PathState;
 
 use crate::confirm::Confirm;
 use crate::effects::{CommandEffects, built_in};
-use crate::entry::{Entry, PathState};
+use crate::entry::Entry;
 use crate::error::{collect_all, refuse_if_any};
 use crate::journal::Journal;
 use crate::root::Root;

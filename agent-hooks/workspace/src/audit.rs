@@ -3,10 +3,11 @@
 use saf_engine::{Context, Result};
 use saf_report::Problem;
 use saf_rules::code::Code;
+use saf_snapshot::error::{io_error, store_error};
+use saf_snapshot::fail_point::step;
 use serde_json::json;
 
-use crate::error::{WorkspaceResult, coded_error, io_error, store_error};
-use crate::fail_point::step;
+use crate::error::{WorkspaceResult, coded_error};
 use crate::journal::Journal;
 use crate::root::Root;
 use crate::view::Transaction;

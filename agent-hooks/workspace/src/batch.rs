@@ -11,9 +11,10 @@ use saf_report::Problem;
 use saf_rules::code::Code;
 use saf_rules::document::{self, Version1};
 use saf_rules::policy::Validator;
+use saf_snapshot::error::refusal;
 use serde::Deserialize;
 
-use crate::error::{WorkspaceResult, collect_all, refusal};
+use crate::error::{WorkspaceResult, collect_all};
 
 #[derive(Clone, Debug)]
 pub enum Content {

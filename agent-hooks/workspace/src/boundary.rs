@@ -8,10 +8,9 @@ use saf_rules::code::Code;
 use saf_rules::path::{RepoPath, normalize, segments};
 use saf_rules::pattern::{Pattern, any_matches};
 use saf_rules::secrets::{SECRET_LIKE_PATTERNS, is_credential_path};
+use saf_snapshot::TEMP_PREFIX;
+use saf_snapshot::error::refusal;
 use saf_store::STATE_DIRECTORY;
-
-use crate::error::refusal;
-use crate::tree::TEMP_PREFIX;
 
 pub(crate) struct PathRules {
     case_sensitive: bool,

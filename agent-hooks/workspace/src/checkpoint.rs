@@ -7,14 +7,14 @@ use saf_engine::{CommandResult, Error, Result};
 use saf_report::Problem;
 use saf_rules::code::Code;
 use saf_rules::secrets::without_tokens;
+use saf_snapshot::error::refusal;
+use saf_snapshot::{PathState, Tree, is_file_with_one_link};
 use serde_json::{Value, json};
 
-use crate::blobs::is_file_with_one_link;
-use crate::entry::{Entry, PathState};
-use crate::error::{coded_error, refusal};
+use crate::entry::Entry;
+use crate::error::coded_error;
 use crate::journal::Journal;
 use crate::store::{self, Store};
-use crate::tree::Tree;
 
 /// Which state of the entries the tree holds now, and so can be saved.
 #[derive(Clone, Copy)]

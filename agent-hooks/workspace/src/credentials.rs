@@ -5,10 +5,10 @@ use std::collections::HashSet;
 use std::io::Read;
 
 use saf_rules::secrets::{redact, redact_value};
+use saf_snapshot::join;
 
 use crate::boundary::is_secret_like;
 use crate::root::Root;
-use crate::tree::join;
 
 const MASK: &str = "[REDACTED:CREDENTIAL]";
 const MAX_READ_BYTES: u64 = 64 << 10;

@@ -3,13 +3,14 @@
 use saf_engine::CommandResult;
 use saf_rules::code::Code;
 use saf_rules::quote::shell;
+use saf_snapshot::PathState;
+use saf_snapshot::error::{refusal, rollback_conflict};
 
 use crate::assessment::Operation;
 use crate::boundary::{is_secret_like, relative_to, secret_like_refusal};
-use crate::entry::{Entry, PathState};
-use crate::error::{WorkspaceResult, refusal};
+use crate::entry::Entry;
+use crate::error::WorkspaceResult;
 use crate::journal::Journal;
-use crate::preconditions::rollback_conflict;
 use crate::recovery::open_if_other_root;
 use crate::root::Root;
 use crate::view::Transaction;
@@ -52,7 +53,7 @@ fn entry_in_place(root: &Root, id: &str, Entry { path, before, after, .. }: &Ent
     let problem = match root.risk().check_not_immutable(&entry) {
         Some(problem) => problem,
         None if may_overwrite => return Ok(entry),
-        None => rollback_conflict(&entry),
+        None => rollback_conflict(path),
     };
     let copy = format!("./{}.displaced", path.rsplit('/').next().unwrap_or(path));
     Err(problem.fix(root.command_line(&format!("restore {id} --to {} -- {}", shell(copy), shell(path)))).into())

@@ -3,7 +3,7 @@
 //! As in the rest of saf, a function that can only fail to check returns the engine's `Result`, and one that can also
 //! refuse returns `CommandResult`. [`WorkspaceError`] adds what the JSON output tells about the transaction.
 
-use std::{fmt, io};
+use std::fmt;
 
 use saf_engine::{CommandError, CommandResult, Error, Kind};
 use saf_report::Problem;
@@ -54,10 +54,6 @@ impl fmt::Display for WorkspaceError {
 
 impl std::error::Error for WorkspaceError {}
 
-pub(crate) fn refusal(code: Code, path: &str, message: impl ToString) -> CommandError {
-    Problem::new(code, message).at(path).into()
-}
-
 pub(crate) fn invalid_settings(faults: Vec<DocumentError>) -> CommandError {
     let problem =
         |fault| Problem::new(Code::ConfigInvalid, format!("in `workspace`: {fault}")).at(PolicyFile::Settings.path());
@@ -91,17 +87,4 @@ pub(crate) fn collect_all<T>(results: impl IntoIterator<Item = CommandResult<T>>
 /// A "could not check" error with its own code.
 pub(crate) fn coded_error(code: Code, message: impl ToString) -> Error {
     Error::with_problems([Problem::new(code, message)])
-}
-
-/// Names the file on which the operating system failed.
-pub(crate) fn io_error(path: impl fmt::Display) -> impl FnOnce(io::Error) -> Error {
-    move |error| Error::with_problems([Problem::new(Code::IoError, error).at(path)])
-}
-
-/// The workspace reports an I/O error as `IO_ERROR`, where the engine's own conversion says `CANNOT_CHECK`.
-pub(crate) fn store_error(error: saf_store::Error) -> Error {
-    match error {
-        saf_store::Error::Io { .. } => coded_error(Code::IoError, error),
-        _ => error.into(),
-    }
 }

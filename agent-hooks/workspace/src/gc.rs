@@ -5,15 +5,13 @@ use std::path::PathBuf;
 
 use saf_engine::{CommandResult, Result};
 use saf_guard::controls::Mode;
+use saf_snapshot::error::io_error;
 use serde::Serialize;
-use serde_json::Value;
 
-use crate::entry::PathState;
-use crate::error::io_error;
 use crate::journal::{Journal, Stage};
 use crate::journals::Journals;
 use crate::root::Root;
-use crate::store::{self, Store};
+use crate::store::Store;
 use crate::{admission, lock};
 
 #[derive(Clone, Debug, Serialize)]
@@ -26,22 +24,15 @@ pub fn gc(root: &Root) -> CommandResult<Collected> {
     admission::require_mode(root, Mode::Execute)?;
     let store = root.store();
     let _lock = lock::take(store, root.options().wait)?;
-    let _blobs_lock = lock::blobs_exclusive(store)?;
     let retention_ms = root.settings().retention_hours.saturating_mul(3_600_000);
     let (removed, kept): (Vec<_>, Vec<_>) =
         store.load_all()?.into_iter().partition(|journal| can_remove(root.journals(), journal, retention_ms));
 
-    let mut needed = files_of_damaged_journals(store)?;
-    for journal in &kept {
-        let watched = journal.watched.iter().flat_map(|snapshot| &snapshot.entries);
-        let states = journal.entries.iter().chain(watched).flat_map(|entry| [&entry.before, &entry.after]);
-        needed.extend(states.filter_map(PathState::sha256).map(|sha256| store.blobs().directory().join(sha256)));
-        needed.extend(journal.checkpoint.iter().map(|(id, _)| store.manifest_path(id)));
-    }
+    let mut needed = manifests_of_damaged_journals(store)?;
+    needed.extend(kept.iter().filter_map(|journal| journal.checkpoint.as_ref()).map(|(id, _)| store.manifest_path(id)));
     // Remove the journals first, so that a crash leaves none without its checkpoint.
     let mut files = Vec::from_iter(removed.iter().map(|journal| store.journal_path(&journal.id)));
     files.extend(store.manifest_files()?);
-    files.extend(store.blob_files()?);
     let mut bytes_freed = 0;
     for path in files.iter().filter(|path| !needed.contains(*path)) {
         let found = path.symlink_metadata().map_err(io_error(path.display()))?;
@@ -50,6 +41,8 @@ pub fn gc(root: &Root) -> CommandResult<Collected> {
             bytes_freed += found.len();
         }
     }
+    // If a scan is still running after the wait, the blobs are left to the next collection.
+    bytes_freed += store.contents().collect(root.options().wait)?.map_or(0, |blobs| blobs.bytes_freed);
     Ok(Collected { removed: removed.into_iter().map(|journal| journal.id).collect(), bytes_freed })
 }
 
@@ -64,19 +57,9 @@ fn can_remove(journals: &Journals, journal: &Journal, retention_ms: u64) -> bool
     }
 }
 
-/// The manifests and blobs of the journals that were set aside. They may be the only copy of someone's work.
-fn files_of_damaged_journals(store: &Store) -> Result<HashSet<PathBuf>> {
+/// The manifests of the journals that were set aside. They keep their blobs, which may be the only copy of someone's work.
+fn manifests_of_damaged_journals(store: &Store) -> Result<HashSet<PathBuf>> {
     let stem = |path: &PathBuf| path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
     let ids = Vec::from_iter(store.journal_files()?.iter().filter(|path| saf_store::is_set_aside(path)).map(stem));
-    let mut files = HashSet::new();
-    for path in store.manifest_files()? {
-        if ids.iter().any(|id| stem(&path).starts_with(id)) {
-            let manifest: Value = serde_json::from_slice(&store::read(&path)?.unwrap_or_default()).unwrap_or_default();
-            let entries = manifest["entries"].as_array().into_iter().flatten();
-            let hashes = entries.flat_map(|entry| ["before", "after"].map(|side| entry[side]["sha256"].as_str()));
-            files.extend(hashes.flatten().map(|sha256| store.blobs().directory().join(sha256)));
-            files.insert(path);
-        }
-    }
-    Ok(files)
+    Ok(store.manifest_files()?.into_iter().filter(|path| ids.iter().any(|id| stem(path).starts_with(id))).collect())
 }

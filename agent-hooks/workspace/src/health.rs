@@ -10,13 +10,14 @@ use saf_report::Problem;
 use saf_rules::code::Code;
 use saf_rules::policy::Policy;
 use saf_rules::quote::shell;
+use saf_snapshot::Tree;
+use saf_snapshot::error::store_error;
 
 use crate::checkpoint::{blobs_of, manifest_of, transaction_of};
-use crate::error::{invalid_settings, store_error};
+use crate::error::invalid_settings;
 use crate::journal::{Journal, Stage};
 use crate::lock;
 use crate::store::{self, Store};
-use crate::tree::Tree;
 
 const REPAIR: &str = "saf doctor --repair";
 const UNKNOWN_STAGE: &str = "It cannot be committed or rolled back now, and may be half done, so check `git status`";

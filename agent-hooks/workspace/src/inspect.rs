@@ -7,9 +7,9 @@ use saf_engine::{CommandResult, Result, WorktreeStatus};
 use saf_report::Problem;
 use saf_rules::code::Code;
 use saf_rules::secrets::{redact, redact_value};
+use saf_snapshot::error::{io_error, refusal};
 use serde_json::{Value, json};
 
-use crate::error::{io_error, refusal};
 use crate::journal::Stage;
 use crate::root::Root;
 use crate::tools::TOOLS;

@@ -2,6 +2,7 @@
 
 use saf_rules::document::Version1;
 use saf_rules::policy::Validator;
+use saf_snapshot::Snapshot;
 use serde::{Deserialize, Serialize};
 
 use crate::assessment::Level;
@@ -58,10 +59,14 @@ pub enum ValidationResult {
 
 /// Every file under the root that Git does not ignore, at one moment.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Snapshot {
-    pub entries: Vec<Entry>,
-    /// The paths that were skipped: those that Git ignores, and nested repositories.
-    pub ignored: Vec<String>,
+#[serde(untagged)]
+pub(crate) enum Files {
+    Snapshot(Box<Snapshot>),
+    /// An older saf listed every file, and the paths that it skipped.
+    Listing {
+        entries: Vec<Entry>,
+        ignored: Vec<String>,
+    },
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -84,14 +89,17 @@ pub(crate) struct Journal {
     pub validation: Vec<Validation>,
     /// If the transaction runs a command, that command's redacted words.
     pub command: Option<Vec<String>>,
-    /// Set only while the command runs. Then `entries` is a snapshot of all files, and these paths were skipped.
+    /// Set only while the command runs: all files as they were before. Then `entries` has those that were copied.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub before_command: Option<Files>,
+    /// What an older saf set instead. Then `entries` lists all files, and these paths were skipped.
     pub ignored: Option<Vec<String>>,
     /// The files whose content was replaced or removed when a command's changes were rolled back.
     pub displaced: Vec<String>,
     /// The paths that a rollback did not restore.
     pub not_restored: Vec<String>,
     /// Set only while the batch's validators run: all files as they were before.
-    pub watched: Option<Snapshot>,
+    pub watched: Option<Files>,
     /// The highest level of change that the caller's command or validators may make.
     pub ceiling: Option<Level>,
     /// Whether it only restores a displaced file. That may be unfinished work, so no validator runs.
@@ -110,7 +118,7 @@ impl Journal {
     }
 
     /// The entries that a rollback restores.
-    pub fn saved(&self) -> impl Iterator<Item = &Entry> {
+    pub fn saved(&self) -> impl DoubleEndedIterator<Item = &Entry> {
         self.entries.iter().filter(|entry| !entry.is_unsaved)
     }
 

@@ -52,6 +52,7 @@ impl Journals {
             validate: Vec::new(),
             validation: Vec::new(),
             command: None,
+            before_command: None,
             ignored: None,
             displaced: Vec::new(),
             not_restored: Vec::new(),

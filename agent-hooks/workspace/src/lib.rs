@@ -16,24 +16,22 @@
 //! - `Root` is the directory, and the settings and rules that apply in it.
 //! - Its `Journals` load and save the record of each transaction, in the `Store`.
 //! - `admission` asks the guard and the settings whether a change or a command may go ahead.
+//! - `saf-snapshot` has the files' contents, finds what a command has changed, and writes and restores each path.
 //! - `Writer` holds the lock, and takes a transaction through its stages.
 
 mod admission;
 mod assessment;
 mod audit;
 mod batch;
-mod blobs;
 mod boundary;
 mod checkpoint;
 mod commit;
 mod confirm;
 mod credentials;
-mod diff;
 mod displaced;
 mod effects;
 mod entry;
 mod error;
-mod fail_point;
 mod gc;
 pub mod health;
 mod heartbeat;
@@ -42,7 +40,6 @@ mod journal;
 mod journals;
 mod lock;
 pub mod mcp;
-mod parallel;
 mod preconditions;
 mod propose;
 mod record;
@@ -54,7 +51,6 @@ mod run;
 mod snapshot;
 mod store;
 mod tools;
-mod tree;
 mod validate;
 mod view;
 mod write;

@@ -1,5 +1,5 @@
-//! The lock that lets one process at a time change a work tree, and the lock on the blobs.
-//! Both are OS file locks, which are released when the file is dropped or the process dies.
+//! The lock that lets one process at a time change a work tree, and the record of who holds it.
+//! It is an OS file lock, which is released when the file is dropped or the process dies.
 
 use std::fs::File;
 use std::io::Write;
@@ -10,14 +10,10 @@ use saf_report::Problem;
 use saf_rules::code::Code;
 use serde_json::{Value, json};
 
-use crate::error::{io_error, store_error};
 use crate::store::{self, Store};
 
-/// The files are named after the command that shows the lock, `saf workspace lease`.
-const LOCK_FILE: &str = "lease.lock";
 /// Says who holds the lock. It is a separate file because on Windows nobody else can read a locked one.
 const HOLDER_FILE: &str = "lease.json";
-const BLOBS_LOCK_FILE: &str = "blobs.lock";
 
 /// Takes the lock, and refuses if another process still holds it after `wait`.
 pub(crate) fn take(store: &Store, wait: Duration) -> CommandResult<File> {
@@ -28,18 +24,19 @@ pub(crate) fn take(store: &Store, wait: Duration) -> CommandResult<File> {
     // The padding overwrites a longer, older record. Errors are ignored: the record is only for display, and a full
     // disk must not keep a recovery from starting.
     let holder = format!("{:64}", json!({"pid": std::process::id(), "since": saf_store::now()}).to_string());
-    let _ = open(store, HOLDER_FILE).map(|mut file| file.write_all(holder.as_bytes()));
+    let _ =
+        saf_store::open_private(&store.directory().join(HOLDER_FILE)).map(|mut file| file.write_all(holder.as_bytes()));
     Ok(lock)
 }
 
 /// Takes the lock, or returns `None` if another process still holds it after `wait`.
 pub(crate) fn try_take(store: &Store, wait: Duration) -> Result<Option<File>> {
     store.create()?;
-    saf_store::hold(&store.directory().join(LOCK_FILE), wait).map_err(store_error)
+    store.contents().lock_work_tree(wait)
 }
 
 pub(crate) fn is_held(store: &Store) -> bool {
-    saf_store::is_held(&store.directory().join(LOCK_FILE))
+    store.contents().is_work_tree_locked()
 }
 
 /// `{held, pid, since}`.
@@ -48,23 +45,4 @@ pub(crate) fn status(store: &Store) -> Result<Value> {
     let holder = store::read(&store.directory().join(HOLDER_FILE))?.filter(|_| held);
     let holder: Value = holder.and_then(|content| serde_json::from_slice(&content).ok()).unwrap_or_default();
     Ok(json!({"held": held, "pid": holder["pid"], "since": holder["since"]}))
-}
-
-/// Keeps `gc` out. A proposal stores its blobs before its journal, and until then they look unused.
-pub(crate) fn blobs_shared(store: &Store) -> Result<File> {
-    let file = open(store, BLOBS_LOCK_FILE)?;
-    file.lock_shared().map_err(io_error(BLOBS_LOCK_FILE))?;
-    Ok(file)
-}
-
-/// Waits for the proposals that are being stored, and keeps new ones out.
-pub(crate) fn blobs_exclusive(store: &Store) -> Result<File> {
-    let file = open(store, BLOBS_LOCK_FILE)?;
-    file.lock().map_err(io_error(BLOBS_LOCK_FILE))?;
-    Ok(file)
-}
-
-fn open(store: &Store, name: &str) -> Result<File> {
-    store.create()?;
-    saf_store::open_private(&store.directory().join(name)).map_err(store_error)
 }

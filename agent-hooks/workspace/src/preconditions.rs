@@ -3,21 +3,17 @@
 use std::collections::HashMap;
 
 use saf_engine::{CommandError, CommandResult};
-use saf_report::Problem;
 use saf_rules::code::Code;
+use saf_snapshot::error::refusal;
+use saf_snapshot::{PathState, parents_of};
 
-use crate::entry::{Entry, PathState};
-use crate::error::{collect_all, refusal};
+use crate::entry::Entry;
+use crate::error::collect_all;
 use crate::journal::Journal;
 use crate::root::Root;
-use crate::tree::parents_of;
 
 pub(crate) fn changed_since_proposal(entry: &Entry) -> CommandError {
     refusal(Code::ConflictChangedSincePropose, &entry.path, "it has changed since the proposal")
-}
-
-pub(crate) fn rollback_conflict(entry: &Entry) -> Problem {
-    Problem::new(Code::RollbackConflict, "it has been changed since, and stays as it is").at(&entry.path)
 }
 
 /// Checks that a stored proposal still fits the tree, and assesses its risks again by the current policy.

@@ -8,18 +8,19 @@ use saf_guard::controls::Mode;
 use saf_report::Problem;
 use saf_rules::code::Code;
 use saf_rules::policy::Validator;
+use saf_snapshot::error::{io_error, refusal};
+use saf_snapshot::{PathState, Tree, copy_hashing, supported_mode};
 use serde::Serialize;
 
 use crate::assessment::Operation;
 use crate::batch::{Batch, Content, Edit};
-use crate::entry::{self, Entry, PathState, copy_hashing};
-use crate::error::{coded_error, collect_all, io_error, refusal, refuse_if_any};
+use crate::entry::{self, Entry};
+use crate::error::{coded_error, collect_all, refuse_if_any};
 use crate::journal::Journal;
 use crate::preconditions::check_directories;
 use crate::root::Root;
-use crate::tree::{Tree, supported_mode};
 use crate::view::Transaction;
-use crate::{admission, audit, diff, lock};
+use crate::{admission, audit};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Proposal {
@@ -132,7 +133,8 @@ impl<'b> Draft<'b> {
     /// Saves the new contents and then the journal, which it returns.
     pub fn save(self, root: &Root) -> CommandResult<Journal> {
         let (tree, store) = (root.tree(), root.store());
-        let _lock = lock::blobs_shared(store)?;
+        store.create()?;
+        let _lock = store.contents().keep_blobs()?;
         let mut files = Vec::new();
         for Entry { path, after, .. } in &self.journal.entries {
             if let (Some(sha256), Some(source)) = (after.sha256(), self.sources.get(path)) {
@@ -155,8 +157,8 @@ impl<'b> Draft<'b> {
                 None => Box::new(io::empty()),
             };
             match self.sources.get(&entry.path) {
-                Some(source) => diff::of(entry, before, source.open(tree)?),
-                None => diff::of(entry, before, io::empty()),
+                Some(source) => entry.transition().diff(before, source.open(tree)?),
+                None => entry.transition().diff(before, io::empty()),
             }
         };
         self.journal.entries.iter().map(|entry| diff_of(entry).map_err(io_error(&entry.path))).collect()

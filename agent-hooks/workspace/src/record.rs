@@ -8,7 +8,7 @@ use saf_engine::CommandResult;
 
 use crate::checkpoint::{self, Side};
 use crate::entry::{self, Entry};
-use crate::journal::{Journal, Stage};
+use crate::journal::{Files, Journal, Stage};
 use crate::root::Root;
 use crate::snapshot::{changes_since, is_later_edit};
 
@@ -22,15 +22,16 @@ pub(crate) enum When {
 
 /// Replaces the snapshot in a command's journal by what has changed since. Does nothing if it holds no snapshot.
 pub(crate) fn command_changes(root: &Root, journal: &mut Journal, when: When) -> CommandResult<()> {
-    let Some(ignored) = &journal.ignored else { return Ok(()) };
+    let listing = journal.ignored.clone().map(|ignored| Files::Listing { entries: journal.entries.clone(), ignored });
+    let Some(before) = journal.before_command.as_ref().or(listing.as_ref()) else { return Ok(()) };
     let (tree, store) = (root.tree(), root.store());
-    let mut entries = changes_since(root, journal, &journal.entries, ignored)?;
+    let mut entries = changes_since(root, journal, before)?;
     if when == When::InRecovery {
         for entry in &mut entries {
             entry.is_unsaved |= is_later_edit(tree, store, &entry.path);
         }
     }
-    let mut recorded = Journal { entries, ignored: None, ..journal.clone() };
+    let mut recorded = Journal { entries, before_command: None, ignored: None, ..journal.clone() };
     recorded.lower_capability_if_unsaved();
     checkpoint::make(tree, store, &mut recorded, journal.id.clone(), Side::After)?;
     root.journals().advance(&mut recorded, Stage::Checkpointed)?;
@@ -40,11 +41,11 @@ pub(crate) fn command_changes(root: &Root, journal: &mut Journal, when: When) ->
 
 /// Adds what has changed since the snapshot in `journal.watched`. Does nothing if there is none.
 pub(crate) fn side_effects(root: &Root, journal: &mut Journal, when: When) -> CommandResult<()> {
-    let Some(snapshot) = &journal.watched else { return Ok(()) };
+    let Some(before) = &journal.watched else { return Ok(()) };
     let (tree, store) = (root.tree(), root.store());
     let mut recorded = Journal { watched: None, ..journal.clone() };
     let index_of: HashMap<&str, usize> = journal.paths().zip(0..).collect();
-    for entry in changes_since(root, journal, &snapshot.entries, &snapshot.ignored)? {
+    for entry in changes_since(root, journal, before)? {
         if when == When::InRecovery && is_later_edit(tree, store, &entry.path) {
             continue;
         }

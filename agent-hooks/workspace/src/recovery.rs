@@ -7,15 +7,16 @@ use saf_guard::controls::Mode;
 use saf_report::Problem;
 use saf_rules::code::Code;
 use saf_rules::quote::shell;
+use saf_snapshot::Tree;
+use saf_snapshot::error::{refusal, rollback_conflict};
 use serde::Serialize;
 
 use crate::entry::Entry;
-use crate::error::{WorkspaceResult, refusal, refuse_if_any};
+use crate::error::{WorkspaceResult, refuse_if_any};
 use crate::journal::{Journal, Stage};
-use crate::preconditions::{recheck, rollback_conflict};
+use crate::preconditions::recheck;
 use crate::record::{self, When};
 use crate::root::Root;
-use crate::tree::Tree;
 use crate::view::Transaction;
 use crate::writer::Writer;
 use crate::{admission, audit, checkpoint};
@@ -50,7 +51,7 @@ impl Progress {
             let (is_as_before, is_as_after) = (entry.before.matches(&found), entry.after.matches(&found));
             progress.all_as_before &= is_as_before;
             progress.all_as_after &= is_as_after;
-            if !is_as_before && is_as_after {
+            if !is_as_before && entry.transition().can_restore_from(&found) {
                 progress.written.push(entry.clone());
             } else if !is_as_before {
                 progress.conflicts.push(entry.clone());
@@ -77,7 +78,7 @@ fn classify(root: &Root, journal: &Journal) -> Result<RecoveryClass> {
         Stage::RolledBack => return Ok(RecoveryClass::AlreadyRolledBack),
         _ => {}
     }
-    if journal.ignored.is_some() {
+    if journal.before_command.is_some() || journal.ignored.is_some() {
         // The command was cut short, and what else it would have changed is unknown.
         return Ok(RecoveryClass::RollbackRequired);
     }
@@ -176,7 +177,7 @@ fn recover(
 }
 
 fn refuse_conflicts(root: &Root, id: &str, conflicts: &[Entry]) -> CommandResult<()> {
-    let mut problems = Vec::from_iter(conflicts.iter().map(rollback_conflict));
+    let mut problems = Vec::from_iter(conflicts.iter().map(|entry| rollback_conflict(&entry.path)));
     // The fix names every path, so only the first problem carries it.
     if let Some(first) = problems.first_mut() {
         let keep = String::from_iter(conflicts.iter().map(|entry| format!(" --keep={}", shell(&entry.path))));

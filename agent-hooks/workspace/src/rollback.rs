@@ -4,11 +4,12 @@ use saf_engine::CommandResult;
 use saf_guard::controls::Mode;
 use saf_report::Problem;
 use saf_rules::code::Code;
+use saf_snapshot::error::rollback_conflict;
 
 use crate::confirm::Confirm;
 use crate::error::{WorkspaceResult, refuse_if_any};
 use crate::journal::{Journal, Stage};
-use crate::preconditions::{check_boundaries, rollback_conflict};
+use crate::preconditions::check_boundaries;
 use crate::root::Root;
 use crate::view::Transaction;
 use crate::writer::Writer;
@@ -55,7 +56,7 @@ fn check(root: &Root, journal: &Journal, confirm: &Confirm) -> CommandResult<()>
     let mut conflicts = Vec::new();
     for entry in journal.saved() {
         if !entry.after.matches(&root.tree().observe(&entry.path)?) {
-            conflicts.push(rollback_conflict(entry));
+            conflicts.push(rollback_conflict(&entry.path));
         }
     }
     refuse_if_any(conflicts)

@@ -9,14 +9,15 @@ use saf_engine::{CommandResult, Context, Result, WorktreeStatus, work_tree_polic
 use saf_rules::code::Code;
 use saf_rules::policy::WorkspaceSettings;
 use saf_rules::quote::shell;
+use saf_snapshot::Tree;
+use saf_snapshot::error::refusal;
 use saf_store::Local;
 
 use crate::boundary::{PathRules, relative_to};
-use crate::error::{collect_all, invalid_settings, refusal};
+use crate::error::{collect_all, invalid_settings};
 use crate::journals::Journals;
 use crate::risk::{AppliedPolicy, RiskRules};
 use crate::store::Store;
-use crate::tree::Tree;
 
 #[derive(Clone)]
 pub struct Options {

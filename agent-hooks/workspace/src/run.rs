@@ -97,16 +97,16 @@ impl Runner<'_> {
         // `admit` checks this again. Refusing now saves waiting for the lock and scanning all files.
         self.refuse_unapproved(self.command.missing_approvals(self.confirm))?;
         let writer = Writer::lock(root)?;
-        let NewSnapshot { snapshot, is_complete } = snapshot::take(root)?;
-        journal.entries = snapshot.entries;
+        let NewSnapshot { files, copied, is_complete } = snapshot::take(root)?;
+        journal.entries = copied;
         if !is_complete {
             self.command.effects.limit_to_partial_rollback();
         }
         self.admit()?;
         journal.capability = self.command.effects.capability();
-        journal.ignored = Some(snapshot.ignored);
+        journal.before_command = Some(files);
         journal.ceiling = Some(self.confirm.up_to);
-        // This checkpoint has all files. After the command, one with only the changed files replaces it.
+        // This checkpoint has the uncommitted files. After the command, one with only the changed files replaces it.
         writer.checkpoint(journal, format!("{}-BEFORE", journal.id))?;
 
         let ran = with_heartbeat(root.store(), || self.execute(output));

@@ -1,156 +1,122 @@
-//! Takes a snapshot of all files before a command runs, and finds what has changed afterwards.
+//! Takes a snapshot before a command runs, and makes entries of what has changed afterwards.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::path::Path;
 use std::time::SystemTime;
 
-use saf_engine::Result;
+use saf_engine::{CommandResult, Error, Result};
+use saf_snapshot::{Committed, Difference, Extent, Limits, PathState, Scanner, Snapshot, Tree, Unsaved};
 
 use crate::assessment::{Level, Operation};
-use crate::entry::{self, Entry, PathState};
+use crate::entry::{self, Entry};
 use crate::heartbeat::end_of_command;
-use crate::journal::{Journal, Snapshot};
+use crate::journal::{Files, Journal};
 use crate::root::Root;
 use crate::store::Store;
-use crate::tree::{Tree, join};
 
 pub(crate) struct NewSnapshot {
-    pub snapshot: Snapshot,
-    /// Whether every file can be checkpointed: none is too large, and each name is UTF-8.
+    pub files: Files,
+    /// The files whose content Git does not have. The scan has copied them, but has not waited for the disk.
+    pub copied: Vec<Entry>,
+    /// Whether every file can be restored: none is too large, and each name is UTF-8.
     pub is_complete: bool,
 }
 
-struct Scan {
-    states: BTreeMap<String, PathState>,
-    /// Nested repositories, which are not entered because they have ignore rules of their own.
-    repositories: Vec<String>,
-    all_names_are_utf8: bool,
+pub(crate) fn take(root: &Root) -> CommandResult<NewSnapshot> {
+    let (scanner, prefix) = scanner(root)?;
+    let snapshot = scanner.snapshot(Extent::WorkTree, &[])?;
+    let unchanged = |(path, state): (&str, &PathState)| {
+        Some(Entry::new(path.strip_prefix(&prefix)?.to_owned(), state.clone(), state.clone()))
+    };
+    let (copied, is_complete) = (snapshot.saved().filter_map(unchanged).collect(), snapshot.unsaved().next().is_none());
+    Ok(NewSnapshot { files: Files::Snapshot(Box::new(snapshot)), copied, is_complete })
 }
 
-pub(crate) fn take(root: &Root) -> Result<NewSnapshot> {
-    let ignored = root.ignored_paths()?;
-    let Scan { states, repositories, all_names_are_utf8 } = scan(root, &ignored)?;
-    let entries = Vec::from_iter(states.into_iter().map(|(path, state)| Entry {
-        is_unsaved: state.bytes() > root.settings().max_checkpoint_bytes,
-        ..Entry::new(path, state.clone(), state)
-    }));
-    let is_complete = all_names_are_utf8 && !entries.iter().any(|entry| entry.is_unsaved);
-    Ok(NewSnapshot { snapshot: Snapshot { entries, ignored: [ignored, repositories].concat() }, is_complete })
+/// The scanner of the root, and what its paths have before the root's own.
+fn scanner(root: &Root) -> CommandResult<(Scanner<'_>, String)> {
+    let store = root.store().contents();
+    let limits = Limits { file_bytes: root.settings().max_checkpoint_bytes, total_bytes: u64::MAX };
+    let Some(repo) = root.git().map(|cx| cx.repo()) else {
+        return Ok((Scanner::outside_git(store, Tree::open(root.path())?, limits)?, String::new()));
+    };
+    let below = repo.work_dir().and_then(|top| root.path().strip_prefix(top).ok());
+    let prefix = below.and_then(|below| below.iter().map(|name| Some(format!("{}/", name.to_str()?))).collect());
+    let prefix: String = prefix.ok_or_else(|| Error::new("the root has no UTF-8 path in the work tree"))?;
+    Ok((Scanner::open(store, repo, limits)?.under(&prefix), prefix))
 }
 
-fn scan(root: &Root, ignored: &[String]) -> Result<Scan> {
-    let ignored: HashSet<_> = ignored.iter().map(String::as_str).collect();
-    let mut scan = Scan { states: BTreeMap::new(), repositories: Vec::new(), all_names_are_utf8: true };
-    let mut pending = vec![String::new()];
-    while let Some(directory) = pending.pop() {
-        let names = root.tree().list(&directory)?;
-        if !directory.is_empty() && names.iter().any(|(name, _)| name.as_deref() == Some(".git")) {
-            scan.repositories.push(directory);
-            continue;
-        }
-        for (name, is_directory) in names {
-            let Some(name) = name else {
-                scan.all_names_are_utf8 = false;
-                continue;
+/// The entries for all that has changed since `before`.
+pub(crate) fn changes_since(root: &Root, journal: &Journal, before: &Files) -> CommandResult<Vec<Entry>> {
+    let (scanner, prefix) = scanner(root)?;
+    let differences = match before {
+        Files::Snapshot(snapshot) => scanner.differences(snapshot, Committed::Include)?,
+        Files::Listing { entries, ignored } => {
+            let saved = |entry: &Entry| match entry.before {
+                PathState::File { bytes, mode, .. } if entry.is_unsaved => {
+                    PathState::Unread { bytes, mode, identity: (0, 0) }
+                }
+                _ => entry.before.clone(),
             };
-            let path = join(&directory, name);
-            if ignored.contains(path.as_str()) || root.path_rules().is_reserved(root.path(), &path) {
-                continue;
-            }
-            if is_directory {
-                pending.push(path.clone());
-            }
-            let state = root.tree().observe(&path)?;
-            if !matches!(state, PathState::Special | PathState::Absent) {
-                scan.states.insert(path, state);
-            }
+            let states = entries.iter().map(|entry| (format!("{prefix}{}", entry.path), saved(entry)));
+            let skipped = Vec::from_iter(ignored.iter().map(|path| format!("{prefix}{path}")));
+            let snapshot = Snapshot::from_listing(states, &skipped, checkpoint_time(root.store(), journal));
+            scanner.differences(&snapshot, Committed::Include)?
+        }
+    };
+    let below_root = |path: &str| path.strip_prefix(&prefix).map(str::to_owned);
+    let mut changes = Vec::new();
+    for difference in differences.paths.into_iter().filter(|it| it.unsaved != Some(Unsaved::Name)) {
+        let Some(path) = below_root(&difference.path) else { continue };
+        if difference.unsaved == Some(Unsaved::Repository) || !root.path_rules().is_reserved(root.path(), &path) {
+            changes.push(Difference { path, ..difference });
         }
     }
-    Ok(scan)
-}
+    read_large_files(root.tree(), &mut changes)?;
+    let mut entries = Vec::from_iter(changes.into_iter().map(|change| assessed(root, change)));
 
-/// The entries for all that has changed since the snapshot with the entries `before`, which skipped `ignored`.
-pub(crate) fn changes_since(
-    root: &Root,
-    journal: &Journal,
-    before: &[Entry],
-    ignored: &[String],
-) -> Result<Vec<Entry>> {
-    let tree = root.tree();
-    // Skip what was ignored before too: a file is not new just because Git has stopped ignoring it.
-    let ignored_now = root.ignored_paths()?;
-    let Scan { states: mut now, repositories, .. } = scan(root, &[ignored, &ignored_now].concat())?;
-    let mut entries = Vec::new();
-    for entry in before {
-        let after = match now.remove(&entry.path) {
-            Some(state) => state,
-            None => tree.observe(&entry.path)?,
-        };
-        if after != entry.before {
-            entries.push(assessed(root, Entry { after, ..entry.clone() }));
+    // Rolling back a change to a `.gitignore` makes these visible. They are listed so that it can say that it left them.
+    if entries.iter().any(|entry| entry.path.rsplit('/').next() == Some(".gitignore")) {
+        for path in differences.new_ignored.iter().filter_map(|path| below_root(path)) {
+            let after = root.tree().observe(&path)?;
+            entries.push(Entry { is_unsaved: true, ..Entry::new(path, PathState::Absent, after) });
         }
-    }
-    entries.extend(now.into_iter().map(|(path, after)| assessed(root, Entry::new(path, PathState::Absent, after))));
-    protect_moved_files(tree, &mut entries, checkpoint_time(root.store(), journal));
-
-    // These new paths have no checkpoint. They are listed so that a rollback can say that it left them.
-    let newly_ignored = newly_ignored(&entries, before, ignored, ignored_now);
-    for path in repositories.into_iter().map(|directory| directory + "/.git").chain(newly_ignored) {
-        let after = tree.observe(&path)?;
-        entries.push(Entry { is_unsaved: true, ..Entry::new(path, PathState::Absent, after) });
     }
     entry::sort(&mut entries);
     Ok(entries)
 }
 
-fn assessed(root: &Root, entry: Entry) -> Entry {
+/// The limit is for what exists before a command. What the command writes is checkpointed at any size, and so a large
+/// file that was only moved can be restored from the blob of its new name.
+fn read_large_files(tree: &Tree, changes: &mut [Difference]) -> Result<()> {
+    for position in 0..changes.len() {
+        if !changes[position].after.is_unread() {
+            continue;
+        }
+        let read = tree.observe(&changes[position].path)?;
+        let unread = std::mem::replace(&mut changes[position].after, read.clone());
+        let source = changes.iter_mut().find(|change| change.before == unread);
+        let was_moved = source.map(|source| (source.before, source.unsaved) = (read, None)).is_some();
+        let change = &mut changes[position];
+        change.unsaved.take_if(|why| *why == Unsaved::After || (*why == Unsaved::MovedHere && was_moved));
+    }
+    Ok(())
+}
+
+fn assessed(root: &Root, Difference { path, before, after, unsaved, .. }: Difference) -> Entry {
+    let mut entry = Entry::new(path, before, after);
     let is_directory_or_absent = |state: &PathState| state.is_directory() || *state == PathState::Absent;
-    if is_directory_or_absent(&entry.before) && is_directory_or_absent(&entry.after) {
-        return entry;
+    let only_directories = is_directory_or_absent(&entry.before) && is_directory_or_absent(&entry.after);
+    if !only_directories && unsaved != Some(Unsaved::Repository) {
+        let operation = if entry.after == PathState::Absent { Operation::Delete } else { Operation::Write };
+        entry = root.risk().assessed(entry, operation);
     }
-    let operation = if entry.after == PathState::Absent { Operation::Delete } else { Operation::Write };
-    root.risk().assessed(entry, operation)
+    // A file that was moved to an immutable path must go, even if it is the only copy. It is displaced instead.
+    let is_denied = entry.risk().is_some_and(|risk| risk.level == Level::Deny);
+    Entry { is_unsaved: unsaved.is_some_and(|why| why != Unsaved::MovedHere || !is_denied), ..entry }
 }
 
-/// The new paths that Git ignores after a change to a `.gitignore`. Rolling that change back makes them visible.
-fn newly_ignored(changes: &[Entry], before: &[Entry], ignored: &[String], now: Vec<String>) -> BTreeSet<String> {
-    if !changes.iter().any(|entry| entry.path.rsplit('/').next() == Some(".gitignore")) {
-        return BTreeSet::new();
-    }
-    let mut paths = BTreeSet::from_iter(now);
-    for entry in before {
-        paths.remove(&entry.path);
-    }
-    let ignored_before = HashSet::<_>::from_iter(ignored.iter().map(Path::new));
-    paths.retain(|path| !Path::new(path).ancestors().any(|above| ignored_before.contains(above)));
-    paths
-}
-
-/// When the checkpoint was made, by the file system's clock. That is coarser than the process's clock, and it is the
-/// one that file times come from.
+/// When the checkpoint was made, by the file system's clock.
 fn checkpoint_time(store: &Store, journal: &Journal) -> SystemTime {
     let manifest = journal.checkpoint.as_ref().and_then(|(id, _)| store.manifest_path(id).metadata().ok());
     manifest.and_then(|found| found.modified().ok()).unwrap_or(SystemTime::UNIX_EPOCH)
-}
-
-/// Makes sure that a rollback does not delete the only copy of a file that the command moved.
-fn protect_moved_files(tree: &Tree, entries: &mut [Entry], started: SystemTime) {
-    let hashes =
-        |side: fn(&Entry) -> Option<&str>| HashSet::<_>::from_iter(entries.iter().filter_map(side).map(str::to_owned));
-    let old_hashes = hashes(|entry| entry.before.sha256());
-    let saved_new_hashes = hashes(|entry| entry.after.sha256().filter(|_| !entry.is_unsaved));
-    for entry in entries {
-        let is_denied = entry.risk().is_some_and(|risk| risk.level == Level::Deny);
-        let has_new_content = entry.after.sha256().is_some_and(|sha256| !old_hashes.contains(sha256));
-        if entry.before.sha256().is_some_and(|sha256| saved_new_hashes.contains(sha256)) {
-            // Even a file too large for the checkpoint can be restored from the blob of its new name.
-            entry.is_unsaved = false;
-        } else if entry.before == PathState::Absent && has_new_content && !is_denied {
-            // A new file that is older than the command was moved here from an ignored or outside path.
-            let times = tree.times(&entry.path);
-            entry.is_unsaved = matches!(times, Some((Some(created), written)) if created.max(written) < started);
-        }
-    }
 }
 
 /// Whether the file was written after the interrupted command had ended.

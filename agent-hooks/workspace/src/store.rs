@@ -1,9 +1,8 @@
-//! The state directory. All roots in one worktree share it.
+//! The state directory. All roots in one worktree share it. The workspace adds these to what `saf-snapshot` keeps there:
 //!
 //! ```text
 //! transactions/ID.json    the journals
 //! checkpoints/ID.json     the checkpoints' manifests
-//! blobs/SHA256            file contents
 //! latest                  the id of the last transaction that began to write; no other can be in progress
 //! ```
 
@@ -15,30 +14,30 @@ use saf_report::Problem;
 use saf_rules::code::Code;
 use saf_rules::document;
 use saf_rules::quote::shell;
+use saf_snapshot::Blobs;
+use saf_snapshot::error::{io_error, store_error};
+use saf_snapshot::fail_point::step;
 use saf_store::Local;
 
-use crate::blobs::Blobs;
-use crate::error::{coded_error, io_error, store_error};
-use crate::fail_point::step;
+use crate::error::coded_error;
 use crate::journal::Journal;
 
 const TRANSACTIONS: &str = "transactions";
 const CHECKPOINTS: &str = "checkpoints";
 
 pub(crate) struct Store {
-    directory: PathBuf,
-    blobs: Blobs,
+    contents: saf_snapshot::Store,
     /// Whether `saf doctor --repair` would find it, which it does only for a Git worktree's.
     is_repairable: bool,
 }
 
 impl Store {
     pub fn at(directory: PathBuf) -> Self {
-        Self { blobs: Blobs::at(directory.join("blobs")), directory, is_repairable: false }
+        Self { contents: saf_snapshot::Store::at(directory), is_repairable: false }
     }
 
     pub fn outside_git(local: &Local) -> Self {
-        Self::at(local.own_directory().join("workspace"))
+        Self { contents: saf_snapshot::Store::of(local), is_repairable: false }
     }
 
     pub fn of_worktree(local: &Local) -> Self {
@@ -46,41 +45,42 @@ impl Store {
     }
 
     pub fn directory(&self) -> &Path {
-        &self.directory
+        self.contents.directory()
+    }
+
+    pub fn contents(&self) -> &saf_snapshot::Store {
+        &self.contents
     }
 
     pub fn blobs(&self) -> &Blobs {
-        &self.blobs
+        self.contents.blobs()
     }
 
     pub fn journal_path(&self, id: &str) -> PathBuf {
-        self.directory.join(TRANSACTIONS).join(format!("{id}.json"))
+        self.contents.records(TRANSACTIONS).join(format!("{id}.json"))
     }
 
     pub fn manifest_path(&self, checkpoint: &str) -> PathBuf {
-        self.directory.join(CHECKPOINTS).join(format!("{checkpoint}.json"))
+        self.contents.records(CHECKPOINTS).join(format!("{checkpoint}.json"))
     }
 
     pub fn latest_path(&self) -> PathBuf {
-        self.directory.join("latest")
+        self.directory().join("latest")
     }
 
     /// This includes the damaged journals that were set aside.
     pub fn journal_files(&self) -> Result<Vec<PathBuf>> {
-        list(&self.directory.join(TRANSACTIONS))
+        list(&self.contents.records(TRANSACTIONS))
     }
 
     pub fn manifest_files(&self) -> Result<Vec<PathBuf>> {
-        list(&self.directory.join(CHECKPOINTS))
-    }
-
-    pub fn blob_files(&self) -> Result<Vec<PathBuf>> {
-        list(self.blobs.directory())
+        list(&self.contents.records(CHECKPOINTS))
     }
 
     /// Makes the directories. Taking a lock does that, so an operation that only reads leaves nothing behind.
     pub fn create(&self) -> Result<()> {
-        for directory in [&self.directory.join(TRANSACTIONS), &self.directory.join(CHECKPOINTS), self.blobs.directory()]
+        for directory in
+            [&self.contents.records(TRANSACTIONS), &self.contents.records(CHECKPOINTS), self.blobs().directory()]
         {
             saf_store::create_private_directory(directory).map_err(store_error)?;
         }

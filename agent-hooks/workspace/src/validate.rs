@@ -7,17 +7,18 @@ use saf_engine::process::{self, Ending, Finished};
 use saf_report::Problem;
 use saf_rules::code::Code;
 use saf_rules::policy::Validator;
+use saf_snapshot::Tree;
+use saf_snapshot::error::io_error;
+use saf_snapshot::fail_point::step;
 use serde_json::json;
 
 use crate::checkpoint::{self, Side};
 use crate::credentials::{redacted_argv, redacted_output};
-use crate::error::{WorkspaceError, WorkspaceResult, io_error, refuse_if_any};
-use crate::fail_point::step;
+use crate::error::{WorkspaceError, WorkspaceResult, refuse_if_any};
 use crate::heartbeat::with_heartbeat;
 use crate::journal::{Journal, Validation, ValidationResult};
 use crate::record::{self, When};
 use crate::root::Root;
-use crate::tree::Tree;
 use crate::{admission, snapshot};
 
 /// How many of the last lines of a failed validator's output are shown.
@@ -61,9 +62,9 @@ fn snapshot_unless_read_only(root: &Root, journal: &mut Journal) -> CommandResul
     for command in &commands {
         journal.capability = journal.capability.max(command.effects.capability());
     }
-    let snapshot = snapshot::take(root)?.snapshot;
-    checkpoint::save_blobs(root.tree(), root.store(), &snapshot.entries, Side::Before)?;
-    journal.watched = Some(snapshot);
+    let snapshot = snapshot::take(root)?;
+    checkpoint::save_blobs(root.tree(), root.store(), &snapshot.copied, Side::Before)?;
+    journal.watched = Some(snapshot.files);
     Ok(root.store().save(journal).inspect_err(|_| journal.watched = None)?)
 }
 

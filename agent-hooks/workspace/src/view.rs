@@ -1,11 +1,11 @@
 //! A transaction as callers see it.
 
 use saf_rules::secrets::without_tokens;
+use saf_snapshot::PathState;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::assessment::{Assessment, Operation};
-use crate::entry::PathState;
 use crate::error::WorkspaceResult;
 use crate::journal::{Journal, RollbackCapability, Stage, Validation};
 

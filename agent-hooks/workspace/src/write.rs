@@ -1,17 +1,12 @@
-//! Writes entries to the tree from their blobs, and restores them. A path is only changed if it still holds what the
-//! entry expects, so that nobody else's edit is lost.
+//! Writes entries to the tree from their blobs. A path is only changed if it still holds what the entry expects, so that
+//! nobody else's edit is lost.
 
-use std::io::{self, Read};
+use saf_engine::{CommandError, CommandResult};
+use saf_snapshot::error::io_error;
+use saf_snapshot::{Blobs, TempFile, Tree, map_in_parallel};
 
-use saf_engine::{CommandError, CommandResult, Result};
-use saf_rules::code::Code;
-
-use crate::blobs::Blobs;
-use crate::entry::{Entry, PathState};
-use crate::error::{io_error, refusal};
-use crate::parallel::map_in_parallel;
-use crate::preconditions::{changed_since_proposal, rollback_conflict};
-use crate::tree::{TempFile, Tree};
+use crate::entry::Entry;
+use crate::preconditions::changed_since_proposal;
 
 /// How many files are kept open to be synced together. macOS allows a process 256.
 const MAX_OPEN_FILES: usize = 128;
@@ -23,7 +18,7 @@ pub(crate) struct PartialWrite {
 }
 
 /// Writes `entries` in their order.
-pub(crate) fn write_all(tree: &Tree, blobs: &Blobs, entries: &[Entry]) -> std::result::Result<(), PartialWrite> {
+pub(crate) fn write_all(tree: &Tree, blobs: &Blobs, entries: &[Entry]) -> Result<(), PartialWrite> {
     // Only files are grouped, because a directory must exist before a temporary file is written into it.
     let runs = entries.chunk_by(|a, b| a.after.sha256().is_some() && b.after.sha256().is_some());
     let mut reached = 0;
@@ -48,7 +43,8 @@ pub(crate) fn write_all(tree: &Tree, blobs: &Blobs, entries: &[Entry]) -> std::r
 fn write_temp_files<'t>(tree: &'t Tree, blobs: &Blobs, entries: &'t [Entry]) -> CommandResult<Vec<TempFile<'t>>> {
     let (mut temp_files, mut open_files) = (Vec::new(), Vec::new());
     for (number, entry) in entries.iter().enumerate() {
-        let written = tree.write_temp(&entry.path, number, &entry.after, content(blobs, &entry.path, &entry.after)?)?;
+        let content = blobs.content(&entry.after).map_err(io_error(&entry.path))?;
+        let written = tree.write_temp(&entry.path, number, &entry.after, content)?;
         let (temp, file) = written.ok_or_else(|| changed_since_proposal(entry))?;
         temp_files.push(temp);
         open_files.extend(file.map(|file| (&entry.path, file)));
@@ -57,40 +53,4 @@ fn write_temp_files<'t>(tree: &'t Tree, blobs: &Blobs, entries: &'t [Entry]) -> 
         synced?;
     }
     Ok(temp_files)
-}
-
-/// Changes one path back to `entry.before`, if it is not that already.
-pub(crate) fn restore(tree: &Tree, blobs: &Blobs, entry: &Entry) -> CommandResult<()> {
-    let Entry { path, before, after, .. } = entry;
-    let found = tree.observe(path)?;
-    if entry.is_unsaved || before.matches(&found) {
-        return Ok(());
-    }
-    let removes_directory = found.is_directory() && after.is_directory() && !before.is_directory();
-    if removes_directory && !tree.list(path)?.is_empty() {
-        // Someone else has put a file into the new directory. It can stay, unless a file must take its place.
-        let why = "a directory with other files is in its place; move that away, or keep it";
-        return if *before == PathState::Absent { Ok(()) } else { Err(refusal(Code::RollbackConflict, path, why)) };
-    }
-    if *after == PathState::Absent && found == PathState::Absent {
-        tree.make_parents(path)?;
-    }
-    if after.matches(&found) && tree.swap(path, after, before, content(blobs, path, before)?)? {
-        Ok(())
-    } else {
-        Err(rollback_conflict(entry).into())
-    }
-}
-
-/// Writes `entry.after` again, if the path holds `entry.before`. Any other content is left alone.
-pub(crate) fn redo(tree: &Tree, blobs: &Blobs, entry: &Entry) -> CommandResult<()> {
-    tree.swap(&entry.path, &entry.before, &entry.after, content(blobs, &entry.path, &entry.after)?)?;
-    Ok(())
-}
-
-fn content(blobs: &Blobs, path: &str, state: &PathState) -> Result<Box<dyn Read>> {
-    Ok(match state.sha256() {
-        Some(sha256) => Box::new(blobs.open(sha256).map_err(io_error(path))?),
-        None => Box::new(io::empty()),
-    })
 }

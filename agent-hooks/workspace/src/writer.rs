@@ -15,13 +15,13 @@ use saf_engine::{CommandResult, Error, Result};
 use saf_report::Problem;
 use saf_rules::code::Code;
 use saf_rules::quote::shell;
+use saf_snapshot::{PathState, parents_of};
 
 use crate::checkpoint::{self, Side};
-use crate::entry::{self, Entry, PathState};
+use crate::entry::{self, Entry};
 use crate::error::{WorkspaceError, WorkspaceResult, collect_all};
 use crate::journal::{Journal, Stage};
 use crate::root::Root;
-use crate::tree::parents_of;
 use crate::validate::validate;
 use crate::write::{self, PartialWrite};
 use crate::{audit, lock};
@@ -29,6 +29,8 @@ use crate::{audit, lock};
 pub(crate) struct Writer<'w> {
     root: &'w Root,
     _lock: File,
+    /// The guard collects blobs too, and does not take the other lock.
+    _blobs_lock: File,
 }
 
 impl<'w> Writer<'w> {
@@ -44,7 +46,8 @@ impl<'w> Writer<'w> {
     }
 
     pub fn lock_for_recovery(root: &'w Root) -> CommandResult<Self> {
-        Ok(Self { root, _lock: lock::take(root.store(), root.options().wait)? })
+        let _lock = lock::take(root.store(), root.options().wait)?;
+        Ok(Self { root, _lock, _blobs_lock: root.store().contents().keep_blobs()? })
     }
 
     /// Takes a proposal all the way to `Confirmed`, or rolls it back.
@@ -119,10 +122,10 @@ impl<'w> Writer<'w> {
         store.mark_latest(&journal.id)?;
         journal.record_displaced();
         self.root.journals().advance(journal, Stage::RollingBack)?;
-        let restored = journal.entries.iter().rev().try_for_each(|entry| write::restore(tree, store.blobs(), entry));
+        let restored = journal.saved().rev().try_for_each(|entry| entry.transition().restore(tree, store.blobs()));
         let Err(cause) = restored.and_then(|()| self.end_at(journal, Stage::RolledBack)) else { return Ok(()) };
 
-        let redone = collect_all(journal.saved().map(|entry| write::redo(tree, store.blobs(), entry)));
+        let redone = collect_all(journal.saved().map(|entry| entry.transition().redo(tree, store.blobs())));
         match redone.and_then(|_| self.end_at(journal, Stage::Confirmed)) {
             Ok(()) => Err(cause.into()),
             Err(more) => {
@@ -166,7 +169,8 @@ impl<'w> Writer<'w> {
     /// Restores `entries` in reverse order, and goes on after one that fails.
     fn restore_all(&self, entries: &[Entry]) -> CommandResult<()> {
         let (tree, blobs) = (self.root.tree(), self.root.store().blobs());
-        collect_all(entries.iter().rev().map(|entry| write::restore(tree, blobs, entry)))?;
+        let saved = entries.iter().rev().filter(|entry| !entry.is_unsaved);
+        collect_all(saved.map(|entry| entry.transition().restore(tree, blobs)))?;
         Ok(())
     }
 
