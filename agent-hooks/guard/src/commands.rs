@@ -42,7 +42,7 @@ pub fn begin(event: &Event, analysis: &Analysis, world: &dyn World, approved: Ve
         fingerprint: Fingerprint::new(text, &invocations),
         directory: real(directory).to_string_lossy().into_owned().into(),
         approved,
-        callers: starts.take(2).collect(),
+        callers: starts.collect(),
         is_typed: matches!(call.client, Client::Copilot | Client::Cursor),
     };
     Ok(cx.local().allowed_commands().begin(mark(event, text), began, lingers, command)?)

@@ -70,7 +70,8 @@ fn open(call: &Call) -> Result<(Context, AgentName, PathBuf)> {
     let agent = {
         let _lock = cx.local().lock_guard()?;
         let session = &sub_agents::first_session(&cx, call);
-        cx.local().agents().register(call.client.name(), session, cx.work_dir()?, saf_store::now().unix())?
+        let top = cx.repo().work_dir().unwrap_or(cx.repo().git_dir());
+        cx.local().agents().register(call.client.name(), session, top, saf_store::now().unix())?
     };
     Ok((project::follow(cx, project.as_ref(), &agent)?, agent, directory))
 }

@@ -59,17 +59,22 @@ impl Fingerprint {
     }
 
     fn is_all_that_runs_in(&self, line: &str) -> bool {
-        // Gemini CLI makes a group of the command.
+        // Gemini CLI makes a group of the command, with a `trap` before it.
         let is_group = |(before, after): (&str, &str)| {
+            let before = before.trim_end().rsplit_once("\n  trap ").map_or(before, |(before, _)| before);
             let before = before.trim_end().strip_suffix(['{', '(']).map(|rest| rest.trim_end_matches(' '));
             let after = after.trim_start_matches([';', ' ', '\n']).strip_prefix(['}', ')']);
             before.is_some_and(|before| before.is_empty() || before.ends_with([';', '\n']))
                 && after.is_some_and(|after| after.starts_with([';', '\n']))
         };
-        // Claude Code quotes it for `eval`, and may close the input of a pipeline's first program.
-        let evaluated = || shlex::Shlex::new(line).skip_while(|word| word != "eval").nth(1);
+        // Claude Code quotes it for its last `eval`, and may close the input of a pipeline's first program.
+        let is_evaluated = || {
+            let words = Vec::from_iter(shlex::Shlex::new(line));
+            let text = words.windows(2).rfind(|pair| pair[0] == "eval").map(|pair| pair[1].trim());
+            text.is_some_and(|text| self.is(text) || self.is(&text.replacen(" < /dev/null", "", 1)))
+        };
         self.is(line.trim())
-            || evaluated().is_some_and(|text| self.is(text.trim()) || self.is(&text.replacen(" < /dev/null", "", 1)))
+            || (line.contains("eval ") && is_evaluated())
             || (line.contains(['{', '(']) && self.surroundings_in(line).any(is_group))
     }
 

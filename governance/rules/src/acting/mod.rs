@@ -20,6 +20,11 @@ use crate::code::Code;
 use crate::document::Version1;
 use crate::ids::AgentName;
 
+/// The client is one of this many callers: it starts its hook directly, or through a shell.
+const CLIENT_CALLERS: usize = 2;
+/// An editor starts its terminals and its agent's hooks from different children.
+const EDITOR_CALLERS: usize = 4;
+
 /// A command that the guard has let run.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct AllowedCommand {
@@ -31,7 +36,7 @@ pub struct AllowedCommand {
     pub directory: PathBuf,
     /// What a person has said yes to, if it runs.
     pub approved: Vec<Code>,
-    /// The parent and grandparent of the guard's process. One of them is the client.
+    /// The ancestors of the guard's process, the nearest first.
     pub callers: Vec<Start>,
     /// Whether the client types its commands into a shell that stays open, as a person does.
     pub is_typed: bool,
@@ -76,21 +81,37 @@ struct Candidate<'f, 'a> {
     lineage: &'f [Process],
     span: Span,
     command: &'a AllowedCommand,
-    /// `None` if the client is out of sight, as it is from a sandbox.
-    client_depth: Option<usize>,
+    /// The depth of the nearest ancestor that the guard has too, and its place among the guard's callers.
+    /// `None` in a sandbox, which hides them.
+    shared: Option<(usize, usize)>,
     is_named: bool,
 }
 
 impl<'f, 'a> Candidate<'f, 'a> {
     fn new(facts: &'f ProcessFacts, span: Span, command: &'a AllowedCommand) -> Self {
-        let client_depth = facts.lineage.iter().position(|process| command.callers.contains(&process.start));
+        let place = |process: &Process| command.callers.iter().position(|caller| *caller == process.start);
+        let shared = facts.lineage.iter().enumerate().find_map(|(depth, process)| Some((depth, place(process)?)));
         let is_named = command.session.as_ref().is_some_and(|session| facts.sessions.contains(session));
-        Self { lineage: &facts.lineage, span, command, client_depth, is_named }
+        Self { lineage: &facts.lineage, span, command, shared, is_named }
+    }
+
+    /// The process, and those of its ancestors that are not the guard's.
+    fn own_lineage(&self) -> &'f [Process] {
+        &self.lineage[..self.shared.map_or(self.lineage.len(), |(depth, _)| depth)]
+    }
+
+    fn descends_from_one_of(&self, callers: usize) -> bool {
+        self.shared.is_none_or(|(_, place)| place < callers)
     }
 
     fn outermost_match(&self) -> Option<usize> {
-        self.started_in_call()
-            .rfind(|&depth| self.command.fingerprint.is_run_by(&self.lineage[depth]) && !self.has_others_shell(depth))
+        self.started_in_call().rfind(|&depth| {
+            let process = &self.lineage[depth];
+            // The shell of a terminal that a person has just opened looks like that of `… | bash`.
+            self.command.fingerprint.is_run_by(process)
+                && (!process.is_prompt() || self.descends_from_one_of(CLIENT_CALLERS))
+                && !self.has_others_shell(depth)
+        })
     }
 
     /// A script that ends in `exec`, or leaves a child behind, leaves no trace of the command but the environment.
@@ -102,7 +123,7 @@ impl<'f, 'a> Candidate<'f, 'a> {
     }
 
     fn started_in_call(&self) -> impl DoubleEndedIterator<Item = usize> {
-        (0..self.client_depth.unwrap_or(self.lineage.len())).filter(|&depth| {
+        (0..self.own_lineage().len()).filter(|&depth| {
             let start = self.lineage[depth].start;
             self.span.covers(start) && !self.is_older(start)
         })
@@ -110,20 +131,24 @@ impl<'f, 'a> Candidate<'f, 'a> {
 
     fn is_older(&self, start: Start) -> bool {
         // A sandbox numbers its processes afresh, so their ids break no tie.
-        if self.client_depth.is_some() { start.is_before(self.span.began) } else { start.time < self.span.began.time }
+        if self.shared.is_some() { start.is_before(self.span.began) } else { start.time < self.span.began.time }
     }
 
-    /// Whether the process was started by a shell that the client has not given this command to.
+    /// Whether the process comes from a shell that the client has not given this command to.
     fn has_others_shell(&self, depth: usize) -> bool {
-        let Some(parent) = self.lineage.get(depth + 1).filter(|_| self.client_depth != Some(depth + 1)) else {
-            return false;
-        };
-        match parent.shell() {
-            None => false,
-            Some(Shell::Prompt) => !self.command.is_typed,
-            Some(Shell::Script) => !self.command.is_typed && self.is_older(parent.start),
-            Some(Shell::Lines(_)) if self.is_older(parent.start) => !self.command.is_typed,
-            Some(Shell::Lines(lines)) => !lines.iter().any(|line| self.command.fingerprint.may_be_in(line)),
+        let (ancestors, shared) = self.lineage[depth + 1..].split_at(self.own_lineage().len() - depth - 1);
+        // A person is back at the shell from which they started the client.
+        if shared.first().is_some_and(Process::is_prompt) && !self.descends_from_one_of(CLIENT_CALLERS) {
+            return true;
+        }
+        let may_stay_open = self.command.is_typed && self.descends_from_one_of(EDITOR_CALLERS);
+        if !may_stay_open && ancestors.iter().any(Process::is_prompt) {
+            return true;
+        }
+        match ancestors.first().and_then(|parent| Some((parent.shell()?, self.is_older(parent.start)))) {
+            Some((_, true)) => !may_stay_open,
+            Some((Shell::Lines(lines), _)) => !lines.iter().any(|line| self.command.fingerprint.may_be_in(line)),
+            _ => false,
         }
     }
 
@@ -132,7 +157,7 @@ impl<'f, 'a> Candidate<'f, 'a> {
     fn rank(&self, depth: usize) -> impl Ord + Copy + use<> {
         let steps = self.lineage[depth].directory.as_deref().map(|here| steps_between(here, &self.command.directory));
         let began = (self.span.began.time, self.span.began.id);
-        (self.client_depth.unwrap_or(usize::MAX), !self.is_named, Reverse(depth), steps, Reverse(began))
+        (self.own_lineage().len(), !self.is_named, Reverse(depth), steps, Reverse(began))
     }
 }
 

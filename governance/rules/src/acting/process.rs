@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 const SHELLS: [&str; 12] =
     ["sh", "bash", "zsh", "dash", "ksh", "ash", "mksh", "fish", "nu", "pwsh", "powershell", "cmd"];
+const VERSIONED: [&str; 7] = ["python", "pypy", "pip", "ruby", "perl", "php", "node"];
 /// Ids that are further apart than this have wrapped around.
 const MAX_ID_DISTANCE: u32 = 1 << 14;
 
@@ -48,6 +49,10 @@ impl Process {
         shell_of(&self.words)
     }
 
+    pub(super) fn is_prompt(&self) -> bool {
+        matches!(self.shell(), Some(Shell::Prompt))
+    }
+
     /// The command lines that it runs as a shell, or has a shell run, as a sandbox does.
     pub(super) fn lines(&self) -> Vec<String> {
         match self.shell().or_else(|| shell_of(self.words.last_chunk::<3>()?)) {
@@ -86,5 +91,6 @@ pub(super) fn program_name(program: &str) -> String {
     let name = program.rsplit(['/', '\\']).next().unwrap_or(program).to_ascii_lowercase();
     let endings = [".exe", ".cmd", ".bat", "-cli.js", ".js", ".cjs", ".mjs"];
     let name = endings.iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(&name);
-    name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.').to_owned()
+    let stem = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+    if VERSIONED.contains(&stem) { stem } else { name }.to_owned()
 }

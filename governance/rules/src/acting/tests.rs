@@ -48,10 +48,14 @@ fn each_clients_shell_is_recognized_by_the_text_alone() {
         (r#"sh -c "make 'a b' | tail""#, true),
         (r#"/bin/bash -lc "make 'a b' | tail""#, true),
         (r#"bwrap --ro-bind / / -- bash -lc "make 'a b' | tail""#, true),
-        (r#"bash -c -l "source s.sh && eval 'make '\"'\"'a b'\"'\"' | tail' < /dev/null && pwd -P >| f""#, true),
+        (
+            r#"bash -c -l "source s.sh && { 'eval' 'x=1'; } && eval 'make '\"'\"'a b'\"'\"' | tail' < /dev/null && pwd -P >| f""#,
+            true,
+        ),
         (r#"zsh -c "source s.sh && eval \"make 'a b' < /dev/null | tail\" && pwd -P""#, true),
         (r#"bash -c "shopt -u extglob; { make 'a b' | tail; }; __code=\$?; exit""#, true),
         ("bash -c \"(\nmake 'a b' | tail\n); __code=$?\"", true),
+        ("bash -c \"f=x\n(\n  trap 'jobs -p' EXIT\nmake 'a b' | tail\n)\nexit\"", true),
         (r#"bash -O extglob -c 'eval "$1"' -- "make 'a b' | tail""#, true),
         (r#"'C:\pwsh.exe' -NoProfile -Command make "'a b'" | tail"#, true),
         (r#"sh -c "make 'a b' | tail && git commit""#, false),
@@ -78,6 +82,7 @@ fn a_program_is_recognized_without_its_shell() {
         ("./x.sh a", "/bin/sh -e ./x.sh a", true),
         ("pytest -q", "/venv/bin/python3 /venv/bin/pytest -q", true),
         ("python x.py", "/pyenv/versions/3.12/bin/python3.12 x.py", true),
+        ("./step1", "./step2", false),
         ("yarn test", "node /lib/yarn.js test", true),
         ("npm --prefix web run release --silent -- -f", "'npm run release -f'", true),
         ("npx changeset", "'npm exec changeset'", true),
@@ -116,6 +121,24 @@ fn the_same_program_from_another_shell_is_a_persons() {
         let facts = lineage(&[("git push", DURING), (shell, start)]);
         assert_eq!([&fresh, &typed].map(|command| is_agents(&facts, OPEN, command)), [for_fresh, for_typed], "{shell}");
     }
+}
+
+#[test]
+fn a_persons_terminal_is_told_by_where_it_branches_off() {
+    let caller = |id| Start { time: 5, id };
+    let (shell, terminal) = (caller(3), caller(4));
+    let callers = vec![caller(1), CLIENT, caller(2), shell, terminal];
+    let fresh = AllowedCommand { callers, ..command("git push; true | bash", &["git push", "bash"]) };
+    let typed = AllowedCommand { is_typed: true, ..fresh.clone() };
+    for lines in [
+        &[("git push", DURING), ("-zsh", shell)][..],
+        &[("git push", DURING), ("sh release.sh", DURING), ("-zsh", EARLIER), ("tmux", terminal)],
+        &[("saf resume", DURING), ("bash", DURING), ("tmux", terminal)],
+    ] {
+        assert!(!is_agents(&lineage(lines), OPEN, &fresh) && !is_agents(&lineage(lines), OPEN, &typed), "{lines:?}");
+    }
+    assert!(is_agents(&lineage(&[("saf resume", DURING), ("bash", DURING)]), OPEN, &fresh));
+    assert!(is_agents(&lineage(&[("git push", DURING), ("bash", EARLIER), ("editor", caller(2))]), OPEN, &typed));
 }
 
 #[test]
