@@ -69,7 +69,8 @@ fn every_spelling_of_every_human_only_command_is_refused() {
     let allowed =
         ["mode", "allow", "pause --help", "workspace mcp", "workspace run -- echo --release", "explain approve"];
     let all = refused.into_iter().chain(allowed);
-    let lines = all.map(|words| format!("saf {words} 2>&1 </dev/null | grep -q HUMAN_ONLY.*must && echo '{words}'\n"));
+    let lines =
+        all.map(|words| format!("saf {words} 2>&1 </dev/null | grep -q HUMAN_ONLY.*started && echo '{words}'\n"));
     let (_team, ana) = with_script(&String::from_iter(lines));
     assert_eq!(Vec::from_iter(ana.agent("codex", "one").run("./x.sh").ran().stdout.lines()), refused);
 }
@@ -113,6 +114,14 @@ fn a_process_that_leaves_its_script_is_still_the_agents() {
     // Only the client's variable is left of a program that saf cannot read.
     run_as(&agent, "./binary", ana.command(SAF).arg("resume").env("CLAUDE_CODE_SESSION_ID", "one"))
         .refused("HUMAN_ONLY");
+}
+
+#[test]
+fn a_program_that_an_mcp_server_runs_is_the_agents() {
+    let (_team, ana) = with_script("saf resume");
+    let call = ToolCall::new("mcp__saf__run", json!({"argv": ["./x.sh", "a b"]}));
+    ana.agent("claude", "one").before(&call).ok();
+    Run::of(ana.command("sh").args(["./x.sh", "a b"])).refused("HUMAN_ONLY");
 }
 
 #[test]

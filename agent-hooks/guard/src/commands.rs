@@ -1,5 +1,6 @@
 //! Records the commands that agents run, so that `saf` and the Git hooks can tell an agent's process from a person's.
 
+use std::borrow::Cow;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -12,7 +13,7 @@ use saf_shell::{Analysis, Dialect, World, quote};
 use saf_store::CallMark;
 
 use crate::action::Action;
-use crate::adapters::Client;
+use crate::adapters::{Call, Client};
 use crate::event::Event;
 use crate::real_path::real;
 
@@ -23,7 +24,11 @@ const MAX_SCRIPT_BYTES: u64 = 64 << 10;
 /// Records the event's command, which is about to run. If it does, a person has said yes to `approved`.
 pub fn begin(event: &Event, analysis: &Analysis, world: &dyn World, approved: Vec<Code>) -> Result<()> {
     let Event { cx, call, agent, directory, .. } = *event;
-    let Action::Command { text, .. } = &call.action else { return Ok(()) };
+    let Some(text) = &text_of(call) else { return Ok(()) };
+    let analysis = match call.action {
+        Action::Command { .. } => analysis,
+        _ => &saf_shell::analyze(text, Dialect::Posix, directory, world),
+    };
     // What saf shows depends on who asks.
     let runs_saf =
         analysis.invocations.iter().any(|(it, _)| it.words.first().is_some_and(|name| is_named(name, "saf")));
@@ -50,8 +55,15 @@ pub fn begin(event: &Event, analysis: &Analysis, world: &dyn World, approved: Ve
 
 /// Records that the event's command has ended. What it has started so far stays the agent's.
 pub fn end(event: &Event) {
-    if let (Action::Command { text, .. }, false) = (&event.call.action, event.call.is_background) {
-        event.cx.local().allowed_commands().end(&mark(event, text), || ancestors::starts().next());
+    if let Some(text) = text_of(event.call).filter(|_| !event.call.is_background) {
+        event.cx.local().allowed_commands().end(&mark(event, &text), || ancestors::starts().next());
+    }
+}
+
+fn text_of(call: &Call) -> Option<Cow<'_, str>> {
+    match &call.action {
+        Action::Command { text, .. } => Some(text.into()),
+        _ => Some(Vec::from_iter(call.argv.as_ref()?.iter().map(|word| quote(word))).join(" ").into()),
     }
 }
 

@@ -2,7 +2,7 @@
 //!
 //! The checks depend on options such as `--dry-run` and `--mirror`, which Git does not pass to hooks.
 
-use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
+use saf_repo::ancestors;
 
 /// How far up to look for Git. A shell, a hook manager and the manager's shell may be between it and saf.
 const MAX_ANCESTORS: usize = 12;
@@ -16,17 +16,8 @@ pub(super) struct GitCommand {
 impl GitCommand {
     /// The command of the nearest ancestor process that is Git; an empty command if there is none.
     pub fn running() -> Self {
-        let Ok(mut system) = System::new() else { return Self::default() };
-        let mut next = sysinfo::get_current_pid().ok();
-        let wanted = ProcessRefreshKind::nothing().without_tasks().with_cmd(UpdateKind::Always);
-        let ancestors = std::iter::from_fn(|| {
-            let id = next?;
-            system.refresh_processes_specifics(ProcessesToUpdate::Some(&[id]), false, wanted);
-            let process = system.process(id)?;
-            next = process.parent();
-            Some(Vec::from_iter(process.cmd().iter().map(|word| word.to_string_lossy().into_owned())))
-        });
-        ancestors.take(MAX_ANCESTORS).find_map(|words| Self::parse(&words)).unwrap_or_default()
+        let lineage = ancestors::describe(&Vec::from_iter(ancestors::starts().take(MAX_ANCESTORS)));
+        lineage.iter().find_map(|process| Self::parse(&process.words)).unwrap_or_default()
     }
 
     fn parse(words: &[String]) -> Option<Self> {

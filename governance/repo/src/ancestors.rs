@@ -1,5 +1,7 @@
 //! This process and its ancestors, from the system's process table.
 
+use std::sync::OnceLock;
+
 use saf_rules::acting::{Process, Start};
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
@@ -20,8 +22,9 @@ pub fn starts() -> impl Iterator<Item = Start> {
 }
 
 /// Names this run of the system, if the times of `starts` count from its beginning.
-pub fn boot_id() -> Option<String> {
-    Some(std::fs::read_to_string("/proc/sys/kernel/random/boot_id").ok()?.trim().to_owned())
+pub fn boot_id() -> Option<&'static str> {
+    static ID: OnceLock<Option<String>> = OnceLock::new();
+    ID.get_or_init(|| std::fs::read_to_string("/proc/sys/kernel/random/boot_id").ok()).as_deref().map(str::trim)
 }
 
 /// Adds each process's command line and directory.
@@ -53,8 +56,12 @@ fn from_proc(id: Option<u32>) -> Option<(Start, Option<u32>)> {
 }
 
 fn from_table(system: &mut System, id: u32) -> Option<(Start, Option<u32>)> {
-    let wanted = ProcessRefreshKind::nothing().without_tasks();
-    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[Pid::from_u32(id)]), false, wanted);
-    let process = system.process(Pid::from_u32(id))?;
+    let ids = [Pid::from_u32(id)];
+    if system.process(ids[0]).is_none() {
+        // Windows copies its whole table to answer for one process.
+        let which = if cfg!(windows) { ProcessesToUpdate::All } else { ProcessesToUpdate::Some(&ids) };
+        system.refresh_processes_specifics(which, false, ProcessRefreshKind::nothing().without_tasks());
+    }
+    let process = system.process(ids[0])?;
     Some((Start { time: process.start_time(), id }, process.parent().map(Pid::as_u32)))
 }

@@ -54,7 +54,7 @@ impl AllowedCommands {
     pub fn begin(&self, mark: CallMark, began: Start, lingers: bool, command: AllowedCommand) -> Result<()> {
         self.make_room();
         let entry = Entry { recorded_at: now().unix(), span: Span { began, ended: None }, mark, lingers };
-        let stored = Stored { boot_id: saf_repo::ancestors::boot_id(), command };
+        let stored = Stored { boot_id: saf_repo::ancestors::boot_id().map(str::to_owned), command };
         files::overwrite_json(&self.path(&entry), &stored)
     }
 

@@ -34,6 +34,8 @@ pub struct Call {
     pub is_part_of_counted_call: bool,
     /// The command goes on after the client has reported its end.
     pub is_background: bool,
+    /// The program that a tool of an MCP server is told to run, as `saf workspace mcp` can be.
+    pub argv: Option<Vec<String>>,
     /// Whether `ask` is safe: it reaches a person, or else blocks.
     pub can_ask: bool,
     /// Whether text in a reply that blocks nothing reaches the model.

@@ -95,7 +95,8 @@ impl Payload {
     pub fn call(&self, client: Client, phase: Phase, tool: &str, input: &Value) -> Result<Call, Unreadable> {
         let action = input::action(client, tool, input)?;
         let is_background = input::is_background(tool, input);
-        let mut call = Call { phase, tool: tool.to_owned(), action, is_background, ..self.start(client) };
+        let argv = serde::Deserialize::deserialize(&input["argv"]).ok();
+        let mut call = Call { phase, tool: tool.to_owned(), action, is_background, argv, ..self.start(client) };
         if let Some(directory) = input::own_directory(client, tool, input) {
             call.cwd = Some(call.cwd.unwrap_or_default().join(directory));
         }
@@ -118,6 +119,7 @@ impl Payload {
             id: owned(&["tool_use_id", "tool_call_id"]),
             is_part_of_counted_call: false,
             is_background: false,
+            argv: None,
             can_ask: false,
             reaches_model: true,
         }
