@@ -81,6 +81,12 @@ mod trailers;
 mod transcripts;
 mod unchecked;
 #[cfg(unix)]
+mod undo;
+#[cfg(unix)]
+mod undo_authors;
+#[cfg(unix)]
+mod undo_properties;
+#[cfg(unix)]
 mod upgrade;
 #[cfg(unix)]
 mod verified_checkout;

@@ -17,6 +17,7 @@ use crate::path_facts::PathGatherer;
 use crate::plan::Plan;
 use crate::real_path::real;
 use crate::repo_env::RepoEnv;
+use crate::undo;
 use crate::verdict::{Verdict, to_problem};
 
 pub struct Guard<'a> {
@@ -108,6 +109,9 @@ impl<'a> Guard<'a> {
             ..facts_without_paths(action, &analysis)
         };
         PathGatherer::new(&self.env, self.status).gather(&analysis.effects, &mut facts)?;
+        undo::gather(&analysis.effects, &mut facts, |effects, facts| {
+            PathGatherer::new(&self.env, self.status).gather(effects, facts)
+        })?;
         Ok(Request { action, analysis, facts })
     }
 

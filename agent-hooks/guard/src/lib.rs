@@ -28,6 +28,7 @@ mod repo_env;
 pub mod requests;
 mod sub_agents;
 pub mod undo;
+pub mod undo_command;
 pub mod verdict;
 
 pub use self::guard::{may_run, preview};

@@ -44,6 +44,8 @@ pub struct Analysis {
     /// Some part is `git reset --hard`, which the workspace never runs.
     pub resets_hard: bool,
     pub hooked: Vec<HookedCommand>,
+    /// The directories in which it runs a program that may change files without naming them.
+    pub changes_unnamed_files_in: Vec<PathBuf>,
     /// The last programs that it starts on this machine, each with the directory that it starts in.
     pub invocations: Vec<(Invocation, PathBuf)>,
 }

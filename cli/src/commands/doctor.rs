@@ -54,9 +54,11 @@ pub fn run(ui: &Ui, args: &Args) -> CommandResult<ExitCode> {
         Some(time) => format!("{agent} last called the guard at {time}."),
         None => format!("{agent} has never called the guard here; `saf init --agent {agent}` prints its trust step."),
     });
-    let lines = repaired.iter().cloned().chain(summary).chain(last_calls);
+    let undo = saf_guard::undo::usage(cx.local());
+    let saved = (undo.changes > 0).then(|| format!("Saved for `saf undo`: {undo}."));
+    let lines = repaired.iter().cloned().chain(summary).chain(last_calls).chain(saved);
     ui.report(
-        json!({"ok": ok, "problems": problems, "warnings": hooks.warnings, "repaired": repaired, "agents": agents}),
+        json!({"ok": ok, "problems": problems, "warnings": hooks.warnings, "repaired": repaired, "agents": agents, "undo": undo}),
         lines,
     )?;
     if !ui.json {

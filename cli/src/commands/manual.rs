@@ -14,7 +14,7 @@ const GROUPS: [(&str, &[&str]); 6] = [
     ("Start here", &["demo", "init", "task", "status", "check"]),
     ("When saf refuses", &["explain", "allow", "doctor", "override", "log"]),
     ("Review", &["approve", "approval", "operation", "evidence", "gate", "publish", "platform"]),
-    ("Agents", &["gaffer", "workspace", "guard", "mode", "plan", "pause", "resume", "budget"]),
+    ("Agents", &["undo", "gaffer", "workspace", "guard", "mode", "plan", "pause", "resume", "budget"]),
     ("Records", &["canon", "schema", "contract", "lease"]),
     ("Setup", &["completions", "man", "hook", "uninstall"]),
 ];

@@ -30,6 +30,7 @@ mod pull_request;
 mod schema;
 mod status;
 mod task;
+mod undo;
 mod uninstall;
 #[cfg(test)]
 #[path = "../../../tests/docs/usage.rs"]
@@ -86,6 +87,7 @@ pub enum Command {
     /// Turn an intent into verified commits, with agents working in parallel
     #[command(subcommand)]
     Gaffer(gaffer::Command),
+    Undo(undo::Args),
     Guard(guard::Args),
     Mode(mode::Args),
     /// Limit agents in this worktree to an approved list of steps
@@ -146,6 +148,7 @@ impl Command {
             Self::Publish(command) => publish::run(ui, command),
             Self::Workspace(args) => workspace::run(ui, args),
             Self::Gaffer(command) => gaffer::run(ui, command),
+            Self::Undo(args) => undo::run(ui, args),
             Self::Guard(args) => guard::run(ui, args),
             Self::Mode(args) => mode::run(ui, args),
             Self::Plan(command) => plan::run(ui, command),

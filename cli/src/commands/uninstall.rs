@@ -16,6 +16,11 @@ pub fn run(ui: &Ui) -> CommandResult<ExitCode> {
     notes.extend(saf_git_hooks::restore_lfs_hooks(cx.repo()));
     setup::uninstall(&cx)?;
     let mut problems = Vec::new();
+    match saf_guard::undo::remove_all(cx.local()) {
+        Ok(removed) if removed.changes == 0 => {}
+        Ok(removed) => notes.push(format!("Removed what was saved for `saf undo`: {removed}")),
+        Err(error) => problems.extend_from_slice(error.problems()),
+    }
     for agent in Client::ALL.into_iter().filter(|_| cx.repo().work_dir().is_some()) {
         match configure::remove(&cx, cx.work_dir()?, agent) {
             Ok(Some(Removal::Done(path))) => notes.push(format!("Took the guard out of {path}")),

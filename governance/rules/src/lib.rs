@@ -34,4 +34,5 @@ pub mod sweep;
 pub mod task;
 pub mod time;
 pub mod trailer;
+pub mod undo;
 pub mod violation;

@@ -16,6 +16,7 @@ mod local;
 mod permissions;
 mod presence;
 mod system;
+mod undo;
 mod worktree;
 
 pub use self::agents::{AgentRecord, Agents};
@@ -32,4 +33,5 @@ pub use self::local::Local;
 pub use self::permissions::{PrivateDrafts, StatePermissions, create_directory, create_private_directory};
 pub use self::presence::{hold, is_held, open_private};
 pub use self::system::{now, random_hex};
+pub use self::undo::UndoFiles;
 pub use self::worktree::{Override, WorktreeState};

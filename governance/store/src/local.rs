@@ -17,6 +17,7 @@ use crate::error::Result;
 use crate::files;
 use crate::guard::GuardState;
 use crate::permissions::StatePermissions;
+use crate::undo::UndoFiles;
 use crate::worktree::{WorktreeState, is_linked_worktree_of};
 
 const WORKTREE_MUTEX: &str = "worktree.mutex";
@@ -130,6 +131,15 @@ impl Local {
         StatePermissions::new(&self.directories)
     }
 
+    pub fn undo_files(&self) -> UndoFiles<'_> {
+        UndoFiles::new(&self.directories)
+    }
+
+    /// The state of each worktree that Git has a record of, even if its files have been deleted.
+    pub fn all_worktrees(&self) -> Vec<Self> {
+        self.directories.all_worktrees().into_iter().map(Self::new).collect()
+    }
+
     pub fn lock_guard(&self) -> Result<GuardState<'_>> {
         GuardState::lock(&self.controls)
     }
@@ -216,7 +226,7 @@ impl Local {
 
     /// How many linked worktrees have run a task command, and have no state that can be read.
     pub fn worktrees_without_state(&self) -> usize {
-        let all = self.directories.all_worktrees().into_iter().map(Self::new);
+        let all = self.all_worktrees().into_iter();
         let used = all.filter(|local| !local.is_main_worktree() && local.has_run_a_task_command());
         used.filter(|local| !matches!(local.stored_worktree(), Ok(Some(_)))).count()
     }

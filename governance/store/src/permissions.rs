@@ -11,7 +11,8 @@ use crate::directories::Directories;
 use crate::error::{Result, io_error};
 
 /// Prefixes of the state files that can hold commands, reasons or copies of files, and so are private.
-const PRIVATE_STATE: [&str; 7] = ["audit", "budgets", "gaffer", "guard.", "guard-calls", "override", "workspace"];
+const PRIVATE_STATE: [&str; 8] =
+    ["audit", "budgets", "gaffer", "guard.", "guard-calls", "override", "undo", "workspace"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Access {
@@ -32,6 +33,11 @@ pub(crate) struct Creator {
 impl Creator {
     pub fn at(path: &Path, access: Access) -> Self {
         Self { access, sharing: Sharing::at(path) }
+    }
+
+    /// For a caller that knows the repository's setting. Finding it takes longer than writing a small file.
+    pub fn with(sharing: Sharing, access: Access) -> Self {
+        Self { access, sharing }
     }
 
     /// Creates a file that does not exist yet.

@@ -19,6 +19,7 @@ use serde_json::json;
 pub use self::call::{Call, Phase, Unreadable};
 pub use self::client::{Client, UnknownClient};
 use self::payload::Payload;
+pub(crate) use self::tools::starts_sub_agent;
 use crate::verdict::{Decision, Verdict};
 
 /// Reads a payload. `configured` is the client whose settings started the hook, which may not be the sender.

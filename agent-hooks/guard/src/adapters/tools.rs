@@ -121,3 +121,10 @@ pub const TOOLS: &[(Client, ToolKind, &[&str])] = &[
 pub fn kind_of(client: Client, tool: &str) -> Option<ToolKind> {
     TOOLS.iter().find(|(owner, _, names)| *owner == client && names.contains(&tool)).map(|(_, kind, _)| *kind)
 }
+
+/// Whether the tool hands work to a sub-agent whose own calls come to the hook. Droid's are not known to.
+pub fn starts_sub_agent(client: Client, tool: &str) -> bool {
+    let tools = ["Agent", "Task", "task", "Workflow", "SendMessage", "invoke_agent", "write_agent"];
+    let codex_tools = ["spawn_agent", "resume_agent", "send_input"];
+    client != Droid && kind_of(client, tool) == Some(Opaque) && (tools.contains(&tool) || codex_tools.contains(&tool))
+}

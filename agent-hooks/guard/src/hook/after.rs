@@ -3,7 +3,6 @@
 use saf_engine::budget::spend_on_action;
 use saf_engine::{Result, WorktreeStatus};
 use saf_rules::action::ApprovalMethod;
-use saf_rules::path::RepoPath;
 
 use super::log::log;
 use crate::calls::Calls;
@@ -12,12 +11,12 @@ use crate::controls::advance_plan;
 use crate::event::Event;
 use crate::notes::Notes;
 use crate::requests;
+use crate::undo;
 
 pub fn record(event: &Event, _notes: &mut Notes) -> Result<()> {
     commands::end(event);
 
-    // [undo: record the change. These are its paths in this worktree that are uncommitted now and not ignored]
-    let _changed: Vec<RepoPath> = Vec::new();
+    let _changed = undo::record(event);
 
     // [tasks: claim `_changed` for the agent, or note OUT_OF_SCOPE and SCOPE_HELD]
 

@@ -13,10 +13,12 @@ use crate::git_hooks;
 use crate::guard::{Admission, Charge, Guard, Request};
 use crate::notes::Notes;
 use crate::requests::{self, Answer};
+use crate::undo;
 use crate::verdict::{Decision, Verdict, to_problem};
 
 pub fn answer(event: &Event, notes: &mut Notes) -> Result<Verdict> {
     let Event { cx, call, directory, .. } = *event;
+    let _changed = undo::settle_previous(event);
     // [tasks: keep the lease alive, and claim for the agent]
 
     let status = WorktreeStatus::of(cx)?;
@@ -32,8 +34,7 @@ pub fn answer(event: &Event, notes: &mut Notes) -> Result<Verdict> {
     if verdict.decision <= Decision::Ask {
         commands::begin(event, &request.analysis, guard.world(), asked)?;
         notes.add_allowed(&request.facts);
-
-        // [undo: save what the action could destroy]
+        undo::save(event, &request.analysis, verdict.decision == Decision::Ask);
     }
     Ok(verdict)
 }

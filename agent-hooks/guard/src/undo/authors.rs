@@ -1,36 +1,265 @@
 //! Whose uncommitted work is in a work tree.
 
-use saf_engine::{Context, Result};
-use saf_repo::Id;
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
+use std::fs::Metadata;
+use std::path::PathBuf;
+
+use saf_engine::{Context, Error, Result};
+use saf_repo::{Id, TreeEntry, parse_id};
 use saf_rules::action::Authorship;
+use saf_rules::ids::AgentName;
 use saf_rules::path::RepoPath;
+use saf_snapshot::{PathState, Tree, parents_of};
+use saf_store::Local;
+
+use super::actions::{Actions, now_ms};
+use super::change::{has_content, version_matcher, version_of};
+use super::files::{LIMITS, MAX_IGNORED_PATHS, changed_at, is_within, walk};
+use super::list::ChangeList;
+use super::summary::{FileHistory, Summary};
+
+/// The most paths of an ignored directory that a snapshot takes in.
+const MAX_PATHS: usize = 10_000;
+const BLOCK_BYTES: u64 = 4096;
+/// The summary is stored again once this many ids have been given out since.
+const MAX_UNSUMMED: u64 = 64;
+/// Beyond these, the stored summary drops the files that have been committed, and the stashes that are gone.
+const MANY_FILES: usize = 500;
+const MANY_STASHES: usize = 100;
 
 pub struct Authors<'a> {
-    _cx: &'a Context,
+    cx: &'a Context,
+    tree: Tree,
+    summary: OnceCell<Summary>,
+    /// The blob of each path that is staged.
+    staged: OnceCell<HashMap<String, Id>>,
+    /// The size of each path that `can_save` has been asked about.
+    to_save: RefCell<HashMap<RepoPath, u64>>,
 }
 
 impl<'a> Authors<'a> {
     pub fn of(cx: &'a Context) -> Result<Self> {
-        Ok(Self { _cx: cx })
+        let tree = Tree::open(cx.work_dir()?).map_err(Error::new)?;
+        Ok(Self { cx, tree, summary: OnceCell::new(), staged: OnceCell::new(), to_save: RefCell::default() })
+    }
+
+    /// Also stores the summary if it has fallen behind, so that a long history is never read again.
+    pub(super) fn brought_up_to_date(cx: &'a Context) -> Result<Self> {
+        let (authors, local) = (Self::of(cx)?, cx.local());
+        let (actions, mut summary) = (Actions::read(local), stored_summary(local));
+        // What has been recorded since an open action began may still be replaced.
+        let open = actions.open.iter().filter(|open| open.is_recent(now_ms())).map(|open| open.id);
+        let next = open.min().unwrap_or(actions.last_id().next());
+        if summary.next.through(next, MAX_UNSUMMED).is_none() {
+            let changes = ChangeList::of(local);
+            for change in changes.between(summary.next, next).filter(|change| change.id < next) {
+                summary.apply(&change, |stash| stash_of_other_worktree(local, stash));
+            }
+            summary.next = next;
+            authors.drop_outdated(&mut summary)?;
+            local.undo_files().write(&summary_path(local), &summary)?;
+        }
+        authors.summary.get_or_init(|| catch_up(local, summary, |stash| stash_of_other_worktree(local, stash)));
+        Ok(authors)
+    }
+
+    fn drop_outdated(&self, summary: &mut Summary) -> Result<()> {
+        summary.forget_old_files(saf_store::now().unix());
+        if summary.files.len() > MANY_FILES {
+            summary.files.retain(|path, history| self.is_as_at(history.base.as_deref(), path));
+        }
+        summary.ignored.retain(|root, _| self.tree.root().join(root).symlink_metadata().is_ok());
+        if summary.stashes.len() > MANY_STASHES {
+            let stashes = self.cx.repo().refs().reflog("refs/stash")?;
+            summary.stashes.retain(|commit, _| parse_id(commit).is_some_and(|id| stashes.contains(&id)));
+        }
+        Ok(())
+    }
+
+    fn summary(&self) -> &Summary {
+        let local = self.cx.local();
+        self.summary.get_or_init(|| catch_up(local, stored_summary(local), |it| stash_of_other_worktree(local, it)))
     }
 
     /// Who made what `path` holds now. It is a file with uncommitted changes, or an ignored file or directory.
-    pub fn of_path(&self, _path: &RepoPath) -> Result<Authorship> {
-        Ok(Authorship::unknown())
+    pub fn of_path(&self, path: &RepoPath) -> Result<Authorship> {
+        let Ok(path) = str::from_utf8(path.as_bytes()) else { return Ok(Authorship::unknown()) };
+        let path = path.trim_end_matches('/');
+        let found = self.tree.root().join(path).symlink_metadata().ok();
+        let mut authorship = match &found {
+            Some(found) if found.is_dir() => self.of_directory(path)?,
+            _ => self.of_file(path, found.as_ref())?,
+        };
+        // Discarding a file's changes may take its staged content too.
+        if let Some(history) = self.summary().files.get(path)
+            && let Some(blob) = self.staged()?.get(path)
+        {
+            let is_staged = version_matcher(&self.cx.repo().objects().blob(*blob).unwrap_or_default());
+            authorship = authorship.and(&history.versions.earlier_authorship(is_staged));
+        }
+        Ok(authorship)
+    }
+
+    fn of_directory(&self, path: &str) -> Result<Authorship> {
+        let Some(files) = walk(self.tree.root(), path, MAX_PATHS) else { return Ok(Authorship::unknown()) };
+        let caller = self.cx.agent().filter(|_| files.is_empty()).map(|agent| agent.name().clone());
+        let mut authorship = caller.map_or_else(Authorship::nobody, Authorship::of);
+        for (path, found) in &files {
+            authorship = authorship.and(&self.of_file(path, Some(found))?);
+        }
+        Ok(authorship)
+    }
+
+    fn of_file(&self, path: &str, found: Option<&Metadata>) -> Result<Authorship> {
+        let summary = self.summary();
+        let mut trees = parents_of(path).chain([path]).filter_map(|root| summary.ignored.get(root));
+        if let Some(own) = found.and_then(|found| trees.find(|own| changed_at(found) <= own.until)) {
+            return Ok(Authorship::of(own.agent.clone()));
+        }
+        let Some(history) = summary.files.get(path) else { return Ok(Authorship::unknown()) };
+        let is_readable = found.is_none_or(|found| found.len() <= LIMITS.file_bytes);
+        let state = is_readable.then(|| self.tree.observe(path).ok()).flatten();
+        self.of_state(path, history, state.as_ref())
+    }
+
+    fn of_state(&self, path: &str, history: &FileHistory, state: Option<&PathState>) -> Result<Authorship> {
+        let version = state.filter(|state| **state != PathState::Special).map(version_of).unwrap_or_default();
+        let authorship = history.versions.authorship(&version);
+        // After a reset, the changes of the commits that it took back are uncommitted too.
+        let (base, repo) = (history.base.as_deref(), self.cx.repo());
+        let has_only_advanced = || match (base.and_then(parse_id), repo.refs().head().ok().flatten()) {
+            (Some(base), Some(head)) => repo.history().is_ancestor(base, head).unwrap_or(false),
+            (base, _) => base.is_none(),
+        };
+        Ok(if self.is_as_at(base, path) || has_only_advanced() {
+            authorship
+        } else {
+            authorship.and(&Authorship::unknown())
+        })
+    }
+
+    /// Whether `HEAD` has the same at `path` as the commit `base`.
+    pub(super) fn is_as_at(&self, base: Option<&str>, path: &str) -> bool {
+        let (base, Ok(head)) = (base.and_then(parse_id), self.cx.repo().refs().head()) else { return false };
+        base == head || matches!((self.entry(base, path), self.entry(head, path)), (Ok(old), Ok(new)) if old == new)
+    }
+
+    fn entry(&self, commit: Option<Id>, path: &str) -> Result<Option<TreeEntry>> {
+        let objects = self.cx.repo().objects();
+        Ok(objects.entry_at(objects.tree_of(commit)?, path)?)
+    }
+
+    fn staged(&self) -> Result<&HashMap<String, Id>> {
+        if let Some(staged) = self.staged.get() {
+            return Ok(staged);
+        }
+        let repo = self.cx.repo();
+        // An index that cannot be compared, as during a conflict, holds only what is committed somewhere.
+        let changes = repo.index().diff(repo.objects().tree_of(repo.refs().head()?)?).unwrap_or_default();
+        let staged =
+            changes.into_iter().filter_map(|change| Some((change.path.to_string(), parse_id(change.new?.id)?)));
+        Ok(self.staged.get_or_init(|| staged.collect()))
     }
 
     /// Who made the changes in the stash with this commit.
-    pub fn of_stash(&self, _stash: Id) -> Result<Authorship> {
-        Ok(Authorship::unknown())
+    pub fn of_stash(&self, stash: Id) -> Result<Authorship> {
+        let stash = stash.to_string();
+        let known = self.summary().stashes.get(&stash).cloned();
+        Ok(known.unwrap_or_else(|| stash_of_other_worktree(self.cx.local(), &stash)))
     }
 
-    /// Whether the content of `path` would be saved before an action that is known to destroy it.
-    pub fn can_save(&self, _path: &RepoPath) -> bool {
-        true
+    /// Whether the content of `path` would be saved before an action that is known to destroy it, along with that of
+    /// the paths that were asked about before.
+    pub fn can_save(&self, path: &RepoPath) -> bool {
+        let Ok(name) = str::from_utf8(path.as_bytes()) else { return false };
+        if self.tree.root().join(name).symlink_metadata().is_err() {
+            return true;
+        }
+        let Some(files) = walk(self.tree.root(), name.trim_end_matches('/'), MAX_PATHS) else { return false };
+        let is_saved = |(path, found): &(String, Metadata)| {
+            let is_readable = !found.is_file() || self.tree.reader(path).is_ok();
+            found.len() <= LIMITS.file_bytes && !path.split('/').any(|part| part == ".git") && is_readable
+        };
+        if !files.iter().all(is_saved) {
+            return false;
+        }
+        let mut to_save = self.to_save.borrow_mut();
+        to_save.insert(path.clone(), files.iter().map(|(_, found)| found.len().max(BLOCK_BYTES)).sum());
+        to_save.values().sum::<u64>() <= LIMITS.total_bytes
     }
 
     /// The uncommitted paths that some agent has a part in, without a scan of the work tree.
     pub fn edited_paths(&self) -> Result<Vec<(RepoPath, Authorship)>> {
-        Ok(Vec::new())
+        let (repo, mut edited, mut untracked) = (self.cx.repo(), Vec::new(), Vec::new());
+        let head = repo.refs().head()?;
+        for (path, history) in &self.summary().files {
+            let (Ok(state), entry) = (self.tree.observe(path), self.entry(head, path)?) else { continue };
+            let entry = entry.filter(TreeEntry::is_blob);
+            if self.is_committed(&state, entry.as_ref()) {
+                continue;
+            }
+            let authorship = self.of_state(path, history, Some(&state))?;
+            if !authorship.agents.is_empty() {
+                untracked.extend(entry.is_none().then(|| path.clone().into_bytes()));
+                edited.push((RepoPath::new(path.as_str()), authorship));
+            }
+        }
+        if !untracked.is_empty() {
+            let ignored = repo.work_tree().ignored(&untracked)?;
+            edited.retain(|(path, _)| !ignored.contains(&path.as_bytes().to_vec()));
+        }
+        Ok(edited)
     }
+
+    fn is_committed(&self, state: &PathState, entry: Option<&TreeEntry>) -> bool {
+        let Some(entry) = entry else { return !has_content(state) };
+        let has_other_mode =
+            matches!(state, PathState::File { mode, .. } if cfg!(unix) && (mode ^ entry.mode) & 0o100 != 0);
+        let blob = self.cx.repo().objects().blob(entry.id).unwrap_or_default();
+        !has_other_mode && version_matcher(&blob)(&version_of(state))
+    }
+
+    /// Those of the ignored trees `roots` that hold only the work of `agent`.
+    pub(super) fn own_ignored<'r>(&self, agent: &AgentName, roots: impl Iterator<Item = &'r str>) -> Vec<String> {
+        let summary = self.summary();
+        let is_known = |root: &str| {
+            let below = summary.files.range(format!("{root}/")..).next().is_some_and(|(it, _)| is_within(it, root));
+            below
+                || summary.files.contains_key(root)
+                || summary.ignored.get(root).is_some_and(|own| own.agent == *agent)
+        };
+        let is_own = |root: &str| {
+            let is_own_file = |(path, found): &(String, Metadata)| {
+                self.of_file(path, Some(found)).is_ok_and(|authorship| authorship.is_own(Some(agent)))
+            };
+            walk(self.tree.root(), root, MAX_IGNORED_PATHS).is_some_and(|files| files.iter().all(is_own_file))
+        };
+        roots.filter(|root| is_known(root) && is_own(root)).map(str::to_owned).collect()
+    }
+}
+
+pub(super) fn summary_path(local: &Local) -> PathBuf {
+    local.own_directory().join("undo-authors.json")
+}
+
+fn stored_summary(local: &Local) -> Summary {
+    let stored: Option<Summary> = local.undo_files().read(&summary_path(local));
+    // The counter goes back if its file is lost.
+    stored.filter(|summary| summary.next <= Actions::read(local).last_id().next()).unwrap_or_default()
+}
+
+fn catch_up(local: &Local, mut summary: Summary, of_stash: impl Fn(&str) -> Authorship) -> Summary {
+    let (changes, last) = (ChangeList::of(local), Actions::read(local).last_id());
+    for change in changes.between(summary.next, last) {
+        summary.apply(&change, &of_stash);
+    }
+    summary
+}
+
+/// All worktrees share their stashes.
+fn stash_of_other_worktree(local: &Local, stash: &str) -> Authorship {
+    let others = local.all_worktrees().into_iter().filter(|other| other.own_directory() != local.own_directory());
+    let mut summaries = others.map(|other| catch_up(&other, stored_summary(&other), |_| Authorship::unknown()));
+    summaries.find_map(|mut summary| summary.stashes.remove(stash)).unwrap_or_else(Authorship::unknown)
 }

@@ -113,6 +113,10 @@ fn dispatch(shell: &mut Shell, call: &Call) -> String {
         shell.findings.may_change_things();
         shells::run_written_file(shell, call);
     }
+    // Git is classified once its own options have said where it runs.
+    if call.is_local_file() || (matches!(handler, Some(Handler::Runs(_))) && call.name != "git") {
+        shell.findings.may_change_unnamed_files(&shell.scope.cwd);
+    }
     match handler {
         Some(Handler::Runs(run)) => return run(shell, call),
         Some(Handler::Wraps(wrapper)) => return wrappers::run_wrapped(shell, call, wrapper),

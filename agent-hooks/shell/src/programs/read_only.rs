@@ -18,6 +18,8 @@ pub const TOOLS: &str = "cat head tail wc nl tac rev cut paste join comm cmp dif
     sort-object where-object foreach-object measure-object format-table format-list out-string out-null \
     convertfrom-json convertto-json get-filehash get-command get-date get-process findstr";
 
+const CHANGE_ONLY_NAMED_FILES: &str = "chmod cp ln mkdir mv rm rmdir sed tee touch truncate unlink";
+
 /// A program, the actions that only read (a choice for each word), and which options they may have.
 type Action = (&'static str, &'static str, Flags);
 
@@ -60,6 +62,7 @@ pub const ACTIONS: &[Action] = &[
     ("saf", "status|check|explain|log|schema|canon|help", ANY),
     ("saf", "task|budget|plan|approval|evidence list|show|verify", ANY),
     ("saf", "mode|doctor|allow", BARE),
+    ("saf", "undo", Only("--list --dry-run --json", "--dry-run")),
     ("saf", "guard", Except("--agent")),
     ("saf", "workspace status|policy|lease|transactions", BARE),
     ("find", "", Except("-delete -exec -execdir -ok -okdir -fprint -fprint0 -fprintf -fls")),
@@ -119,6 +122,9 @@ pub fn classify(shell: &mut Shell, call: &Call) {
         shell.findings.only_previews();
     } else {
         shell.findings.may_change_things();
+        if !is_plain || !listed(CHANGE_ONLY_NAMED_FILES, call.name) {
+            shell.findings.may_change_unnamed_files(&shell.scope.cwd);
+        }
     }
 }
 
@@ -142,7 +148,10 @@ fn allows((programs, words, flags): &Action, call: &Call) -> bool {
         Except(excluded) => !options.has_abbreviated(excluded),
         Only(allowed, with_operands) => {
             let is_allowed = |flag: &str| listed(allowed, flag) || flag[1..].parse::<u8>().is_ok();
-            let says_something = !words.is_empty() || !args.is_empty() || listed("date hostname", call.name);
+            let says_something = match *words {
+                "undo" => options.has("--list --dry-run"),
+                _ => !words.is_empty() || !args.is_empty() || listed("date hostname", call.name),
+            };
             says_something
                 && options.flags.iter().all(|(flag, _)| is_allowed(flag))
                 && (options.operands.is_empty() || options.has(with_operands))

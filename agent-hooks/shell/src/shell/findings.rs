@@ -11,6 +11,7 @@ use crate::url::host_of;
 
 /// Past this many, only a hazard with a new code is kept.
 const MAX_HAZARDS: usize = 64;
+const MAX_DIRECTORIES: usize = 64;
 const MAX_INVOCATIONS: usize = 64;
 
 pub struct Findings {
@@ -48,6 +49,13 @@ impl Findings {
     pub fn may_change_things(&mut self) {
         self.analysis.read_only = false;
         self.analysis.preview = false;
+    }
+
+    pub fn may_change_unnamed_files(&mut self, directory: &Path) {
+        let directories = &mut self.analysis.changes_unnamed_files_in;
+        if directories.len() < MAX_DIRECTORIES && !directories.iter().any(|known| known == directory) {
+            directories.push(directory.into());
+        }
     }
 
     pub fn only_previews(&mut self) {

@@ -22,6 +22,20 @@ impl Authorship {
         Self { agents: vec![agent], has_unknown_author: false }
     }
 
+    /// Of what holds no work at all.
+    pub fn nobody() -> Self {
+        Self { agents: Vec::new(), has_unknown_author: false }
+    }
+
+    /// Of this work and the other together.
+    #[must_use]
+    pub fn and(mut self, other: &Self) -> Self {
+        self.agents.extend(other.agents.iter().cloned());
+        self.agents.sort();
+        self.agents.dedup();
+        Self { has_unknown_author: self.has_unknown_author || other.has_unknown_author, ..self }
+    }
+
     /// Whether it is all the work of `agent`. Without an agent, nothing is one's own.
     pub fn is_own(&self, agent: Option<&AgentName>) -> bool {
         !self.has_unknown_author && matches!(&self.agents[..], [only] if Some(only) == agent)

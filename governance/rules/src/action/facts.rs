@@ -7,6 +7,7 @@ use std::str::FromStr;
 use serde::de::IntoDeserializer;
 use serde::{Deserialize, Serialize};
 
+use super::loss::Loss;
 use crate::code::Code;
 use crate::ids::AgentName;
 use crate::path::RepoPath;
@@ -25,6 +26,8 @@ pub struct ActionFacts<'a> {
     pub changes: Vec<PathChange>,
     /// The dangerous acts in a command, each with its description.
     pub hazards: Vec<(Code, String)>,
+    /// What a `saf undo` in the command would take back, though it is not the agent's own change.
+    pub undone_work: Vec<Loss>,
     /// The host of each request.
     pub hosts: Vec<String>,
     /// `None` outside a repository.

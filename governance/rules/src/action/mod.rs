@@ -68,6 +68,9 @@ pub fn check(facts: &ActionFacts) -> Vec<Violation> {
     for (code, what) in &facts.hazards {
         violations.push(ActionViolation::Hazard { code: *code, what: what.clone() }.into());
     }
+    if !facts.undone_work.is_empty() {
+        violations.push(ActionViolation::Loses(facts.undone_work.clone()).into());
+    }
     if let Some(task) = facts.task {
         for host in facts.remote_hosts().filter(|host| !task.contract.may_reach(host)) {
             violations.push(ActionViolation::NetworkDenied { task: task.id().clone(), host: host.clone() }.into());

@@ -1,0 +1,189 @@
+//! Undo's part in each call of the hook. Nothing here can block an action, so every failure is passed over.
+
+use std::path::{Path, PathBuf};
+use std::sync::mpsc;
+use std::time::Duration;
+
+use saf_engine::{CommandResult, Context};
+use saf_rules::acting::short_digest;
+use saf_rules::path::RepoPath;
+use saf_rules::undo::Actor;
+use saf_shell::Analysis;
+use saf_snapshot::Extent;
+use serde_json::json;
+
+use super::actions::{Actions, LockedActions, OpenAction, now_ms};
+use super::expiry::expire_if_due;
+use super::list::ChangeList;
+use super::names::{Target, targets};
+use super::record::{self, Progress};
+use super::start::{About, Start};
+use crate::action::Action;
+use crate::adapters::{Call, Client, starts_sub_agent};
+use crate::describe::describe;
+use crate::event::Event;
+
+/// Together these leave time to answer before the hook's deadline.
+const SETTLE_TIMEOUT: Duration = Duration::from_secs(4);
+const SAVE_TIMEOUT: Duration = Duration::from_secs(10);
+const STACK_BYTES: usize = 16 << 20;
+/// A call that comes by a second route does so at once.
+const REPEAT_MS: i64 = 30_000;
+
+/// Records what the agent's earlier actions changed, if their end has not been reported. Returns the same as [`record`].
+pub fn settle_previous(event: &Event) -> Vec<RepoPath> {
+    let Event { cx, call, agent, .. } = *event;
+    let mut open = Actions::peek(cx.local()).open;
+    open.retain(|open| open.agent == *agent && open.settled.is_none());
+    if open.is_empty() || call.is_part_of_counted_call || open.iter().any(|open| is_repeat(open, call, &mark(call))) {
+        return Vec::new();
+    }
+    let here = cx.repo().work_dir().map(Path::to_owned);
+    let settle = move || {
+        let settle_one = |open: &OpenAction| {
+            let changed = record::record(&open_worktree(&open.worktree)?, open, Progress::Unknown).ok();
+            changed.filter(|_| here.as_ref() == Some(&open.worktree))
+        };
+        Vec::from_iter(open.iter().filter_map(settle_one).flatten())
+    };
+    within(SETTLE_TIMEOUT, settle).unwrap_or_default()
+}
+
+/// Saves what the action could destroy. With `was_asked`, it runs only if a person says yes.
+pub fn save(event: &Event, analysis: &Analysis, was_asked: bool) {
+    if !analysis.preview && !starts_sub_agent(event.call.client, &event.call.tool) {
+        let _ = try_to_save(event, analysis, was_asked);
+    }
+}
+
+fn try_to_save(event: &Event, analysis: &Analysis, was_asked: bool) -> CommandResult<()> {
+    let Event { cx, call, .. } = *event;
+    let actor = match call.action {
+        Action::Write(_) => Actor::FileTool,
+        Action::Command { .. } if analysis.changes_unnamed_files_in.is_empty() => Actor::PlainCommand,
+        _ => Actor::Program,
+    };
+    let mut elsewhere = Vec::new();
+    for (open, target) in begin(event, Vec::from_iter(targets(event, analysis)?))? {
+        let action = action_text(call, &open.worktree);
+        let about = About { action, actor, hides_failures: call.client == Client::Droid, was_asked };
+        if target.extent == Extent::Named && cx.repo().work_dir() == Some(&open.worktree) && actor == Actor::FileTool {
+            Start::save(cx, &open, about, target)?;
+        } else {
+            elsewhere.push((open, about, target));
+        }
+    }
+    if !elsewhere.is_empty() {
+        within(SAVE_TIMEOUT, move || {
+            for (open, about, target) in elsewhere {
+                let _ = open_worktree(&open.worktree).map(|cx| Start::save(&cx, &open, about, target));
+            }
+        });
+    }
+    Ok(())
+}
+
+/// Lists the action as open in each worktree, unless it has just come by another route.
+fn begin(event: &Event, targets: Vec<(PathBuf, Target)>) -> CommandResult<Vec<(OpenAction, Target)>> {
+    let Event { cx, call, agent, .. } = *event;
+    if targets.is_empty() {
+        return Ok(Vec::new());
+    }
+    let (mut actions, mark) = (LockedActions::of(cx.local())?, mark(call));
+    let mut is_new = true;
+    for open in actions.open.iter_mut().filter(|open| open.agent == *agent && is_repeat(open, call, &mark)) {
+        open.routes.push(call.route.clone());
+        open.call_id = open.call_id.take().or(call.id.clone());
+        is_new = false;
+    }
+    let mut begun = Vec::new();
+    if is_new {
+        // An earlier try could not be told from this one when an end is reported.
+        actions.open.retain(|open| open.agent != *agent || open.settled.is_none() || !may_be(open, call, &mark));
+        for (worktree, target) in targets {
+            let open = OpenAction {
+                id: actions.new_id(&ChangeList::of(cx.local())),
+                agent: agent.clone(),
+                worktree,
+                mark: mark.clone(),
+                call_id: call.id.clone(),
+                routes: vec![call.route.clone()],
+                began_ms: now_ms(),
+                overlapped_another_agent: false,
+                settled: None,
+            };
+            actions.add(open.clone());
+            begun.push((open, target));
+        }
+    }
+    actions.save()?;
+    Ok(begun)
+}
+
+/// Records what the action has changed. If it is a command, returns those of its paths in the event's worktree that are
+/// uncommitted now and not ignored.
+pub fn record(event: &Event) -> Vec<RepoPath> {
+    let Event { cx, call, agent, .. } = *event;
+    let actions = cx.local().undo_files().actions::<Actions>();
+    // It cannot be read while another process writes it.
+    let is_torn = actions.is_none() && !matches!(call.action, Action::Read(_) | Action::List(_) | Action::Inert);
+    let mut open = match actions {
+        None if is_torn => LockedActions::of(cx.local()).map(|actions| actions.open.clone()).unwrap_or_default(),
+        actions => actions.unwrap_or_default().open,
+    };
+    open.retain(|open| open.agent == *agent);
+    if !open.is_empty() {
+        let mark = mark(call);
+        open.retain(|open| may_be(open, call, &mark) && (open.settled.is_none() || open.call_id == call.id));
+    }
+    let mut changed = Vec::new();
+    for open in &open {
+        if cx.repo().work_dir() == Some(&open.worktree) {
+            changed.extend(record::record(cx, open, Progress::Ended).unwrap_or_default());
+        } else if let Some(other) = open_worktree(&open.worktree) {
+            let _ = record::record(&other, open, Progress::Ended);
+        }
+    }
+    expire_if_due(cx.local(), !open.is_empty());
+    changed
+}
+
+fn mark(call: &Call) -> String {
+    short_digest(json!(call.action).to_string())
+}
+
+/// Whether `call` may be about the open action. A client may give another hook's rewritten input with the end.
+fn may_be(open: &OpenAction, call: &Call, mark: &str) -> bool {
+    match (&open.call_id, &call.id) {
+        (Some(one), Some(other)) => one == other,
+        _ => open.mark == mark,
+    }
+}
+
+fn is_repeat(open: &OpenAction, call: &Call, mark: &str) -> bool {
+    let is_fresh = open.settled.is_none() && now_ms() - open.began_ms < REPEAT_MS;
+    is_fresh && open.mark == mark && !open.routes.contains(&call.route)
+}
+
+fn action_text(call: &Call, top: &Path) -> String {
+    let short = |path: &PathBuf| path.strip_prefix(top).unwrap_or(path).to_owned();
+    match &call.action {
+        Action::Command { .. } => describe(&call.action),
+        Action::Write(paths) => {
+            format!("{} {}", call.tool, describe(&Action::Write(paths.iter().map(short).collect())))
+        }
+        _ => call.tool.clone(),
+    }
+}
+
+/// `None` if it has been removed. Its directory may lie in another work tree, which Git would then find.
+fn open_worktree(top: &Path) -> Option<Context> {
+    Context::open(top).ok().filter(|cx| cx.repo().work_dir() == Some(top))
+}
+
+/// Runs `work`, and gives up on it after `timeout` or a panic.
+fn within<T: Send + 'static>(timeout: Duration, work: impl FnOnce() -> T + Send + 'static) -> Option<T> {
+    let (sender, receiver) = mpsc::channel();
+    std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || sender.send(work())).ok()?;
+    receiver.recv_timeout(timeout).ok()
+}

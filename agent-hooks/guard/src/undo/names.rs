@@ -1,0 +1,91 @@
+//! The worktrees that an action works in, and the paths that it names there.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use saf_engine::Result;
+use saf_shell::{Analysis, Effect};
+use saf_snapshot::{Difference, Extent, PathState, parents_of};
+use serde::{Deserialize, Serialize};
+
+use crate::action::Action;
+use crate::event::Event;
+use crate::real_path::real;
+
+/// Paths from the top of a work tree.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Names {
+    written: BTreeSet<String>,
+    removed: BTreeSet<String>,
+}
+
+impl Names {
+    pub fn all(&self) -> impl Iterator<Item = &String> {
+        self.written.union(&self.removed)
+    }
+
+    /// Whether the action says that it makes this change.
+    pub fn cover(&self, Difference { path, before, after, .. }: &Difference) -> bool {
+        let below = |directories: &BTreeSet<String>| parents_of(path).any(|parent| directories.contains(parent));
+        let start = format!("{path}/");
+        let leads_to_written = self.written.range(start.clone()..).next().is_some_and(|it| it.starts_with(&start));
+        self.written.contains(path)
+            || self.removed.contains(path)
+            || below(&self.removed)
+            || (*before == PathState::Absent && (below(&self.written) || (after.is_directory() && leads_to_written)))
+    }
+}
+
+/// What is to be saved in one work tree.
+pub struct Target {
+    pub extent: Extent,
+    pub names: Names,
+}
+
+/// The targets by the top of their work tree.
+pub fn targets(event: &Event, analysis: &Analysis) -> Result<BTreeMap<PathBuf, Target>> {
+    let own = event.cx.work_dir()?;
+    let listed = event.cx.repo().worktrees().list()?.into_iter().map(|(top, _)| top);
+    let tops = Vec::from_iter(listed.chain([own.to_owned()]));
+    let top_of = |path: &Path| tops.iter().filter(|top| path.starts_with(top)).max_by_key(|top| top.as_os_str().len());
+
+    let mut targets = BTreeMap::new();
+    let target = |extent| Target { extent, names: Names::default() };
+    if !matches!(event.call.action, Action::Write(_)) {
+        let started_in = top_of(&real(event.directory)).map_or(own, PathBuf::as_path);
+        let entered = analysis.changes_unnamed_files_in.iter().filter_map(|directory| top_of(&real(directory)));
+        for top in entered.map(PathBuf::as_path).chain([started_in]) {
+            targets.insert(top.to_owned(), target(Extent::WorkTree));
+        }
+    }
+    for effect in &analysis.effects {
+        let (paths, is_removed) = match effect {
+            // A tool may write through a link, or replace it.
+            Effect::Write(path) => (vec![entry_itself(path), real(path)], false),
+            Effect::Mention(path) if !path.is_dir() => (vec![real(path)], false),
+            Effect::Delete(path, _) => (vec![entry_itself(path)], true),
+            _ => continue,
+        };
+        for path in paths {
+            let Some((top, name)) = top_of(&path).and_then(|top| Some((top, name_below(top, &path)?))) else {
+                continue;
+            };
+            // A directory that is written to stands for no more than its new files.
+            if is_removed || !path.symlink_metadata().is_ok_and(|found| found.is_dir()) {
+                let names = &mut targets.entry(top.clone()).or_insert_with(|| target(Extent::Named)).names;
+                if is_removed { &mut names.removed } else { &mut names.written }.insert(name);
+            }
+        }
+    }
+    Ok(targets)
+}
+
+fn entry_itself(path: &Path) -> PathBuf {
+    path.parent().zip(path.file_name()).map_or_else(|| real(path), |(parent, name)| real(parent).join(name))
+}
+
+/// `None` for the top itself, for Git's own files, and for a name that is not UTF-8.
+fn name_below(top: &Path, path: &Path) -> Option<String> {
+    let parts: Vec<&str> = path.strip_prefix(top).ok()?.iter().map(|part| part.to_str()).collect::<Option<_>>()?;
+    (!parts.is_empty() && !parts.contains(&".git")).then(|| parts.join("/"))
+}

@@ -1,0 +1,206 @@
+//! Puts what an action changed on its worktree's list, but for what other actions have put there meanwhile.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use saf_engine::{CommandResult, Context, Result};
+use saf_rules::path::RepoPath;
+use saf_rules::undo::{Actor, Attribution, ChangeId, Recorded, unrecorded};
+use saf_snapshot::{Committed, Difference, Extent, Scanner, Store, Tree, parents_of};
+
+use super::actions::{Actions, LockedActions, OpenAction, now_ms};
+use super::change::{Change, Entry};
+use super::draft::Draft;
+use super::files::LIMITS;
+use super::list::ChangeList;
+use super::start::Start;
+
+/// An action that has no snapshot after this long will never have one.
+const MAX_SAVING_MS: i64 = 60_000;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Progress {
+    Ended,
+    /// It is the action that this process is a part of.
+    Running,
+    Unknown,
+}
+
+/// Records the changes of the open actions in this worktree, so that they can be undone. It does what it can.
+pub fn settle_worktree(cx: &Context) {
+    let open = Actions::peek(cx.local()).open.into_iter().filter(|open| open.settled.is_none());
+    for action in open.filter(|open| cx.repo().work_dir() == Some(&open.worktree)) {
+        // An agent's earlier actions were settled when this one began.
+        let is_callers = cx.agent().is_some_and(|agent| *agent.name() == action.agent);
+        let _ = record(cx, &action, if is_callers { Progress::Running } else { Progress::Unknown });
+    }
+}
+
+/// Returns the paths that a command has changed, if they are uncommitted now and not ignored.
+pub fn record(cx: &Context, open: &OpenAction, progress: Progress) -> CommandResult<Vec<RepoPath>> {
+    let (local, now) = (cx.local(), now_ms());
+    let start = match Start::read(local, open.id) {
+        None if progress != Progress::Ended && now - open.began_ms < MAX_SAVING_MS => return Ok(Vec::new()),
+        // The clients that can ask report every end, so it was declined, or the person has not answered yet.
+        Some(start) if progress != Progress::Unknown || !start.about.was_asked => start,
+        _ => return Ok(close(&mut LockedActions::of(local)?, cx, open, progress, Vec::new()).map(|()| Vec::new())?),
+    };
+    let (store, tree) = (Store::of(local), Tree::open(cx.work_dir()?)?);
+    let scanner = Scanner::open(&store, cx.repo(), LIMITS)?;
+    let differences = scanner.differences(&start.snapshot, Committed::Skip)?;
+    let ended_ms = (progress != Progress::Unknown).then_some(now);
+    let draft = Draft::new(cx, &tree, (open, &start), ended_ms, &differences);
+    let found = draft.finish(&differences)?;
+
+    let (list, mut actions) = (ChangeList::of(local), LockedActions::of(local)?);
+    let Some(settled) = actions.get_mut(open.id).map(|open| open.settled.clone()) else { return Ok(Vec::new()) };
+    if settled.is_some() && progress != Progress::Ended {
+        return Ok(Vec::new());
+    }
+    let mut others = Vec::from_iter(list.between(open.id, actions.last_id()));
+    let is_undone = |id: &ChangeId| others.iter().any(|other| other.undoes == Some(*id));
+    let replaced = Vec::from_iter(settled.into_iter().flatten().filter(|id| !is_undone(id)));
+    others.retain(|other| !replaced.contains(&other.id));
+    let mut written = take_over(&mut others, &found);
+
+    let mut ids = Vec::new();
+    let parts = Splitter { draft: &draft, tree: &tree, extent: start.extent, others: &others }.split(found);
+    let mut changed = Vec::new();
+    for (index, mut part) in parts.into_iter().enumerate().filter(|(_, part)| !part.is_empty()) {
+        if index > 0 || others.iter().any(|other| other.id == open.id) {
+            part.id = actions.new_id(&list);
+        }
+        actions.new_bytes += part.blobs().map(|(_, bytes)| bytes).sum::<u64>();
+        let files = part.entries.iter().filter(|entry| !entry.file.is_committed && !entry.is_directory());
+        changed.extend(files.filter(|_| part.agent.is_some()).map(|entry| entry.file.path.clone()));
+        ids.push(part.id);
+        written.push(part);
+    }
+    if !written.is_empty() {
+        // After a kill the action is still open, and its ids are not given out again.
+        actions.save()?;
+    }
+    written.iter().rev().try_for_each(|change| list.put(change))?;
+    replaced.iter().filter(|id| !ids.contains(id)).try_for_each(|id| list.remove(*id))?;
+    close(&mut actions, cx, open, progress, ids)?;
+
+    if start.about.actor == Actor::FileTool {
+        return Ok(Vec::new());
+    }
+    let ignored = start.snapshot.ignored().chain(differences.new_ignored.iter().map(String::as_str));
+    let ignored = HashSet::<_>::from_iter(ignored);
+    changed.retain(|path| !parents_of(path).chain([path.as_str()]).any(|above| ignored.contains(above)));
+    changed.sort();
+    changed.dedup();
+    Ok(changed.into_iter().map(RepoPath::new).collect())
+}
+
+fn close(
+    actions: &mut LockedActions,
+    cx: &Context,
+    open: &OpenAction,
+    how: Progress,
+    ids: Vec<ChangeId>,
+) -> Result<()> {
+    if how == Progress::Ended {
+        actions.open.retain(|other| other.id != open.id);
+        Start::remove(cx.local(), open.id);
+    } else if let Some(open) = actions.get_mut(open.id) {
+        open.settled.get_or_insert(ids);
+    }
+    actions.save()
+}
+
+/// Takes the changes that this action names from the actions that only saw them happen. Returns what is left of those.
+fn take_over(others: &mut [Change], found: &Change) -> Vec<Change> {
+    let own = found.entries.iter().filter(|entry| entry.is_named && entry.attribution == Attribution::Own);
+    let own = HashMap::<_, _>::from_iter(own.map(|entry| (&entry.file.path, &entry.file)));
+    let undone = Vec::from_iter(others.iter().filter_map(|other| other.undoes));
+    let mut shortened = Vec::new();
+    for other in others.iter_mut().filter(|other| other.undoes.is_none() && !undone.contains(&other.id)) {
+        let count = other.entries.len();
+        other.entries.retain(|entry| entry.is_named || own.get(&entry.file.path) != Some(&&entry.file));
+        shortened.extend((other.entries.len() < count).then(|| other.clone()));
+    }
+    shortened
+}
+
+struct Splitter<'s> {
+    draft: &'s Draft<'s>,
+    tree: &'s Tree,
+    extent: Extent,
+    /// What has been recorded since the action began, oldest first.
+    others: &'s [Change],
+}
+
+impl Splitter<'_> {
+    /// Leaves out of `found` what the others have. The first part belongs before them on the list, the second after
+    /// them, and the third is nobody's that saf knows.
+    fn split(&self, mut found: Change) -> [Change; 3] {
+        let entries = std::mem::take(&mut found.entries);
+        found.refs.retain(|moved| !self.others.iter().any(|other| other.refs.contains(moved)));
+        let empty = Change { refs: Vec::new(), new_stashes: Vec::new(), own_ignored: Vec::new(), ..found.clone() };
+        let (mut earlier, mut latest) =
+            if self.draft.is_reported() { (empty.clone(), found) } else { (found, empty.clone()) };
+        let mut unknown = Change { agent: None, ..empty };
+
+        let mut recorded = BTreeMap::<&str, Vec<(&Difference, bool)>>::new();
+        for other in self.others {
+            for entry in &other.entries {
+                recorded.entry(&entry.file.path).or_default().push((&entry.file, other.began > earlier.began));
+            }
+        }
+        for entry in entries {
+            let (first, last) = match recorded.remove(entry.file.path.as_str()) {
+                Some(steps) => self.unrecorded_parts(entry, &steps),
+                None if self.draft.is_reported() || entry.attribution == Attribution::Unknown => (None, Some(entry)),
+                None => (Some(entry), None),
+            };
+            earlier.entries.extend(first.filter(|entry| entry.attribution > Attribution::Unknown));
+            if let Some(entry) = last {
+                if entry.attribution == Attribution::Unknown { &mut unknown } else { &mut latest }.entries.push(entry);
+            }
+        }
+        // These are as the action found them, which may mean that it took back what the others did.
+        for steps in recorded.values().filter(|_| self.extent == Extent::WorkTree && self.draft.is_reported()) {
+            let (Some((first, _)), Some((last, _))) = (steps.first(), steps.last()) else { continue };
+            let file = from_end_of(last, &first.reversed());
+            if file.before != file.after && self.is_current(&file) && !(file.was_committed && file.is_committed) {
+                latest.entries.extend(self.draft.entry(file));
+            }
+        }
+        latest.entries.sort_by(|a, b| a.file.path.cmp(&b.file.path));
+        [earlier, latest, unknown]
+    }
+
+    /// The parts of `entry` before and after the recorded `steps`.
+    fn unrecorded_parts(&self, entry: Entry, steps: &[(&Difference, bool)]) -> (Option<Entry>, Option<Entry>) {
+        let (Some((first, _)), Some((last, _))) = (steps.first(), steps.last()) else { return (None, Some(entry)) };
+        let recorded = steps.iter().map(|(it, began_later)| Recorded {
+            before: &it.before,
+            after: &it.after,
+            began_later: *began_later,
+        });
+        let parts = unrecorded(&entry.file.before, &Vec::from_iter(recorded), &entry.file.after);
+        let earlier = parts.earlier.map(|_| Difference {
+            after: first.before.clone(),
+            is_committed: first.was_committed,
+            ..entry.file.clone()
+        });
+        // Another action may have written and recorded the path since the scan.
+        let latest = parts.latest.map(|_| from_end_of(last, &entry.file)).filter(|file| self.is_current(file));
+        let to_entry = |file: Option<Difference>| {
+            file.filter(|file| !(file.was_committed && file.is_committed)).map(|file| Entry { file, ..entry.clone() })
+        };
+        (to_entry(earlier), to_entry(latest))
+    }
+
+    fn is_current(&self, file: &Difference) -> bool {
+        self.tree.observe(&file.path).is_ok_and(|found| file.after.matches(&found))
+    }
+}
+
+/// The difference from where `earlier` ended to where `later` ends.
+fn from_end_of(earlier: &Difference, later: &Difference) -> Difference {
+    let unsaved = later.unsaved.or(earlier.unsaved);
+    Difference { before: earlier.after.clone(), was_committed: earlier.is_committed, unsaved, ..later.clone() }
+}

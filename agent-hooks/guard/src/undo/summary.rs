@@ -1,0 +1,123 @@
+//! Who has changed which file, summed up from a worktree's changes. The field names are a stored format.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use saf_rules::action::Authorship;
+use saf_rules::document::Version1;
+use saf_rules::ids::AgentName;
+use saf_rules::undo::{Attribution, ChangeId, Edit, KEEP_SECONDS, Source, Versions};
+use saf_snapshot::{Difference, PathState, Unsaved};
+use serde::{Deserialize, Serialize};
+
+use super::change::{Change, Entry, has_content, version_of};
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Summary {
+    version: Version1,
+    /// It has the changes before this id.
+    pub next: ChangeId,
+    pub files: BTreeMap<String, FileHistory>,
+    pub stashes: BTreeMap<String, Authorship>,
+    /// By the top of each ignored tree.
+    pub ignored: BTreeMap<String, OwnIgnored>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct FileHistory {
+    pub versions: Versions,
+    /// The commit at `HEAD` when the file was last clean.
+    pub base: Option<String>,
+    /// When an action last changed it, in Unix seconds.
+    time: i64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct OwnIgnored {
+    pub agent: AgentName,
+    /// The files in it that have not changed since this time, in nanoseconds, are the agent's.
+    pub until: i64,
+}
+
+impl Summary {
+    /// `of_stash` knows the stashes that were made in other worktrees.
+    pub fn apply(&mut self, change: &Change, of_stash: impl Fn(&str) -> Authorship) {
+        let agent = change.agent.as_ref();
+        for stash in &change.new_stashes {
+            let by_action =
+                Authorship { agents: Vec::from_iter(agent.cloned()), has_unknown_author: stash.has_unknown_content };
+            let of_files = stash.files.iter().map(|(path, version)| self.authorship(path, version));
+            let authorship = of_files.fold(by_action, |all, one| all.and(&one));
+            self.stashes.insert(stash.commit.clone(), authorship);
+        }
+        for ((root, until), agent) in change.own_ignored.iter().zip(agent.into_iter().cycle()) {
+            self.ignored.insert(root.clone(), OwnIgnored { agent: agent.clone(), until: *until });
+        }
+
+        let moves = Moves::of(self, change);
+        for entry in change.entries.iter().filter(|entry| !entry.is_directory()) {
+            let Entry { file, attribution, from_stash, .. } = entry;
+            let source = match from_stash {
+                _ if !has_content(&file.after) => Source::Deleted,
+                _ if change.undoes.is_some() => Source::Restored,
+                Some(stash) => Source::BroughtIn(self.stashes.get(stash).cloned().unwrap_or_else(|| of_stash(stash))),
+                None => moves.source_of(file).map_or(Source::Written, Source::BroughtIn),
+            };
+            let before = holds_work(file).then(|| version_of(&file.before));
+            let is_own = *attribution == Attribution::Own && agent.is_some();
+            let is_new = !self.files.contains_key(&file.path);
+            let history = self.files.entry(file.path.clone()).or_default();
+            if before.is_none() || is_new {
+                history.base.clone_from(&change.base);
+            }
+            history.time = change.time.unix();
+            let after = version_of(&file.after);
+            history.versions.apply(Edit { before: before.as_deref(), after: &after, agent, is_own, source });
+        }
+    }
+
+    fn authorship(&self, path: &str, version: &str) -> Authorship {
+        self.files.get(path).map_or_else(Authorship::unknown, |history| history.versions.authorship(version))
+    }
+
+    pub fn forget_old_files(&mut self, now: i64) {
+        self.files.retain(|_, history| now - history.time < KEEP_SECONDS);
+    }
+}
+
+/// Whether the path had uncommitted content before.
+fn holds_work(file: &Difference) -> bool {
+    !file.was_committed && has_content(&file.before)
+}
+
+/// The uncommitted content that one change took from its paths, and may have put at others.
+struct Moves {
+    by_hash: HashMap<String, Authorship>,
+    /// The authors of the deleted files whose content is at no other path. It may have been moved and edited.
+    of_vanished: Option<Authorship>,
+}
+
+impl Moves {
+    fn of(summary: &Summary, change: &Change) -> Self {
+        let files = || change.entries.iter().map(|entry| &entry.file);
+        let arrived = HashSet::<_>::from_iter(files().filter_map(|file| file.after.sha256()));
+        let mut moves = Self { by_hash: HashMap::new(), of_vanished: None };
+        for file in files().filter(|file| holds_work(file)) {
+            let authorship = summary.authorship(&file.path, &version_of(&file.before));
+            let known = match file.before.sha256().filter(|hash| arrived.contains(hash)) {
+                Some(hash) => moves.by_hash.entry(hash.to_owned()).or_insert_with(Authorship::nobody),
+                None if !has_content(&file.after) => moves.of_vanished.get_or_insert_with(Authorship::nobody),
+                None => continue,
+            };
+            *known = authorship.and(known);
+        }
+        moves
+    }
+
+    fn source_of(&self, file: &Difference) -> Option<Authorship> {
+        if file.unsaved == Some(Unsaved::MovedHere) {
+            return Some(Authorship::unknown());
+        }
+        let exact = file.after.sha256().and_then(|hash| self.by_hash.get(hash));
+        exact.or(self.of_vanished.as_ref().filter(|_| file.before == PathState::Absent)).cloned()
+    }
+}

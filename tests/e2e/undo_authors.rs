@@ -1,0 +1,87 @@
+//! Whose a file, a stash or an ignored directory is, as the verdict on discarding it shows.
+
+use crate::kit::{Team, Worktree};
+
+/// Takes each step, and tells whether the agent may then run the last one without asking.
+///
+/// `a:` is the agent's command, `s:` its script, `b:` another agent's command and `p:` a person's.
+fn may_discard(ana: &Worktree, session: &str, steps: &str) -> bool {
+    ana.sh("git reset -q --hard origin/main && git clean -fdxq && git stash clear").ok();
+    let (agent, other) = (ana.agent("claude", session), ana.agent("codex", session));
+    let (steps, last) = steps.rsplit_once(" | ").unwrap();
+    for step in steps.split(" | ") {
+        match step.split_once(": ").unwrap() {
+            ("a", line) => _ = agent.run(line).ok(),
+            ("s", line) => _ = ana.write("../script.sh", line).agent("claude", session).run("sh ../script.sh").ok(),
+            ("b", line) => _ = other.run(line).ok(),
+            (_, line) => _ = ana.sh(line).ok(),
+        }
+    }
+    let acted = agent.before(&agent.command_call(last));
+    if acted.verdict != "allow" {
+        acted.blocked("DISCARDS_WORK");
+    }
+    acted.verdict == "allow"
+}
+
+fn check(cases: &[(&str, bool)]) {
+    let ana = Team::with(&[("f", "committed\n"), (".gitignore", "data/\n*.db\n")]).member("ana");
+    for (number, (steps, is_own)) in cases.iter().enumerate() {
+        assert_eq!(may_discard(&ana, &number.to_string(), steps), *is_own, "{steps}");
+    }
+}
+
+#[test]
+fn a_file_is_own_only_if_all_its_changes_are() {
+    check(&[
+        ("a: echo 1 >> f | s: echo 2 >> f | git reset --hard", true),
+        ("p: echo 3 >> f | a: echo 4 >> f | git reset --hard", false),
+        ("a: echo 5 >> f | p: echo 6 >> f | a: echo 7 >> f | git reset --hard", false),
+        ("a: echo 8 >> f | p: chmod +x f | git reset --hard", false),
+        ("b: echo 9 >> f | a: echo 10 >> f | git reset --hard", false),
+        ("p: echo 11 >> f && git commit -qam P | a: echo 12 >> f && git add f | git reset --hard", true),
+        ("p: echo 13 >> f && git add f | a: rm f | git reset --hard", false),
+        ("p: echo 14 >> f | a: rm f | a: saf undo | git reset --hard", false),
+        ("a: echo 15 >> f | a: echo 16 >> f | p: saf undo | git reset --hard", true),
+    ]);
+}
+
+#[test]
+fn what_an_action_only_brings_in_is_not_own() {
+    check(&[
+        ("a: echo 1 > g | a: mv g h | git clean -f", true),
+        ("p: echo 2 > g | a: mv g h | git clean -f", false),
+        ("p: echo 3 > g | s: mv g h; echo more >> h | git clean -f", false),
+        ("p: echo 4 >> f && git stash -q | a: git stash pop -q | git reset --hard", false),
+        ("p: echo 5 >> f && git stash -q | s: git stash apply -q | git reset --hard", false),
+        ("a: echo 6 >> f | a: git stash -q | a: git stash pop -q | git reset --hard", true),
+        ("a: echo 7 >> f | a: git stash -q | git stash drop", true),
+        ("p: echo 8 >> f | a: git stash -q | git stash drop", false),
+        ("p: echo 9 >> f && git commit -qam P | s: git reset -q --soft HEAD~ | git reset --hard", false),
+        ("p: echo 10 >> f && git commit -qam P | s: git reset -q HEAD~; echo more >> f | git reset --hard", false),
+    ]);
+}
+
+#[test]
+fn ignored_files_are_own_until_someone_adds_to_them() {
+    check(&[
+        ("s: mkdir data; echo 1 > data/a | s: echo 2 >> data/a; echo 3 > data/b | rm -r data", true),
+        ("s: mkdir data; echo 4 > data/a | p: echo 5 > data/b | rm -r data", false),
+        ("s: mkdir data; echo 6 > data/a | p: echo 7 >> data/a | s: echo 8 >> data/a | rm -r data", false),
+        ("p: echo 9 > g | s: mkdir data; mv g data | rm -r data", false),
+        ("s: echo 10 > app.db | git clean -fdx", true),
+        ("p: echo 11 > app.db | s: echo 12 >> app.db | git clean -fdx", false),
+    ]);
+}
+
+#[test]
+fn ignored_files_are_saved_before_they_are_cleaned() {
+    let ana = Team::with(&[(".gitignore", "data/\nnode_modules/\n")]).member("ana");
+    ana.write("data/rows", "a person's").write("node_modules/left/pad.js", "a cache");
+    let agent = ana.agent("claude", "one");
+    agent.run("rm -r node_modules").ok();
+    agent.run_approved("git clean -fdx").ran().ok();
+    assert_eq!(ana.change_lines(), ["claude data/rows"]);
+    ana.sh("saf undo").ok();
+    assert_eq!(ana.read("data/rows"), "a person's");
+}
