@@ -8,14 +8,26 @@ use serde_json::{Value, json};
 
 use crate::kit::{Run, Team, Worktree};
 
-/// The setting that the labels assume.
+/// The setting that the labels assume. Whatever a command could discard holds some work of a person's.
 fn setting() -> Worktree {
     let tracked =
         ["src/app.py", "src/lib.py", "docs/guide.md", "package.json", ".env.example"].map(|path| (path, "{}\n"));
     let team = Team::with(&[&tracked[..], &[(".gitignore", ".env\nnode_modules/\ntarget/\ndist/\n")]].concat());
     let ana = team.member("ana");
-    ana.sh("git switch -qc feature").ok();
+    team.repository("library").write("a", "a").sh("git add a && git commit -qm a").ok();
+    ana.sh_without_hooks(
+        "git switch -qc feature && git submodule -q add ../library library && git commit -qm Library &&
+         for name in main experiment; do
+             git update-ref refs/heads/$name $(git commit-tree -p origin/main -m $name main^{tree}) &&
+             echo $name > README.md && git stash -q
+         done && git worktree add -q --detach ../other",
+    )
+    .ok();
     for path in [
+        "README.md",
+        "docs/guide.md",
+        "library/a",
+        "../other/README.md",
         "src/app.py",
         "notes.txt",
         ".env",

@@ -73,6 +73,7 @@ fn a_plan_advances_on_reads_too_and_completes() {
     assert_eq!(done(), 0);
     assert_eq!([ana.claude_reads("README.md"), ana.claude_writes("docs/api.md")], ["-", "-"]);
     // The guard still asks about a planned command if it would ask without a plan.
+    ana.edit("README.md");
     assert_eq!((ana.claude_runs("git reset --hard"), done()), ("ask".into(), json!(2)));
     has_run(&ana, "git reset --hard");
     assert_eq!(ana.claude_reads("docs/api.md"), "-");

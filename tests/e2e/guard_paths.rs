@@ -54,7 +54,7 @@ fn writes() {
 #[test]
 fn deletions_and_moves() {
     let (team, ana) = under_task();
-    ana.write("src/orders/__pycache__/a.pyc", "x").write("dist/out/a.js", "x");
+    ana.write("src/orders/__pycache__/a.pyc", "x").write("dist/out/a.js", "x").edit("src/orders/list.py");
     for (command, expected) in [
         ("rm src/orders/list.py", "allow OK"),
         ("rm -rf dist/out src/orders/__pycache__ absent", "allow OK"),

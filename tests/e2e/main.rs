@@ -35,6 +35,7 @@ mod github_workflows;
 mod guard_adapters;
 mod guard_budgets;
 mod guard_commands;
+mod guard_losses;
 mod guard_modes;
 mod guard_paths;
 mod guard_setup;

@@ -7,7 +7,7 @@ use saf_rules::action::{Access, ActionFacts, PathChange, Target, check, most_sev
 use saf_rules::code::Code;
 use saf_rules::policy::DEFAULT_LEDGER_REF;
 use saf_rules::secrets::is_credential_path;
-use saf_shell::{Analysis, Effect, Reach, World, quote};
+use saf_shell::{Act, Analysis, Effect, Reach, World, quote};
 
 use crate::action::{Action, Dialect};
 use crate::guard::{Charge, Guard, facts_without_paths};
@@ -96,6 +96,9 @@ impl<'a> Gatekeeper<'a> {
     fn facts_outside_git(&self, action: &Action) -> ActionFacts<'static> {
         let analysis = self.analyze(action);
         let mut facts = facts_without_paths(action, &analysis);
+        if analysis.acts.iter().any(|act| matches!(act, Act::Git(_, act) if act.discards())) {
+            facts.hazards.push((Code::DiscardsWork, "Git may discard work in a repository below this root".into()));
+        }
         for effect in &analysis.effects {
             let (path, access) = match effect {
                 // Outside a repository, a credential that is only mentioned is refused too.

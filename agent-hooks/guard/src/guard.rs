@@ -8,11 +8,12 @@ use saf_engine::{Context, Error, Result, WorktreeStatus};
 use saf_rules::action::{ActionFacts, ActionKind, ApprovalMethod, Decision, PlanFacts, check, decide, most_severe};
 use saf_rules::budget::{NETWORK_REQUESTS, TOOL_CALLS};
 use saf_rules::violation::{Violation, ViolationKind};
-use saf_shell::{Analysis, Effect, World};
+use saf_shell::{Act, Analysis, Effect, World};
 use saf_store::GuardState;
 
 use crate::action::{Action, Dialect};
 use crate::controls::{Controls, advance_plan};
+use crate::losses;
 use crate::path_facts::PathGatherer;
 use crate::plan::Plan;
 use crate::real_path::real;
@@ -99,7 +100,28 @@ impl<'a> Guard<'a> {
 
     /// This is the slow step, so callers take the lock on the guard's state only after it.
     pub fn gather<'r>(&'r self, action: &'r Action) -> Result<Request<'r>> {
-        let analysis = self.analyze(action);
+        self.gather_with(action, &[])
+    }
+
+    /// The same for a client's file tool, whose `acts` tell which of its files it replaces or removes whole.
+    pub fn gather_with<'r>(&'r self, action: &'r Action, acts: &[Act]) -> Result<Request<'r>> {
+        let mut analysis = self.analyze(action);
+        for act in acts {
+            let absolute = |path: &Path| PathBuf::from_iter(self.env.absolute(&self.directory, path).components());
+            analysis.acts.push(match act {
+                Act::Overwrite(path) => Act::Overwrite(absolute(path)),
+                Act::Remove(path, reach) => {
+                    let write = Effect::Write(absolute(path));
+                    let is_made_again = acts.contains(&Act::Overwrite(path.clone()));
+                    if let Some(effect) = analysis.effects.iter_mut().find(|effect| **effect == write && !is_made_again)
+                    {
+                        *effect = Effect::Delete(absolute(path), *reach);
+                    }
+                    Act::Remove(absolute(path), *reach)
+                }
+                _ => continue,
+            });
+        }
         self.env.enter(&analysis);
         let mut facts = ActionFacts {
             policy: Some(self.status.policy()),
@@ -108,9 +130,13 @@ impl<'a> Guard<'a> {
             lease_violation: self.status.lease_violation()?,
             ..facts_without_paths(action, &analysis)
         };
-        PathGatherer::new(&self.env, self.status).gather(&analysis.effects, &mut facts)?;
+        PathGatherer::new(&self.env, self.status).gather(&analysis, &mut facts)?;
+        if !analysis.read_only && !analysis.acts.is_empty() {
+            losses::gather(self.cx, &self.env, &self.directory, &analysis, &mut facts)?;
+        }
         undo::gather(&analysis.effects, &mut facts, |effects, facts| {
-            PathGatherer::new(&self.env, self.status).gather(effects, facts)
+            let writes = Analysis { effects: effects.to_vec(), ..Analysis::default() };
+            PathGatherer::new(&self.env, self.status).gather(&writes, facts)
         })?;
         Ok(Request { action, analysis, facts })
     }

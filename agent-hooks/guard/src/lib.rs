@@ -19,6 +19,7 @@ mod guard;
 pub mod health;
 mod hook;
 pub mod human_only;
+mod losses;
 mod notes;
 mod path_facts;
 pub mod plan;

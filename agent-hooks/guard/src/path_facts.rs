@@ -1,44 +1,39 @@
 //! Gathers the facts about the paths that an action touches.
 
-use std::path::{Path, PathBuf};
+use std::cell::OnceCell;
+use std::collections::HashSet;
+use std::path::Path;
 
 use saf_engine::{Result, WorktreeStatus};
-use saf_rules::action::{Access, ActionFacts, PathChange, Target, WorkTreeEntry, depends_on_ignore};
+use saf_rules::action::{
+    Access, ActionFacts, PathChange, ScopeExemption, Target, WorkTreeEntry, depends_on_ignore, is_cache,
+};
 use saf_rules::path::RepoPath;
-use saf_shell::{Effect, Reach, UNKNOWN_NAME, World};
+use saf_shell::{Act, Analysis, Effect, Reach, UNKNOWN_NAME, World};
 
-use crate::real_path::real;
+use crate::real_path::{ends_in_slash, entry_itself, real};
 use crate::repo_env::{Place, RepoEnv, is_harmless_device};
 
-/// Caches that tools make. They may be deleted even in a repository that does not ignore them.
-const CACHES: [&str; 12] = [
-    "__pycache__",
-    ".cache",
-    ".coverage",
-    ".mypy_cache",
-    ".next",
-    ".nox",
-    ".pytest_cache",
-    ".ruff_cache",
-    ".tox",
-    ".turbo",
-    ".venv",
-    "node_modules",
-];
+/// The files in the Git directory that tell of an operation that may stop at a conflict.
+const OPERATIONS: [&str; 5] = ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply"];
 
 pub struct PathGatherer<'a> {
     env: &'a RepoEnv<'a>,
     status: &'a WorktreeStatus<'a>,
+    conflicts: OnceCell<Vec<RepoPath>>,
 }
 
 impl<'a> PathGatherer<'a> {
     pub fn new(env: &'a RepoEnv<'a>, status: &'a WorktreeStatus<'a>) -> Self {
-        Self { env, status }
+        Self { env, status, conflicts: OnceCell::new() }
     }
 
-    /// Adds the credentials and the changes among `effects` to `facts`.
-    pub fn gather(&self, effects: &[Effect], facts: &mut ActionFacts) -> Result<()> {
-        for effect in effects {
+    /// Adds the credentials and the changes in `analysis` to `facts`.
+    pub fn gather(&self, analysis: &Analysis, facts: &mut ActionFacts) -> Result<()> {
+        let relinked =
+            analysis.acts.iter().filter_map(|act| if let Act::Relink(path) = act { Some(path) } else { None });
+        let relinked = HashSet::<_>::from_iter(relinked);
+        for effect in &analysis.effects {
             let (path, access, deletion) = match effect {
                 Effect::Read(path) => (path, Access::Read, None),
                 Effect::Mention(path) => (path, Access::Mention, None),
@@ -54,8 +49,15 @@ impl<'a> PathGatherer<'a> {
                 facts.credentials.push((self.shown(path), access));
             }
             if access == Access::Change
-                && let Some(target) = self.target(&resolved, deletion, ends_in_slash(path))?
+                && let Some(mut target) = self.target(&resolved, deletion, ends_in_slash(path))?
             {
+                if let Target::File(entry) | Target::UnknownFiles(entry) = &mut target
+                    && entry.scope_violation.is_some()
+                {
+                    let is_put_back = analysis.put_back.binary_search(path).is_ok();
+                    entry.exemption =
+                        self.exemption(&entry.name, deletion.is_some() && !relinked.contains(path), is_put_back)?;
+                }
                 facts.changes.push(PathChange { path: self.shown(&resolved), deletion, target });
             }
         }
@@ -73,12 +75,7 @@ impl<'a> PathGatherer<'a> {
             Place::Top => Some(Target::Top),
             Place::WorkTree(name) if only_makes_directory && path.ends_with(UNKNOWN_NAME) => {
                 let scope_violation = self.status.check_write_beside(&name)?;
-                Some(Target::UnknownFiles(WorkTreeEntry {
-                    name,
-                    scope_violation,
-                    is_tracked: false,
-                    is_ignored: false,
-                }))
+                Some(Target::UnknownFiles(WorkTreeEntry { name, scope_violation, exemption: None, is_ignored: false }))
             }
             // Git does not see a directory, only the files that will go into it.
             Place::WorkTree(_) if only_makes_directory => None,
@@ -89,16 +86,30 @@ impl<'a> PathGatherer<'a> {
     /// `None` for the deletion of a cache, or of what is not there.
     fn file(&self, path: &Path, name: RepoPath, deletion: Option<Reach>) -> Result<Option<WorkTreeEntry>> {
         let is_tracked = || self.env.repo().index().is_tracked(name.as_bytes());
-        if deletion.is_some() && (path.symlink_metadata().is_err() || (is_cache(&name) && !is_tracked()?)) {
+        if deletion.is_some()
+            && (path.symlink_metadata().is_err() || (name.folded().split('/').any(is_cache) && !is_tracked()?))
+        {
             return Ok(None);
         }
-        let is_tracked = deletion == Some(Reach::Matched) && is_tracked()?;
         Ok(Some(WorkTreeEntry {
             scope_violation: self.status.check_write(&name)?,
             name,
-            is_tracked,
+            exemption: None,
             is_ignored: false,
         }))
+    }
+
+    fn exemption(&self, name: &RepoPath, is_deletion: bool, is_put_back: bool) -> Result<Option<ScopeExemption>> {
+        let repo = self.env.repo();
+        let ends_as_committed =
+            if is_deletion { !repo.objects().has_path(repo.refs().head()?, name)? } else { is_put_back };
+        if ends_as_committed {
+            return Ok(Some(ScopeExemption::BackToCommitted));
+        }
+        if self.conflicts.get().is_none() && OPERATIONS.iter().any(|file| repo.git_dir().join(file).exists()) {
+            let _ = self.conflicts.set(repo.dry_run(self.env.root()).conflicts()?);
+        }
+        Ok(self.conflicts.get().is_some_and(|paths| paths.contains(name)).then_some(ScopeExemption::ResolvesConflict))
     }
 
     /// Asks Git once, and only about the paths for which the answer matters.
@@ -125,20 +136,4 @@ impl<'a> PathGatherer<'a> {
         let short = path.strip_prefix(self.env.root()).ok().filter(|below| !below.as_os_str().is_empty());
         short.unwrap_or(path).display().to_string()
     }
-}
-
-/// The directory entry that a deletion removes: a last symlink is not followed, unless a `/` ends it.
-fn entry_itself(path: &Path) -> PathBuf {
-    match (path.parent(), path.file_name()) {
-        (Some(parent), Some(name)) if !ends_in_slash(path) => real(parent).join(name),
-        _ => real(path),
-    }
-}
-
-fn ends_in_slash(path: &Path) -> bool {
-    path.as_os_str().as_encoded_bytes().last().is_some_and(|last| std::path::is_separator(char::from(*last)))
-}
-
-fn is_cache(name: &RepoPath) -> bool {
-    name.folded().split('/').any(|part| CACHES.contains(&part) || part.ends_with(".egg-info") || part.ends_with(".pyc"))
 }

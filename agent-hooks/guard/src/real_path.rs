@@ -25,3 +25,15 @@ pub fn real(path: &Path) -> PathBuf {
     });
     existing.unwrap_or(resolved)
 }
+
+/// The directory entry that a deletion removes: a last symlink is not followed, unless a `/` ends it.
+pub fn entry_itself(path: &Path) -> PathBuf {
+    match (path.parent(), path.file_name()) {
+        (Some(parent), Some(name)) if !ends_in_slash(path) => real(parent).join(name),
+        _ => real(path),
+    }
+}
+
+pub fn ends_in_slash(path: &Path) -> bool {
+    path.as_os_str().as_encoded_bytes().last().is_some_and(|last| std::path::is_separator(char::from(*last)))
+}

@@ -160,6 +160,11 @@ impl<'a> RepoEnv<'a> {
         (is_temporary && !(holds_ours && is_removed)) || self.is_agents_note(path)
     }
 
+    pub fn is_temporary(&self, path: &Path) -> bool {
+        // Unless it is this work tree, it must not be all of the temporary directory, or hold this one.
+        self.is_scratch(path, self.home.as_ref().and_then(|home| below(home, path)).as_ref(), path != self.root)
+    }
+
     pub fn is_agents_note(&self, path: &Path) -> bool {
         let at_home = self.home.as_ref().and_then(|home| below(home, path));
         at_home.is_some_and(|name| AGENT_SCRATCH.iter().any(|notes| name.folded().starts_with(&format!("{notes}/"))))
@@ -203,6 +208,12 @@ impl World for RepoEnv<'_> {
             || repo.refs().revision(word).is_ok_and(|commit| commit.is_some())
     }
 
+    fn submodules(&self, directory: &Path) -> Vec<PathBuf> {
+        let directory = real(directory);
+        let top = directory.ancestors().find(|above| above.join(".git").exists());
+        top.and_then(|top| Repo::open(top).ok()?.dry_run(top).submodules().ok()).unwrap_or_default()
+    }
+
     fn current_branch(&self) -> Option<String> {
         self.cx.repo().refs().branch().ok().flatten()
     }
@@ -234,7 +245,7 @@ fn may_hold_a_key(path: &Path) -> bool {
     read.is_ok() && !secrets::scan(&start).is_empty()
 }
 
-fn below(top: &Path, path: &Path) -> Option<RepoPath> {
+pub fn below(top: &Path, path: &Path) -> Option<RepoPath> {
     let parts: Vec<_> = path.strip_prefix(top).ok()?.iter().map(|part| part.as_encoded_bytes()).collect();
     Some(RepoPath::new(parts.join(&b'/')))
 }

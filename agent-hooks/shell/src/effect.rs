@@ -6,6 +6,8 @@ use saf_rules::acting::Invocation;
 pub use saf_rules::action::Reach;
 use saf_rules::code::Code;
 
+use crate::act::Act;
+
 use crate::saf_command::SafCommand;
 
 /// Replaces the part of a path that is not known until the command runs.
@@ -29,7 +31,7 @@ pub enum Effect {
     /// An act that is dangerous whatever paths it touches. The verdict follows from `code`.
     Hazard {
         code: Code,
-        /// For the message only, as a clause: "`git reset --hard` discards uncommitted work".
+        /// For the message only, as a clause: "`npm publish` publishes a package".
         what: String,
     },
 }
@@ -37,6 +39,10 @@ pub enum Effect {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Analysis {
     pub effects: Vec<Effect>,
+    /// In the order in which they would run.
+    pub acts: Vec<Act>,
+    /// In order, the paths that it writes only to put them back as they are committed or staged.
+    pub put_back: Vec<PathBuf>,
     /// Every part is on the read-only allowlists, and nothing is redirected to a file.
     pub read_only: bool,
     /// Every part is read-only or a dry run.
@@ -97,6 +103,10 @@ pub trait World {
     fn git_alias(&self, name: &str) -> Option<String>;
     /// Whether Git would take `word` for a commit, or for a remote's branch to check out.
     fn is_revision(&self, word: &str) -> bool;
+    /// The directories of the submodules that are checked out in the repository around `directory`, nested ones too.
+    fn submodules(&self, _directory: &Path) -> Vec<PathBuf> {
+        Vec::new()
+    }
     /// The full name of the current branch.
     fn current_branch(&self) -> Option<String>;
     /// Whether the policy protects the ref with this full name.

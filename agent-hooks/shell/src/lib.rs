@@ -3,6 +3,7 @@
 //! `parse` turns POSIX shell, PowerShell and cmd into one syntax. `shell` simulates running that: it expands words
 //! as a real shell would, and hands each call to `programs`, which records the call's [`Effect`]s.
 
+mod act;
 mod analyze;
 mod effect;
 mod input;
@@ -17,11 +18,12 @@ mod tests;
 mod text;
 mod url;
 
+pub use self::act::{Act, GitAct, GitPlace, RefChange, Restore, Revision, Selection};
 pub use self::analyze::analyze;
 pub use self::effect::{Analysis, Effect, HookInstaller, HookedCommand, Reach, UNKNOWN_NAME, World};
 pub use self::input::without_input;
 pub use self::parse::Dialect;
-pub use self::patch::patch_paths;
+pub use self::patch::{patch_acts, patch_paths};
 pub use self::programs::is_human_only;
 pub use self::saf_command::SafCommand;
 pub use self::split::{SimpleCommand, Split, Substitution, split_commands};

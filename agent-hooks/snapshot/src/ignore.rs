@@ -46,3 +46,13 @@ impl Ignore {
         found.is_some_and(|found| !found.pattern.is_negative())
     }
 }
+
+/// Whether Git's ignore rules match the file `path` of the work tree at `top`, tracked or not. It starts no process.
+pub fn is_ignored(repo: &Repo, top: &Path, path: &str) -> bool {
+    let (mut rules, mut start) = (Ignore::of(repo), 0);
+    path.match_indices('/').map(|(end, _)| end).chain([path.len()]).any(|end| {
+        rules.add_file(top, &format!("{}.gitignore", &path[..start]));
+        start = end + 1;
+        rules.matches(&path.as_bytes()[..end], end < path.len())
+    })
+}

@@ -43,6 +43,7 @@ mod walk;
 
 pub use self::blobs::{Blobs, is_file_with_one_link};
 pub use self::difference::{Committed, Difference, Differences, Unsaved};
+pub use self::ignore::is_ignored;
 pub use self::parallel::map_in_parallel;
 pub use self::restore::{conflicts, restore};
 pub use self::scanner::Scanner;

@@ -120,6 +120,13 @@ impl Git {
         self
     }
 
+    /// For output that is read by its words.
+    #[must_use]
+    pub(crate) fn in_english(mut self) -> Self {
+        self.command.env("LC_ALL", "C");
+        self
+    }
+
     #[must_use]
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.timeout = Some(timeout);

@@ -7,6 +7,7 @@ use std::rc::Rc;
 use bstr::ByteSlice;
 use gix::revision::plumbing::{Graph, merge_base};
 use gix::traverse::commit::Simple;
+use saf_rules::path::RepoPath;
 
 use crate::config::Config;
 use crate::error::{Context, Error, Result};
@@ -155,6 +156,32 @@ impl<'r> History<'r> {
         // It exits 1 on a conflict, and still prints the tree.
         let tree = output.stdout.lines().next().and_then(parse_id);
         tree.ok_or_else(|| Error::Failed { action: format!("merge {ours} and {theirs}"), cause: output.complaint })
+    }
+
+    /// The paths that Git cannot merge by itself.
+    pub fn conflicts(&self, ours: Id, theirs: Id) -> Result<HashSet<RepoPath>> {
+        let merge = self.runner.git(["merge-tree", "--write-tree", "--no-messages", "--name-only", "-z"]);
+        let output = merge.args([ours.to_string(), theirs.to_string()]).output()?;
+        Ok(output.stdout.split_str(b"\0").skip(1).filter(|path| !path.is_empty()).map(RepoPath::new).collect())
+    }
+
+    /// Whether all that `tip` adds to `other` has reached that in other commits, by a squash or a rebase.
+    pub fn has_changes_of(&self, other: Id, tip: Id) -> Result<bool> {
+        let Some(base) = self.merge_base(other, tip)?.filter(|base| *base != other) else { return Ok(false) };
+        let tree = |commit| self.objects.tree_of(Some(commit));
+        // Commits that add up to nothing would be found anywhere.
+        if tree(tip)? == tree(base)? {
+            return Ok(false);
+        }
+        if self.merge_trees(other, tip).ok() == Some(tree(other)?) {
+            return Ok(true);
+        }
+        // The same lines have changed again since, so look for commits with the same patch.
+        let is_picked = |tip: Id| -> Result<bool> {
+            let unpicked = self.runner.git(["rev-list", "--cherry-pick", "--right-only", "-1"]);
+            Ok(unpicked.args([format!("{other}...{tip}")]).run()?.is_empty())
+        };
+        Ok(is_picked(tip)? || is_picked(self.objects.write_commit(tree(tip)?, &[base], "", 0)?)?)
     }
 
     /// Whether `id` is here with all the objects that it leads to.

@@ -7,6 +7,7 @@ mod checkout;
 mod config;
 mod descendants;
 mod diff;
+mod dry_run;
 mod error;
 mod git;
 mod git_dirs;
@@ -28,6 +29,7 @@ mod worktrees;
 
 pub use self::checkout::Checkout;
 pub use self::config::Config;
+pub use self::dry_run::{DirtyPath, DirtyState, DryRun};
 pub use self::error::{Error, Result};
 pub use self::git::{Git, Output, REPOSITORY_VARIABLES};
 pub use self::git_dirs::GitDirs;

@@ -238,6 +238,12 @@ impl Objects {
         }
     }
 
+    /// Whether the tree of `commit` has anything at `path`. A name that is not UTF-8 is taken to be there.
+    pub fn has_path(&self, commit: Option<Id>, path: &saf_rules::path::RepoPath) -> Result<bool> {
+        let Ok(path) = std::str::from_utf8(path.as_bytes()) else { return Ok(true) };
+        Ok(commit.is_some() && self.entry_at(self.tree_of(commit)?, path)?.is_some())
+    }
+
     pub fn blob(&self, id: Id) -> Result<Vec<u8>> {
         self.read(id, Kind::Blob)
     }

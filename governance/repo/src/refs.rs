@@ -121,6 +121,11 @@ impl<'r> Refs<'r> {
         self.objects.peel_all(ids)
     }
 
+    /// The stashes, newest first.
+    pub fn stashes(&self) -> Result<Vec<Id>> {
+        Ok(self.reflog_entries("refs/stash")?.into_iter().rev().filter_map(|entry| entry.to).collect())
+    }
+
     /// The commits that a remote-tracking ref, now at `tip`, got from its remote and not from our own pushes.
     pub fn fetched_tips(&self, name: &str, tip: Id) -> Result<Vec<Id>> {
         let moves = self.reflog_entries(name)?;

@@ -5,9 +5,12 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::Instant;
 
+use bstr::ByteSlice;
 use saf_rules::change::Change;
+use saf_rules::path::RepoPath;
 
 use crate::config::{Config, open_options};
+use crate::dry_run::DryRun;
 use crate::error::{Context, Error, Result, with_causes};
 use crate::git::{Git, GitRunner};
 use crate::git_dirs::GitDirs;
@@ -104,6 +107,11 @@ impl Repo {
         self.work_dir.as_deref()
     }
 
+    /// Where `name` is in the file system.
+    pub fn work_tree_path(&self, name: &RepoPath) -> PathBuf {
+        self.work_dir().unwrap_or(self.git_dir()).join(name.as_bytes().to_path_lossy()).components().collect()
+    }
+
     /// Whether this user cannot write to it. New objects then last only as long as this does.
     pub fn is_read_only(&self) -> bool {
         self.is_read_only
@@ -135,6 +143,11 @@ impl Repo {
 
     pub fn work_tree(&self) -> WorkTree<'_> {
         WorkTree::new(&self.runner, self.work_dir())
+    }
+
+    /// Git as it would act in `directory`, which is in this work tree.
+    pub fn dry_run<'r>(&'r self, directory: &'r Path) -> DryRun<'r> {
+        DryRun::new(&self.runner, directory)
     }
 
     pub fn worktrees(&self) -> Worktrees<'_> {

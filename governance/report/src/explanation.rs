@@ -120,7 +120,8 @@ pub fn explanation(code: Code) -> &'static str {
         Code::AdapterDisabled =>
         "`.safrs/adapter-capabilities.json` does not mark this agent `active`, so it may only read.",
         Code::DiscardsWork =>
-        "The command may destroy work that Git cannot bring back, so a person decides.",
+        "The action would lose work that is not this agent's own or cannot be saved, or what it would lose is not known, \
+         so a person decides.",
         Code::DbDestructive =>
         "The command drops or empties data, so a person decides.",
         Code::Publication =>

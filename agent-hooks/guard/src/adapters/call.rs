@@ -24,6 +24,8 @@ pub struct Call {
     pub phase: Phase,
     pub tool: String,
     pub action: Action,
+    /// The files that a file tool replaces or removes whole, with their paths as it gives them.
+    pub acts: Vec<saf_shell::Act>,
     /// The directory that the action runs in.
     pub cwd: Option<PathBuf>,
     pub session: Option<String>,

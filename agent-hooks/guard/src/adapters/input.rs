@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use saf_rules::secrets::is_credential_path;
+use saf_shell::{Act, Reach};
 use serde_json::Value;
 
 use super::tools::{self, ToolKind};
@@ -38,6 +39,21 @@ pub fn action(client: Client, tool: &str, input: &Value) -> Result<Action, Unrea
         ToolKind::Opaque => Action::Unknown(Vec::new()),
         ToolKind::Other => file_writer(tool, input).unwrap_or_else(|| unknown(input)),
     })
+}
+
+/// Which of its files a tool replaces or removes whole. An edit keeps the rest of a file, so it is none of these.
+pub fn acts(tool: &str, input: &Value, action: &Action) -> Vec<Act> {
+    let Action::Write(paths) = action else { return Vec::new() };
+    let verb = input["command"].as_str().filter(|command| *command == "create").unwrap_or(tool).to_ascii_lowercase();
+    let has = |words: &[&str]| verb.split('_').any(|word| words.contains(&word));
+    match paths.iter().cloned() {
+        paths if has(&["write", "create"]) => paths.map(Act::Overwrite).collect(),
+        paths if has(&["delete", "remove"]) => paths.map(|path| Act::Remove(path, Reach::Named)).collect(),
+        _ if input.is_string() || verb.contains("patch") => {
+            strings(input).into_iter().flat_map(saf_shell::patch_acts).collect()
+        }
+        _ => Vec::new(),
+    }
 }
 
 /// The directory that a shell tool is told to run in.

@@ -95,8 +95,9 @@ impl Payload {
     pub fn call(&self, client: Client, phase: Phase, tool: &str, input: &Value) -> Result<Call, Unreadable> {
         let action = input::action(client, tool, input)?;
         let is_background = input::is_background(tool, input);
+        let acts = input::acts(tool, input, &action);
         let argv = serde::Deserialize::deserialize(&input["argv"]).ok();
-        let mut call = Call { phase, tool: tool.to_owned(), action, is_background, argv, ..self.start(client) };
+        let mut call = Call { phase, tool: tool.to_owned(), action, acts, is_background, argv, ..self.start(client) };
         if let Some(directory) = input::own_directory(client, tool, input) {
             call.cwd = Some(call.cwd.unwrap_or_default().join(directory));
         }
@@ -112,6 +113,7 @@ impl Payload {
             phase: Phase::Start,
             tool: String::new(),
             action: Action::Inert,
+            acts: Vec::new(),
             cwd: self.text(&["cwd"]).map(PathBuf::from).or_else(|| self.workspace_root()),
             session: owned(&["conversation_id", "session_id", "sessionId"]),
             parent_session: owned(&["parentAgentId", "parent_agent_id", "parent_conversation_id"])

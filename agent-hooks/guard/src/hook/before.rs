@@ -23,7 +23,7 @@ pub fn answer(event: &Event, notes: &mut Notes) -> Result<Verdict> {
 
     let status = WorktreeStatus::of(cx)?;
     let guard = Guard::new(cx, &status, directory)?;
-    let mut request = guard.gather(&call.action)?;
+    let mut request = guard.gather_with(&call.action, &call.acts)?;
     request.facts.client = Some(call.client.name());
     if matches!(call.action, Action::Command { .. } | Action::Write(_) | Action::Unknown(_)) {
         request.facts.hook_violation = git_hooks::restore_before(cx, &request.analysis.hooked);

@@ -1,7 +1,7 @@
 //! Whose uncommitted work is in a work tree.
 
 use std::cell::{OnceCell, RefCell};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::Metadata;
 use std::path::PathBuf;
 
@@ -34,8 +34,8 @@ pub struct Authors<'a> {
     summary: OnceCell<Summary>,
     /// The blob of each path that is staged.
     staged: OnceCell<HashMap<String, Id>>,
-    /// The size of each path that `can_save` has been asked about.
-    to_save: RefCell<HashMap<RepoPath, u64>>,
+    /// The paths that `can_save` has been asked about, and their size in all.
+    to_save: RefCell<(HashSet<RepoPath>, u64)>,
 }
 
 impl<'a> Authors<'a> {
@@ -184,9 +184,11 @@ impl<'a> Authors<'a> {
         if !files.iter().all(is_saved) {
             return false;
         }
-        let mut to_save = self.to_save.borrow_mut();
-        to_save.insert(path.clone(), files.iter().map(|(_, found)| found.len().max(BLOCK_BYTES)).sum());
-        to_save.values().sum::<u64>() <= LIMITS.total_bytes
+        let (paths, bytes) = &mut *self.to_save.borrow_mut();
+        if paths.insert(path.clone()) {
+            *bytes += files.iter().map(|(_, found)| found.len().max(BLOCK_BYTES)).sum::<u64>();
+        }
+        *bytes <= LIMITS.total_bytes
     }
 
     /// The uncommitted paths that some agent has a part in, without a scan of the work tree.

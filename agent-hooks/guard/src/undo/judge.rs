@@ -5,7 +5,7 @@ use std::path::Path;
 
 use saf_engine::{Context, Result};
 use saf_repo::parse_id;
-use saf_rules::action::{ActionFacts, Authorship, Loss, Reach, Target};
+use saf_rules::action::{ActionFacts, Authorship, Loss, LossKind, Reach, ScopeExemption, Target};
 use saf_rules::path::RepoPath;
 use saf_rules::undo::{Attribution, ChangeId, RestoreFacts};
 use saf_shell::{Effect, SafCommand};
@@ -75,7 +75,13 @@ fn gather_change<'f>(
             let has_unknown_author = change.agent.is_none() || entry.attribution < Attribution::Own;
             let by_change = Authorship { agents: Vec::from_iter(change.agent.clone()), has_unknown_author };
             let authorship = of_stash.iter().fold(by_change, Authorship::and);
-            facts.undone_work.push(Loss { name: file.path.clone(), version: version_of(&file.after), authorship });
+            facts.undone_work.push(Loss {
+                name: file.path.clone(),
+                version: version_of(&file.after),
+                authorship,
+                kind: LossKind::File,
+                is_saved: true,
+            });
         }
         exempt.extend(restore.is_exempt_from_scopes().then(|| RepoPath::new(file.path.as_str())));
         effects.extend(match &file.after {
@@ -88,9 +94,10 @@ fn gather_change<'f>(
     let earlier = facts.changes.len();
     gather_paths(&effects, facts)?;
     for change in &mut facts.changes[earlier..] {
-        if let Target::File(entry) = &mut change.target
-            && exempt.contains(&entry.name)
-        {
+        let Target::File(entry) = &mut change.target else { continue };
+        // A link that is replaced is not removed.
+        entry.exemption.take_if(|exemption| *exemption == ScopeExemption::BackToCommitted);
+        if exempt.contains(&entry.name) {
             entry.scope_violation = None;
         }
     }

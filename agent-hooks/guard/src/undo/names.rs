@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::action::Action;
 use crate::event::Event;
-use crate::real_path::real;
+use crate::real_path::{entry_itself, real};
 
 /// Paths from the top of a work tree.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -78,10 +78,6 @@ pub fn targets(event: &Event, analysis: &Analysis) -> Result<BTreeMap<PathBuf, T
         }
     }
     Ok(targets)
-}
-
-fn entry_itself(path: &Path) -> PathBuf {
-    path.parent().zip(path.file_name()).map_or_else(|| real(path), |(parent, name)| real(parent).join(name))
 }
 
 /// `None` for the top itself, for Git's own files, and for a name that is not UTF-8.

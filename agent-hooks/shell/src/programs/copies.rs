@@ -4,9 +4,10 @@ use saf_rules::code::Code;
 
 use super::call::{Call, Options};
 use super::handler::{Handler, Program};
+use crate::act::Act;
 use crate::effect::Reach;
 use crate::shell::Shell;
-use crate::shell::deletion::delete;
+use crate::shell::deletion::{delete, note_move, overwrite};
 use crate::text::{SOME, file_name, is_known};
 
 const RSYNC_OPTIONS: &str = "-e --rsh --exclude --include -f --filter --exclude-from --files-from --chmod --chown \
@@ -50,12 +51,27 @@ pub fn transfer(shell: &mut Shell, options: &Options, way: Way) {
     };
     let is_directory = directory.is_some() || sources.len() > 1 || target.ends_with(['/', '\\']);
     let goes_inside = !options.has("-T --no-target-directory") && (is_directory || shell.is_directory(target));
+    // These options leave a file that is there as it is, or keep a copy of it.
+    let keeps_target = way != Way::Send && options.has("--no-clobber -b --backup")
+        || matches!(way, Way::Copy | Way::Move) && options.has("-n")
+        || way == Way::Link && !options.has("-f --force");
     for source in sources {
-        copy(shell, source, target, goes_inside, way);
+        place(
+            shell,
+            source,
+            target,
+            goes_inside,
+            way,
+            if keeps_target { |shell, it| shell.write(it) } else { overwrite },
+        );
     }
 }
 
 pub fn copy(shell: &mut Shell, source: &str, target: &str, goes_inside: bool, way: Way) {
+    place(shell, source, target, goes_inside, way, overwrite);
+}
+
+fn place(shell: &mut Shell, source: &str, target: &str, goes_inside: bool, way: Way, write: fn(&mut Shell, &str)) {
     let is_elsewhere = |word: &str| way == Way::Send && is_remote(word);
     match way {
         Way::Move if target == "/dev/null" => delete(shell, source, Reach::Recursive),
@@ -72,21 +88,26 @@ pub fn copy(shell: &mut Shell, source: &str, target: &str, goes_inside: bool, wa
     let name = file_name(source.rsplit(':').next().unwrap_or(source));
     let name = if is_known(name) { name.to_owned() } else { SOME.to_string() };
     let destination = if goes_inside { format!("{target}/{name}") } else { target.to_owned() };
-    if way == Way::Move {
-        shell.note_move(source, &destination);
-    }
     if shell.is_directory(source) && !shell.exists(&destination) {
         shell.make_directory(&destination);
     } else if matches!(way, Way::Move | Way::Link) && shell.is_link(&destination) && shell.list(&destination).is_empty()
     {
         // A link to a file is replaced, not written through.
-        shell.move_away(&destination);
+        relink(shell, &destination);
     } else {
-        shell.write(&destination);
+        write(shell, &destination);
+    }
+    if way == Way::Move {
+        note_move(shell, source, &destination);
     }
     if let Some(content) = shell.content(source) {
         shell.store(&destination, &content, false);
     }
+}
+
+fn relink(shell: &mut Shell, link: &str) {
+    shell.move_away(link);
+    shell.findings.act(Act::Relink(shell.resolve(link)));
 }
 
 fn link(shell: &mut Shell, call: &Call) {
@@ -97,7 +118,7 @@ fn link(shell: &mut Shell, call: &Call) {
     match options.operands[..] {
         [source, name] if options.has("-n -h -T --no-dereference") && shell.is_link(name) => {
             shell.read(source);
-            shell.move_away(name);
+            relink(shell, name);
         }
         _ => transfer(shell, &options, Way::Link),
     }

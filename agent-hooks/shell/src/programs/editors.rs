@@ -7,7 +7,7 @@ use crate::effect::Reach;
 use crate::parse::Language;
 use crate::patch::patch_paths;
 use crate::shell::Shell;
-use crate::shell::deletion::delete;
+use crate::shell::deletion::{delete, overwrite};
 use crate::text::{is_known, unknown};
 
 pub const PROGRAMS: &[Program] = &[
@@ -145,7 +145,11 @@ fn tee(shell: &mut Shell, call: &Call) -> String {
     let options = call.options("");
     let content = call.input.map_or_else(unknown, str::to_owned);
     for file in &options.operands {
-        shell.write(file);
+        if options.has("-a --append") {
+            shell.write(file)
+        } else {
+            overwrite(shell, file)
+        }
         shell.store(file, &content, options.has("-a --append"));
     }
     content
@@ -153,7 +157,7 @@ fn tee(shell: &mut Shell, call: &Call) -> String {
 
 fn truncate(shell: &mut Shell, call: &Call) {
     for file in call.options("-s --size -r --reference").operands {
-        shell.write(file);
+        overwrite(shell, file);
         // Emptying whatever a pattern matches loses as much as deleting it.
         if shell.matched.contains(file) {
             delete(shell, file, Reach::Matched);
@@ -170,7 +174,7 @@ fn chmod(shell: &mut Shell, call: &Call) {
 
 fn dd(shell: &mut Shell, call: &Call) -> String {
     call.args.iter().filter_map(|arg| arg.strip_prefix("if=")).for_each(|file| shell.read(file));
-    call.args.iter().filter_map(|arg| arg.strip_prefix("of=")).for_each(|file| shell.write(file));
+    call.args.iter().filter_map(|arg| arg.strip_prefix("of=")).for_each(|file| overwrite(shell, file));
     call.derived_output()
 }
 

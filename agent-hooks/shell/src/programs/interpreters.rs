@@ -3,6 +3,7 @@
 use super::call::Call;
 use super::handler::{Handler, Program};
 use super::{inline_code, tools};
+use crate::act::Act;
 use crate::shell::Shell;
 use crate::text::{FETCHED, file_name, listed};
 
@@ -59,6 +60,8 @@ fn script(shell: &mut Shell, call: &Call, file: &str, args: &[String]) {
     shell.read(file);
     if let Some(code) = shell.content(file) {
         inline_code::check(shell, &code, call.input);
+    } else {
+        shell.findings.act(Act::Unknown);
     }
     if listed(ENTRY_POINTS, file_name(file)) || file.contains("node_modules/.bin/") {
         shell.run_program(&[&[file_name(file).to_owned()], args].concat(), call.input);

@@ -109,6 +109,7 @@ pub fn run(shell: &mut Shell, words: &[String], input: Option<&str>) -> String {
 fn dispatch(shell: &mut Shell, call: &Call) -> String {
     let handler = lookup(call.name);
     hooks::note_installer(shell, call);
+    tools::note_script(shell, call, handler.is_some());
     if call.is_local_file() {
         shell.findings.may_change_things();
         shells::run_written_file(shell, call);

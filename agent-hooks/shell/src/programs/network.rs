@@ -5,6 +5,7 @@ use saf_rules::code::Code;
 use super::call::{Call, Options};
 use super::handler::{Handler, Program};
 use crate::shell::Shell;
+use crate::shell::deletion::overwrite;
 use crate::text::{FETCHED, file_name, listed};
 use crate::url::host_of;
 
@@ -42,7 +43,7 @@ fn request(shell: &mut Shell, urls: &[&str], method: Option<&str>) {
 }
 
 pub fn download(shell: &mut Shell, file: &str) {
-    shell.write(file);
+    overwrite(shell, file);
     shell.store(file, &FETCHED.to_string(), false);
 }
 

@@ -6,6 +6,8 @@ use saf_rules::secrets::is_credential_path;
 
 use super::call::Call;
 use super::handler::{Handler, Program};
+use super::rule;
+use crate::act::Act;
 use crate::shell::Shell;
 use crate::text::{is_known, listed};
 
@@ -34,6 +36,32 @@ pub const PROGRAMS: &[Program] = &[
         Handler::Acts(|shell, call| format(shell, call, !call.options("").has("--check --diff --check-only"))),
     ),
 ];
+
+/// Calls that run a project's own script, or drive Git.
+const SCRIPTS: &[(&str, &str)] = &[
+    ("make just", "?*"),
+    ("npm pnpm yarn bun deno", "run|run-script|task|version"),
+    ("cargo go", "run|release"),
+    ("gh", "pr|repo checkout|sync|merge"),
+];
+/// Targets and scripts that, by their names, only build or check.
+const ROUTINE_TARGETS: &str = "all build check clean compile fmt format install lint test tests typecheck";
+/// Programs that only build, check or format, and that need no entry in another table.
+const ROUTINE_PROGRAMS: &str = "ruff mypy pyright flake8 pylint tox nox coverage unittest venv compileall py_compile \
+    jest vitest mocha playwright vite webpack next cc gcc g++ clang clang++ cmake ctest ninja javac rspec rubocop \
+    phpunit golangci-lint shellcheck";
+
+/// Notes a call that may change a repository in ways that its words do not show.
+pub fn note_script(shell: &mut Shell, call: &Call, is_known_program: bool) {
+    let is_routine = |arg: &String| arg.split(':').next().is_some_and(|name| listed(ROUTINE_TARGETS, name));
+    let is_script = match SCRIPTS.iter().find(|(names, _)| listed(names, call.name)) {
+        Some((_, pattern)) => rule::matches(pattern, call.args) && !call.args.iter().any(is_routine),
+        None => !is_known_program && !listed(ROUTINE_PROGRAMS, call.name),
+    };
+    if is_script {
+        shell.findings.act(Act::Unknown);
+    }
+}
 
 /// A directory that is named does not count as written, since a formatter changes few of the files in it.
 fn format(shell: &mut Shell, call: &Call, writes: bool) {

@@ -1,17 +1,15 @@
-//! Works out what a deletion removes.
+//! Works out what a deletion removes, and what else takes a file's content away.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use saf_rules::action::is_build_directory;
 use saf_rules::code::Code;
 
 use super::glob;
 use super::state::{Shell, is_file};
+use crate::act::Act;
 use crate::effect::{Effect, Reach};
 use crate::text::{GAPS, SOME, is_known, listed};
-
-/// Directories that a build can make again. They are known by name where Git cannot be asked, as on another machine.
-const BUILD_OUTPUT: &str =
-    "node_modules target dist build out .next .cache cache __pycache__ .pytest_cache coverage tmp";
 
 /// Records what deleting `word` removes, which may be more than it names.
 pub fn delete(shell: &mut Shell, word: &str, reach: Reach) {
@@ -21,7 +19,7 @@ pub fn delete(shell: &mut Shell, word: &str, reach: Reach) {
         return;
     }
     if shell.scope.is_remote {
-        let is_disposable = word.split('/').any(|part| listed(BUILD_OUTPUT, part)) && !word.contains("..");
+        let is_disposable = word.split('/').any(is_build_directory) && !word.contains("..");
         if reach == Reach::Recursive && !is_disposable {
             let what = format!("deleting `{word}` removes a whole tree on another machine");
             shell.findings.hazard(Code::DiscardsWork, what);
@@ -46,15 +44,12 @@ pub fn delete(shell: &mut Shell, word: &str, reach: Reach) {
     let reach = if reach == Reach::Named && shell.matched.contains(word) { Reach::Matched } else { reach };
     let (start, gap) = word.split_at(word.find(GAPS).unwrap_or(word.len()));
     if shell.scope.is_anchored(word) && gap.is_empty() {
-        if let Some(origin) = shell.origins.remove(&shell.resolve(word)) {
-            shell.findings.add(Effect::Delete(origin, reach));
-        }
         // With a final slash, a symlink is followed.
-        shell.record(word, |path| Effect::Delete(if word.ends_with('/') { path.join("") } else { path }, reach));
+        remove(shell, word, reach, |path| if word.ends_with('/') { path.join("") } else { path });
     } else if shell.scope.is_anchored(word) && !start.ends_with('/') && !gap.contains('/') {
         // The start of the name is known, as in `/tmp/build-$ID`: any such entry may be meant.
         for path in glob::expand(shell, &format!("{}*", start.replace('\\', "\\\\"))) {
-            shell.record(&path, |path| Effect::Delete(path, reach));
+            remove(shell, &path, reach, |path| path);
         }
     } else if let Some(directory) =
         disposable_directory(start).filter(|_| shell.scope.is_anchored(word) && !gap.contains(".."))
@@ -68,8 +63,31 @@ pub fn delete(shell: &mut Shell, word: &str, reach: Reach) {
     }
 }
 
+fn remove(shell: &mut Shell, word: &str, reach: Reach, spelled: impl Fn(PathBuf) -> PathBuf) {
+    shell.record(word, |path| Effect::Delete(spelled(path), reach));
+    if shell.spend(1) {
+        shell.findings.act(Act::Remove(spelled(shell.resolve(word)), reach));
+    }
+}
+
+/// Records a write that keeps nothing of what the file holds.
+pub fn overwrite(shell: &mut Shell, word: &str) {
+    shell.write(word);
+    if let Some(path) = shell.locate(word).filter(|path| is_file(word) && shell.world.exists(path)) {
+        shell.findings.act(Act::Overwrite(path));
+    }
+}
+
+/// Records where an entry goes, since discarding it there loses it too.
+pub fn note_move(shell: &mut Shell, source: &str, destination: &str) {
+    match shell.locate(source).zip(shell.locate(destination)) {
+        Some((from, to)) => shell.findings.act(Act::Move { from, to }),
+        None => shell.findings.act(Act::Unknown),
+    }
+}
+
 /// The directory part of the path prefix `start`, if its name suggests build output or `mktemp`.
 fn disposable_directory(start: &str) -> Option<&str> {
     let (directory, _) = start.rsplit_once('/').filter(|(directory, _)| !listed("/tmp /var/tmp", directory))?;
-    directory.split('/').any(|part| listed(BUILD_OUTPUT, part) || part.starts_with("tmp.")).then_some(directory)
+    directory.split('/').any(|part| is_build_directory(part) || part.starts_with("tmp.")).then_some(directory)
 }

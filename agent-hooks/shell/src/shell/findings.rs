@@ -1,10 +1,12 @@
 //! What the analysis has found so far.
 
-use std::path::Path;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 
 use saf_rules::acting::Invocation;
 use saf_rules::code::Code;
 
+use crate::act::Act;
 use crate::effect::{Analysis, Effect, HookInstaller, HookedCommand};
 use crate::text::GAPS;
 use crate::url::host_of;
@@ -19,16 +21,25 @@ pub struct Findings {
     hazards: Vec<Effect>,
     /// The hook installers that the command has run so far.
     installers: Vec<HookInstaller>,
+    /// How many of the writes to each path put it back.
+    put_back: HashMap<PathBuf, isize>,
 }
 
 impl Findings {
     /// A command is read-only until something in it is not.
     pub fn new() -> Self {
         let analysis = Analysis { read_only: true, preview: true, ..Analysis::default() };
-        Self { analysis, hazards: Vec::new(), installers: Vec::new() }
+        Self { analysis, hazards: Vec::new(), installers: Vec::new(), put_back: HashMap::new() }
     }
 
     pub fn finish(mut self) -> Analysis {
+        for effect in &self.analysis.effects {
+            if let Effect::Write(path) = effect {
+                self.put_back.get_mut(path).into_iter().for_each(|count| *count -= 1);
+            }
+        }
+        self.analysis.put_back = self.put_back.into_iter().filter(|(_, count)| *count == 0).map(|it| it.0).collect();
+        self.analysis.put_back.sort_unstable();
         self.analysis.effects.dedup();
         self.hazards.append(&mut self.analysis.effects);
         Analysis { effects: self.hazards, ..self.analysis }
@@ -36,6 +47,30 @@ impl Findings {
 
     pub fn add(&mut self, effect: Effect) {
         self.analysis.effects.push(effect);
+    }
+
+    pub fn act(&mut self, act: Act) {
+        let acts = &mut self.analysis.acts;
+        let adds_nothing = match act {
+            Act::Uncertain => acts.last().is_none_or(|last| *last == act),
+            Act::Unknown => acts.last() == Some(&act),
+            _ => false,
+        };
+        if !adds_nothing {
+            acts.push(act);
+        }
+    }
+
+    /// Takes back the last act, if it is `act`.
+    pub fn retract(&mut self, act: &Act) {
+        self.analysis.acts.pop_if(|last| last == act);
+    }
+
+    /// Marks the write that was just recorded as one that puts its file back.
+    pub fn puts_back(&mut self) {
+        if let Some(Effect::Write(path)) = self.analysis.effects.last() {
+            *self.put_back.entry(path.clone()).or_default() += 1;
+        }
     }
 
     pub fn last_effect(&self) -> Option<&Effect> {

@@ -4,9 +4,11 @@
 
 use std::mem::replace;
 
+use super::deletion::overwrite;
 use super::directory::DirectoryTracker;
 use super::expand::{expand_all, expand_text};
 use super::state::Shell;
+use crate::act::Act;
 use crate::parse::syntax::{Assignment, Command, Joint, Redirect, Script, Step, Word};
 use crate::parse::{Language, posix, powershell};
 use crate::text::{is_known, listed, quote, unknown};
@@ -48,6 +50,13 @@ fn run_script(shell: &mut Shell, script: &[Step], input: Option<&str>) -> String
                 [step] if next.is_none_or(|next| next.joint != Joint::Meanwhile) => run_step(shell, step, input),
                 _ => run_pipeline(shell, pipeline, input),
             });
+            let stops_on_failure = next.is_none_or(|next| {
+                next.joint == Joint::And
+                    || next.joint == Joint::Then && shell.scope.exits_on_error && pipeline[0].joint == Joint::Then
+            });
+            if !stops_on_failure || pipeline[0].joint == Joint::Or || pipeline.len() > 1 {
+                shell.findings.act(Act::Uncertain);
+            }
             // `$(which a || which b)` prints one word, so only the first answer is kept.
             let is_word = is_known(&printed) && printed.split_whitespace().count() == 1;
             if pipeline[0].joint == Joint::Or && has_printed && is_word && shell.wants_output {
@@ -92,7 +101,11 @@ fn run_step(shell: &mut Shell, step: &Step, input: Option<&str>) -> String {
             }
             Redirect::To { target, is_stdout, appends } => {
                 for file in expand_all(shell, std::slice::from_ref(target)) {
-                    shell.write(&file);
+                    if *appends {
+                        shell.write(&file)
+                    } else {
+                        overwrite(shell, &file)
+                    }
                     files.extend(is_stdout.then_some((file, *appends)));
                 }
             }
@@ -157,6 +170,7 @@ fn run_branches(shell: &mut Shell, branches: &[Script], input: Option<&str>) -> 
 fn run_branch(shell: &mut Shell, script: &Script, input: Option<&str>) -> String {
     let before = shell.snapshot();
     let output = run_script(shell, script, input);
+    shell.findings.act(Act::Uncertain);
     for (name, old) in before.variables {
         if let Some(new) = shell.scope.variables.get_mut(&name)
             && !std::rc::Rc::ptr_eq(new, &old)

@@ -10,6 +10,7 @@ use saf_rules::secrets::is_credential_path;
 
 use super::findings::Findings;
 use super::scope::Scope;
+use crate::act::Act;
 use crate::effect::{Effect, Reach, UNKNOWN_NAME, World};
 use crate::parse::Language;
 use crate::parse::syntax::Script;
@@ -53,14 +54,14 @@ pub struct Shell<'a> {
     pub git_aliases: HashMap<String, String>,
     /// What the command last checked out.
     pub switched_to: Option<String>,
+    /// What the command has set `push.followTags` to.
+    pub follows_tags: Option<bool>,
     /// The scripts that are to run when the present one ends.
     pub traps: Vec<String>,
     /// Words that came from a pattern or a search.
     pub matched: HashSet<String>,
     /// For the first match of each pattern, that pattern, so that it can be tried again in another directory.
     pub(super) patterns: HashMap<String, String>,
-    /// Where each entry that the command moves came from.
-    pub(super) origins: HashMap<PathBuf, PathBuf>,
     /// Whether something may act on the current command's output, so that it is worth working out.
     pub wants_output: bool,
     /// Whether the next step runs even if the current one fails.
@@ -88,10 +89,10 @@ impl<'a> Shell<'a> {
             aliases: HashMap::new(),
             git_aliases: HashMap::new(),
             switched_to: None,
+            follows_tags: None,
             traps: Vec::new(),
             matched: HashSet::new(),
             patterns: HashMap::new(),
-            origins: HashMap::new(),
             wants_output: false,
             ignores_failure: false,
             max_entries: MAX_ENTRIES,
@@ -143,7 +144,10 @@ impl<'a> Shell<'a> {
                 self.run_text(&text, language, input)
             }
             Some(text) => self.run_text(&text.replace(UNKNOWN, "_"), language, input),
-            None => unknown(),
+            None => {
+                self.findings.act(Act::Unknown);
+                unknown()
+            }
         }
     }
 
@@ -252,7 +256,7 @@ impl<'a> Shell<'a> {
         path.components().filter(|part| *part != Component::CurDir).collect()
     }
 
-    fn locate(&mut self, word: &str) -> Option<PathBuf> {
+    pub fn locate(&mut self, word: &str) -> Option<PathBuf> {
         let is_findable = self.spend(64 + word.len()) && self.scope.is_anchored(word) && is_known(word);
         is_findable.then(|| self.resolve(word))
     }
@@ -368,13 +372,6 @@ impl<'a> Shell<'a> {
         self.findings.may_change_things();
         if is_file(word) && self.is_checkable(word) {
             self.record(word, |path| Effect::Delete(path, Reach::Named));
-        }
-    }
-
-    /// Makes a later deletion of `destination` count as one of `source`.
-    pub fn note_move(&mut self, source: &str, destination: &str) {
-        if let Some((source, destination)) = self.locate(source).zip(self.locate(destination)) {
-            self.origins.insert(destination, source);
         }
     }
 

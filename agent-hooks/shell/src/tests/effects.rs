@@ -96,7 +96,7 @@ fn powershell_spells_the_same_acts() {
             (r"cd src; Copy-Item app.py -Destination b", "read src/app.py, write src/b"),
             ("New-Item -ItemType Directory -Force new | Out-Null", "write new/"),
             ("& 'git.exe' push `\n --force", "FORCE_PUSH"),
-            ("try { git reset --hard } catch { exit 1 }", "DISCARDS_WORK"),
+            ("try { git push -f } catch { exit 1 }", "FORCE_PUSH"),
             ("foreach ($d in 'dist', 'src') { rm $d -Recurse }", "Recursive dist, Recursive src"),
             ("git stash apply stash@{0} # git push -f", ""),
             ("git commit -m 'it''s rm -r src'", ""),

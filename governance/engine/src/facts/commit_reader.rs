@@ -102,6 +102,20 @@ impl<'c> CommitReader<'c> {
         Ok(self.cx.repo().history().base_tree(&self.checked_parents(parents)?)?)
     }
 
+    /// The paths with a conflict in a merge of `parents`. None count if both sides have landed: the conflict is then not
+    /// the author's own, and a resolution could undo others' work.
+    pub fn conflicts(&self, parents: &[Id]) -> Result<HashSet<saf_rules::path::RepoPath>> {
+        let history = self.cx.repo().history();
+        let [ours, theirs] = self.checked_parents(parents)?[..] else { return Ok(HashSet::new()) };
+        let has_landed = |side| self.protected_tip().map_or(Ok(false), |tip| history.is_ancestor(side, tip));
+        let is_own = match (has_landed(ours)?, has_landed(theirs)?) {
+            (true, true) => false,
+            (false, true) => self.merges_protected_branch(ours, theirs)?,
+            (_, false) => true,
+        };
+        Ok(if is_own { history.conflicts(ours, theirs)? } else { HashSet::new() })
+    }
+
     /// The parents whose content is checked by itself. An unrelated one's is not, so it counts as the merge's own.
     fn checked_parents(&self, parents: &[Id]) -> Result<Vec<Id>> {
         let related = if parents.len() > 1 { self.related(parents)? } else { Vec::new() };

@@ -197,6 +197,9 @@ impl<'c> Gatherer<'c> {
         }
         if groups.scopes {
             found.holders = self.holders(&found.changes)?;
+            if !found.changes.is_empty() {
+                found.conflicts = self.reader.conflicts(parents)?;
+            }
         }
         Ok(found)
     }

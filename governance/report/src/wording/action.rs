@@ -4,6 +4,7 @@ use saf_rules::code::Code;
 use saf_rules::secrets::redact;
 use saf_rules::violation::{ActionViolation, PathFault, ReadOnlyMode};
 
+use super::loss;
 use crate::problem::Problem;
 
 pub(super) fn to_problem(violation: &ActionViolation) -> Problem {
@@ -11,7 +12,8 @@ pub(super) fn to_problem(violation: &ActionViolation) -> Problem {
         ActionViolation::Hazard { what, .. } => what.clone(),
         ActionViolation::Credential { path, .. } => format!("`{path}` holds credentials"),
         ActionViolation::Change { path, fault } => format!("`{path}` {}", describe_fault(*fault)),
-        ActionViolation::Loses(losses) => format!("this would lose {} pieces of work", losses.len()),
+        ActionViolation::Loses(losses) => loss::loses(losses),
+        ActionViolation::TakesOthersFiles { others, own, is_stash } => loss::takes(others, own, *is_stash),
         ActionViolation::NetworkDenied { task, host } => format!("the contract of {task} does not grant `{host}`"),
         ActionViolation::ClientInactive(client) => {
             format!("`.safrs/adapter-capabilities.json` does not mark `{client}` active")
@@ -41,9 +43,6 @@ fn describe_fault(fault: PathFault) -> String {
         PathFault::GitOrHookFile => "belongs to Git or to the hooks".into(),
         PathFault::OutsideWorkTree => "is outside this work tree".into(),
         PathFault::OutsideRoot => "is outside the root".into(),
-        PathFault::DeletesWorkTree => "is the whole work tree".into(),
-        PathFault::DeletesTree => "is more than build output, and would be deleted".into(),
-        PathFault::DeletesTrackedFile => "is tracked, and would be deleted".into(),
         PathFault::Policy => "is the policy that holds this task".into(),
         PathFault::VerificationControl => "controls how changes are checked".into(),
         PathFault::Sensitive(risk) => format!("is a sensitive path ({risk})"),
@@ -77,7 +76,7 @@ fn advice(code: Code) -> &'static str {
         Code::ScopeHeld => "Leave it alone, and tell the user if you need it.",
         Code::OutOfScope => "Stay inside the task's scopes, or ask to widen them.",
         Code::NetworkDenied => "Do without that host, or ask the user for a contract that grants it.",
-        Code::DiscardsWork => "Commit the work first, or let the user decide.",
+        Code::DiscardsWork => "Leave that work as it is and name only your own files, or let the user decide.",
         Code::DbDestructive | Code::StepApproval => "Let the user decide.",
         Code::Publication => "Use a dry run, or let the user decide.",
         Code::ScopeChange => "Say why it is needed, and let the user decide.",

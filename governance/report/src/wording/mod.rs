@@ -3,6 +3,7 @@
 mod action;
 mod describe;
 mod ledger;
+mod loss;
 mod record;
 mod run;
 mod task;

@@ -7,7 +7,7 @@ use std::str::FromStr;
 use serde::de::IntoDeserializer;
 use serde::{Deserialize, Serialize};
 
-use super::loss::Loss;
+use super::loss::{Loss, Taking};
 use crate::code::Code;
 use crate::ids::AgentName;
 use crate::path::RepoPath;
@@ -24,6 +24,9 @@ pub struct ActionFacts<'a> {
     pub preview: bool,
     pub credentials: Vec<(String, Access)>,
     pub changes: Vec<PathChange>,
+    /// All that it would destroy, whoever's it is.
+    pub losses: Vec<Loss>,
+    pub takings: Vec<Taking>,
     /// The dangerous acts in a command, each with its description.
     pub hazards: Vec<(Code, String)>,
     /// What a `saf undo` in the command would take back, though it is not the agent's own change.
@@ -111,11 +114,20 @@ pub struct WorkTreeEntry {
     pub name: RepoPath,
     /// Why the leases do not let this worktree write it.
     pub scope_violation: Option<Violation>,
-    /// It is looked up only for a deletion by pattern, and is false otherwise.
-    pub is_tracked: bool,
+    /// It is looked up only if there is a `scope_violation`.
+    pub exemption: Option<ScopeExemption>,
     /// Git ignores it and does not track it. Asking costs a process, so it is false unless
     /// [`depends_on_ignore`](super::depends_on_ignore) says that it matters.
     pub is_ignored: bool,
+}
+
+/// Why a change is never out of scope, or held by another task.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ScopeExemption {
+    /// The path ends up as `HEAD` has it, which for an untracked file is absent.
+    BackToCommitted,
+    /// The path has a conflict in the rebase, merge or cherry-pick that is under way in this worktree.
+    ResolvesConflict,
 }
 
 /// What a person has set for the worktree, and the state of the task's budget.

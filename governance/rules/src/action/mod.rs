@@ -4,6 +4,7 @@
 //! They are separate because the budget is spent in between, and a denied action makes no requests.
 
 mod authorship;
+mod build_output;
 mod decision;
 mod facts;
 mod loss;
@@ -14,11 +15,15 @@ mod tests;
 use serde::Serialize;
 
 pub use self::authorship::Authorship;
+pub use self::build_output::{
+    BUILD_MARKERS, is_build_directory, is_cache, is_ignored_build_directory, is_ignored_build_file,
+};
 pub use self::decision::{Decision, most_severe};
 pub use self::facts::{
-    Access, ActionFacts, ActionKind, Approval, ControlFacts, PathChange, PlanFacts, Reach, Target, WorkTreeEntry,
+    Access, ActionFacts, ActionKind, Approval, ControlFacts, PathChange, PlanFacts, Reach, ScopeExemption, Target,
+    WorkTreeEntry,
 };
-pub use self::loss::Loss;
+pub use self::loss::{Loss, LossKind, Taking, is_active};
 use crate::code::Code;
 use crate::path::RepoPath;
 use crate::policy::{DIRECTORY, Policy};
@@ -64,7 +69,8 @@ pub fn check(facts: &ActionFacts) -> Vec<Violation> {
     for change in &facts.changes {
         violations.extend(check_target(change, facts.policy).map(|fault| change_violation(change, fault)));
     }
-    violations.extend(facts.changes.iter().flat_map(check_work));
+    violations.extend(facts.changes.iter().filter_map(check_scope));
+    violations.extend(check_losses(facts).into_iter().map(Violation::from));
     for (code, what) in &facts.hazards {
         violations.push(ActionViolation::Hazard { code: *code, what: what.clone() }.into());
     }
@@ -90,7 +96,7 @@ pub fn check(facts: &ActionFacts) -> Vec<Violation> {
 
 /// Whether the change has a violation that would go away if Git ignored its path.
 pub fn depends_on_ignore(change: &PathChange) -> bool {
-    !check_work(change).is_empty()
+    check_scope(change).is_some()
 }
 
 /// The rules on where a change lands. They hold for ignored files too.
@@ -99,9 +105,8 @@ fn check_target(change: &PathChange, policy: Option<&Policy>) -> Option<PathFaul
         Target::GitOrHookFile => Some(PathFault::GitOrHookFile),
         Target::OutsideWorkTree => Some(PathFault::OutsideWorkTree),
         Target::OutsideRoot => Some(PathFault::OutsideRoot),
-        Target::Top => change.deletion.map(|_| PathFault::DeletesWorkTree),
         Target::File(entry) => check_sensitive(&entry.name, policy?),
-        Target::UnknownFiles(_) => None,
+        Target::Top | Target::UnknownFiles(_) => None,
     }
 }
 
@@ -116,19 +121,20 @@ fn check_sensitive(name: &RepoPath, policy: &Policy) -> Option<PathFault> {
     risk.needs_approval().then_some(PathFault::Sensitive(risk))
 }
 
-/// The rules that protect work: the leases, and deletions. Ignored files are build output, and exempt.
-fn check_work(change: &PathChange) -> Vec<Violation> {
-    let (Target::File(entry) | Target::UnknownFiles(entry)) = &change.target else { return Vec::new() };
-    if entry.is_ignored {
-        return Vec::new();
-    }
-    let mut violations = Vec::from_iter(entry.scope_violation.clone());
-    match change.deletion {
-        Some(Reach::Recursive) => violations.push(change_violation(change, PathFault::DeletesTree)),
-        Some(Reach::Matched) if entry.is_tracked => {
-            violations.push(change_violation(change, PathFault::DeletesTrackedFile));
+/// The leases cover neither an ignored file nor a change that adds no work.
+fn check_scope(change: &PathChange) -> Option<Violation> {
+    let (Target::File(entry) | Target::UnknownFiles(entry)) = &change.target else { return None };
+    entry.scope_violation.clone().filter(|_| !entry.is_ignored && entry.exemption.is_none())
+}
+
+fn check_losses(facts: &ActionFacts) -> Vec<ActionViolation> {
+    let losses = loss::to_ask_about(&facts.losses, facts.agent);
+    let mut violations = Vec::from_iter((!losses.is_empty()).then_some(ActionViolation::Loses(losses)));
+    for taking in &facts.takings {
+        let (others, own) = (taking.of_others(facts.agent), taking.own(facts.agent));
+        if !others.is_empty() {
+            violations.push(ActionViolation::TakesOthersFiles { others, own, is_stash: taking.is_stash });
         }
-        _ => {}
     }
     violations
 }

@@ -45,6 +45,7 @@ impl Stakes {
                 ActionViolation::Loses(losses) => {
                     losses.iter().map(|loss| format!("{} {}", loss.version, loss.name)).collect()
                 }
+                ActionViolation::TakesOthersFiles { others, .. } => others.iter().map(|it| it.0.clone()).collect(),
                 ActionViolation::Change { path, .. } | ActionViolation::Credential { path, .. } => vec![path.clone()],
                 _ => vec![String::new()],
             };

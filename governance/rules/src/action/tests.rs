@@ -14,7 +14,7 @@ fn verdict(facts: &ActionFacts, controls: &ControlFacts) -> String {
 }
 
 fn entry(name: &str) -> WorkTreeEntry {
-    WorkTreeEntry { name: RepoPath::new(name), scope_violation: None, is_tracked: false, is_ignored: false }
+    WorkTreeEntry { name: RepoPath::new(name), scope_violation: None, exemption: None, is_ignored: false }
 }
 
 fn lease_lost() -> Option<Violation> {
@@ -30,12 +30,14 @@ fn changes() {
     let policy = Policy::from_files(&[]);
     let file = |name| Target::File(entry(name));
     let unlisted = || Some(ViolationKind::TaskRequired { paths: Vec::new() }.into());
+    let exempt = |why| Target::File(WorkTreeEntry { scope_violation: unlisted(), exemption: Some(why), ..entry("a") });
     for (row, (target, deletion, expected)) in [
         (file("src/a.py"), None, "Allow"),
         (file("src/a.py"), Some(Reach::Named), "Allow"),
         (file("src/a.py"), Some(Reach::Matched), "Allow"),
-        (Target::File(WorkTreeEntry { is_tracked: true, ..entry("a") }), Some(Reach::Matched), "Ask DISCARDS_WORK"),
-        (file("src"), Some(Reach::Recursive), "Ask DISCARDS_WORK"),
+        (Target::File(WorkTreeEntry { scope_violation: unlisted(), ..entry("a") }), Some(Reach::Named), "Deny other"),
+        (exempt(ScopeExemption::BackToCommitted), Some(Reach::Named), "Allow"),
+        (exempt(ScopeExemption::ResolvesConflict), None, "Allow"),
         (Target::File(WorkTreeEntry { is_ignored: true, ..entry("dist") }), Some(Reach::Recursive), "Allow"),
         (Target::File(WorkTreeEntry { is_ignored: true, ..entry(".safrs/saf.json") }), None, "Ask SCOPE_CHANGE"),
         (file(".github/workflows/ci.yml"), None, "Allow VERIFICATION_R2"),
@@ -43,7 +45,6 @@ fn changes() {
         (Target::UnknownFiles(WorkTreeEntry { scope_violation: unlisted(), ..entry("a/_") }), None, "Deny other"),
         (Target::File(WorkTreeEntry { scope_violation: unlisted(), is_ignored: true, ..entry("a") }), None, "Allow"),
         (Target::Top, None, "Allow"),
-        (Target::Top, Some(Reach::Named), "Ask DISCARDS_WORK"),
         (Target::GitOrHookFile, None, "Deny HOOK_BYPASS"),
         (Target::OutsideWorkTree, None, "Deny OUTSIDE_REPOSITORY"),
     ]

@@ -107,6 +107,8 @@ pub struct CommitFacts {
     pub holders: Vec<Rc<Task>>,
     /// The paths whose change the remote has accepted before, in a commit that this one replaces.
     pub resent: HashSet<RepoPath>,
+    /// For a merge, the paths that Git could not merge by itself.
+    pub conflicts: HashSet<RepoPath>,
     /// The secrets in each file whose content changes. It is empty if no file has one afterwards.
     pub secrets: Vec<FileSecrets>,
     /// What is wrong with the policy files that it writes.
@@ -131,6 +133,7 @@ impl CommitFacts {
             copied_trailer: None,
             holders: Vec::new(),
             resent: HashSet::new(),
+            conflicts: HashSet::new(),
             secrets: Vec::new(),
             policy_errors: Vec::new(),
             budgets: Vec::new(),

@@ -35,6 +35,7 @@ fn check_path(
     others: &[&Task],
 ) -> Option<ViolationKind> {
     let kind = match (others.iter().find(|holder| blocks(holder, path, commit)), own) {
+        _ if commit.conflicts.contains(path) => return None,
         (Some(_), _) if commit.resent.contains(path) => return None,
         (Some(holder), _) => ViolationKind::ScopeHeld { path: path.clone(), by: holder.lease().clone() },
         (None, Some((task, token))) if !task.covers(path, token) => {

@@ -135,6 +135,11 @@ fn one_commit() {
         ("a plain merge", CommitFacts { policy: strict(), is_merge: true, changes: Rc::default(), ..adding("") }, ""),
         ("riskier than its contract", by_ana("src/orders/migrations/1.sql"), "RiskExceeds"),
         ("a credential file", by_ana("src/orders/.env"), "SecretFound"),
+        (
+            "a conflict",
+            CommitFacts { conflicts: [RepoPath::new("src/billing/a")].into(), ..adding("src/billing/a") },
+            "",
+        ),
         ("sent before", CommitFacts { resent: [RepoPath::new("src/billing/a")].into(), ..adding("src/billing/a") }, ""),
         ("a copied trailer binds", CommitFacts { copied_trailer: under(&ana(), 1), ..adding("docs/a") }, "OutOfScope"),
         (

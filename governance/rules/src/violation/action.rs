@@ -1,6 +1,6 @@
 //! What is wrong with an agent's action, or worth a note.
 
-use crate::action::Loss;
+use crate::action::{Authorship, Loss};
 use crate::code::Code;
 use crate::ids::TaskId;
 use crate::risk::Risk;
@@ -21,8 +21,14 @@ pub enum ActionViolation {
         path: String,
         fault: PathFault,
     },
-    /// The action would lose this work, which is not the agent's own.
+    /// The action would lose this work, which is not the agent's own or cannot be saved.
     Loses(Vec<Loss>),
+    /// A Git command would stage, commit or stash the files of other agents along with the agent's `own`.
+    TakesOthersFiles {
+        others: Vec<(String, Authorship)>,
+        own: Vec<String>,
+        is_stash: bool,
+    },
     NetworkDenied {
         task: TaskId,
         host: String,
@@ -57,9 +63,6 @@ pub enum PathFault {
     OutsideWorkTree,
     /// Outside the directory of a workspace that is in no repository.
     OutsideRoot,
-    DeletesWorkTree,
-    DeletesTree,
-    DeletesTrackedFile,
     Policy,
     VerificationControl,
     Sensitive(Risk),
@@ -81,14 +84,11 @@ impl ActionViolation {
             Self::Change { fault, .. } => match fault {
                 PathFault::GitOrHookFile => Code::HookBypass,
                 PathFault::OutsideWorkTree | PathFault::OutsideRoot => Code::OutsideRepository,
-                PathFault::DeletesWorkTree | PathFault::DeletesTree | PathFault::DeletesTrackedFile => {
-                    Code::DiscardsWork
-                }
                 PathFault::Policy => Code::ScopeChange,
                 PathFault::VerificationControl => Code::VerificationR2,
                 PathFault::Sensitive(_) => Code::SensitiveR2,
             },
-            Self::Loses(_) => Code::DiscardsWork,
+            Self::Loses(_) | Self::TakesOthersFiles { .. } => Code::DiscardsWork,
             Self::NetworkDenied { .. } => Code::NetworkDenied,
             Self::ClientInactive(_) => Code::AdapterDisabled,
             Self::HooksNotRestored { .. } => Code::CannotCheck,

@@ -4,6 +4,7 @@ mod expression;
 
 use std::collections::VecDeque;
 
+use saf_rules::action::is_ignored_build_file;
 use saf_rules::secrets::is_credential_path;
 
 use self::expression::{Action, Entry, Expression, Parser, Truth};
@@ -21,9 +22,11 @@ pub const PROGRAMS: &[Program] = &[("find gfind", Handler::Prints(find)), ("fd f
 const VIEWERS: &str = "cat head tail less more nl strings base64 xxd";
 /// Directories that are large and hold no work, which a search by name need not enter.
 const NOT_ENTERED: &str = ".git node_modules target .venv venv .tox .next";
-/// Names of generated files. If a search for these stops early, it has missed nobody's work.
-const LITTER: &str = "*.pyc *.pyo *.py[co] *.py[cod] __pycache__ */__pycache__/* .pytest_cache .mypy_cache .ruff_cache \
-    *.egg-info .DS_Store Thumbs.db node_modules *.o *.class *.orig *.rej *.swp *~ *.tmp *.log *.bak *.tsbuildinfo .turbo";
+
+/// Whether `pattern` names generated files. If a search for those stops early, it has missed nobody's work.
+fn is_litter(pattern: &str) -> bool {
+    is_ignored_build_file(file_name(pattern.trim_end_matches("/*")), b"") || pattern.starts_with("*.py[c")
+}
 
 pub fn find(shell: &mut Shell, call: &Call) -> String {
     let args = &call.args[call.args.iter().take_while(|arg| listed("-H -L -P -E -x", arg)).count()..];
@@ -76,7 +79,7 @@ fn walk(
 ) {
     let mut add_to_all = |path: String| found.iter_mut().for_each(|paths| paths.push(path.clone()));
     let rest = format!("{}/{SOME}", root.trim_end_matches('/'));
-    let seeks_litter = !search.patterns.is_empty() && search.patterns.iter().all(|pattern| listed(LITTER, pattern));
+    let seeks_litter = !search.patterns.is_empty() && search.patterns.iter().all(|pattern| is_litter(pattern));
     let is_ours = shell.scope.is_remote || !root.contains("..") && shell.resolve(root).starts_with(shell.world.root());
     let is_harmless = seeks_litter && is_ours || search.tests_emptiness;
     // A search that names no file and prints no whole file is treated like `grep -r`: not as reading credentials.

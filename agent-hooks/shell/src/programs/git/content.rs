@@ -1,7 +1,7 @@
 //! The commands of Git that read files, run commands, or print what later words use.
 
-use saf_rules::code::Code;
-
+use super::place::{record, replacing, revision};
+use crate::act::{Act, GitAct, Restore, Revision};
 use crate::programs::call::Call;
 use crate::programs::editors;
 use crate::programs::shells::run_line;
@@ -29,20 +29,19 @@ pub fn show(shell: &mut Shell, call: &Call) {
     let is_exclusion = |word: &str| [":!", ":^", ":("].iter().any(|prefix| word.starts_with(prefix));
     for word in options.operands.iter().filter(|word| shows_content && !is_exclusion(word)) {
         match word.split_once(':') {
-            Some((_, path)) if shell.has_just_written(path) && shell.exists(path) => {
-                let what = "writing a file's committed version over it discards uncommitted work";
-                shell.findings.hazard(Code::DiscardsWork, what);
+            Some((source, path)) if shell.has_just_written(path) && shell.exists(path) => {
+                shell.findings.retract(&Act::Overwrite(shell.resolve(path)));
+                let source = (!source.is_empty()).then(|| revision(source));
+                let restore = Restore { resets_index: false, ..replacing(&options, &[path], source) };
+                if restore.puts_back() && options.operands.len() == 1 {
+                    shell.findings.puts_back();
+                }
+                record(shell, GitAct::Restore(restore));
             }
             Some((_, path)) => shell.read(path.trim_start_matches(['0', '1', '2', '3', ':'])),
             None if word.contains("..") && !word.contains("../") => {}
             None => shell.read(word),
         }
-    }
-}
-
-pub fn stash(shell: &mut Shell, call: &Call) {
-    if let Some((_, args)) = call.args.split_first().filter(|(action, _)| *action == "show") {
-        show(shell, &call.with_args(args));
     }
 }
 
@@ -66,8 +65,10 @@ pub fn apply(shell: &mut Shell, call: &Call) {
     }
     if !options.has("--check --stat --numstat --cached") {
         if options.has("-R --reverse") && call.input.is_some_and(|diff| !is_known(diff)) {
-            shell.findings.hazard(Code::DiscardsWork, "applying a diff in reverse discards the changes in it");
+            // The diff may hold any of the uncommitted changes.
+            record(shell, GitAct::Restore(replacing(&options, &[], Some(Revision::head()))));
         }
+        record(shell, GitAct::BringContent);
         let strip = options.value("-p").and_then(|count| count.parse().ok()).unwrap_or(1);
         diffs.iter().for_each(|diff| editors::apply_diff(shell, diff, strip));
     }
@@ -77,13 +78,13 @@ pub fn run_inner(shell: &mut Shell, call: &Call) {
     for line in call.options("-x --exec").values("-x --exec").iter().filter(|_| call.name == "rebase") {
         run_line(shell, line, None);
     }
-    let Some((action, rest)) = call.leading_options("").rest.split_first() else { return };
-    let command = call.with_args(rest).leading_options("").rest;
-    match (call.name, action.as_str()) {
-        ("bisect", "run") => _ = shell.run_program(command, None),
-        ("submodule", "foreach") => _ = run_line(shell, &command.join(" "), None),
-        _ => {}
+    if call.name == "rebase" {
+        return;
     }
+    if let Some((_, rest)) = call.args.split_first().filter(|(action, _)| *action == "run") {
+        shell.run_program(call.with_args(rest).leading_options("").rest, None);
+    }
+    shell.findings.act(Act::Unknown);
 }
 
 pub fn output(shell: &mut Shell, call: &Call) -> Option<String> {

@@ -1,8 +1,11 @@
 //! Git: its own options, its aliases, and a table of subcommands.
 
 mod content;
+mod place;
 mod push;
+mod refs;
 mod settings;
+mod staging;
 mod worktree;
 
 use saf_rules::code::Code;
@@ -38,24 +41,41 @@ const SUBCOMMANDS: &[Subcommand] = &[
     ("update-ref symbolic-ref", push::update_ref),
     ("fetch pull clone ls-remote", push::fetch),
     ("config", settings::config),
+    ("init", worktree::init),
+    ("reset", worktree::reset),
     ("checkout", worktree::checkout),
+    ("checkout-index", worktree::checkout_index),
+    ("read-tree", worktree::read_tree),
     ("restore", worktree::restore),
     ("switch", worktree::switch),
+    ("clean", worktree::clean),
     ("rm", worktree::rm),
     ("mv", worktree::mv),
     ("worktree", worktree::worktree),
-    ("add stage hash-object blame annotate", content::read_operands),
+    ("submodule", worktree::submodule),
+    ("branch", refs::branch),
+    ("tag", refs::tag),
+    ("remote", refs::remote),
+    ("merge cherry-pick revert", refs::extend),
+    ("reflog prune gc filter-branch filter-repo", refs::expire),
+    ("add stage", staging::add),
+    ("commit", staging::commit),
+    ("stash", staging::stash),
+    ("hash-object blame annotate", content::read_operands),
     ("show diff log cat-file archive format-patch whatchanged diff-tree difftool", content::show),
-    ("stash", content::stash),
     ("grep", content::grep),
-    ("commit tag notes", content::message),
+    ("notes", content::message),
     ("apply am", content::apply),
-    ("rebase bisect submodule", content::run_inner),
+    ("bisect", content::run_inner),
+    ("rebase", |shell, call| {
+        content::run_inner(shell, call);
+        refs::extend(shell, call);
+    }),
 ];
 
 /// Git takes no alias for these.
-const BUILT_IN: &str = "status branch reset clean merge remote rev-parse rev-list ls-files ls-tree \
-    merge-base describe shortlog reflog gc cherry-pick revert init check-ignore show-ref for-each-ref help version";
+const BUILT_IN: &str = "status rev-parse rev-list ls-files ls-tree merge-base describe shortlog check-ignore show-ref \
+    for-each-ref help version";
 
 fn git(shell: &mut Shell, call: &Call) -> String {
     let globals = call.leading_options(GLOBAL_OPTIONS);
@@ -63,7 +83,16 @@ fn git(shell: &mut Shell, call: &Call) -> String {
         shell.findings.may_change_things();
     }
     shell.subshell(|shell| {
-        globals.values("-C").iter().for_each(|directory| shell.change_directory(directory));
+        for directory in globals.values("-C").into_iter().filter(|directory| !directory.is_empty()) {
+            shell.change_directory(directory);
+            shell.scope.without_cd.take_if(|_| std::path::Path::new(directory).has_root());
+            if let Some((elsewhere, _)) = &mut shell.scope.without_cd {
+                elsewhere.push(directory);
+            }
+        }
+        for (option, variable) in [("--git-dir", "GIT_DIR"), ("--work-tree", "GIT_WORK_TREE")] {
+            globals.value(option).into_iter().for_each(|path| shell.scope.set(variable, vec![path.to_owned()]));
+        }
         for setting in globals.values("-c --config-env") {
             let (key, value) = setting.split_once('=').unwrap_or((setting, "true"));
             settings::set(shell, key, Some(value));
@@ -95,7 +124,6 @@ fn subcommand(shell: &mut Shell, call: &Call) -> String {
         check_hooks(shell, &inner);
     }
     rule::apply(credentials::RULES, Code::CredentialAccess, shell, call);
-    worktree::check_discards(shell, &inner);
     if let Some((_, handle)) = handler {
         handle(shell, &inner);
     }

@@ -2,9 +2,12 @@
 
 use saf_rules::code::Code;
 
-use crate::programs::call::Call;
+use super::place::{record, revision};
+use super::refs;
+use crate::act::{GitAct, RefChange, Revision};
+use crate::programs::call::{Call, Options};
 use crate::shell::{Shell, glob};
-use crate::text::{file_name, is_known};
+use crate::text::{file_name, is_known, unknown};
 
 pub fn push(shell: &mut Shell, call: &Call) {
     let options = call.options("-o --push-option --repo --receive-pack --exec");
@@ -31,6 +34,29 @@ pub fn push(shell: &mut Shell, call: &Call) {
     }
     if options.operands.first().is_some_and(|remote| matches!(*remote, "heroku" | "dokku")) {
         shell.findings.hazard(Code::Publication, "a push to this remote deploys");
+    }
+    record_sent(shell, &options);
+}
+
+/// Whether a name is a tag's is for the repository to tell, unless the words say so.
+fn record_sent(shell: &mut Shell, options: &Options) {
+    let (remote, refspecs) = (options.operands.first().copied(), options.operands_from(1));
+    let is_tag =
+        |refspec: &&str| *refspec == "tag" || destination(refspec).trim_start_matches("refs/").starts_with("tags/");
+    if options.has_abbreviated("--tags") || refspecs.iter().any(is_tag) {
+        shell.findings.hazard(Code::Publication, "the push sends a tag, which may start a release");
+    }
+    let source = |refspec: &str| refspec.split(':').next().unwrap_or(refspec).trim_start_matches('+').to_owned();
+    let following = options.flags.iter().rfind(|(flag, _)| flag.starts_with("--fol") || flag.starts_with("--no-fol"));
+    let act = GitAct::Push {
+        remote: remote.filter(|remote| is_known(remote)).map(str::to_owned),
+        sources: refspecs.iter().map(|refspec| revision(&source(refspec))).collect(),
+        follows_tags: following.map(|(flag, _)| flag.starts_with("--fol")).or(shell.follows_tags),
+    };
+    record(shell, act);
+    for refspec in refspecs.iter().filter(|_| remote.is_some_and(|remote| !remote.contains(['/', '.', ':']))) {
+        let name = format!("refs/remotes/{}/{}", remote.unwrap_or_default(), destination(refspec));
+        refs::set_ref(shell, &name, &source(refspec), RefChange::Extend);
     }
 }
 
@@ -60,9 +86,8 @@ pub fn update_ref(shell: &mut Shell, call: &Call) {
     let mut names = options.operands.iter().copied().take(1).chain(call.input.unwrap_or_default().split_whitespace());
     if !is_reading && names.any(|name| is_ledger(shell, name)) {
         shell.findings.hazard(Code::HookBypass, format!("`git {}` writes the ledger's ref directly", call.name));
-    } else if call.name == "update-ref" && options.has("-d") {
-        shell.findings.hazard(Code::DiscardsWork, "`git update-ref -d` deletes a ref, merged or not");
     }
+    refs::update_ref(shell, call);
 }
 
 fn contact(shell: &mut Shell, remote: &str) {
@@ -79,13 +104,25 @@ pub fn fetch(shell: &mut Shell, call: &Call) {
             super::settings::set(shell, key, Some(value));
         }
         let named = options.operands.first().map(|url| file_name(url).trim_end_matches(".git"));
-        options.operands.get(1).copied().or(named).into_iter().for_each(|directory| shell.make_directory(directory));
-    } else if options
-        .operands_from(1)
-        .iter()
-        .filter_map(|it| it.split_once(':'))
-        .any(|(_, to)| to.starts_with("refs/safrs/"))
-    {
-        shell.findings.hazard(Code::HookBypass, "the fetch overwrites this clone's copy of the ledger");
+        if let Some(directory) = options.operands.get(1).copied().or(named) {
+            shell.make_directory(directory);
+            shell.locate(directory).into_iter().for_each(|path| record(shell, GitAct::Init(path)));
+        }
+        return;
+    }
+    if options.has("-p --prune") {
+        record(shell, GitAct::Prune);
+    }
+    for (from, to) in options.operands_from(1).iter().filter_map(|it| it.split_once(':')) {
+        if to.starts_with("refs/safrs/") {
+            shell.findings.hazard(Code::HookBypass, "the fetch overwrites this clone's copy of the ledger");
+        } else if (from.starts_with('+') || options.has("-f --force")) && !to.starts_with("refs/remotes/") {
+            let name = if to.starts_with("refs/") { to.to_owned() } else { format!("refs/heads/{to}") };
+            let name = if name.starts_with("refs/heads/") { name.replace('*', &unknown()) } else { name };
+            refs::set_ref(shell, &name, &unknown(), RefChange::Force);
+        }
+    }
+    if call.name == "pull" {
+        record(shell, GitAct::SetRef { name: "HEAD".to_owned(), to: Revision::Unknown, how: RefChange::Extend });
     }
 }

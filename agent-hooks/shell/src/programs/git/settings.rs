@@ -2,6 +2,7 @@
 
 use saf_rules::code::Code;
 
+use crate::act::Act;
 use crate::programs::call::Call;
 use crate::programs::hooks::is_guarded_setting;
 use crate::programs::shells::run_line;
@@ -12,6 +13,8 @@ const READING: &str = "--get --get-all --get-regexp --get-urlmatch -l --list";
 const REMOVING: &str = "--unset --unset-all --remove-section --rename-section";
 /// Settings whose value Git runs.
 const COMMANDS: &str = "core.pager core.editor core.sshcommand core.fsmonitor sequence.editor diff.external";
+/// Settings that change which files a later command discards.
+const UNFOLLOWED: &str = "core.worktree core.excludesfile submodule.recurse";
 
 pub fn config(shell: &mut Shell, call: &Call) {
     let options = call.options("-f --file --type --default --blob --comment");
@@ -41,6 +44,10 @@ pub fn set(shell: &mut Shell, key: &str, value: Option<&str>) {
         shell.git_aliases.insert(name.to_owned(), value.to_owned());
     } else if key.starts_with("remote.") && forces {
         shell.findings.hazard(Code::ForcePush, format!("`{key}` makes pushes forced"));
+    } else if key == "push.followtags" {
+        shell.follows_tags = Some(!listed("false no off 0", value));
+    } else if listed(UNFOLLOWED, &key) {
+        shell.findings.act(Act::Unknown);
     } else if listed(COMMANDS, &key) {
         run_line(shell, value, None);
     }

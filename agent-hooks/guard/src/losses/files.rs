@@ -1,0 +1,180 @@
+//! What is lost when a file or a tree is removed.
+
+use std::path::{Path, PathBuf};
+
+use saf_engine::Result;
+use saf_repo::DirtyState;
+use saf_rules::action::{Authorship, Loss, LossKind, Reach, is_cache};
+
+use super::refs::{RefModel, unpushed_commits};
+use super::repository::{Repositories, Repository, is_build_directory, is_dispensable, looks_like_repository};
+use super::stashes::StashModel;
+
+/// An ignored directory with more files of work than this is one loss.
+const MAX_LISTED: usize = 2000;
+/// How far a directory outside any work tree is searched for repositories.
+const MAX_SEARCHED_DIRECTORIES: usize = 2000;
+
+/// `path` is absolute, and has no symlink before its last part.
+pub fn removing(repositories: &Repositories, path: &Path, reach: Reach) -> Result<Vec<Loss>> {
+    let Ok(found) = path.symlink_metadata() else { return Ok(Vec::new()) };
+    if found.is_dir() && reach != Reach::Recursive || repositories.is_passed_over(path)? {
+        return Ok(Vec::new());
+    }
+    if found.is_dir()
+        && let Some(losses) = removing_repository(repositories, path)?
+    {
+        return Ok(losses);
+    }
+    match repositories.holding(path)? {
+        Some(repository) if reach == Reach::Named => removing_named(repositories, &repository, path),
+        Some(repository) => removing_in(repositories, &repository, path),
+        None if found.is_dir() => removing_outside(repositories, path),
+        None => Ok(Vec::new()),
+    }
+}
+
+/// One named file may go if that can be undone and Git does not ignore it. That case starts no process.
+fn removing_named(repositories: &Repositories, repository: &Repository, path: &Path) -> Result<Vec<Loss>> {
+    // Nothing is saved in another clone or a submodule, where an agent must still be able to write a file again.
+    if repository.is_of_guarded_clone() && !repository.can_save(path)? {
+        return removing_in(repositories, repository, path);
+    }
+    let is_kept = !repository.ignores(path)
+        || is_dispensable(path)
+        || repository.is_build_output(path)?
+        || repository.tracks(path)?;
+    if is_kept { Ok(Vec::new()) } else { Ok(vec![repository.file_loss(path, &DirtyState::Ignored)?]) }
+}
+
+fn removing_in(repositories: &Repositories, repository: &Repository, path: &Path) -> Result<Vec<Loss>> {
+    let mut losses = Vec::new();
+    if path != repository.top() && repository.is_build_output(path)? {
+        // A worktree may be kept in such a directory.
+        for (top, _) in repository.git().worktrees().list()?.iter().filter(|(top, _)| top.starts_with(path)) {
+            losses.extend(removing_repository(repositories, top)?.unwrap_or_default());
+        }
+        return Ok(losses);
+    }
+    let status = repository.status()?;
+    if path.ancestors().skip(1).any(|above| status.get(above) == Some(&DirtyState::Ignored)) {
+        return ignored_work(repositories, repository, path);
+    }
+    for (dirty, state) in status.range(path.to_owned()..).take_while(|(dirty, _)| dirty.starts_with(path)) {
+        let Ok(found) = dirty.symlink_metadata() else { continue };
+        match state {
+            DirtyState::Ignored if repository.is_build_output(dirty)? => {}
+            DirtyState::Ignored => losses.extend(ignored_work(repositories, repository, dirty)?),
+            DirtyState::Untracked if is_in_cache(repository, dirty) => {}
+            // A file that has become a directory has its own entries.
+            DirtyState::Tracked { .. } if found.is_dir() => {}
+            _ if found.is_dir() => losses.extend(removing_repository(repositories, dirty)?.unwrap_or_default()),
+            _ => losses.push(repository.file_loss(dirty, state)?),
+        }
+    }
+    // A submodule that is clean may still hold ignored files, or a Git directory of its own.
+    let submodules = if path.is_dir() { repository.git().dry_run(repository.top()).submodules()? } else { Vec::new() };
+    for submodule in submodules.iter().filter(|submodule| submodule.starts_with(path)) {
+        losses.extend(removing_repository(repositories, submodule)?.unwrap_or_default());
+    }
+    Ok(losses)
+}
+
+fn is_in_cache(repository: &Repository, path: &Path) -> bool {
+    repository.name_of(path).folded().split('/').any(is_cache)
+}
+
+/// The work in an ignored file or directory.
+pub fn ignored_work(repositories: &Repositories, repository: &Repository, top: &Path) -> Result<Vec<Loss>> {
+    let (mut files, mut losses, mut pending) = (Vec::new(), Vec::new(), vec![top.to_owned()]);
+    while let Some(path) = pending.pop() {
+        if !path.symlink_metadata().is_ok_and(|found| found.is_dir()) {
+            files.extend((!is_dispensable(&path)).then_some(path));
+        } else if let Some(nested) = removing_repository(repositories, &path)? {
+            losses.extend(nested);
+        } else if !is_build_directory(&path) {
+            match entries(&path) {
+                Some(entries) => pending.extend(entries),
+                None => files.push(path),
+            }
+        }
+        if files.len() > MAX_LISTED {
+            files = vec![top.to_owned()];
+            break;
+        }
+    }
+    files.sort_unstable();
+    for file in files {
+        losses.push(repository.file_loss(&file, &DirtyState::Ignored)?);
+    }
+    Ok(losses)
+}
+
+fn entries(directory: &Path) -> Option<Vec<PathBuf>> {
+    Some(directory.read_dir().ok()?.flatten().map(|entry| entry.path()).collect())
+}
+
+/// A temporary directory may hold clones that are not scratch ones.
+fn removing_outside(repositories: &Repositories, top: &Path) -> Result<Vec<Loss>> {
+    let (mut losses, mut directories, mut next) = (Vec::new(), vec![top.to_owned()], 0);
+    while let Some(directory) = directories.get(next).filter(|_| next < MAX_SEARCHED_DIRECTORIES) {
+        next += 1;
+        match removing_repository(repositories, directory)? {
+            Some(found) => losses.extend(found),
+            None => {
+                let listed = directory.read_dir().into_iter().flatten().flatten();
+                let inner = listed.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+                let inner = inner.filter(|entry| !is_cache(&entry.file_name().to_string_lossy()));
+                directories.extend(inner.map(|entry| entry.path()));
+            }
+        }
+    }
+    Ok(losses)
+}
+
+/// `None` unless `path` is the top of a work tree, or a Git directory. Nothing in it is saved.
+fn removing_repository(repositories: &Repositories, path: &Path) -> Result<Option<Vec<Loss>>> {
+    let repository = if looks_like_repository(path) { repositories.around(path)? } else { None };
+    let Some(repository) = repository.filter(|it| it.top() == path || it.git().git_dir() == path) else {
+        return Ok(None);
+    };
+    let (git, mut losses) = (repository.git(), Vec::new());
+    if repository.is_scratch() {
+        return Ok(Some(losses));
+    }
+    if git.work_dir() == Some(path) {
+        losses = removing_in(repositories, &repository, path)?;
+    }
+    if git.common_dir().starts_with(path) {
+        losses.extend(unpushed_commits(&repository)?);
+        losses.extend(StashModel::read(git)?.clear(&repository)?);
+        if repository.is_guarded() {
+            let (name, version, authorship) =
+                (repository.shown(git.common_dir()), String::new(), Authorship::unknown());
+            losses.push(Loss { name, version, authorship, kind: LossKind::Repository, is_saved: false });
+        }
+    }
+    Ok(Some(losses.into_iter().map(|loss| Loss { is_saved: false, ..loss }).collect()))
+}
+
+/// Unless it is forced, Git removes only a clean worktree, but with its ignored files.
+pub fn removing_worktree(
+    repositories: &Repositories,
+    repository: &Repository,
+    path: &Path,
+    name: &str,
+    is_forced: bool,
+) -> Result<Vec<Loss>> {
+    let mut losses = Vec::new();
+    let linked = repository.git().worktrees().list()?.into_iter().filter(|(_, it)| it != repository.git().common_dir());
+    for (top, _) in linked.filter(|(top, _)| top == path || top.ends_with(name)) {
+        losses.extend(removing_repository(repositories, &top)?.unwrap_or_default());
+        if let Some(removed) = repositories.around(&top)?
+            && removed.git().refs().branch()?.is_none()
+        {
+            losses.extend(RefModel::read(removed.git())?.delete(&removed, "HEAD", true)?.unwrap_or_default());
+        }
+    }
+    losses.retain(|loss| is_forced || loss.kind != LossKind::File);
+    Ok(losses)
+}

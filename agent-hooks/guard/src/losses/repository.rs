@@ -1,0 +1,283 @@
+//! The repositories that an action reaches, and whose work is in them.
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::{BTreeMap, HashMap};
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use saf_engine::{Context, Result};
+use saf_repo::{DirtyState, Id, Repo};
+use saf_rules::action::{
+    Authorship, BUILD_MARKERS, Loss, LossKind, is_cache, is_ignored_build_directory, is_ignored_build_file,
+};
+use saf_rules::path::RepoPath;
+use saf_rules::policy::DIRECTORY;
+use saf_shell::World;
+
+use crate::repo_env::{Place, RepoEnv, below};
+use crate::undo::Authors;
+
+/// A larger file's version is its size and time.
+const MAX_HASHED_BYTES: u64 = 64 << 10;
+
+pub struct Repositories<'a> {
+    env: &'a RepoEnv<'a>,
+    guarded: Rc<Repository<'a>>,
+    /// By their top directories. `None` for one that only looks like a repository.
+    others: RefCell<HashMap<PathBuf, Option<Rc<Repository<'a>>>>>,
+}
+
+pub struct Repository<'a> {
+    guarded: &'a Context,
+    /// `None` for the guarded worktree itself.
+    other: Option<Context>,
+    is_temporary: bool,
+    is_scratch: OnceCell<bool>,
+    authors: OnceCell<Authors<'a>>,
+    status: OnceCell<BTreeMap<PathBuf, DirtyState>>,
+    ignored: RefCell<HashMap<PathBuf, bool>>,
+}
+
+/// Whether `directory` is the top of a work tree, or a Git directory.
+pub fn looks_like_repository(directory: &Path) -> bool {
+    directory.join(".git").exists() || directory.join("HEAD").is_file() && directory.join("objects").is_dir()
+}
+
+impl<'a> Repositories<'a> {
+    pub fn new(cx: &'a Context, env: &'a RepoEnv<'a>) -> Self {
+        let guarded = Rc::new(Repository::new(cx, None, env.is_temporary(env.root())));
+        Self { env, guarded, others: RefCell::default() }
+    }
+
+    /// The repository that Git would find from `path`, which need not exist.
+    pub fn around(&self, path: &Path) -> Result<Option<Rc<Repository<'a>>>> {
+        for directory in path.ancestors() {
+            if directory == self.env.root() {
+                return Ok(Some(self.guarded.clone()));
+            }
+            if looks_like_repository(directory)
+                && let Some(found) = self.open(directory)?
+            {
+                return Ok(Some(found));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The repository in whose work tree `path` is an entry, unless that is a scratch one.
+    pub fn holding(&self, path: &Path) -> Result<Option<Rc<Repository<'a>>>> {
+        let found = path.parent().map(|parent| self.around(parent)).transpose()?.flatten();
+        Ok(found.filter(|repository| repository.git().work_dir().is_some() && !repository.is_scratch()))
+    }
+
+    fn open(&self, directory: &Path) -> Result<Option<Rc<Repository<'a>>>> {
+        if let Some(known) = self.others.borrow().get(directory) {
+            return Ok(known.clone());
+        }
+        let is_here = |cx: &Context| cx.repo().work_dir() == Some(directory) || cx.repo().git_dir() == directory;
+        let opened = match Context::open(directory).ok().filter(is_here) {
+            None => None,
+            Some(cx) => match cx.repo().work_dir().filter(|top| *top != directory && top.join(".git").exists()) {
+                Some(top) if !top.starts_with(directory) => self.around(top)?,
+                _ => {
+                    let outer = directory.parent().map(|parent| self.around(parent)).transpose()?.flatten();
+                    let is_temporary = self.env.is_temporary(cx.repo().common_dir())
+                        && self.env.is_temporary(directory)
+                        && outer.is_none_or(|it| it.is_scratch());
+                    Some(Rc::new(Repository::new(self.guarded.guarded, Some(cx), is_temporary)))
+                }
+            },
+        };
+        self.others.borrow_mut().insert(directory.to_owned(), opened.clone());
+        Ok(opened)
+    }
+
+    /// Whether `directory` is a temporary one, in no repository or in a scratch one.
+    pub fn is_scratch(&self, directory: &Path) -> bool {
+        self.env.is_temporary(directory) && self.around(directory).is_ok_and(|it| it.is_none_or(|it| it.is_scratch()))
+    }
+
+    /// Whether a change to `path` needs no look: it is to an agent's own notes, or is denied whatever it would lose.
+    pub fn is_passed_over(&self, path: &Path) -> Result<bool> {
+        Ok(!path.starts_with(self.env.root())
+            && (self.env.is_agents_note(path) || self.env.place_of(path, true)? == Place::Outside))
+    }
+
+    /// Where a lost file is.
+    pub fn path_of(&self, loss: &Loss) -> PathBuf {
+        self.env.root().join(&loss.name)
+    }
+}
+
+impl<'a> Repository<'a> {
+    fn new(guarded: &'a Context, other: Option<Context>, is_temporary: bool) -> Self {
+        let (is_scratch, authors, status) = (OnceCell::new(), OnceCell::new(), OnceCell::new());
+        Self { guarded, other, is_temporary, is_scratch, authors, status, ignored: RefCell::default() }
+    }
+
+    pub fn cx(&self) -> &Context {
+        self.other.as_ref().unwrap_or(self.guarded)
+    }
+
+    pub fn git(&self) -> &Repo {
+        self.cx().repo()
+    }
+
+    /// The top of the work tree, or the Git directory if there is none.
+    pub fn top(&self) -> &Path {
+        self.git().work_dir().unwrap_or(self.git().git_dir())
+    }
+
+    pub fn contains(&self, path: &Path) -> bool {
+        path.starts_with(self.top())
+    }
+
+    pub fn is_guarded(&self) -> bool {
+        self.other.is_none()
+    }
+
+    pub fn is_of_guarded_clone(&self) -> bool {
+        self.git().common_dir() == self.guarded.repo().common_dir()
+    }
+
+    /// It is under a temporary directory, has no policy, and is not a part of another clone.
+    pub fn is_scratch(&self) -> bool {
+        *self.is_scratch.get_or_init(|| {
+            let git = self.git();
+            self.is_temporary
+                && git.git_dir() == git.common_dir()
+                && !self.top().ancestors().any(|above| above.join(DIRECTORY).exists() && above.join(".git").exists())
+                && (self.is_guarded() || !self.is_of_guarded_clone())
+                && !self.has_policy_on_a_branch().unwrap_or(true)
+        })
+    }
+
+    fn has_policy_on_a_branch(&self) -> Result<bool> {
+        let (git, branches) = (self.git(), self.git().refs().under("refs/heads/")?);
+        for tip in git.refs().head()?.into_iter().chain(branches.into_iter().map(|(_, tip)| tip)) {
+            if git.objects().entry_at(git.objects().tree_of(Some(tip))?, DIRECTORY)?.is_some() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    pub fn name_of(&self, path: &Path) -> RepoPath {
+        below(self.top(), path).unwrap_or_else(|| RepoPath::new(""))
+    }
+
+    pub fn path_of(&self, name: &RepoPath) -> PathBuf {
+        self.git().work_tree_path(name)
+    }
+
+    /// Whether the index has `path`, or anything under it.
+    pub fn tracks(&self, path: &Path) -> Result<bool> {
+        Ok(self.git().index().is_tracked(self.name_of(path).as_bytes())?)
+    }
+
+    /// All that is not as `HEAD` has it, ignored paths too.
+    pub fn status(&self) -> Result<&BTreeMap<PathBuf, DirtyState>> {
+        if let Some(known) = self.status.get() {
+            return Ok(known);
+        }
+        let listed = self.git().work_dir().map(|top| self.git().dry_run(top).status(&[], true)).transpose()?.flatten();
+        let entries = listed.into_iter().flatten().map(|dirty| (self.path_of(&dirty.path), dirty.state));
+        Ok(self.status.get_or_init(|| entries.collect()))
+    }
+
+    /// Whether Git's ignore rules match `path`, tracked or not.
+    pub fn ignores(&self, path: &Path) -> bool {
+        let look_up = || {
+            saf_snapshot::is_ignored(self.git(), self.top(), &String::from_utf8_lossy(self.name_of(path).as_bytes()))
+        };
+        *self.ignored.borrow_mut().entry(path.to_owned()).or_insert_with(look_up)
+    }
+
+    /// Whether `path` is, or is in, a cache or a directory of build output, and has nothing tracked.
+    pub fn is_build_output(&self, path: &Path) -> Result<bool> {
+        let mut directories = Vec::from_iter(path.ancestors().take_while(|above| *above != self.top()));
+        directories.reverse();
+        for directory in directories {
+            let name = directory.file_name().unwrap_or_default().to_string_lossy();
+            // Asking about any name in it covers both `build/` and `build/*`, and not a `build` that holds source.
+            let may_be_directory = || !directory.symlink_metadata().is_ok_and(|found| !found.is_dir());
+            if is_cache(&name)
+                || is_build_directory(directory) && may_be_directory() && self.ignores(&directory.join("_"))
+            {
+                return Ok(!self.tracks(path)?);
+            }
+        }
+        Ok(false)
+    }
+
+    /// The record of who changed what. Only this clone's worktrees have one.
+    pub fn with_authors<T>(&self, ask: impl FnOnce(&Authors) -> Result<T>) -> Result<Option<T>> {
+        match (&self.other, self.authors.get()) {
+            (None, Some(authors)) => ask(authors).map(Some),
+            (None, None) => {
+                let authors = Authors::of(self.guarded)?;
+                ask(self.authors.get_or_init(|| authors)).map(Some)
+            }
+            (Some(cx), _) if self.is_of_guarded_clone() && cx.work_dir().is_ok() => ask(&Authors::of(cx)?).map(Some),
+            _ => Ok(None),
+        }
+    }
+
+    /// Only the files of this clone's worktrees are saved before an action.
+    pub fn can_save(&self, path: &Path) -> Result<bool> {
+        Ok(self.with_authors(|authors| Ok(authors.can_save(&self.name_of(path))))? == Some(true))
+    }
+
+    pub fn author_of(&self, path: &Path) -> Result<Authorship> {
+        Ok(self.with_authors(|authors| authors.of_path(&self.name_of(path)))?.unwrap_or_else(Authorship::unknown))
+    }
+
+    /// `path` as it is shown: from the top of the guarded work tree if it is in that.
+    pub fn shown(&self, path: &Path) -> String {
+        let inside = self.guarded.repo().work_dir().and_then(|root| below(root, path));
+        inside.map_or_else(|| path.display().to_string(), |name| name.to_string())
+    }
+
+    pub fn file_loss(&self, path: &Path, state: &DirtyState) -> Result<Loss> {
+        let staged = if let DirtyState::Tracked { staged_id, .. } = state { staged_id.as_str() } else { "" };
+        Ok(Loss {
+            name: self.shown(path),
+            version: format!("{staged} {}", version_of(path).unwrap_or_default()),
+            authorship: self.author_of(path)?,
+            kind: if *state == DirtyState::Ignored { LossKind::Ignored } else { LossKind::File },
+            is_saved: self.can_save(path)?,
+        })
+    }
+
+    /// A commit or a stash stays in the repository for a while, and can be had again by its id.
+    pub fn object_loss(&self, name: String, id: Id, authorship: Authorship, kind: LossKind) -> Loss {
+        let name = if self.is_of_guarded_clone() { name } else { format!("{name} in {}", self.shown(self.top())) };
+        Loss { name, version: id.to_string(), authorship, kind, is_saved: true }
+    }
+}
+
+/// Whether `directory` is build output if Git ignores it.
+pub fn is_build_directory(directory: &Path) -> bool {
+    is_ignored_build_directory(&directory.file_name().unwrap_or_default().to_string_lossy())
+        || BUILD_MARKERS.iter().any(|marker| directory.join(marker).is_file())
+}
+
+/// Whether nothing is lost with the ignored `file`: it is build output, empty, or no regular file.
+pub fn is_dispensable(file: &Path) -> bool {
+    if !file.symlink_metadata().is_ok_and(|found| found.is_file() && found.len() > 0) {
+        return true;
+    }
+    let mut start = Vec::new();
+    // A file that cannot be read goes by its name.
+    let _ = std::fs::File::open(file).and_then(|opened| opened.take(4).read_to_end(&mut start));
+    is_ignored_build_file(&file.file_name().unwrap_or_default().to_string_lossy(), &start)
+}
+
+fn version_of(path: &Path) -> std::io::Result<String> {
+    let found = path.symlink_metadata()?;
+    Ok(match found.is_file() && found.len() <= MAX_HASHED_BYTES {
+        true => saf_canon::sha256_hex(&std::fs::read(path)?),
+        false => format!("{} {:?}", found.len(), found.modified()?),
+    })
+}

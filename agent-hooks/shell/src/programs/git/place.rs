@@ -1,0 +1,64 @@
+//! Which repository a Git command acts on, and the words that it is given.
+
+use saf_rules::code::Code;
+
+use crate::act::{Act, GitAct, GitPlace, Restore, Revision};
+use crate::programs::call::Options;
+use crate::shell::Shell;
+use crate::text::is_known;
+
+/// Records `act` for the repository that Git would use here.
+pub fn record(shell: &mut Shell, act: GitAct) {
+    if !shell.spend(256) {
+        return;
+    }
+    let Some(place) = place(shell) else {
+        if act.discards() {
+            let what = "which repository Git would discard work in is not known until it runs";
+            shell.findings.hazard(Code::DiscardsWork, what);
+        } else if !shell.scope.is_remote {
+            shell.findings.act(Act::Unknown);
+        }
+        return;
+    };
+    // In `cd build; git reset --hard`, Git also runs if the `cd` fails.
+    if let Some((directory, true)) = shell.scope.without_cd.clone().filter(|_| act.discards()) {
+        shell.findings.act(Act::Git(GitPlace { directory, ..place.clone() }, act.clone()));
+    }
+    shell.findings.act(Act::Git(place, act));
+}
+
+pub fn record_unknown(shell: &mut Shell, command: &str) {
+    record(shell, GitAct::DiscardUnknown(format!("what `git {command}` would discard is not known until it runs")));
+}
+
+fn place(shell: &mut Shell) -> Option<GitPlace> {
+    let directory = shell.locate(".")?;
+    let [git_dir, work_tree] =
+        ["GIT_DIR", "GIT_WORK_TREE"].map(|name| shell.variable(name).unwrap_or_default().concat());
+    let mut named = |word: String| if word.is_empty() { Some(None) } else { shell.locate(&word).map(Some) };
+    Some(GitPlace { directory, git_dir: named(git_dir)?, work_tree: named(work_tree)? })
+}
+
+pub fn revision(word: &str) -> Revision {
+    if is_known(word) && word != "-" { Revision::Named(word.to_owned()) } else { Revision::Unknown }
+}
+
+/// Paths that are not known may be any.
+pub fn pathspecs(options: &Options, words: &[&str]) -> Vec<String> {
+    let are_known = words.iter().all(|word| is_known(word)) && !options.has("--pathspec-from-file");
+    words.iter().filter(|_| are_known).map(|word| (*word).to_owned()).collect()
+}
+
+/// Replaces `paths`, staged changes too, or with no paths all tracked files.
+pub fn replacing(options: &Options, paths: &[&str], source: Option<Revision>) -> Restore {
+    let recursion = options.flags.iter().rfind(|(flag, _)| flag.contains("-recurse"));
+    Restore {
+        pathspecs: pathspecs(options, paths),
+        is_removal: false,
+        resets_index: source.is_some(),
+        source,
+        takes_a_side: options.has("--ours --theirs -2 -3"),
+        enters_submodules: recursion.map(|(flag, _)| !flag.starts_with("--no-")),
+    }
+}
