@@ -4,6 +4,7 @@
 
 #[cfg(unix)]
 mod advice;
+mod agent_commits;
 mod allow;
 mod approvals;
 mod bad_input;
@@ -57,6 +58,7 @@ mod kit;
 mod layers;
 mod ledger_merges;
 mod ledger_remotes;
+mod merged_tasks;
 mod operations;
 mod origins;
 #[cfg(unix)]
@@ -69,6 +71,7 @@ mod server;
 mod snapshot_store;
 #[cfg(unix)]
 mod soak;
+mod solo;
 #[cfg(unix)]
 mod state_permissions;
 #[cfg(unix)]
@@ -91,6 +94,7 @@ mod undo_properties;
 mod upgrade;
 #[cfg(unix)]
 mod verified_checkout;
+mod waiting;
 #[cfg(unix)]
 mod with_git_lfs;
 #[cfg(unix)]

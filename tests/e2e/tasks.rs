@@ -120,7 +120,7 @@ fn the_task_of_a_worktree_that_is_gone_needs_no_force() {
 }
 
 #[test]
-fn sweep_closes_what_was_merged_in_any_way() {
+fn sweep_or_a_claim_closes_what_was_merged_in_any_way() {
     let squash = "git merge -q --squash origin/work && git commit -qm Squashed";
     let changed_since = format!("{squash} && echo x > src/orders/a && git commit -qam Later");
     for merge in ["git merge -q --no-ff --no-edit origin/work", "git cherry-pick ..origin/work", squash, &changed_since]
@@ -143,7 +143,12 @@ fn sweep_closes_what_was_merged_in_any_way() {
                 .sh_without_hooks(&format!("git commit -qm Other && {merge} && git push -q origin main {deletion}"))
                 .ok();
             let bob = team.member("bob");
-            bob.sh(&bob.sh("saf task claim --title Next --scope src/orders").fix("SCOPE_HELD")).ok().says(&id);
+            let end = if deletion.is_empty() {
+                "saf task sweep"
+            } else {
+                "saf task claim --title Next --scope src/orders && saf task close"
+            };
+            bob.sh(&format!("{end} && saf task show {id}")).ok().says("CLOSED");
             assert_eq!(bob.tasks(), Vec::<Value>::new(), "{merge} {deletion}");
             ana.sh("git fetch -q").passes();
             ana.commit("src/orders/c").refused("LEASE_EXPIRED");

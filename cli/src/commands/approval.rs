@@ -11,7 +11,7 @@ use crate::ui::{Ui, exit_code, ok_with};
 pub enum Command {
     /// List the approvals in the ledger
     List,
-    /// Check that a signed approval holds for exactly this head
+    /// Check that an approval holds for exactly this head
     Verify {
         head: String,
         /// What it will be merged into [default: review_base_ref]

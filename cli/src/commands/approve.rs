@@ -13,7 +13,7 @@ use crate::ui::{Ui, ok_with};
 
 const MAX_LISTED: usize = 40;
 
-/// Sign an approval of exactly this head, with your SSH key
+/// Approve exactly this head: with your SSH key, or as the owner under solo
 #[derive(clap::Args)]
 pub struct Args {
     /// The commit or branch to approve
@@ -88,6 +88,7 @@ fn describe(proposal: &Proposal) -> Vec<String> {
         _ => "it does not mix verification controls with other code",
     };
     let mut lines = vec![format!("Commit {head_sha:.12}, under {task_id}"), format!("  risk    {risk}")];
+    lines.extend(proposal.agents.iter().take(MAX_LISTED).map(|agent| format!("  agent   {agent}")));
     lines.extend(proposal.risk_reasons.iter().take(MAX_LISTED).map(|reason| format!("  reason  {reason}")));
     lines.push(format!("  kind    {kind}, since {why}"));
     lines.push(format!("  commits {commits}; `git diff {base_sha:.12} {head_sha:.12}` shows the change"));

@@ -5,8 +5,9 @@ use saf_git_hooks::install;
 use saf_github::workflows;
 use saf_guard::adapters::Client;
 use saf_guard::configure;
-use saf_report::Problem;
+use saf_report::{Problem, SoloSteps};
 use saf_rules::code::Code;
+use saf_rules::policy::PolicyFile;
 use serde_json::json;
 
 use super::hook_health;
@@ -15,7 +16,7 @@ use crate::ui::Ui;
 /// Write the default policy, and install the hooks for all worktrees
 #[derive(clap::Args)]
 pub struct Args {
-    /// Let work without a lease enter protected refs unreviewed; for one person and their agents
+    /// For one person and their agents: your own work needs no review, and you approve theirs
     #[arg(long)]
     solo: bool,
     /// Also write the GitHub workflows: the eight gates, task control and publication
@@ -92,7 +93,9 @@ pub fn run(ui: &Ui, args: &Args) -> CommandResult<ExitCode> {
         agents.push(json!({"agent": agent.name(), "path": added.path, "trust_step": added.trust_step, "sandbox_step": added.sandbox_step}));
     }
     lines.push(String::new());
-    if !setup.written.is_empty() || has_new_guard {
+    lines.extend(setup.solo_steps.iter().flat_map(SoloSteps::lines));
+    let is_in_solo_steps = |path: &String| setup.solo_steps.is_some() && *path == PolicyFile::Settings.path();
+    if !setup.written.iter().all(is_in_solo_steps) || has_new_guard {
         if !to_force.is_empty() {
             to_commit += &format!(" && git add --force{to_force}");
         }
@@ -101,6 +104,7 @@ pub fn run(ui: &Ui, args: &Args) -> CommandResult<ExitCode> {
     lines.push("Claim a task:                saf task claim --title 'What you will do' --scope PATH".to_owned());
     setup.faults.extend(hook_health::examine()?.problems);
     ui.warn("installed, but not ready", &setup.faults);
+    notes.extend(setup.solo_steps.iter().flat_map(SoloSteps::lines));
     let value = json!({"ok": true, "written": setup.written, "hooks": install::HOOKS, "remote": setup.remote, "notes": notes, "agents": agents, "warnings": setup.faults});
     ui.report(value, lines)
 }

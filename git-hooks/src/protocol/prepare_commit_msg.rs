@@ -8,6 +8,7 @@ use std::mem::ManuallyDrop;
 use saf_engine::{CommandError, CommandResult, Context, Error, hooks};
 use saf_repo::Repo;
 
+use super::git_command::GitCommand;
 use super::next_commit;
 use crate::install;
 
@@ -20,10 +21,11 @@ pub(super) fn run(args: &[OsString], restore: &dyn Fn(&Repo)) -> CommandResult<(
     // This is how Git tells a hook that no editor will open.
     let will_be_edited = std::env::var_os("GIT_EDITOR").is_none_or(|editor| editor != ":");
     let source = rest.first().and_then(|source| source.to_str());
-    let prepare = || hooks::prepare_message(&message, source, will_be_edited);
+    // The process ends next, so freeing all that has been read would only delay the commit.
+    let cx = ManuallyDrop::new(Context::discover()?);
+    let is_amend = || GitCommand::running().is_amend();
+    let prepare = || hooks::prepare_message(&cx, &message, source, will_be_edited, &is_amend);
     let prepared = if next_commit::is_deferred() {
-        // The process ends next, so freeing all that the check has read would only delay the commit.
-        let cx = ManuallyDrop::new(Context::discover()?);
         install::follow_upgrade(cx.repo());
         restore(cx.repo());
         next_commit::check(&cx, prepare)?

@@ -15,7 +15,7 @@ mod facts;
 pub mod fetched;
 pub mod hooks;
 mod labels;
-mod merged;
+pub mod merged;
 mod policy;
 pub mod process;
 pub mod protected;

@@ -17,7 +17,7 @@ use saf_store::ledger::{Branches, Ledger, PushedBranch, RemoteRefs};
 use crate::context::Context;
 use crate::error::Result;
 use crate::fetched::tracking_branches;
-use crate::protected::{Protected, strictest};
+use crate::protected::{Protected, current_policy, strictest};
 
 pub(crate) const HIDDEN: &str = "sha256:";
 
@@ -26,27 +26,50 @@ pub(crate) fn hidden_name(name: &str) -> String {
     format!("{HIDDEN}{}", saf_canon::sha256_hex(name.as_bytes()))
 }
 
-/// The live tasks whose branches have all been merged on the ledger's remote. It fetches the branches that it lacks.
-pub(crate) fn merged_tasks(cx: &Context, ledger: &Ledger) -> Result<Vec<Rc<Task>>> {
-    let Some(remote_refs) = ledger.remote_refs() else { return Ok(Vec::new()) };
-    let (repo, RemoteRefs { remote, listing }) = (cx.repo(), &*remote_refs);
-    let here = repo.history().complete(listing.refs.values().copied())?;
-    let absent = listing.refs.iter().filter(|(_, tip)| !here.contains(*tip));
-    repo.remote(remote)?.fetch_branches(&Vec::from_iter(absent.map(|(name, _)| name.as_str())))?;
+/// How far a task's work has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MergeStatus {
+    Unmerged,
+    /// Its branches have been merged, and one of its worktrees in this clone has uncommitted changes or unmerged commits.
+    MoreWork,
+    Finished,
+}
 
-    let policy = strictest(cx, Protected::on_remote(cx, remote, listing)?.as_ref(), &[])?;
-    let protected = listing.refs.iter().filter(|(name, _)| policy.protects(name));
-    let targets = repo.objects().peel_all(protected.map(|(_, tip)| *tip))?;
-    // A tracking ref may be all that is left of a branch that was deleted at its merge.
-    let mut branches = fetched_branches(cx)?;
-    branches.extend(listing.refs.clone().into_iter().filter(|(_, tip)| repo.objects().contains(*tip)));
-    let (search, mut merged) = (MergeSearch { cx, ledger, branches, targets, policy }, Vec::new());
+/// Goes by the cached ledger and by what has been fetched, so it needs no network. It may start Git.
+pub fn merge_status(cx: &Context, task: &Task) -> Result<MergeStatus> {
+    let ledger = cx.ledger_remote(&current_policy(cx)?).cached()?;
+    MergeSearch::offline(cx, &ledger, Protected::as_fetched(cx)?.as_ref())?.status(task)
+}
+
+/// The live tasks whose branches have all been merged.
+pub(crate) fn merged_tasks(cx: &Context, ledger: &Ledger) -> Result<Vec<Rc<Task>>> {
+    let (search, mut merged) = (MergeSearch::fetching(cx, ledger, |_| true)?, Vec::new());
     for task in ledger.live_tasks(&saf_store::now(), |_| true)? {
         if search.is_merged(&task)? {
             merged.push(task);
         }
     }
     Ok(merged)
+}
+
+/// Those of `tasks` that are [`MergeStatus::Finished`], by the branches that the remote of `ledger` has now.
+pub(crate) fn finished_among(cx: &Context, ledger: &Ledger, tasks: &[Rc<Task>]) -> Result<Vec<Rc<Task>>> {
+    let among = |search: MergeSearch, tasks: &[Rc<Task>]| -> Result<_> {
+        let mut finished = Vec::new();
+        for task in tasks {
+            if search.status(task)? == MergeStatus::Finished {
+                finished.push(task.clone());
+            }
+        }
+        Ok(finished)
+    };
+    let mut recorded = HashSet::new();
+    for task in tasks {
+        recorded.extend(ledger.branches(task.id())?.into_keys());
+    }
+    // A remote may have many branches. They are fetched only to see that none has more work of these tasks.
+    let likely = among(MergeSearch::fetching(cx, ledger, |name| recorded.contains(name))?, tasks)?;
+    if likely.is_empty() { Ok(likely) } else { among(MergeSearch::fetching(cx, ledger, |_| true)?, &likely) }
 }
 
 /// How a lease that is in the way could be ended without force, going by what has been fetched.
@@ -60,9 +83,8 @@ pub(crate) fn way_to_unblock(
     if cx.local().worktree_is_gone(cx.repo(), task.lease().worktree_id.as_str()).ok()? {
         return Some(Unblock::Close);
     }
-    let (policy, branches) = (strictest(cx, protected, &[]).ok()?, fetched_branches(cx).ok()?);
-    let search = MergeSearch { cx, ledger, branches, targets: vec![protected?.tip], policy };
-    search.is_merged(&task).ok()?.then_some(Unblock::Sweep)
+    let status = MergeSearch::offline(cx, ledger, protected).ok()?.status(&task).ok()?;
+    (status == MergeStatus::Finished).then_some(Unblock::Sweep)
 }
 
 fn fetched_branches(cx: &Context) -> Result<Vec<(String, Id)>> {
@@ -81,18 +103,89 @@ pub(crate) fn describe_branch(cx: &Context, tip: Id, target: Id, policy: &Policy
 struct MergeSearch<'a> {
     cx: &'a Context,
     ledger: &'a Ledger<'a>,
-    /// The remote's branches, by their full names.
+    /// The remote's branches, by their full names; the clone's own if it has no remote.
     branches: Vec<(String, Id)>,
     /// The tips of the protected refs.
     targets: Vec<Id>,
     policy: Rc<Policy>,
 }
 
-impl MergeSearch<'_> {
+impl<'a> MergeSearch<'a> {
+    fn offline(cx: &'a Context, ledger: &'a Ledger<'a>, protected: Option<&Protected>) -> Result<Self> {
+        let has_remote = cx.home_remote().is_some();
+        let branches = if has_remote { fetched_branches(cx)? } else { cx.repo().refs().under("refs/heads/")? };
+        let targets = Vec::from_iter(protected.map(|protected| protected.tip));
+        Ok(Self { cx, ledger, branches, targets, policy: strictest(cx, protected, &[])? })
+    }
+
+    /// Goes by the last answer of the ledger's remote, and fetches the protected and the `wanted` branches.
+    fn fetching(cx: &'a Context, ledger: &'a Ledger<'a>, wanted: impl Fn(&str) -> bool) -> Result<Self> {
+        let Some(remote_refs) = ledger.remote_refs() else {
+            return Self::offline(cx, ledger, Protected::as_fetched(cx)?.as_ref());
+        };
+        let (repo, RemoteRefs { remote, listing }) = (cx.repo(), &*remote_refs);
+        let policy = strictest(cx, Protected::on_remote(cx, remote, listing)?.as_ref(), &[])?;
+        let listed = Vec::from_iter(listing.refs.iter().filter(|(name, _)| policy.protects(name) || wanted(name)));
+        let here = repo.history().complete(listed.iter().map(|(_, tip)| **tip))?;
+        let absent = listed.iter().filter(|(_, tip)| !here.contains(*tip));
+        repo.remote(remote)?.fetch_branches(&Vec::from_iter(absent.map(|(name, _)| name.as_str())))?;
+
+        let protected = listed.iter().filter(|(name, _)| policy.protects(name));
+        let targets = repo.objects().peel_all(protected.map(|(_, tip)| **tip))?;
+        // A tracking ref may be all that is left of a branch that was deleted at its merge.
+        let mut branches = fetched_branches(cx)?;
+        let present = listed.into_iter().filter(|(_, tip)| repo.objects().contains(**tip));
+        branches.extend(present.map(|(name, tip)| (name.clone(), *tip)));
+        Ok(Self { cx, ledger, branches, targets, policy })
+    }
+
+    fn status(&self, task: &Task) -> Result<MergeStatus> {
+        if !self.is_merged(task)? {
+            return Ok(MergeStatus::Unmerged);
+        }
+        let others = self.cx.other_worktrees()?;
+        for worktree in others.iter().chain([self.cx]) {
+            let state = worktree.local().worktree()?;
+            let is_on_task = match &state.binding {
+                Some(binding) => binding.lease.task == *task.id(),
+                // An agent takes its task along to a worktree that has none.
+                None => task.lease().is_held_in(&state.id) || self.was_last_under(worktree, "HEAD", task)?,
+            };
+            if is_on_task && self.has_more_work(worktree, task)? {
+                return Ok(MergeStatus::MoreWork);
+            }
+        }
+        Ok(MergeStatus::Finished)
+    }
+
+    /// It may have left commits of the task on a branch that it no longer has checked out.
+    fn has_more_work(&self, worktree: &Context, task: &Task) -> Result<bool> {
+        let (repo, mut unpushed) = (worktree.repo(), Vec::new());
+        let mut tips = Vec::from_iter(repo.refs().head()?);
+        for (_, tip) in repo.refs().under("refs/heads/")? {
+            if !tips.contains(&tip) && self.is_under(tip, task)? {
+                tips.push(tip);
+            }
+        }
+        for (tip, target) in tips.into_iter().zip(self.targets.first().into_iter().cycle()) {
+            unpushed.push(describe_branch(self.cx, tip, *target, &self.policy)?);
+        }
+        Ok(!self.are_merged(unpushed, task)? || !repo.work_tree().uncommitted_paths()?.is_empty())
+    }
+
+    fn is_under(&self, commit: Id, task: &Task) -> Result<bool> {
+        Ok(Trailer::find(&self.cx.repo().objects().commit(commit)?.message)
+            .is_some_and(|lease| lease.task == *task.id()))
+    }
+
     fn is_merged(&self, task: &Task) -> Result<bool> {
+        self.are_merged(self.branches_of(task)?.into_values(), task)
+    }
+
+    fn are_merged(&self, branches: impl IntoIterator<Item = PushedBranch>, task: &Task) -> Result<bool> {
         let mut facts = Vec::new();
         // A comparison may run a merge or read much history, so both loops stop once more cannot change the answer.
-        for branch in self.branches_of(task)?.into_values() {
+        for branch in branches {
             let mut compared = BranchFacts { outcomes: branch.outcomes.clone(), targets: Vec::new() };
             for target in &self.targets {
                 compared.targets.push(compare(self.cx, &branch, task, *target)?);
@@ -109,20 +202,30 @@ impl MergeSearch<'_> {
         Ok(sweep::is_merged(&facts))
     }
 
+    /// Whether the last commit that `worktree` made on a branch, or on `HEAD`, was the task's.
+    fn was_last_under(&self, worktree: &Context, name: &str, task: &Task) -> Result<bool> {
+        let newest = worktree.repo().objects().peel_all(worktree.repo().refs().committed_on(name)?.pop())?.pop();
+        newest.map_or(Ok(false), |commit| self.is_under(commit, task))
+    }
+
     /// The branches that the task's pushes recorded, and those of the remote's whose tip has its trailer.
     fn branches_of(&self, task: &Task) -> Result<Branches> {
         let Self { cx, ledger, targets, policy, .. } = self;
         let Some(first_target) = targets.first() else { return Ok(Branches::new()) };
         let mut branches = ledger.branches(task.id())?;
         for (name, tip) in self.branches.iter().filter(|(name, _)| is_work_branch(name, policy)) {
-            if Trailer::find(&cx.repo().objects().commit(*tip)?.message).is_none_or(|lease| lease.task != *task.id()) {
+            if !self.is_under(*tip, task)? {
                 continue;
             }
             let key = if branches.contains_key(name) { name.clone() } else { hidden_name(name) };
             let counts = match branches.get(&key) {
                 Some(recorded) => is_newer(cx, *tip, recorded),
                 // If a protected ref has the tip already, this may be anyone's new branch that starts there.
-                None => !cx.repo().history().new_commits(*tip, targets)?.is_empty(),
+                // Without a remote no push records a branch, so there its reflog tells.
+                None => {
+                    !cx.repo().history().new_commits(*tip, targets)?.is_empty()
+                        || (cx.home_remote().is_none() && self.was_last_under(cx, name, task)?)
+                }
             };
             if counts {
                 branches.insert(key, describe_branch(cx, *tip, *first_target, policy)?);

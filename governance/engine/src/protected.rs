@@ -5,6 +5,7 @@ use std::rc::Rc;
 use saf_repo::{Id, Listing};
 use saf_rules::policy::Policy;
 use saf_rules::refs::{USUAL_BRANCHES, is_branch};
+use saf_store::ledger::RemoteRefs;
 
 use crate::context::Context;
 use crate::error::Result;
@@ -12,6 +13,8 @@ use crate::fetched::{default_branch_of, tracking_ref};
 
 #[derive(Clone)]
 pub(crate) struct Protected {
+    /// Its full name, such as `refs/heads/main`.
+    pub name: String,
     pub tip: Id,
     /// `None` while it has no `.safrs/`.
     pub policy: Option<Rc<Policy>>,
@@ -40,6 +43,12 @@ impl Protected {
         Self::pick(cx, listing.default_branch.clone(), |name| fetch_tip(cx, remote, listing, name))
     }
 
+    /// As the ledger's remote had it in its last answer, or else as this clone knows it.
+    pub fn newest(cx: &Context, answer: Option<&RemoteRefs>) -> Result<Option<Self>> {
+        let on_remote = answer.and_then(|refs| Self::on_remote(cx, &refs.remote, &refs.listing).ok()?);
+        on_remote.map_or_else(|| Self::as_fetched(cx), |found| Ok(Some(found)))
+    }
+
     /// The `default` branch and the usual names come first, so that a change cannot choose whose policy applies to it.
     pub fn pick(
         cx: &Context,
@@ -52,7 +61,7 @@ impl Protected {
         let mut fallback: Option<Self> = None;
         for name in names.filter(|name| is_branch(name)) {
             let Some(tip) = tip_of(name)? else { continue };
-            let found = Self { tip, policy: cx.policies().at(Some(tip))? };
+            let found = Self { name: name.to_owned(), tip, policy: cx.policies().at(Some(tip))? };
             if found.policy.as_ref().is_some_and(|policy| policy.protects(name)) {
                 return Ok(Some(found));
             }

@@ -2,17 +2,18 @@
 
 use std::collections::HashSet;
 
-use saf_report::Problem;
+use saf_report::{Problem, SoloSteps};
 use saf_rules::code::Code;
 use saf_rules::document;
-use saf_rules::policy::PolicyFile;
+use saf_rules::policy::{PolicyFile, with_solo};
 use saf_rules::refs::{USUAL_BRANCHES, short_branch};
 use saf_rules::secrets::redact;
-use saf_store::ledger::remove_refspecs;
+use saf_store::ledger::{RemoteRefs, remove_refspecs};
 use serde_json::{Map, Value, json};
 
 use crate::context::Context;
 use crate::error::{CommandError, CommandResult, Error, Result};
+use crate::facts::Gatherer;
 use crate::fetched::{default_branch_of, tracking_ref};
 use crate::policy::work_tree_policy;
 use crate::protected::{Protected, current_policy};
@@ -22,6 +23,8 @@ pub struct Setup {
     pub written: Vec<String>,
     /// The ledger's remote; `None` if the ledger is local.
     pub remote: Option<String>,
+    /// What is left to do, if `solo` was asked for and the protected branch has a policy without it.
+    pub solo_steps: Option<SoloSteps>,
     /// What is wrong with the ledger or the policy. That does not stop the setup.
     pub faults: Vec<Problem>,
 }
@@ -69,7 +72,8 @@ pub fn init(cx: &Context, solo: bool) -> CommandResult<Setup> {
         }
         let becomes_solo = sets_solo && keys.insert("solo".to_owned(), json!(true)) != Some(json!(true));
         if is_missing || becomes_solo {
-            saf_store::replace_file(&path, format!("{:#}\n", Value::Object(keys)).as_bytes())?;
+            let edited = if is_missing { None } else { with_solo(&before) };
+            saf_store::replace_file(&path, &edited.unwrap_or_else(|| format!("{:#}\n", Value::Object(keys)).into()))?;
             written.push(file.path());
         }
     }
@@ -77,7 +81,26 @@ pub fn init(cx: &Context, solo: bool) -> CommandResult<Setup> {
     if let Err(error) = work_tree_policy(root) {
         faults.extend_from_slice(error.problems());
     }
-    Ok(Setup { written, remote: remote.as_deref().map(redact), faults })
+    // A ledger that cannot be read is among the faults already.
+    let solo_steps = solo.then(|| solo_steps(cx, ledger_remote.last_answer().as_deref()).ok()?).flatten();
+    Ok(Setup { written, remote: remote.as_deref().map(redact), solo_steps, faults })
+}
+
+fn solo_steps(cx: &Context, answer: Option<&RemoteRefs>) -> Result<Option<SoloSteps>> {
+    let Some(protected) = Protected::newest(cx, answer)? else { return Ok(None) };
+    let Some(policy) = protected.policy.filter(|policy| !policy.settings.solo) else { return Ok(None) };
+    let (gatherer, refs) = (Gatherer::offline(cx)?, cx.repo().refs());
+    let is_there = refs.head()? == Some(protected.tip)
+        && (cx.home_remote().is_some() || refs.branch()?.as_ref() == Some(&protected.name));
+    Ok(Some(SoloSteps {
+        remote: cx.home_remote(),
+        elsewhere: (!is_there).then(|| saf_repo::short(protected.tip)),
+        branch: protected.name,
+        task: gatherer.binding().map(|binding| binding.lease.task.clone()),
+        has_live_lease: gatherer.lease_violation()?.is_none(),
+        requires_task: policy.settings.require_task,
+        has_reviewer: gatherer.has_reviewer(Some(protected.tip))?,
+    }))
 }
 
 /// Stops `git fetch` from bringing the ledger. The ledger and the audit log stay.

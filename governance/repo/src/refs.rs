@@ -18,6 +18,7 @@ struct ReflogEntry {
     from: Option<Id>,
     to: Option<Id>,
     is_fetch: bool,
+    is_commit: bool,
 }
 
 pub struct Refs<'r> {
@@ -135,12 +136,25 @@ impl<'r> Refs<'r> {
             .peel_all(cloned.into_iter().chain(moves.iter().filter(|step| step.is_fetch).filter_map(|step| step.to)))
     }
 
+    /// The commits that were made on a branch, or on `HEAD`, by a command that runs `prepare-commit-msg`.
+    pub fn committed_on(&self, name: &str) -> Result<Vec<Id>> {
+        Ok(self.reflog_entries(name)?.iter().filter(|step| step.is_commit).filter_map(|step| step.to).collect())
+    }
+
     /// A ref's reflog, oldest first.
     fn reflog_entries(&self, name: &str) -> Result<Vec<ReflogEntry>> {
         let is_fetch = |message: &[u8]| {
             ["fast-forward", "forced-update", "storing head", "storing ref"]
                 .iter()
                 .any(|end| message.ends_with_str(end))
+        };
+        let is_commit = |message: &[u8]| {
+            const REBASE_STEPS: [&str; 7] =
+                ["(pick)", "(continue)", "(squash)", "(fixup)", "(reword)", "(edit)", "(merge)"];
+            let (action, rest) = message.split_once_str(": ").unwrap_or_default();
+            let commits = ["commit", "cherry-pick", "revert"].iter().any(|name| action.starts_with_str(name))
+                || REBASE_STEPS.iter().any(|step| action.ends_with_str(step));
+            commits && rest != b"fast-forward"
         };
         let mut moves: Vec<ReflogEntry> = Vec::new();
         if self.is_reftable {
@@ -150,13 +164,19 @@ impl<'r> Refs<'r> {
                 .output()?;
             for (id, message) in log.stdout.lines().rev().filter_map(|line| line.split_once_str(" ")) {
                 let from = moves.last().and_then(|last| last.to);
-                moves.push(ReflogEntry { from, to: parse_id(id), is_fetch: is_fetch(message) });
+                moves.push(ReflogEntry {
+                    from,
+                    to: parse_id(id),
+                    is_fetch: is_fetch(message),
+                    is_commit: is_commit(message),
+                });
             }
         } else if let Ok(Some(lines)) = self.gix.refs.reflog_iter(name, &mut Vec::new()) {
             moves.extend(lines.flatten().map(|line| ReflogEntry {
                 from: parse_id(line.previous_oid),
                 to: parse_id(line.new_oid),
                 is_fetch: is_fetch(line.message),
+                is_commit: is_commit(line.message),
             }));
         }
         Ok(moves)

@@ -12,8 +12,9 @@ pub fn explanation(code: Code) -> &'static str {
          takes back. Widen the task with `saf task amend --scope PATH`, or leave the path out of the commit.",
         Code::ScopeHeld =>
         "A path or scope overlaps another worker's live lease.\n\
-         This holds for work without a lease too. Leave the path out, wait for the lease to end, or work with its\n\
-         holder after `saf task join ID`. `saf task sweep` closes tasks whose branch has been merged.",
+         This holds for work without a lease too. Leave the path out, wait for it with `--wait` on a claim or an amend,\n\
+         or work with its holder after `saf task join ID`. A claim ends a task whose branch has been merged, as\n\
+         `saf task sweep` does.",
         Code::RiskExceedsContract =>
         "The real diff is riskier than the task's contract.\n\
          A directory scope may hold sensitive paths, which `.safrs/sensitive-paths.json` lists. Raise the risk with\n\
@@ -47,8 +48,9 @@ pub fn explanation(code: Code) -> &'static str {
         Code::ApprovalRequired =>
         "R2 or R3 work would enter a protected ref with no approval.\n\
          Push it to a branch, and open a pull request or have a reviewer run `saf approve` on its head.\n\
-         If you work alone, `saf init --solo` lets work without a lease through; while the protected branch names no\n\
-         reviewer, that change needs no approval itself.",
+         If you work alone, `saf init --solo` lets your own work without a lease through, and you let in an agent's\n\
+         with `saf approve HEAD`. While the protected branch names no reviewer, a person's change to `solo` needs no\n\
+         approval itself.",
         Code::ApprovalInvalid =>
         "An approval does not hold for this change or operation.\n\
          It must be signed by a key in the protected branch's `.safrs/allowed_signers`, name this exact head, diff and\n\
@@ -98,7 +100,8 @@ pub fn explanation(code: Code) -> &'static str {
         "An agent tried a forced, mirroring or deleting push.\n\
          `git push --force-with-lease` to an unprotected branch is allowed.",
         Code::HookBypass =>
-        "An agent tried to skip or change the hooks, Git's own files, the ledger or its own hook configuration.",
+        "An agent tried to skip or change the hooks, Git's own files, the ledger or its own hook configuration, or made\n\
+         a risky commit without the line `Safrs-Agent: NAME`.",
         Code::CredentialAccess =>
         "An agent's command would read or write a credential, such as `.env` or a private key.\n\
          Templates such as `.env.example` are fine.",

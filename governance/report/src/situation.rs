@@ -37,6 +37,8 @@ pub struct Situation {
     /// False on a server, which does not know what task the reader has.
     pub sees_worktree: bool,
     pub binding: Option<Binding>,
+    /// Whether the lease of `binding` still holds.
+    pub has_live_lease: bool,
     pub requires_task: bool,
     pub unblock: BTreeMap<TaskId, Unblock>,
     /// For the leases in the way: more than the ledger knows of their holders.
@@ -49,6 +51,8 @@ pub struct Situation {
     pub by_directory: bool,
     /// Whether the protected branch names no reviewer.
     pub lacks_reviewer: bool,
+    /// The command by which the owner lets the work in, under `solo` with no reviewer named.
+    pub owners_approval: Option<String>,
     pub void_approval: Option<VoidApproval>,
     /// For a push: the command that parks the work under `wip/`.
     pub park: Option<String>,
@@ -66,6 +70,7 @@ impl Situation {
             only_staged: BTreeSet::new(),
             sees_worktree: true,
             binding: None,
+            has_live_lease: false,
             requires_task: false,
             unblock: BTreeMap::new(),
             labels: BTreeMap::new(),
@@ -73,6 +78,7 @@ impl Situation {
             risk_to_claim: Risk::R1,
             by_directory: false,
             lacks_reviewer: false,
+            owners_approval: None,
             void_approval: None,
             park: None,
             other_ways: Vec::new(),

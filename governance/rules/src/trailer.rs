@@ -1,4 +1,5 @@
-//! The `Safrs-Lease: TASK-ID#TOKEN` line of a commit message, which names the commit's task.
+//! saf's lines in a commit message. `Safrs-Lease: TASK-ID#TOKEN` names the commit's task, and `Safrs-Agent: NAME`, the
+//! agent's mark, says that an agent made it.
 
 use std::fmt;
 
@@ -8,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::ids::{AgentName, TaskId};
 
 const KEY: &str = "Safrs-Lease:";
+const AGENT_KEY: &str = "Safrs-Agent:";
 const SCISSORS: &str = " ------------------------ >8 ------------------------";
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -27,20 +29,32 @@ impl Trailer {
     /// message.
     pub fn find(message: &[u8]) -> Option<Self> {
         message.lines().rev().find_map(|line| {
-            let (task, token) = value_of(line)?.to_str().ok()?.trim().split_once('#')?;
+            let (task, token) = value_of(KEY, line)?.to_str().ok()?.trim().split_once('#')?;
             Some(Self { task: task.parse().ok()?, token: token.parse().ok()? })
         })
     }
 }
 
-/// The agent that made the commit with this message, by its `Safrs-Agent: NAME` line.
+/// The agent that made the commit with this message. `git merge --squash` indents the messages that it quotes.
 pub fn agent_of(message: &[u8]) -> Option<AgentName> {
-    message.lines().rev().find_map(|line| line.strip_prefix(b"Safrs-Agent:")?.to_str().ok()?.trim().parse().ok())
+    message.lines().rev().find_map(|line| agent_in(line.trim_ascii_start()))
 }
 
-fn value_of(line: &[u8]) -> Option<&[u8]> {
-    let (key, value) = line.split_at_checked(KEY.len())?;
-    key.eq_ignore_ascii_case(KEY.as_bytes()).then_some(value)
+pub fn agent_line(agent: &AgentName) -> String {
+    format!("{AGENT_KEY} {agent}")
+}
+
+fn agent_in(line: &[u8]) -> Option<AgentName> {
+    value_of(AGENT_KEY, line)?.to_str().ok()?.trim().parse().ok()
+}
+
+fn value_of<'l>(key: &str, line: &'l [u8]) -> Option<&'l [u8]> {
+    let (start, value) = line.split_at_checked(key.len())?;
+    start.eq_ignore_ascii_case(key.as_bytes()).then_some(value)
+}
+
+fn is_safs(line: &[u8]) -> bool {
+    [KEY, AGENT_KEY].iter().any(|key| value_of(key, line).is_some())
 }
 
 /// How Git will treat the message that it is preparing.
@@ -57,25 +71,48 @@ impl Draft<'_> {
         self.comment.is_some_and(|comment| line.starts_with(comment))
     }
 
-    /// Returns the lines of `message` without its lease lines, and the index at which the author's text ends. After
-    /// that come only blank lines, Git's comments and the diff of `--verbose`.
-    fn split<'m>(&self, message: &'m [u8]) -> (Vec<&'m [u8]>, usize) {
+    /// Returns the lines of `message` but those that are `unwanted`, and the index at which the author's text ends.
+    /// After that come only blank lines, Git's comments and the diff of `--verbose`.
+    fn split<'m>(&self, message: &'m [u8], unwanted: impl Fn(&[u8]) -> bool) -> (Vec<&'m [u8]>, usize) {
         let mut lines: Vec<_> = message.lines_with_terminator().collect();
         let scissors = lines.iter().position(|line| line.trim_end().ends_with_str(SCISSORS));
         let diff = lines.split_off(scissors.unwrap_or(lines.len()));
-        lines.retain(|line| value_of(line).is_none());
+        lines.retain(|line| !unwanted(line));
         let last_written = lines.iter().rposition(|line| !line.trim().is_empty() && !self.is_comment(line));
         lines.extend(diff);
         (lines, last_written.map_or(0, |last| last + 1))
     }
 
+    /// The agent that `message` names.
+    pub fn agent(&self, message: &[u8]) -> Option<AgentName> {
+        let (lines, end) = self.split(message, |_| false);
+        lines[..end].iter().rev().find_map(|line| agent_of(line))
+    }
+
     /// Replaces the lease lines of `message` with `trailer`.
     pub fn with_trailer(&self, message: &[u8], trailer: Option<&Trailer>) -> Vec<u8> {
-        let (lines, end) = self.split(message);
+        self.replace(message, KEY, trailer.map(Trailer::to_string))
+    }
+
+    /// Marks `message` as the work of `agent`. No mark is ever taken away, except for another.
+    pub fn with_agent(&self, message: &[u8], agent: Option<&AgentName>) -> Vec<u8> {
+        let Some(agent) = agent else { return message.to_vec() };
+        let (lines, end) = self.split(message, |_| false);
+        // A squash leaves it in the middle, where Git's own tools do not look for a trailer.
+        let mut last_paragraph = lines[..end].iter().rev().take_while(|line| !line.trim().is_empty());
+        if last_paragraph.find_map(|line| agent_in(line)).as_ref() == Some(agent) {
+            return message.to_vec();
+        }
+        self.replace(message, AGENT_KEY, Some(agent_line(agent)))
+    }
+
+    fn replace(&self, message: &[u8], key: &str, trailer: Option<String>) -> Vec<u8> {
+        let (lines, end) = self.split(message, |line| value_of(key, line).is_some());
         let (written, git_comments) = lines.split_at(end);
         let mut out = written.concat();
         // An empty message that nobody will edit stays empty, so that Git aborts.
-        if let Some(trailer) = trailer.filter(|_| self.will_be_edited || !written.is_empty()) {
+        let has_text = written.iter().any(|line| !is_safs(line) && !line.trim().is_empty());
+        if let Some(trailer) = trailer.filter(|_| self.will_be_edited || has_text) {
             if !out.ends_with(b"\n") {
                 out.push(b'\n');
             }
@@ -90,7 +127,7 @@ impl Draft<'_> {
 
     /// What a person wrote in `message`, without the lines that tools add.
     pub fn own_words(&self, message: &[u8]) -> Vec<u8> {
-        let (lines, end) = self.split(message);
+        let (lines, end) = self.split(message, is_safs);
         let written =
             lines.iter().take(end).filter(|line| !self.is_comment(line) && !line.starts_with(b"Signed-off-by: "));
         written.flat_map(|line| line.trim()).copied().collect()
@@ -136,13 +173,32 @@ mod tests {
     }
 
     #[test]
+    fn an_agents_mark_is_added_once_and_stays() {
+        let (agent, trailer) = ("claude-3f2a".parse().unwrap(), Trailer::find(LINE.as_bytes()));
+        for (draft, message, expected) in [
+            (GIVEN, "Fix\n", "Fix\n\n%@"),
+            (GIVEN, "Fix\n\n%@", "Fix\n\n%@"),
+            (GIVEN, "Fix\n\nSafrs-Agent: codex-0000\n@", "Fix\n\n%@"),
+            (GIVEN, "Squash\n\n    %", "Squash\n\n    %\n%@"),
+            (GIVEN, "@", ""),
+            (EDITED, "\n# help\n", "\n\n%@\n# help\n"),
+        ] {
+            let spell = |text: &str| text.replace('%', "Safrs-Agent: claude-3f2a\n").replace('@', LINE);
+            let marked = draft.with_agent(spell(message).as_bytes(), Some(&agent));
+            assert_eq!(draft.with_trailer(&marked, trailer.as_ref()).to_str_lossy(), spell(expected), "{message:?}");
+        }
+        let in_diff = format!("Fix\n# Safrs-Agent: claude-3f2a\n#{SCISSORS}\n Safrs-Agent: claude-3f2a\n");
+        assert_eq!(EDITED.agent(in_diff.as_bytes()), None);
+    }
+
+    #[test]
     fn with_no_lease_the_trailer_is_removed() {
         assert_eq!(GIVEN.with_trailer(format!("Fix\n\n{LINE}").as_bytes(), None), b"Fix\n\n");
     }
 
     #[test]
     fn a_message_of_trailers_alone_has_no_words() {
-        assert_eq!(GIVEN.own_words(format!("Signed-off-by: A\n{LINE}").as_bytes()), b"");
+        assert_eq!(GIVEN.own_words(format!("Signed-off-by: A\nSafrs-Agent: claude-3f2a\n{LINE}").as_bytes()), b"");
         assert_eq!(EDITED.own_words(b"Why:\n# help\n\nHow:\n"), b"Why:How:");
     }
 }

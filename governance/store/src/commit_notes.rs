@@ -1,14 +1,17 @@
-//! What a clone remembers about commits: the task of each one made here, and the tips of deleted branches.
+//! What a clone remembers about commits: the task of each one made here, the agent of each that has lost its mark, and
+//! the tips of deleted branches.
 //!
 //! Each list is a file with one line for each commit. It only makes checks more exact, so when it grows too large,
 //! its older half is dropped.
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
 use bstr::ByteSlice;
 use saf_repo::{Commit, Id, parse_id};
+use saf_rules::ids::AgentName;
 use saf_rules::trailer::Trailer;
 
 use crate::error::{Result, io_error};
@@ -16,6 +19,7 @@ use crate::files;
 use crate::permissions::Access;
 
 const OWNERS: &str = "owners.v1";
+const UNMARKED: &str = "unmarked.v1";
 const MAX_FILE_BYTES: u64 = 4 << 20;
 /// Ends a line that a full disk has cut short, so that it is skipped and the next one is not.
 const TORN: &str = "\0\n";
@@ -78,6 +82,20 @@ impl<'d> CommitNotes<'d> {
                 author_time: time.to_str().ok()?.parse().ok()?,
                 owner: Trailer::find(owner),
             })
+        });
+        Ok(noted.collect())
+    }
+
+    /// Remembers that `commit` is the work of `agent`, though its message does not say so.
+    pub fn add_unmarked(&self, commit: Id, agent: &AgentName) -> Result<()> {
+        self.append(UNMARKED, &format!("{commit} {agent}\n"))
+    }
+
+    pub fn unmarked(&self) -> Result<HashMap<Id, AgentName>> {
+        let content = files::read(&self.directory.join(UNMARKED))?.unwrap_or_default();
+        let noted = whole_lines(&content).filter_map(|line| {
+            let (id, agent) = line.to_str().ok()?.split_once(' ')?;
+            Some((parse_id(id)?, agent.parse().ok()?))
         });
         Ok(noted.collect())
     }

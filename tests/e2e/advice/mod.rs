@@ -34,6 +34,12 @@ fn offered(refusal: &Run) -> BTreeSet<String> {
 /// Pastes `command` where the refusal was read.
 fn paste(scenario: &Scenario, command: &str, before: &Inventory, context: &str) -> bool {
     assert!(!command.contains("stash") && !command.contains("update-ref -d"), "{context}");
+    // Nobody lets go of a path here, so a wait can only run out.
+    if command.ends_with(" --wait") {
+        let run = scenario.shell().sh(&format!("{command}=1s"));
+        run.refused(if scenario.is_offline { "LEDGER_UNREACHABLE" } else { "SCOPE_HELD" });
+        return false;
+    }
     let run = scenario.shell().sh(command);
     let needs_remote = command.contains("saf task") && !command.ends_with("saf task leave");
     let is_expected_offline = scenario.is_offline && needs_remote && run.stderr.contains("LEDGER_UNREACHABLE");

@@ -13,7 +13,12 @@ pub enum Command {
     /// Take a lease on some paths, and bind it to this worktree
     Claim(Claim),
     /// Change the task's scopes, or raise its risk
-    Amend(Amend),
+    Amend {
+        #[command(flatten)]
+        change: Amend,
+        #[command(flatten)]
+        wait: Wait,
+    },
     /// Extend the lease
     Renew(Term),
     /// Move the task to another state, such as EXECUTING or REVIEW
@@ -75,10 +80,19 @@ pub struct Claim {
     /// Claim the task of this contract file
     #[arg(long, value_name = "FILE", conflicts_with_all = ["title", "scopes", "id", "risk", "ttl", "expires_at"])]
     pub contract: Option<PathBuf>,
+    #[command(flatten)]
+    pub wait: Wait,
 }
 
 #[derive(clap::Args)]
-#[group(required = true, multiple = true)]
+pub struct Wait {
+    /// If others hold the paths, wait until they are free, for up to 10m or this long
+    #[arg(long, value_name = "DURATION", num_args = 0..=1, require_equals = true, default_missing_value = "10m")]
+    pub wait: Option<Ttl>,
+}
+
+#[derive(clap::Args)]
+#[group(id = "changes", required = true, multiple = true)]
 pub struct Amend {
     /// A file or directory to add
     #[arg(long = "scope", value_name = "PATH", num_args = 1..)]

@@ -72,6 +72,7 @@ pub(crate) fn situation(gatherer: &Gatherer, undo: Undo, violations: &[Violation
         directory: gatherer.cx().repo().work_tree().prefix(),
         sees_worktree: gatherer.worktree().is_some(),
         binding: gatherer.binding().cloned(),
+        has_live_lease: gatherer.binding().is_some() && matches!(gatherer.lease_violation(), Ok(None)),
         requires_task: policy.is_some_and(|policy| policy.settings.require_task),
         unblock: in_the_way.into_iter().filter_map(|id| Some((id.clone(), unblock(id)?))).collect(),
         live_leases,

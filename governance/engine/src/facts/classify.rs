@@ -27,6 +27,8 @@ pub(crate) struct Arrival<'a> {
     pub accepted: HashSet<Id>,
     /// Those that a fetch brought, and the remote has dropped since.
     pub fetched: HashSet<Id>,
+    /// Those that the acting agent has made without its mark.
+    pub unmarked: HashSet<Id>,
     /// Whether the remote has accepted this change before, in a commit that is being replaced.
     pub is_resent: &'a dyn Fn(&Change) -> Result<bool>,
     /// The local branch that they are reaching.
@@ -44,6 +46,7 @@ impl<'a> Arrival<'a> {
             commits,
             accepted: HashSet::new(),
             fetched: HashSet::new(),
+            unmarked: HashSet::new(),
             is_resent: &|_| Ok(false),
             branch: None,
             is_for_protected_ref: false,

@@ -15,7 +15,7 @@ use saf_rules::policy::{Policy, PolicyFile, differ_only_in_solo};
 use saf_rules::reviewer_files::{names_reviewer, only_sets_up_review, reviewer_files};
 use saf_rules::task::Task;
 use saf_rules::time::Timestamp;
-use saf_rules::trailer::Trailer;
+use saf_rules::trailer::{Trailer, agent_of};
 use saf_rules::violation::Violation;
 use saf_store::WorktreeState;
 use saf_store::ledger::Ledger;
@@ -23,6 +23,7 @@ use saf_store::ledger::Ledger;
 use super::classify::{Arrival, Classifier, ProtectedEntry};
 use super::commit_reader::CommitReader;
 use super::content::{AbsentBlobs, ContentReader};
+use super::marks::Marks;
 use super::owners::Owners;
 use super::precision::Precision;
 use super::usage::UsageCounter;
@@ -38,6 +39,7 @@ pub(crate) struct Gatherer<'c> {
     reader: Rc<CommitReader<'c>>,
     content: Rc<ContentReader<'c>>,
     owners: Rc<Owners<'c>>,
+    marks: Marks<'c>,
     usage: UsageCounter<'c>,
 }
 
@@ -65,7 +67,7 @@ impl<'c> Gatherer<'c> {
         let content = Rc::new(ContentReader::new(cx.repo().objects(), absent_blobs));
         let owners = Rc::new(Owners::new(reader.clone(), worktree));
         let usage = UsageCounter::new(reader.clone(), content.clone(), owners.clone());
-        Self { ledger, now: saf_store::now(), reader, content, owners, usage }
+        Self { ledger, now: saf_store::now(), marks: Marks::new(reader.clone()), reader, content, owners, usage }
     }
 
     pub fn cx(&self) -> &'c Context {
@@ -86,6 +88,10 @@ impl<'c> Gatherer<'c> {
 
     pub fn content(&self) -> &ContentReader<'c> {
         &self.content
+    }
+
+    pub fn marks(&self) -> &Marks<'c> {
+        &self.marks
     }
 
     pub fn usage(&self) -> &UsageCounter<'c> {
@@ -135,6 +141,9 @@ impl<'c> Gatherer<'c> {
             found.parents = commit.parents.iter().filter_map(|parent| positions.get(parent).copied()).collect();
             found.owner = self.look_up(classified.ownership.owner)?;
             found.copied_trailer = self.look_up(classified.ownership.copied)?;
+            if arrival.unmarked.contains(&commit.id) {
+                found.missing_mark = self.cx().agent().map(|agent| agent.name().clone());
+            }
             found.resent = resent_paths(&found, arrival)?;
             if let Some(entry) = arrival.entry.as_ref().filter(|_| classified.enters) {
                 found.entry = Some(self.entry_facts(entry, commit, &found.changes)?);
@@ -236,6 +245,8 @@ impl<'c> Gatherer<'c> {
         let mut found = ProtectedEntryFacts {
             ref_name: entry.ref_name.to_owned(),
             policy: strictest(self.cx(), self.reader.protected(), &[entry.tip, parent])?,
+            // So that all reviewers agree, a review never asks the clone.
+            agent: if self.worktree().is_some() { self.marks.agent_of(commit)? } else { agent_of(&commit.message) },
             is_approved: entry.approved.contains(&commit.id),
             has_reviewer: true,
             changes_only_solo: false,

@@ -9,6 +9,7 @@ pub(crate) mod commit_reader;
 mod content;
 mod gatherer;
 mod lineage;
+pub(crate) mod marks;
 pub(crate) mod owners;
 mod precision;
 mod usage;

@@ -15,7 +15,7 @@ use saf_rules::trailer::Trailer;
 use saf_rules::violation::Violation;
 use saf_store::{CommitOwner, DeletedBranches};
 
-use super::message::abort_if_unwritten;
+use super::message::check_pending;
 use super::overrides::{Hook, apply_override};
 use crate::advice::{CheckoutState, Tip, committed_situation, situation, staged_situation, will_return_to};
 use crate::context::Context;
@@ -41,7 +41,7 @@ pub fn branch_moving(cx: &Context, name: &str, new: Id, is_fetch: impl Fn() -> b
     // Packing refs moves no branch, though it looks like it.
     let Some(new) = repo.objects().peel(new)?.filter(|new| Some(*new) != old) else { return Ok(()) };
     let moving = BranchMove { cx, name, old, new: repo.objects().commit(new)? };
-    abort_if_unwritten(cx, &moving.new)?;
+    check_pending(cx, &moving.new)?;
 
     let likely_new = if moving.is_plain_commit()? { vec![moving.new.clone()] } else { moving.not_fetched()? };
     let digest = || Ok(diff_digest(&repo.diff_trees(repo.objects().tree_of(old)?, moving.new.tree)?));
@@ -88,6 +88,24 @@ fn note_owners(cx: &Context, facts: &Facts) -> Result<()> {
     Ok(cx.local().commit_notes().add_owners(&owners)?)
 }
 
+/// Every commit that a branch has held, or that came from elsewhere.
+pub(super) fn everywhere_else(cx: &Context) -> Result<Vec<Id>> {
+    let repo = cx.repo();
+    let mut known = repo.refs().ids_in_file("FETCH_HEAD")?;
+    known.extend(repo.objects().peel_all(cx.local().commit_notes().tips(DeletedBranches::Local)?)?);
+    known.extend(ever_fetched(cx)?);
+    let mut others = Vec::new();
+    for (name, tip) in repo.refs().under("refs/")? {
+        if name.starts_with("refs/heads/") || name.starts_with("refs/remotes/") {
+            known.extend(repo.refs().reflog(&name)?.into_iter().chain([tip]));
+        } else if !OWN_WORK_REFS.iter().any(|prefix| name.starts_with(prefix)) {
+            others.push(tip);
+        }
+    }
+    known.extend(established(cx, others)?);
+    Ok(known)
+}
+
 impl BranchMove<'_> {
     fn check(&self, likely_new: &[Rc<Commit>], is_fetch: impl Fn() -> bool) -> CommandResult<()> {
         // A move that brings nothing new must work whatever has become of saf's state, so that is read late.
@@ -97,7 +115,7 @@ impl BranchMove<'_> {
             let commits = if precision == Precision::Quick && likely_new.len() <= FEW_COMMITS {
                 likely_new.to_vec()
             } else {
-                let new = precision.new_commits(self.cx.repo(), self.new.id, &self.everywhere_else()?)?;
+                let new = precision.new_commits(self.cx.repo(), self.new.id, &everywhere_else(self.cx)?)?;
                 if new.is_empty() || is_fetch() { Vec::new() } else { new }
             };
             if commits.is_empty() {
@@ -114,7 +132,9 @@ impl BranchMove<'_> {
     fn facts(&self, gatherer: &Gatherer, commits: &[Rc<Commit>], precision: Precision) -> Result<Facts> {
         let operation = if self.cx.is_rebasing() { Operation::Rebase } else { Operation::Commit };
         let is_for_protected_ref = gatherer.reader().policy_for_child_of(&self.new.parents)?.protects(self.name);
-        let arrival = Arrival { branch: Some(self.name), is_for_protected_ref, ..Arrival::new(operation, commits) };
+        let unmarked = gatherer.marks().missing(commits, &Vec::from_iter(self.old))?;
+        let arrival =
+            Arrival { branch: Some(self.name), is_for_protected_ref, unmarked, ..Arrival::new(operation, commits) };
         gatherer.commit_facts(&arrival, precision)
     }
 
@@ -143,24 +163,6 @@ impl BranchMove<'_> {
         let notes = pulled.map(|commit| CommitOwner::new(commit, Trailer::find(&commit.message)));
         self.cx.local().commit_notes().add_owners(&Vec::from_iter(notes))?;
         Ok(own)
-    }
-
-    /// Every commit that a branch has held, or that came from elsewhere.
-    fn everywhere_else(&self) -> Result<Vec<Id>> {
-        let repo = self.cx.repo();
-        let mut known = repo.refs().ids_in_file("FETCH_HEAD")?;
-        known.extend(repo.objects().peel_all(self.cx.local().commit_notes().tips(DeletedBranches::Local)?)?);
-        known.extend(ever_fetched(self.cx)?);
-        let mut others = Vec::new();
-        for (name, tip) in repo.refs().under("refs/")? {
-            if name.starts_with("refs/heads/") || name.starts_with("refs/remotes/") {
-                known.extend(repo.refs().reflog(&name)?.into_iter().chain([tip]));
-            } else if !OWN_WORK_REFS.iter().any(|prefix| name.starts_with(prefix)) {
-                others.push(tip);
-            }
-        }
-        known.extend(established(self.cx, others)?);
-        Ok(known)
     }
 
     fn refusal(&self, gatherer: &Gatherer, violations: &[Violation]) -> Result<CommandError> {

@@ -1,14 +1,16 @@
-//! `prepare-commit-msg`: writes the lease trailer. A message that has nothing else still counts as empty.
+//! `prepare-commit-msg`: writes the lease trailer and an agent's mark. A message that has nothing else still counts
+//! as empty.
 
 use bstr::ByteSlice;
-use saf_repo::{Commit, GitDirs, Id};
+use saf_repo::{Commit, Id};
 use saf_report::Problem;
 use saf_rules::code::Code;
-use saf_rules::trailer::{Draft, Trailer};
+use saf_rules::ids::AgentName;
+use saf_rules::trailer::{Draft, Trailer, agent_of};
 use saf_store::{CommitOwner, Local};
 use serde::{Deserialize, Serialize};
 
-use crate::agent::{ActingAgent, with_agents_task};
+use super::mark::{is_in_git_commit, mark_for};
 use crate::context::Context;
 use crate::error::{CommandResult, Result};
 
@@ -20,39 +22,46 @@ const FINISHED: Draft = Draft { comment: None, will_be_edited: false };
 struct Pending {
     /// The digests of the messages on which Git would have aborted, but for the trailer.
     unwritten: Vec<String>,
+    /// The mark that an editor or a `commit-msg` hook might take out.
+    #[serde(default)]
+    agent: Option<AgentName>,
 }
 
-/// Returns `message` with this worktree's lease as its trailer, or with none if it has no lease.
-/// `source` is Git's word for where the message came from.
-pub fn prepare_message(message: &[u8], source: Option<&str>, will_be_edited: bool) -> Result<Vec<u8>> {
+/// Returns `message` with this worktree's lease as its trailer, or with none if it has no lease, and with an agent's
+/// mark if it needs one. `source` is Git's word for where the message came from. `is_amend` is costly.
+pub fn prepare_message(
+    cx: &Context,
+    message: &[u8],
+    source: Option<&str>,
+    will_be_edited: bool,
+    is_amend: &dyn Fn() -> bool,
+) -> Result<Vec<u8>> {
     // Git strips no comments from a message that was given whole.
     let is_whole = !will_be_edited && matches!(source, Some("message" | "commit"));
-    let (local, comment, is_detached) = match GitDirs::of_hook().filter(|here| is_whole && here.is_surely_on_a_branch())
-    {
-        Some(here) => {
-            let local = Local::at(here.common_dir(), here.git_dir());
-            let agent = ActingAgent::of_this_process(&local);
-            (agent.iter().fold(local, |local, agent| with_agents_task(local, agent.name())), None, false)
-        }
-        None => {
-            let cx = Context::discover()?;
-            if cx.is_rebasing() && !is_new_at_a_stop(&cx, message, source) {
-                cx.local().set_note::<Pending>(NOTE, None)?;
-                return Ok(message.to_vec());
-            }
-            let comment = (!is_whole).then(|| comment_prefix(&cx, message));
-            (cx.local().clone(), comment, cx.repo().refs().branch()?.is_none())
-        }
-    };
-    let lease = local.worktree()?.binding.map(|binding| binding.lease);
+    let comment = (!is_whole).then(|| comment_prefix(cx, message));
     let draft = Draft { comment: comment.as_deref(), will_be_edited };
+    let is_detached = cx.repo().refs().branch()?.is_none();
 
-    let template = (source == Some("template")).then(|| draft.own_words(message));
-    let unwritten = template.into_iter().chain(will_be_edited.then(Vec::new));
-    let pending = Pending { unwritten: unwritten.map(|words| saf_canon::sha256_hex(&words)).collect() };
-    let needs_second_look = lease.is_some() && (!pending.unwritten.is_empty() || is_detached);
-    local.set_note(NOTE, needs_second_look.then_some(&pending))?;
-    Ok(draft.with_trailer(message, lease.as_ref()))
+    let agent = mark_for(cx, draft.agent(message), is_amend)?;
+    let marked = draft.with_agent(message, agent.as_ref());
+    // The check on a branch finds by itself that the acting agent's commit has lost its mark.
+    let is_watched = is_in_git_commit() && (will_be_edited || is_detached || cx.agent().is_none());
+    let mut pending = Pending { unwritten: Vec::new(), agent: agent.clone().filter(|_| is_watched) };
+    if is_detached && cx.is_rebasing() && !is_new_at_a_stop(cx, message, source) {
+        cx.local().set_note(NOTE, pending.agent.is_some().then_some(&pending))?;
+        return Ok(marked);
+    }
+
+    let lease = cx.local().worktree()?.binding.map(|binding| binding.lease);
+    if lease.is_some() || agent.is_some() {
+        let template = (source == Some("template")).then(|| draft.own_words(message));
+        let unwritten = template.into_iter().chain(will_be_edited.then(Vec::new));
+        pending.unwritten = unwritten.map(|words| saf_canon::sha256_hex(&words)).collect();
+    }
+    let needs_second_look =
+        !pending.unwritten.is_empty() || pending.agent.is_some() || (lease.is_some() && is_detached);
+    cx.local().set_note(NOTE, needs_second_look.then_some(&pending))?;
+    Ok(draft.with_trailer(&marked, lease.as_ref()))
 }
 
 /// Whether someone is making a commit of their own where a rebase has stopped to edit, as in splitting one.
@@ -83,7 +92,7 @@ pub fn commit_is_pending(local: &Local) -> bool {
 pub fn head_moving(cx: &Context, new: Id) -> CommandResult<()> {
     let Some(new) = cx.repo().objects().peel(new)? else { return Ok(()) };
     let commit = cx.repo().objects().commit(new)?;
-    abort_if_unwritten(cx, &commit)?;
+    check_pending(cx, &commit)?;
     let owner = Trailer::find(&commit.message);
     if owner.is_some() && owner == cx.local().worktree()?.binding.map(|binding| binding.lease) {
         cx.local().commit_notes().add_owners(&[CommitOwner::new(&commit, owner)])?;
@@ -91,15 +100,21 @@ pub fn head_moving(cx: &Context, new: Id) -> CommandResult<()> {
     Ok(())
 }
 
-/// Git aborts on an empty message or an untouched template, but with our trailer it sees neither.
-pub(super) fn abort_if_unwritten(cx: &Context, commit: &Commit) -> CommandResult<()> {
+/// Git aborts on an empty message or an untouched template, but with our trailers it sees neither. This also remembers
+/// a mark that the commit has lost.
+pub(super) fn check_pending(cx: &Context, commit: &Commit) -> CommandResult<()> {
     let Some(pending) = cx.local().note::<Pending>(NOTE) else { return Ok(()) };
     cx.local().set_note::<Pending>(NOTE, None)?;
     let words = saf_canon::sha256_hex(&FINISHED.own_words(&commit.message));
-    if Trailer::find(&commit.message).is_some() && pending.unwritten.contains(&words) {
+    let is_marked = agent_of(&commit.message).is_some();
+    if (is_marked || Trailer::find(&commit.message).is_some()) && pending.unwritten.contains(&words) {
         return Err(Problem::new(Code::InputInvalid, "aborting commit due to empty commit message")
             .fix("git commit")
             .into());
+    }
+    // Outside `git commit`, the note was left by an earlier commit.
+    if let Some(agent) = pending.agent.filter(|_| !is_marked && is_in_git_commit()) {
+        cx.local().commit_notes().add_unmarked(commit.id, &agent)?;
     }
     Ok(())
 }

@@ -4,6 +4,7 @@ mod branch;
 mod commit;
 mod destination;
 mod fetch;
+mod mark;
 mod message;
 mod overrides;
 mod push;

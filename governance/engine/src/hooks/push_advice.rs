@@ -9,6 +9,7 @@ use saf_rules::check::{Operation, check};
 use saf_rules::path::RepoPath;
 use saf_rules::policy::PolicyFile;
 use saf_rules::refs::{is_branch, is_work_branch, short_branch};
+use saf_rules::review::Approver;
 use saf_rules::violation::{Violation, ViolationKind};
 
 use super::destination::RefUpdate;
@@ -17,7 +18,7 @@ use super::remote_view::RemoteView;
 use crate::advice::{CheckoutState, Tip, before_violations, committed_situation, situation};
 use crate::error::{CommandError, Result};
 use crate::facts::Gatherer;
-use crate::review::{is_rewrite, void_approval};
+use crate::review::{Reviewers, is_rewrite, void_approval};
 
 /// Words a refusal on the pusher's machine. `is_alone` says that the push has no other ref, whose fix might switch
 /// branches.
@@ -58,6 +59,9 @@ pub(super) fn explain_push(
         situation.other_ways.extend(push.go_solo(&state, violations)?);
     } else if can_rebase && let Some(pull) = push.pull(&state)? {
         situation.other_ways.insert(0, pull);
+    }
+    if let Some(first) = push.push_solo_policy_first(view.name(), violations)? {
+        situation.other_ways.insert(0, first);
     }
     let is_tagged = update.source.starts_with("refs/tags/")
         && violations.iter().any(|violation| violation.commit.is_some() && !violation.kind.is_about_approval());
@@ -108,6 +112,10 @@ impl RefusedPush<'_> {
             let old = gatherer.cx().repo().objects().peel_all(self.update.old)?.pop();
             situation.lacks_reviewer = !gatherer.has_reviewer(old)?;
             let base = old.or(gatherer.reader().protected_tip());
+            if Reviewers::of_change(gatherer, base)?.approver == Approver::Owner {
+                let other_base = base.filter(|base| Some(*base) != gatherer.reader().protected_tip()).map(short);
+                situation.owners_approval = Some(self.fixes.approve(other_base.as_deref()));
+            }
             situation.void_approval = void_approval(gatherer, base, self.tip)?;
         }
         Ok(())
@@ -193,6 +201,20 @@ impl RefusedPush<'_> {
         Ok(helps.then(|| self.fixes.pull(&self.update.name)))
     }
 
+    /// The owner can approve only once the protected branch has `solo`, so in a first push that must go ahead.
+    fn push_solo_policy_first(&self, remote: &str, violations: &[Violation]) -> Result<Option<String>> {
+        let (cx, protected) = (self.gatherer.cx(), self.gatherer.reader().protected());
+        if protected.is_some_and(|protected| protected.policy.is_some())
+            || !violations.iter().all(|violation| violation.kind.is_about_approval())
+        {
+            return Ok(None);
+        }
+        let (Some(base), _) = before_violations(cx, self.tip, violations.iter())? else { return Ok(None) };
+        let helps = cx.policies().at(Some(base))?.is_some_and(|policy| policy.settings.solo)
+            && self.checker.check(&RefUpdate { new: Some(base), ..self.update.clone() })?.is_empty();
+        Ok(helps.then(|| PushFixes::new(remote, short(base)).push(&self.update.name)))
+    }
+
     /// The way out for one person: `solo` goes to the protected branch first, and the work is rebased onto it.
     fn go_solo(&self, state: &CheckoutState, violations: &[Violation]) -> Result<Option<String>> {
         let Self { gatherer, update, .. } = self;
@@ -202,7 +224,11 @@ impl RefusedPush<'_> {
         let (Some(start), None) = (governed_tip.or(base), gatherer.binding()) else { return Ok(None) };
         if cx.policies().at(Some(start))?.is_some_and(|policy| policy.settings.solo) {
             let predates_solo = !cx.policies().strictest(None, &[base])?.settings.solo;
-            let helps = predates_solo && self.rebases_cleanly(state, start, None)?;
+            let is_agents = |violation: &Violation| {
+                matches!(violation.kind, ViolationKind::ApprovalRequired { agent: Some(_), .. })
+            };
+            let helps =
+                predates_solo && !violations.iter().any(is_agents) && self.rebases_cleanly(state, start, None)?;
             return Ok(helps.then(|| PushFixes::rebase(&short(start))));
         }
         let settings = RepoPath::new(PolicyFile::Settings.path());

@@ -11,6 +11,7 @@ use saf_rules::policy::{Policy, PolicyFile};
 use saf_rules::refs::is_branch;
 use saf_rules::violation::{Violation, ViolationKind};
 
+use super::branch::everywhere_else;
 use super::destination::{Destination, RefUpdate};
 use crate::error::{Error, Result};
 use crate::facts::{Arrival, Gatherer, Precision, ProtectedEntry, gather_and_check};
@@ -85,7 +86,8 @@ impl<'a> PushChecker<'a> {
         let not_behind = |tips: Vec<Id>| precision.new_commits(repo, tip, &[tips, Vec::from_iter(update.old)].concat());
         if update.facts.is_parking() {
             let commits = not_behind(self.destination.branch_tips()?)?;
-            return gatherer.commit_facts(&Arrival::new(operation, &commits), precision);
+            let arrival = Arrival { unmarked: self.unmarked(tip, precision)?, ..Arrival::new(operation, &commits) };
+            return gatherer.commit_facts(&arrival, precision);
         }
 
         let (new, fetched) = self.new_to_destination(tip, precision)?;
@@ -120,12 +122,27 @@ impl<'a> PushChecker<'a> {
         let arrival = Arrival {
             accepted: &ids(&commits) - &new,
             fetched,
+            unmarked: self.unmarked(tip, precision)?,
             is_resent: &is_resent,
             is_for_protected_ref: update.facts.is_protected && self.destination.has_this_project()?,
             entry,
             ..Arrival::new(operation, &commits)
         };
         Ok(Facts { invalid_approvals, ..gatherer.commit_facts(&arrival, precision)? })
+    }
+
+    /// An agent's own commits that lack its mark. Only those that have reached no branch here can have come so far.
+    fn unmarked(&self, tip: Id, precision: Precision) -> Result<HashSet<Id>> {
+        let cx = self.gatherer.cx();
+        if self.gatherer.worktree().is_none() || cx.agent().is_none() {
+            return Ok(HashSet::new());
+        }
+        let mut known = self.destination.branch_tips()?;
+        match precision {
+            Precision::Quick => known.extend(cx.repo().refs().under("refs/heads/")?.into_iter().map(|(_, tip)| tip)),
+            Precision::Exact => known.extend(everywhere_else(cx)?),
+        }
+        self.gatherer.marks().missing(&precision.new_commits(cx.repo(), tip, &known)?, &[])
     }
 
     /// The commits behind `tip` that the destination has not accepted, and those among them that a fetch brought.

@@ -1,4 +1,4 @@
-//! Checks, lists and revokes signed approvals.
+//! Checks, lists and revokes approvals.
 
 use std::collections::HashSet;
 use std::rc::Rc;
@@ -7,7 +7,7 @@ use saf_repo::{Commit, Id};
 use saf_report::Problem;
 use saf_rules::code::Code;
 use saf_rules::document::{self, Version1};
-use saf_rules::review::{ALLOWED_SIGNERS, Approval, Record, Signature, Subject, principals_of};
+use saf_rules::review::{Approval, Record, Signature, Subject, principals_of};
 use saf_rules::secrets::redact;
 use saf_rules::violation::{ApprovalViolation, RecordViolation};
 use saf_store::ledger::{Ledger, Mark, SignedApproval};
@@ -15,6 +15,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::proposal::Proposal;
+use super::reviewers::Reviewers;
 use super::ssh;
 use crate::facts::Gatherer;
 use crate::{CommandError, CommandResult, Context, Error, Result, current_policy};
@@ -28,23 +29,27 @@ pub(crate) struct CheckedApprovals {
     pub commits: HashSet<Id>,
 }
 
-/// Checks the ledger's approvals of `subject`, and then `more`. `signers` is the text of `allowed_signers`.
+/// Checks the ledger's approvals of `subject`, and then `more`, which are files. Anyone can write a file, so those
+/// always need a signature.
 pub(super) fn check_approvals(
     ledger: &Ledger,
-    signers: &str,
+    reviewers: &Reviewers,
     subject: &Subject,
     more: &[SignedApproval],
 ) -> Result<CheckedApprovals> {
     let mut checked = CheckedApprovals::default();
-    for signed in ledger.approvals(Some(&subject.sha))?.iter().chain(more) {
+    let stored = ledger.approvals(Some(&subject.sha))?;
+    let stored = stored.iter().map(|signed| (signed, reviewers.approver));
+    for (signed, approver) in stored.chain(more.iter().map(|signed| (signed, reviewers.approver.with_signature()))) {
         let violations = match Approval::from_bytes(&signed.record) {
             Err(violations) => violations,
             Ok(approval) => {
                 let subject = subject.as_approved_under(ledger.task(&approval.task_id)?.as_deref());
-                let signature = read_signature(signers, &approval, signed.signature.as_deref())?;
+                let subject = subject.for_approver(approver, approval.author_identity.as_str());
+                let signature = read_signature(&reviewers.signers, &approval, signed.signature.as_deref())?;
                 let mut violations = subject.check(&approval, &saf_store::now());
                 violations.extend(ledger.revocation(&approval)?.map(|mark| ApprovalViolation::Revoked(mark.at)));
-                violations.extend(subject.check_signature(&approval, &signature));
+                violations.extend(subject.check_signature(&approval, &signature, approver));
                 if violations.is_empty() {
                     checked.valid.push(approval);
                     continue;
@@ -68,32 +73,20 @@ fn read_signature(signers: &str, approval: &Approval, signature: Option<&[u8]>) 
     Ok(Signature::Valid { key_names: names.into_iter().map(str::to_owned).collect() })
 }
 
-/// The text of `allowed_signers` in `commit`.
-pub(crate) fn allowed_signers(cx: &Context, commit: Option<Id>) -> Result<String> {
-    let objects = cx.repo().objects();
-    let content = objects.file_at(objects.tree_of(commit)?, ALLOWED_SIGNERS)?.unwrap_or_default();
-    Ok(String::from_utf8_lossy(saf_canon::strip_bom(&content)).replace('\r', ""))
-}
-
-/// The `allowed_signers` that applies: the protected branch's, or that of `base` if there is no such branch.
-pub(super) fn signers_in_force(gatherer: &Gatherer, base: Option<Id>) -> Result<String> {
-    allowed_signers(gatherer.cx(), gatherer.reader().protected_tip().or(base))
-}
-
 /// Checks the approvals of each of `commits`, taken as a head that would enter `base`. Parents come first.
 pub(crate) fn approvals_among(
     gatherer: &Gatherer,
     base: Option<Id>,
     commits: &[Rc<Commit>],
 ) -> Result<CheckedApprovals> {
-    let signers = signers_in_force(gatherer, base)?;
+    let reviewers = Reviewers::of_change(gatherer, base)?;
     let mut all = CheckedApprovals::default();
     for head in commits.iter().rev() {
         if all.commits.contains(&head.id) || gatherer.ledger().approvals(Some(&head.id.to_string()))?.is_empty() {
             continue;
         }
         let proposal = Proposal::read(gatherer, base, head.id)?;
-        let checked = check_approvals(gatherer.ledger(), &signers, &proposal.subject, &[])?;
+        let checked = check_approvals(gatherer.ledger(), &reviewers, &proposal.subject, &[])?;
         if checked.valid.is_empty() {
             all.violations.extend(checked.violations);
         } else {

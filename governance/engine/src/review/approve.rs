@@ -13,9 +13,9 @@ use saf_store::ledger::LedgerRemote;
 use serde::Serialize;
 use serde_json::json;
 
-use super::approvals::signers_in_force;
 use super::range::Review;
 use super::review_gate::signed_approvals;
+use super::reviewers::Reviewers;
 use super::rewritten::void_approval;
 use super::ssh::{self, Key};
 use crate::{CommandError, CommandResult, Context, Error, Result};
@@ -43,11 +43,11 @@ pub fn approve(review: &Review, signing: &Signing) -> CommandResult<Approval> {
     if review.proposal().commits.is_empty() {
         return Err(refuse(ApprovalViolation::NothingToApprove));
     }
-    let signers = signers_in_force(review.gatherer(), Some(review.base()))?;
-    sign(review.cx(), review.ledger_remote(), &signers, &review.proposal().subject, signing)
+    let reviewers = review.reviewers()?;
+    sign(review.cx(), review.ledger_remote(), &reviewers, &review.proposal().subject_for(reviewers.approver), signing)
 }
 
-/// Finds the signed approvals that hold for exactly this head.
+/// Finds the approvals that hold for exactly this head.
 pub fn verify_approvals(review: &Review) -> Result<ApprovalCheck> {
     review.require_ledger()?;
     let (gatherer, subject) = (review.gatherer(), &review.proposal().subject);
@@ -77,31 +77,36 @@ pub fn verify_approvals(review: &Review) -> Result<ApprovalCheck> {
 
 fn user_may_approve(review: &Review) -> Result<bool> {
     let user = review.cx().actor().unwrap_or_default();
-    let signers = signers_in_force(review.gatherer(), Some(review.base()))?;
-    let is_listed = signers.split([' ', '\t', '\n', ',', '"']).any(|name| is_same_person(name, &user));
-    Ok(is_listed && !user.is_empty() && review.proposal().subject.check_reviewer(&user).is_none())
+    let Reviewers { signers, approver } = review.reviewers()?;
+    let is_listed = || signers.split([' ', '\t', '\n', ',', '"']).any(|name| is_same_person(name, &user));
+    let took_part = review.proposal().subject_for(approver).check_reviewer(&user).is_some();
+    Ok(!approver.must_sign() || (is_listed() && !user.is_empty() && !took_part))
 }
 
 fn refuse(violation: ApprovalViolation) -> CommandError {
     RecordViolation::all([violation]).into()
 }
 
-/// Signs an approval of `subject` and stores it, if it would hold.
+/// Stores an approval of `subject`, if it would hold. It is signed unless the owner gives it.
 pub(super) fn sign(
     cx: &Context,
     ledger_remote: &LedgerRemote,
-    signers: &str,
+    Reviewers { signers, approver }: &Reviewers,
     subject: &Subject,
     signing: &Signing,
 ) -> CommandResult<Approval> {
-    let (key, user) = (Key::find(cx, signing.key)?, cx.actor().unwrap_or_default());
-    let names = principals_of(signers, &key.public()?);
+    let key = if approver.must_sign() { Some(Key::find(cx, signing.key)?) } else { None };
+    let user = cx.actor().unwrap_or_else(|| "owner".to_owned());
+    let names = match &key {
+        Some(key) => principals_of(signers, &key.public()?),
+        None => Vec::new(),
+    };
     if let Some(violation) = names.iter().chain([&user.as_str()]).find_map(|name| subject.check_reviewer(name)) {
         return Err(refuse(violation));
     }
     // A key that is listed by a pattern or through its certificate has no name there. The user's own is used then.
     let identity = names.iter().find(|name| is_same_person(name, &user)).or(names.first()).map_or(&*user, |name| name);
-    if !names_reviewer(signers.as_bytes()) {
+    if key.is_some() && !names_reviewer(signers.as_bytes()) {
         return Err(refuse(ApprovalViolation::NoReviewers));
     }
     (signing.confirm)()?;
@@ -118,11 +123,13 @@ pub(super) fn sign(
     };
     let approval = subject.approval_by(&reviewer)?;
     let record = document::stored_form(&approval).map_err(Error::new)?.into_bytes();
-    let signature = key.sign(&record)?;
-    if !ssh::verify(signers, identity, &record, &signature)? {
+    let signature = key.map(|key| key.sign(&record)).transpose()?;
+    if let Some(signature) = &signature
+        && !ssh::verify(signers, identity, &record, signature)?
+    {
         return Err(refuse(ApprovalViolation::KeyNotListed(identity.to_owned())));
     }
-    ledger_remote.update(|ledger| ledger.add_approval(&approval, &signature).map_err(CommandError::from))?;
+    ledger_remote.update(|ledger| ledger.add_approval(&approval, signature.as_deref()).map_err(CommandError::from))?;
     let details = json!({"task_id": approval.task_id, "approval_id": approval_id, "commit": approval.subject_sha});
     cx.audit("approve", details)?;
     Ok(approval)

@@ -6,9 +6,10 @@ use saf_rules::violation::RecordViolation;
 use saf_store::ledger::Ledger;
 use serde_json::{Value, json};
 
-use super::approvals::{check_approvals, mark_now, signers_in_force};
+use super::approvals::{check_approvals, mark_now};
 use super::approve::{Signing, sign};
 use super::proposal::Proposal;
+use super::reviewers::Reviewers;
 use super::revisions::{current_protected, find_commit};
 use crate::facts::Gatherer;
 use crate::{CommandError, CommandResult, Context, current_policy};
@@ -37,8 +38,8 @@ pub fn prepare_operation(cx: &Context, request: &Value) -> CommandResult<Operati
 pub fn approve_operation(cx: &Context, sealed: &Value, signing: &Signing) -> CommandResult<Approval> {
     let operation = Operation::read(sealed)?;
     let ledger_remote = cx.ledger_remote(&current_policy(cx)?);
-    let (subject, signers) = check_operation(cx, ledger_remote.peek()?, &operation)?;
-    sign(cx, &ledger_remote, &signers, &subject, signing)
+    let (subject, reviewers) = check_operation(cx, ledger_remote.peek()?, &operation)?;
+    sign(cx, &ledger_remote, &reviewers, &subject, signing)
 }
 
 /// Checks the operation and its approval, and uses up its idempotency key. Of two concurrent calls, only one succeeds.
@@ -46,12 +47,12 @@ pub fn use_operation(cx: &Context, sealed: &Value) -> CommandResult<(Operation, 
     let operation = Operation::read(sealed)?;
     let ledger_remote = cx.ledger_remote(&current_policy(cx)?);
     let used = ledger_remote.update(|ledger| {
-        let (mut subject, signers) = check_operation(cx, ledger.clone(), &operation)?;
+        let (mut subject, reviewers) = check_operation(cx, ledger.clone(), &operation)?;
         if ledger.live_tasks(&saf_store::now(), |task| task.is(&subject.task_id))?.is_empty() {
             // No live lease says whose operation it is, so whoever runs it counts as a participant.
             subject.participants.extend(cx.actor().into_iter().chain(cx.committer_email()));
         }
-        let mut checked = check_approvals(ledger, &signers, &subject, &[])?;
+        let mut checked = check_approvals(ledger, &reviewers, &subject, &[])?;
         let Some(approval) = checked.valid.pop() else {
             checked.violations.insert(0, RecordViolation::UnapprovedOperation(operation.operation_id.clone()));
             return Err(CommandError::from(checked.violations));
@@ -65,8 +66,12 @@ pub fn use_operation(cx: &Context, sealed: &Value) -> CommandResult<(Operation, 
     Ok((operation, approval))
 }
 
-/// Refuses an operation that may not run. Returns what its approval must be bound to, and `allowed_signers`.
-fn check_operation<'c>(cx: &'c Context, ledger: Ledger<'c>, operation: &Operation) -> CommandResult<(Subject, String)> {
+/// Refuses an operation that may not run. Returns what its approval must be bound to, and who may give it.
+fn check_operation<'c>(
+    cx: &'c Context,
+    ledger: Ledger<'c>,
+    operation: &Operation,
+) -> CommandResult<(Subject, Reviewers)> {
     let key_use = ledger.use_of_key(operation.idempotency_key.as_str())?.map(|mark| (mark.by, mark.at));
     let task = ledger.task(&operation.task_id)?;
     let violations = operation.check(task.as_deref(), key_use, &saf_store::now());
@@ -85,5 +90,5 @@ fn check_operation<'c>(cx: &'c Context, ledger: Ledger<'c>, operation: &Operatio
     }
     let (task_id, contract_digest) = task_keys(task.as_deref());
     let subject = Subject { task_id, contract_digest, sha, target: operation.target(), participants };
-    Ok((subject, signers_in_force(&gatherer, base)?))
+    Ok((subject, Reviewers::of_operation(&gatherer, base)?))
 }

@@ -7,10 +7,12 @@ use saf_repo::{Commit, Id};
 use saf_rules::change::{Change, diff_digest};
 use saf_rules::change_risk::ChangeRisk;
 use saf_rules::check::Operation;
+use saf_rules::ids::AgentName;
 use saf_rules::path::RepoPath;
-use saf_rules::review::{Subject, Target, holders, mixes_controls_with_code, task_keys};
+use saf_rules::review::{Approver, Subject, Target, holders, mixes_controls_with_code, task_keys};
 use saf_rules::risk::Risk;
 use saf_rules::task::Task;
+use saf_rules::trailer::agent_of;
 
 use crate::Result;
 use crate::facts::Gatherer;
@@ -24,6 +26,8 @@ pub struct Proposal {
     pub diff_digest: String,
     /// The newest comes first.
     pub tasks: Vec<Rc<Task>>,
+    /// The agents that made its commits, the latest first.
+    pub agents: Vec<AgentName>,
     pub risk: Risk,
     pub risk_reasons: Vec<String>,
     /// The paths that make it R2 or R3; all its paths if its risk comes only from a contract.
@@ -41,12 +45,14 @@ impl Proposal {
 
         let (mut tasks, mut risks) = (Vec::<Rc<Task>>::new(), Vec::new());
         let (mut paths, mut people) = (BTreeSet::new(), Vec::new());
+        let mut agents = Vec::new();
         let own_commits = gatherer.reader().without_merged_histories(commits.clone())?;
         for commit in own_commits.iter().rev() {
             let (risk, task) = gatherer.risk_of(commit, &Operation::Review)?;
             risks.push(risk);
             tasks.extend(task.filter(|task| tasks.iter().all(|known| known.id() != task.id())));
             paths.extend(gatherer.reader().changes_of(commit)?.iter().map(|change| change.path.clone()));
+            agents.extend(agent_of(&commit.message).filter(|agent| !agents.contains(agent)));
             people.extend([&commit.author_email, &commit.committer_email]);
         }
         people.dedup();
@@ -70,8 +76,15 @@ impl Proposal {
             changes,
             diff_digest,
             tasks,
+            agents,
             risk,
             risk_reasons,
         })
+    }
+
+    /// Where people may approve their own work, an approval names the agent as its author, or else the task.
+    pub(super) fn subject_for(&self, approver: Approver) -> Subject {
+        let author = self.agents.first().map_or(self.subject.task_id.as_str(), AgentName::as_str);
+        self.subject.clone().for_approver(approver, author)
     }
 }

@@ -33,7 +33,7 @@ pub fn publication_inputs(review: &Review, ask_host: AskHost) -> Result<Publicat
         pull_request: json!({
             "head_sha": proposal.subject.sha,
             "diff_digest": proposal.diff_digest,
-            "author_identity": proposal.subject.participants.first(),
+            "author_identity": proposal.subject_for(review.reviewers()?.approver).participants.first(),
             "authorized_reviewers": Vec::from_iter(approvals.iter().map(|approval| &approval.reviewer_identity)),
             "approvals": approvals,
         }),

@@ -15,6 +15,7 @@ use saf_rules::violation::{Violation, ViolationKind};
 use saf_store::ledger::{Ledger, LedgerRemote, RemoteRefs, SyncError};
 
 use super::proposal::Proposal;
+use super::reviewers::Reviewers;
 use super::revisions::{current_protected, find_commit, remote_branch};
 use crate::facts::{Arrival, Gatherer, ProtectedEntry, gather_and_check};
 use crate::protected::{Protected, review_base, strictest};
@@ -76,7 +77,8 @@ impl<'c> Review<'c> {
         let is_governed =
             cx.policies().exists_at(base)? || protected.as_ref().is_some_and(|protected| protected.policy.is_some());
         let policy = is_governed.then(|| strictest(cx, protected.as_ref(), &[Some(base)])).transpose()?;
-        let protected = Protected { tip: protected.map_or(base, |protected| protected.tip), policy };
+        let (name, tip) = protected.map_or((String::new(), base), |protected| (protected.name, protected.tip));
+        let protected = Protected { name, tip, policy };
 
         let gatherer = Gatherer::without_worktree(cx, ledger, Some(protected));
         let proposal = Proposal::read(&gatherer, Some(base), head)?;
@@ -121,6 +123,10 @@ impl<'c> Review<'c> {
 
     pub fn proposal(&self) -> &Proposal {
         &self.proposal
+    }
+
+    pub(super) fn reviewers(&self) -> Result<Reviewers> {
+        Reviewers::of_change(&self.gatherer, Some(self.base))
     }
 
     /// The remote's branch `revision`, if that has commits which the head lacks.

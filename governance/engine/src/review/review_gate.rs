@@ -1,4 +1,4 @@
-//! The review gate: risky work needs a signed approval, or approving reviews on the host.
+//! The review gate: risky work needs an approval, or approving reviews on the host.
 
 use saf_repo::short;
 use saf_report::GateResult;
@@ -8,7 +8,7 @@ use saf_rules::reviewer_files::CODE_OWNERS_FILES;
 use saf_rules::violation::{ApprovalViolation, GateViolation, HostReviewViolation, RecordSource, RecordViolation};
 use saf_store::ledger::SignedApproval;
 
-use super::approvals::{CheckedApprovals, approvals_among, check_approvals, signers_in_force};
+use super::approvals::{CheckedApprovals, approvals_among, check_approvals};
 use super::committed::{files_in, json_files_in};
 use super::range::Review;
 use crate::Result;
@@ -49,7 +49,9 @@ pub(super) fn review_gate(review: &Review, ask_host: AskHost) -> Result<(GateRes
     let mut violations = Vec::new();
     if is_unapproved(&approvals) {
         let (risk, risk_reasons) = (review.proposal().risk, review.proposal().risk_reasons.clone());
-        violations.push(GateViolation::Unapproved { commit: short(review.head()), risk, risk_reasons }.into());
+        let approver = review.reviewers()?.approver;
+        violations
+            .push(GateViolation::Unapproved { commit: short(review.head()), risk, risk_reasons, approver }.into());
         violations.extend(approvals.violations);
     }
     let files = json_files_in(review, "approvals")?;
@@ -60,12 +62,12 @@ pub(super) fn review_gate(review: &Review, ask_host: AskHost) -> Result<(GateRes
     Ok((GateResult::new(Gate::Review, checked, &violations, &[]), approvals.valid))
 }
 
-/// Checks the signed approvals of exactly this head: the ledger's, and those in `.safrs/approvals/`.
+/// Checks the approvals of exactly this head: the ledger's, and those in `.safrs/approvals/`.
 pub(super) fn signed_approvals(review: &Review) -> Result<CheckedApprovals> {
-    let (signers, subject) = (signers_in_force(review.gatherer(), Some(review.base()))?, &review.proposal().subject);
+    let (reviewers, subject) = (review.reviewers()?, &review.proposal().subject);
     let mut in_files = SignedApproval::among(&files_in(review, "approvals")?.into_iter().collect());
     in_files.retain(|signed| saf_canon::parse(&signed.record).is_ok_and(|record| record["subject_sha"] == subject.sha));
-    check_approvals(review.ledger(), &signers, subject, &in_files)
+    check_approvals(review.ledger(), &reviewers, subject, &in_files)
 }
 
 /// The approval of an earlier commit still holds if only merges with no changes of their own have followed it.

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use saf_report::{Situation, Undo};
 use saf_rules::contract::Contract;
 use saf_rules::ids::{SourceUrl, TaskId};
-use saf_rules::lease::{Action, Holder, Request, State, decide};
+use saf_rules::lease::{Action, Holder, Request, State, decide, find_overlaps};
 use saf_rules::policy::Policy;
 use saf_rules::scope::Scope;
 use saf_rules::task::Task;
@@ -16,8 +16,7 @@ use saf_store::ledger::{IndexEntry, Ledger};
 use crate::context::Context;
 use crate::error::{CommandError, CommandResult, Error, Result};
 use crate::labels::{Labels, label_for};
-use crate::merged::way_to_unblock;
-use crate::protected::Protected;
+use crate::merged::{finished_among, way_to_unblock};
 
 /// An expired lease that is in nobody's way stays out of the archive this long, for its holder to reclaim.
 const GRACE_SECONDS: i64 = 24 * 3600;
@@ -49,6 +48,7 @@ impl<'a> LeaseWriter<'a> {
             self.expire(ledger, |task| {
                 !task.is(id) && (task.overlaps(scopes) || task.expires() + GRACE_SECONDS < now.unix())
             })?;
+            self.close_finished(ledger, &self.in_the_way(ledger, Some(id), scopes)?)?;
             others = ledger.open_tasks(|task| task.overlaps(scopes))?;
         }
         let current = ledger.task(id)?;
@@ -72,6 +72,30 @@ impl<'a> LeaseWriter<'a> {
         let task = task.ok_or_else(|| Error::new(format!("{id} has no contract")))?;
         ledger.put(task.clone())?;
         Ok(Rc::new(task))
+    }
+
+    /// The live tasks that keep the task `id`, or a new one, from having `scopes`.
+    pub fn in_the_way(&self, ledger: &Ledger, id: Option<&TaskId>, scopes: &[Scope]) -> Result<Vec<Rc<Task>>> {
+        let (now, id) = (saf_store::now(), id.cloned().unwrap_or_else(TaskId::unclaimed));
+        let is_shared = |scope: &Scope| self.policy.settings.is_shared(&scope.as_path());
+        let mut tasks = ledger.live_tasks(&now, |task| task.overlaps(scopes))?;
+        tasks.retain(|task| !find_overlaps(&id, scopes, [task.lease()], is_shared, &now).is_empty());
+        Ok(tasks)
+    }
+
+    /// Closes those of `tasks` whose work has all been merged. If that cannot be found out, their leases stand.
+    pub fn close_finished(&self, ledger: &mut Ledger, tasks: &[Rc<Task>]) -> CommandResult<()> {
+        if tasks.is_empty() {
+            return Ok(());
+        }
+        for task in finished_among(self.cx, ledger, tasks).unwrap_or_default() {
+            // Searching may have taken long enough for the lease to expire.
+            if task.lease().is_live(&saf_store::now()) {
+                ledger.remark(&format!("{} has been merged", task.id()));
+                self.release(ledger, &task, State::Closed)?;
+            }
+        }
+        Ok(())
     }
 
     /// Records the end of those expired leases that `wanted` picks, and returns them.
@@ -116,19 +140,13 @@ impl<'a> LeaseWriter<'a> {
         let (mut situation, labels) = (Situation::new(now, Undo::Nothing), Labels::new(self.cx));
         for violation in &violations {
             if let TaskViolation::Overlap { by, .. } = violation {
-                let unblock = way_to_unblock(self.cx, ledger, &by.task_id, self.protected(ledger).as_ref());
+                let unblock = way_to_unblock(self.cx, ledger, &by.task_id, None);
                 situation.labels.insert(by.task_id.clone(), labels.of(by));
                 situation.unblock.extend(unblock.map(|unblock| (by.task_id.clone(), unblock)));
             }
         }
         let violations = Vec::from_iter(violations.into_iter().map(Violation::from));
         CommandError::refused(saf_report::problems(&violations, &situation))
-    }
-
-    /// The protected branch as the remote has it now. A merge may be newer than this clone's last fetch.
-    fn protected(&self, ledger: &Ledger) -> Option<Protected> {
-        let refs = ledger.remote_refs()?;
-        Protected::on_remote(self.cx, &refs.remote, &refs.listing).ok()?
     }
 }
 

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::rc::Rc;
 
-use saf_report::Problem;
+use saf_report::{Outdated, Problem};
 use saf_rules::code::Code;
 use saf_rules::contract::{Claim, Contract, compile};
 use saf_rules::ids::TaskId;
@@ -20,6 +20,7 @@ use serde_json::{Value, json};
 
 use super::contracts::{base, earlier_risk, unused_id};
 use super::lease_writer::{LeaseWriter, new_lease};
+use super::outdated::outdated_paths;
 use super::reader::{find, no_task_here};
 use super::scopes;
 use crate::binding::{bind, unbind, worktree_facts, worktree_state};
@@ -94,6 +95,7 @@ impl<'c> TaskManager<'c> {
         require_readable(&self.policy)?;
         self.update_and_bind("claim", json!({}), |ledger, worktree| {
             let now = now();
+            self.writer().close_finished(ledger, &ledger.live_tasks(&now, |task| task.is_held_in(&worktree.id))?)?;
             access::check_free(&worktree_facts(ledger, worktree)?, None, &now)?;
             let holder = self.holder(worktree, owner)?;
             let contract = contract(ledger, holder.actor.as_str(), &now)?;
@@ -257,6 +259,11 @@ impl<'c> TaskManager<'c> {
             self.audit("sweep", task, json!({}))?;
         }
         Ok(closed)
+    }
+
+    /// After a claim or an amend: the paths of `task` that the protected branch has changed since this branch left it.
+    pub fn outdated_paths(&self, task: &Task) -> Option<Outdated> {
+        outdated_paths(self.cx, self.ledger_remote.last_answer().as_deref(), &task.lease().scope_prefixes).ok()?
     }
 
     /// Has `edit` change a fresh ledger, and logs a refusal. Also returns the worktree's state as `edit` saw it.

@@ -4,15 +4,19 @@ mod authority_apply;
 mod contracts;
 mod lease_writer;
 mod manager;
+mod outdated;
 mod reader;
 mod scopes;
 mod view;
+mod wait;
 
 pub use saf_rules::lease::Expiry;
 
 pub use self::authority_apply::authority_apply;
 pub(crate) use self::lease_writer::LeaseWriter;
 pub use self::manager::{Amendment, NewTask, TaskManager};
+pub use self::outdated::outdated_paths;
 pub use self::reader::{TaskReader, read_tasks};
 pub(crate) use self::reader::{find, no_task_here};
 pub use self::view::TaskView;
+pub use self::wait::wait_for_paths;

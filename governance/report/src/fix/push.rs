@@ -35,6 +35,11 @@ impl PushFixes {
         format!("git pull --rebase {} {}", self.remote, shell(short_branch(branch)))
     }
 
+    /// `base` is given where the push is not to the usual protected branch.
+    pub fn approve(&self, base: Option<&str>) -> String {
+        format!("saf approve {}{}", self.source, base.map(|base| format!(" --base {base}")).unwrap_or_default())
+    }
+
     pub fn rebase(onto: &str) -> String {
         format!("git rebase {onto}")
     }

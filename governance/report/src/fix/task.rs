@@ -104,6 +104,23 @@ impl TaskFixes<'_> {
         can_claim.then(|| self.claim(&format!("Change {}", scope::list(&scopes)), &scopes))
     }
 
+    /// Takes a scope that covers `path`, as soon as its holder has let go.
+    pub(crate) fn wait_for(&self, path: &RepoPath) -> Remedy {
+        let Some(scope) = Scope::covering(path).filter(|_| self.0.sees_worktree) else { return Remedy::default() };
+        match &self.0.binding {
+            Some(binding) if binding.joined => Remedy::default(),
+            Some(_) if self.0.has_live_lease => {
+                Remedy::run([format!("saf task amend {} --wait", self.scope_flag(&scope))])
+            }
+            _ => Remedy::run([self.claim(&format!("Change {scope}"), std::slice::from_ref(&scope)) + " --wait"]),
+        }
+    }
+
+    pub(crate) fn drop_scopes(&self, scopes: &[Scope]) -> String {
+        let paths = scopes.iter().map(|scope| shell(relative(&self.0.directory, scope.as_str().as_bytes())));
+        format!("saf task amend --drop-scope {}", Vec::from_iter(paths).join(" "))
+    }
+
     pub(crate) fn scope_flag(&self, scope: &Scope) -> String {
         format!("--scope {}", shell(relative(&self.0.directory, scope.as_str().as_bytes())))
     }

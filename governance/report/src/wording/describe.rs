@@ -2,10 +2,12 @@
 
 use saf_rules::change_risk::ChangeRisk;
 use saf_rules::code::Code;
+use saf_rules::ids::AgentName;
 use saf_rules::lease::Lease;
 use saf_rules::path::RepoPath;
 use saf_rules::refs::is_branch;
 use saf_rules::scope;
+use saf_rules::trailer::agent_line;
 use saf_rules::violation::{Loss, ViolationKind};
 
 use super::task::{task_ended, task_held};
@@ -22,7 +24,7 @@ const PATHS_TAKEN: &str = "another task holds its paths now";
 /// What is wrong, and the ways out, the best first.
 pub(super) fn describe(situation: &Situation, kind: &ViolationKind) -> (Problem, Vec<Remedy>) {
     let (tasks, undo) = (TaskFixes(situation), UndoFixes(situation));
-    let other_ways = || situation.other_ways.iter().map(|command| Remedy::run([command])).collect();
+    let other_ways = || situation.other_ways.iter().map(|command| Remedy::run([command])).collect::<Vec<_>>();
     match kind {
         ViolationKind::OutOfScope { path, task } => {
             let mut message = format!("{} covers {}", task.task_id, scope::list(&task.scope_prefixes));
@@ -31,7 +33,7 @@ pub(super) fn describe(situation: &Situation, kind: &ViolationKind) -> (Problem,
         }
         ViolationKind::ScopeHeld { path, by } => {
             let problem = task_held(Code::ScopeHeld, by, situation.unblock.get(&by.task_id).copied(), situation);
-            let mut remedies = vec![undo.leave_out(path), Remedy::run(&situation.park)];
+            let mut remedies = vec![undo.leave_out(path), Remedy::run(&situation.park), tasks.wait_for(path)];
             if situation.binding.is_none()
                 && matches!(situation.undo, Undo::Nothing | Undo::Staged(_))
                 && situation.sees_worktree
@@ -114,9 +116,18 @@ pub(super) fn describe(situation: &Situation, kind: &ViolationKind) -> (Problem,
         ViolationKind::ApprovalInvalid(why) => {
             (Problem::new(Code::ApprovalInvalid, record::message(why)), vec![Remedy::run(["saf approval list"])])
         }
-        ViolationKind::ApprovalRequired { name, risk } => {
-            let problem = Problem::new(Code::ApprovalRequired, approval_message(situation, name, risk));
-            (risk.path.iter().fold(problem, Problem::at), other_ways())
+        ViolationKind::ApprovalRequired { name, risk, agent } => {
+            let problem = Problem::new(Code::ApprovalRequired, approval_message(situation, name, risk, agent.as_ref()));
+            let approve = Remedy::run(&situation.owners_approval);
+            (risk.path.iter().fold(problem, Problem::at), [approve].into_iter().chain(other_ways()).collect())
+        }
+        ViolationKind::MarkMissing { agent, risk: ChangeRisk { risk, path, why } } => {
+            let message = format!(
+                "{why}, and an agent's {risk} commit must have the line `{}`; make it with `git commit`, which adds \
+                 that, and leave the line in the message",
+                agent_line(agent)
+            );
+            (path.iter().fold(Problem::new(Code::HookBypass, message), Problem::at), vec![undo.redo_after(Vec::new())])
         }
         ViolationKind::Task(violation) => (task::to_problem(violation, situation), Vec::new()),
         ViolationKind::Ledger(violation) => (ledger::to_problem(violation, situation), Vec::new()),
@@ -126,13 +137,18 @@ pub(super) fn describe(situation: &Situation, kind: &ViolationKind) -> (Problem,
     }
 }
 
-fn approval_message(situation: &Situation, name: &str, ChangeRisk { risk, why, .. }: &ChangeRisk) -> String {
-    let mut message = format!("{why}, and {risk} work needs review to enter `{name}`; ");
+fn approval_message(situation: &Situation, name: &str, risk: &ChangeRisk, agent: Option<&AgentName>) -> String {
+    let ChangeRisk { risk, why, .. } = risk;
+    let by = agent.map(|agent| format!(" by {agent}")).unwrap_or_default();
+    let mut message = format!("{why}, and {risk} work{by} needs review to enter `{name}`; ");
     message.extend(situation.void_approval.as_ref().map(|approval| format!("{approval}; ")));
+    if let Some(command) = &situation.owners_approval {
+        return format!("{message}the owner must run `{command}`");
+    }
     message += "push a branch, and open a pull request or have a reviewer run `saf approve` on it";
     if situation.lacks_reviewer {
-        message += ". With no reviewer named, a person may push `solo` (for work without a lease), \
-                        `allowed_signers` or `CODEOWNERS` alone";
+        message += ". With no reviewer named, a person may commit and push `solo`, `allowed_signers` or `CODEOWNERS` \
+                    alone";
     }
     message
 }

@@ -2,7 +2,7 @@
 
 use saf_rules::budget::SPEND;
 use saf_rules::code::Code;
-use saf_rules::review::{ALLOWED_SIGNERS, Attestation};
+use saf_rules::review::{ALLOWED_SIGNERS, Approver, Attestation};
 use saf_rules::secrets::redact;
 use saf_rules::violation::{
     ApprovalViolation, ContractViolation, FormViolation, GateViolation, HostReviewViolation, ManifestViolation,
@@ -140,7 +140,7 @@ fn approval(violation: &ApprovalViolation) -> String {
         TookPart(reviewer) => {
             format!("{reviewer} holds the task or made a commit of the change, and cannot approve it")
         }
-        Unsigned => "it is not signed".into(),
+        Unsigned => "it is not signed, and only the owner's counts so, under `solo` with no reviewer named".into(),
         BadSignature(reviewer) => format!(
             "it was edited, or is not signed by a key that the protected branch's `{ALLOWED_SIGNERS}` lists for {reviewer}"
         ),
@@ -252,9 +252,12 @@ fn gate(violation: &GateViolation) -> String {
         UnreadablePolicy(error) => error.to_string(),
         UnreadableLedger(text) | VerifyFailed(text) => text.clone(),
         TaskStopped { task, reason } => format!("{} {task} is stopped: {reason}", Code::BudgetBreaker),
-        Unapproved { commit, risk, risk_reasons } => {
+        Unapproved { commit, risk, risk_reasons, approver } => {
             let (code, reasons) = (Code::ApprovalRequired, risk_reasons.join("; "));
-            format!("{code} this {risk} change has no approval for commit {commit}: {reasons}")
+            let mut message = format!("{code} this {risk} change has no approval for commit {commit}: {reasons}");
+            message
+                .extend((*approver == Approver::Owner).then(|| format!("; the owner must run `saf approve {commit}`")));
+            message
         }
     }
 }

@@ -1,11 +1,13 @@
 //! Words what is wrong with a request to claim, change or end a task, and the state of a lease that is in the way.
 
 use saf_rules::code::Code;
+use saf_rules::ids::TaskId;
 use saf_rules::lease::{Lease, State};
 use saf_rules::scope;
 use saf_rules::time::{Timestamp, rough_duration};
 use saf_rules::violation::{LoweredRisk, Mismatch, TaskViolation};
 
+use crate::fix::task::TaskFixes;
 use crate::problem::Problem;
 use crate::situation::{Situation, Unblock};
 
@@ -23,6 +25,10 @@ pub(super) fn to_problem(violation: &TaskViolation, situation: &Situation) -> Pr
             task_held(Code::ScopeHeld, by, situation.unblock.get(&by.task_id).copied(), situation)
                 .at(scope)
                 .fix(format!("saf task show {}", by.task_id))
+        }
+        TaskViolation::WaitCycle { is_all: true, .. } => plain_problem(violation).fix("saf task close"),
+        TaskViolation::WaitCycle { scopes, .. } => {
+            plain_problem(violation).fix(TaskFixes(situation).drop_scopes(scopes))
         }
         TaskViolation::Held(lease) => held(lease).fix(format!("saf task show {}", lease.task_id)),
         TaskViolation::CloseNeedsForce { lease, has_joined } => {
@@ -62,6 +68,12 @@ fn plain_problem(violation: &TaskViolation) -> Problem {
                 format!("scope `{scope}` overlaps {task_id}, held by {actor}{} until {expires_at}", by.label());
             Problem::new(Code::ScopeHeld, message)
         }
+        WaitCycle { tasks, scopes, .. } => {
+            let (cycle, scopes) = (wait_cycle(tasks), scope::list(scopes));
+            let message =
+                format!("{cycle}, a deadlock; commit and push your work on {scopes}, give that up, and wait again");
+            Problem::new(Code::ScopeHeld, message)
+        }
         Held(lease) | CloseNeedsForce { lease, .. } | ReclaimNeedsForce(lease) => {
             let Lease { task_id, actor, expires_at, .. } = &**lease;
             Problem::new(Code::TaskHeld, format!("{task_id} is held by {actor}{} until {expires_at}", lease.label()))
@@ -99,6 +111,16 @@ fn plain_problem(violation: &TaskViolation) -> Problem {
         Stopped { task_id, reason } => Problem::new(Code::BudgetBreaker, format!("{task_id} is stopped: {reason}"))
             .fix("saf budget reset --reason 'Go on'"),
     }
+}
+
+fn wait_cycle(tasks: &[TaskId]) -> String {
+    format!("{} wait for each other", Vec::from_iter(tasks.iter().map(TaskId::as_str)).join(" and "))
+}
+
+/// For the tasks of a cycle that go on waiting.
+pub fn wait_cycle_note(tasks: &[TaskId]) -> String {
+    let first = tasks.first().map(TaskId::as_str).unwrap_or_default();
+    format!("{}, a deadlock; {first} is being told to give way, so this goes on waiting", wait_cycle(tasks))
 }
 
 fn risk_lowered(LoweredRisk { task_id, present, asked }: &LoweredRisk) -> String {

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use crate::binding::Binding;
 use crate::budget::Totals;
 use crate::change::Change;
+use crate::ids::AgentName;
 use crate::path::RepoPath;
 use crate::policy::{Policy, PolicyError};
 use crate::refs::is_for_parking;
@@ -103,6 +104,8 @@ pub struct CommitFacts {
     pub owner: Option<TaskRef>,
     /// The task in its trailer, if that was copied from another task's commit.
     pub copied_trailer: Option<TaskRef>,
+    /// The agent whose process brings it, if it is that agent's own work and lacks the agent's mark.
+    pub missing_mark: Option<AgentName>,
     /// The live tasks whose scopes cover one of its paths.
     pub holders: Vec<Rc<Task>>,
     /// The paths whose change the remote has accepted before, in a commit that this one replaces.
@@ -131,6 +134,7 @@ impl CommitFacts {
             policy,
             owner: None,
             copied_trailer: None,
+            missing_mark: None,
             holders: Vec::new(),
             resent: HashSet::new(),
             conflicts: HashSet::new(),
@@ -241,6 +245,8 @@ pub struct ProtectedEntryFacts {
     pub ref_name: String,
     /// The commit's policy, or the ref's where that is stricter.
     pub policy: Rc<Policy>,
+    /// The agent that made it.
+    pub agent: Option<AgentName>,
     /// Whether it is part of a head that has a valid approval.
     pub is_approved: bool,
     /// Whether the ref or the protected branch names anyone who could approve. This and the next are read only for

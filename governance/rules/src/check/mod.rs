@@ -62,5 +62,9 @@ fn check_commit(facts: &Facts, ancestry: &Ancestry, position: usize) -> Vec<Viol
         kinds.extend(task::check_risk(commit));
         kinds.extend(task::check_has_task(commit));
     }
+    // Once a remote has a commit, parked or not, no check can tell who made it.
+    if groups.task || commit.origin == Origin::Parked {
+        kinds.extend(refs::check_mark(commit));
+    }
     kinds
 }

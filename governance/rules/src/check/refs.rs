@@ -35,7 +35,7 @@ pub(super) fn check_approvals(facts: &Facts) -> Vec<Violation> {
     violations
 }
 
-/// R2 and R3 work enters a protected ref only with an approval.
+/// R2 and R3 work enters a protected ref only with an approval. Neither exception covers an agent's commit.
 fn check_approval(commit: &CommitFacts) -> Option<ViolationKind> {
     let entry = commit.entry.as_ref().filter(|entry| !entry.is_approved)?;
     let named = commit.apparent_task();
@@ -44,6 +44,17 @@ fn check_approval(commit: &CommitFacts) -> Option<ViolationKind> {
     let is_solo_work = entry.policy.settings.solo && named.is_none();
     // Nobody could approve the commit that names the first reviewer.
     let starts_review = !entry.has_reviewer && only_sets_up_review(&commit.changes, entry.changes_only_solo);
-    (risk.risk.needs_approval() && !is_solo_work && !starts_review)
-        .then(|| ViolationKind::ApprovalRequired { name: entry.ref_name.clone(), risk })
+    let is_exempt = entry.agent.is_none() && (is_solo_work || starts_review);
+    (risk.risk.needs_approval() && !is_exempt).then(|| ViolationKind::ApprovalRequired {
+        name: entry.ref_name.clone(),
+        risk,
+        agent: entry.agent.clone(),
+    })
+}
+
+/// Without its mark, an agent's risky commit would pass for a person's. For any other the mark changes no verdict.
+pub(super) fn check_mark(commit: &CommitFacts) -> Option<ViolationKind> {
+    let agent = commit.missing_mark.clone()?;
+    let risk = ChangeRisk::assess(&commit.changes, None, &commit.policy);
+    risk.risk.needs_approval().then_some(ViolationKind::MarkMissing { agent, risk })
 }

@@ -124,12 +124,15 @@ fn found(facts: &Facts) -> String {
 fn one_commit() {
     let strict = || policy(r#"{"require_task": true, "shared_paths": ["src/billing/lock"]}"#);
     let broken = || policy("{");
+    let unmarked = |path| CommitFacts { missing_mark: "claude-3f2a".parse().ok(), ..adding(path) };
     for (case, commit, expected) in [
         ("in its scope", by_ana("src/orders/a"), ""),
         ("outside its scope", by_ana("docs/a"), "OutOfScope"),
         ("in another's scope", by_ana("src/billing/a"), "ScopeHeld"),
         ("without a task, on a free path", adding("docs/a"), ""),
         ("without a task, on a held path", adding("src/billing/a"), "ScopeHeld"),
+        ("an agent's, unmarked", unmarked("docs/a"), ""),
+        ("an agent's, unmarked and risky", unmarked("src/auth/a"), "MarkMissing"),
         ("on a shared path", CommitFacts { policy: strict(), ..by_ana("src/billing/lock") }, ""),
         ("without a required task", CommitFacts { policy: strict(), ..adding("docs/a") }, "TaskRequired"),
         ("a plain merge", CommitFacts { policy: strict(), is_merge: true, changes: Rc::default(), ..adding("") }, ""),
@@ -304,13 +307,19 @@ fn risky_work_enters_a_protected_ref_only_with_an_approval() {
     let entry = || ProtectedEntryFacts {
         ref_name: "refs/heads/main".into(),
         policy: policy("{}"),
+        agent: None,
         is_approved: false,
         has_reviewer: true,
         changes_only_solo: false,
     };
     let solo = || ProtectedEntryFacts { policy: policy(r#"{"solo": true}"#), ..entry() };
     let no_reviewer = || ProtectedEntryFacts { has_reviewer: false, ..entry() };
+    let by_agent = |entry| ProtectedEntryFacts { agent: "claude-3f2a".parse().ok(), ..entry };
     for (case, commit, entry, expected) in [
+        ("solo, by an agent", adding("src/auth/a"), by_agent(solo()), "ApprovalRequired"),
+        ("the same, approved", adding("src/auth/a"), by_agent(ProtectedEntryFacts { is_approved: true, ..solo() }), ""),
+        ("ordinary, by an agent", adding("docs/a"), by_agent(solo()), ""),
+        ("an agent names a reviewer", adding(".safrs/allowed_signers"), by_agent(no_reviewer()), "ApprovalRequired"),
         ("ordinary", adding("docs/a"), entry(), ""),
         ("risky", adding("src/auth/a"), entry(), "ApprovalRequired"),
         ("approved", adding("src/auth/a"), ProtectedEntryFacts { is_approved: true, ..entry() }, ""),

@@ -122,7 +122,7 @@ fn next_lease(
 }
 
 /// One violation for each of `scopes` and each live lease of another task that overlaps it.
-pub(super) fn find_overlaps<'a>(
+pub fn find_overlaps<'a>(
     task_id: &TaskId,
     scopes: &[Scope],
     others: impl IntoIterator<Item = &'a Lease>,

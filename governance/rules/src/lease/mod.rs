@@ -14,12 +14,14 @@ mod reconcile;
 mod state;
 #[cfg(test)]
 mod tests;
+mod wait;
 
 pub use self::admission::{TaskUpdate, check_task_update, overlaps};
 pub use self::chain::{Lease, read_chain, verify_chain};
-pub use self::decide::{Action, Request, decide};
+pub use self::decide::{Action, Request, decide, find_overlaps};
 pub use self::event::{Event, EventType, Holder};
 pub use self::expiry::Expiry;
 pub use self::label::Label;
 pub use self::reconcile::{LocalClaim, reconcile};
 pub use self::state::State;
+pub use self::wait::{Reaction, WaitNotice};

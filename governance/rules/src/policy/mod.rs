@@ -16,7 +16,7 @@ pub use self::adapters::AdapterCapabilities;
 pub use self::automation::{Approval, AutomationPolicy};
 pub use self::file::{DIRECTORY, PolicyFile};
 pub use self::sensitive::{PathRisk, SensitivePaths};
-pub use self::settings::{DEFAULT_LEDGER_REF, Settings, VerifyCommand, differ_only_in_solo};
+pub use self::settings::{DEFAULT_LEDGER_REF, Settings, VerifyCommand, differ_only_in_solo, with_solo};
 pub use self::tools::{ReviewStatus, ToolInventory};
 pub use self::workspace::{ToolEffect, Validator, WorkspaceSettings};
 use crate::document::{self, DocumentError};

@@ -2,6 +2,7 @@
 
 use std::num::NonZeroU64;
 
+use bstr::ByteSlice;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
@@ -145,6 +146,20 @@ pub fn differ_only_in_solo(old: Option<&[u8]>, new: Option<&[u8]>) -> bool {
     without_solo(old).is_some_and(|old| Some(old) == without_solo(new))
 }
 
+/// The settings file with `solo` turned on, and every other byte as it was. `None` if no plain edit does that.
+pub fn with_solo(content: &[u8]) -> Option<Vec<u8>> {
+    let splice = |at: usize, removed: usize, added: &[u8]| [&content[..at], added, &content[at + removed..]].concat();
+    let inside = content.find_byte(b'{')? + 1;
+    let space = &content[inside..content.len() - content[inside..].trim_ascii_start().len()];
+    let added = [&[space, b"\"solo\": true,"].concat()[..], b"\"solo\": true"].map(|key| splice(inside, 0, key));
+    // The parser tells which of these edits is the right one, since `false` may be another setting's or in a string.
+    let edits = content.find_iter("false").map(|at| splice(at, "false".len(), b"true")).chain(added);
+    [content.to_vec()].into_iter().chain(edits).find(|edited| {
+        document::from_bytes::<Settings>(edited).is_ok_and(|settings| settings.solo)
+            && differ_only_in_solo(Some(content), Some(edited))
+    })
+}
+
 /// The one setting of the Python checkers that saf also reads. The checkers validate the rest of `checks`.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default)]
@@ -210,4 +225,21 @@ pub struct VerifyCommand {
 
 fn half_an_hour() -> NonZeroU64 {
     NonZeroU64::MIN.saturating_add(1799)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn turning_solo_on_keeps_the_form_of_the_file() {
+        for (before, after) in [
+            ("{}", r#"{"solo": true}"#),
+            (r#"{"solo":true}"#, r#"{"solo":true}"#),
+            (r#"{"require_task":false, "solo" :false}"#, r#"{"require_task":false, "solo" :true}"#),
+            ("{\r\n\t\"require_task\": false\r\n}", "{\r\n\t\"solo\": true,\r\n\t\"require_task\": false\r\n}"),
+        ] {
+            assert_eq!(with_solo(before.as_bytes()).as_deref(), Some(after.as_bytes()), "{before}");
+        }
+    }
 }

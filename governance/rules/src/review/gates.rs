@@ -57,6 +57,7 @@ impl CommitGate {
             ViolationKind::ApprovalRequired { .. } | ViolationKind::ApprovalInvalid(_) => None,
             ViolationKind::ProtectedRef { .. }
             | ViolationKind::ReplacesProtectedBranch { .. }
+            | ViolationKind::MarkMissing { .. }
             | ViolationKind::Task(_)
             | ViolationKind::Ledger(_)
             | ViolationKind::Record(_)

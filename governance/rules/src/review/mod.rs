@@ -1,6 +1,7 @@
 //! The records that take risky work into a protected ref, and the rules that check them.
 
 mod approval;
+mod approver;
 mod attestation;
 mod code_owners;
 mod gates;
@@ -17,6 +18,7 @@ mod subject;
 mod tests;
 
 pub use self::approval::{APPROVAL_SECONDS, Approval, Reviewer, check_approval_file};
+pub use self::approver::Approver;
 pub use self::attestation::{Attestation, Protection};
 pub use self::code_owners::{CodeOwners, Owner};
 pub use self::gates::{CommitGate, Gate, GateStatus};

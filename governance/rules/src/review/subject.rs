@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Approval, ApprovalKind, Record, Reviewer, is_same_person};
+use super::{Approval, ApprovalKind, Approver, Record, Reviewer, is_same_person};
 use crate::ids::{Digest, TaskId};
 use crate::path::RepoPath;
 use crate::policy::Policy;
@@ -95,6 +95,16 @@ impl Subject {
         subject
     }
 
+    /// The subject as `approver` sees it. Where people may approve their own work, only `author` counts as having had
+    /// a part in it.
+    #[must_use]
+    pub fn for_approver(mut self, approver: Approver, author: &str) -> Self {
+        if approver.may_have_taken_part() {
+            self.participants = vec![author.to_owned()];
+        }
+        self
+    }
+
     /// The record in which `reviewer` approves exactly this.
     pub fn approval_by(&self, reviewer: &Reviewer) -> Result<Approval, Vec<RecordViolation>> {
         let (diff, operation, environment, key) = match &self.target {
@@ -181,10 +191,15 @@ impl Subject {
     }
 
     /// Checks that the approval's reviewer signed it, with a key that no participant has.
-    pub fn check_signature(&self, approval: &Approval, signature: &Signature) -> Option<ApprovalViolation> {
+    pub fn check_signature(
+        &self,
+        approval: &Approval,
+        signature: &Signature,
+        approver: Approver,
+    ) -> Option<ApprovalViolation> {
         let reviewer = &approval.reviewer_identity;
         match signature {
-            Signature::Missing => Some(ApprovalViolation::Unsigned),
+            Signature::Missing => approver.must_sign().then_some(ApprovalViolation::Unsigned),
             Signature::Invalid => Some(ApprovalViolation::BadSignature(reviewer.clone())),
             // One person may be listed under several names. `check` covers the one in the record.
             Signature::Valid { key_names } => {

@@ -81,7 +81,24 @@ fn a_signature_must_be_by_a_key_that_no_participant_has() {
         (valid("rae lead"), None),
         (valid("rae ana"), Some(TookPart("ana".into()))),
     ] {
-        assert_eq!(subject().check_signature(&approval, &signature), expected);
+        assert_eq!(subject().check_signature(&approval, &signature, Approver::Independent), expected);
+    }
+}
+
+#[test]
+fn only_under_solo_may_the_author_approve_and_only_with_no_reviewer_unsigned() {
+    let approval = Approval::read(&approval(&json!({}))).unwrap();
+    for (is_solo, names_reviewer, author_may, unsigned_counts) in [
+        (false, false, false, false),
+        (false, true, false, false),
+        (true, true, true, false),
+        (true, false, true, true),
+    ] {
+        let approver = Approver::of(is_solo, names_reviewer);
+        let subject = subject().for_approver(approver, "claude-3f2a");
+        let holds = |signature| subject.check_signature(&approval, &signature, approver).is_none();
+        assert_eq!(subject.check_reviewer("ana").is_none(), author_may, "{approver:?}");
+        assert_eq!((holds(Signature::Missing), holds(Signature::Invalid)), (unsigned_counts, false), "{approver:?}");
     }
 }
 

@@ -15,7 +15,7 @@ pub use self::record::{
 pub use self::run::{ItemFault, PlanFault, ProviderFault, RunViolation};
 pub use self::task::{LoweredRisk, Mismatch, TaskViolation};
 use crate::change_risk::ChangeRisk;
-use crate::ids::TaskId;
+use crate::ids::{AgentName, TaskId};
 use crate::lease::Lease;
 use crate::path::RepoPath;
 use crate::policy::{PathRisk, PolicyError};
@@ -86,6 +86,13 @@ pub enum ViolationKind {
         /// The protected ref that the work would enter.
         name: String,
         risk: ChangeRisk,
+        /// The agent that made the commit.
+        agent: Option<AgentName>,
+    },
+    /// An agent has made a risky commit that does not say so.
+    MarkMissing {
+        agent: AgentName,
+        risk: ChangeRisk,
     },
     /// An approval that was meant for the work, and why it does not hold.
     ApprovalInvalid(RecordViolation),
@@ -131,6 +138,7 @@ impl ViolationKind {
             | Self::ProtectedRef { .. }
             | Self::ReplacesProtectedBranch { .. }
             | Self::ApprovalRequired { .. }
+            | Self::MarkMissing { .. }
             | Self::ApprovalInvalid(_)
             | Self::Task(_)
             | Self::Ledger(_)

@@ -4,7 +4,7 @@ use crate::document::DocumentError;
 use crate::ids::{TaskId, Text};
 use crate::path::RepoPath;
 use crate::policy::PolicyError;
-use crate::review::{ApprovalKind, OperationStatus, Owner};
+use crate::review::{ApprovalKind, Approver, OperationStatus, Owner};
 use crate::risk::Risk;
 use crate::scope::Scope;
 use crate::time::Timestamp;
@@ -275,6 +275,7 @@ pub enum GateViolation {
         commit: String,
         risk: Risk,
         risk_reasons: Vec<String>,
+        approver: Approver,
     },
     /// Holds how the `verify` command failed, and the end of its output.
     VerifyFailed(String),

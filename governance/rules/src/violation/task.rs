@@ -24,6 +24,13 @@ pub enum TaskViolation {
         scope: Scope,
         by: Box<Lease>,
     },
+    /// Each of `tasks` waits for the next, and the last for `scopes` of the first, which is the reader's.
+    WaitCycle {
+        tasks: Vec<TaskId>,
+        scopes: Vec<Scope>,
+        /// Whether the reader's task has no other scope.
+        is_all: bool,
+    },
     /// The lease is still live, so it can be neither claimed nor expired.
     Held(Box<Lease>),
     /// Closing another worktree's live lease needs force.

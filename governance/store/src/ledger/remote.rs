@@ -87,6 +87,11 @@ impl<'r> LedgerRemote<'r> {
         Ledger::at(self.repo, self.cache.newest()?)
     }
 
+    /// What the remote had when it was last asked through this value.
+    pub fn last_answer(&self) -> Option<Rc<RemoteRefs>> {
+        self.last_answer.borrow().clone()
+    }
+
     /// When the cached ledger was last known to be the remote's.
     pub fn confirmed_at(&self) -> Option<Timestamp> {
         self.cache.confirmed_at()

@@ -10,6 +10,9 @@ use super::layout::{APPROVALS, EVIDENCE, approval_path, is_mark, sharded};
 use super::tree::{Files, LedgerTree};
 use crate::error::Result;
 
+/// Stands for the signature of an approval that has none. Servers let in no approval without a signature file.
+pub(super) const NO_SIGNATURE: &[u8] = b"-----BEGIN SSH SIGNATURE-----\n-----END SSH SIGNATURE-----\n";
+
 /// An approval as it is stored. Neither part has been checked.
 pub struct SignedApproval {
     pub name: String,
@@ -24,7 +27,7 @@ impl SignedApproval {
         Vec::from_iter(records.map(|(name, record)| Self {
             name: name.clone(),
             record: record.clone(),
-            signature: files.get(&format!("{name}.sig")).cloned(),
+            signature: files.get(&format!("{name}.sig")).filter(|signature| *signature != NO_SIGNATURE).cloned(),
         }))
     }
 }

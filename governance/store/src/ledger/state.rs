@@ -5,9 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::mem::take;
 use std::rc::Rc;
 
+use bstr::ByteSlice;
 use saf_repo::{Id, Listing, Repo};
 use saf_rules::document::{self, DocumentError};
 use saf_rules::ids::TaskId;
+use saf_rules::lease::WaitNotice;
 use saf_rules::review::{Approval, Manifest};
 use saf_rules::spending::Counters;
 use saf_rules::task::Task;
@@ -20,13 +22,15 @@ use super::layout::{
     task_directory,
 };
 use super::lease_index::{IndexEntry, LeaseIndex};
-use super::reviews::{Mark, SignedApproval};
+use super::reviews::{Mark, NO_SIGNATURE, SignedApproval};
 use super::tree::{Files, LedgerTree, invalid, parse_record, parse_task};
 use crate::error::Result;
 use crate::system::{now, random_hex};
 
 /// How many edits a ledger commit's message names. Every hook reads the newest message, so it must stay short.
 const MAX_SUMMARY_ITEMS: usize = 100;
+/// Starts a line of a ledger commit's message. A notice matters only to those who wait already, so it has no file.
+const WAIT_KEY: &str = "Waiting: ";
 
 /// What a task has pushed, by the full name of the remote branch.
 pub type Branches = BTreeMap<String, PushedBranch>;
@@ -59,6 +63,7 @@ pub struct Ledger<'r> {
     unwritten_records: Files,
     /// The parts of the next commit's message.
     summary: Vec<String>,
+    unwritten_waits: String,
     remote_refs: Option<Rc<RemoteRefs>>,
 }
 
@@ -86,6 +91,7 @@ impl<'r> Ledger<'r> {
             unwritten_tasks: BTreeMap::new(),
             unwritten_records: Files::new(),
             summary: Vec::new(),
+            unwritten_waits: String::new(),
             remote_refs: None,
         }
     }
@@ -220,9 +226,9 @@ impl<'r> Ledger<'r> {
         Ok(self.tree.review_files(APPROVALS, commit)?.iter().flat_map(SignedApproval::among).collect())
     }
 
-    pub fn add_approval(&mut self, approval: &Approval, signature: &[u8]) -> Result<()> {
+    pub fn add_approval(&mut self, approval: &Approval, signature: Option<&[u8]>) -> Result<()> {
         let path = approval_path(approval, ".json");
-        self.add_file(format!("{path}.sig"), signature.to_vec());
+        self.add_file(format!("{path}.sig"), signature.unwrap_or(NO_SIGNATURE).to_vec());
         self.add_record(path, approval, &format!("APPROVE {}", approval.subject_sha))
     }
 
@@ -265,13 +271,28 @@ impl<'r> Ledger<'r> {
         self.unwritten_records.insert(path, content);
     }
 
+    pub fn add_wait(&mut self, notice: &WaitNotice) -> Result<()> {
+        let json = document::stored_form(notice).map_err(|error| invalid(WAIT_KEY, error))?;
+        self.unwritten_waits += &format!("{WAIT_KEY}{}\n", json.trim_end());
+        self.summary.extend(notice.tasks.last().map(|task| format!("WAIT {task}")));
+        Ok(())
+    }
+
+    /// The notices that were written after `earlier`, oldest first.
+    pub fn waits_since(&self, earlier: &Self) -> Result<Vec<WaitNotice>> {
+        let [tip, known] = [self, earlier].map(|ledger| Vec::from_iter(ledger.commit()));
+        let commits = self.tree.repo().history().likely_new_commits(&tip, &known)?;
+        let lines = commits.iter().flat_map(|commit| commit.message.lines());
+        Ok(lines.filter_map(|line| document::from_bytes(line.strip_prefix(WAIT_KEY.as_bytes())?).ok()).collect())
+    }
+
     /// Adds a phrase to the message of the next ledger commit.
     pub fn remark(&mut self, phrase: &str) {
         self.summary.push(saf_rules::secrets::redact(&saf_rules::quote::terminal(phrase)));
     }
 
     pub(super) fn has_unwritten_edits(&self) -> bool {
-        !self.unwritten_tasks.is_empty() || !self.unwritten_records.is_empty()
+        !self.unwritten_tasks.is_empty() || !self.unwritten_records.is_empty() || !self.unwritten_waits.is_empty()
     }
 
     /// Writes the edits as a commit on top of this one and `merged`. It moves no ref.
@@ -291,7 +312,7 @@ impl<'r> Ledger<'r> {
         summary.truncate(MAX_SUMMARY_ITEMS);
         summary.extend((unnamed > 0).then(|| format!("and {unnamed} more")));
         // Without the nonce, two equal updates would be one commit, and both writers would win.
-        let message = format!("{}\n\nNonce: {}\n", summary.join("; "), random_hex());
+        let message = format!("{}\n\nNonce: {}\n{}", summary.join("; "), random_hex(), take(&mut self.unwritten_waits));
 
         let (repo, parents) = (self.tree.repo(), Vec::from_iter(self.commit().into_iter().chain(merged)));
         let tree = repo.objects().edit_tree(self.tree.id()?, &edits)?;

@@ -1,0 +1,38 @@
+//! Who may approve, as the protected branch has it.
+
+use saf_repo::Id;
+use saf_rules::review::{ALLOWED_SIGNERS, Approver};
+
+use crate::facts::Gatherer;
+use crate::{Context, Result};
+
+pub(crate) struct Reviewers {
+    /// The text of `allowed_signers`.
+    pub signers: String,
+    pub approver: Approver,
+}
+
+impl Reviewers {
+    /// For a change that would enter `base`. The protected branch decides, or `base` if there is no such branch.
+    pub fn of_change(gatherer: &Gatherer, base: Option<Id>) -> Result<Self> {
+        let policy = gatherer.reader().protected().and_then(|protected| protected.policy.as_ref());
+        let is_solo = policy.is_some_and(|policy| policy.settings.solo && policy.faults.is_empty());
+        Ok(Self {
+            approver: Approver::of(is_solo, gatherer.has_reviewer(base)?),
+            ..Self::of_operation(gatherer, base)?
+        })
+    }
+
+    /// `solo` makes no difference to an operation.
+    pub fn of_operation(gatherer: &Gatherer, base: Option<Id>) -> Result<Self> {
+        let signers = allowed_signers(gatherer.cx(), gatherer.reader().protected_tip().or(base))?;
+        Ok(Self { signers, approver: Approver::Independent })
+    }
+}
+
+/// The text of `allowed_signers` in `commit`.
+pub(crate) fn allowed_signers(cx: &Context, commit: Option<Id>) -> Result<String> {
+    let objects = cx.repo().objects();
+    let content = objects.file_at(objects.tree_of(commit)?, ALLOWED_SIGNERS)?.unwrap_or_default();
+    Ok(String::from_utf8_lossy(saf_canon::strip_bom(&content)).replace('\r', ""))
+}
