@@ -142,7 +142,6 @@ impl Context {
         }
         let worktree = self.local.clone_id().store().and_then(|_| self.local.worktree());
         if let Some(agent) = self.agent().map(ActingAgent::name) {
-            details["agent"] = json!(agent.client());
             details["agent_name"] = json!(agent);
         }
         details["worktree"] = json!(self.repo.work_dir().map(Path::to_string_lossy));

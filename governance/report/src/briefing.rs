@@ -134,8 +134,9 @@ impl Briefing<'_> {
 fn held_by(task: &Task) -> String {
     let (lease, title) = (task.lease(), quoted(&task.contract.objective));
     format!(
-        "Held by {} for {title} ({}): {}",
+        "Held by {}{} for {title} ({}): {}",
         quoted(&lease.actor),
+        lease.label(),
         task.id(),
         list(&lease.scope_prefixes, MAX_OTHER_PATHS)
     )
