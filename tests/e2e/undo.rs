@@ -167,7 +167,7 @@ fn a_change_is_listed_once() {
     let gemini_api = format!("gemini {API}");
     assert_eq!(ana.change_lines()[..4], ["gemini named", "claude built", &gemini_api, &format!("claude {API}")]);
     gemini.run("saf undo").ok();
-    claude.run("saf undo").blocked("DISCARDS_WORK");
+    claude.run(&format!("saf undo {}", ana.changes()[2]["id"])).blocked("DISCARDS_WORK");
     ana.sh("saf undo && saf undo && saf undo && git diff --quiet").ok();
 
     // Two calls of one agent without ids, the second of which begins before the first has ended.

@@ -98,7 +98,7 @@ pub fn undo(cx: &Context, id: Option<ChangeId>) -> CommandResult<Undone> {
 fn current_list(cx: &Context) -> CommandResult<ChangeList<'_>> {
     cx.work_dir()?;
     if cx.local().exists() && !cx.repo().is_read_only() {
-        expire_if_due(cx.local(), false);
+        expire_if_due(cx.local());
         settle_worktree(cx);
     }
     Ok(ChangeList::of(cx.local()))

@@ -195,7 +195,7 @@ pub fn explanation(code: Code) -> &'static str {
         "A failed change could not be taken back whole, and someone else's bytes were left as they are.\n\
          `saf workspace recovery inspect ID` shows the paths, and `recovery rollback ID --keep PATH` finishes it.",
         Code::RollbackConflict =>
-        "A path is no longer as the transaction left it, so nothing was changed.",
+        "A path is no longer as the transaction or the action left it, so nothing was changed.",
         Code::RollbackRecoveryFailed =>
         "A rollback failed midway, and could not be undone. `saf workspace recovery rollback ID` finishes it.",
         Code::SnapshotFailed =>

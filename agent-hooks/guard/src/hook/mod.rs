@@ -19,6 +19,7 @@ use self::log::log;
 use crate::adapters::{self, Call, Client, Phase};
 use crate::event::Event;
 use crate::notes::Notes;
+use crate::undo;
 use crate::verdict::{Decision, Verdict};
 use crate::{project, sub_agents};
 
@@ -90,6 +91,7 @@ fn cannot_check(error: &Error) -> Verdict {
 }
 
 fn handle(event: &Event, notes: &mut Notes) -> Result<Verdict> {
+    undo::expire(event.cx);
     match event.call.phase {
         Phase::Start => Ok(Verdict::new(Decision::Allow, None)),
         Phase::Before => before::answer(event, notes),

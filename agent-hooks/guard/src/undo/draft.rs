@@ -110,8 +110,11 @@ impl<'d> Draft<'d> {
     fn mark_stashed(&self, entries: &mut [Entry], now: &RefTips) {
         let holds_work = |entry: &&mut Entry| !entry.file.is_committed && has_content(&entry.file.after);
         let mut entries = Vec::from_iter(entries.iter_mut().filter(holds_work));
-        let may_apply = self.start.about.action.contains("stash") && self.start.about.action.contains("apply");
-        for commit in self.start.refs.stashes.iter().filter(|_| !entries.is_empty()).collect::<Vec<_>>() {
+        if entries.is_empty() {
+            return;
+        }
+        let may_apply = ["stash apply", "stash pop"].iter().any(|words| self.start.about.action.contains(words));
+        for commit in &self.start.refs.stashes {
             let Some(stash) = Stash::read(self.cx.repo(), commit) else { continue };
             let is_gone = !now.stashes.contains(commit);
             for entry in &mut entries {

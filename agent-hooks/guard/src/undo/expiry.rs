@@ -38,23 +38,26 @@ impl fmt::Display for Usage {
     }
 }
 
-/// It costs one look at a file's time unless it is due. With `has_saved`, that may be for the size too.
-pub fn expire_if_due(local: &Local, has_saved: bool) {
-    let files = local.undo_files();
-    let is_due = || {
-        files.since_expiry().is_none_or(|since| since >= INTERVAL)
-            || (has_saved && Actions::peek(local).new_bytes >= MAX_NEW_BYTES)
-    };
-    if !is_due() {
-        return;
-    }
-    // The lock keeps two processes from both finding it due. What fails is tried again the next time.
-    let Ok(mut actions) = LockedActions::of(local) else { return };
-    if !is_due() {
-        return;
-    }
+/// It costs one look at a file's time.
+pub fn is_due(local: &Local) -> bool {
+    local.undo_files().since_expiry().is_none_or(|since| since >= INTERVAL)
+}
+
+pub fn expire_if_due(local: &Local) {
+    expire_if(local, || is_due(local));
+}
+
+pub fn expire_if_full(local: &Local) {
+    expire_if(local, || Actions::peek(local).new_bytes >= MAX_NEW_BYTES);
+}
+
+/// What fails is tried again the next time.
+fn expire_if(local: &Local, is_needed: impl Fn() -> bool) {
+    // Asking again with the lock keeps two processes from both doing it.
+    let locked = is_needed().then(|| LockedActions::of(local).ok()).flatten();
+    let Some(mut actions) = locked.filter(|_| is_needed()) else { return };
     actions.new_bytes = 0;
-    let _ = (files.note_expiry(), actions.save());
+    let _ = (local.undo_files().note_expiry(), actions.save());
     let open = HashSet::from_iter(actions.open.iter().map(|open| format!("{}.json", open.id)));
     drop(actions);
     for worktree in local.all_worktrees() {
@@ -108,7 +111,7 @@ fn is_older(path: &Path, age: Duration) -> bool {
 pub fn usage(local: &Local) -> Usage {
     let (mut usage, worktrees) = (Usage::default(), local.all_worktrees());
     if worktrees.iter().any(|worktree| Start::directory(worktree).exists()) {
-        expire_if_due(local, true);
+        expire_if_due(local);
     }
     for list in worktrees.iter().map(ChangeList::of) {
         let mut seen = HashSet::new();

@@ -13,7 +13,7 @@ use saf_snapshot::Extent;
 use serde_json::json;
 
 use super::actions::{Actions, LockedActions, OpenAction, now_ms};
-use super::expiry::expire_if_due;
+use super::expiry::{expire_if_due, expire_if_full, is_due};
 use super::list::ChangeList;
 use super::names::{Target, targets};
 use super::record::{self, Progress};
@@ -24,11 +24,20 @@ use crate::describe::describe;
 use crate::event::Event;
 
 /// Together these leave time to answer before the hook's deadline.
+const EXPIRY_TIMEOUT: Duration = Duration::from_secs(2);
 const SETTLE_TIMEOUT: Duration = Duration::from_secs(4);
 const SAVE_TIMEOUT: Duration = Duration::from_secs(10);
 const STACK_BYTES: usize = 16 << 20;
 /// A call that comes by a second route does so at once.
 const REPEAT_MS: i64 = 30_000;
+
+/// Removes what has expired, if that is due.
+pub fn expire(cx: &Context) {
+    if is_due(cx.local()) {
+        let local = cx.local().clone();
+        within(EXPIRY_TIMEOUT, move || expire_if_due(&local));
+    }
+}
 
 /// Records what the agent's earlier actions changed, if their end has not been reported. Returns the same as [`record`].
 pub fn settle_previous(event: &Event) -> Vec<RepoPath> {
@@ -124,27 +133,29 @@ fn begin(event: &Event, targets: Vec<(PathBuf, Target)>) -> CommandResult<Vec<(O
 /// uncommitted now and not ignored.
 pub fn record(event: &Event) -> Vec<RepoPath> {
     let Event { cx, call, agent, .. } = *event;
-    let actions = cx.local().undo_files().actions::<Actions>();
-    // It cannot be read while another process writes it.
-    let is_torn = actions.is_none() && !matches!(call.action, Action::Read(_) | Action::List(_) | Action::Inert);
-    let mut open = match actions {
-        None if is_torn => LockedActions::of(cx.local()).map(|actions| actions.open.clone()).unwrap_or_default(),
-        actions => actions.unwrap_or_default().open,
-    };
+    if !matches!(call.action, Action::Command { .. } | Action::Write(_) | Action::Unknown(_)) {
+        return Vec::new();
+    }
+    // Without the lock, the file cannot be read while another process writes it.
+    let locked = || LockedActions::of(cx.local()).map(|actions| actions.open.clone()).unwrap_or_default();
+    let mut open = cx.local().undo_files().actions().map_or_else(locked, |actions: Actions| actions.open);
     open.retain(|open| open.agent == *agent);
     if !open.is_empty() {
         let mark = mark(call);
         open.retain(|open| may_be(open, call, &mark) && (open.settled.is_none() || open.call_id == call.id));
     }
-    let mut changed = Vec::new();
+    let has_failed = matches!(call.action, Action::Write(_)) && call.route.ends_with("Failure");
+    let (mut changed, progress) = (Vec::new(), if has_failed { Progress::Failed } else { Progress::Ended });
     for open in &open {
         if cx.repo().work_dir() == Some(&open.worktree) {
-            changed.extend(record::record(cx, open, Progress::Ended).unwrap_or_default());
+            changed.extend(record::record(cx, open, progress).unwrap_or_default());
         } else if let Some(other) = open_worktree(&open.worktree) {
-            let _ = record::record(&other, open, Progress::Ended);
+            let _ = record::record(&other, open, progress);
         }
     }
-    expire_if_due(cx.local(), !open.is_empty());
+    if !open.is_empty() {
+        expire_if_full(cx.local());
+    }
     changed
 }
 

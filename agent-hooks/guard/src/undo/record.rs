@@ -20,9 +20,17 @@ const MAX_SAVING_MS: i64 = 60_000;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Progress {
     Ended,
+    /// A file tool has reported a failure, so a change is more likely a person's, made while it waited for them.
+    Failed,
     /// It is the action that this process is a part of.
     Running,
     Unknown,
+}
+
+impl Progress {
+    fn has_ended(self) -> bool {
+        matches!(self, Self::Ended | Self::Failed)
+    }
 }
 
 /// Records the changes of the open actions in this worktree, so that they can be undone. It does what it can.
@@ -39,7 +47,7 @@ pub fn settle_worktree(cx: &Context) {
 pub fn record(cx: &Context, open: &OpenAction, progress: Progress) -> CommandResult<Vec<RepoPath>> {
     let (local, now) = (cx.local(), now_ms());
     let start = match Start::read(local, open.id) {
-        None if progress != Progress::Ended && now - open.began_ms < MAX_SAVING_MS => return Ok(Vec::new()),
+        None if !progress.has_ended() && now - open.began_ms < MAX_SAVING_MS => return Ok(Vec::new()),
         // The clients that can ask report every end, so it was declined, or the person has not answered yet.
         Some(start) if progress != Progress::Unknown || !start.about.was_asked => start,
         _ => return Ok(close(&mut LockedActions::of(local)?, cx, open, progress, Vec::new()).map(|()| Vec::new())?),
@@ -47,13 +55,13 @@ pub fn record(cx: &Context, open: &OpenAction, progress: Progress) -> CommandRes
     let (store, tree) = (Store::of(local), Tree::open(cx.work_dir()?)?);
     let scanner = Scanner::open(&store, cx.repo(), LIMITS)?;
     let differences = scanner.differences(&start.snapshot, Committed::Skip)?;
-    let ended_ms = (progress != Progress::Unknown).then_some(now);
+    let ended_ms = matches!(progress, Progress::Ended | Progress::Running).then_some(now);
     let draft = Draft::new(cx, &tree, (open, &start), ended_ms, &differences);
     let found = draft.finish(&differences)?;
 
     let (list, mut actions) = (ChangeList::of(local), LockedActions::of(local)?);
     let Some(settled) = actions.get_mut(open.id).map(|open| open.settled.clone()) else { return Ok(Vec::new()) };
-    if settled.is_some() && progress != Progress::Ended {
+    if settled.is_some() && !progress.has_ended() {
         return Ok(Vec::new());
     }
     let mut others = Vec::from_iter(list.between(open.id, actions.last_id()));
@@ -101,7 +109,7 @@ fn close(
     how: Progress,
     ids: Vec<ChangeId>,
 ) -> Result<()> {
-    if how == Progress::Ended {
+    if how.has_ended() {
         actions.open.retain(|other| other.id != open.id);
         Start::remove(cx.local(), open.id);
     } else if let Some(open) = actions.get_mut(open.id) {
