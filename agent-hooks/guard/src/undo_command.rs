@@ -81,9 +81,11 @@ pub fn undo(cx: &Context, id: Option<ChangeId>) -> CommandResult<Undone> {
     let mut actions = LockedActions::of(cx.local())?;
     let change = find(cx, &list, Some(id))?;
     let (agent, head) = (cx.agent().map(|agent| agent.name().clone()), cx.repo().refs().head()?);
-    let undo = change.undone_by(actions.new_id(&list), agent, head.map(|head| head.to_string()));
+    let mut undo = change.undone_by(actions.new_id(&list), agent, head.map(|head| head.to_string()));
     actions.save()?;
     restore(&store, &tree, &files_of(&change)).map_err(|error| explain_conflicts(error, &change))?;
+    // A new directory stays if it holds other files.
+    undo.entries.retain(|it| !it.is_directory() || tree.observe(&it.file.path).is_ok_and(|now| it.file.after.matches(&now)));
     list.put(&undo).map_err(|error| {
         let problem =
             Problem::new(Code::CannotCheck, format!("the files are restored, but that is not recorded: {error}"));

@@ -73,7 +73,7 @@ impl Entry {
 }
 
 impl Change {
-    /// An undo of `self`, which has just been carried out.
+    /// The record of an undo of `self`.
     pub fn undone_by(&self, id: ChangeId, agent: Option<AgentName>, base: Option<String>) -> Self {
         Self {
             version: Version1,
@@ -97,7 +97,7 @@ impl Change {
 
     /// Whether `saf undo --list` shows it. The others only tell whose a stash or an ignored file is.
     pub fn is_shown(&self) -> bool {
-        !self.entries.is_empty() || !self.refs.is_empty()
+        !self.entries.is_empty() || !self.refs.is_empty() || self.undoes.is_some()
     }
 
     pub fn is_empty(&self) -> bool {

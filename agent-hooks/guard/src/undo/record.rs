@@ -75,7 +75,9 @@ pub fn record(cx: &Context, open: &OpenAction, progress: Progress) -> CommandRes
     let mut changed = Vec::new();
     for (index, mut part) in parts.into_iter().enumerate().filter(|(_, part)| !part.is_empty()) {
         if index > 0 || others.iter().any(|other| other.id == open.id) {
-            part.id = actions.new_id(&list);
+            // If nothing has happened since the action was settled, the id that the list has shown stays valid.
+            let shown = Some(actions.last_id()).filter(|id| replaced.contains(id) && !ids.contains(id));
+            part.id = shown.filter(|_| open.is_recent(now)).unwrap_or_else(|| actions.new_id(&list));
         }
         actions.new_bytes += part.blobs().map(|(_, bytes)| bytes).sum::<u64>();
         let files = part.entries.iter().filter(|entry| !entry.file.is_committed && !entry.is_directory());
