@@ -85,7 +85,8 @@ pub fn undo(cx: &Context, id: Option<ChangeId>) -> CommandResult<Undone> {
     actions.save()?;
     restore(&store, &tree, &files_of(&change)).map_err(|error| explain_conflicts(error, &change))?;
     // A new directory stays if it holds other files.
-    undo.entries.retain(|it| !it.is_directory() || tree.observe(&it.file.path).is_ok_and(|now| it.file.after.matches(&now)));
+    undo.entries
+        .retain(|it| !it.is_directory() || tree.observe(&it.file.path).is_ok_and(|now| it.file.after.matches(&now)));
     list.put(&undo).map_err(|error| {
         let problem =
             Problem::new(Code::CannotCheck, format!("the files are restored, but that is not recorded: {error}"));

@@ -34,7 +34,7 @@ pub fn answer(event: &Event, notes: &mut Notes) -> Result<Verdict> {
     if verdict.decision <= Decision::Ask {
         commands::begin(event, &request.analysis, guard.world(), asked)?;
         notes.add_allowed(&request.facts);
-        undo::save(event, &request.analysis, verdict.decision == Decision::Ask);
+        undo::save(event, &request.analysis, &request.facts.losses, verdict.decision == Decision::Ask);
     }
     Ok(verdict)
 }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use saf_engine::{Context, Result, WorktreeStatus};
 use saf_repo::Id;
+use saf_rules::action::is_cache;
 use saf_rules::document::Version1;
 use saf_rules::path::RepoPath;
 use saf_rules::undo::{Actor, Attribution, Ending, PathFacts, QUICK_MS, attribute};
@@ -158,7 +159,9 @@ impl<'d> Draft<'d> {
             |file: &Difference| has_content(&file.before) && !file.was_committed && !has_content(&file.after);
         let may_have_moved_work = differences.paths.iter().any(is_removal);
         let named = HashSet::<_>::from_iter(self.start.names.all().flat_map(|it| parents_of(it).chain([it.as_str()])));
-        let (new, old) = (differences.new_ignored.iter(), self.start.own_ignored.iter());
+        // A cache is nobody's work, so it need not be followed.
+        let new = differences.new_ignored.iter().filter(|root| !is_cache(root.rsplit('/').next().unwrap_or(root)));
+        let old = self.start.own_ignored.iter();
         let roots = new.map(|root| (root, true)).chain(old.map(|root| (root, false)));
         let own = roots.filter(|(root, _)| self.is_own(named.contains(root.as_str()))).filter_map(|(root, is_new)| {
             let files = walk(self.tree.root(), root, MAX_IGNORED_PATHS)?;

@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use saf_engine::{CommandResult, Context};
 use saf_rules::acting::short_digest;
+use saf_rules::action::Loss;
 use saf_rules::path::RepoPath;
 use saf_rules::undo::Actor;
 use saf_shell::Analysis;
-use saf_snapshot::Extent;
 use serde_json::json;
 
 use super::actions::{Actions, LockedActions, OpenAction, now_ms};
@@ -59,32 +59,33 @@ pub fn settle_previous(event: &Event) -> Vec<RepoPath> {
 }
 
 /// Saves what the action could destroy. With `was_asked`, it runs only if a person says yes.
-pub fn save(event: &Event, analysis: &Analysis, was_asked: bool) {
+pub fn save(event: &Event, analysis: &Analysis, losses: &[Loss], was_asked: bool) {
     if !analysis.preview && !starts_sub_agent(event.call.client, &event.call.tool) {
-        let _ = try_to_save(event, analysis, was_asked);
+        let _ = try_to_save(event, analysis, losses, was_asked);
     }
 }
 
-fn try_to_save(event: &Event, analysis: &Analysis, was_asked: bool) -> CommandResult<()> {
+fn try_to_save(event: &Event, analysis: &Analysis, losses: &[Loss], was_asked: bool) -> CommandResult<()> {
     let Event { cx, call, .. } = *event;
     let actor = match call.action {
         Action::Write(_) => Actor::FileTool,
         Action::Command { .. } if analysis.changes_unnamed_files_in.is_empty() => Actor::PlainCommand,
         _ => Actor::Program,
     };
-    let mut elsewhere = Vec::new();
-    for (open, target) in begin(event, Vec::from_iter(targets(event, analysis)?))? {
+    // A scan may take any time, so it runs where it can be given up on.
+    let mut slow = Vec::new();
+    for (open, target) in begin(event, Vec::from_iter(targets(event, analysis, losses)?))? {
         let action = action_text(call, &open.worktree);
         let about = About { action, actor, hides_failures: call.client == Client::Droid, was_asked };
-        if target.extent == Extent::Named && cx.repo().work_dir() == Some(&open.worktree) && actor == Actor::FileTool {
+        if actor == Actor::FileTool && cx.repo().work_dir() == Some(&open.worktree) {
             Start::save(cx, &open, about, target)?;
         } else {
-            elsewhere.push((open, about, target));
+            slow.push((open, about, target));
         }
     }
-    if !elsewhere.is_empty() {
+    if !slow.is_empty() {
         within(SAVE_TIMEOUT, move || {
-            for (open, about, target) in elsewhere {
+            for (open, about, target) in slow {
                 let _ = open_worktree(&open.worktree).map(|cx| Start::save(&cx, &open, about, target));
             }
         });
@@ -129,8 +130,8 @@ fn begin(event: &Event, targets: Vec<(PathBuf, Target)>) -> CommandResult<Vec<(O
     Ok(begun)
 }
 
-/// Records what the action has changed. If it is a command, returns those of its paths in the event's worktree that are
-/// uncommitted now and not ignored.
+/// Records what the action has changed. Returns those of its paths in the event's worktree that are uncommitted now and
+/// not ignored.
 pub fn record(event: &Event) -> Vec<RepoPath> {
     let Event { cx, call, agent, .. } = *event;
     if !matches!(call.action, Action::Command { .. } | Action::Write(_) | Action::Unknown(_)) {

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use saf_engine::Result;
+use saf_rules::action::{Loss, LossKind, Reach, is_cache, is_ignored_build_directory};
 use saf_shell::{Analysis, Effect};
-use saf_snapshot::{Difference, Extent, PathState, parents_of};
+use saf_snapshot::{Difference, Extent, PathState, is_ignored, parents_of};
 use serde::{Deserialize, Serialize};
 
 use crate::action::Action;
@@ -42,8 +43,8 @@ pub struct Target {
     pub names: Names,
 }
 
-/// The targets by the top of their work tree.
-pub fn targets(event: &Event, analysis: &Analysis) -> Result<BTreeMap<PathBuf, Target>> {
+/// The targets by the top of their work tree. `losses` has the ignored files that a command such as `git clean` deletes.
+pub fn targets(event: &Event, analysis: &Analysis, losses: &[Loss]) -> Result<BTreeMap<PathBuf, Target>> {
     let own = event.cx.work_dir()?;
     let listed = event.cx.repo().worktrees().list()?.into_iter().map(|(top, _)| top);
     let tops = Vec::from_iter(listed.chain([own.to_owned()]));
@@ -51,14 +52,17 @@ pub fn targets(event: &Event, analysis: &Analysis) -> Result<BTreeMap<PathBuf, T
 
     let mut targets = BTreeMap::new();
     let target = |extent| Target { extent, names: Names::default() };
-    if !matches!(event.call.action, Action::Write(_)) {
+    let is_command = !matches!(event.call.action, Action::Write(_));
+    if is_command {
         let started_in = top_of(&real(event.directory)).map_or(own, PathBuf::as_path);
         let entered = analysis.changes_unnamed_files_in.iter().filter_map(|directory| top_of(&real(directory)));
         for top in entered.map(PathBuf::as_path).chain([started_in]) {
             targets.insert(top.to_owned(), target(Extent::WorkTree));
         }
     }
-    for effect in &analysis.effects {
+    let ignored = losses.iter().filter(|loss| loss.kind == LossKind::Ignored && loss.is_saved);
+    let deletions = Vec::from_iter(ignored.map(|loss| Effect::Delete(own.join(&loss.name), Reach::Recursive)));
+    for effect in analysis.effects.iter().chain(&deletions) {
         let (paths, is_removed) = match effect {
             // A tool may write through a link, or replace it.
             Effect::Write(path) => (vec![entry_itself(path), real(path)], false),
@@ -70,6 +74,13 @@ pub fn targets(event: &Event, analysis: &Analysis) -> Result<BTreeMap<PathBuf, T
             let Some((top, name)) = top_of(&path).and_then(|top| Some((top, name_below(top, &path)?))) else {
                 continue;
             };
+            let is_dispensable = || {
+                let in_ignored = |directory: &str| is_ignored(event.cx.repo(), top, &format!("{directory}/_"));
+                name.split('/').any(is_cache) || build_directories(&name).any(in_ignored)
+            };
+            if is_command && !matches!(effect, Effect::Write(_)) && is_dispensable() {
+                continue;
+            }
             // A directory that is written to stands for no more than its new files.
             if is_removed || !path.symlink_metadata().is_ok_and(|found| found.is_dir()) {
                 let names = &mut targets.entry(top.clone()).or_insert_with(|| target(Extent::Named)).names;
@@ -78,6 +89,11 @@ pub fn targets(event: &Event, analysis: &Analysis) -> Result<BTreeMap<PathBuf, T
         }
     }
     Ok(targets)
+}
+
+/// Those of `path` and the directories above it that have the name of build output.
+fn build_directories(path: &str) -> impl Iterator<Item = &str> {
+    parents_of(path).chain([path]).filter(|above| is_ignored_build_directory(above.rsplit('/').next().unwrap_or(above)))
 }
 
 /// `None` for the top itself, for Git's own files, and for a name that is not UTF-8.

@@ -1,14 +1,16 @@
 //! Puts what an action changed on its worktree's list, but for what other actions have put there meanwhile.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::Path;
 
 use saf_engine::{CommandResult, Context, Result};
+use saf_repo::Repo;
 use saf_rules::path::RepoPath;
-use saf_rules::undo::{Actor, Attribution, ChangeId, Recorded, unrecorded};
-use saf_snapshot::{Committed, Difference, Extent, Scanner, Store, Tree, parents_of};
+use saf_rules::undo::{Attribution, ChangeId, Recorded, unrecorded};
+use saf_snapshot::{Committed, Difference, Extent, Scanner, Store, Tree, is_ignored};
 
 use super::actions::{Actions, LockedActions, OpenAction, now_ms};
-use super::change::{Change, Entry};
+use super::change::{Change, Entry, has_content};
 use super::draft::Draft;
 use super::files::LIMITS;
 use super::list::ChangeList;
@@ -43,7 +45,7 @@ pub fn settle_worktree(cx: &Context) {
     }
 }
 
-/// Returns the paths that a command has changed, if they are uncommitted now and not ignored.
+/// Returns the paths that the action has changed, if they are uncommitted now and not ignored.
 pub fn record(cx: &Context, open: &OpenAction, progress: Progress) -> CommandResult<Vec<RepoPath>> {
     let (local, now) = (cx.local(), now_ms());
     let start = match Start::read(local, open.id) {
@@ -72,7 +74,6 @@ pub fn record(cx: &Context, open: &OpenAction, progress: Progress) -> CommandRes
 
     let mut ids = Vec::new();
     let parts = Splitter { draft: &draft, tree: &tree, extent: start.extent, others: &others }.split(found);
-    let mut changed = Vec::new();
     for (index, mut part) in parts.into_iter().enumerate().filter(|(_, part)| !part.is_empty()) {
         if index > 0 || others.iter().any(|other| other.id == open.id) {
             // If nothing has happened since the action was settled, the id that the list has shown stays valid.
@@ -80,8 +81,6 @@ pub fn record(cx: &Context, open: &OpenAction, progress: Progress) -> CommandRes
             part.id = shown.filter(|_| open.is_recent(now)).unwrap_or_else(|| actions.new_id(&list));
         }
         actions.new_bytes += part.blobs().map(|(_, bytes)| bytes).sum::<u64>();
-        let files = part.entries.iter().filter(|entry| !entry.file.is_committed && !entry.is_directory());
-        changed.extend(files.filter(|_| part.agent.is_some()).map(|entry| entry.file.path.clone()));
         ids.push(part.id);
         written.push(part);
     }
@@ -93,15 +92,17 @@ pub fn record(cx: &Context, open: &OpenAction, progress: Progress) -> CommandRes
     replaced.iter().filter(|id| !ids.contains(id)).try_for_each(|id| list.remove(*id))?;
     close(&mut actions, cx, open, progress, ids)?;
 
-    if start.about.actor == Actor::FileTool {
-        return Ok(Vec::new());
-    }
-    let ignored = start.snapshot.ignored().chain(differences.new_ignored.iter().map(String::as_str));
-    let ignored = HashSet::<_>::from_iter(ignored);
-    changed.retain(|path| !parents_of(path).chain([path.as_str()]).any(|above| ignored.contains(above)));
-    changed.sort();
-    changed.dedup();
-    Ok(changed.into_iter().map(RepoPath::new).collect())
+    drop(actions);
+    Ok(uncommitted_paths(cx.repo(), tree.root(), written.iter().filter(|change| change.began == open.id)))
+}
+
+fn uncommitted_paths<'c>(repo: &Repo, top: &Path, changes: impl Iterator<Item = &'c Change>) -> Vec<RepoPath> {
+    let entries = changes.filter(|change| change.agent.is_some()).flat_map(|change| &change.entries);
+    let files = entries.filter(|entry| !entry.file.is_committed && !entry.is_directory());
+    // Git ignores no file that it tracks, and only a path that the action names is saved although it is ignored.
+    let is_tracked = |file: &Difference| file.was_committed && has_content(&file.before);
+    let seen = files.filter(|it| !it.is_named || is_tracked(&it.file) || !is_ignored(repo, top, &it.file.path));
+    BTreeSet::from_iter(seen.map(|entry| RepoPath::new(entry.file.path.as_str()))).into_iter().collect()
 }
 
 fn close(
