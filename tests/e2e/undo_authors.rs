@@ -17,11 +17,14 @@ fn may_discard(ana: &Worktree, session: &str, steps: &str) -> bool {
             (_, line) => _ = ana.sh(line).ok(),
         }
     }
-    let acted = agent.before(&agent.command_call(last));
+    let call = agent.command_call(last);
+    let acted = agent.before(&call);
     if acted.verdict != "allow" {
         acted.blocked("DISCARDS_WORK");
+        return false;
     }
-    acted.verdict == "allow"
+    agent.after(&call);
+    true
 }
 
 fn check(cases: &[(&str, bool)]) {
@@ -84,4 +87,22 @@ fn ignored_files_are_saved_before_they_are_cleaned() {
     assert_eq!(ana.change_lines(), ["claude data/rows"]);
     ana.sh("saf undo").ok();
     assert_eq!(ana.read("data/rows"), "a person's");
+}
+
+#[test]
+fn a_slow_command_owns_only_what_it_names() {
+    let ana = Team::new().member("ana");
+    let agent = ana.agent("claude", "one");
+    let call = agent.command_call("make > README.md");
+    agent.before(&call).ok();
+    let start = format!(".git/safrs-control-plane/workspace/undo-starts/{}", ana.out("ls .git/*/*/undo-starts"));
+    let mut saved: serde_json::Value = serde_json::from_str(&ana.read(&start)).unwrap();
+    saved["time_ms"] = (saved["time_ms"].as_i64().unwrap() - 5000).into();
+    ana.write(&start, saved.to_string()).write("README.md", "output").write("docs/api.md", "a person's edit");
+    agent.after(&call);
+
+    assert_eq!(ana.change_lines(), ["claude README.md docs/api.md"]);
+    agent.run("saf undo").blocked("DISCARDS_WORK").hears("docs/api.md").never_hears("README.md");
+    agent.run("git restore docs/api.md").blocked("DISCARDS_WORK");
+    agent.run("git restore README.md").ok();
 }

@@ -44,6 +44,8 @@ pub struct OpenAction {
     pub call_id: Option<String>,
     pub routes: Vec<String>,
     pub began_ms: i64,
+    /// It was put to a person, who may have declined.
+    pub was_asked: bool,
     pub overlapped_another_agent: bool,
     /// Once it has been settled, the changes that were recorded for it then.
     pub settled: Option<Vec<ChangeId>>,
@@ -92,7 +94,7 @@ impl Actions {
 
     pub fn add(&mut self, mut action: OpenAction) {
         for other in &mut self.open {
-            let is_running = other.settled.is_none() && other.is_recent(action.began_ms);
+            let is_running = other.settled.is_none() && !other.was_asked && other.is_recent(action.began_ms);
             if other.worktree == action.worktree && other.agent != action.agent {
                 other.overlapped_another_agent = true;
                 action.overlapped_another_agent |= is_running;

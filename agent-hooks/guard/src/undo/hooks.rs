@@ -74,9 +74,9 @@ fn try_to_save(event: &Event, analysis: &Analysis, losses: &[Loss], was_asked: b
     };
     // A scan may take any time, so it runs where it can be given up on.
     let mut slow = Vec::new();
-    for (open, target) in begin(event, Vec::from_iter(targets(event, analysis, losses)?))? {
+    for (open, target) in begin(event, Vec::from_iter(targets(event, analysis, losses)?), was_asked)? {
         let action = action_text(call, &open.worktree);
-        let about = About { action, actor, hides_failures: call.client == Client::Droid, was_asked };
+        let about = About { action, actor, hides_failures: call.client == Client::Droid };
         if actor == Actor::FileTool && cx.repo().work_dir() == Some(&open.worktree) {
             Start::save(cx, &open, about, target)?;
         } else {
@@ -94,7 +94,7 @@ fn try_to_save(event: &Event, analysis: &Analysis, losses: &[Loss], was_asked: b
 }
 
 /// Lists the action as open in each worktree, unless it has just come by another route.
-fn begin(event: &Event, targets: Vec<(PathBuf, Target)>) -> CommandResult<Vec<(OpenAction, Target)>> {
+fn begin(event: &Event, targets: Vec<(PathBuf, Target)>, was_asked: bool) -> CommandResult<Vec<(OpenAction, Target)>> {
     let Event { cx, call, agent, .. } = *event;
     if targets.is_empty() {
         return Ok(Vec::new());
@@ -119,6 +119,7 @@ fn begin(event: &Event, targets: Vec<(PathBuf, Target)>) -> CommandResult<Vec<(O
                 call_id: call.id.clone(),
                 routes: vec![call.route.clone()],
                 began_ms: now_ms(),
+                was_asked,
                 overlapped_another_agent: false,
                 settled: None,
             };

@@ -25,8 +25,6 @@ pub struct About {
     pub action: String,
     pub actor: Actor,
     pub hides_failures: bool,
-    /// It was put to a person, who may have declined.
-    pub was_asked: bool,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -29,6 +29,7 @@ fn a_file_is_own_if_every_change_since_it_was_clean_is() {
         ("clean again after a commit", "a 1 2, a - 3", "3", "a"),
         ("two agents", "a - 1, b 1 2", "2", "ab"),
         ("another agent's work was committed", "b - 1, a - 2", "2", "a"),
+        ("the same as another agent once wrote", "b - 1, b 1 0, a - 1", "1", "a"),
         ("a slow script", "a? - 1", "1", "a?"),
         ("named after a slow script", "a? - 1, a 1 2", "2", "a?"),
         ("deleted", "a 1 0 deleted", "0", "a"),

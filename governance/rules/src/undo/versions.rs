@@ -64,15 +64,24 @@ impl Versions {
         if let Some((before, authorship)) = &earlier {
             self.push(before, authorship.clone());
         }
-        let seen = self.0.iter().rfind(|(version, _)| version == edit.after).map(|(_, authorship)| authorship.clone());
         let by_action = Authorship { agents: Vec::from_iter(edit.agent.cloned()), has_unknown_author: !edit.is_own };
         let with_earlier = earlier.iter().fold(by_action.clone(), |all, (_, authorship)| all.and(authorship));
         let authorship = match edit.source {
             Source::Deleted => by_action,
-            Source::Restored => seen.unwrap_or_else(Authorship::unknown),
+            Source::Restored => {
+                let seen = self.0.iter().rfind(|(version, _)| version == edit.after);
+                seen.map_or_else(Authorship::unknown, |(_, authorship)| authorship.clone())
+            }
             Source::BroughtIn(authorship) => with_earlier.and(&authorship),
-            // Writing someone's version again, as from a copy, does not make it the agent's.
-            Source::Written => seen.iter().fold(with_earlier, Authorship::and),
+            Source::Written => match &self.0[..] {
+                // The agent has just removed a person's version, and now writes it again, as from a copy.
+                [.., (version, persons), (_, last)]
+                    if version == edit.after && persons.has_unknown_author && *last == by_action =>
+                {
+                    with_earlier.and(persons)
+                }
+                _ => with_earlier,
+            },
         };
         self.push(edit.after, authorship);
     }
