@@ -22,9 +22,14 @@ impl<'t> Transition<'t> {
     /// Sorts changes into the order in which they are applied: new directories, writes, deletes of files, and deletes
     /// of directories, the deepest first. Within each of those, a lower `rank` goes first. A restore uses the reverse.
     pub fn order(self, rank: u8) -> impl Ord + use<'t> {
+        let last = (3, 0, "", Reverse(self.path));
         let phase = match (self.before, self.after) {
+            // Nothing in a directory can be written once it is read-only.
+            (PathState::Directory { .. }, PathState::Directory { mode: Some(mode) }) if mode & 0o200 == 0 => {
+                return last;
+            }
             (_, PathState::Directory { .. }) => 0,
-            (PathState::Directory { .. }, _) => return (3, 0, "", Reverse(self.path)),
+            (PathState::Directory { .. }, _) => return last,
             (_, PathState::Absent) => 2,
             _ => 1,
         };
@@ -65,5 +70,27 @@ impl<'t> Transition<'t> {
     pub fn redo(self, tree: &Tree, blobs: &Blobs) -> CommandResult<()> {
         tree.swap(self.path, self.before, self.after, blobs.content(self.after).map_err(io_error(self.path))?)?;
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_directory_is_there_and_writable_while_its_paths_change() {
+        let [writable, read_only] = [0o755, 0o555].map(|mode| PathState::Directory { mode: Some(mode) });
+        let (absent, link) = (PathState::Absent, PathState::Link { target: "a".to_owned() });
+        let changes = [
+            ("new", &absent, &writable),
+            ("new/deep", &absent, &writable),
+            ("opened", &read_only, &writable),
+            ("closed/link", &absent, &link),
+            ("gone/deep/link", &link, &absent),
+            ("gone/deep", &writable, &absent),
+            ("gone", &writable, &link),
+            ("closed", &writable, &read_only),
+        ];
+        assert!(changes.map(|(path, before, after)| Transition { path, before, after }.order(0)).is_sorted());
     }
 }

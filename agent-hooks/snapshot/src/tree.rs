@@ -156,7 +156,13 @@ impl Tree {
 
     pub fn reader(&self, path: &str) -> io::Result<File> {
         let (parent, name) = split(path);
-        open(&self.directory(parent)?.map_err(|_| ErrorKind::NotFound)?, name)
+        self.readers(parent)?(name)
+    }
+
+    /// Opens any number of files by their names in `directory`.
+    pub(crate) fn readers(&self, directory: &str) -> io::Result<impl Fn(&str) -> io::Result<File>> {
+        let directory = self.directory(directory)?.map_err(|_| ErrorKind::NotFound)?;
+        Ok(move |name: &str| open(&directory, name))
     }
 
     /// The names in a directory, each with whether it is a directory. A name that is not UTF-8 is `None`.

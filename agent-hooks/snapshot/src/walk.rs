@@ -19,7 +19,7 @@ use crate::head::HeadEntry;
 use crate::ignore::Ignore;
 use crate::parallel::map_with_helpers;
 use crate::stat::{Kind, Stat};
-use crate::tree::{TEMP_PREFIX, Tree};
+use crate::tree::{TEMP_PREFIX, Tree, split};
 
 /// A smaller work tree is walked sooner than a thread helps.
 const MIN_FILES_FOR_THREADS: usize = 2000;
@@ -258,15 +258,15 @@ impl Visit<'_> {
         let CleanFiles::Verify { cache, deadline } = self.walker.clean_files else { return };
         let (mut hasher, usual) = (DefaultHasher::new(), self.walker.usual.form);
         (group, usual).hash(&mut hasher);
-        // JSON's readers need not know more bits.
-        let digest = hasher.finish() >> 11;
+        let digest = hasher.finish();
         if !cache.verified.contains(&digest) {
             if Instant::now() > deadline {
                 return;
             }
+            let Ok(open) = self.walker.tree.readers(&self.directory.path) else { return };
             let reported = self.walked.found.len();
             for (path, stat, id) in group {
-                let form = self.walker.tree.reader(path).and_then(|file| Form::of(file, stat.bytes, *id, usual));
+                let form = open(split(path).1).and_then(|file| Form::of(file, stat.bytes, *id, usual));
                 if form.ok().flatten() != Some(usual) {
                     self.report(path.as_bytes(), Some(*stat), true);
                 }
