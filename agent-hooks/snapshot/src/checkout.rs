@@ -9,10 +9,9 @@ use saf_repo::{Id, IndexFiles, Repo, is_blob};
 use serde::{Deserialize, Serialize};
 
 use crate::head::HeadEntry;
-use crate::snapshot::Content;
+use crate::platform::supported_mode;
 use crate::stat::Kind;
-use crate::state::PathState;
-use crate::tree::{Tree, split, supported_mode};
+use crate::tree::{Tree, split};
 
 /// A larger file is never held in memory, and so is not tried with other line endings.
 const MAX_IN_MEMORY_BYTES: u64 = 8 << 20;
@@ -83,15 +82,6 @@ impl Usual {
             supported_mode(self.file_mode | (self.file_mode & 0o444) >> 2)
         } else {
             self.file_mode
-        }
-    }
-
-    /// What the path of `entry` usually holds. `None` for a link, whose target is in its blob.
-    pub fn content_of(self, entry: HeadEntry) -> Option<Content> {
-        match entry.kind() {
-            Kind::File => Some(Content::InGit { mode: self.mode_of_file(entry), form: self.form }),
-            Kind::Directory => Some(Content::State(PathState::Directory { mode: Some(self.directory_mode) })),
-            Kind::Link | Kind::Special => None,
         }
     }
 }

@@ -118,7 +118,7 @@ impl<'c> Comparison<'c> {
         }
         match entry {
             _ if !snapshot.outline.covers(path) => None,
-            Ok(Some(entry)) if snapshot.extent == Extent::WorkTree => match snapshot.usual.content_of(entry) {
+            Ok(Some(entry)) if snapshot.extent == Extent::WorkTree => match Content::usual(entry, snapshot.usual) {
                 Some(content) => Some(Record { content, is_committed: true }),
                 None => record(self.link_in_git(entry).unwrap_or(UNKNOWN), true),
             },

@@ -5,6 +5,7 @@ use std::ops::Not;
 use saf_engine::Result;
 use serde::{Deserialize, Serialize};
 
+use crate::diff::{diff, diff_of_attributes, diff_without_content};
 use crate::error::io_error;
 use crate::state::PathState;
 use crate::store::Store;
@@ -70,11 +71,11 @@ impl Difference {
         let transition = self.transition();
         let content = if show_content && self.unsaved.is_none() {
             let open = |state| store.blobs().content(state).map_err(io_error(&self.path));
-            transition.diff(open(&self.before)?, open(&self.after)?).map_err(io_error(&self.path))?
+            diff(transition, open(&self.before)?, open(&self.after)?).map_err(io_error(&self.path))?
         } else {
-            transition.diff_without_content()
+            diff_without_content(transition)
         };
-        Ok(transition.diff_of_attributes() + &content)
+        Ok(diff_of_attributes(transition) + &content)
     }
 
     pub(crate) fn transition(&self) -> Transition<'_> {

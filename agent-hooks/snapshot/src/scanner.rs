@@ -70,7 +70,7 @@ impl<'s> Scanner<'s> {
                 None => Content::State(contents.save(&path, &found, seen.state)?),
             };
             let is_usual =
-                seen.is_committed && entry.and_then(|entry| usual.content_of(entry)).as_ref() == Some(&content);
+                seen.is_committed && entry.and_then(|entry| Content::usual(entry, usual)).as_ref() == Some(&content);
             if extent == Extent::Named || !is_usual || !snapshot.outline.covers(&path) {
                 snapshot.paths.insert(path, Record { content, is_committed: seen.is_committed });
             } else if found.is_clean {

@@ -8,7 +8,8 @@ use saf_rules::document::Version1;
 use serde::{Deserialize, Serialize};
 
 use crate::checkout::{Form, Usual};
-use crate::stat::nanoseconds;
+use crate::head::HeadEntry;
+use crate::stat::{Kind, nanoseconds};
 use crate::state::PathState;
 use crate::tree::parents_of;
 
@@ -86,6 +87,15 @@ pub(crate) enum Content {
 }
 
 impl Content {
+    /// What the path of `entry` usually holds. `None` for a link, whose target is in its blob.
+    pub fn usual(entry: HeadEntry, usual: Usual) -> Option<Self> {
+        match entry.kind() {
+            Kind::File => Some(Self::InGit { mode: usual.mode_of_file(entry), form: usual.form }),
+            Kind::Directory => Some(Self::State(PathState::Directory { mode: Some(usual.directory_mode) })),
+            Kind::Link | Kind::Special => None,
+        }
+    }
+
     pub fn state(&self) -> Option<&PathState> {
         if let Self::State(state) = self { Some(state) } else { None }
     }

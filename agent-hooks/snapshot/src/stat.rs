@@ -6,8 +6,8 @@ use cap_std::fs::Metadata;
 use saf_repo::IndexFile;
 use serde::{Deserialize, Serialize};
 
+use crate::platform::mode_of;
 use crate::state::PathState;
-use crate::tree::mode_of;
 
 const SECOND: i64 = 1_000_000_000;
 

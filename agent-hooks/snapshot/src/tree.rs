@@ -6,14 +6,15 @@ use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use cap_fs_ext::{DirExt, FollowSymlinks, MetadataExt, OpenOptionsFollowExt, OpenOptionsSyncExt};
-use cap_std::fs::{Dir, File, Metadata, OpenOptions};
+use cap_fs_ext::{DirExt, MetadataExt};
+use cap_std::fs::{Dir, File, Metadata};
 use saf_engine::{CommandResult, Result};
 use saf_rules::code::Code;
 
 use crate::error::{io_error, refusal};
 use crate::fail_point::step;
 use crate::parallel::map_in_parallel;
+use crate::platform::{self, open};
 use crate::stat::Stat;
 use crate::state::{PathState, copy_hashing};
 
@@ -267,11 +268,6 @@ impl Tree {
     }
 }
 
-fn open(directory: &Dir, name: &str) -> io::Result<File> {
-    // Without `nonblock`, opening a pipe that has replaced the file would wait forever.
-    directory.open_with(name, OpenOptions::new().read(true).follow(FollowSymlinks::No).nonblock(true))
-}
-
 fn observe(directory: &Dir, name: &str) -> io::Result<PathState> {
     Ok(match unless_absent(directory.symlink_metadata(name))? {
         None => PathState::Absent,
@@ -327,79 +323,4 @@ fn place(directory: &Dir, temp: &str, name: &str, expected: &PathState, target: 
         PathState::Absent | PathState::Special | PathState::Unread { .. } => {}
     }
     step().map(|()| true)
-}
-
-pub(crate) use self::platform::mode_of;
-pub use self::platform::supported_mode;
-
-#[cfg(unix)]
-mod platform {
-    use cap_std::fs::{DirBuilder, DirBuilderExt, MetadataExt, OpenOptionsExt, Permissions, PermissionsExt};
-
-    use super::{Dir, File, Metadata, OpenOptions, io};
-
-    /// The part of `mode` that this system stores.
-    pub fn supported_mode(mode: u32) -> u32 {
-        mode & 0o7777
-    }
-
-    pub fn mode_of(found: &Metadata) -> u32 {
-        supported_mode(found.mode())
-    }
-
-    pub fn create_temp(directory: &Dir, temp: &str, name: &str) -> io::Result<File> {
-        let temp = directory.open_with(temp, OpenOptions::new().write(true).create_new(true).mode(0o600))?;
-        if let Ok(replaced) = directory.symlink_metadata(name) {
-            // Keep the owner of the replaced file. Only root may do that, so a failure is ignored.
-            let _ = std::os::unix::fs::fchown(&temp, Some(replaced.uid()), Some(replaced.gid()));
-        }
-        Ok(temp)
-    }
-
-    pub fn set_mode(file: &File, mode: u32) -> io::Result<()> {
-        file.set_permissions(Permissions::from_mode(mode))
-    }
-
-    pub fn link(directory: &Dir, target: &str, temp: &str) -> io::Result<()> {
-        directory.symlink_contents(target, temp)
-    }
-
-    pub fn make_directory(directory: &Dir, name: &str, mode: Option<u32>, exists: bool) -> io::Result<()> {
-        if !exists {
-            directory.create_dir_with(name, DirBuilder::new().mode(mode.unwrap_or(0o777)))?;
-        }
-        mode.map_or(Ok(()), |mode| set_mode(&super::open(directory, name)?, mode))
-    }
-}
-
-#[cfg(not(unix))]
-mod platform {
-    use super::{Dir, DirExt, File, Metadata, OpenOptions, io};
-
-    /// The part of `mode` that this system stores: whether the file is read-only.
-    pub fn supported_mode(mode: u32) -> u32 {
-        if mode & 0o200 == 0 { 0o444 } else { 0o644 }
-    }
-
-    pub fn mode_of(found: &Metadata) -> u32 {
-        if found.permissions().readonly() { 0o444 } else { 0o644 }
-    }
-
-    pub fn create_temp(directory: &Dir, temp: &str, _name: &str) -> io::Result<File> {
-        directory.open_with(temp, OpenOptions::new().write(true).create_new(true))
-    }
-
-    pub fn set_mode(file: &File, mode: u32) -> io::Result<()> {
-        let mut permissions = file.metadata()?.permissions();
-        permissions.set_readonly(mode & 0o200 == 0);
-        file.set_permissions(permissions)
-    }
-
-    pub fn link(directory: &Dir, target: &str, temp: &str) -> io::Result<()> {
-        DirExt::symlink(directory, target, temp)
-    }
-
-    pub fn make_directory(directory: &Dir, name: &str, _mode: Option<u32>, exists: bool) -> io::Result<()> {
-        if exists { Ok(()) } else { directory.create_dir(name) }
-    }
 }

@@ -9,7 +9,7 @@ use saf_report::Problem;
 use saf_rules::code::Code;
 use saf_rules::policy::Validator;
 use saf_snapshot::error::{io_error, refusal};
-use saf_snapshot::{PathState, Tree, copy_hashing, supported_mode};
+use saf_snapshot::{PathState, Tree, copy_hashing, diff, supported_mode};
 use serde::Serialize;
 
 use crate::assessment::Operation;
@@ -157,8 +157,8 @@ impl<'b> Draft<'b> {
                 None => Box::new(io::empty()),
             };
             match self.sources.get(&entry.path) {
-                Some(source) => entry.transition().diff(before, source.open(tree)?),
-                None => entry.transition().diff(before, io::empty()),
+                Some(source) => diff(entry.transition(), before, source.open(tree)?),
+                None => diff(entry.transition(), before, io::empty()),
             }
         };
         self.journal.entries.iter().map(|entry| diff_of(entry).map_err(io_error(&entry.path))).collect()
