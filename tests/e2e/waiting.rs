@@ -11,7 +11,7 @@ impl Waiter {
     fn amending(team: &Team, here: &Worktree, scope: &str) -> Self {
         let tip = || team.origin.out(&format!("git rev-parse {LEDGER}"));
         let (before, mut command) = (tip(), here.command(SAF));
-        command.args(["task", "amend", "--wait=2m", "--scope", scope]).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command.args(["task", "amend", "--wait=1m", "--scope", scope]).stdout(Stdio::piped()).stderr(Stdio::piped());
         let child = command.spawn().unwrap();
         eventually(|| tip() != before);
         Self(command, child)
@@ -72,12 +72,12 @@ fn workers_that_wait_for_each_other_are_told_so() {
     bob.sh("saf task amend --scope a --wait=1s").refused("SCOPE_HELD").never_says("each other");
 
     let (first, second) = (Waiter::amending(&team, &bob, "e"), Waiter::amending(&team, &ana, "b"));
-    let step = eve.sh("saf task amend --scope a --wait=2m").says("wait for each other").fix("SCOPE_HELD");
+    let step = eve.sh("saf task amend --scope a --wait=1m").says("wait for each other").fix("SCOPE_HELD");
     assert_eq!(step, "saf task amend --drop-scope e");
     eve.sh(&step).passes();
     first.finish().ok();
 
-    bob.sh("saf task amend --scope a --wait=2m").says("wait for each other").refused("SCOPE_HELD");
+    bob.sh("saf task amend --scope a --wait=1m").says("wait for each other").refused("SCOPE_HELD");
     bob.sh("saf task close").passes();
     second.finish().ok().says("wait for each other");
 }

@@ -30,10 +30,4 @@ impl GitDirs {
     pub fn common_dir(&self) -> &Path {
         &self.common_dir
     }
-
-    /// False with reftable too: there the `HEAD` file always names `refs/heads/.invalid`.
-    pub fn is_surely_on_a_branch(&self) -> bool {
-        let head = read_to_string(self.git_dir.join("HEAD")).unwrap_or_default();
-        head.strip_prefix("ref: refs/heads/").is_some_and(|name| !name.starts_with('.'))
-    }
 }

@@ -76,6 +76,9 @@ struct Waiter<'c> {
     holders: HashSet<TaskId>,
     /// The ids of the notices that this has written or passed on.
     written: HashSet<String>,
+    /// The tasks that have started to wait since this one did.
+    later: Vec<TaskId>,
+    has_told: bool,
     merges_checked_at: Option<Instant>,
 }
 
@@ -92,6 +95,8 @@ impl<'c> Waiter<'c> {
             seen: None,
             holders: HashSet::new(),
             written: HashSet::new(),
+            later: Vec::new(),
+            has_told: false,
             merges_checked_at: None,
         })
     }
@@ -133,7 +138,12 @@ impl<'c> Waiter<'c> {
     fn react(&mut self, ledger: &Ledger, own: &Lease, notice: WaitNotice) -> CommandResult<()> {
         let Some(first) = notice.tasks.first().map_or(Ok(None), |id| ledger.task(id))? else { return Ok(()) };
         let is_known = self.written.contains(&notice.id);
-        match notice.reaction(own, first.lease()) {
+        match &notice.tasks[..] {
+            [_] if is_known && *first.id() == own.task_id => self.later.clear(),
+            [other] if *other != own.task_id => self.later.push(other.clone()),
+            _ => {}
+        }
+        match notice.reaction(own, first.lease(), &self.later) {
             Reaction::PassOn if !is_known => self.write(notice.passed_on(&own.task_id, &self.wanted))?,
             Reaction::GiveWay(scopes) if is_known => {
                 let is_all = scopes.len() == own.scope_prefixes.len();
@@ -142,7 +152,10 @@ impl<'c> Waiter<'c> {
                 let situation = Situation { directory, ..Situation::new(saf_store::now(), Undo::Nothing) };
                 return Err(saf_report::to_problem(&cycle.into(), &situation).into());
             }
-            Reaction::WaitForFirst => (self.tell)(&saf_report::wait_cycle_note(&notice.tasks)),
+            Reaction::WaitOn if !self.has_told => {
+                self.has_told = true;
+                (self.tell)(&saf_report::wait_cycle_note(&notice.tasks));
+            }
             _ => {}
         }
         Ok(())

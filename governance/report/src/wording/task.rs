@@ -119,8 +119,7 @@ fn wait_cycle(tasks: &[TaskId]) -> String {
 
 /// For the tasks of a cycle that go on waiting.
 pub fn wait_cycle_note(tasks: &[TaskId]) -> String {
-    let first = tasks.first().map(TaskId::as_str).unwrap_or_default();
-    format!("{}, a deadlock; {first} is being told to give way, so this goes on waiting", wait_cycle(tasks))
+    format!("{}, a deadlock; the last to start is being told to give way, so this goes on waiting", wait_cycle(tasks))
 }
 
 fn risk_lowered(LoweredRisk { task_id, present, asked }: &LoweredRisk) -> String {

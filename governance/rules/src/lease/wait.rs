@@ -32,8 +32,8 @@ pub enum Reaction {
     PassOn,
     /// The notice is its own, and has come back. Another task waits for these of its scopes.
     GiveWay(Vec<Scope>),
-    /// It is one of the tasks that wait for each other, and the first is being told to give way.
-    WaitForFirst,
+    /// It is one of the tasks that wait for each other, and another is being told to give way.
+    WaitOn,
 }
 
 impl WaitNotice {
@@ -47,14 +47,17 @@ impl WaitNotice {
         Self { scopes: wanted.iter().take(MAX_SCOPES).cloned().collect(), ..self }
     }
 
-    /// `own` is the lease of the task that reads this, and `first` that of the notice's first task.
-    pub fn reaction(&self, own: &Lease, first: &Lease) -> Reaction {
+    /// `own` is the lease of the task that reads this, and `first` that of the notice's first task. `later` are
+    /// the tasks that started to wait after the reader. Several notices may go round, and only the last task gives way.
+    pub fn reaction(&self, own: &Lease, first: &Lease, later: &[TaskId]) -> Reaction {
         let is_wanted = |scope: &&Scope| any_overlap(std::slice::from_ref(scope), &self.scopes);
         let wanted_of = |lease: &Lease| Vec::from_iter(lease.scope_prefixes.iter().filter(is_wanted).cloned());
         let is_back = self.tasks.len() > 1 && !wanted_of(first).is_empty();
         match self.tasks.iter().position(|task| *task == own.task_id) {
-            Some(0) if is_back => Reaction::GiveWay(wanted_of(own)),
-            Some(_) if is_back => Reaction::WaitForFirst,
+            Some(0) if is_back && !self.tasks.iter().any(|task| later.contains(task)) => {
+                Reaction::GiveWay(wanted_of(own))
+            }
+            Some(_) if is_back => Reaction::WaitOn,
             None if !wanted_of(own).is_empty() => Reaction::PassOn,
             _ => Reaction::Nothing,
         }
@@ -89,10 +92,10 @@ mod tests {
             ("A", "B/x", 'B', Reaction::PassOn),
             ("A", "B/x", 'C', Reaction::Nothing),
             ("AB", "A/x", 'A', give_way()),
-            ("AB", "A/x", 'B', Reaction::WaitForFirst),
+            ("AB", "A/x", 'B', Reaction::WaitOn),
             ("AB", "C/x", 'A', Reaction::Nothing),
             ("ABC", "A/", 'A', give_way()),
-            ("ABC", "A/", 'B', Reaction::WaitForFirst),
+            ("ABC", "A/", 'B', Reaction::WaitOn),
             ("ABC", "B/x", 'A', Reaction::Nothing),
             ("ABC", "B/x", 'B', Reaction::Nothing),
         ] {
@@ -100,7 +103,12 @@ mod tests {
                 tasks: tasks.chars().map(|name| lease(name).task_id).collect(),
                 ..WaitNotice::new(String::new(), &lease('A').task_id, &[wanted.parse().unwrap()])
             };
-            assert_eq!(notice.reaction(&lease(reader), &lease('A')), expected, "{reader} reads {tasks} for {wanted}");
+            assert_eq!(
+                notice.reaction(&lease(reader), &lease('A'), &[]),
+                expected,
+                "{reader} reads {tasks} for {wanted}"
+            );
+            assert_ne!(notice.reaction(&lease(reader), &lease('A'), &[lease('B').task_id]), give_way());
         }
     }
 }
