@@ -3,7 +3,7 @@
 use saf_engine::{Context, Error, Result};
 use saf_repo::{Id, parse_id};
 use saf_rules::run::Work;
-use saf_rules::trailer::Trailer;
+use saf_rules::trailer::{Trailer, agent_line};
 use saf_rules::violation::RunViolation;
 use saf_store::CommitOwner;
 
@@ -31,7 +31,8 @@ pub fn check_out<'r>(run: &'r Run) -> Result<(Worktree<'r>, Id)> {
 /// Writes an item's commit. No ref moves.
 pub fn write_commit(run: &Run, cx: &Context, work: &Work, lease: &Trailer, tree: Id, parent: Id) -> Result<Id> {
     let (subject, run_id) = (title_of(&work.objective, MAX_SUBJECT_LENGTH), run.journal().run_id.clone());
-    let message = format!("{subject}\n\nItem `{}` of {run_id}.\n\n{lease}\n", work.id);
+    let mark = cx.agent().map(|agent| agent_line(agent.name()) + "\n").unwrap_or_default();
+    let message = format!("{subject}\n\nItem `{}` of {run_id}.\n\n{mark}{lease}\n", work.id);
     let signs = cx.repo().git(["config", "--type=bool", "commit.gpgSign"]).output()?.stdout.starts_with(b"true");
     let write =
         cx.repo().git(["commit-tree", &tree.to_string(), "-p", &parent.to_string()]).args(signs.then_some("-S"));

@@ -52,7 +52,9 @@ fn take(
     let (outdated, task) = wait_for_paths(cx, limit, &|news| ui.note(news), attempt)?;
     let view = TaskView::new(&task, &Labels::new(cx));
     let mut value = ok_with(&view);
-    value["outdated"] = json!(outdated);
+    if let Some(outdated) = &outdated {
+        value["outdated"] = json!(outdated);
+    }
     ui.report(value, describe(heading, &view).into_iter().chain(outdated.map(|outdated| outdated.to_string())))
 }
 
