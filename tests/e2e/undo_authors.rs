@@ -5,14 +5,14 @@ use crate::kit::{Team, Worktree};
 /// Takes each step, and tells whether the agent may then run the last one without asking.
 ///
 /// `a:` is the agent's command, `s:` its script, `b:` another agent's command and `p:` a person's.
-fn may_discard(ana: &Worktree, session: &str, steps: &str) -> bool {
+fn may_discard(ana: &Worktree, steps: &str) -> bool {
     ana.sh("git reset -q --hard origin/main && git clean -fdxq && git stash clear").ok();
-    let (agent, other) = (ana.agent("claude", session), ana.agent("codex", session));
+    let (agent, other) = (ana.agent("claude", "one"), ana.agent("codex", "two"));
     let (steps, last) = steps.rsplit_once(" | ").unwrap();
     for step in steps.split(" | ") {
         match step.split_once(": ").unwrap() {
             ("a", line) => _ = agent.run(line).ok(),
-            ("s", line) => _ = ana.write("../script.sh", line).agent("claude", session).run("sh ../script.sh").ok(),
+            ("s", line) => _ = ana.write("../script.sh", line).agent("claude", "one").run("sh ../script.sh").ok(),
             ("b", line) => _ = other.run(line).ok(),
             (_, line) => _ = ana.sh(line).ok(),
         }
@@ -29,8 +29,8 @@ fn may_discard(ana: &Worktree, session: &str, steps: &str) -> bool {
 
 fn check(cases: &[(&str, bool)]) {
     let ana = Team::with(&[("f", "committed\n"), (".gitignore", "data/\n*.db\n")]).member("ana");
-    for (number, (steps, is_own)) in cases.iter().enumerate() {
-        assert_eq!(may_discard(&ana, &number.to_string(), steps), *is_own, "{steps}");
+    for (steps, is_own) in cases {
+        assert_eq!(may_discard(&ana, steps), *is_own, "{steps}");
     }
 }
 
@@ -43,6 +43,11 @@ fn a_file_is_own_only_if_all_its_changes_are() {
         ("a: echo 8 >> f | p: chmod +x f | git reset --hard", false),
         ("b: echo 9 >> f | a: echo 10 >> f | git reset --hard", false),
         ("p: echo 11 >> f && git commit -qam P | a: echo 12 >> f && git add f | git reset --hard", true),
+        (
+            "b: echo 17 >> f && git commit -qam B | b: echo 18 >> f | p: git commit -qam P; echo 19 >> f | git add -A",
+            true,
+        ),
+        ("b: echo 20 >> f | p: echo 21 >> f | git add -A", false),
         ("p: echo 13 >> f && git add f | a: rm f | git reset --hard", false),
         ("p: echo 14 >> f | a: rm f | a: saf undo | git reset --hard", false),
         ("a: echo 15 >> f | a: echo 16 >> f | p: saf undo | git reset --hard", true),

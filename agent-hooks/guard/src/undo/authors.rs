@@ -6,7 +6,7 @@ use std::fs::Metadata;
 use std::path::PathBuf;
 
 use saf_engine::{Context, Error, Result};
-use saf_repo::{Id, TreeEntry, parse_id};
+use saf_repo::{Id, Repo, TreeEntry, parse_id};
 use saf_rules::action::Authorship;
 use saf_rules::ids::AgentName;
 use saf_rules::path::RepoPath;
@@ -17,6 +17,7 @@ use super::actions::{Actions, now_ms};
 use super::change::{has_content, version_matcher, version_of};
 use super::files::{LIMITS, MAX_IGNORED_PATHS, changed_at, is_within, walk};
 use super::list::ChangeList;
+use super::refs::have_same;
 use super::summary::{FileHistory, Summary};
 
 /// The most paths of an ignored directory that a snapshot takes in.
@@ -31,6 +32,7 @@ const MANY_STASHES: usize = 100;
 pub struct Authors<'a> {
     cx: &'a Context,
     tree: Tree,
+    head: Option<Id>,
     summary: OnceCell<Summary>,
     /// The blob of each path that is staged.
     staged: OnceCell<HashMap<String, Id>>,
@@ -41,7 +43,8 @@ pub struct Authors<'a> {
 impl<'a> Authors<'a> {
     pub fn of(cx: &'a Context) -> Result<Self> {
         let tree = Tree::open(cx.work_dir()?).map_err(Error::new)?;
-        Ok(Self { cx, tree, summary: OnceCell::new(), staged: OnceCell::new(), to_save: RefCell::default() })
+        let head = cx.repo().refs().head()?;
+        Ok(Self { cx, tree, head, summary: OnceCell::new(), staged: OnceCell::new(), to_save: RefCell::default() })
     }
 
     /// Also stores the summary if it has fallen behind, so that a long history is never read again.
@@ -54,13 +57,14 @@ impl<'a> Authors<'a> {
         if summary.next.through(next, MAX_UNSUMMED).is_none() {
             let changes = ChangeList::of(local);
             for change in changes.between(summary.next, next).filter(|change| change.id < next) {
-                summary.apply(&change, |stash| stash_of_other_worktree(local, stash));
+                summary.apply(&change, cx.repo(), |stash| stash_of_other_worktree(cx, stash));
             }
             summary.next = next;
             authors.drop_outdated(&mut summary)?;
-            local.undo_files().write(&summary_path(local), &summary)?;
+            // It only saves time.
+            let _ = local.undo_files().write(&summary_path(local), &summary);
         }
-        authors.summary.get_or_init(|| catch_up(local, summary, |stash| stash_of_other_worktree(local, stash)));
+        authors.summary.get_or_init(|| catch_up(local, cx.repo(), summary, |stash| stash_of_other_worktree(cx, stash)));
         Ok(authors)
     }
 
@@ -78,8 +82,9 @@ impl<'a> Authors<'a> {
     }
 
     fn summary(&self) -> &Summary {
-        let local = self.cx.local();
-        self.summary.get_or_init(|| catch_up(local, stored_summary(local), |it| stash_of_other_worktree(local, it)))
+        let (cx, local) = (self.cx, self.cx.local());
+        let of_stash = |stash: &str| stash_of_other_worktree(cx, stash);
+        self.summary.get_or_init(|| catch_up(local, cx.repo(), stored_summary(local), of_stash))
     }
 
     /// Who made what `path` holds now. It is a file with uncommitted changes, or an ignored file or directory.
@@ -125,10 +130,13 @@ impl<'a> Authors<'a> {
 
     fn of_state(&self, path: &str, history: &FileHistory, state: Option<&PathState>) -> Result<Authorship> {
         let version = state.filter(|state| **state != PathState::Special).map(version_of).unwrap_or_default();
+        let (base, repo) = (history.base.as_deref(), self.cx.repo());
+        if history.has_ended_before(&version, repo, self.head.map(|head| head.to_string()).as_deref(), path) {
+            return Ok(Authorship::unknown());
+        }
         let authorship = history.versions.authorship(&version);
         // After a reset, the changes of the commits that it took back are uncommitted too.
-        let (base, repo) = (history.base.as_deref(), self.cx.repo());
-        let has_only_advanced = || match (base.and_then(parse_id), repo.refs().head().ok().flatten()) {
+        let has_only_advanced = || match (base.and_then(parse_id), self.head) {
             (Some(base), Some(head)) => repo.history().is_ancestor(base, head).unwrap_or(false),
             (base, _) => base.is_none(),
         };
@@ -141,13 +149,7 @@ impl<'a> Authors<'a> {
 
     /// Whether `HEAD` has the same at `path` as the commit `base`.
     pub(super) fn is_as_at(&self, base: Option<&str>, path: &str) -> bool {
-        let (base, Ok(head)) = (base.and_then(parse_id), self.cx.repo().refs().head()) else { return false };
-        base == head || matches!((self.entry(base, path), self.entry(head, path)), (Ok(old), Ok(new)) if old == new)
-    }
-
-    fn entry(&self, commit: Option<Id>, path: &str) -> Result<Option<TreeEntry>> {
-        let objects = self.cx.repo().objects();
-        Ok(objects.entry_at(objects.tree_of(commit)?, path)?)
+        have_same(self.cx.repo(), [base, self.head.map(|head| head.to_string()).as_deref()], path)
     }
 
     fn staged(&self) -> Result<&HashMap<String, Id>> {
@@ -156,7 +158,7 @@ impl<'a> Authors<'a> {
         }
         let repo = self.cx.repo();
         // An index that cannot be compared, as during a conflict, holds only what is committed somewhere.
-        let changes = repo.index().diff(repo.objects().tree_of(repo.refs().head()?)?).unwrap_or_default();
+        let changes = repo.index().diff(repo.objects().tree_of(self.head)?).unwrap_or_default();
         let staged =
             changes.into_iter().filter_map(|change| Some((change.path.to_string(), parse_id(change.new?.id)?)));
         Ok(self.staged.get_or_init(|| staged.collect()))
@@ -166,7 +168,7 @@ impl<'a> Authors<'a> {
     pub fn of_stash(&self, stash: Id) -> Result<Authorship> {
         let stash = stash.to_string();
         let known = self.summary().stashes.get(&stash).cloned();
-        Ok(known.unwrap_or_else(|| stash_of_other_worktree(self.cx.local(), &stash)))
+        Ok(known.unwrap_or_else(|| stash_of_other_worktree(self.cx, &stash)))
     }
 
     /// Whether the content of `path` would be saved before an action that is known to destroy it, along with that of
@@ -194,9 +196,9 @@ impl<'a> Authors<'a> {
     /// The uncommitted paths that some agent has a part in, without a scan of the work tree.
     pub fn edited_paths(&self) -> Result<Vec<(RepoPath, Authorship)>> {
         let (repo, mut edited, mut untracked) = (self.cx.repo(), Vec::new(), Vec::new());
-        let head = repo.refs().head()?;
+        let head = repo.objects().tree_of(self.head)?;
         for (path, history) in &self.summary().files {
-            let (Ok(state), entry) = (self.tree.observe(path), self.entry(head, path)?) else { continue };
+            let (Ok(state), entry) = (self.tree.observe(path), repo.objects().entry_at(head, path)?) else { continue };
             let entry = entry.filter(TreeEntry::is_blob);
             if self.is_committed(&state, entry.as_ref()) {
                 continue;
@@ -251,17 +253,19 @@ fn stored_summary(local: &Local) -> Summary {
     stored.filter(|summary| summary.next <= Actions::read(local).last_id().next()).unwrap_or_default()
 }
 
-fn catch_up(local: &Local, mut summary: Summary, of_stash: impl Fn(&str) -> Authorship) -> Summary {
+fn catch_up(local: &Local, repo: &Repo, mut summary: Summary, of_stash: impl Fn(&str) -> Authorship) -> Summary {
     let (changes, last) = (ChangeList::of(local), Actions::read(local).last_id());
     for change in changes.between(summary.next, last) {
-        summary.apply(&change, &of_stash);
+        summary.apply(&change, repo, &of_stash);
     }
     summary
 }
 
 /// All worktrees share their stashes.
-fn stash_of_other_worktree(local: &Local, stash: &str) -> Authorship {
+fn stash_of_other_worktree(cx: &Context, stash: &str) -> Authorship {
+    let local = cx.local();
     let others = local.all_worktrees().into_iter().filter(|other| other.own_directory() != local.own_directory());
-    let mut summaries = others.map(|other| catch_up(&other, stored_summary(&other), |_| Authorship::unknown()));
+    let mut summaries =
+        others.map(|other| catch_up(&other, cx.repo(), stored_summary(&other), |_| Authorship::unknown()));
     summaries.find_map(|mut summary| summary.stashes.remove(stash)).unwrap_or_else(Authorship::unknown)
 }

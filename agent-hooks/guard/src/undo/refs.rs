@@ -77,6 +77,13 @@ fn is_pull(repo: &Repo, old: &str, new: Option<&String>) -> Result<bool> {
     Ok(repo.refs().ids_in_file("FETCH_HEAD")?.contains(&new) && repo.history().is_ancestor(old, new)?)
 }
 
+/// Whether two commits have the same at `path`. `None` stands for the time before the first commit.
+pub fn have_same(repo: &Repo, commits: [Option<&str>; 2], path: &str) -> bool {
+    let objects = repo.objects();
+    let entry = |commit: Option<&str>| objects.entry_at(objects.tree_of(commit.and_then(parse_id)).ok()?, path).ok();
+    commits[0] == commits[1] || matches!(commits.map(entry), [Some(one), Some(other)] if one == other)
+}
+
 /// What a stash holds.
 pub struct Stash {
     pub base: Id,

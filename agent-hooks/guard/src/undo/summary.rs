@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use saf_repo::Repo;
 use saf_rules::action::Authorship;
 use saf_rules::document::Version1;
 use saf_rules::ids::AgentName;
@@ -10,6 +11,7 @@ use saf_snapshot::{Difference, PathState, Unsaved};
 use serde::{Deserialize, Serialize};
 
 use super::change::{Change, Entry, has_content, version_of};
+use super::refs::have_same;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Summary {
@@ -27,6 +29,8 @@ pub struct FileHistory {
     pub versions: Versions,
     /// The commit at `HEAD` when the file was last clean.
     pub base: Option<String>,
+    /// The last action left it clean.
+    is_clean: bool,
     /// When an action last changed it, in Unix seconds.
     time: i64,
 }
@@ -38,9 +42,16 @@ pub struct OwnIgnored {
     pub until: i64,
 }
 
+impl FileHistory {
+    /// Whether the actions' work was committed or discarded before the file came to hold the uncommitted `version`.
+    pub fn has_ended_before(&self, version: &str, repo: &Repo, head: Option<&str>, path: &str) -> bool {
+        self.is_clean || !(self.versions.is_current(version) || have_same(repo, [self.base.as_deref(), head], path))
+    }
+}
+
 impl Summary {
     /// `of_stash` knows the stashes that were made in other worktrees.
-    pub fn apply(&mut self, change: &Change, of_stash: impl Fn(&str) -> Authorship) {
+    pub fn apply(&mut self, change: &Change, repo: &Repo, of_stash: impl Fn(&str) -> Authorship) {
         let agent = change.agent.as_ref();
         for stash in &change.new_stashes {
             let by_action =
@@ -66,10 +77,13 @@ impl Summary {
             let is_own = *attribution == Attribution::Own && agent.is_some();
             let is_new = !self.files.contains_key(&file.path);
             let history = self.files.entry(file.path.clone()).or_default();
-            if before.is_none() || is_new {
+            let has_ended = |it: &&str| history.has_ended_before(it, repo, change.base.as_deref(), &file.path);
+            let restart = before.as_deref().filter(|before| is_new || has_ended(before));
+            restart.into_iter().for_each(|before| history.versions.start_again(before));
+            if before.is_none() || restart.is_some() {
                 history.base.clone_from(&change.base);
             }
-            history.time = change.time.unix();
+            (history.time, history.is_clean) = (change.time.unix(), file.is_committed && change.undoes.is_none());
             let after = version_of(&file.after);
             history.versions.apply(Edit { before: before.as_deref(), after: &after, agent, is_own, source });
         }

@@ -50,6 +50,16 @@ impl Versions {
         }
     }
 
+    /// Whether the file is as the last action left it.
+    pub fn is_current(&self, version: &str) -> bool {
+        self.0.last().is_some_and(|(last, _)| last == version)
+    }
+
+    /// Someone has made `version` since the file was last clean, so the earlier authors have no part in it.
+    pub fn start_again(&mut self, version: &str) {
+        self.push(version, Authorship::unknown());
+    }
+
     /// The authors of an earlier state of the file, such as the staged one, whose version `is_it` recognizes.
     /// If it is none of those that are remembered, it lay between them, and may have any of their authors.
     pub fn earlier_authorship(&self, is_it: impl Fn(&str) -> bool) -> Authorship {
