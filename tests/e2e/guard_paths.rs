@@ -153,9 +153,10 @@ fn tools_that_reach_files_by_other_ways() {
 }
 
 #[test]
-fn a_lease_that_has_ended_stops_all_but_reads() {
-    let (_team, ana) = under_task();
+fn a_lease_whose_paths_were_taken_stops_all_but_reads() {
+    let (team, ana) = under_task();
     ana.let_lease_expire();
+    team.member("cy").claim("List", "--scope src/orders/list.py");
     assert_eq!(ana.verdict(&["--write", "src/orders/list.py"]), "stop LEASE_EXPIRED");
     assert_eq!(
         [ana.claude_runs("make"), ana.claude_runs("saf status"), ana.claude_reads("README.md")],

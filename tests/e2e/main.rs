@@ -77,6 +77,10 @@ mod state_permissions;
 #[cfg(unix)]
 mod state_repair;
 mod task_histories;
+#[cfg(unix)]
+mod task_permissions;
+#[cfg(unix)]
+mod task_upkeep;
 mod tasks;
 #[cfg(unix)]
 mod timeouts;

@@ -95,12 +95,12 @@ pub fn claim(run: &Run, cx: &Context, index: usize, base: Id) -> StepResult<Rc<T
         Some(task) if task.was_aborted() => {
             return Err(StepError::violated(RunViolation::TaskAborted(item.task_id)));
         }
-        Some(_) => TaskManager::open(cx)?.reclaim(Some(&item.task_id), &Expiry::At(next_expiry()), None, None),
+        Some(_) => TaskManager::open_to_give(cx)?.reclaim(Some(&item.task_id), &Expiry::At(next_expiry()), None, None),
         None => {
             let policy = WorktreeStatus::of(cx)?.policy().clone();
             ContractCompiler { cx, policy: &policy, base, min_risk, limits: &limits }
                 .compile(&item.task_id, &item.work.objective, &item.work.scopes)
-                .and_then(|contract| TaskManager::open(cx)?.claim_contract(&json!(contract), None))
+                .and_then(|contract| TaskManager::open_to_give(cx)?.claim_contract(&json!(contract), None))
         }
     };
     claimed.map_err(block_if_refused)
@@ -124,19 +124,19 @@ pub fn renew_during<T>(run: &Run, path: &Path, work: impl FnOnce() -> T) -> T {
 
 fn renew(run: &Run, path: &Path) -> CommandResult<()> {
     let _lock = run.repo().lock();
-    TaskManager::open(&Context::open(path)?)?.renew(&Expiry::At(next_expiry())).map(drop)
+    TaskManager::open_to_give(&Context::open(path)?)?.renew(&Expiry::At(next_expiry())).map(drop)
 }
 
 pub fn raise_risk(run: &Run, cx: &Context, risk: Risk) -> StepResult<Rc<Task>> {
     let _lock = run.repo().lock();
-    TaskManager::open(cx)?.amend(&Amendment { add: &[], drop: &[], risk: Some(risk) }).map_err(block_if_refused)
+    TaskManager::open_to_give(cx)?.amend(&Amendment { add: &[], drop: &[], risk: Some(risk) }).map_err(block_if_refused)
 }
 
 /// Ends the lease from its own worktree, which also sends the guard's counters to the ledger.
 pub fn release(run: &Run, cx: &Context, index: usize) -> CommandResult<()> {
     let id = run.item(index).task_id;
     let _lock = run.repo().lock();
-    TaskManager::open(cx)?.close(Some(&id), None)?;
+    TaskManager::open_to_give(cx)?.close(Some(&id), None)?;
     Ok(run.update_item(index, |item| item.may_hold_lease = false)?)
 }
 
@@ -151,7 +151,7 @@ pub fn release_leftover(run: &Run, cx: &Context, index: usize) -> CommandResult<
     if let Some(task) = task
         && cx.local().worktree_is_gone(cx.repo(), task.lease().worktree_id.as_str())?
     {
-        TaskManager::open(cx)?.close(Some(&item.task_id), None)?;
+        TaskManager::open_to_give(cx)?.close(Some(&item.task_id), None)?;
     }
     Ok(run.update_item(index, |item| item.may_hold_lease = false)?)
 }

@@ -33,7 +33,7 @@ fn gather(&Event { cx, call, agent, directory }: &Event) -> Result<Vec<String>> 
     let briefing = Briefing {
         agent,
         task: status.task(),
-        is_given: true,
+        claimed_by: status.claimed_by(),
         lease_problem: status.lease_violation()?.map(|violation| status.to_problem(&violation)),
         requires_task: status.policy().settings.require_task,
         controls: controls.facts(None, None),

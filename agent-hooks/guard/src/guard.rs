@@ -18,6 +18,7 @@ use crate::path_facts::PathGatherer;
 use crate::plan::Plan;
 use crate::real_path::real;
 use crate::repo_env::RepoEnv;
+use crate::tasks;
 use crate::undo;
 use crate::verdict::{Verdict, to_problem};
 
@@ -138,6 +139,7 @@ impl<'a> Guard<'a> {
             let writes = Analysis { effects: effects.to_vec(), ..Analysis::default() };
             PathGatherer::new(&self.env, self.status).gather(&writes, facts)
         })?;
+        tasks::commands::gather(self.cx, self.status, &analysis.effects, &mut facts)?;
         Ok(Request { action, analysis, facts })
     }
 

@@ -28,6 +28,7 @@ mod real_path;
 mod repo_env;
 pub mod requests;
 mod sub_agents;
+mod tasks;
 pub mod undo;
 pub mod undo_command;
 pub mod verdict;

@@ -46,7 +46,7 @@ pub fn run(ui: &Ui, args: &Args) -> CommandResult<ExitCode> {
         Args { read, .. } if !read.is_empty() => Action::Read(read.clone()),
         Args { write, .. } => Action::Write(write.clone()),
     };
-    let verdict = saf_guard::preview(&Context::discover()?, &action)?;
+    let verdict = saf_guard::preview(&Context::discover()?.without_agent(), &action)?;
     let decision = json!(verdict.decision);
     ui.report(
         &verdict,

@@ -30,6 +30,7 @@ pub(super) fn run(args: &[OsString], restore: &dyn Fn(&Repo)) -> CommandResult<(
         restore(cx.repo());
         next_commit::check(&cx, prepare)?
     } else {
+        hooks::claim_for_next_commit(&cx);
         prepare()?
     };
     if prepared != message {

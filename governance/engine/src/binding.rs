@@ -21,14 +21,17 @@ pub(crate) fn worktree_state(cx: &Context, ledger: &Ledger) -> Result<WorktreeSt
     let bound_to = state.binding.as_ref().map(|binding| binding.lease.task.clone());
     let open =
         ledger.open_tasks(|task| task.is_held_in(&state.id) || bound_to.as_ref().is_some_and(|id| task.is(id)))?;
-    let unrecorded =
-        open.iter().find(|task| Some(task.id()) != bound_to.as_ref() && !state.past.contains(&task.trailer()));
+    // A worktree that has joined a task reclaims it in the holder's name, also after the holder has let go.
+    let is_new =
+        |task: &Task| !state.has_worked_on(task.id()) || (state.claiming && !state.past.contains(&task.trailer()));
+    let unrecorded = open.iter().find(|task| Some(task.id()) != bound_to.as_ref() && is_new(task));
     if let Some(task) = unrecorded {
         // A claim was killed after it had reached the ledger, and before it was stored here.
         let since =
             task.grant_of(task.lease().fencing_token).map_or_else(saf_store::now, |grant| grant.occurred_at.clone());
         state.unbind();
-        state.binding = Some(Binding::given(task.trailer(), since, false));
+        let claimed_by = state.claiming_for.clone().filter(|_| state.claiming);
+        state.binding = Some(Binding { claimed_by, ..Binding::given(task.trailer(), since, false) });
     } else if let Some(binding) = &mut state.binding
         && let Some(task) = open.iter().find(|task| *task.id() == binding.lease.task)
         && (task.is_latest_holders(binding.lease.token) || task.lease().is_held_in(&state.id))
@@ -44,8 +47,10 @@ pub(crate) fn worktree_facts(ledger: &Ledger, state: &WorktreeState) -> Result<W
     Ok(WorktreeFacts { id: state.id.clone(), binding: state.binding.clone(), task })
 }
 
-pub(crate) fn bind(cx: &Context, state: &mut WorktreeState, task: &Task, joined: bool) -> Result<()> {
-    let same_task = state.binding.as_ref().filter(|binding| binding.lease.task == *task.id());
+/// Stores `next`, with the time since which the worktree has had its task.
+pub(crate) fn bind(cx: &Context, state: &mut WorktreeState, next: Binding) -> Result<()> {
+    let task = next.lease.task.clone();
+    let same_task = state.binding.as_ref().filter(|binding| binding.lease.task == task);
     let since = match same_task {
         Some(binding) => binding.since.clone(),
         None => {
@@ -57,8 +62,8 @@ pub(crate) fn bind(cx: &Context, state: &mut WorktreeState, task: &Task, joined:
             now
         }
     };
-    state.binding = Some(Binding::given(task.trailer(), since, joined));
-    state.claiming = false;
+    state.binding = Some(Binding { since, ..next });
+    (state.claiming, state.claiming_for) = (false, None);
     // Gaffer claims in worktrees that its caller is not in.
     let is_here = || {
         std::env::current_dir()
@@ -66,7 +71,7 @@ pub(crate) fn bind(cx: &Context, state: &mut WorktreeState, task: &Task, joined:
             .is_ok_and(|here| cx.work_dir().is_ok_and(|top| here.starts_with(top)))
     };
     if let Some(agent) = cx.agent().filter(|_| is_here()) {
-        note_claim(cx.local(), agent.name(), task.id())?;
+        note_claim(cx.local(), agent.name(), &task)?;
     }
     Ok(cx.local().save_worktree(state)?)
 }

@@ -64,6 +64,12 @@ impl Context {
         Self { agent: OnceCell::from(Some(agent)), ..self }.with_agents_task()
     }
 
+    /// The same repository, as it is for a worker who is no agent.
+    #[must_use]
+    pub fn without_agent(self) -> Self {
+        Self { agent: OnceCell::from(None), ..self }.with_own_task()
+    }
+
     /// The agent that this process works for; `None` if it is a person's.
     pub fn agent(&self) -> Option<&ActingAgent> {
         self.agent.get_or_init(|| ActingAgent::of_this_process(&self.local)).as_ref()

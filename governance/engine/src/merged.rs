@@ -27,7 +27,7 @@ pub(crate) fn hidden_name(name: &str) -> String {
 }
 
 /// How far a task's work has come.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum MergeStatus {
     Unmerged,
     /// Its branches have been merged, and one of its worktrees in this clone has uncommitted changes or unmerged commits.

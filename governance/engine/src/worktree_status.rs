@@ -4,6 +4,8 @@ use std::rc::Rc;
 
 use saf_report::Problem;
 use saf_rules::check::{Operation, check};
+use saf_rules::ids::AgentName;
+use saf_rules::lease::permission::RequestFacts;
 use saf_rules::path::RepoPath;
 use saf_rules::policy::{Policy, PolicyFile};
 use saf_rules::scope::Scope;
@@ -15,6 +17,7 @@ use crate::context::Context;
 use crate::error::Result;
 use crate::facts::Gatherer;
 use crate::policy::require_readable;
+use crate::tasks::worktree_lease::WorktreeLease;
 
 /// It goes by the cached ledger, and by the policy that applies to the next commit.
 pub struct WorktreeStatus<'c> {
@@ -44,6 +47,11 @@ impl<'c> WorktreeStatus<'c> {
         self.task.as_deref()
     }
 
+    /// The agent that claimed that task; `None` if a person gave it.
+    pub fn claimed_by(&self) -> Option<&AgentName> {
+        self.gatherer.binding()?.claimed_by.as_ref()
+    }
+
     /// The live tasks, but for this worktree's.
     pub fn other_tasks(&self) -> Result<Vec<Rc<Task>>> {
         let (ledger, own) = (self.gatherer.ledger(), self.task());
@@ -54,13 +62,36 @@ impl<'c> WorktreeStatus<'c> {
         &self.gatherer
     }
 
-    /// Why the worktree's lease no longer holds, if it does not.
-    pub fn lease_violation(&self) -> Result<Option<Violation>> {
-        self.gatherer.lease_violation()
+    pub(crate) fn lease(&self) -> Result<WorktreeLease<'_, 'c>> {
+        WorktreeLease::of(&self.gatherer, &self.policy)
     }
 
-    /// Why this worktree may not write `path`. A directory counts for the leases inside it too.
+    /// Why the worktree's lease no longer holds, if it does not. For an agent it holds if saf can get it back.
+    pub fn lease_violation(&self) -> Result<Option<Violation>> {
+        match self.gatherer.lease_violation()? {
+            Some(_) if self.gatherer.cx().agent().is_some() && !self.lease()?.stops_agent()? => Ok(None),
+            found => Ok(found),
+        }
+    }
+
+    /// The facts of a `saf task` command here.
+    pub fn request_facts(&self) -> Result<RequestFacts> {
+        self.lease()?.request_facts()
+    }
+
+    /// Notes that the task binds the agent in every worktree from now on, if a person gave it.
+    pub fn remember_given_task(&self) -> Result<()> {
+        self.lease()?.remember_if_given()
+    }
+
+    /// Why this worktree may not write `path`. An agent may write what saf would claim for it.
     pub fn check_write(&self, path: &RepoPath) -> Result<Option<Violation>> {
+        let found = self.check_scopes(path)?;
+        if self.gatherer.cx().agent().is_some() { self.lease()?.after_claim(path, found) } else { Ok(found) }
+    }
+
+    /// What the leases, as they are, have against a change to `path`. A directory counts for the leases inside it too.
+    pub fn check_scopes(&self, path: &RepoPath) -> Result<Option<Violation>> {
         let (gatherer, directory) = (&self.gatherer, format!("{}/", path.folded()));
         let holders = gatherer.ledger().live_tasks(gatherer.now(), |task| task.reaches_into(&directory))?;
         let held = holders.iter().flat_map(|task| &task.lease().scope_prefixes);

@@ -167,6 +167,10 @@ impl Repo {
         result
     }
 
+    pub fn network_deadline(&self) -> Option<Instant> {
+        self.runner.network_deadline.get()
+    }
+
     /// The changes from one tree to another, in the order of `git diff-tree -r`.
     pub fn diff_trees(&self, old: Id, new: Id) -> Result<Vec<Change>> {
         diff::between_trees(&self.objects, old, new)

@@ -22,8 +22,8 @@ pub struct Briefing<'a> {
     pub agent: &'a AgentName,
     /// This worktree's task.
     pub task: Option<&'a Task>,
-    /// Whether a person gave that task. If not, an agent claimed it.
-    pub is_given: bool,
+    /// The agent that claimed that task; `None` if a person gave it.
+    pub claimed_by: Option<&'a AgentName>,
     /// Why its lease no longer holds.
     pub lease_problem: Option<Problem>,
     pub requires_task: bool,
@@ -91,12 +91,17 @@ impl Briefing<'_> {
                 shorten(message, MAX_CAUSE_CHARS)
             );
         }
-        match (self.is_given, self.requires_task) {
-            (true, _) => format!("A person gave this worktree the task {id}. Change only {scopes}."),
-            (false, true) => {
+        match (self.claimed_by, self.requires_task) {
+            (None, _) => format!("A person gave this worktree the task {id}. Change only {scopes}."),
+            (Some(other), _) if other != self.agent => {
+                format!("{other} has claimed the task {id} here. While it lasts, change only {scopes}.")
+            }
+            (Some(_), true) => {
                 format!("This worktree has claimed the task {id}, for {scopes}. saf adds each file that you write.")
             }
-            (false, false) => format!("This worktree has claimed the task {id}. Change only {scopes}, or add a scope."),
+            (Some(_), false) => {
+                format!("This worktree has claimed the task {id}. Change only {scopes}, or add a scope.")
+            }
         }
     }
 
@@ -121,7 +126,7 @@ impl Briefing<'_> {
                 "saf task claim --title TITLE --scope PATH --wait",
                 "reserves a file or directory, and waits if someone holds it",
             )),
-            Some(_) if self.is_given => {}
+            Some(_) if self.claimed_by != Some(self.agent) => {}
             Some(_) => commands.extend([
                 ("saf task amend --scope PATH --wait", "adds a file or directory, and waits if someone holds it"),
                 ("saf task close", "frees the task's paths, once your work has been merged"),

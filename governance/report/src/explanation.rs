@@ -130,7 +130,7 @@ pub fn explanation(code: Code) -> &'static str {
         Code::Publication =>
         "The command publishes, deploys or destroys infrastructure, so a person decides.",
         Code::ScopeChange =>
-        "The action would change the task or the policy that holds the agent, so a person decides.",
+        "The action would change the policy, or widen or end a task that the agent did not claim, so a person decides.",
         Code::CredentialMention =>
         "A credential's path goes to a program that saf does not know, so a person decides.",
         Code::OpaqueCommand =>

@@ -5,6 +5,7 @@
 mod briefing;
 mod explanation;
 mod fix;
+mod merged;
 mod note;
 mod outdated;
 mod problem;
@@ -18,6 +19,7 @@ mod wording;
 pub use self::briefing::{Briefing, Editor};
 pub use self::explanation::explanation;
 pub use self::fix::{KEPT_REFS, PushFixes, SoloSteps, keep_command, scopes_for, wider_scope};
+pub use self::merged::{merged_and_ended, merged_and_kept};
 pub use self::note::notes;
 pub use self::outdated::Outdated;
 pub use self::problem::Problem;

@@ -43,6 +43,11 @@ impl Scope {
         covers_folded(&self.folded, path.folded())
     }
 
+    /// Whether it covers every path that `other` does.
+    pub fn includes(&self, other: &Self) -> bool {
+        covers_folded(&self.folded, &other.folded)
+    }
+
     pub fn overlaps(&self, other: &Self) -> bool {
         overlap_folded(&self.folded, &other.folded)
     }

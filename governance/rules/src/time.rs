@@ -104,10 +104,21 @@ impl Ord for Timestamp {
 }
 
 /// How long a lease lasts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(try_from = "String")]
 pub struct Ttl(i64);
 
+impl TryFrom<String> for Ttl {
+    type Error = TimeError;
+
+    fn try_from(text: String) -> Result<Self, TimeError> {
+        text.parse()
+    }
+}
+
 impl Ttl {
+    pub const HALF_AN_HOUR: Self = Self(1800);
+
     pub fn seconds(self) -> i64 {
         self.0
     }

@@ -3,6 +3,7 @@
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use saf_rules::document;
 use serde::Serialize;
@@ -168,6 +169,13 @@ pub fn lock(path: &Path) -> Result<File> {
 pub(crate) fn try_lock(path: &Path) -> Result<Option<File>> {
     let file = open_to_append(path, Access::Ordinary)?;
     Ok(file.try_lock().is_ok().then_some(file))
+}
+
+/// Like `lock`, but `None` if another process still has it after `timeout`.
+pub(crate) fn lock_within(path: &Path, timeout: Duration) -> Result<Option<File>> {
+    let file = open_to_append(path, Access::Ordinary)?;
+    let locked = saf_repo::poll(timeout, || Ok(file.try_lock().ok())).map_err(io_error(path))?;
+    Ok(locked.map(|()| file))
 }
 
 /// Waits for a shared lock, which keeps out writers only. It creates nothing: `None` if there is no such file.

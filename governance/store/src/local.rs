@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use saf_repo::Repo;
 use serde::Serialize;
@@ -184,6 +185,12 @@ impl Local {
     pub fn lock_worktree(&self) -> Result<File> {
         self.clone_id().store()?;
         files::lock(&self.task.own().join(WORKTREE_MUTEX))
+    }
+
+    /// The same, but `None` if another command still runs after `timeout`.
+    pub fn lock_worktree_within(&self, timeout: Duration) -> Result<Option<File>> {
+        self.clone_id().store()?;
+        files::lock_within(&self.task.own().join(WORKTREE_MUTEX), timeout)
     }
 
     /// Whether a task command has ever run in this worktree.

@@ -4,7 +4,7 @@ use std::time::SystemTime;
 
 use saf_rules::binding::{Binding, clone_of};
 use saf_rules::document::Version1;
-use saf_rules::ids::TaskId;
+use saf_rules::ids::{AgentName, TaskId};
 use saf_rules::time::Timestamp;
 use saf_rules::trailer::Trailer;
 use serde::{Deserialize, Serialize};
@@ -30,13 +30,27 @@ pub struct WorktreeState {
     pub past: Vec<Trailer>,
     /// Set while a claim runs. If it is found set, the claim was killed, and may have reached the ledger.
     pub claiming: bool,
+    /// The agent whose own task that claim makes it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub claiming_for: Option<AgentName>,
+    /// The agent that had claimed the last of the `past` leases.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_claimed_by: Option<AgentName>,
 }
 
 impl WorktreeState {
     /// The first state of a worktree of the clone with the id `clone`.
     pub(crate) fn first(clone: &str, directories: &Directories) -> Self {
         let name = if directories.is_main_worktree() { MAIN.to_owned() } else { random_hex() };
-        Self { version: Version1, id: format!("{clone}/{name}"), binding: None, past: Vec::new(), claiming: false }
+        Self {
+            version: Version1,
+            id: format!("{clone}/{name}"),
+            binding: None,
+            past: Vec::new(),
+            claiming: false,
+            claiming_for: None,
+            last_claimed_by: None,
+        }
     }
 
     pub(crate) fn read(directories: &Directories) -> Result<Option<Self>> {
@@ -52,7 +66,9 @@ impl WorktreeState {
     }
 
     pub fn unbind(&mut self) {
-        self.past.extend(self.binding.take().map(|binding| binding.lease));
+        let Some(binding) = self.binding.take() else { return };
+        self.past.push(binding.lease);
+        self.last_claimed_by = binding.claimed_by;
         self.past.drain(..self.past.len().saturating_sub(MAX_PAST_LEASES));
     }
 

@@ -3,6 +3,7 @@
 use saf_engine::budget::spend_on_action;
 use saf_engine::{Result, WorktreeStatus};
 use saf_rules::action::ApprovalMethod;
+use saf_rules::code::Code;
 
 use super::log::log;
 use crate::calls::Calls;
@@ -11,29 +12,29 @@ use crate::controls::advance_plan;
 use crate::event::Event;
 use crate::notes::Notes;
 use crate::requests;
+use crate::tasks::upkeep;
 use crate::undo;
 
-pub fn record(event: &Event, _notes: &mut Notes) -> Result<()> {
+pub fn record(event: &Event, notes: &mut Notes) -> Result<()> {
     commands::end(event);
-
-    let _changed = undo::record(event);
-
-    // [tasks: claim `_changed` for the agent, or note OUT_OF_SCOPE and SCOPE_HELD]
-
-    record_approval(event, &WorktreeStatus::of(event.cx)?)
+    let changed = undo::record(event);
+    let status = WorktreeStatus::of(event.cx)?;
+    let approved = record_approval(event, &status)?;
+    upkeep::after_action(event.cx, &status, changed, approved == Some(Code::ScopeChange), notes)
 }
 
-/// If the action was put before a person, they have approved it.
-fn record_approval(event: &Event, status: &WorktreeStatus) -> Result<()> {
+/// If the action was put before a person, they have approved it. Returns what they were asked about.
+fn record_approval(event: &Event, status: &WorktreeStatus) -> Result<Option<Code>> {
     let Event { cx, call, .. } = *event;
     let state = cx.local().lock_guard()?;
     let mut calls: Calls = state.calls();
     let asked = calls.take_asked(call);
     // Time spent waiting for a person does not count as the task's runtime.
     spend_on_action(status, &state, &[], asked.is_none())?;
-    let Some(asked) = asked else { return Ok(()) };
+    let Some(asked) = asked else { return Ok(None) };
     state.save_calls(&calls)?;
     requests::withdraw(event, &state)?;
     advance_plan(&state, asked.plan_steps)?;
-    log(cx, call.client, Some(call), &asked.verdict, Some(ApprovalMethod::PerStepUser))
+    log(cx, call.client, Some(call), &asked.verdict, Some(ApprovalMethod::PerStepUser))?;
+    Ok(Some(asked.verdict.reason_code))
 }

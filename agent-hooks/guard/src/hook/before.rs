@@ -2,6 +2,7 @@
 
 use saf_engine::{Result, WorktreeStatus};
 use saf_rules::action::ApprovalMethod;
+use saf_rules::code::Code;
 
 use super::log::log;
 use crate::action::Action;
@@ -13,14 +14,21 @@ use crate::git_hooks;
 use crate::guard::{Admission, Charge, Guard, Request};
 use crate::notes::Notes;
 use crate::requests::{self, Answer};
+use crate::tasks::upkeep;
 use crate::undo;
 use crate::verdict::{Decision, Verdict, to_problem};
 
 pub fn answer(event: &Event, notes: &mut Notes) -> Result<Verdict> {
-    let Event { cx, call, directory, .. } = *event;
-    let _changed = undo::settle_previous(event);
-    // [tasks: keep the lease alive, and claim for the agent]
+    let changed = undo::settle_previous(event);
+    if !changed.is_empty() {
+        upkeep::after_action(event.cx, &WorktreeStatus::of(event.cx)?, changed, false, notes)?;
+    }
+    judge(event, notes, true)
+}
 
+/// With `may_claim`, it first sees to the agent's task, and starts again if that has changed anything.
+fn judge(event: &Event, notes: &mut Notes, may_claim: bool) -> Result<Verdict> {
+    let Event { cx, call, directory, .. } = *event;
     let status = WorktreeStatus::of(cx)?;
     let guard = Guard::new(cx, &status, directory)?;
     let mut request = guard.gather_with(&call.action, &call.acts)?;
@@ -28,7 +36,14 @@ pub fn answer(event: &Event, notes: &mut Notes) -> Result<Verdict> {
     if matches!(call.action, Action::Command { .. } | Action::Write(_) | Action::Unknown(_)) {
         request.facts.hook_violation = git_hooks::restore_before(cx, &request.analysis.hooked);
     }
+    if may_claim && upkeep::before_action(cx, &status, &guard, &mut request, false, notes)? {
+        return judge(event, notes, false);
+    }
     let (verdict, asked) = admit(event, &guard, &request)?;
+    if verdict.decision == Decision::Allow && asked.contains(&Code::ScopeChange) {
+        // A person has run `saf allow`. What cannot be claimed now is noted after the action.
+        let _ = upkeep::before_action(cx, &status, &guard, &mut request, true, notes);
+    }
 
     // An action that is put to a person may run without another call.
     if verdict.decision <= Decision::Ask {
@@ -40,7 +55,7 @@ pub fn answer(event: &Event, notes: &mut Notes) -> Result<Verdict> {
 }
 
 /// Decides, spends and logs. Also returns the codes of all that a person has approved if the action runs.
-fn admit(event: &Event, guard: &Guard, request: &Request) -> Result<(Verdict, Vec<saf_rules::code::Code>)> {
+fn admit(event: &Event, guard: &Guard, request: &Request) -> Result<(Verdict, Vec<Code>)> {
     let Event { cx, call, .. } = *event;
     let state = cx.local().lock_guard()?;
     let mut controls: Controls = state.controls()?;

@@ -66,7 +66,6 @@ const PROGRAMS: &[&[Program]] = &[
 
 const RULES: &[(Code, &[Rule])] = &[
     (Code::HumanOnly, saf::HUMAN_ONLY),
-    (Code::ScopeChange, saf::SCOPE_CHANGES),
     (Code::ForcePush, git::FORCED_ELSEWHERE),
     (Code::HookBypass, hooks::RULES),
     (Code::CredentialAccess, credentials::RULES),

@@ -29,7 +29,7 @@ pub fn apply(rules: &[Rule], code: Code, shell: &mut Shell, call: &Call) {
     let (own, _) = call.split_at_dashes();
     let asks_for_help = own.last().is_some_and(|last| last == "-h" || last == "--help" || last == "-help");
     // These count even with `--dry-run` or `--version`.
-    let always_counts = matches!(code, Code::HumanOnly | Code::ScopeChange | Code::CredentialAccess);
+    let always_counts = matches!(code, Code::HumanOnly | Code::CredentialAccess);
     if !asks_for_help && (always_counts || !(is_dry_run(call.args) || has_option(HELP, own) && own.len() < 3)) {
         let action =
             call.args.iter().take_while(|arg| arg.chars().all(|c| c.is_ascii_lowercase() || ":-_3".contains(c)));

@@ -11,7 +11,6 @@ use crate::text::is_known;
 pub const PROGRAMS: &[Program] = &[("saf", Handler::Acts(saf))];
 
 const NEEDS_PERSON: &str = "is a person's to run";
-const CHANGES_TASK: &str = "changes the task that holds this agent";
 
 pub const HUMAN_ONLY: &[Rule] = &[
     ("saf", "override|approve|uninstall|resume", NEEDS_PERSON),
@@ -28,11 +27,6 @@ pub const HUMAN_ONLY: &[Rule] = &[
     ("saf", "workspace restore", NEEDS_PERSON),
     // Whether a path is HIGH or only MEDIUM depends on the stored change, which a command does not show.
     ("saf", "workspace --approve|--release|--confirm|--confirm-up-to=high", NEEDS_PERSON),
-];
-
-pub const SCOPE_CHANGES: &[Rule] = &[
-    ("saf", "task amend|reclaim|close", CHANGES_TASK),
-    ("saf", "task state merged|closed|failed|aborted|superseded", CHANGES_TASK),
 ];
 
 /// Whether saf with these arguments is a command that only a person may run.

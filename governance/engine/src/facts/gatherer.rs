@@ -31,6 +31,7 @@ use crate::binding::{worktree_facts, worktree_state};
 use crate::context::Context;
 use crate::error::Result;
 use crate::protected::{Protected, strictest};
+use crate::tasks::extension::with_deferred;
 
 /// Reads facts against one ledger and one protected branch, at one time.
 pub(crate) struct Gatherer<'c> {
@@ -44,11 +45,13 @@ pub(crate) struct Gatherer<'c> {
 }
 
 impl<'c> Gatherer<'c> {
-    /// For this worktree, by what the clone has fetched.
+    /// For this worktree, by what the clone has fetched. A deferred claim counts as granted.
     pub fn offline(cx: &'c Context) -> Result<Self> {
         let protected = Protected::as_fetched(cx)?;
         let policy = strictest(cx, protected.as_ref(), &[cx.repo().refs().head()?])?;
-        Self::in_worktree(cx, cx.ledger_remote(&policy).cached()?, protected)
+        let ledger = cx.ledger_remote(&policy).cached()?;
+        let worktree = worktree_state(cx, &ledger)?;
+        Ok(Self::new(cx, with_deferred(cx, &policy, ledger, &worktree), protected, Some(worktree)))
     }
 
     pub fn in_worktree(cx: &'c Context, ledger: Ledger<'c>, protected: Option<Protected>) -> Result<Self> {

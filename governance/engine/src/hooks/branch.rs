@@ -15,6 +15,7 @@ use saf_rules::trailer::Trailer;
 use saf_rules::violation::Violation;
 use saf_store::{CommitOwner, DeletedBranches};
 
+use super::claim::claim_committed;
 use super::message::check_pending;
 use super::overrides::{Hook, apply_override};
 use crate::advice::{CheckoutState, Tip, committed_situation, situation, staged_situation, will_return_to};
@@ -22,6 +23,7 @@ use crate::context::Context;
 use crate::error::{CommandError, CommandResult, Error, Result};
 use crate::facts::{Arrival, Decision, Gatherer, Precision, gather_and_check};
 use crate::fetched::{established, ever_fetched};
+use crate::tasks::Network;
 
 /// Up to this many commits, checking them is cheaper than asking where else they have been.
 const FEW_COMMITS: usize = 200;
@@ -45,7 +47,7 @@ pub fn branch_moving(cx: &Context, name: &str, new: Id, is_fetch: impl Fn() -> b
 
     let likely_new = if moving.is_plain_commit()? { vec![moving.new.clone()] } else { moving.not_fetched()? };
     let digest = || Ok(diff_digest(&repo.diff_trees(repo.objects().tree_of(old)?, moving.new.tree)?));
-    apply_override(cx, &Hook::Branch(&digest), moving.check(&likely_new, is_fetch))
+    apply_override(cx, &Hook::Branch(&digest), moving.check(&likely_new, &is_fetch, true))
 }
 
 /// Checks the commit that `git commit` is about to put on a branch, so that [`branch_moving`] need not start.
@@ -107,7 +109,7 @@ pub(super) fn everywhere_else(cx: &Context) -> Result<Vec<Id>> {
 }
 
 impl BranchMove<'_> {
-    fn check(&self, likely_new: &[Rc<Commit>], is_fetch: impl Fn() -> bool) -> CommandResult<()> {
+    fn check(&self, likely_new: &[Rc<Commit>], is_fetch: &dyn Fn() -> bool, may_claim: bool) -> CommandResult<()> {
         // A move that brings nothing new must work whatever has become of saf's state, so that is read late.
         let gatherer = LazyCell::new(|| Gatherer::offline(self.cx));
         let gatherer = || gatherer.as_ref().map_err(Error::clone);
@@ -124,6 +126,10 @@ impl BranchMove<'_> {
             self.facts(gatherer()?, &commits, precision)
         })?;
         if !violations.is_empty() {
+            // Git holds its locks on refs now, so the ledger cannot be written.
+            if may_claim && claim_committed(self.cx, &violations, Network::Never) {
+                return self.check(likely_new, is_fetch, false);
+            }
             return Err(self.refusal(gatherer()?, &violations)?);
         }
         Ok(note_owners(self.cx, &facts)?)

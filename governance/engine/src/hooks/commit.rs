@@ -3,6 +3,7 @@
 use saf_repo::Id;
 use saf_rules::change::diff_digest;
 
+use super::claim::claim_staged;
 use super::overrides::{Hook, apply_override};
 use crate::advice::{CheckoutState, staged_situation};
 use crate::context::Context;
@@ -12,10 +13,10 @@ use crate::facts::{Decision, Gatherer, gather_and_check};
 pub fn pre_commit(cx: &Context) -> CommandResult<()> {
     let repo = cx.repo();
     let digest = || Ok(diff_digest(&repo.index().diff(repo.objects().tree_of(repo.refs().head()?)?)?));
-    apply_override(cx, &Hook::PreCommit(&digest), check_staged(cx))
+    apply_override(cx, &Hook::PreCommit(&digest), check_staged(cx, true))
 }
 
-fn check_staged(cx: &Context) -> CommandResult<()> {
+fn check_staged(cx: &Context, may_claim: bool) -> CommandResult<()> {
     let gatherer = Gatherer::offline(cx)?;
     // The trailer is written from the stored binding, which may be behind the ledger.
     if let Some(worktree) = gatherer.worktree().filter(|worktree| worktree.binding.is_some())
@@ -28,6 +29,9 @@ fn check_staged(cx: &Context) -> CommandResult<()> {
     let Decision { facts, violations } = check_on(&parents)?;
     if violations.is_empty() {
         return Ok(());
+    }
+    if may_claim && claim_staged(cx, &facts, &violations) {
+        return check_staged(cx, false);
     }
     // An amend may be taking the offending change out again. Should it turn out not to be an amend, the commit is
     // still refused when it reaches its branch.

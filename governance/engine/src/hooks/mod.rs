@@ -1,6 +1,7 @@
 //! What Git's hooks do. Each gathers facts, has them checked, and words what was found.
 
 mod branch;
+mod claim;
 mod commit;
 mod destination;
 mod fetch;
@@ -15,6 +16,7 @@ mod receive;
 mod remote_view;
 
 pub use self::branch::{accept_next_commit, branch_deleted, branch_moving};
+pub use self::claim::claim_for_next_commit;
 pub use self::commit::pre_commit;
 pub use self::destination::RefUpdate;
 pub use self::fetch::{fetch_new_remotes_ledger, take_fetched_ledger};

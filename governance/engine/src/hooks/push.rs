@@ -2,6 +2,7 @@
 
 use saf_store::ledger::{FETCHED_REF, Ledger, LedgerRemote, SEEN_REF, SyncError};
 
+use super::claim::claim_committed;
 use super::destination::RefUpdate;
 use super::overrides::{Hook, apply_override};
 use super::push_advice::explain_push;
@@ -12,6 +13,7 @@ use crate::context::Context;
 use crate::error::{CommandError, CommandResult, Result};
 use crate::facts::Gatherer;
 use crate::protected::current_policy;
+use crate::tasks::Network;
 
 /// A push, as `pre-push` learns of it.
 pub struct Push {
@@ -31,7 +33,7 @@ pub fn pre_push(cx: &Context, mut push: Push, others_agree: impl FnOnce() -> boo
     if push.updates.is_empty() {
         return Ok(());
     }
-    apply_override(cx, &Hook::PrePush { is_dry_run: push.is_dry_run }, check_push(cx, &push, others_agree))
+    apply_override(cx, &Hook::PrePush { is_dry_run: push.is_dry_run }, check_push(cx, &push, others_agree, true))
 }
 
 /// A mirroring push deletes every ref that this clone lacks, and Git does not list those for the hook.
@@ -45,7 +47,7 @@ fn mirrored_deletions(cx: &Context, push: &Push) -> Result<Vec<RefUpdate>> {
     Ok(deletions)
 }
 
-fn check_push(cx: &Context, push: &Push, others_agree: impl FnOnce() -> bool) -> CommandResult<()> {
+fn check_push(cx: &Context, push: &Push, others_agree: impl FnOnce() -> bool, may_claim: bool) -> CommandResult<()> {
     let policy = current_policy(cx)?;
     let ledger_remote = cx.ledger_remote(&policy);
     let is_safs_own =
@@ -70,6 +72,9 @@ fn check_push(cx: &Context, push: &Push, others_agree: impl FnOnce() -> bool) ->
     for update in &updates {
         let violations = checker.check(update)?;
         if !violations.is_empty() {
+            if may_claim && claim_committed(cx, &violations, Network::AsUsual) {
+                return check_push(cx, push, others_agree, false);
+            }
             refusal.add(explain_push(&gatherer, &checker, &view, update, &violations, updates.len() == 1)?);
         }
     }

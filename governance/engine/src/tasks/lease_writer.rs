@@ -106,6 +106,27 @@ impl<'a> LeaseWriter<'a> {
         expired.iter().map(|task| self.apply(ledger, task.id(), Action::Expire, None)).collect()
     }
 
+    /// No event changes a lease's scopes. So this ends the lease if it is live, takes a new one for the same holder, and
+    /// moves the task back to the state that it had.
+    pub fn replace_lease(
+        &self,
+        ledger: &mut Ledger,
+        task: &Task,
+        scopes: &[Scope],
+        contract: Option<Contract>,
+        expires_at: Timestamp,
+    ) -> CommandResult<Rc<Task>> {
+        let lease = task.lease();
+        if lease.is_live(&saf_store::now()) {
+            self.release(ledger, task, State::Superseded)?;
+        }
+        let mut next = self.apply(ledger, task.id(), new_lease(true, lease.holder(), scopes, expires_at)?, contract)?;
+        for state in State::Claimed.route_to(lease.next_state).filter(|_| !lease.terminal).unwrap_or_default() {
+            next = self.transition(ledger, &next, state)?;
+        }
+        Ok(next)
+    }
+
     /// Ends a live lease in its holder's name.
     pub fn release(&self, ledger: &mut Ledger, task: &Task, to: State) -> CommandResult<Rc<Task>> {
         let action = Action::Release { holder: task.lease().holder(), token: task.lease().fencing_token, to };

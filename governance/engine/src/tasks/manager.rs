@@ -4,13 +4,16 @@ use std::fs::File;
 use std::rc::Rc;
 
 use saf_report::{Outdated, Problem};
+use saf_rules::binding::Binding;
 use saf_rules::code::Code;
 use saf_rules::contract::{Claim, Contract, compile};
 use saf_rules::ids::TaskId;
 use saf_rules::lease::access::{self, Close, Target};
+use saf_rules::lease::permission::TaskRequest;
 use saf_rules::lease::{Expiry, Holder, State};
 use saf_rules::policy::Policy;
 use saf_rules::risk::Risk;
+use saf_rules::scope::Scope;
 use saf_rules::task::Task;
 use saf_rules::time::Timestamp;
 use saf_rules::violation::{TaskViolation, ViolationKind};
@@ -20,9 +23,12 @@ use serde_json::{Value, json};
 
 use super::contracts::{base, earlier_risk, unused_id};
 use super::lease_writer::{LeaseWriter, new_lease};
+use super::log::log_task;
 use super::outdated::outdated_paths;
+use super::permission::Requester;
 use super::reader::{find, no_task_here};
 use super::scopes;
+use super::upkeep::send_deferred;
 use crate::binding::{bind, unbind, worktree_facts, worktree_state};
 use crate::context::Context;
 use crate::error::{CommandError, CommandResult, Error, Kind, Result};
@@ -52,19 +58,31 @@ pub struct TaskManager<'c> {
     cx: &'c Context,
     policy: Rc<Policy>,
     ledger_remote: LedgerRemote<'c>,
+    requester: Requester<'c>,
     _lock: File,
 }
 
 impl<'c> TaskManager<'c> {
     pub fn open(cx: &'c Context) -> Result<Self> {
         cx.work_dir()?;
-        let policy = current_policy(cx)?;
-        Ok(Self { cx, ledger_remote: cx.ledger_remote(&policy), policy, _lock: cx.local().lock_worktree()? })
+        let (policy, requester) = (current_policy(cx)?, Requester::of(cx));
+        send_deferred(cx);
+        Ok(Self { cx, ledger_remote: cx.ledger_remote(&policy), policy, requester, _lock: cx.local().lock_worktree()? })
+    }
+
+    /// For Gaffer, whose tasks are given to its workers, whoever has started it.
+    pub fn open_to_give(cx: &'c Context) -> Result<Self> {
+        Ok(Self { requester: Requester::person(cx), ..Self::open(cx)? })
     }
 
     pub fn claim(&self, new: &NewTask, owner: Option<&str>) -> CommandResult<Rc<Task>> {
+        // An agent need not know that the guard has claimed for it already.
+        if let Some(task) = self.automatic_task()?.filter(|_| new.id.is_none()) {
+            let risk = new.risk.filter(|risk| *risk > task.contract.effective_risk);
+            return self.amend(&Amendment { add: new.scopes, drop: &[], risk });
+        }
         let scopes = scopes::resolve_all(self.cx, new.scopes)?;
-        self.claim_with(owner, |ledger, actor, now| {
+        self.claim_with(owner, Some(scopes.clone()), |ledger, actor, now| {
             let task_id = &new.id.clone().map_or_else(|| unused_id(ledger, new.title, now), Ok)?;
             let (base_ref, base_sha) = &base(self.cx)?;
             let claim = Claim {
@@ -84,16 +102,17 @@ impl<'c> TaskManager<'c> {
 
     /// Claims the task of a contract, compiled or not.
     pub fn claim_contract(&self, input: &Value, owner: Option<&str>) -> CommandResult<Rc<Task>> {
-        self.claim_with(owner, |_, _, _| Ok(compile(input, &self.policy)?))
+        self.claim_with(owner, None, |_, _, _| Ok(compile(input, &self.policy)?))
     }
 
     fn claim_with(
         &self,
         owner: Option<&str>,
+        scopes: Option<Vec<Scope>>,
         contract: impl Fn(&Ledger, &str, &Timestamp) -> CommandResult<Contract>,
     ) -> CommandResult<Rc<Task>> {
         require_readable(&self.policy)?;
-        self.update_and_bind("claim", json!({}), |ledger, worktree| {
+        self.update_and_bind("claim", json!({}), &TaskRequest::Claim(scopes), |ledger, worktree| {
             let now = now();
             self.writer().close_finished(ledger, &ledger.live_tasks(&now, |task| task.is_held_in(&worktree.id))?)?;
             access::check_free(&worktree_facts(ledger, worktree)?, None, &now)?;
@@ -106,12 +125,10 @@ impl<'c> TaskManager<'c> {
         })
     }
 
-    /// No event changes a lease's scopes. So this ends the lease, takes a new one with the new contract, and moves
-    /// the task back to the state that it had.
     pub fn amend(&self, amendment: &Amendment) -> CommandResult<Rc<Task>> {
         require_readable(&self.policy)?;
         let (add, drop) = (scopes::resolve_all(self.cx, amendment.add)?, scopes::resolve_all(self.cx, amendment.drop)?);
-        self.update_and_bind("amend", json!({}), |ledger, worktree| {
+        self.update_and_bind("amend", json!({}), &TaskRequest::Amend(Some(add.clone())), |ledger, worktree| {
             let task = self.held_task(ledger, worktree)?;
             if let Some(risk) = amendment.risk {
                 task.check_new_risk(risk).map_err(TaskViolation::RiskLowered)?;
@@ -121,13 +138,7 @@ impl<'c> TaskManager<'c> {
             if scopes == lease.scope_prefixes && contract.effective_risk == task.contract.effective_risk {
                 return Ok(task.clone());
             }
-            self.writer().release(ledger, &task, State::Superseded)?;
-            let action = new_lease(true, lease.holder(), &scopes, lease.expires_at.clone())?;
-            let mut amended = self.writer().apply(ledger, task.id(), action, Some(contract))?;
-            for state in State::Claimed.route_to(lease.next_state).unwrap_or_default() {
-                amended = self.writer().transition(ledger, &amended, state)?;
-            }
-            Ok(amended)
+            self.writer().replace_lease(ledger, &task, &scopes, Some(contract), lease.expires_at.clone())
         })
     }
 
@@ -139,38 +150,47 @@ impl<'c> TaskManager<'c> {
         force: Option<&str>,
         owner: Option<&str>,
     ) -> CommandResult<Rc<Task>> {
-        self.update_and_bind("reclaim", json!({"reason": force}), |ledger, worktree| {
-            let last = worktree.binding.as_ref().map(|binding| &binding.lease).or(worktree.past.last());
-            let id = id.or(last.map(|lease| &lease.task)).ok_or_else(no_task_here)?;
-            let (facts, now) = (worktree_facts(ledger, worktree)?, now());
-            access::check_free(&facts, Some(id), &now)?;
-            let task = find(ledger, id)?;
-            let own_actor = task.lease().is_held_in(&worktree.id).then_some(task.lease().actor.as_str());
-            let holder = self.holder(worktree, owner.or(own_actor))?;
-            access::check_reclaim(&facts, &self.target(&task, force)?, &now)?;
-            if task.lease().is_live(&now) {
-                if let Some(reason) = force {
-                    ledger.remark(&format!("taken over by {}: {reason}", holder.actor));
+        self.update_and_bind(
+            "reclaim",
+            json!({"reason": force}),
+            &TaskRequest::Reclaim(id.cloned()),
+            |ledger, worktree| {
+                let last = worktree.binding.as_ref().map(|binding| &binding.lease).or(worktree.past.last());
+                let id = id.or(last.map(|lease| &lease.task)).ok_or_else(no_task_here)?;
+                let (facts, now) = (worktree_facts(ledger, worktree)?, now());
+                access::check_free(&facts, Some(id), &now)?;
+                let task = find(ledger, id)?;
+                let own_actor = task.lease().is_held_in(&worktree.id).then_some(task.lease().actor.as_str());
+                let holder = self.holder(worktree, owner.or(own_actor))?;
+                access::check_reclaim(&facts, &self.target(&task, force)?, &now)?;
+                if task.lease().is_live(&now) {
+                    if let Some(reason) = force {
+                        ledger.remark(&format!("taken over by {}: {reason}", holder.actor));
+                    }
+                    self.writer().release(ledger, &task, State::Superseded)?;
                 }
-                self.writer().release(ledger, &task, State::Superseded)?;
-            }
-            let expires_at = expiry.resolve(&now, Some(task.term()), &self.policy)?;
-            self.writer().apply(ledger, id, new_lease(true, holder, &task.contract.write_scopes, expires_at)?, None)
-        })
+                let expires_at = expiry.resolve(&now, Some(task.term()), &self.policy)?;
+                self.writer().apply(ledger, id, new_lease(true, holder, &task.contract.write_scopes, expires_at)?, None)
+            },
+        )
     }
 
     pub fn renew(&self, expiry: &Expiry) -> CommandResult<Rc<Task>> {
         let (task, _) = self.update("renew", |ledger, worktree| {
+            self.requester.permit(ledger, worktree, &TaskRequest::Amend(Some(Vec::new())))?;
             let task = self.held_task(ledger, worktree)?;
             self.writer().renew(ledger, &task, expiry.resolve(&now(), Some(task.term()), &self.policy)?)
         })?;
-        self.audit("renew", &task, json!({"expires_at": task.lease().expires_at}))?;
+        log_task(self.cx, "renew", &task, json!({"expires_at": task.lease().expires_at}))?;
         Ok(task)
     }
 
     /// Moves the task to `state`. One that ends the lease unbinds the worktree too.
     pub fn set_state(&self, state: State) -> CommandResult<Rc<Task>> {
         let (task, mut worktree) = self.update("state", |ledger, worktree| {
+            if state.is_terminal() {
+                self.requester.permit(ledger, worktree, &TaskRequest::End(None))?;
+            }
             let task = match last_task_if_merged(ledger, worktree)? {
                 Some(merged) => merged,
                 None => self.held_task(ledger, worktree)?,
@@ -178,9 +198,10 @@ impl<'c> TaskManager<'c> {
             self.writer().transition(ledger, &task, state)
         })?;
         if task.lease().terminal {
+            self.requester.lift(task.id(), None)?;
             unbind(self.cx, &mut worktree)?;
         }
-        self.audit("state", &task, json!({}))?;
+        log_task(self.cx, "state", &task, json!({}))?;
         Ok(task)
     }
 
@@ -188,9 +209,13 @@ impl<'c> TaskManager<'c> {
     /// A worktree that has lost its task is only unbound. Returns the task if the ledger has it.
     pub fn close(&self, id: Option<&TaskId>, force: Option<&str>) -> CommandResult<(TaskId, Option<Rc<Task>>)> {
         let ((id, task), mut worktree) = self.update("close", |ledger, worktree| {
+            self.requester.permit(ledger, worktree, &TaskRequest::End(id.cloned()))?;
+            // The guard may have ended the agent's task for it, after its merge.
+            let own_last = self.requester.facts(ledger, worktree)?.own_last;
             let (facts, merged) = (worktree_facts(ledger, worktree)?, last_task_if_merged(ledger, worktree)?);
             let bound_to = worktree.binding.as_ref().map(|binding| &binding.lease.task);
-            let id = id.or(bound_to).or(merged.as_ref().map(|task| task.id())).ok_or_else(no_task_here)?;
+            let id = id.or(bound_to).or(merged.as_ref().map(|task| task.id())).or(own_last.as_ref());
+            let id = id.ok_or_else(no_task_here)?;
             if Some(id) == bound_to && facts.task.is_none() {
                 return Ok((id.clone(), None));
             }
@@ -207,11 +232,14 @@ impl<'c> TaskManager<'c> {
             };
             Ok((id.clone(), Some(task)))
         })?;
+        // An agent whose task was aborted or taken over stays stopped, until a person lets go of it in its worktree.
+        let is_over = force.is_none() && task.as_ref().is_some_and(|task| task.lease().terminal);
+        self.requester.lift(&id, (!is_over).then_some(&worktree.id))?;
         if worktree.binding.as_ref().is_some_and(|binding| binding.lease.task == id) {
             unbind(self.cx, &mut worktree)?;
         }
         if let Some(task) = &task {
-            self.audit("close", task, json!({"reason": force}))?;
+            log_task(self.cx, "close", task, json!({"reason": force}))?;
         }
         Ok((id, task))
     }
@@ -227,8 +255,8 @@ impl<'c> TaskManager<'c> {
             Ok(task)
         })?;
         let joined = !task.lease().is_held_in(&worktree.id);
-        bind(self.cx, &mut worktree, &task, joined)?;
-        self.audit("join", &task, json!({}))?;
+        self.bind(&mut worktree, Binding::given(task.trailer(), now(), joined))?;
+        log_task(self.cx, "join", &task, json!({}))?;
         Ok(task)
     }
 
@@ -237,6 +265,7 @@ impl<'c> TaskManager<'c> {
         let ledger = self.ledger_remote.cached()?;
         let mut worktree = worktree_state(self.cx, &ledger)?;
         let id = worktree.binding.as_ref().ok_or_else(no_task_here)?.lease.task.clone();
+        self.requester.lift(&id, Some(&worktree.id))?;
         unbind(self.cx, &mut worktree)?;
         self.cx.audit("leave", json!({"task_id": id}))?;
         Ok((id.clone(), ledger.task(&id)?))
@@ -256,7 +285,7 @@ impl<'c> TaskManager<'c> {
             Ok(closed)
         })?;
         for task in &closed {
-            self.audit("sweep", task, json!({}))?;
+            log_task(self.cx, "sweep", task, json!({}))?;
         }
         Ok(closed)
     }
@@ -288,16 +317,32 @@ impl<'c> TaskManager<'c> {
         &self,
         action: &str,
         details: Value,
-        edit: impl FnMut(&mut Ledger<'c>, &WorktreeState) -> CommandResult<Rc<Task>>,
+        request: &TaskRequest,
+        mut edit: impl FnMut(&mut Ledger<'c>, &WorktreeState) -> CommandResult<Rc<Task>>,
     ) -> CommandResult<Rc<Task>> {
         // Store the worktree's id first. If this process is killed after its push, the next finds the lease by that id.
         let mut before = self.cx.local().worktree()?;
         let was_claiming = std::mem::replace(&mut before.claiming, true);
+        // A claim that was killed keeps its agent until it has been found.
+        if !was_claiming || before.claiming_for.is_none() {
+            let cached = self.ledger_remote.cached();
+            before.claiming_for = cached.ok().and_then(|it| self.requester.claimant(&it, &before, request).ok()?);
+        }
         self.cx.local().save_worktree(&before)?;
-        match self.update(action, edit) {
-            Ok((task, mut worktree)) => {
-                bind(self.cx, &mut worktree, &task, false)?;
-                self.audit(action, &task, details)?;
+        let permitted = |ledger: &mut Ledger<'c>, worktree: &WorktreeState| {
+            self.requester.permit(ledger, worktree, request)?;
+            let claimed_by = self.requester.claimant(ledger, worktree, request)?;
+            Ok((edit(ledger, worktree)?, claimed_by))
+        };
+        match self.update(action, permitted) {
+            Ok(((task, claimed_by), mut worktree)) => {
+                let is_same = |binding: &&Binding| binding.lease.task == *task.id() && binding.claimed_by == claimed_by;
+                let automatic = worktree.binding.as_ref().filter(is_same).is_some_and(|binding| binding.automatic);
+                self.bind(
+                    &mut worktree,
+                    Binding { claimed_by, automatic, ..Binding::given(task.trailer(), now(), false) },
+                )?;
+                log_task(self.cx, action, &task, details)?;
                 Ok(task)
             }
             Err(error) => {
@@ -309,18 +354,23 @@ impl<'c> TaskManager<'c> {
         }
     }
 
+    /// The live task that the guard has claimed here for the agent that is asking.
+    fn automatic_task(&self) -> Result<Option<Rc<Task>>> {
+        let agent = self.cx.agent().map(|agent| agent.name());
+        let binding = self.cx.local().worktree()?.binding.filter(|it| it.automatic && it.claimed_by.as_ref() == agent);
+        let Some(binding) = binding else { return Ok(None) };
+        Ok(self.ledger_remote.cached()?.task(&binding.lease.task)?.filter(|task| task.lease().is_live(&now())))
+    }
+
     fn writer(&self) -> LeaseWriter<'_> {
         LeaseWriter::new(self.cx, &self.policy, None)
     }
 
-    fn audit(&self, action: &str, task: &Task, mut details: Value) -> Result<()> {
-        let lease = task.lease();
-        details["task_id"] = json!(lease.task_id);
-        details["holder"] = json!(lease.actor);
-        details["state"] = json!(lease.next_state);
-        details["scopes"] = json!(lease.scope_prefixes);
-        details["fencing_token"] = json!(lease.fencing_token);
-        self.cx.audit(action, details)
+    fn bind(&self, worktree: &mut WorktreeState, next: Binding) -> Result<()> {
+        if let Some(replaced) = worktree.binding.as_ref().filter(|binding| binding.lease.task != next.lease.task) {
+            self.requester.lift(&replaced.lease.task, Some(&worktree.id))?;
+        }
+        bind(self.cx, worktree, next)
     }
 
     fn holder(&self, worktree: &WorktreeState, actor: Option<&str>) -> Result<Holder> {

@@ -2,13 +2,20 @@
 
 mod authority_apply;
 mod contracts;
+pub(crate) mod extension;
+mod given;
 mod lease_writer;
+mod log;
 mod manager;
 mod outdated;
+mod permission;
 mod reader;
+mod remote_pause;
 mod scopes;
+mod upkeep;
 mod view;
 mod wait;
+pub(crate) mod worktree_lease;
 
 pub use saf_rules::lease::Expiry;
 
@@ -18,5 +25,7 @@ pub use self::manager::{Amendment, NewTask, TaskManager};
 pub use self::outdated::outdated_paths;
 pub use self::reader::{TaskReader, read_tasks};
 pub(crate) use self::reader::{find, no_task_here};
+pub use self::scopes::resolve_all as resolve_scopes;
+pub use self::upkeep::{Network, Occasion, UpkeepReport, keep_up, merged_note, needs_upkeep};
 pub use self::view::TaskView;
 pub use self::wait::wait_for_paths;

@@ -11,7 +11,7 @@ use saf_rules::violation::{TaskViolation, Violation};
 use crate::context::Context;
 use crate::error::{CommandError, CommandResult, plain_problems};
 
-pub(super) fn resolve_all(cx: &Context, given: &[String]) -> CommandResult<Vec<Scope>> {
+pub fn resolve_all(cx: &Context, given: &[String]) -> CommandResult<Vec<Scope>> {
     let root = cx.work_dir()?;
     let tree = cx.repo().objects().tree_of(cx.repo().refs().head()?)?;
     let is_directory = |path: &str| match root.join(path).symlink_metadata() {

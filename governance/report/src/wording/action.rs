@@ -2,7 +2,7 @@
 
 use saf_rules::code::Code;
 use saf_rules::secrets::redact;
-use saf_rules::violation::{ActionViolation, PathFault, ReadOnlyMode};
+use saf_rules::violation::{ActionViolation, PathFault, ReadOnlyMode, Restriction};
 
 use super::loss;
 use crate::problem::Problem;
@@ -14,6 +14,7 @@ pub(super) fn to_problem(violation: &ActionViolation) -> Problem {
         ActionViolation::Change { path, fault } => format!("`{path}` {}", describe_fault(*fault)),
         ActionViolation::Loses(losses) => loss::loses(losses),
         ActionViolation::TakesOthersFiles { others, own, is_stash } => loss::takes(others, own, *is_stash),
+        ActionViolation::TaskChange(why) => describe_restriction(why),
         ActionViolation::NetworkDenied { task, host } => format!("the contract of {task} does not grant `{host}`"),
         ActionViolation::ClientInactive(client) => {
             format!("`.safrs/adapter-capabilities.json` does not mark `{client}` active")
@@ -36,6 +37,22 @@ pub(super) fn to_problem(violation: &ActionViolation) -> Problem {
         ActionViolation::NoPlan => "no approved plan is running, so every change needs a person's approval".into(),
     };
     Problem::new(violation.code(), message)
+}
+
+fn describe_restriction(why: &Restriction) -> String {
+    match why {
+        Restriction::Given(task) => format!("a person gave this agent {task}, and this would widen, end or replace it"),
+        Restriction::GivenElsewhere(task) => {
+            format!("this would take a task, and the scopes of {task} bind this agent until a person closes that")
+        }
+        Restriction::OtherAgents { task, agent } => format!(
+            "this would change {task}, which {agent} claimed in this worktree. Keep to its scopes, or work in a \
+             worktree of your own"
+        ),
+        Restriction::NotItsTask(Some(task)) => format!("this would end or take {task}, which is not this agent's"),
+        Restriction::NotItsTask(None) => "this would change a task that this agent has not claimed".into(),
+        Restriction::Lost(task) => format!("someone has aborted {task} or taken it over"),
+    }
 }
 
 fn describe_fault(fault: PathFault) -> String {

@@ -70,7 +70,10 @@ pub(super) fn describe(situation: &Situation, kind: &ViolationKind) -> (Problem,
                 Some(steps) => Remedy::run(steps),
                 None => Remedy::words(PATHS_TAKEN),
             };
-            (task_ended(lease, &situation.now), vec![reclaim, tasks.leave(id)])
+            // An agent may close a task that it claimed, and may not leave one.
+            let is_agents = tasks.holds(lease) && situation.binding.as_ref().is_some_and(|binding| !binding.is_given());
+            let close = Remedy::run(is_agents.then_some("saf task close"));
+            (task_ended(lease, &situation.now), vec![reclaim, close, tasks.leave(id)])
         }
         ViolationKind::LeaseLost(loss) => lease_lost(situation, loss),
         ViolationKind::TaskRequired { paths } => {

@@ -13,7 +13,7 @@ use crate::ids::AgentName;
 use crate::path::RepoPath;
 use crate::policy::Policy;
 use crate::task::Task;
-use crate::violation::{ActionViolation, ReadOnlyMode, Violation};
+use crate::violation::{ActionViolation, ReadOnlyMode, Restriction, Violation};
 
 /// What an action would do, and where. Paths are written as they are to be shown.
 #[derive(Default)]
@@ -38,6 +38,8 @@ pub struct ActionFacts<'a> {
     pub task: Option<&'a Task>,
     /// Why the worktree's lease no longer holds.
     pub lease_violation: Option<Violation>,
+    /// Why the `saf task` commands in it need a person.
+    pub task_changes: Vec<Restriction>,
     /// The client whose hook is asking.
     pub client: Option<&'a str>,
     /// The agent that is acting. `saf guard --command` has none.

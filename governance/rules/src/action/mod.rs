@@ -77,6 +77,7 @@ pub fn check(facts: &ActionFacts) -> Vec<Violation> {
     if !facts.undone_work.is_empty() {
         violations.push(ActionViolation::Loses(facts.undone_work.clone()).into());
     }
+    violations.extend(facts.task_changes.iter().map(|why| ActionViolation::TaskChange(why.clone()).into()));
     if let Some(task) = facts.task {
         for host in facts.remote_hosts().filter(|host| !task.contract.may_reach(host)) {
             violations.push(ActionViolation::NetworkDenied { task: task.id().clone(), host: host.clone() }.into());

@@ -71,10 +71,14 @@ impl Contract {
         Ok(contract)
     }
 
+    /// Whether `saf task claim` wrote it, and not a person.
+    pub fn is_from_claim(&self) -> bool {
+        self.requested_by_evidence.url.as_str() == CLAIM_SOURCE
+    }
+
     /// Whether the task may reach `host`. A contract from `saf task claim` allows every host.
     pub fn may_reach(&self, host: &str) -> bool {
-        self.requested_by_evidence.url.as_str() == CLAIM_SOURCE
-            || self.network.grants().iter().any(|grant| grant.host.as_str().eq_ignore_ascii_case(host))
+        self.is_from_claim() || self.network.grants().iter().any(|grant| grant.host.as_str().eq_ignore_ascii_case(host))
     }
 
     /// The limit of one budget; `None` if it is unmetered.

@@ -14,6 +14,7 @@ use crate::document::{self, Version1};
 use crate::ids::Text;
 use crate::path::RepoPath;
 use crate::pattern::{Pattern, ProtectivePattern, any_matches};
+use crate::time::Ttl;
 
 pub const DEFAULT_LEDGER_REF: &str = "refs/safrs/ledger";
 
@@ -51,6 +52,8 @@ pub struct Settings {
     #[serde(deserialize_with = "ref_patterns")]
     pub(super) protected_refs: Vec<ProtectivePattern>,
     pub require_task: bool,
+    /// How long a lease that the guard claims lasts without activity.
+    pub automatic_lease: Ttl,
     pub solo: bool,
     shared_paths: Exemption,
     secret_allowlist: Exemption,
@@ -71,6 +74,7 @@ impl Default for Settings {
                 .map(|name| ProtectivePattern::of_refs(name.to_owned()))
                 .to_vec(),
             require_task: false,
+            automatic_lease: Ttl::HALF_AN_HOUR,
             solo: false,
             shared_paths: shared.map(Pattern::from).collect::<Vec<_>>().into(),
             secret_allowlist: Vec::new().into(),
@@ -110,6 +114,7 @@ impl Settings {
         Self {
             protected_refs: [&self.protected_refs[..], &other.protected_refs].concat(),
             require_task: self.require_task || other.require_task,
+            automatic_lease: self.automatic_lease.min(other.automatic_lease),
             solo: self.solo && other.solo,
             shared_paths: self.shared_paths.stricter(&other.shared_paths),
             secret_allowlist: self.secret_allowlist.stricter(&other.secret_allowlist),

@@ -2,7 +2,7 @@
 
 use crate::action::{Authorship, Loss};
 use crate::code::Code;
-use crate::ids::TaskId;
+use crate::ids::{AgentName, TaskId};
 use crate::risk::Risk;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -29,6 +29,8 @@ pub enum ActionViolation {
         own: Vec<String>,
         is_stash: bool,
     },
+    /// The action would claim, change or end a task, in a way that needs a person.
+    TaskChange(Restriction),
     NetworkDenied {
         task: TaskId,
         host: String,
@@ -54,6 +56,23 @@ pub enum ActionViolation {
     NeedsApproval,
     /// Approval goes by a plan, and none is running.
     NoPlan,
+}
+
+/// Why an agent may not claim, change or end a task by itself.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Restriction {
+    /// A person gave it this worktree's task.
+    Given(TaskId),
+    /// A person gave it this task in another worktree.
+    GivenElsewhere(TaskId),
+    /// Another agent claimed this worktree's task, and its lease is live.
+    OtherAgents {
+        task: TaskId,
+        agent: AgentName,
+    },
+    NotItsTask(Option<TaskId>),
+    /// Someone has aborted this worktree's task, or taken it over.
+    Lost(TaskId),
 }
 
 /// Why a change to a path is refused, put to a person, or noted.
@@ -89,6 +108,7 @@ impl ActionViolation {
                 PathFault::Sensitive(_) => Code::SensitiveR2,
             },
             Self::Loses(_) | Self::TakesOthersFiles { .. } => Code::DiscardsWork,
+            Self::TaskChange(_) => Code::ScopeChange,
             Self::NetworkDenied { .. } => Code::NetworkDenied,
             Self::ClientInactive(_) => Code::AdapterDisabled,
             Self::HooksNotRestored { .. } => Code::CannotCheck,

@@ -6,7 +6,7 @@ mod record;
 mod run;
 mod task;
 
-pub use self::action::{ActionViolation, PathFault, ReadOnlyMode};
+pub use self::action::{ActionViolation, PathFault, ReadOnlyMode, Restriction};
 pub use self::ledger::{FileFault, LedgerViolation, TaskFault};
 pub use self::record::{
     ApprovalViolation, ContractViolation, FormViolation, GateViolation, HostReviewViolation, ManifestViolation,

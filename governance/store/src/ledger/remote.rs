@@ -139,8 +139,7 @@ impl<'r> LedgerRemote<'r> {
     /// It never writes to the remote.
     pub fn refresh_within(&self, timeout: Duration) -> bool {
         let deadline = Instant::now() + timeout;
-        let lock = saf_repo::poll(timeout, || files::try_lock(&self.mutex()).map_err(std::io::Error::other));
-        let Ok(Some(_lock)) = lock else { return false };
+        let Ok(Some(_lock)) = files::lock_within(&self.mutex(), timeout) else { return false };
         let fetched = self.repo.with_network_deadline(deadline, || self.fetch());
         fetched.is_ok_and(|tip| tip.is_none_or(|tip| self.verify_and_cache(&tip).is_ok()))
     }
@@ -175,7 +174,7 @@ impl<'r> LedgerRemote<'r> {
         &self,
         mut next: impl FnMut(Option<&RemoteTip>) -> std::result::Result<(T, Ledger<'r>), E>,
     ) -> std::result::Result<(T, Ledger<'r>), E> {
-        let _lock = files::lock(&self.mutex())?;
+        let _lock = self.lock_by_deadline()?;
         let started = Instant::now();
         let (mut rejected_at, mut attempts, mut declines, mut backoff_ms) = (None, 0, 0, 20);
         let mut tip = self.known_or_fetched_tip()?;
@@ -278,6 +277,13 @@ impl<'r> LedgerRemote<'r> {
                 Ok(ledger)
             }
         }
+    }
+
+    /// Whoever has the lock may be waiting for the remote, so a deadline for the network holds for the lock too.
+    fn lock_by_deadline(&self) -> Result<std::fs::File> {
+        let Some(deadline) = self.repo.network_deadline() else { return files::lock(&self.mutex()) };
+        let lock = files::lock_within(&self.mutex(), deadline.saturating_duration_since(Instant::now()))?;
+        lock.ok_or_else(|| Error::Io { path: self.mutex(), cause: std::io::ErrorKind::TimedOut.into() })
     }
 
     fn mutex(&self) -> PathBuf {

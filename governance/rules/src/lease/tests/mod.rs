@@ -1,5 +1,7 @@
 //! The lease rules as tables. The worktree `ana/main` claimed `src/orders/` at `CLAIMED`, for an hour.
 
+mod upkeep;
+
 use std::fmt::Debug;
 
 use super::access::{Target, check_free, check_reclaim, decide_close, held_task};
