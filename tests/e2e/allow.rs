@@ -51,7 +51,7 @@ fn it_does_not_pass_if_it_would_lose_more_or_is_denied() {
     let agent = ana.agent("codex", "one");
     for more in ["docs/api.md", "README.md"] {
         ana.sh(DISCARD).ok();
-        ana.write("README.md", "a draft\n");
+        ana.write("README.md", format!("a draft before {more}\n"));
         ana.saf(&["allow", &request_id(&agent.run(DISCARD))]).ok();
         ana.write(more, "written after the yes\n");
         agent.run(DISCARD).blocked("DISCARDS_WORK");

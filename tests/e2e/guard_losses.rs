@@ -76,6 +76,7 @@ fn uncommitted_files() {
             ("rm app.db", ASK),
             ("rm -rf data/*", ASK),
             ("cp README.md app.db", ASK),
+            ("python -c \"open('app.db', 'w')\"", ASK),
             ("echo x > data/a.csv", ASK),
             ("echo x >> data/a.csv; echo x > data/new.csv", ALLOW),
         ],
@@ -158,9 +159,9 @@ fn an_agent_discards_its_own_work_and_no_one_elses() {
     ana.edit("docs/api.md").write("data/a.csv", "x");
     for client in CLIENTS {
         let agent = ana.agent(client, "one");
-        agent.write("README.md", "mine\n").ok();
-        agent.write("src/new/a.py", "mine\n").ok();
-        agent.run("echo x > mine.db").ok();
+        agent.write("README.md", client).ok();
+        agent.write("src/new/a.py", client).ok();
+        agent.run(&format!("echo {client} > mine.db")).ok();
         agent.run("git reset --hard").blocked("DISCARDS_WORK").hears("docs/api.md").never_hears("README.md");
         agent.write("data/a.csv", "mine\n").blocked("DISCARDS_WORK");
         agent.run("git restore README.md && rm -r src/new mine.db").ok();
@@ -169,6 +170,9 @@ fn an_agent_discards_its_own_work_and_no_one_elses() {
     agent.run("git switch -qc mine && echo x > a && git add a && git commit -qm a && git switch -q main").ok();
     ana.agent("codex", "two").run("git branch -D mine").blocked("DISCARDS_WORK").hears(&agent.name());
     agent.run("git branch -D mine").ok();
+    agent.run("echo kept > mine.db").ok();
+    agent.run("git clean -fX mine.db && test ! -e mine.db").ok();
+    ana.sh("saf undo && grep kept mine.db").ok();
 }
 
 #[test]

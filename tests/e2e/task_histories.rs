@@ -245,8 +245,10 @@ fn a_conflict_outside_the_scope_may_be_resolved_to_mains_version() {
     ana.claim("Paging", "--scope src/orders");
     host.write("docs/api.md", "Rewritten\n").sh_without_hooks("git commit -qam Docs && git push -q origin main").ok();
     ana.sh("git pull --no-rebase").exits(1).says("CONFLICT");
-    ana.sh("git checkout -q --ours docs && git commit -qa").refused("OUT_OF_SCOPE");
-    ana.sh("git checkout -q origin/main docs && git commit -qa && git push -q").passes();
+    ana.sh("git checkout -q --ours docs && echo more >> README.md && git commit -qa")
+        .refused("OUT_OF_SCOPE")
+        .says("1 problem");
+    ana.sh("git checkout -q origin/main docs README.md && git commit -qa && git push -q").passes();
 }
 
 #[test]

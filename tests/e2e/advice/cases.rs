@@ -46,6 +46,8 @@ fn a_conflict_outside_the_task_is_not_put_back_with_its_markers() {
     let sides = "git switch -qc side && echo a > docs/api.md && git commit -qam A \
                  && git switch -q main && echo b > docs/api.md && git commit -qam B";
     ana.sh(sides).ok();
+    // Both sides have landed, so their conflict is not Ana's own to resolve.
+    ana.sh_without_hooks("git merge -q -s ours side && git push -q && git switch -qc again main~").ok();
     ana.claim("Paging", "--scope src/orders");
     let refusal = ana.sh("git merge -q side; echo c > docs/api.md && git commit -qam Merge");
     assert_eq!(refusal.says("in conflict").fixes("OUT_OF_SCOPE"), ["saf task amend --scope docs/api.md"]);

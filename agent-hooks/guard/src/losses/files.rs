@@ -51,7 +51,8 @@ fn removing_in(repositories: &Repositories, repository: &Repository, path: &Path
     let mut losses = Vec::new();
     if path != repository.top() && repository.is_build_output(path)? {
         // A worktree may be kept in such a directory.
-        for (top, _) in repository.git().worktrees().list()?.iter().filter(|(top, _)| top.starts_with(path)) {
+        let worktrees = if path.is_dir() { repository.git().worktrees().list()? } else { Vec::new() };
+        for (top, _) in worktrees.iter().filter(|(top, _)| top.starts_with(path)) {
             losses.extend(removing_repository(repositories, top)?.unwrap_or_default());
         }
         return Ok(losses);
@@ -73,7 +74,7 @@ fn removing_in(repositories: &Repositories, repository: &Repository, path: &Path
         }
     }
     // A submodule that is clean may still hold ignored files, or a Git directory of its own.
-    let submodules = if path.is_dir() { repository.git().dry_run(repository.top()).submodules()? } else { Vec::new() };
+    let submodules = if path.is_dir() { repository.submodules()? } else { &[] };
     for submodule in submodules.iter().filter(|submodule| submodule.starts_with(path)) {
         losses.extend(removing_repository(repositories, submodule)?.unwrap_or_default());
     }

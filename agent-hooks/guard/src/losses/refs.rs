@@ -28,6 +28,9 @@ pub enum Source {
     Unknown,
 }
 
+/// Commits, each with whether it is sure to be reached.
+type Reached = Vec<(Id, bool)>;
+
 /// A commit that a ref reaches.
 struct Tip {
     name: String,
@@ -137,7 +140,7 @@ impl RefModel {
     }
 
     /// The commits that `revision` will reach, as far as is known, and the ref that it will be the tip of.
-    fn resolve(&mut self, git: &Repo, revision: &Revision) -> Result<(Vec<(Id, bool)>, Option<String>)> {
+    fn resolve(&mut self, git: &Repo, revision: &Revision) -> Result<(Reached, Option<String>)> {
         let Revision::Named(revision) = revision else { return Ok((Vec::new(), None)) };
         Ok(match self.changed_base(git, revision)? {
             None => (Vec::from_iter(git.refs().revision(revision)?.map(|id| (id, true))), None),

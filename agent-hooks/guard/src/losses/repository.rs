@@ -36,6 +36,7 @@ pub struct Repository<'a> {
     is_scratch: OnceCell<bool>,
     authors: OnceCell<Authors<'a>>,
     status: OnceCell<BTreeMap<PathBuf, DirtyState>>,
+    submodules: OnceCell<Vec<PathBuf>>,
     ignored: RefCell<HashMap<PathBuf, bool>>,
 }
 
@@ -113,7 +114,16 @@ impl<'a> Repositories<'a> {
 impl<'a> Repository<'a> {
     fn new(guarded: &'a Context, other: Option<Context>, is_temporary: bool) -> Self {
         let (is_scratch, authors, status) = (OnceCell::new(), OnceCell::new(), OnceCell::new());
-        Self { guarded, other, is_temporary, is_scratch, authors, status, ignored: RefCell::default() }
+        Self {
+            guarded,
+            other,
+            is_temporary,
+            is_scratch,
+            authors,
+            status,
+            submodules: OnceCell::new(),
+            ignored: RefCell::default(),
+        }
     }
 
     pub fn cx(&self) -> &Context {
@@ -184,6 +194,14 @@ impl<'a> Repository<'a> {
         let listed = self.git().work_dir().map(|top| self.git().dry_run(top).status(&[], true)).transpose()?.flatten();
         let entries = listed.into_iter().flatten().map(|dirty| (self.path_of(&dirty.path), dirty.state));
         Ok(self.status.get_or_init(|| entries.collect()))
+    }
+
+    pub fn submodules(&self) -> Result<&[PathBuf]> {
+        if let Some(known) = self.submodules.get() {
+            return Ok(known);
+        }
+        let listed = self.git().dry_run(self.top()).submodules()?;
+        Ok(self.submodules.get_or_init(|| listed))
     }
 
     /// Whether Git's ignore rules match `path`, tracked or not.

@@ -7,7 +7,7 @@ use super::network::download;
 use super::{find, sql};
 use crate::effect::Reach;
 use crate::parse::Language;
-use crate::shell::deletion::delete;
+use crate::shell::deletion::{delete, overwrite};
 use crate::shell::{Shell, glob};
 use crate::text::{FETCHED, listed, unknown};
 
@@ -179,7 +179,14 @@ fn set_content(shell: &mut Shell, call: &Call) {
         return shell.make_directory(&path);
     }
     let content = parameters.value("value").or(parameters.positional.get(1).copied()).or(call.input);
-    shell.write(&path.replace('\\', "/"));
+    let appends = call.args.iter().any(|arg| arg.to_ascii_lowercase().starts_with("-app"));
+    let keeps_content = appends || matches!(call.name, "add-content" | "new-item" | "set-itemproperty");
+    let file = path.replace('\\', "/");
+    if keeps_content {
+        shell.write(&file)
+    } else {
+        overwrite(shell, &file)
+    }
     shell.store(&path, content.unwrap_or_default(), call.name == "add-content");
 }
 

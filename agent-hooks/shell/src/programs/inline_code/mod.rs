@@ -14,7 +14,7 @@ use super::shells::run_line;
 use super::sql;
 use crate::effect::Reach;
 use crate::shell::Shell;
-use crate::shell::deletion::delete;
+use crate::shell::deletion::{delete, overwrite};
 use crate::text::{FETCHED, UNKNOWN, is_known, listed, unknown};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -22,6 +22,7 @@ enum Act {
     Open,
     Read,
     Write,
+    Overwrite,
     Copy,
     Move,
     Remove,
@@ -41,12 +42,8 @@ const FUNCTIONS: &[(&str, &str, Act)] = &[
         "read readlines foreach binread file",
         Act::Read,
     ),
-    (
-        "writeFile writeFileSync appendFile appendFileSync createWriteStream writeTextFile file_put_contents \
-         write_text write_bytes touch chmod chmodSync",
-        "write truncate",
-        Act::Write,
-    ),
+    ("appendFile appendFileSync createWriteStream file_put_contents touch chmod chmodSync", "write", Act::Write),
+    ("writeFile writeFileSync writeTextFile write_text write_bytes", "truncate", Act::Overwrite),
     ("copyfile copy2 copytree copyFile copyFileSync cpSync", "copy cp", Act::Copy),
     ("renameSync", "rename move mv replace", Act::Move),
     ("unlink unlinkSync", "remove delete rm_f", Act::Remove),
@@ -187,6 +184,7 @@ impl Program<'_> {
             Act::Read if name == "dotenv_values" && args[0].is_empty() => shell.read(".env"),
             Act::Read => shell.read(&arg(0)),
             Act::Write => shell.write(&arg(0)),
+            Act::Overwrite => overwrite(shell, &arg(0)),
             Act::Copy => _ = shell.run_program(&["cp".to_owned(), arg(0), arg(1)], None),
             Act::Move => _ = shell.run_program(&["mv".to_owned(), arg(0), arg(1)], None),
             Act::Remove if !is_known(&arg(0)) => {}
@@ -211,9 +209,14 @@ impl Program<'_> {
             let path = both.trim_start_matches(['<', '>', ' ']);
             return if both.starts_with('>') { shell.write(path) } else { shell.read(path) };
         }
-        let is_writing = |token: &Token| matches!(token, Token::Text(mode) if mode.len() <= 3 && mode.contains(['w', 'a', 'x', '+']));
+        let has_mode = |letters: &[char]| {
+            let is_it = |token: &Token| matches!(token, Token::Text(mode) if mode.len() <= 3 && mode.contains(letters));
+            args.iter().skip(1).any(|tokens| tokens.iter().any(is_it))
+        };
         let path = self.path(args[0]);
-        if args.iter().skip(1).any(|tokens| tokens.iter().any(is_writing)) {
+        if has_mode(&['w']) {
+            overwrite(shell, &path)
+        } else if has_mode(&['a', 'x', '+']) {
             shell.write(&path)
         } else {
             shell.read(&path)
