@@ -58,6 +58,7 @@ class Claude(Client):
 
 class Codex(Client):
     ends_on_stop = False
+    resume_options = ("resume", "--last")
     sandbox_mode = "danger-full-access"
 
     def run(self, url: str, options: Sequence[str]) -> Completed:

@@ -79,6 +79,12 @@ def resume(trial):
     trial.expect("a resumed conversation is briefed afresh", model.times_told("Change only `src", 0), 1)
 
 
+def compaction(trial):
+    """With this limit, Codex replaces the conversation with a summary after every call."""
+    model = trial.run_client(trial.client.shell("true"), options=["-c", "model_auto_compact_token_limit=1"])
+    trial.expect("it is briefed again after a compaction", (len(model.requests), model.times_told(BRIEFING)), (2, 1))
+
+
 def sub_agent(trial):
     client = trial.client
     trial.run_client(client.shell("true"), *client.sub_agent(client.write("src/sub.py")), client.shell("true"))
@@ -154,7 +160,8 @@ SCENARIOS = [
     (unattended, []),
     (script, []),
     (older_file, []),
-    (resume, ["claude", "gemini", "copilot"]),
+    (resume, ["claude", "codex", "gemini", "copilot"]),
+    (compaction, ["codex"]),
     (sub_agent, ["claude", "gemini", "copilot", "copilot+claude"]),
     (sandboxed, ["codex"]),
     (sandboxed_linked, ["codex"]),
