@@ -40,6 +40,45 @@ fn every_client_is_briefed_at_the_start_from_a_fresh_ledger() {
 }
 
 #[test]
+fn a_briefing_says_who_claimed_the_task_and_who_is_editing_what() {
+    let team = Team::new();
+    let ada = team.member("ada");
+    ada.sh("git worktree add -q ../side").ok();
+    let (first, beside) = (ada.agent("claude", "one"), team.directory("side").agent("codex", "two"));
+    first.run("saf task claim --title Orders --scope src/orders/").ok();
+    first.write("src/orders/new.py", "x").ok();
+    beside.write("docs/api.md", "x").ok();
+
+    let briefing = first.start();
+    let edited = format!("Being edited by {} in `", beside.name());
+    for text in ["You have claimed", "`saf task amend --scope PATH --wait`", &edited, "`docs/api.md`"] {
+        assert!(briefing.contains(text), "{text}: {briefing}");
+    }
+    assert!(beside.start().contains(&format!("Held by \"ada@example.com\" ({})", first.name())));
+
+    let briefing = ada.agent("gemini", "three").start();
+    let edited = format!("Being edited by {} in this worktree: `src/orders/new.py`", first.name());
+    assert!(briefing.contains("Another agent") && briefing.contains(&edited), "{briefing}");
+    assert!(!briefing.contains("saf task"), "{briefing}");
+}
+
+#[test]
+fn a_change_out_of_scope_is_noted_again_only_after_it_was_put_back() {
+    let repo = with_task(&Team::new());
+    repo.write("../stray.sh", "echo more >> docs/api.md");
+    for client in CLIENTS {
+        let agent = repo.agent(client, "one");
+        let notes = || agent.run("sh ../stray.sh").ok().heard.matches("saf: OUT_OF_SCOPE").count();
+        assert_eq!(notes(), 1, "{client}");
+        agent.run("saf undo").ok();
+        assert_eq!([notes(), notes()], [1, 0], "{client}");
+        repo.sh("git restore docs").ok();
+        assert_eq!(notes(), 1, "{client}");
+        repo.sh("git restore docs").ok();
+    }
+}
+
+#[test]
 fn a_briefing_is_short_and_names_only_commands_that_the_agent_may_run() {
     let team = Team::with(&[(".safrs/saf.json", r#"{"require_task": true}"#)]);
     let (ada, bo) = (team.member("ada"), team.member("bo"));

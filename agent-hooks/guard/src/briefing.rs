@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use saf_engine::{Context, Result, WorktreeStatus, status};
+use saf_engine::{Context, Labels, Result, WorktreeStatus, status};
 use saf_report::{Briefing, Editor};
 use saf_rules::ids::AgentName;
 
@@ -29,7 +29,7 @@ fn gather(&Event { cx, call, agent, directory }: &Event) -> Result<Vec<String>> 
     let is_fresh = status::refresh_ledger(cx, max_age, REFRESH_TIMEOUT)?;
     let status = WorktreeStatus::of(cx)?;
     let (guard, controls) = (Guard::new(cx, &status, directory)?, Controls::of(cx)?);
-    let other_tasks = status.other_tasks()?;
+    let (other_tasks, labels) = (status.other_tasks()?, Labels::new(cx));
     let briefing = Briefing {
         agent,
         task: status.task(),
@@ -38,7 +38,7 @@ fn gather(&Event { cx, call, agent, directory }: &Event) -> Result<Vec<String>> 
         requires_task: status.policy().settings.require_task,
         controls: controls.facts(None, None),
         is_ledger_fresh: is_fresh,
-        other_tasks: other_tasks.iter().map(AsRef::as_ref).collect(),
+        other_tasks: other_tasks.iter().map(|task| (&**task, labels.of(task.lease()))).collect(),
         editors: editors(cx, agent),
     };
     Ok(briefing.lines(|command| guard.may_run(command)))

@@ -102,8 +102,9 @@ impl Inbox {
         for note in notes.iter().take(MAX_STORED) {
             let path = note.path.as_ref().filter(|_| ABOUT_A_CHANGE.contains(&note.code));
             let path = path.map(|path| root.join(path).to_string_lossy().into_owned());
-            let mut digest =
-                saf_canon::sha256_hex(json!([note.code, note.path, note.message, path]).to_string().as_bytes());
+            // The message about a held path changes as its lease runs down.
+            let subject = json!([note.code, note.path, path.as_ref().unwrap_or(&note.message)]);
+            let mut digest = saf_canon::sha256_hex(subject.to_string().as_bytes());
             digest.truncate(16);
             let file = path.map(|path| (path.clone(), stamp(&path)));
             match self.known.iter_mut().find(|known| known.digest == digest) {

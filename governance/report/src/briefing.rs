@@ -3,7 +3,9 @@
 use std::fmt::Display;
 
 use saf_rules::action::{Approval, ControlFacts};
+use saf_rules::code::Code;
 use saf_rules::ids::AgentName;
+use saf_rules::lease::Label;
 use saf_rules::path::RepoPath;
 use saf_rules::secrets::{redact, without_tokens};
 use saf_rules::task::Task;
@@ -29,7 +31,7 @@ pub struct Briefing<'a> {
     pub requires_task: bool,
     pub controls: ControlFacts,
     pub is_ledger_fresh: bool,
-    pub other_tasks: Vec<&'a Task>,
+    pub other_tasks: Vec<(&'a Task, Label)>,
     pub editors: Vec<Editor>,
 }
 
@@ -62,7 +64,7 @@ impl Briefing<'_> {
         // Each list gets half of the room, and what the other does not use.
         let room = MAX_LINES - lines.len() - commands.len();
         let for_tasks = room - self.editors.len().min(room / 2);
-        let held = cut(&self.other_tasks, for_tasks, |task| held_by(task), "tasks hold other paths");
+        let held = cut(&self.other_tasks, for_tasks, held_by, "tasks hold other paths");
         let editing = cut(&self.editors, room - held.len(), Editor::line, "agents have uncommitted changes");
         if held.is_empty() && editing.is_empty() {
             lines.push("No other task holds any path.".to_owned());
@@ -85,23 +87,20 @@ impl Briefing<'_> {
             .to_owned();
         };
         let (id, scopes) = (task.id(), list(&task.lease().scope_prefixes, MAX_OWN_SCOPES));
-        if let Some(Problem { code, message, .. }) = &self.lease_problem {
-            return format!(
-                "This worktree's task is {id}, for {scopes}. {code}: {}.",
-                shorten(message, MAX_CAUSE_CHARS)
-            );
-        }
-        match (self.claimed_by, self.requires_task) {
-            (None, _) => format!("A person gave this worktree the task {id}. Change only {scopes}."),
-            (Some(other), _) if other != self.agent => {
-                format!("{other} has claimed the task {id} here. While it lasts, change only {scopes}.")
+        let whose = match self.claimed_by {
+            None => format!("A person gave this worktree the task {id}"),
+            Some(agent) if agent == self.agent => format!("You have claimed the task {id}"),
+            Some(other) => format!("Another agent, {other}, has claimed the task {id} in this worktree"),
+        };
+        match &self.lease_problem {
+            Some(Problem { code: Code::LeaseExpired, .. }) => {
+                format!("{whose}, for {scopes}. Its lease ran out: saf renews it when you act, unless someone took it.")
             }
-            (Some(_), true) => {
-                format!("This worktree has claimed the task {id}, for {scopes}. saf adds each file that you write.")
+            Some(Problem { code, message, .. }) => format!("{whose}. {code}: {}.", shorten(message, MAX_CAUSE_CHARS)),
+            None if self.requires_task && self.claimed_by == Some(self.agent) => {
+                format!("{whose}, for {scopes}. saf adds each file that you write.")
             }
-            (Some(_), false) => {
-                format!("This worktree has claimed the task {id}. Change only {scopes}, or add a scope.")
-            }
+            None => format!("{whose}. Change only {scopes}."),
         }
     }
 
@@ -136,15 +135,12 @@ impl Briefing<'_> {
     }
 }
 
-fn held_by(task: &Task) -> String {
+fn held_by((task, label): &(&Task, Label)) -> String {
     let (lease, title) = (task.lease(), quoted(&task.contract.objective));
-    format!(
-        "Held by {}{} for {title} ({}): {}",
-        quoted(&lease.actor),
-        lease.label(),
-        task.id(),
-        list(&lease.scope_prefixes, MAX_OTHER_PATHS)
-    )
+    let agent = label.agent.as_ref().map_or(String::new(), |agent| format!(" ({agent})"));
+    let place = label.worktree.as_ref().map_or(String::new(), |top| format!(" in {}", path(top)));
+    let scopes = list(&lease.scope_prefixes, MAX_OTHER_PATHS);
+    format!("Held by {}{agent}{place} for {title} ({}): {scopes}", quoted(&lease.actor), task.id())
 }
 
 impl Editor {
