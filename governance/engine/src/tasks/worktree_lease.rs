@@ -132,7 +132,7 @@ impl<'a, 'c> WorktreeLease<'a, 'c> {
         else {
             return Ok(false);
         };
-        Ok(head.to_string() != task.contract.base_sha.as_str()
+        Ok(Some(head) != saf_repo::parse_id(task.contract.base_sha.as_str())
             && repo.history().is_ancestor(head, protected)?
             && !repo.work_tree().uncommitted_paths()?.iter().any(|path| task.lease().covers(path)))
     }

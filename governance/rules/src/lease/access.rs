@@ -38,7 +38,7 @@ pub fn check_free(worktree: &WorktreeFacts, wanted: Option<&TaskId>, now: &Times
     if has_lost_it || wanted == Some(&binding.lease.task) {
         return Ok(());
     }
-    Err(TaskViolation::WorktreeBound(binding.clone()))
+    Err(TaskViolation::WorktreeBound(binding.clone().into()))
 }
 
 /// The task whose lease `worktree` may change: the live one that it holds, and has not only joined.

@@ -16,7 +16,7 @@ pub enum TaskViolation {
     /// An event other than a `CLAIM` would be the task's first.
     NeverClaimed(TaskId),
     /// The worktree has another task already.
-    WorktreeBound(Binding),
+    WorktreeBound(Box<Binding>),
     /// The worktree has joined the task, which gives no right to change the lease.
     OnlyJoined(TaskId),
     /// A claim asks for `scope`, and the live lease `by` covers part of it.
