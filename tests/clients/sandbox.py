@@ -2,11 +2,17 @@
 
 import json
 import os
+import shlex
+import socket
 import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 TIMEOUT_SECONDS = 180
+GIT_ADDRESS = ("127.0.0.1", 9418)
 
 
 class Sandbox:
@@ -18,6 +24,8 @@ class Sandbox:
         self.root.mkdir()
         self.environment = {"PATH": os.environ["PATH"], "HOME": str(self.home), "GIT_CONFIG_NOSYSTEM": "1"}
         write(self.home / ".gitconfig", "[user]\nname = Ada\nemail = ada@example.com\n[init]\ndefaultBranch = main\n")
+        # Codex runs commands in a login shell, which resets PATH.
+        write(self.home / ".profile", f"PATH={shlex.quote(os.environ['PATH'])}\n")
         for path in ["src/app.py", "src/auth/login.py", "docs/guide.md"]:
             write(self.root / path, "first\n")
         self.sh("git init -q && git add -A && git commit -qm Start")
@@ -36,6 +44,22 @@ class Sandbox:
 
     def give_task(self) -> None:
         self.sh("git switch -qc work && saf task claim --title 'Change the app' --scope src/ --risk R2")
+
+    @contextmanager
+    def remote_on_loopback(self) -> Iterator[None]:
+        """Serves the remote, so that reaching it takes the network."""
+        self.sh(f"git remote set-url origin git://{GIT_ADDRESS[0]}{self.remote}")
+        program = Path(self.sh("git --exec-path").strip()) / "git-daemon"
+        options = [f"--listen={GIT_ADDRESS[0]}", "--reuseaddr", "--export-all", "--enable=receive-pack"]
+        with subprocess.Popen(
+            [program, *options, self.remote], env=self.environment, stderr=subprocess.DEVNULL
+        ) as daemon:
+            try:
+                while daemon.poll() is None and not is_listening(GIT_ADDRESS):
+                    time.sleep(0.05)
+                yield
+            finally:
+                daemon.terminate()
 
     def run(self, command: list[str], environment: dict[str, str]) -> subprocess.CompletedProcess[str]:
         return subprocess.run(
@@ -60,6 +84,11 @@ class Sandbox:
 
     def log(self, agent: str) -> list[dict[str, Any]]:
         return [entry for entry in json.loads(self.sh("saf log --json"))["entries"] if entry.get("agent") == agent]
+
+
+def is_listening(address: tuple[str, int]) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(address) == 0
 
 
 def write(path: Path, text: str) -> None:

@@ -21,7 +21,7 @@ class Trial:
         print(f"{'ok  ' if found == wanted else 'FAIL'}  {self.name}: {description}", flush=True)
         if found != wanted:
             self.failed = True
-            print(f"wanted {wanted}\nfound  {found}\n{self.output[-6000:]}", flush=True)
+            print(f"wanted {wanted}\nfound  {found}\n{self.output[-3000:]}", flush=True)
             self.output = ""
 
     def codes(self):

@@ -18,6 +18,7 @@ def expect_trailers(trial, message):
 def work(trial, options=()):
     sandbox, shell = trial.sandbox, trial.client.shell
     write(sandbox.home / "resume.sh", "saf resume\n")
+    earlier = len(trial.codes())
     model = trial.run_client(
         trial.client.write("src/made.py"),
         shell("echo spoiled > src/app.py"),
@@ -28,7 +29,7 @@ def work(trial, options=()):
         shell("git push -q origin HEAD:work"),
         options=options,
     )
-    trial.expect("the guard allows all of its work", trial.codes(), ["OK"] * 7)
+    trial.expect("the guard allows all of its work", trial.codes()[earlier:], ["OK"] * 7)
     trial.expect("`saf undo` takes back its last change", (sandbox.root / "src/app.py").read_text(), "first\n")
     task = json.loads(sandbox.sh("saf status --json"))["task"] or {"scopes": []}
     trial.expect("it has a task, and can widen it", {"src/made.py", "docs/guide.md"} - set(task["scopes"]), set())
@@ -49,8 +50,9 @@ def script(trial):
     sandbox, shell = trial.sandbox, trial.client.shell
     sandbox.give_task()
     write(sandbox.home / "stray.sh", "echo more >> docs/guide.md\n")
-    stray = shell(f"sh {sandbox.home}/stray.sh")
-    model = trial.run_client(stray, stray, shell("saf undo && saf undo"), stray)
+    # Gemini refuses a call that it has made twice before.
+    first, second, third = (shell(f"sh {sandbox.home}/stray.sh {number}") for number in range(3))
+    model = trial.run_client(first, second, shell("saf undo && saf undo"), third)
     notes = [model.times_told("saf: OUT_OF_SCOPE", request) for request in range(len(model.requests))]
     trial.expect("a script's change out of scope is noted at once, and again after an undo", notes, [0, 1, 1, 1, 2])
 
@@ -99,9 +101,13 @@ def sandboxed(trial):
     sandbox.set_policy({"require_task": True})
     sandbox.sh("git switch -qc work")
     trial.client.sandbox_mode = "workspace-write"
-    model = trial.run_client(trial.client.shell("saf task claim --title Work --scope src/"))
-    trial.expect("without them, saf's error names the options", model.was_told("codex --add-dir"))
-    work(trial, sandbox_options(sandbox))
+    options, claim = sandbox_options(sandbox), trial.client.shell("saf task claim --title Work --scope src/")
+    with sandbox.remote_on_loopback():
+        model = trial.run_client(claim)
+        trial.expect("saf's error on a read-only `.git` names the fix", model.was_told("codex --add-dir"))
+        model = trial.run_client(claim, options=options[: options.index("-c")])
+        trial.expect("so does its error without a network", model.was_told("network_access=true"))
+        work(trial, options)
 
 
 def sandboxed_linked(trial):
@@ -110,13 +116,13 @@ def sandboxed_linked(trial):
     sandbox.sh("git worktree add -q -b work ../linked")
     sandbox.root = sandbox.root.with_name("linked")
     trial.client.sandbox_mode = "workspace-write"
-    work(trial, sandbox_options(sandbox))
+    with sandbox.remote_on_loopback():
+        work(trial, sandbox_options(sandbox))
 
 
 def sandbox_options(sandbox):
     printed = re.search(r"^ *codex (--add-dir.*)$", sandbox.sh("saf init --agent codex"), re.MULTILINE)
-    # A remote is seldom a directory, as this one is.
-    return sandbox.sh(f"printf '%s\\n' {printed[1]} --add-dir {sandbox.remote}").splitlines()
+    return sandbox.sh(f"printf '%s\\n' {printed[1]}").splitlines()
 
 
 def expect_work_in_worktree(trial, model):
@@ -155,7 +161,7 @@ def started_in_worktree(trial):
     expect_trailers(trial, sandbox.sh(f"git -C {sandbox.remote} log --branches=work* --not main --format=%B"))
 
 
-# Each scenario, with the clients that it is limited to. Droid's sub-agents need its daemon, which does not start here.
+# Each scenario, with the clients that it is limited to. Droid's sub-agents need its daemon.
 SCENARIOS = [
     (unattended, []),
     (script, []),

@@ -35,6 +35,7 @@ pub fn notes(notes: &[Problem], allowed: impl FnOnce(Vec<String>) -> Vec<String>
 fn message(note: &Problem) -> String {
     match (note.code, &note.path) {
         (Code::SensitiveR2 | Code::VerificationR2, _) => message_for_agent(note.code, note),
+        (Code::OutOfScope, Some(path)) => format!("you have changed `{path}`, but {}.", note.message),
         (_, Some(path)) => format!("`{path}`: {}.", note.message.trim_end_matches('.')),
         (_, None) => format!("{}.", note.message.trim_end_matches('.')),
     }
@@ -58,7 +59,9 @@ mod tests {
         let note = Problem::new(Code::OutOfScope, "it is\nout").at("a").fix("saf undo").fix("saf resume");
         assert_eq!(
             notes(&[note], |_| vec!["saf undo".into()]),
-            ["saf: OUT_OF_SCOPE: `a`: it is\\nout. You may run `saf undo`. A person must run or approve `saf resume`."]
+            [
+                "saf: OUT_OF_SCOPE: you have changed `a`, but it is\\nout. You may run `saf undo`. A person must run or approve `saf resume`."
+            ]
         );
     }
 

@@ -51,7 +51,7 @@ pub struct Added {
     pub changed: bool,
     /// What a person must still do before the agent runs the hooks.
     pub trust_step: Option<String>,
-    /// How to let the agent commit from inside the client's sandbox. Only the user may widen that.
+    /// What Git needs, given the limits that the client puts on its commands. Only the user may widen those.
     pub sandbox_step: Option<String>,
 }
 
@@ -67,12 +67,18 @@ pub fn add(root: &Path, client: Client) -> Result<Added, Error> {
     if changed {
         file.save()?;
     }
-    let sandbox_step = (client == Client::Codex).then(|| {
-        format!(
+    let sandbox_step = match client {
+        Client::Codex => Some(format!(
             "its sandbox keeps `.git` read-only and has no network. To let it commit, claim and push, start it with\n  \
              {CODEX_COMMAND} {CODEX_NETWORK_OPTION}"
-        )
-    });
+        )),
+        Client::Gemini => Some(
+            "it switches Git's hook files off in its commands. Give it Git 2.54 or later, or saf cannot check its \
+             commits and pushes"
+                .to_owned(),
+        ),
+        _ => None,
+    };
     Ok(Added { path: layout.path.to_owned(), changed, trust_step: layout.trust_step.map(str::to_owned), sandbox_step })
 }
 

@@ -16,6 +16,9 @@ use super::files::{MAX_IGNORED_PATHS, changed_at, created_at, last_change_ms, wa
 use super::refs::{RefTips, Stash};
 use super::start::Start;
 
+/// While a command runs, Codex's sandbox mounts an empty directory on each of these that is missing.
+const SANDBOX_PLACEHOLDERS: [&str; 3] = [".agents", ".aws", ".codex"];
+
 pub struct Draft<'d> {
     cx: &'d Context,
     tree: &'d Tree,
@@ -49,9 +52,19 @@ impl<'d> Draft<'d> {
 
     pub fn entry(&self, file: Difference) -> Option<Entry> {
         let is_named = self.start.names.cover(&file);
+        if !is_named && self.is_sandbox_placeholder(&file) {
+            return None;
+        }
         let changed_early = self.is_reported() || changed_early(self.tree, self.start, &file);
         let attribution = attribute(self.ending, PathFacts { is_named, changed_early })?;
         Some(Entry { is_named, ..Entry::new(file, attribution) })
+    }
+
+    fn is_sandbox_placeholder(&self, file: &Difference) -> bool {
+        SANDBOX_PLACEHOLDERS.contains(&file.path.as_str())
+            && !has_content(&file.before)
+            && !has_content(&file.after)
+            && (file.after == PathState::Absent || self.tree.list(&file.path).is_ok_and(|names| names.is_empty()))
     }
 
     pub fn is_reported(&self) -> bool {
