@@ -1,6 +1,7 @@
 """How each real client is trusted, pointed at the mock model and run, and what its tools are called."""
 
 import json
+import shutil
 import subprocess
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -104,6 +105,14 @@ class Codex(Client):
 
 class Gemini(Client):
     resume_options = ("--resume", "latest")
+
+    def __init__(self, sandbox: Sandbox) -> None:
+        super().__init__(sandbox)
+        # It switches Git's hook files off, so saf needs the configured hooks of Git 2.54.
+        if newest := shutil.which("newest-git"):
+            (sandbox.home / "newest").mkdir()
+            (sandbox.home / "newest/git").symlink_to(newest)
+            sandbox.environment["PATH"] = f"{sandbox.home}/newest:{sandbox.environment['PATH']}"
 
     def run(self, url: str, options: Sequence[str]) -> Completed:
         settings = {"security": {"auth": {"selectedType": "gemini-api-key"}}}
