@@ -88,3 +88,27 @@ fn an_action_that_arrives_by_two_routes_needs_one_yes() {
     assert_eq!(both(), ["allow", "allow"]);
     assert_eq!(both(), ["deny", "deny"]);
 }
+
+#[test]
+fn a_yes_lets_the_guard_claim_the_file_in_another_agents_task() {
+    let ana = Team::with(&[(".safrs/saf.json", r#"{"require_task": true}"#)]).member("ana");
+    let (first, second) = (ana.agent("claude", "one"), ana.agent("codex", "two"));
+    first.write("docs/api.md", "x\n").ok();
+    ana.saf(&["allow", &request_id(second.write("README.md", "x\n").blocked("SCOPE_CHANGE"))]).ok();
+    second.write("README.md", "x\n").ok();
+    ana.sh("saf task list").ok().says("README.md").says("docs/api.md");
+    second.write("src/billing/invoice.py", "x\n").blocked("SCOPE_CHANGE");
+    first.write("src/orders/list.py", "x\n").ok();
+}
+
+#[test]
+fn a_yes_to_closing_one_task_closes_no_other() {
+    let ana = Team::new().member("ana");
+    let agent = ana.agent("codex", "one");
+    ana.claim("Docs", "--scope docs");
+    ana.saf(&["allow", &request_id(&agent.run("saf task close"))]).ok();
+    ana.sh("saf task close").ok();
+    ana.claim("Paging", "--scope src/orders");
+    ana.saf(&["allow", &request_id(&agent.run("saf task close"))]).ok();
+    agent.run("saf task close").ok();
+}

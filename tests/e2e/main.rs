@@ -5,6 +5,7 @@
 #[cfg(unix)]
 mod advice;
 mod agent_commits;
+mod agent_steps;
 mod allow;
 mod approvals;
 mod bad_input;

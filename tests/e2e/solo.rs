@@ -1,5 +1,9 @@
 //! Under `solo`, an agent's risky work waits for the owner.
 
+use serde_json::json;
+
+use crate::github_kit::PullRequest;
+use crate::kit::github_replies::pull_request;
 use crate::kit::{CLIENTS, Team, Worktree};
 
 const LOGIN: &str = "src/auth/login.py";
@@ -94,4 +98,24 @@ fn in_a_first_push_the_policy_goes_ahead_of_the_agents_work() {
     agent_commits(&ana, LOGIN);
     ana.sh(&ana.sh("git push origin main").fix("APPROVAL_REQUIRED")).passes();
     ana.sh("saf approve HEAD --yes && git push -q origin main").ok();
+}
+
+#[test]
+fn the_gate_on_github_holds_an_agents_commit_that_has_no_task() {
+    let pull = PullRequest::open(&[SOLO], &["docs/api.md"]);
+    let update = || {
+        pull.ana.sh("git push -qf origin work").ok();
+        pull.team.origin.sh("git update-ref refs/pull/7/head work").ok();
+        pull.github.repo("/pulls/7", pull_request(&pull.ana.head(), &pull.base)).repo("/pulls/7/reviews", json!([]));
+    };
+    pull.ana.sh("saf task close && git reset -q --hard origin/main").ok();
+    pull.ana.commit(LOGIN).passes();
+    update();
+    pull.review_gate().ok();
+
+    agent_commits(&pull.ana, LOGIN);
+    update();
+    pull.review_gate().exits(1).says("the owner must run `saf approve ");
+    pull.ana.sh("saf approve HEAD --yes").ok();
+    pull.review_gate().ok();
 }

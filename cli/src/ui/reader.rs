@@ -25,11 +25,14 @@ pub(super) fn for_reader(problems: &[Problem]) -> Vec<Problem> {
 
 /// The guard runs as a process of its own, because `saf-hook` starts sooner without it.
 fn allowed_by_guard(fixes: &[String]) -> Option<BTreeSet<String>> {
+    // The hooks' copy of `saf-hook` is named `saf` too, and gives no answer.
     let this = std::env::current_exe().ok().filter(|program| program.file_stem().is_some_and(|name| name == "saf"));
-    let program = this.unwrap_or_else(|| "saf".into()).to_string_lossy().into_owned();
+    let mut programs = this.map(|path| path.to_string_lossy().into_owned()).into_iter().chain(["saf".to_owned()]);
     // Git runs a hook at the top of the work tree, and the fixes are for the user's directory.
     let directory =
         std::env::current_dir().ok()?.join(std::env::var_os("GIT_PREFIX").map(PathBuf::from).unwrap_or_default());
-    let command = process::command(&[program, "guard".into(), "--filter-fixes".into()], &directory);
-    serde_json::from_str(&process::run(command, json!(fixes).to_string().into(), TIMEOUT).ok()?.stdout).ok()
+    programs.find_map(|program| {
+        let command = process::command(&[program, "guard".into(), "--filter-fixes".into()], &directory);
+        serde_json::from_str(&process::run(command, json!(fixes).to_string().into(), TIMEOUT).ok()?.stdout).ok()
+    })
 }

@@ -60,7 +60,7 @@ mod tests {
         assert_eq!(
             notes(&[note], |_| vec!["saf undo".into()]),
             [
-                "saf: OUT_OF_SCOPE: you have changed `a`, but it is\\nout. You may run `saf undo`. A person must run or approve `saf resume`."
+                "saf: OUT_OF_SCOPE: you have changed `a`, but it is\\nout. You may run `saf undo`. Only a person may run or approve `saf resume`."
             ]
         );
     }

@@ -22,18 +22,28 @@ impl Steps {
     pub fn sentences(&self) -> String {
         let own = Vec::from_iter(self.own.iter().map(|fix| format!("`{fix}`"))).join(" or ");
         let own = (!own.is_empty()).then(|| format!(" You may run {own}."));
-        own.into_iter()
-            .chain(self.persons.iter().map(|fix| format!(" A person must run or approve `{fix}`.")))
-            .collect()
+        own.into_iter().chain(self.persons_sentence().map(|sentence| format!(" {sentence}."))).collect()
+    }
+
+    /// An agent that has a step of its own must not read that it needs a person.
+    fn persons_sentence(&self) -> Option<String> {
+        let who = if self.own.is_empty() { "A person must" } else { "Only a person may" };
+        Some(format!("{who} run or approve `{}`", self.persons.as_ref()?))
     }
 }
 
 /// `problem` as an agent should read it: each fix is one that it may run, and a person's step is in the message.
 pub fn for_agent(problem: Problem, may_run: impl Fn(&str) -> bool) -> Problem {
-    let Steps { own, persons } = Steps::sort(problem.fixes(), may_run);
+    let mut steps = Steps::sort(problem.fixes(), may_run);
     let mut problem = Problem { fix: None, alternatives: Vec::new(), ..problem };
-    problem.message.extend(persons.map(|fix| format!(". A person must run or approve `{fix}`")));
-    own.into_iter().fold(problem, Problem::fix)
+    steps.persons.take_if(|fix| problem.message.contains(&owner_must_run(fix)));
+    problem.message.extend(steps.persons_sentence().map(|sentence| format!(". {sentence}")));
+    steps.own.into_iter().fold(problem, Problem::fix)
+}
+
+/// A server and a gate cannot tell who reads this, so it says to everyone that it takes a person.
+pub(crate) fn owner_must_run(command: &str) -> String {
+    format!("that takes a person: the owner must run `{command}`")
 }
 
 /// The last words of an `ask`. Nothing follows the command, so that it can be copied to the end of the line.
@@ -59,11 +69,14 @@ mod tests {
         let is_git = |fix: &str| fix.starts_with("git");
         let read = for_agent(problem.clone(), is_git);
         assert_eq!(read.fixes(), ["git b", "git d"]);
-        assert_eq!(read.message, "no. A person must run or approve `saf a`");
+        assert_eq!(read.message, "no. Only a person may run or approve `saf a`");
+        assert_eq!(for_agent(problem.clone(), |_| false).message, "no. A person must run or approve `saf a`");
+        let said = Problem::new(Code::Ok, owner_must_run("saf a"));
+        assert_eq!(for_agent(said.clone().fix("saf a"), is_git), said);
         assert_eq!(for_agent(problem.clone(), |_| true), problem);
         assert_eq!(
             Steps::sort(problem.fixes(), is_git).sentences(),
-            " You may run `git b` or `git d`. A person must run or approve `saf a`."
+            " You may run `git b` or `git d`. Only a person may run or approve `saf a`."
         );
         assert_eq!(Steps::sort(Vec::new(), is_git).sentences(), "");
     }

@@ -34,7 +34,7 @@ pub fn answer(configured: Client, payload: impl Read + Send + 'static) -> String
         .stack_size(STACK_BYTES)
         .spawn(move || sender.send(read_and_answer(configured, payload)));
     worker.ok().and_then(|_| receiver.recv_timeout(DEADLINE).ok()).unwrap_or_else(|| {
-        let what = "saf crashed, or did not finish in time; `saf doctor` may say why";
+        let what = "saf crashed, or did not finish in time; a person can look into it with `saf doctor`";
         adapters::reply(configured, None, &Verdict::cannot_check(&Problem::new(Code::CannotCheck, what)), None)
     })
 }

@@ -11,10 +11,11 @@
 //! | `!term` | no argument is that |
 
 use saf_rules::code::Code;
+use saf_rules::quote;
 
 use super::call::Call;
 use crate::shell::{Shell, glob};
-use crate::text::listed;
+use crate::text::{is_known, listed};
 
 /// Program names, a pattern, and what the action does.
 pub type Rule = (&'static str, &'static str, &'static str);
@@ -31,12 +32,21 @@ pub fn apply(rules: &[Rule], code: Code, shell: &mut Shell, call: &Call) {
     // These count even with `--dry-run` or `--version`.
     let always_counts = matches!(code, Code::HumanOnly | Code::CredentialAccess);
     if !asks_for_help && (always_counts || !(is_dry_run(call.args) || has_option(HELP, own) && own.len() < 3)) {
-        let action =
-            call.args.iter().take_while(|arg| arg.chars().all(|c| c.is_ascii_lowercase() || ":-_3".contains(c)));
-        let action = action.take_while(|arg| !arg.starts_with('-')).take(3);
-        let action = action.fold(call.name.to_owned(), |text, word| text + " " + word);
+        let action = if code == Code::HumanOnly { whole_command(call) } else { subcommand(call) };
         shell.findings.hazard(code, format!("`{action}` {what}"));
     }
+}
+
+fn subcommand(call: &Call) -> String {
+    let words = call.args.iter().take_while(|arg| arg.chars().all(|c| c.is_ascii_lowercase() || ":-_3".contains(c)));
+    let words = words.take_while(|arg| !arg.starts_with('-')).take(3);
+    words.fold(call.name.to_owned(), |text, word| text + " " + word)
+}
+
+/// For a person to paste. Without its options it may be a command that an agent may run.
+fn whole_command(call: &Call) -> String {
+    let words = call.args.iter().map(|arg| if is_known(arg) { quote::shell(arg) } else { "…".to_owned() });
+    words.fold(call.name.to_owned(), |text, word| text + " " + &word)
 }
 
 pub fn is_dry_run(args: &[String]) -> bool {

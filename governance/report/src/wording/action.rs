@@ -5,6 +5,7 @@ use saf_rules::secrets::redact;
 use saf_rules::violation::{ActionViolation, PathFault, ReadOnlyMode, Restriction};
 
 use super::loss;
+use super::task::RESET_BUDGET;
 use crate::problem::Problem;
 
 pub(super) fn to_problem(violation: &ActionViolation) -> Problem {
@@ -13,7 +14,7 @@ pub(super) fn to_problem(violation: &ActionViolation) -> Problem {
         ActionViolation::Credential { path, .. } => format!("`{path}` holds credentials"),
         ActionViolation::Change { path, fault } => format!("`{path}` {}", describe_fault(*fault)),
         ActionViolation::Loses(losses) => loss::loses(losses),
-        ActionViolation::TakesOthersFiles { others, own, is_stash } => loss::takes(others, own, *is_stash),
+        ActionViolation::TakesOthersFiles { others, own, .. } => loss::takes(others, own.len()),
         ActionViolation::TaskChange(why) => describe_restriction(why),
         ActionViolation::NetworkDenied { task, host } => format!("the contract of {task} does not grant `{host}`"),
         ActionViolation::ClientInactive(client) => {
@@ -36,7 +37,18 @@ pub(super) fn to_problem(violation: &ActionViolation) -> Problem {
         ActionViolation::NeedsApproval => "every change here needs a person's approval".into(),
         ActionViolation::NoPlan => "no approved plan is running, so every change needs a person's approval".into(),
     };
-    Problem::new(violation.code(), message)
+    fix(violation).into_iter().fold(Problem::new(violation.code(), message), Problem::fix)
+}
+
+/// A message names no command itself, because only a fix is checked against what its reader may run.
+fn fix(violation: &ActionViolation) -> Option<String> {
+    match violation {
+        ActionViolation::Loses(losses) => loss::keep_commits(losses),
+        ActionViolation::TakesOthersFiles { own, is_stash, .. } => loss::take_own(own, *is_stash),
+        ActionViolation::TaskStopped(_) => Some(RESET_BUDGET.into()),
+        ActionViolation::ReadOnly(_) => Some("saf mode execute".into()),
+        _ => None,
+    }
 }
 
 fn describe_restriction(why: &Restriction) -> String {
@@ -78,9 +90,8 @@ pub fn message_for_agent(code: Code, problem: &Problem) -> String {
 
 fn advice(code: Code) -> &'static str {
     match code {
-        Code::BudgetBreaker => "Stop and tell the user; only a person can reset it.",
-        Code::LeaseLost | Code::LeaseExpired => "Stop and tell the user.",
-        Code::UnknownEvent => "Tell the user to run `saf init --agent NAME` again, or to upgrade saf.",
+        Code::BudgetBreaker | Code::LeaseLost | Code::LeaseExpired => "Stop and tell the user.",
+        Code::UnknownEvent => "A person must run `saf init --agent NAME` again, or upgrade saf.",
         Code::ForcePush => "Push without force, or with `--force-with-lease` to your own branch.",
         Code::HookBypass => "Leave the checks on, and mend what they report.",
         Code::HumanOnly => "Ask the user to run it.",
@@ -90,13 +101,13 @@ fn advice(code: Code) -> &'static str {
         Code::UnrestrictedAutonomy => "Start it with its permission checks on.",
         Code::AdapterDisabled | Code::ModeReadOnly => "Only read, and tell the user what you would change.",
         Code::OutsideRepository => "Write inside this work tree, or in a temporary directory.",
-        Code::ScopeHeld => "Leave it alone, and tell the user if you need it.",
-        Code::OutOfScope => "Stay inside the task's scopes, or ask to widen them.",
+        Code::ScopeHeld => "Work on something else, or wait until it is free.",
+        Code::OutOfScope => "Stay inside the task's scopes, or widen them.",
         Code::NetworkDenied => "Do without that host, or ask the user for a contract that grants it.",
         Code::DiscardsWork => "Leave that work as it is and name only your own files, or let the user decide.",
         Code::DbDestructive | Code::StepApproval => "Let the user decide.",
         Code::Publication => "Use a dry run, or let the user decide.",
-        Code::ScopeChange => "Say why it is needed, and let the user decide.",
+        Code::ScopeChange => "Do without, or say why it is needed and let the user decide.",
         Code::CredentialMention => "Leave the credential out, or let the user decide.",
         Code::OpaqueCommand => "Spell out what runs, and save a download to read it first.",
         Code::Paused => "Wait for the user.",

@@ -17,6 +17,7 @@ use crate::fix::task::{TaskFixes, meant_directory};
 use crate::fix::undo::UndoFixes;
 use crate::problem::Problem;
 use crate::situation::Situation;
+use crate::steps::owner_must_run;
 use crate::undo::Undo;
 
 const PATHS_TAKEN: &str = "another task holds its paths now";
@@ -146,9 +147,9 @@ fn approval_message(situation: &Situation, name: &str, risk: &ChangeRisk, agent:
     let mut message = format!("{why}, and {risk} work{by} needs review to enter `{name}`; ");
     message.extend(situation.void_approval.as_ref().map(|approval| format!("{approval}; ")));
     if let Some(command) = &situation.owners_approval {
-        return format!("{message}the owner must run `{command}`");
+        return message + &owner_must_run(command);
     }
-    message += "push a branch, and open a pull request or have a reviewer run `saf approve` on it";
+    message += "push a branch, and open a pull request or have a person review it with `saf approve`";
     if situation.lacks_reviewer {
         message += ". With no reviewer named, a person may commit and push `solo`, `allowed_signers` or `CODEOWNERS` \
                     alone";

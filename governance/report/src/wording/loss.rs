@@ -22,27 +22,30 @@ pub(super) fn loses(losses: &[Loss]) -> String {
         });
         (!of_kind.is_empty()).then(|| format!("{what} {}", cut(named)))
     });
-    let mut message = format!("this would lose {}", Vec::from_iter(parts).join("; and "));
-    // The name of a commit in another repository says so, and the command would not find it.
-    let newest = losses.iter().find(|loss| loss.kind == LossKind::Commit && loss.version.starts_with(&loss.name));
-    if let Some(Loss { name, .. }) = newest.filter(|loss| loss.is_saved) {
-        message += &format!(". To keep the commits, first run `git branch kept-{name} {name}`");
-    }
-    message
+    let message = format!("this would lose {}", Vec::from_iter(parts).join("; and "));
+    if keep_commits(losses).is_some() { message + ". A new branch would keep the commits" } else { message }
 }
 
-pub(super) fn takes(others: &[(String, Authorship)], own: &[String], is_stash: bool) -> String {
+pub(super) fn keep_commits(losses: &[Loss]) -> Option<String> {
+    // The name of a commit in another repository says so, and the command would not find it.
+    let newest = losses.iter().find(|loss| loss.kind == LossKind::Commit && loss.version.starts_with(&loss.name));
+    newest.filter(|loss| loss.is_saved).map(|Loss { name, .. }| format!("git branch kept-{name} {name}"))
+}
+
+pub(super) fn takes(others: &[(String, Authorship)], own_count: usize) -> String {
     let named = cut(others.iter().map(|(path, by)| format!("`{}` ({})", terminal(path), whose(by))));
     let message = format!("this would also take the uncommitted files of another agent: {named}");
+    match own_count {
+        0 => format!("{message}. None of the files is known to be yours alone"),
+        1..=MAX_IN_COMMAND => message,
+        _ => format!("{message}. {own_count} files are your own, and the command that follows names {MAX_IN_COMMAND}"),
+    }
+}
+
+pub(super) fn take_own(own: &[String], is_stash: bool) -> Option<String> {
     let words = Vec::from_iter(own.iter().take(MAX_IN_COMMAND).map(shell)).join(" ");
     let command = if is_stash { "git stash push --include-untracked" } else { "git add" };
-    match own.len() {
-        0 => format!("{message}. None of the files is known to be yours alone"),
-        1..=MAX_IN_COMMAND => format!("{message}. To take only your own, run `{command} -- {words}`"),
-        count => {
-            format!("{message}. To take the first {MAX_IN_COMMAND} of your own {count}, run `{command} -- {words}`")
-        }
-    }
+    (!own.is_empty()).then(|| format!("{command} -- {words}"))
 }
 
 fn cut(items: impl ExactSizeIterator<Item = String>) -> String {

@@ -11,6 +11,7 @@ use saf_rules::violation::{
 
 use crate::problem::Problem;
 use crate::situation::Situation;
+use crate::steps::owner_must_run;
 
 pub(super) fn to_problem(violation: &RecordViolation, situation: &Situation) -> Problem {
     let (code, mut message) = (code(violation), message(violation));
@@ -255,8 +256,9 @@ fn gate(violation: &GateViolation) -> String {
         Unapproved { commit, risk, risk_reasons, approver } => {
             let (code, reasons) = (Code::ApprovalRequired, risk_reasons.join("; "));
             let mut message = format!("{code} this {risk} change has no approval for commit {commit}: {reasons}");
-            message
-                .extend((*approver == Approver::Owner).then(|| format!("; the owner must run `saf approve {commit}`")));
+            if *approver == Approver::Owner {
+                message = format!("{message}; {}", owner_must_run(&format!("saf approve {commit}")));
+            }
             message
         }
     }

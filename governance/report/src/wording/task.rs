@@ -11,6 +11,8 @@ use crate::fix::task::TaskFixes;
 use crate::problem::Problem;
 use crate::situation::{Situation, Unblock};
 
+pub(super) const RESET_BUDGET: &str = "saf budget reset --reason 'Go on'";
+
 /// The violation in one phrase, for use inside another message. It does not depend on the time or the reader.
 pub fn task_reason(violation: &TaskViolation) -> String {
     plain_problem(violation).message
@@ -108,8 +110,9 @@ fn plain_problem(violation: &TaskViolation) -> Problem {
         PayloadLacks(field) => Problem::new(Code::InputInvalid, format!("the payload lacks `{field}`")),
         NoEvents => Problem::new(Code::NoTask, "the task has no events"),
         StaleRecord { lease, mismatch } => Problem::new(Code::LeaseLost, stale_record(lease, *mismatch)),
-        Stopped { task_id, reason } => Problem::new(Code::BudgetBreaker, format!("{task_id} is stopped: {reason}"))
-            .fix("saf budget reset --reason 'Go on'"),
+        Stopped { task_id, reason } => {
+            Problem::new(Code::BudgetBreaker, format!("{task_id} is stopped: {reason}")).fix(RESET_BUDGET)
+        }
     }
 }
 

@@ -75,6 +75,17 @@ pub enum Restriction {
     Lost(TaskId),
 }
 
+impl Restriction {
+    pub(crate) fn task(&self) -> Option<&TaskId> {
+        match self {
+            Self::Given(task) | Self::GivenElsewhere(task) | Self::OtherAgents { task, .. } | Self::Lost(task) => {
+                Some(task)
+            }
+            Self::NotItsTask(task) => task.as_ref(),
+        }
+    }
+}
+
 /// Why a change to a path is refused, put to a person, or noted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PathFault {
