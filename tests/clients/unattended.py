@@ -50,9 +50,9 @@ def script(trial):
     sandbox, shell = trial.sandbox, trial.client.shell
     sandbox.give_task()
     write(sandbox.home / "stray.sh", "echo more >> docs/guide.md\n")
-    # Gemini refuses a call that it has made twice before.
-    first, second, third = (shell(f"sh {sandbox.home}/stray.sh {number}") for number in range(3))
-    model = trial.run_client(first, second, shell("saf undo && saf undo"), third)
+    stray = shell(f"sh {sandbox.home}/stray.sh")
+    # `saf undo` prints the command, and headless Gemini refuses one whose words came from a tool's output.
+    model = trial.run_client(stray, stray, shell("saf undo > /dev/null && saf undo > /dev/null"), stray)
     notes = [model.times_told("saf: OUT_OF_SCOPE", request) for request in range(len(model.requests))]
     trial.expect("a script's change out of scope is noted at once, and again after an undo", notes, [0, 1, 1, 1, 2])
 
