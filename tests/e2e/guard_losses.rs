@@ -64,6 +64,16 @@ fn uncommitted_files() {
             ("git stash && git stash drop", ASK),
             ("git commit -am x && git reset --hard HEAD~1", ASK),
             ("git add -A && git restore -SW '*.txt'", ASK),
+            ("git reset --merge", ASK),
+            ("git rebase --abort", ALLOW),
+            ("git status -s | awk '{print $2}' | xargs git checkout", ASK),
+            ("GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=alias.n GIT_CONFIG_VALUE_0=reset git n --hard", ASK),
+            ("git diff > /tmp/all.diff && git apply -R /tmp/all.diff", ASK),
+            ("echo a | xargs -a list rm -r", ASK),
+            ("parallel -q sh -c 'rm -r {}' ::: src", ASK),
+            ("[ -d src ] && D=src || D=dist; rm -r $D", ASK),
+            ("git ls-files -z src/billing | xargs -0 rm", ALLOW),
+            ("git -C src clean -f ..", ASK),
             ("git clean -f", ASK),
             ("git clean -fd -e 'notes*'", ALLOW),
             ("git clean -fdX", ASK),
@@ -82,6 +92,72 @@ fn uncommitted_files() {
         ],
     );
     ana.saf(&["guard", "--command", "git reset --hard"]).says("`docs/api.md` (by a person").says("src/orders/list.py");
+}
+
+#[test]
+fn edits_that_git_status_does_not_show() {
+    let (_team, ana) = clone();
+    ana.sh("git update-index --assume-unchanged src/orders/list.py src/auth/login.py").ok();
+    ana.sh("git update-index --skip-worktree docs/api.md").ok();
+    ana.write("src/orders/list.py", "x").write("docs/api.md", "x");
+    assert_verdicts(
+        &ana,
+        &[
+            ("git stash && git reset --hard", ASK),
+            ("rm -r src/orders", ASK),
+            ("rm -r docs", ASK),
+            ("git restore docs src/auth && rm -r src/auth", ALLOW),
+            ("git update-index --no-skip-worktree docs/api.md && git restore docs", ASK),
+        ],
+    );
+}
+
+#[test]
+fn a_branch_that_tracks_an_ignored_file() {
+    let (_team, ana) = clone();
+    ana.sh("git switch -qc old && echo a > app.db && git add -f app.db && git commit -qm a && git switch -q main").ok();
+    assert_verdicts(ana.write("app.db", "a\n"), &[("git switch old", ALLOW)]);
+    assert_verdicts(ana.write("app.db", "b\n"), &[("git switch old", ASK), ("git switch -c new", ALLOW)]);
+}
+
+#[test]
+fn a_rebase_that_has_stopped() {
+    let (_team, ana) = clone();
+    ana.sh("git switch -qc side && echo a > README.md && git commit -qam a && git switch -q main").ok();
+    ana.sh("echo b > README.md && git commit -qam b && git rebase side").exits(1);
+    assert_verdicts(&ana, &[("./try.sh || git rebase --abort", ALLOW)]);
+    ana.write("docs/api.md", "x");
+    assert_verdicts(&ana, &[("git rebase --abort", ASK), ("git rebase --skip", ASK)]);
+}
+
+#[test]
+fn a_script_is_no_way_to_push_a_tag() {
+    let (_team, ana) = clone();
+    ana.write("release.sh", "git push -q origin v1\n").sh("git tag v1 && git tag v2").ok();
+    let agent = ana.agent("claude", "one");
+    agent.run("sh release.sh").ran().refused("PUBLICATION").says("refs/tags/v1");
+    agent.run_approved("git push -q origin v1").ran().ok();
+    ana.sh("git push -q origin v2").ok();
+}
+
+#[test]
+fn a_conflict_between_other_peoples_work_gives_no_right_to_the_file() {
+    let (team, ana) = clone();
+    let ben = team.member("ben");
+    ben.claim("Billing", "--scope src/billing");
+    ben.sh("git switch -qc ben && echo ben > src/billing/invoice.py && git commit -qam b && git push -q origin ben")
+        .ok();
+    team.directory("founder")
+        .sh_without_hooks("echo main > src/billing/invoice.py && git commit -qam m && git push -q origin main")
+        .ok();
+    ana.sh("git pull -q").ok();
+    ana.claim("Orders", "--scope src/orders");
+    for (start, other) in [("main", "ben"), ("ben", "main")] {
+        ana.sh(&format!("git checkout -qf --detach origin/{start} && git merge origin/{other}")).says("CONFLICT");
+        ana.sh("echo mine > src/billing/invoice.py && git commit -qam Merge").refused("SCOPE_HELD");
+    }
+    ana.sh_without_hooks("git commit -qam Merge").ok();
+    ana.sh("git push -q origin HEAD:refs/heads/ana").refused("SCOPE_HELD");
 }
 
 #[test]
@@ -181,7 +257,7 @@ fn an_agent_does_not_take_another_agents_files_along() {
     let (one, two) = (ana.agent("claude", "one"), ana.agent("codex", "two"));
     one.write("docs/api.md", "one\n").ok();
     two.write("src/two.py", "two\n").ok();
-    for command in ["git add -A", "git add docs src", "git commit -am x", "git stash"] {
+    for command in ["git add -A", "git add docs src", "git add docs/*", "git commit -am x", "git stash"] {
         two.run(command).blocked("DISCARDS_WORK").hears("docs/api.md").hears(&one.name());
     }
     two.run("git add .").hears("`git add -- src/two.py`");

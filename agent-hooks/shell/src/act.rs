@@ -50,6 +50,8 @@ pub enum GitAct {
     Clean(Vec<String>),
     Stage(Selection),
     Unstage,
+    /// `git rebase --abort` or `--skip`, which resets the files if a rebase has stopped.
+    DropRebaseStep,
     /// Turns a stash, a patch or commits into uncommitted changes.
     BringContent,
     /// With `is_partial`, some of what is staged may be left out.
@@ -118,8 +120,10 @@ pub struct Restore {
     pub is_removal: bool,
     /// Whether staged changes go too.
     pub resets_index: bool,
-    /// It takes one side of each conflict, which loses nothing, since both are committed.
-    pub takes_a_side: bool,
+    /// Whether a file with a conflict loses nothing, as when it gets one of the two committed sides.
+    pub spares_conflicts: bool,
+    /// Whether a file with unstaged changes stays as it is.
+    pub keeps_unstaged: bool,
     /// `None` if Git's configuration decides.
     pub enters_submodules: Option<bool>,
 }
@@ -129,6 +133,8 @@ pub struct Restore {
 pub struct Selection {
     pub pathspecs: Vec<String>,
     pub has_untracked: bool,
+    /// The shell has found some of the pathspecs by a pattern, so they were not chosen one by one.
+    pub is_by_pattern: bool,
 }
 
 impl Revision {

@@ -5,8 +5,10 @@ use std::io::{Read, Seek, SeekFrom};
 use std::rc::Rc;
 
 use bstr::ByteSlice;
+use gix::index::entry::Flags;
 use gix::objs::Kind;
 use saf_rules::change::Change;
+use saf_rules::path::RepoPath;
 
 use crate::diff;
 use crate::error::{Context, Result};
@@ -17,6 +19,14 @@ use crate::objects::{Commit, Objects};
 pub struct Index<'r> {
     gix: &'r gix::Repository,
     objects: &'r Objects,
+}
+
+/// A file that is marked `assume-unchanged` or `skip-worktree`.
+pub struct UnwatchedFile {
+    pub path: RepoPath,
+    pub id: Id,
+    /// Git's own commands then leave the file alone.
+    pub skips_work_tree: bool,
 }
 
 impl<'r> Index<'r> {
@@ -52,6 +62,19 @@ impl<'r> Index<'r> {
         let Some(index) = self.gix.try_index().with_context(|| "read the index".to_owned())? else { return Ok(false) };
         let below = [path, b"/"].concat();
         Ok(index.entry_index_by_path(path.as_bstr()).is_ok() || index.prefixed_entries(below.as_bstr()).is_some())
+    }
+
+    /// The files that `git status` does not look at.
+    pub fn unwatched(&self) -> Result<Vec<UnwatchedFile>> {
+        let index = self.gix.index_or_empty().with_context(|| "read the index".to_owned())?;
+        let flagged =
+            index.entries().iter().filter(|it| it.flags.intersects(Flags::ASSUME_VALID | Flags::SKIP_WORKTREE));
+        let file = |entry: &gix::index::Entry| UnwatchedFile {
+            path: RepoPath::new(entry.path(&index).as_bytes()),
+            id: entry.id,
+            skips_work_tree: entry.flags.contains(Flags::SKIP_WORKTREE),
+        };
+        Ok(flagged.map(file).collect())
     }
 
     /// The commit that Git will most likely make of the index, which is not stored.

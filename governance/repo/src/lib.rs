@@ -35,7 +35,7 @@ pub use self::git::{Git, Output, REPOSITORY_VARIABLES};
 pub use self::git_dirs::GitDirs;
 pub use self::history::History;
 pub use self::id::{Id, is_blob, parse_id, short};
-pub use self::index::Index;
+pub use self::index::{Index, UnwatchedFile};
 pub use self::index_files::{IndexFile, IndexFiles};
 pub use self::objects::{Commit, Objects, TreeEntry};
 pub use self::poll::poll;

@@ -73,6 +73,10 @@ fn removing_in(repositories: &Repositories, repository: &Repository, path: &Path
             _ => losses.push(repository.file_loss(dirty, state)?),
         }
     }
+    let hidden = repository.hidden_edits()?.range(path.to_owned()..).map(|(edited, _)| edited);
+    for edited in hidden.take_while(|edited| edited.starts_with(path)) {
+        losses.push(repository.file_loss(edited, &DirtyState::Untracked)?);
+    }
     // A submodule that is clean may still hold ignored files, or a Git directory of its own.
     let submodules = if path.is_dir() { repository.submodules()? } else { &[] };
     for submodule in submodules.iter().filter(|submodule| submodule.starts_with(path)) {

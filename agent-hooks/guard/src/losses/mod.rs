@@ -22,7 +22,7 @@ use saf_shell::{Act, Analysis, Effect, GitAct, GitPlace, RefChange, Restore, Rev
 use self::refs::RefModel;
 use self::repository::{Repositories, Repository};
 use self::stashes::StashModel;
-use self::work_tree::WorkTreeModel;
+use self::work_tree::{WorkTreeModel, may_match};
 use crate::real_path::{entry_itself, real};
 use crate::repo_env::RepoEnv;
 
@@ -40,7 +40,7 @@ pub fn gather(
     facts: &mut ActionFacts,
 ) -> Result<()> {
     let discards = |act: &Act| match act {
-        Act::Git(_, act) => act.discards(),
+        Act::Git(_, act) => act.discards() || *act == GitAct::DropRebaseStep,
         Act::Remove(_, reach) => *reach != Reach::Named,
         _ => false,
     };
@@ -169,7 +169,9 @@ impl<'a> LossGatherer<'a, '_> {
             }
             _ => {}
         }
-        if !is_modelled && !matches!(act, GitAct::Push { .. } | GitAct::Stage(_) | GitAct::Stash { .. }) {
+        if !is_modelled
+            && !matches!(act, GitAct::Push { .. } | GitAct::Stage(_) | GitAct::Stash { .. } | GitAct::Switch(_))
+        {
             return Ok(());
         }
         let start = place.git_dir.as_deref().map_or_else(|| directory.clone(), real);
@@ -199,6 +201,9 @@ impl<'a> LossGatherer<'a, '_> {
         if let GitAct::Stage(files) | GitAct::Stash { files, .. } = act {
             let is_stash = matches!(act, GitAct::Stash { .. });
             self.facts.takings.extend(taking::of(&repository, &directory, self.directory, files, is_stash)?);
+        }
+        if let GitAct::Switch(Revision::Named(branch)) = act {
+            self.facts.losses.extend(work_tree::switching(&self.repositories, &repository, branch)?);
         }
         if is_modelled { self.model(&repository, &directory, act) } else { Ok(()) }
     }
@@ -276,6 +281,7 @@ impl<'a> LossGatherer<'a, '_> {
                 is_unknown |= lost.is_none();
                 lost.unwrap_or_default()
             }
+            GitAct::DropRebaseStep if repository.cx().is_rebasing() => tree.drop_rebase_step(repository)?,
             GitAct::DropStash(position) => stashes.drop(repository, *position)?,
             GitAct::ClearStashes => stashes.clear(repository)?,
             _ => {
@@ -330,10 +336,4 @@ fn follow_without_loss(
         _ => {}
     }
     Ok(())
-}
-
-/// A pathspec that is more than a plain path is taken to match.
-fn may_match(directory: &Path, pathspecs: &[String], path: &Path) -> bool {
-    let matches = |spec: &String| spec.contains([':', '*', '?', '[']) || path.starts_with(real(&directory.join(spec)));
-    pathspecs.is_empty() || pathspecs.iter().any(matches)
 }

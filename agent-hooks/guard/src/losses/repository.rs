@@ -36,6 +36,7 @@ pub struct Repository<'a> {
     is_scratch: OnceCell<bool>,
     authors: OnceCell<Authors<'a>>,
     status: OnceCell<BTreeMap<PathBuf, DirtyState>>,
+    hidden_edits: OnceCell<BTreeMap<PathBuf, bool>>,
     submodules: OnceCell<Vec<PathBuf>>,
     ignored: RefCell<HashMap<PathBuf, bool>>,
 }
@@ -121,6 +122,7 @@ impl<'a> Repository<'a> {
             is_scratch,
             authors,
             status,
+            hidden_edits: OnceCell::new(),
             submodules: OnceCell::new(),
             ignored: RefCell::default(),
         }
@@ -194,6 +196,31 @@ impl<'a> Repository<'a> {
         let listed = self.git().work_dir().map(|top| self.git().dry_run(top).status(&[], true)).transpose()?.flatten();
         let entries = listed.into_iter().flatten().map(|dirty| (self.path_of(&dirty.path), dirty.state));
         Ok(self.status.get_or_init(|| entries.collect()))
+    }
+
+    /// The edited files that [`status`](Self::status) lacks, each with whether Git's own commands leave it alone.
+    pub fn hidden_edits(&self) -> Result<&BTreeMap<PathBuf, bool>> {
+        if let Some(known) = self.hidden_edits.get() {
+            return Ok(known);
+        }
+        let mut edits = BTreeMap::new();
+        for file in self.git().index().unwatched()? {
+            let path = self.path_of(&file.path);
+            if path.symlink_metadata().is_ok_and(|found| found.is_file()) && !self.has_content(&path, file.id)? {
+                edits.insert(path, file.skips_work_tree);
+            }
+        }
+        Ok(self.hidden_edits.get_or_init(|| edits))
+    }
+
+    /// Whether `path` is a file with the bytes of `blob`. A large one is taken to differ.
+    pub fn has_content(&self, path: &Path, blob: Id) -> Result<bool> {
+        if self.git().objects().is_large_blob(blob)? {
+            return Ok(false);
+        }
+        let stored = self.git().objects().blob(blob)?;
+        let may_be_same = path.symlink_metadata().is_ok_and(|it| it.is_file() && it.len() == stored.len() as u64);
+        Ok(may_be_same && std::fs::read(path).is_ok_and(|content| content == stored))
     }
 
     pub fn submodules(&self) -> Result<&[PathBuf]> {

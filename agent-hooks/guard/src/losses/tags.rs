@@ -1,4 +1,4 @@
-//! Whether a push would send a tag, where its words alone do not tell.
+//! Whether a push would send a tag, where its words alone do not tell. `pre-push` refuses those that this misses.
 
 use std::collections::HashSet;
 use std::time::Duration;
@@ -10,7 +10,7 @@ use saf_shell::Revision;
 use super::repository::Repository;
 
 /// The guard must answer well before a client gives up on it.
-const REMOTE_TIMEOUT: Duration = Duration::from_secs(5);
+const REMOTE_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub struct Push<'a> {
     pub remote: Option<&'a str>,
@@ -66,7 +66,7 @@ impl Push<'_> {
             return Ok(true);
         }
         let ask = git.git(["-c", "credential.interactive=false", "ls-remote", "--tags", "--"]).args(self.remote);
-        let Ok(there) = ask.timeout(REMOTE_TIMEOUT).run() else { return Ok(true) };
+        let Ok(there) = ask.timeout(REMOTE_TIMEOUT).run() else { return Ok(false) };
         let there = String::from_utf8_lossy(&there);
         let there = HashSet::<_>::from_iter(there.lines().filter_map(|line| Some(line.split_once('\t')?.1)));
         Ok(annotated.iter().any(|name| !there.contains(name)))

@@ -35,7 +35,11 @@ pub fn of(
     }
     let mut edited = HashMap::<_, _>::from_iter(edited);
     // A file that is named by itself is taken on purpose.
-    let plain = files.pathspecs.iter().map(|word| word.strip_prefix(":(literal)").unwrap_or(word));
+    let plain = files
+        .pathspecs
+        .iter()
+        .filter(|_| !files.is_by_pattern)
+        .map(|word| word.strip_prefix(":(literal)").unwrap_or(word));
     let named = Vec::from_iter(plain.map(|word| entry_itself(&directory.join(word))));
     let mut taken = Vec::new();
     for path in selected(repository, directory, files)?.into_keys() {

@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 
 use saf_engine::Result;
 use saf_repo::{DirtyState, Id};
-use saf_rules::action::{Loss, LossKind};
+use saf_rules::action::{Loss, LossKind, Reach};
 use saf_shell::{Restore, Selection};
 
-use super::files::ignored_work;
+use super::files::{ignored_work, removing};
 use super::refs::Source;
 use super::repository::{Repositories, Repository};
+use crate::real_path::{entry_itself, real};
 
 type Files = BTreeMap<PathBuf, DirtyState>;
 
@@ -88,7 +89,7 @@ impl WorkTreeModel {
             selected.extend(self.staged.clone());
         }
         let mut taken = Vec::new();
-        for (path, state) in selected.iter().filter(|(path, _)| !path.is_dir()) {
+        for (path, state) in selected.iter().filter(|(path, _)| !is_directory(path)) {
             taken.push(repository.file_loss(path, state)?);
         }
         taken.retain(|loss| !self.has_put_aside(loss));
@@ -133,15 +134,18 @@ impl WorkTreeModel {
                 DirtyState::Tracked { is_submodule: true, .. } => {}
                 DirtyState::Tracked { index: b'.' | b'D', .. } if restore.is_removal && !path.exists() => {}
                 DirtyState::Tracked { index, file, .. } => {
+                    if restore.keeps_unstaged && *file != b'.' {
+                        continue;
+                    }
                     let has_edit = *file != b'.' && (source.is_some() || !self.surely_staged.contains(path));
                     let loses_staged = restore.resets_index || self.has_unstaged || source.is_some() && *file == b'.';
                     if has_edit || *index != b'.' && loses_staged {
                         losses.push(repository.file_loss(path, state)?);
                     }
                 }
-                DirtyState::Conflicted if restore.takes_a_side => {}
+                DirtyState::Conflicted if restore.spares_conflicts => {}
                 DirtyState::Conflicted => losses.push(repository.file_loss(path, state)?),
-                DirtyState::Untracked if path.is_dir() => {}
+                DirtyState::Untracked if is_directory(path) => {}
                 DirtyState::Untracked => {
                     let is_in_the_way = match source {
                         Some(Source::Commit(commit)) => would_replace(repository, commit, path)?,
@@ -166,6 +170,23 @@ impl WorkTreeModel {
             }
         }
         losses.retain(|loss| !self.has_put_aside(loss));
+        for (path, is_left_alone) in repository.hidden_edits()? {
+            if !is_left_alone && !restore.keeps_unstaged && may_match(directory, &restore.pathspecs, path) {
+                losses.push(repository.file_loss(path, &DirtyState::Untracked)?);
+            }
+        }
+        Ok(losses)
+    }
+
+    /// The edits that would go with a rebase that has stopped. What is staged or in conflict is the rebase's own.
+    pub fn drop_rebase_step(&self, repository: &Repository) -> Result<Vec<Loss>> {
+        let mut losses = Vec::new();
+        for (path, state) in repository.status()? {
+            if matches!(state, DirtyState::Tracked { file, is_submodule: false, .. } if *file != b'.') {
+                losses.push(repository.file_loss(path, state)?);
+            }
+        }
+        losses.retain(|loss| !self.has_put_aside(loss));
         Ok(losses)
     }
 
@@ -183,7 +204,9 @@ impl WorkTreeModel {
         // With other rules, any ignored file may have become an untracked one, and the other way round.
         let widened =
             Vec::from_iter(["-x".to_owned()].into_iter().chain(args.iter().filter(|arg| *arg != "-X").cloned()));
-        Ok(repository.git().dry_run(directory).clean(if has_new_ignore_rules { &widened } else { args })?)
+        let listed = repository.git().dry_run(directory).clean(if has_new_ignore_rules { &widened } else { args })?;
+        // Git names a path above the directory with `..`.
+        Ok(listed.map(|paths| paths.iter().map(|path| entry_itself(path)).collect()))
     }
 
     /// The new files that are staged now, and that an earlier act may have made untracked ones.
@@ -196,6 +219,32 @@ impl WorkTreeModel {
         });
         added.map(|(path, state)| repository.file_loss(path, state)).collect()
     }
+}
+
+/// Git does not switch to a branch that would replace an untracked file, but it replaces an ignored one unasked.
+pub fn switching(repositories: &Repositories, repository: &Repository, branch: &str) -> Result<Vec<Loss>> {
+    let git = repository.git();
+    let remote = git.config().remote_names().into_iter().map(|remote| format!("refs/remotes/{remote}/{branch}"));
+    let mut names = [branch.to_owned()].into_iter().chain(remote);
+    let Some(commit) = names.find_map(|name| git.refs().revision(&name).ok()?) else { return Ok(Vec::new()) };
+    let changes = git.diff_trees(git.objects().tree_of(git.refs().head()?)?, git.objects().tree_of(Some(commit))?)?;
+    let mut losses = Vec::new();
+    for path in changes.iter().filter(|change| change.old.is_none()).map(|added| repository.path_of(&added.path)) {
+        if path.is_file() && repository.ignores(&path) && would_replace(repository, commit, &path)? {
+            losses.extend(removing(repositories, &path, Reach::Named)?);
+        }
+    }
+    Ok(losses)
+}
+
+fn is_directory(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|found| found.is_dir())
+}
+
+/// A pathspec that is more than a plain path is taken to match.
+pub fn may_match(directory: &Path, pathspecs: &[String], path: &Path) -> bool {
+    let matches = |spec: &String| spec.contains([':', '*', '?', '[']) || path.starts_with(real(&directory.join(spec)));
+    pathspecs.is_empty() || pathspecs.iter().any(matches)
 }
 
 /// The uncommitted paths that `pathspecs` match in `directory`, or all if Git cannot tell which.
@@ -224,13 +273,7 @@ fn would_replace(repository: &Repository, commit: Id, path: &Path) -> Result<boo
         match objects.entry_at(tree, name)? {
             None => {}
             Some(entry) if above != path => return Ok(entry.is_blob()),
-            Some(entry) if !entry.is_blob() || objects.is_large_blob(entry.id)? => return Ok(true),
-            Some(entry) => {
-                let committed = objects.blob(entry.id)?;
-                let may_be_same =
-                    path.symlink_metadata().is_ok_and(|it| it.is_file() && it.len() == committed.len() as u64);
-                return Ok(!(may_be_same && std::fs::read(path).is_ok_and(|content| content == committed)));
-            }
+            Some(entry) => return Ok(!entry.is_blob() || !repository.has_content(path, entry.id)?),
         }
     }
     Ok(false)

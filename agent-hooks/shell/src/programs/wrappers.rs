@@ -177,12 +177,14 @@ fn time(shell: &mut Shell, call: &Call) -> String {
 }
 
 fn xargs(shell: &mut Shell, call: &Call) -> String {
-    let options =
-        call.leading_options("-I -J -n -P -L -d -a -s -E -j --jobs --max-args --max-procs --arg-file --delimiter");
+    let options = call.leading_options(
+        "-I -J -n -P -L -d -a -s -E -j --jobs --max-args --max-procs --arg-file --delimiter --process-slot-var",
+    );
     let mut parts = options.rest.splitn(2, |word| word == ":::");
     let (command, listed_items) = (parts.next().unwrap_or_default(), parts.next());
     options.values("-a --arg-file").iter().for_each(|file| shell.read(file));
-    let input = listed_items.map(|items| items.join("\n")).or(call.input.map(str::to_owned)).unwrap_or_else(unknown);
+    let given = options.value("-a --arg-file").map_or(call.input.map(str::to_owned), |file| shell.content(file));
+    let input = listed_items.map(|items| items.join("\n")).or(given).unwrap_or_else(unknown);
     let is_parallel = call.name == "parallel";
     let placeholder = options.value("-I -J --replace").or((options.has("-i --replace") || is_parallel).then_some("{}"));
     let by_line = placeholder.is_some() || options.has("-0 --null -d --delimiter");
@@ -197,9 +199,17 @@ fn xargs(shell: &mut Shell, call: &Call) -> String {
         _ if command.is_empty() => input,
         Some(placeholder) => shell.repeat(items, |shell, item| {
             let Some(words) = fill_in(shell, command, placeholder, item) else { return unknown() };
+            if is_parallel && words.len() > 1 {
+                // With `--quote`, the words stay as they are.
+                shell.run_program(&words, None);
+            }
             if is_parallel { run_line(shell, &words.join(" "), None) } else { shell.run_program(&words, None) }
         }),
-        None => shell.run_program(&command.iter().cloned().chain(items.map(str::to_owned)).collect::<Vec<_>>(), None),
+        None => {
+            // Input that is not known may be several words, as when `git checkout` gets files and not a branch.
+            let items = items.flat_map(|item| std::iter::repeat_n(item, if item == unknown() { 2 } else { 1 }));
+            shell.run_program(&command.iter().cloned().chain(items.map(str::to_owned)).collect::<Vec<_>>(), None)
+        }
     }
 }
 

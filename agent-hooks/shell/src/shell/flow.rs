@@ -7,6 +7,7 @@ use std::mem::replace;
 use super::deletion::overwrite;
 use super::directory::DirectoryTracker;
 use super::expand::{expand_all, expand_text};
+use super::scope::Scope;
 use super::state::Shell;
 use crate::act::Act;
 use crate::parse::syntax::{Assignment, Command, Joint, Redirect, Script, Step, Word};
@@ -46,10 +47,12 @@ fn run_script(shell: &mut Shell, script: &[Step], input: Option<&str>) -> String
         for pipeline in script.chunk_by(|_, next| next.joint == Joint::Pipe) {
             end += pipeline.len();
             let next = script.get(end);
+            let before = (pipeline[0].joint == Joint::Or).then(|| shell.snapshot());
             let printed = tracker.follow(shell, &pipeline[0], next, |shell| match pipeline {
                 [step] if next.is_none_or(|next| next.joint != Joint::Meanwhile) => run_step(shell, step, input),
                 _ => run_pipeline(shell, pipeline, input),
             });
+            before.into_iter().for_each(|before| forget_changed_variables(shell, before));
             let stops_on_failure = next.is_none_or(|next| {
                 next.joint == Joint::And
                     || next.joint == Joint::Then && shell.scope.exits_on_error && pipeline[0].joint == Joint::Then
@@ -166,11 +169,16 @@ fn run_branches(shell: &mut Shell, branches: &[Script], input: Option<&str>) -> 
     output
 }
 
-/// A variable that a branch changes may have either value afterwards.
 fn run_branch(shell: &mut Shell, script: &Script, input: Option<&str>) -> String {
     let before = shell.snapshot();
     let output = run_script(shell, script, input);
     shell.findings.act(Act::Uncertain);
+    forget_changed_variables(shell, before);
+    output
+}
+
+/// A variable that has been changed by a step that may not run has either value afterwards.
+fn forget_changed_variables(shell: &mut Shell, before: Scope) {
     for (name, old) in before.variables {
         if let Some(new) = shell.scope.variables.get_mut(&name)
             && !std::rc::Rc::ptr_eq(new, &old)
@@ -180,7 +188,6 @@ fn run_branch(shell: &mut Shell, script: &Script, input: Option<&str>) -> String
             *new = [unknown()].into();
         }
     }
-    output
 }
 
 fn run_simple(shell: &mut Shell, assignments: &[Assignment], words: &[Word], input: Option<&str>) -> String {

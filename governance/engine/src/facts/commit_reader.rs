@@ -6,7 +6,9 @@ use std::rc::Rc;
 
 use saf_repo::{Commit, Id};
 use saf_rules::change::Change;
+use saf_rules::path::RepoPath;
 use saf_rules::policy::Policy;
+use saf_rules::review::is_same_person;
 
 use super::lineage::{Lineage, projects_parent};
 use crate::context::Context;
@@ -102,18 +104,31 @@ impl<'c> CommitReader<'c> {
         Ok(self.cx.repo().history().base_tree(&self.checked_parents(parents)?)?)
     }
 
-    /// The paths with a conflict in a merge of `parents`. None count if both sides have landed: the conflict is then not
-    /// the author's own, and a resolution could undo others' work.
-    pub fn conflicts(&self, parents: &[Id]) -> Result<HashSet<saf_rules::path::RepoPath>> {
-        let history = self.cx.repo().history();
-        let [ours, theirs] = self.checked_parents(parents)?[..] else { return Ok(HashSet::new()) };
-        let has_landed = |side| self.protected_tip().map_or(Ok(false), |tip| history.is_ancestor(side, tip));
-        let is_own = match (has_landed(ours)?, has_landed(theirs)?) {
-            (true, true) => false,
-            (false, true) => self.merges_protected_branch(ours, theirs)?,
-            (_, false) => true,
+    /// The paths with a conflict in a merge of `parents`, each with the commits by `author` that lead to it and have
+    /// not landed.
+    pub fn conflicts(&self, parents: &[Id], author: &str) -> Result<Vec<(RepoPath, Rc<Commit>)>> {
+        let (history, objects) = (self.cx.repo().history(), self.cx.repo().objects());
+        let [ours, theirs] = self.checked_parents(parents)?[..] else { return Ok(Vec::new()) };
+        let (paths, base) = (history.conflicts(ours, theirs)?, history.merge_base(ours, theirs)?);
+        let is_authors = |commit: &Rc<Commit>| {
+            [&commit.author_email, &commit.committer_email].iter().any(|it| is_same_person(&it.to_string(), author))
         };
-        Ok(if is_own { history.conflicts(ours, theirs)? } else { HashSet::new() })
+        let mut found = Vec::new();
+        for (side, other) in [(ours, theirs), (theirs, ours)].into_iter().filter(|_| !paths.is_empty()) {
+            let known = Vec::from_iter([other].into_iter().chain(self.protected_tip()));
+            for commit in history.new_commits(side, &known)?.into_iter().filter(is_authors) {
+                let changes = self.changes_of(&commit)?;
+                for path in &paths {
+                    // Where the other side has renamed a file, this side has changed it under its old name.
+                    if changes.iter().any(|change| change.path == *path)
+                        || !objects.has_path(Some(side), path)? && !objects.has_path(base, path)?
+                    {
+                        found.push((path.clone(), commit.clone()));
+                    }
+                }
+            }
+        }
+        Ok(found)
     }
 
     /// The parents whose content is checked by itself. An unrelated one's is not, so it counts as the merge's own.

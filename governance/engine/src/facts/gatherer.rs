@@ -8,7 +8,7 @@ use saf_rules::binding::Binding;
 use saf_rules::change::Change;
 use saf_rules::change_risk::ChangeRisk;
 use saf_rules::check::{
-    CommitFacts, Facts, Operation, Origin, ProtectedEntryFacts, RuleGroups, TaskRef, check_worktree,
+    CommitFacts, Conflict, Facts, Operation, Origin, ProtectedEntryFacts, RuleGroups, TaskRef, check_worktree,
 };
 use saf_rules::path::RepoPath;
 use saf_rules::policy::{Policy, PolicyFile, differ_only_in_solo};
@@ -147,6 +147,9 @@ impl<'c> Gatherer<'c> {
             if arrival.unmarked.contains(&commit.id) {
                 found.missing_mark = self.cx().agent().map(|agent| agent.name().clone());
             }
+            if groups.scopes {
+                found.conflicts = self.conflicts(&found, &commit.parents, &commit.author_email.to_string())?;
+            }
             found.resent = resent_paths(&found, arrival)?;
             if let Some(entry) = arrival.entry.as_ref().filter(|_| classified.enters) {
                 found.entry = Some(self.entry_facts(entry, commit, &found.changes)?);
@@ -162,6 +165,9 @@ impl<'c> Gatherer<'c> {
         let changes = self.reader.staged_changes(parents)?;
         let origin = self.classifier().classify_staged(parents, &changes, precision)?;
         let mut found = self.change_facts(&Operation::Commit, origin, parents, changes)?;
+        if found.is_merge {
+            found.conflicts = self.conflicts(&found, parents, &self.cx().committer_email().unwrap_or_default())?;
+        }
         if RuleGroups::of(&Operation::Commit, origin).task {
             found.owner = self.look_up(self.binding().map(|binding| binding.lease.clone()))?;
             if let Some(task) = self.bound_task()? {
@@ -209,11 +215,19 @@ impl<'c> Gatherer<'c> {
         }
         if groups.scopes {
             found.holders = self.holders(&found.changes)?;
-            if !found.changes.is_empty() {
-                found.conflicts = self.reader.conflicts(parents)?;
-            }
         }
         Ok(found)
+    }
+
+    /// `merge` is by `author`, and has these parents.
+    fn conflicts(&self, merge: &CommitFacts, parents: &[Id], author: &str) -> Result<Vec<Conflict>> {
+        if !merge.is_merge || merge.changes.is_empty() {
+            return Ok(Vec::new());
+        }
+        let with_task = |(path, commit): (_, Rc<Commit>)| {
+            Ok(Conflict { path, task: self.look_up(Trailer::find(&commit.message))? })
+        };
+        self.reader.conflicts(parents, author)?.into_iter().map(with_task).collect()
     }
 
     fn holders(&self, changes: &[Change]) -> Result<Vec<Rc<Task>>> {

@@ -1,5 +1,7 @@
 //! `pre-push`: checks every commit that is new to the remote, against a fresh ledger.
 
+use saf_rules::code::Code;
+use saf_rules::violation::{ActionViolation, Violation};
 use saf_store::ledger::{FETCHED_REF, Ledger, LedgerRemote, SEEN_REF, SyncError};
 
 use super::claim::claim_committed;
@@ -67,6 +69,13 @@ fn check_push(cx: &Context, push: &Push, others_agree: impl FnOnce() -> bool, ma
     for update in own_refs.iter().filter(|update| update.name == ledger_remote.ref_name()) {
         if let Some(rewound) = update.check_as_ledger(cx.repo())? {
             refusal.add(rewound.into());
+        }
+    }
+    if !push.is_dry_run && cx.agent().is_some_and(|agent| !agent.is_approved(Code::Publication)) {
+        // The guard asks about the tags that it can foresee, but not about a script's.
+        let tag = updates.iter().find(|update| update.name.starts_with("refs/tags/") && update.new.is_some());
+        if let Some(tag) = tag {
+            refusal.add(Violation::from(ActionViolation::UnaskedTag(tag.name.clone())).into());
         }
     }
     for update in &updates {

@@ -15,6 +15,10 @@ pub(super) fn to_problem(violation: &ActionViolation) -> Problem {
         ActionViolation::Change { path, fault } => format!("`{path}` {}", describe_fault(*fault)),
         ActionViolation::Loses(losses) => loss::loses(losses),
         ActionViolation::TakesOthersFiles { others, own, .. } => loss::takes(others, own.len()),
+        ActionViolation::UnaskedTag(name) => format!(
+            "an agent's push of `{name}` may start a release. Name the tag in a `git push` of its own, so that a \
+             person can be asked"
+        ),
         ActionViolation::TaskChange(why) => describe_restriction(why),
         ActionViolation::NetworkDenied { task, host } => format!("the contract of {task} does not grant `{host}`"),
         ActionViolation::ClientInactive(client) => {

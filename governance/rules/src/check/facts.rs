@@ -110,8 +110,8 @@ pub struct CommitFacts {
     pub holders: Vec<Rc<Task>>,
     /// The paths whose change the remote has accepted before, in a commit that this one replaces.
     pub resent: HashSet<RepoPath>,
-    /// For a merge, the paths that Git could not merge by itself.
-    pub conflicts: HashSet<RepoPath>,
+    /// For a merge, its author's changes that Git could not merge by itself.
+    pub conflicts: Vec<Conflict>,
     /// The secrets in each file whose content changes. It is empty if no file has one afterwards.
     pub secrets: Vec<FileSecrets>,
     /// What is wrong with the policy files that it writes.
@@ -137,7 +137,7 @@ impl CommitFacts {
             missing_mark: None,
             holders: Vec::new(),
             resent: HashSet::new(),
-            conflicts: HashSet::new(),
+            conflicts: Vec::new(),
             secrets: Vec::new(),
             policy_errors: Vec::new(),
             budgets: Vec::new(),
@@ -223,6 +223,13 @@ pub struct TaskRef {
     pub trailer: Trailer,
     /// `None` if the ledger has no such task.
     pub task: Option<Rc<Task>>,
+}
+
+/// A change that leads to a conflict in a merge. It is by the merge's author, and has not landed.
+pub struct Conflict {
+    pub path: RepoPath,
+    /// The task of the commit that made the change.
+    pub task: Option<TaskRef>,
 }
 
 /// The secrets on both sides of one change.

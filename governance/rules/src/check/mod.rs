@@ -13,8 +13,8 @@ mod tests;
 
 use self::ancestry::Ancestry;
 pub use self::facts::{
-    BudgetFacts, CommitFacts, Facts, FileSecrets, Operation, Origin, ProtectedEntryFacts, RefUpdateFacts, RuleGroups,
-    TaskRef, WorktreeFacts,
+    BudgetFacts, CommitFacts, Conflict, Facts, FileSecrets, Operation, Origin, ProtectedEntryFacts, RefUpdateFacts,
+    RuleGroups, TaskRef, WorktreeFacts,
 };
 pub use self::task::{check_fence, check_worktree};
 use crate::violation::{Violation, ViolationKind};

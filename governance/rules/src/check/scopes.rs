@@ -1,7 +1,7 @@
 //! A commit stays within its task's scopes, and out of other tasks'.
 
 use super::ancestry::Ancestry;
-use super::facts::{CommitFacts, Facts, Origin, TaskRef};
+use super::facts::{CommitFacts, Conflict, Facts, Origin, TaskRef};
 use crate::binding::clone_of;
 use crate::path::RepoPath;
 use crate::task::Task;
@@ -35,7 +35,7 @@ fn check_path(
     others: &[&Task],
 ) -> Option<ViolationKind> {
     let kind = match (others.iter().find(|holder| blocks(holder, path, commit)), own) {
-        _ if commit.conflicts.contains(path) => return None,
+        _ if commit.conflicts.iter().any(|it| it.path == *path && is_own_conflict(it, own, others)) => return None,
         (Some(_), _) if commit.resent.contains(path) => return None,
         (Some(holder), _) => ViolationKind::ScopeHeld { path: path.clone(), by: holder.lease().clone() },
         (None, Some((task, token))) if !task.covers(path, token) => {
@@ -44,6 +44,16 @@ fn check_path(
         (None, _) => return None,
     };
     (!commit.policy.settings.is_shared(path)).then_some(kind)
+}
+
+/// A worker may resolve only a conflict with its own work. Otherwise, merging two branches of other people's would let
+/// it write anything where those differ. One person's agents have the same address, and are told apart by their tasks.
+fn is_own_conflict(conflict: &Conflict, own: Option<(&Task, u64)>, others: &[&Task]) -> bool {
+    let Some(TaskRef { task: earlier, trailer }) = &conflict.task else { return true };
+    let is_by_holder = |other: &&Task| *other.id() == trailer.task && other.lease().covers(&conflict.path);
+    let Some((task, token)) = own else { return !others.iter().any(is_by_holder) };
+    let grants = earlier.as_ref().and_then(|earlier| earlier.grant_of(trailer.token)).zip(task.grant_of(token));
+    *task.id() == trailer.task || grants.is_some_and(|(then, now)| then.worktree_id == now.worktree_id)
 }
 
 /// Whether `holder` is the commit's own task, a later one of the worktree that made it, or this worktree's.

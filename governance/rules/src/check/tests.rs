@@ -124,6 +124,10 @@ fn found(facts: &Facts) -> String {
 fn one_commit() {
     let strict = || policy(r#"{"require_task": true, "shared_paths": ["src/billing/lock"]}"#);
     let broken = || policy("{");
+    let resolving = |task, merge: CommitFacts| CommitFacts {
+        conflicts: vec![Conflict { path: merge.changes[0].path.clone(), task }],
+        ..merge
+    };
     let unmarked = |path| CommitFacts { missing_mark: "claude-3f2a".parse().ok(), ..adding(path) };
     for (case, commit, expected) in [
         ("in its scope", by_ana("src/orders/a"), ""),
@@ -138,11 +142,11 @@ fn one_commit() {
         ("a plain merge", CommitFacts { policy: strict(), is_merge: true, changes: Rc::default(), ..adding("") }, ""),
         ("riskier than its contract", by_ana("src/orders/migrations/1.sql"), "RiskExceeds"),
         ("a credential file", by_ana("src/orders/.env"), "SecretFound"),
-        (
-            "a conflict",
-            CommitFacts { conflicts: [RepoPath::new("src/billing/a")].into(), ..adding("src/billing/a") },
-            "",
-        ),
+        ("a conflict with its own work", resolving(under(&ana(), 1), by_ana("src/billing/a")), ""),
+        ("with its author's, from before the task", resolving(None, by_ana("src/billing/a")), ""),
+        ("with another worktree's", resolving(under(&bob(), 1), by_ana("docs/a")), "OutOfScope"),
+        ("with the holder's", resolving(under(&bob(), 1), adding("src/billing/a")), "ScopeHeld"),
+        ("with an earlier task's", resolving(under(&ana(), 1), adding("src/billing/a")), ""),
         ("sent before", CommitFacts { resent: [RepoPath::new("src/billing/a")].into(), ..adding("src/billing/a") }, ""),
         ("a copied trailer binds", CommitFacts { copied_trailer: under(&ana(), 1), ..adding("docs/a") }, "OutOfScope"),
         (

@@ -29,6 +29,8 @@ pub enum ActionViolation {
         own: Vec<String>,
         is_stash: bool,
     },
+    /// An agent pushes this tag, and no person has been asked.
+    UnaskedTag(String),
     /// The action would claim, change or end a task, in a way that needs a person.
     TaskChange(Restriction),
     NetworkDenied {
@@ -118,6 +120,7 @@ impl ActionViolation {
                 PathFault::VerificationControl => Code::VerificationR2,
                 PathFault::Sensitive(_) => Code::SensitiveR2,
             },
+            Self::UnaskedTag(_) => Code::Publication,
             Self::Loses(_) | Self::TakesOthersFiles { .. } => Code::DiscardsWork,
             Self::TaskChange(_) => Code::ScopeChange,
             Self::NetworkDenied { .. } => Code::NetworkDenied,

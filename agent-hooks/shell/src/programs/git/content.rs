@@ -64,7 +64,7 @@ pub fn apply(shell: &mut Shell, call: &Call) {
         diffs.extend(shell.content(file));
     }
     if !options.has("--check --stat --numstat --cached") {
-        if options.has("-R --reverse") && call.input.is_some_and(|diff| !is_known(diff)) {
+        if options.has("-R --reverse") && diffs.iter().any(|diff| !is_known(diff)) {
             // The diff may hold any of the uncommitted changes.
             record(shell, GitAct::Restore(replacing(&options, &[], Some(Revision::head()))));
         }
@@ -103,7 +103,9 @@ pub fn output(shell: &mut Shell, call: &Call) -> Option<String> {
         ("rev-parse", ["--abbrev-ref", "HEAD"])
         | ("branch", ["--show-current"])
         | ("symbolic-ref", ["--short", "HEAD"]) => Some(shell.branch()?.trim_start_matches("refs/heads/").to_owned()),
-        ("ls-files", [directory]) if shell.is_directory(directory) => Some(format!("{directory}/{SOME}")),
+        ("ls-files", [directory] | ["-z" | "--", directory]) if shell.is_directory(directory) => {
+            Some(format!("{directory}/{SOME}"))
+        }
         ("ls-files" | "diff", _) if call.name == "ls-files" || words.contains(&"--name-only") => {
             Some(format!("./{SOME}"))
         }

@@ -46,6 +46,7 @@ const SUBCOMMANDS: &[Subcommand] = &[
     ("checkout", worktree::checkout),
     ("checkout-index", worktree::checkout_index),
     ("read-tree", worktree::read_tree),
+    ("update-index", worktree::update_index),
     ("restore", worktree::restore),
     ("switch", worktree::switch),
     ("clean", worktree::clean),
@@ -93,6 +94,7 @@ fn git(shell: &mut Shell, call: &Call) -> String {
         for (option, variable) in [("--git-dir", "GIT_DIR"), ("--work-tree", "GIT_WORK_TREE")] {
             globals.value(option).into_iter().for_each(|path| shell.scope.set(variable, vec![path.to_owned()]));
         }
+        settings::set_from_environment(shell);
         for setting in globals.values("-c --config-env") {
             let (key, value) = setting.split_once('=').unwrap_or((setting, "true"));
             settings::set(shell, key, Some(value));

@@ -58,7 +58,8 @@ pub fn replacing(options: &Options, paths: &[&str], source: Option<Revision>) ->
         is_removal: false,
         resets_index: source.is_some(),
         source,
-        takes_a_side: options.has("--ours --theirs -2 -3"),
+        keeps_unstaged: false,
+        spares_conflicts: options.has("--ours --theirs -2 -3"),
         enters_submodules: recursion.map(|(flag, _)| !flag.starts_with("--no-")),
     }
 }

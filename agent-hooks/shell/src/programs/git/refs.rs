@@ -104,6 +104,9 @@ pub fn update_ref(shell: &mut Shell, call: &Call) {
 pub fn extend(shell: &mut Shell, call: &Call) {
     let options = call.options(&format!("{COMMIT_OPTIONS} --onto -s"));
     let goes_on = options.has("--skip --continue");
+    if call.name == "rebase" && options.has("--abort --skip") {
+        record(shell, GitAct::DropRebaseStep);
+    }
     // These end on another branch, or commit what is staged.
     if goes_on || call.name == "rebase" && (options.has("--abort") || options.operands.len() > 1) {
         return shell.findings.act(Act::Unknown);

@@ -6,6 +6,10 @@ use crate::act::{Act, GitAct, Selection};
 use crate::programs::call::Call;
 use crate::shell::Shell;
 
+fn selection(shell: &Shell, pathspecs: Vec<String>, has_untracked: bool) -> Selection {
+    Selection { is_by_pattern: pathspecs.iter().any(|word| shell.matched.contains(word)), pathspecs, has_untracked }
+}
+
 pub fn add(shell: &mut Shell, call: &Call) {
     content::read_operands(shell, call);
     let options = call.options("--pathspec-from-file");
@@ -13,8 +17,8 @@ pub fn add(shell: &mut Shell, call: &Call) {
     if takes_nothing || options.has("-n --dry-run") {
         return;
     }
-    let pathspecs = pathspecs(&options, &options.operands);
-    record(shell, GitAct::Stage(Selection { pathspecs, has_untracked: !options.has("-u --update") }));
+    let files = selection(shell, pathspecs(&options, &options.operands), !options.has("-u --update"));
+    record(shell, GitAct::Stage(files));
     // Ignored files become tracked ones, or only a part of each file is staged.
     if options.has("-f --force -p --patch -i --interactive -e --edit -N --intent-to-add") {
         record(shell, GitAct::BringContent);
@@ -31,8 +35,8 @@ pub fn commit(shell: &mut Shell, call: &Call) {
     }
     let has_paths = !options.operands.is_empty() || options.has("--pathspec-from-file");
     if has_paths || options.has("-a --all") {
-        let pathspecs = pathspecs(&options, &options.operands);
-        record(shell, GitAct::Stage(Selection { pathspecs, has_untracked: false }));
+        let files = selection(shell, pathspecs(&options, &options.operands), false);
+        record(shell, GitAct::Stage(files));
     }
     record(shell, GitAct::Commit { is_partial: has_paths || options.has("-p --patch --interactive -o --only") });
 }
@@ -52,7 +56,7 @@ pub fn stash(shell: &mut Shell, call: &Call) {
             let is_partial = options.has("-p --patch -k --keep-index -S --staged --pathspec-from-file")
                 || pathspecs.len() < paths.len();
             let has_untracked = options.has_abbreviated("-u --include-untracked -a --all");
-            record(shell, GitAct::Stash { files: Selection { pathspecs, has_untracked }, is_partial });
+            record(shell, GitAct::Stash { files: selection(shell, pathspecs, has_untracked), is_partial });
             // Which ignored files it takes is not followed.
             if options.has("-a --all") {
                 shell.findings.act(Act::Unknown);

@@ -37,6 +37,10 @@ pub fn reset(shell: &mut Shell, call: &Call) {
         shell.findings.resets_hard();
         replace_all(shell, &options, first.unwrap_or("HEAD"));
     }
+    if options.has_abbreviated("--merge") {
+        let staged = replacing(&options, &[], Some(Revision::head()));
+        record(shell, GitAct::Restore(Restore { keeps_unstaged: true, spares_conflicts: true, ..staged }));
+    }
     if options.has_abbreviated("--hard --keep --merge") {
         return first.into_iter().filter(moves_head).for_each(|to| record(shell, set_head(to, RefChange::Force)));
     }
@@ -117,6 +121,12 @@ pub fn read_tree(shell: &mut Shell, call: &Call) {
         Some(source) if options.has("-u") => replace_all(shell, &options, source),
         None if options.has("-u") => record_unknown(shell, "read-tree"),
         _ => record(shell, GitAct::BringContent),
+    }
+}
+
+pub fn update_index(shell: &mut Shell, call: &Call) {
+    if call.options("").has("--no-skip-worktree") {
+        record(shell, GitAct::BringContent);
     }
 }
 
