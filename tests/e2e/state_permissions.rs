@@ -156,3 +156,22 @@ fn as_root_another_users_repository_is_refused_until_it_is_listed() {
     as_user(&ana, USERS[1], reads).ok().says("Only its owner can check the audit log");
     as_user(&ana, USERS[1], "saf log").exits(3).says("Permission denied");
 }
+
+#[test]
+#[ignore = "needs root"]
+fn as_root_another_user_undoes_changes_in_read_only_directories() {
+    let ana = Team::new().member("ana");
+    ana.sh("git config --global safe.directory '*' && chmod a-w docs").ok();
+    let agent = ana.agent("claude", "one");
+    let listing = "find . -name .git -prune -o -printf '%p %m\\n' | sort && git diff";
+    let before = ana.out(listing);
+    for line in
+        ["echo x > docs/api.md", "rm -r docs", "mkdir -p new/deep; touch new/deep/a; chmod -R a-w new", "chmod 0 src"]
+    {
+        ana.write("../script.sh", line);
+        agent.run("sh ../script.sh").ok();
+    }
+    give_to_other_users(&ana);
+    as_user(&ana, USERS[0], "saf undo && saf undo && saf undo && saf undo").ok();
+    assert_eq!(ana.out(listing), before);
+}

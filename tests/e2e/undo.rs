@@ -85,6 +85,7 @@ fn only_uncommitted_changes_and_old_commits_are_listed() {
     agent.run("git pull -q").ok();
     agent.run("git switch -qc old HEAD~1").ok();
     agent.run("sh ../build.sh").ok();
+    agent.run("git commit -q --allow-empty -m Empty").ok();
     assert_eq!(ana.change_lines(), [""; 0]);
 
     ana.write("app.db", "rows");
@@ -258,13 +259,41 @@ fn saved_content_is_private_and_expires_by_itself() {
 }
 
 #[test]
-fn a_failure_to_save_blocks_nothing() {
+fn a_failure_to_save_blocks_only_what_is_known_to_destroy_work() {
     let ana = Team::new().member("ana");
     let agent = ana.write(STORE, "a file is in the way").agent("claude", "one");
     agent.write(API, "x").ok();
     agent.run("touch made").ok();
+    agent.run(&format!("rm {API}")).blocked("DISCARDS_WORK").hears("cannot be undone");
     std::fs::remove_file(ana.dir.join(STORE)).unwrap();
     ana.write(".git/safrs-control-plane/undo-actions.json", "{damaged");
     agent.run("touch more").ok();
     assert_eq!(ana.change_lines(), ["claude more"]);
+}
+
+#[test]
+fn a_file_over_the_limit_is_not_destroyed_without_asking_and_keeps_no_other_from_being_saved() {
+    let ana = Team::new().member("ana");
+    std::fs::File::create(ana.dir.join("large")).unwrap().set_len((64 << 20) + 1).unwrap();
+    let agent = ana.write("small", "a person's").write("../script.sh", "rm large small").agent("claude", "one");
+    agent.run("rm large").blocked("DISCARDS_WORK").hears("cannot be undone");
+    agent.write("large", "x").blocked("DISCARDS_WORK");
+    agent.run("sh ../script.sh").ok();
+    ana.sh("saf undo").ok().says("not saved: large");
+    assert_eq!(ana.read("small"), "a person's");
+}
+
+#[test]
+fn a_command_that_cursor_reports_twice_is_one_change() {
+    let ana = Team::new().member("ana");
+    let agent = ana.agent("cursor", "one");
+    let call = agent.command_call("make");
+    let mut again = agent.payload("beforeShellExecution");
+    again["command"] = json!("make");
+    agent.before(&call).ok();
+    agent.send(again);
+    ana.write("made", "x");
+    agent.after(&call);
+    assert_eq!(ana.change_lines(), ["cursor made"]);
+    agent.run("git clean -f").ok();
 }

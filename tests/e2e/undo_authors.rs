@@ -55,6 +55,17 @@ fn a_file_is_own_only_if_all_its_changes_are() {
 }
 
 #[test]
+fn staged_content_that_no_file_holds_is_own_only_if_the_agent_staged_it() {
+    check(&[
+        ("p: echo 1 > f; git add f; echo committed > f | a: echo 2 > f | git reset --hard", false),
+        ("p: echo 3 > g; git add g; rm g | a: echo 4 > g | git reset --hard", false),
+        ("a: echo 5 > f | p: echo 6 > f; git add f; echo 5 > f | git reset --hard", false),
+        ("a: echo 7 > f | p: git add f | a: echo 8 > f | git reset --hard", true),
+        ("a: echo 9 > f; git add f; echo 10 > f | git reset --hard", true),
+    ]);
+}
+
+#[test]
 fn what_an_action_only_brings_in_is_not_own() {
     check(&[
         ("a: echo 1 > g | a: mv g h | git clean -f", true),

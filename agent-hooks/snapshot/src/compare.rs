@@ -70,8 +70,10 @@ impl<'c> Comparison<'c> {
 
         let is_new = |path: &&String| self.before(path).is_some_and(|before| before.content.is_absent());
         let new_ignored = self.now.outline.ignored.iter().filter(is_new).cloned().collect();
+        let staged = self.now.staged.into_iter();
+        let new_staged = staged.filter(|(path, blob)| self.snapshot.staged.get(path) != Some(blob)).collect();
         self.contents.close();
-        Ok(Differences { paths, new_ignored })
+        Ok(Differences { paths, new_ignored, new_staged })
     }
 
     fn candidates(&self) -> Result<Vec<Candidate>> {

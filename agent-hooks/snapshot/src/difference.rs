@@ -24,6 +24,8 @@ pub struct Differences {
     pub paths: Vec<Difference>,
     /// The ignored paths that did not exist before: each is the top of an ignored tree, which is not entered.
     pub new_ignored: Vec<String>,
+    /// The paths that have been staged since, each with its blob.
+    pub new_staged: Vec<(String, String)>,
 }
 
 /// One path whose type, bytes, mode or link target has changed. Both contents are in the store, unless it is `unsaved`.

@@ -54,4 +54,4 @@ pub use self::snapshot::{Extent, Limits, Snapshot};
 pub use self::state::{PathState, copy_hashing};
 pub use self::store::{Collected, Store};
 pub use self::transition::Transition;
-pub use self::tree::{TEMP_PREFIX, TempFile, Tree, join, parents_of};
+pub use self::tree::{TEMP_PREFIX, TempFile, Tree, is_within, join, parents_of};

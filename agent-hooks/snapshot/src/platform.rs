@@ -1,6 +1,7 @@
 //! What differs between Unix and Windows in reading and writing a path.
 
 use std::io;
+use std::path::Path;
 
 use cap_fs_ext::{FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
 use cap_std::fs::{Dir, File, Metadata, OpenOptions};
@@ -16,7 +17,7 @@ pub fn open(directory: &Dir, name: &str) -> io::Result<File> {
 mod system {
     use cap_std::fs::{DirBuilder, DirBuilderExt, MetadataExt, OpenOptionsExt, Permissions, PermissionsExt};
 
-    use super::{Dir, File, Metadata, OpenOptions, io};
+    use super::{Dir, File, Metadata, OpenOptions, Path, io};
 
     /// The part of `mode` that this system stores.
     pub fn supported_mode(mode: u32) -> u32 {
@@ -25,6 +26,21 @@ mod system {
 
     pub fn mode_of(found: &Metadata) -> u32 {
         supported_mode(found.mode())
+    }
+
+    /// How many bytes this process could write in `directory`; `None` if the system does not say.
+    pub fn free_bytes(directory: &Path) -> Option<u64> {
+        if rustix::fs::access(directory, rustix::fs::Access::WRITE_OK).is_err() {
+            return Some(0);
+        }
+        let disk = rustix::fs::statvfs(directory).ok().filter(|disk| disk.f_blocks > 0)?;
+        let blocks = if rustix::process::geteuid().is_root() { disk.f_bfree } else { disk.f_bavail };
+        Some(blocks.saturating_mul(disk.f_frsize))
+    }
+
+    /// The size of the largest file that this process may write, if there is a limit.
+    pub fn max_file_bytes() -> Option<u64> {
+        rustix::process::getrlimit(rustix::process::Resource::Fsize).current
     }
 
     pub fn create_temp(directory: &Dir, temp: &str, name: &str) -> io::Result<File> {
@@ -48,7 +64,14 @@ mod system {
         if !exists {
             directory.create_dir_with(name, DirBuilder::new().mode(mode.unwrap_or(0o777)))?;
         }
-        mode.map_or(Ok(()), |mode| set_mode(&super::open(directory, name)?, mode))
+        let Some(mode) = mode else { return Ok(()) };
+        match super::open(directory, name) {
+            // Its owner may change the mode of a directory that they cannot read.
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+                directory.set_permissions(name, Permissions::from_mode(mode))
+            }
+            opened => set_mode(&opened?, mode),
+        }
     }
 }
 
@@ -56,7 +79,7 @@ mod system {
 mod system {
     use cap_fs_ext::DirExt;
 
-    use super::{Dir, File, Metadata, OpenOptions, io};
+    use super::{Dir, File, Metadata, OpenOptions, Path, io};
 
     /// The part of `mode` that this system stores: whether the file is read-only.
     pub fn supported_mode(mode: u32) -> u32 {
@@ -65,6 +88,14 @@ mod system {
 
     pub fn mode_of(found: &Metadata) -> u32 {
         if found.permissions().readonly() { 0o444 } else { 0o644 }
+    }
+
+    pub fn free_bytes(_directory: &Path) -> Option<u64> {
+        None
+    }
+
+    pub fn max_file_bytes() -> Option<u64> {
+        None
     }
 
     pub fn create_temp(directory: &Dir, temp: &str, _name: &str) -> io::Result<File> {

@@ -1,5 +1,6 @@
 //! Takes snapshots of one work tree, and compares it with them.
 
+use std::collections::HashSet;
 use std::fs::File;
 
 use saf_engine::{CommandResult, Error, Result};
@@ -13,7 +14,7 @@ use crate::head::Head;
 use crate::snapshot::{Content, Extent, Limits, Record, Snapshot};
 use crate::store::Store;
 use crate::survey::{Source, Survey};
-use crate::tree::{Tree, is_within};
+use crate::tree::{Tree, parents_of};
 
 /// No blob is collected while it exists, so write the record that names the blobs before dropping it.
 /// It never waits for the disk.
@@ -53,15 +54,17 @@ impl<'s> Scanner<'s> {
         let source = &self.source;
         let mut contents = Contents::open(source.store, &source.tree, &source.checkout, source.limits, extent)?;
         let head = Head::current(source.repo)?;
-        let Survey { found, outline, usual, verified } =
+        let Survey { found, outline, usual, verified, staged } =
             Survey::for_snapshot(source, &head, contents.cache(), extent, named)?;
         contents.set_verified(verified);
         let mut found = Vec::from_iter(found);
-        let is_named = |path: &str| named.iter().any(|name| is_within(path, name));
+        let names = HashSet::<_>::from_iter(named.iter().map(String::as_str));
+        let is_named = |path: &str| parents_of(path).chain([path]).any(|name| names.contains(name));
         found.sort_by_cached_key(|(path, found)| (!is_named(path), found.is_clean, found.bytes()));
 
         let (time, head_id, named) = (contents.time(), head.id(), named.to_vec());
-        let mut snapshot = Snapshot { extent, named, time, head: head_id, usual, outline, ..Snapshot::default() };
+        let mut snapshot =
+            Snapshot { extent, named, time, head: head_id, usual, outline, staged, ..Snapshot::default() };
         for (path, found) in found {
             let entry = head.entry(&path)?;
             let seen = contents.look(&path, &found, entry, true);

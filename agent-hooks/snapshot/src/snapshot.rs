@@ -44,6 +44,9 @@ pub struct Snapshot {
     /// Any other path was as in `head`, or absent if one above it is here and is no directory.
     pub(crate) paths: BTreeMap<String, Record>,
     pub(crate) outline: Outline,
+    /// The blob of each path whose staged content was not `head`'s. That content is not saved.
+    #[serde(default)]
+    pub(crate) staged: BTreeMap<String, String>,
 }
 
 /// What a scan saw and did not record path by path.

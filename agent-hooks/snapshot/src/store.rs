@@ -17,12 +17,16 @@ use saf_store::{Local, if_present};
 
 use crate::blobs::Blobs;
 use crate::error::{io_error, store_error};
+use crate::platform::{free_bytes, max_file_bytes};
+use crate::snapshot::Limits;
 use crate::stat::nanoseconds;
 
 const BLOBS_LOCK: &str = "blobs.lock";
 /// It is named after the command that shows it, `saf workspace lease`.
 const WRITE_LOCK: &str = "lease.lock";
 const HASH_DIGITS: usize = 64;
+/// The disk space that is left for the records of a snapshot.
+const RECORD_BYTES: u64 = 64 << 10;
 
 pub struct Store {
     directory: PathBuf,
@@ -57,6 +61,16 @@ impl Store {
     /// a directory has its hash in it.
     pub fn records(&self, name: &str) -> PathBuf {
         self.directory.join(name)
+    }
+
+    /// Lowers `limits` to what can be written now. Half of the free space is left for the content after the action.
+    pub fn fitting(&self, limits: Limits) -> Limits {
+        let nearest = self.blobs.directory().ancestors().find_map(|path| Some((path, path.metadata().ok()?)));
+        let free = nearest.and_then(|(path, found)| if found.is_dir() { free_bytes(path) } else { Some(0) });
+        Limits {
+            file_bytes: limits.file_bytes.min(max_file_bytes().unwrap_or(u64::MAX)),
+            total_bytes: limits.total_bytes.min(free.unwrap_or(u64::MAX).saturating_sub(RECORD_BYTES) / 2),
+        }
     }
 
     /// Keeps a collection out until the file is dropped. A blob is stored before its record, and looks unused till then.

@@ -40,6 +40,8 @@ pub(crate) struct Survey {
     pub outline: Outline,
     pub usual: Usual,
     pub verified: HashSet<u64>,
+    /// The blob of each path whose staged content is not `HEAD`'s.
+    pub staged: BTreeMap<String, String>,
 }
 
 impl Survey {
@@ -82,7 +84,9 @@ impl Survey {
                     unindexed.push(path);
                 }
             }
-            for path in staged.iter().filter_map(|change| change.path.as_bytes().to_str().ok()) {
+            for change in staged {
+                let Ok(path) = change.path.as_bytes().to_str() else { continue };
+                survey.staged.extend(change.new.as_ref().map(|new| (path.to_owned(), new.id.clone())));
                 parents_of(path).chain([path]).for_each(|path| survey.include(source, path));
                 // The index vouches for the staged content, not for `HEAD`'s.
                 survey.found.entry(path.to_owned()).and_modify(|found| found.is_clean = false);

@@ -2,6 +2,7 @@
 //! that nobody else's edit is lost.
 
 use std::cmp::Reverse;
+use std::io;
 
 use saf_engine::CommandResult;
 use saf_rules::code::Code;
@@ -9,7 +10,7 @@ use saf_rules::code::Code;
 use crate::blobs::Blobs;
 use crate::error::{io_error, refusal, rollback_conflict};
 use crate::state::PathState;
-use crate::tree::Tree;
+use crate::tree::{Tree, split};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Transition<'t> {
@@ -37,9 +38,10 @@ impl<'t> Transition<'t> {
     }
 
     /// Whether `found` is the new state, or what a killed restore has left of it: to replace a file by a directory or
-    /// the reverse takes two steps.
+    /// the reverse takes two steps, and a read-only directory is writable for a moment.
     pub fn can_restore_from(self, found: &PathState) -> bool {
         self.after.matches(found)
+            || [self.before, self.after].into_iter().any(|state| made_writable(state).as_ref() == Some(found))
             || (*found == PathState::Absent && self.before.is_directory() != self.after.is_directory())
     }
 
@@ -62,14 +64,38 @@ impl<'t> Transition<'t> {
         if found == PathState::Absent {
             tree.make_parents(path)?;
         }
-        let is_restored = tree.swap(path, &found, before, blobs.content(before).map_err(io_error(path))?)?;
+        let is_restored = swap(tree, blobs, path, &found, before)?;
         if is_restored { Ok(()) } else { Err(rollback_conflict(path).into()) }
     }
 
     /// Writes `after` again, if the path holds `before`. Any other content is left alone.
     pub fn redo(self, tree: &Tree, blobs: &Blobs) -> CommandResult<()> {
-        tree.swap(self.path, self.before, self.after, blobs.content(self.after).map_err(io_error(self.path))?)?;
-        Ok(())
+        swap(tree, blobs, self.path, self.before, self.after).map(drop)
+    }
+}
+
+/// Like [`Tree::swap`], in a read-only directory too.
+fn swap(tree: &Tree, blobs: &Blobs, path: &str, expected: &PathState, target: &PathState) -> CommandResult<bool> {
+    let content = blobs.content(target).map_err(io_error(path))?;
+    let parent = split(path).0;
+    let above = if parent.is_empty() { PathState::Absent } else { tree.observe(parent)? };
+    let Some(writable) = made_writable(&above) else { return tree.swap(path, expected, target, content) };
+    // Only its owner may do that. Anyone else may be able to write in it as it is.
+    let is_opened = tree.swap(parent, &above, &writable, io::empty()).unwrap_or(false);
+    let swapped = tree.swap(path, expected, target, content);
+    if is_opened {
+        tree.swap(parent, &writable, &above, io::empty())?;
+    }
+    swapped
+}
+
+/// `None` unless `state` is a read-only directory.
+fn made_writable(state: &PathState) -> Option<PathState> {
+    match *state {
+        PathState::Directory { mode: Some(mode) } if mode & 0o200 == 0 => {
+            Some(PathState::Directory { mode: Some(mode | 0o200) })
+        }
+        _ => None,
     }
 }
 

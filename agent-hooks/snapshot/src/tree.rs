@@ -60,7 +60,7 @@ pub fn parents_of(path: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Whether `path` is `directory`, or below it.
-pub(crate) fn is_within(path: &str, directory: &str) -> bool {
+pub fn is_within(path: &str, directory: &str) -> bool {
     directory.is_empty() || path.strip_prefix(directory).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 

@@ -10,14 +10,14 @@ use saf_repo::{Id, Repo, TreeEntry, parse_id};
 use saf_rules::action::Authorship;
 use saf_rules::ids::AgentName;
 use saf_rules::path::RepoPath;
-use saf_snapshot::{PathState, Tree, parents_of};
+use saf_snapshot::{Limits, PathState, Store, Tree, is_within, parents_of};
 use saf_store::Local;
 
 use super::actions::{Actions, now_ms};
 use super::change::{has_content, version_matcher, version_of};
-use super::files::{LIMITS, MAX_IGNORED_PATHS, changed_at, is_within, walk};
+use super::files::{LIMITS, MAX_IGNORED_PATHS, changed_at, walk};
 use super::list::ChangeList;
-use super::refs::have_same;
+use super::refs::{have_same, is_ancestor};
 use super::summary::{FileHistory, Summary};
 
 /// The most paths of an ignored directory that a snapshot takes in.
@@ -38,13 +38,15 @@ pub struct Authors<'a> {
     staged: OnceCell<HashMap<String, Id>>,
     /// The paths that `can_save` has been asked about, and their size in all.
     to_save: RefCell<(HashSet<RepoPath>, u64)>,
+    limits: OnceCell<Limits>,
 }
 
 impl<'a> Authors<'a> {
     pub fn of(cx: &'a Context) -> Result<Self> {
         let tree = Tree::open(cx.work_dir()?).map_err(Error::new)?;
         let head = cx.repo().refs().head()?;
-        Ok(Self { cx, tree, head, summary: OnceCell::new(), staged: OnceCell::new(), to_save: RefCell::default() })
+        let (summary, staged, to_save, limits) = Default::default();
+        Ok(Self { cx, tree, head, summary, staged, to_save, limits })
     }
 
     /// Also stores the summary if it has fallen behind, so that a long history is never read again.
@@ -101,7 +103,8 @@ impl<'a> Authors<'a> {
             && let Some(blob) = self.staged()?.get(path)
         {
             let is_staged = version_matcher(&self.cx.repo().objects().blob(*blob).unwrap_or_default());
-            authorship = authorship.and(&history.versions.earlier_authorship(is_staged));
+            let by_agent = history.staged_by_agent == Some(blob.to_string());
+            authorship = authorship.and(&history.versions.staged_authorship(is_staged, by_agent));
         }
         Ok(authorship)
     }
@@ -130,16 +133,14 @@ impl<'a> Authors<'a> {
 
     fn of_state(&self, path: &str, history: &FileHistory, state: Option<&PathState>) -> Result<Authorship> {
         let version = state.filter(|state| **state != PathState::Special).map(version_of).unwrap_or_default();
-        let (base, repo) = (history.base.as_deref(), self.cx.repo());
-        if history.has_ended_before(&version, repo, self.head.map(|head| head.to_string()).as_deref(), path) {
+        let (repo, head) = (self.cx.repo(), self.head.map(|head| head.to_string()));
+        let (base, head) = (history.base.as_deref(), head.as_deref());
+        if history.has_ended_before(&version, repo, head, path) {
             return Ok(Authorship::unknown());
         }
         let authorship = history.versions.authorship(&version);
         // After a reset, the changes of the commits that it took back are uncommitted too.
-        let has_only_advanced = || match (base.and_then(parse_id), self.head) {
-            (Some(base), Some(head)) => repo.history().is_ancestor(base, head).unwrap_or(false),
-            (base, _) => base.is_none(),
-        };
+        let has_only_advanced = || base.is_none_or(|base| head.is_some_and(|head| is_ancestor(repo, base, head)));
         Ok(if self.is_as_at(base, path) || has_only_advanced() {
             authorship
         } else {
@@ -179,9 +180,10 @@ impl<'a> Authors<'a> {
             return true;
         }
         let Some(files) = walk(self.tree.root(), name.trim_end_matches('/'), MAX_PATHS) else { return false };
+        let limits = self.limits.get_or_init(|| Store::of(self.cx.local()).fitting(LIMITS));
         let is_saved = |(path, found): &(String, Metadata)| {
             let is_readable = !found.is_file() || self.tree.reader(path).is_ok();
-            found.len() <= LIMITS.file_bytes && !path.split('/').any(|part| part == ".git") && is_readable
+            found.len() <= limits.file_bytes && !path.split('/').any(|part| part == ".git") && is_readable
         };
         if !files.iter().all(is_saved) {
             return false;
@@ -190,7 +192,7 @@ impl<'a> Authors<'a> {
         if paths.insert(path.clone()) {
             *bytes += files.iter().map(|(_, found)| found.len().max(BLOCK_BYTES)).sum::<u64>();
         }
-        *bytes <= LIMITS.total_bytes
+        *bytes <= limits.total_bytes
     }
 
     /// The uncommitted paths that some agent has a part in, without a scan of the work tree.

@@ -37,6 +37,9 @@ pub struct Change {
     /// Ignored trees that hold only the agent's work, each with the time of its last change in nanoseconds.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub own_ignored: Vec<(String, i64)>,
+    /// The paths that the agent staged, each with its blob.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub own_staged: Vec<(String, String)>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -73,35 +76,42 @@ impl Entry {
 }
 
 impl Change {
-    /// The record of an undo of `self`.
-    pub fn undone_by(&self, id: ChangeId, agent: Option<AgentName>, base: Option<String>) -> Self {
+    /// One that has changed nothing yet.
+    pub fn new(id: ChangeId, agent: Option<AgentName>, action: String, base: Option<String>) -> Self {
         Self {
             version: Version1,
             id,
             began: id,
             agent,
             time: saf_store::now(),
-            action: format!("saf undo {}", self.id),
+            action,
             base,
-            entries: self.restorable().map(|entry| Entry::new(entry.file.reversed(), Attribution::Own)).collect(),
-            undoes: Some(self.id),
+            entries: Vec::new(),
+            undoes: None,
             refs: Vec::new(),
             new_stashes: Vec::new(),
             own_ignored: Vec::new(),
+            own_staged: Vec::new(),
         }
+    }
+
+    /// The record of an undo of `self`.
+    pub fn undone_by(&self, id: ChangeId, agent: Option<AgentName>, base: Option<String>) -> Self {
+        let entries = self.restorable().map(|entry| Entry::new(entry.file.reversed(), Attribution::Own)).collect();
+        Self { entries, undoes: Some(self.id), ..Self::new(id, agent, format!("saf undo {}", self.id), base) }
     }
 
     pub fn restorable(&self) -> impl Iterator<Item = &Entry> {
         self.entries.iter().filter(|entry| entry.file.unsaved.is_none())
     }
 
-    /// Whether `saf undo --list` shows it. The others only tell whose a stash or an ignored file is.
+    /// Whether `saf undo --list` shows it. The others only tell whose stashed, staged or ignored content is.
     pub fn is_shown(&self) -> bool {
         !self.entries.is_empty() || !self.refs.is_empty() || self.undoes.is_some()
     }
 
     pub fn is_empty(&self) -> bool {
-        !self.is_shown() && self.new_stashes.is_empty() && self.own_ignored.is_empty()
+        !self.is_shown() && self.new_stashes.is_empty() && self.own_ignored.is_empty() && self.own_staged.is_empty()
     }
 
     pub fn listed(&self) -> Listed<'_> {

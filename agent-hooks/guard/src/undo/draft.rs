@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, HashSet};
 use saf_engine::{Context, Result, WorktreeStatus};
 use saf_repo::Id;
 use saf_rules::action::is_cache;
-use saf_rules::document::Version1;
 use saf_rules::path::RepoPath;
 use saf_rules::undo::{Actor, Attribution, Ending, PathFacts, QUICK_MS, attribute};
 use saf_snapshot::{Difference, Differences, Extent, PathState, Tree, parents_of};
@@ -73,20 +72,9 @@ impl<'d> Draft<'d> {
 
     pub fn finish(&self, differences: &Differences) -> Result<Change> {
         let (repo, start) = (self.cx.repo(), self.start);
-        let mut change = Change {
-            version: Version1,
-            id: self.open.id,
-            began: self.open.id,
-            agent: Some(self.open.agent.clone()),
-            time: saf_store::now(),
-            action: start.about.action.clone(),
-            base: start.refs.head.clone(),
-            entries: differences.paths.iter().cloned().filter_map(|file| self.entry(file)).collect(),
-            undoes: None,
-            refs: Vec::new(),
-            new_stashes: Vec::new(),
-            own_ignored: Vec::new(),
-        };
+        let agent = Some(self.open.agent.clone());
+        let mut change = Change::new(self.open.id, agent, start.about.action.clone(), start.refs.head.clone());
+        change.entries = differences.paths.iter().cloned().filter_map(|file| self.entry(file)).collect();
         if start.extent == Extent::Named {
             return Ok(change);
         }
@@ -95,12 +83,15 @@ impl<'d> Draft<'d> {
         self.mark_out_of_scope(&mut change.entries);
         self.mark_stashed(&mut change.entries, &refs);
         if self.is_reported() || (start.about.hides_failures && start.about.actor == Actor::Program) {
-            change.refs = start.refs.moved(&refs, repo)?;
+            change.refs = start.refs.moved(&refs, repo, !change.entries.is_empty())?;
         }
         if self.is_reported() {
             let made = refs.stashes.difference(&start.refs.stashes);
             change.new_stashes = made.filter_map(|commit| self.new_stash(commit, &refs, differences)).collect();
             change.own_ignored = self.own_ignored(differences);
+        }
+        if self.is_own(false) {
+            change.own_staged.clone_from(&differences.new_staged);
         }
         Ok(change)
     }

@@ -31,10 +31,6 @@ pub fn walk(top: &Path, path: &str, limit: usize) -> Option<Vec<(String, Metadat
     Some(files)
 }
 
-pub fn is_within(path: &str, directory: &str) -> bool {
-    path.strip_prefix(directory).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-}
-
 /// When the file was last written, moved or given another mode, in nanoseconds.
 pub fn changed_at(found: &Metadata) -> i64 {
     #[cfg(unix)]

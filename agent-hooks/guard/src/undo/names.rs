@@ -41,6 +41,8 @@ impl Names {
 pub struct Target {
     pub extent: Extent,
     pub names: Names,
+    /// The uncommitted files that the action is known to discard. Like the named ones, they are saved first.
+    pub discarded: Vec<String>,
 }
 
 /// The targets by the top of their work tree. `losses` has the ignored files that a command such as `git clean` deletes.
@@ -51,7 +53,7 @@ pub fn targets(event: &Event, analysis: &Analysis, losses: &[Loss]) -> Result<BT
     let top_of = |path: &Path| tops.iter().filter(|top| path.starts_with(top)).max_by_key(|top| top.as_os_str().len());
 
     let mut targets = BTreeMap::new();
-    let target = |extent| Target { extent, names: Names::default() };
+    let target = |extent| Target { extent, names: Names::default(), discarded: Vec::new() };
     let is_command = !matches!(event.call.action, Action::Write(_));
     if is_command {
         let started_in = top_of(&real(event.directory)).map_or(own, PathBuf::as_path);
@@ -86,6 +88,13 @@ pub fn targets(event: &Event, analysis: &Analysis, losses: &[Loss]) -> Result<BT
                 let names = &mut targets.entry(top.clone()).or_insert_with(|| target(Extent::Named)).names;
                 if is_removed { &mut names.removed } else { &mut names.written }.insert(name);
             }
+        }
+    }
+    for path in losses.iter().filter(|loss| loss.kind == LossKind::File && loss.is_saved).map(|it| own.join(&it.name)) {
+        if let Some(top) = top_of(&path)
+            && let Some(target) = targets.get_mut(top)
+        {
+            target.discarded.extend(name_below(top, &path));
         }
     }
     Ok(targets)

@@ -149,7 +149,7 @@ impl Splitter<'_> {
     fn split(&self, mut found: Change) -> [Change; 3] {
         let entries = std::mem::take(&mut found.entries);
         found.refs.retain(|moved| !self.others.iter().any(|other| other.refs.contains(moved)));
-        let empty = Change { refs: Vec::new(), new_stashes: Vec::new(), own_ignored: Vec::new(), ..found.clone() };
+        let empty = Change::new(found.id, found.agent.clone(), found.action.clone(), found.base.clone());
         let (mut earlier, mut latest) =
             if self.draft.is_reported() { (empty.clone(), found) } else { (found, empty.clone()) };
         let mut unknown = Change { agent: None, ..empty };

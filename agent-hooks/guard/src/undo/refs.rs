@@ -49,11 +49,16 @@ impl RefTips {
         if self.branch == now.branch { &self.head } else { &now.head }.clone()
     }
 
-    pub fn moved(&self, now: &Self, repo: &Repo) -> Result<Vec<MovedRef>> {
+    /// A branch that has only gone forward, as in a commit or a pull, has lost nothing. It counts only `with_advanced`.
+    pub fn moved(&self, now: &Self, repo: &Repo, with_advanced: bool) -> Result<Vec<MovedRef>> {
         let mut moved = Vec::new();
         for (name, old) in self.branches.iter().filter(|(name, old)| now.branches.get(*name) != Some(old)) {
             let new = now.branches.get(name);
-            if new.is_none() || !(is_checked_out_elsewhere(repo, name)? || is_pull(repo, old, new)?) {
+            let is_listed = match new {
+                Some(new) => !is_checked_out_elsewhere(repo, name)? && (with_advanced || !is_ancestor(repo, old, new)),
+                None => true,
+            };
+            if is_listed {
                 moved.push(MovedRef { name: name.clone(), old: old.clone(), new: new.cloned() });
             }
         }
@@ -71,10 +76,8 @@ fn is_checked_out_elsewhere(repo: &Repo, branch: &str) -> Result<bool> {
     Ok(!is_own && heads.any(|head| head.trim_end().strip_prefix("ref: ") == Some(branch)))
 }
 
-/// Whether the branch has only gone forward to what was fetched.
-fn is_pull(repo: &Repo, old: &str, new: Option<&String>) -> Result<bool> {
-    let Some((old, new)) = parse_id(old).zip(new.and_then(parse_id)) else { return Ok(false) };
-    Ok(repo.refs().ids_in_file("FETCH_HEAD")?.contains(&new) && repo.history().is_ancestor(old, new)?)
+pub fn is_ancestor(repo: &Repo, old: &str, new: &str) -> bool {
+    parse_id(old).zip(parse_id(new)).is_some_and(|(old, new)| repo.history().is_ancestor(old, new).unwrap_or(false))
 }
 
 /// Whether two commits have the same at `path`. `None` stands for the time before the first commit.

@@ -42,7 +42,8 @@ pub struct Start {
 }
 
 impl Start {
-    pub fn save(cx: &Context, open: &OpenAction, about: About, Target { extent, names }: Target) -> CommandResult<()> {
+    pub fn save(cx: &Context, open: &OpenAction, about: About, target: Target) -> CommandResult<()> {
+        let Target { extent, names, discarded } = target;
         let (repo, store) = (cx.repo(), Store::of(cx.local()));
         let mut named = Vec::from_iter(names.all().cloned());
         if extent == Extent::WorkTree && named.len() > MANY_NAMES {
@@ -50,7 +51,8 @@ impl Start {
                 repo.work_tree().ignored(&Vec::from_iter(named.iter().map(|name| name.clone().into_bytes())))?;
             named.retain(|name| ignored.contains(name.as_bytes()));
         }
-        let scanner = Scanner::open(&store, repo, LIMITS)?;
+        named.extend(discarded);
+        let scanner = Scanner::open(&store, repo, store.fitting(LIMITS))?;
         let snapshot = scanner.snapshot(extent, &named)?;
         let (refs, own_ignored) = match extent {
             Extent::Named => (RefTips::only_head(repo)?, Vec::new()),

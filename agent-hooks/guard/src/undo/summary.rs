@@ -29,6 +29,9 @@ pub struct FileHistory {
     pub versions: Versions,
     /// The commit at `HEAD` when the file was last clean.
     pub base: Option<String>,
+    /// The blob that an agent last staged for it.
+    #[serde(default)]
+    pub staged_by_agent: Option<String>,
     /// The last action left it clean.
     is_clean: bool,
     /// When an action last changed it, in Unix seconds.
@@ -86,6 +89,11 @@ impl Summary {
             (history.time, history.is_clean) = (change.time.unix(), file.is_committed && change.undoes.is_none());
             let after = version_of(&file.after);
             history.versions.apply(Edit { before: before.as_deref(), after: &after, agent, is_own, source });
+        }
+        for (path, blob) in &change.own_staged {
+            if let Some(history) = self.files.get_mut(path) {
+                history.staged_by_agent = Some(blob.clone());
+            }
         }
     }
 

@@ -60,13 +60,14 @@ impl Versions {
         self.push(version, Authorship::unknown());
     }
 
-    /// The authors of an earlier state of the file, such as the staged one, whose version `is_it` recognizes.
-    /// If it is none of those that are remembered, it lay between them, and may have any of their authors.
-    pub fn earlier_authorship(&self, is_it: impl Fn(&str) -> bool) -> Authorship {
-        match self.0.iter().rfind(|(version, _)| is_it(version)) {
-            Some((_, authorship)) => authorship.clone(),
-            None => self.0.iter().fold(Authorship::nobody(), |all, (_, authorship)| all.and(authorship)),
+    /// The authors of the staged content, whose version `is_it` recognizes. If it is none of those that are remembered,
+    /// and an agent has staged it, it lay between them. Otherwise it may be all that is left of a person's edit.
+    pub fn staged_authorship(&self, is_it: impl Fn(&str) -> bool, was_staged_by_agent: bool) -> Authorship {
+        if let Some((_, authorship)) = self.0.iter().rfind(|(version, _)| is_it(version)) {
+            return authorship.clone();
         }
+        let by_stager = if was_staged_by_agent { Authorship::nobody() } else { Authorship::unknown() };
+        self.0.iter().fold(by_stager, |all, (_, authorship)| all.and(authorship))
     }
 
     pub fn apply(&mut self, edit: Edit) {
