@@ -127,6 +127,18 @@ fn a_call_without_a_reported_end_can_be_undone_and_owns_nothing() {
     ana.write(API, "another edit\n");
     claude.run("ls").ok();
     assert_eq!(ana.changes().len(), count);
+
+    // The person says yes, and then interrupts the client.
+    assert_eq!(claude.before(&claude.command_call("git reset --hard")).verdict, "ask");
+    ana.sh("git reset -q --hard").ok();
+    ana.saf(&["undo", &ana.newest_change()]).ok();
+    assert_eq!(ana.read(API), "another edit\n");
+
+    let call = ToolCall::new("Bash", json!({"command": "make", "run_in_background": true}));
+    claude.before(&call).ok();
+    claude.after(&call);
+    ana.write(API, "made later\n").saf(&["undo", &ana.newest_change()]).ok();
+    assert_eq!(ana.read(API), "another edit\n");
 }
 
 #[test]

@@ -130,6 +130,11 @@ pub fn has_content(state: &PathState) -> bool {
     *state != PathState::Absent && !state.is_directory()
 }
 
+/// Whether the path had uncommitted content before.
+pub fn holds_work(file: &Difference) -> bool {
+    !file.was_committed && has_content(&file.before)
+}
+
 /// A short text that differs for each state of a file. It starts with the [`content_version`] of a plain file.
 pub fn version_of(state: &PathState) -> String {
     match state {

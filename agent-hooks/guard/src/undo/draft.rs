@@ -10,7 +10,7 @@ use saf_rules::undo::{Actor, Attribution, Ending, PathFacts, QUICK_MS, attribute
 use saf_snapshot::{Difference, Differences, Extent, PathState, Tree, parents_of};
 
 use super::actions::OpenAction;
-use super::change::{Change, Entry, NewStash, has_content, version_matcher, version_of};
+use super::change::{Change, Entry, NewStash, has_content, holds_work, version_matcher, version_of};
 use super::files::{MAX_IGNORED_PATHS, changed_at, created_at, last_change_ms, walk};
 use super::refs::{RefTips, Stash};
 use super::start::Start;
@@ -52,6 +52,11 @@ impl<'d> Draft<'d> {
     pub fn entry(&self, file: Difference) -> Option<Entry> {
         let is_named = self.start.names.cover(&file);
         if !is_named && self.is_sandbox_placeholder(&file) {
+            return None;
+        }
+        // It was most likely declined. But it may have been approved and then killed, so what is lost must come back.
+        let is_lost = holds_work(&file) && (file.is_committed || !has_content(&file.after));
+        if self.open.was_asked && !self.is_reported() && !is_lost {
             return None;
         }
         let changed_early = self.is_reported() || changed_early(self.tree, self.start, &file);
@@ -113,8 +118,8 @@ impl<'d> Draft<'d> {
     /// Finds the content that came out of a stash. A merge may have changed it on the way, so it is enough that the
     /// stash has the path, and is gone or may have been applied.
     fn mark_stashed(&self, entries: &mut [Entry], now: &RefTips) {
-        let holds_work = |entry: &&mut Entry| !entry.file.is_committed && has_content(&entry.file.after);
-        let mut entries = Vec::from_iter(entries.iter_mut().filter(holds_work));
+        let leaves_work = |entry: &&mut Entry| !entry.file.is_committed && has_content(&entry.file.after);
+        let mut entries = Vec::from_iter(entries.iter_mut().filter(leaves_work));
         if entries.is_empty() {
             return;
         }
@@ -159,8 +164,7 @@ impl<'d> Draft<'d> {
     /// The ignored trees that the agent has made, or that were its own and that it has changed.
     fn own_ignored(&self, differences: &Differences) -> Vec<(String, i64)> {
         let began = Start::file_time(self.cx.local(), self.open.id);
-        let is_removal =
-            |file: &Difference| has_content(&file.before) && !file.was_committed && !has_content(&file.after);
+        let is_removal = |file: &Difference| holds_work(file) && !has_content(&file.after);
         let may_have_moved_work = differences.paths.iter().any(is_removal);
         let named = HashSet::<_>::from_iter(self.start.names.all().flat_map(|it| parents_of(it).chain([it.as_str()])));
         // A cache is nobody's work, so it need not be followed.

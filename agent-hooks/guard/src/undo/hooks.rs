@@ -135,7 +135,8 @@ fn begin(event: &Event, targets: Vec<(PathBuf, Target)>, was_asked: bool) -> Com
 /// not ignored.
 pub fn record(event: &Event) -> Vec<RepoPath> {
     let Event { cx, call, agent, .. } = *event;
-    if !matches!(call.action, Action::Command { .. } | Action::Write(_) | Action::Unknown(_)) {
+    // A background command has only begun, so it is settled later.
+    if call.is_background || !matches!(call.action, Action::Command { .. } | Action::Write(_) | Action::Unknown(_)) {
         return Vec::new();
     }
     // Without the lock, the file cannot be read while another process writes it.

@@ -50,9 +50,8 @@ pub fn record(cx: &Context, open: &OpenAction, progress: Progress) -> CommandRes
     let (local, now) = (cx.local(), now_ms());
     let start = match Start::read(local, open.id) {
         None if !progress.has_ended() && now - open.began_ms < MAX_SAVING_MS => return Ok(Vec::new()),
-        // The clients that can ask report every end, so it was declined, or the person has not answered yet.
-        Some(start) if progress != Progress::Unknown || !open.was_asked => start,
-        _ => return Ok(close(&mut LockedActions::of(local)?, cx, open, progress, Vec::new()).map(|()| Vec::new())?),
+        Some(start) => start,
+        None => return Ok(close(&mut LockedActions::of(local)?, cx, open, progress, Vec::new()).map(|()| Vec::new())?),
     };
     let (store, tree) = (Store::of(local), Tree::open(cx.work_dir()?)?);
     let scanner = Scanner::open(&store, cx.repo(), LIMITS)?;

@@ -10,7 +10,7 @@ use saf_rules::undo::{Attribution, ChangeId, Edit, KEEP_SECONDS, Source, Version
 use saf_snapshot::{Difference, PathState, Unsaved};
 use serde::{Deserialize, Serialize};
 
-use super::change::{Change, Entry, has_content, version_of};
+use super::change::{Change, Entry, has_content, holds_work, version_of};
 use super::refs::have_same;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -104,11 +104,6 @@ impl Summary {
     pub fn forget_old_files(&mut self, now: i64) {
         self.files.retain(|_, history| now - history.time < KEEP_SECONDS);
     }
-}
-
-/// Whether the path had uncommitted content before.
-fn holds_work(file: &Difference) -> bool {
-    !file.was_committed && has_content(&file.before)
 }
 
 /// The uncommitted content that one change took from its paths, and may have put at others.
