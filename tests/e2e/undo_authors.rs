@@ -62,6 +62,7 @@ fn staged_content_that_no_file_holds_is_own_only_if_the_agent_staged_it() {
         ("a: echo 5 > f | p: echo 6 > f; git add f; echo 5 > f | git reset --hard", false),
         ("a: echo 7 > f | p: git add f | a: echo 8 > f | git reset --hard", true),
         ("a: echo 9 > f; git add f; echo 10 > f | git reset --hard", true),
+        ("p: echo 11 > f | s: echo 12 >> f; git add f; rm f | a: echo 13 > f | git reset --hard", false),
     ]);
 }
 

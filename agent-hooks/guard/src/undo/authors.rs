@@ -103,8 +103,10 @@ impl<'a> Authors<'a> {
             && let Some(blob) = self.staged()?.get(path)
         {
             let is_staged = version_matcher(&self.cx.repo().objects().blob(*blob).unwrap_or_default());
-            let by_agent = history.staged_by_agent == Some(blob.to_string());
-            authorship = authorship.and(&history.versions.staged_authorship(is_staged, by_agent));
+            let by_agent = history.staged.as_ref().filter(|(id, _)| parse_id(id) == Some(*blob)).map(|(_, by)| by);
+            // Any other may be all that is left of a person's edit.
+            let known = history.versions.earlier_authorship(is_staged).or(by_agent);
+            authorship = authorship.and(known.unwrap_or(&Authorship::unknown()));
         }
         Ok(authorship)
     }

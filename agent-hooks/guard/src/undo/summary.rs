@@ -29,9 +29,9 @@ pub struct FileHistory {
     pub versions: Versions,
     /// The commit at `HEAD` when the file was last clean.
     pub base: Option<String>,
-    /// The blob that an agent last staged for it.
+    /// The blob that an agent last staged for it, and its authors.
     #[serde(default)]
-    pub staged_by_agent: Option<String>,
+    pub staged: Option<(String, Authorship)>,
     /// The last action left it clean.
     is_clean: bool,
     /// When an action last changed it, in Unix seconds.
@@ -90,10 +90,12 @@ impl Summary {
             let after = version_of(&file.after);
             history.versions.apply(Edit { before: before.as_deref(), after: &after, agent, is_own, source });
         }
+        let files = change.entries.iter().map(|entry| &entry.file).filter(|file| holds_work(file));
+        let earlier = HashMap::<_, _>::from_iter(files.map(|file| (&file.path, &file.before)));
         for (path, blob) in &change.own_staged {
-            if let Some(history) = self.files.get_mut(path) {
-                history.staged_by_agent = Some(blob.clone());
-            }
+            let Some(history) = self.files.get_mut(path) else { continue };
+            let before = earlier.get(path).map(|state| version_of(state));
+            history.staged = Some((blob.clone(), history.versions.authorship_since(before.as_deref())));
         }
     }
 

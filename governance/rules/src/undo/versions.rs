@@ -60,14 +60,18 @@ impl Versions {
         self.push(version, Authorship::unknown());
     }
 
-    /// The authors of the staged content, whose version `is_it` recognizes. If it is none of those that are remembered,
-    /// and an agent has staged it, it lay between them. Otherwise it may be all that is left of a person's edit.
-    pub fn staged_authorship(&self, is_it: impl Fn(&str) -> bool, was_staged_by_agent: bool) -> Authorship {
-        if let Some((_, authorship)) = self.0.iter().rfind(|(version, _)| is_it(version)) {
-            return authorship.clone();
+    /// The authors of the remembered version that `is_it` recognizes.
+    pub fn earlier_authorship(&self, is_it: impl Fn(&str) -> bool) -> Option<&Authorship> {
+        self.0.iter().rfind(|(version, _)| is_it(version)).map(|(_, authorship)| authorship)
+    }
+
+    /// The authors of whatever the file held during the last action. `before` is `None` if it began clean or absent.
+    pub fn authorship_since(&self, before: Option<&str>) -> Authorship {
+        let last = self.0.last().map_or_else(Authorship::unknown, |(_, authorship)| authorship.clone());
+        match before.map(|before| self.earlier_authorship(|version| version == before)) {
+            None => last,
+            Some(earlier) => last.and(earlier.unwrap_or(&Authorship::unknown())),
         }
-        let by_stager = if was_staged_by_agent { Authorship::nobody() } else { Authorship::unknown() };
-        self.0.iter().fold(by_stager, |all, (_, authorship)| all.and(authorship))
     }
 
     pub fn apply(&mut self, edit: Edit) {
