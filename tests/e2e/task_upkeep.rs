@@ -90,7 +90,9 @@ fn each_write_adds_its_file_and_nothing_else_is_claimed() {
     assert_eq!(scopes(&bob), json!([["src/billing/a.py", "src/auth/login.py"]]));
     assert_eq!(bob.tasks()[0]["risk"], "R2");
 
-    agent.run("saf task claim --title Docs --scope docs/ && git restore README.md").ok();
+    agent.run("saf task claim --title Docs --scope docs/ --ttl 100m && git restore README.md").ok();
+    bob.agent("codex", "two").write("docs/api.md", "x").blocked("SCOPE_HELD").hears("1 h ");
+    assert!(bob.agent("codex", "three").start().contains(r#"for "Docs""#));
     assert_eq!(scopes(&bob), json!([["src/billing/a.py", "src/auth/login.py", "docs/"]]));
 
     let ledger = team.origin.out(&format!("git rev-parse {LEDGER}"));
@@ -193,6 +195,7 @@ fn a_lease_that_ran_out_is_reclaimed_unless_it_was_taken_or_aborted() {
     ana.let_lease_expire();
     bob.claim("List", "--scope src/orders/list.py");
     assert_eq!(agent.write("src/orders/a.py", "x").hears("LEASE_EXPIRED").verdict, "stop");
+    assert!(agent.run("saf task reclaim --wait=1s").ran().stderr.contains("SCOPE_HELD"));
     bob.sh("saf task close").ok();
     agent.write("src/orders/a.py", "x").ok();
 
@@ -217,4 +220,60 @@ fn activity_renews_an_automatic_lease_and_an_abandoned_one_frees_its_paths() {
         bob.tasks().is_empty()
     });
     bob.agent("claude", "two").write("a.py", "y").ok();
+}
+
+#[test]
+fn a_task_outlives_a_worktree_that_its_agent_removes() {
+    let team = team();
+    let ana = team.member("ana");
+    let agent = ana.agent("claude", "one");
+    agent.run("git worktree add -q -b side inner").ok();
+    assert_eq!(scopes(&ana), json!([]));
+    agent.at(&team.directory("ana/inner")).run("touch a.py && git add -A && git commit -qm A").ok();
+    agent.run("git worktree remove inner && git merge -q side").ok();
+    agent.write("a.py", "x").ok();
+    agent.run("touch b.py && git add -A && git commit -qm B && git push -q").ok();
+    assert_eq!(scopes(&ana), json!([["a.py", "b.py"]]));
+}
+
+#[test]
+fn only_the_conversation_after_a_clear_gets_the_earlier_ones_task() {
+    let ana = team().member("ana");
+    let [first, cleared, other] = ["one", "two", "three"].map(|session| ana.agent("claude", session));
+    first.start();
+    first.run("echo x >> README.md").ok();
+    let mut payload = cleared.payload("SessionStart");
+    payload["source"] = json!("clear");
+    assert!(cleared.send(payload).to_string().contains("You have claimed"));
+    cleared.write("b.py", "x").ok();
+    cleared.run("git restore README.md").blocked("DISCARDS_WORK");
+    cleared.run("git add -A && git commit -qm Work && git push -q origin HEAD:work").ok();
+    other.start();
+    other.write("c.py", "x").blocked("SCOPE_CHANGE");
+}
+
+#[test]
+fn a_claim_that_was_killed_after_its_push_is_found_again() {
+    let team = team();
+    let ana = team.member("ana");
+    let agent = ana.agent("claude", "one");
+    // The state as it was while the remote had the claim, and this worktree did not know yet.
+    let hook = "cp ../ana/.git/safrs-control-plane/worktree.json ../killed.json";
+    team.origin.sh(&format!("printf '#!/bin/sh\\n{hook}' > hooks/post-update && chmod +x hooks/post-update")).ok();
+    agent.write("a.py", "x").ok();
+    ana.sh("cp ../killed.json .git/safrs-control-plane/worktree.json").ok();
+    agent.run("saf task claim --title Docs --scope docs/").ok();
+    agent.write("b.py", "x").ok();
+    assert_eq!(scopes(&ana), json!([["a.py", "docs/", "b.py"]]));
+}
+
+#[test]
+fn the_refusal_of_a_mailed_patch_has_a_step_that_claims_it() {
+    let ana = team().member("ana");
+    ana.sh("echo x >> README.md && git format-patch -1 --stdout $(git commit-tree -p HEAD -m Patch $(git stash create)^{tree}) > ../a.patch && git restore .").ok();
+    let agent = ana.agent("claude", "one");
+    let refused = agent.run("git am ../a.patch");
+    let fix = refused.ran().stderr.lines().find_map(|line| line.trim().strip_prefix("fix: "));
+    agent.run(&format!("{} && git push -q", fix.unwrap_or_else(|| panic!("{}", refused.ran().stderr)))).ok();
+    assert_eq!(scopes(&ana), json!([["README.md"]]));
 }

@@ -4,7 +4,9 @@ use std::rc::Rc;
 
 use saf_rules::binding::Binding;
 use saf_rules::check::WorktreeFacts;
+use saf_rules::ids::AgentName;
 use saf_rules::task::Task;
+use saf_rules::time::Timestamp;
 use saf_rules::trailer::Trailer;
 use saf_store::ledger::Ledger;
 use saf_store::{CommitOwner, WorktreeState};
@@ -31,7 +33,7 @@ pub(crate) fn worktree_state(cx: &Context, ledger: &Ledger) -> Result<WorktreeSt
             task.grant_of(task.lease().fencing_token).map_or_else(saf_store::now, |grant| grant.occurred_at.clone());
         state.unbind();
         let claimed_by = state.claiming_for.clone().filter(|_| state.claiming);
-        state.binding = Some(Binding { claimed_by, ..Binding::given(task.trailer(), since, false) });
+        state.binding = Some(binding_to(task, since, claimed_by));
     } else if let Some(binding) = &mut state.binding
         && let Some(task) = open.iter().find(|task| *task.id() == binding.lease.task)
         && (task.is_latest_holders(binding.lease.token) || task.lease().is_held_in(&state.id))
@@ -40,6 +42,24 @@ pub(crate) fn worktree_state(cx: &Context, ledger: &Ledger) -> Result<WorktreeSt
         binding.lease = task.trailer();
     }
     Ok(state)
+}
+
+/// The title of a task that the guard claims for `agent`.
+pub(crate) fn automatic_title(agent: &str) -> String {
+    format!("Work of {agent}")
+}
+
+/// A binding that goes by the ledger alone, where only its title shows that the guard has claimed a task.
+pub(crate) fn binding_to(task: &Task, since: Timestamp, claimed_by: Option<AgentName>) -> Binding {
+    let automatic =
+        claimed_by.as_ref().is_some_and(|it| task.contract.objective.as_str() == automatic_title(it.as_str()));
+    Binding { claimed_by, automatic, ..Binding::given(task.trailer(), since, false) }
+}
+
+/// Comes before a claim is pushed. If this process is then killed, the next finds the lease by the worktree's id.
+pub(crate) fn note_claiming(cx: &Context, state: &mut WorktreeState, agent: Option<AgentName>) -> Result<()> {
+    (state.claiming, state.claiming_for) = (true, agent);
+    Ok(cx.local().save_worktree(state)?)
 }
 
 pub(crate) fn worktree_facts(ledger: &Ledger, state: &WorktreeState) -> Result<WorktreeFacts> {

@@ -81,7 +81,9 @@ pub fn spend_on_action(
     let (mut meter, now) = (meter(status.gatherer(), state, task)?, status.gatherer().now().unix());
     let worked = meter.last_active.map_or(0, |last| seconds_worked(now - last, was_busy));
     meter.last_active = meter.last_active.max(Some(now));
-    meter.counters.spend(worktree.clone_id(), &[amounts, &[(RUNTIME_SECONDS, worked)]].concat(), &task.contract);
+    let is_automatic = worktree.binding.as_ref().is_some_and(|binding| binding.automatic);
+    let spend = if is_automatic { Counters::spend_automatically } else { Counters::spend };
+    spend(&mut meter.counters, worktree.clone_id(), &[amounts, &[(RUNTIME_SECONDS, worked)]].concat(), &task.contract);
     state.save_meter(task.id(), &meter)?;
     Ok(meter.counters.stopped)
 }

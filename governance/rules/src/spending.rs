@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::budget::RUNTIME_MINUTES;
 use crate::contract::Contract;
+use crate::policy::Policy;
 
 /// Time is counted in seconds, and reported in minutes.
 pub const RUNTIME_SECONDS: &str = "runtime_seconds";
@@ -45,6 +46,21 @@ impl Counters {
         let mut after = self.clone();
         after.charge(clone, amounts, contract);
         if after.stopped.is_none() { *self = after } else { self.stopped = after.stopped }
+    }
+
+    /// Like [`Self::spend`], for a task that the guard has claimed. Nobody chose a limit that is still saf's default
+    /// for it, so such a counter stands still at its limit and stops nothing.
+    pub fn spend_automatically(&mut self, clone: &str, amounts: &[(&str, u64)], contract: &Contract) {
+        let was_stopped = self.stopped.is_some();
+        self.spend(clone, amounts, contract);
+        if !was_stopped && self.stopped.take().is_some() {
+            let defaults = Policy::from_files(&[]).automation.budgets.maximums;
+            let is_chosen = |(name, _): &(&str, u64)| {
+                let name = if *name == RUNTIME_SECONDS { RUNTIME_MINUTES } else { name };
+                contract.limit(name) != defaults.get(name).map(|limit| limit.get())
+            };
+            self.spend(clone, &Vec::from_iter(amounts.iter().copied().filter(is_chosen)), contract);
+        }
     }
 
     /// Counts what has been spent already, and stops the task if it is now over a limit.

@@ -61,6 +61,10 @@ impl Agents {
         Ok(record.name)
     }
 
+    pub fn set_last_active(&self, agent: &AgentRecord, last_active: i64) -> Result<()> {
+        self.save_part(&agent.name, RECORD, &AgentRecord { last_active, ..agent.clone() })
+    }
+
     pub fn get(&self, name: &AgentName) -> Option<AgentRecord> {
         self.part(name, RECORD)
     }

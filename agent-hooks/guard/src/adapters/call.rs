@@ -31,6 +31,8 @@ pub struct Call {
     pub session: Option<String>,
     /// The conversation that this one is a sub-agent or a continuation of, if it has an id of its own.
     pub parent_session: Option<String>,
+    /// The conversation starts because the user has cleared the one before it.
+    pub follows_clear: bool,
     pub id: Option<String>,
     /// Another call has already reported this action, as when Codex sends a patch through the shell.
     pub is_part_of_counted_call: bool,

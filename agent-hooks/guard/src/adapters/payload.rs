@@ -118,6 +118,7 @@ impl Payload {
             session: owned(&["conversation_id", "session_id", "sessionId"]),
             parent_session: owned(&["parentAgentId", "parent_agent_id", "parent_conversation_id"])
                 .filter(|_| matches!(client, Client::Copilot | Client::Cursor)),
+            follows_clear: self.text(&["source"]) == Some("clear"),
             id: owned(&["tool_use_id", "tool_call_id"]),
             is_part_of_counted_call: false,
             is_background: false,

@@ -19,6 +19,7 @@ use self::log::log;
 use crate::adapters::{self, Call, Client, Phase};
 use crate::event::Event;
 use crate::notes::Notes;
+use crate::tasks::cleared;
 use crate::undo;
 use crate::verdict::{Decision, Verdict};
 use crate::{project, sub_agents};
@@ -93,7 +94,11 @@ fn cannot_check(error: &Error) -> Verdict {
 fn handle(event: &Event, notes: &mut Notes) -> Result<Verdict> {
     undo::expire(event.cx);
     match event.call.phase {
-        Phase::Start => Ok(Verdict::new(Decision::Allow, None)),
+        Phase::Start => {
+            // If this fails, the briefing says whose the task is.
+            let _ = cleared::take_over(event);
+            Ok(Verdict::new(Decision::Allow, None))
+        }
         Phase::Before => before::answer(event, notes),
         Phase::After => after::record(event, notes).map(|()| Verdict::new(Decision::Allow, None)),
     }

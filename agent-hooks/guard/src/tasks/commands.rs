@@ -57,8 +57,8 @@ pub fn gather(cx: &Context, status: &WorktreeStatus, effects: &[Effect], facts: 
         if takes_a_task {
             claimed.push((&command.directory, command.values("--id").pop().flatten().and_then(|id| id.parse().ok())));
         }
-        // Closing is the way out of a lease that ran out and was taken, so that lease must not stop it.
-        if matches!(request, TaskRequest::End(_))
+        // These are the ways out of a lease that ran out and was taken, so that lease must not stop them.
+        if (matches!(request, TaskRequest::End(_)) || (*name == "reclaim" && command.has("--wait")))
             && found.bound.as_ref().is_some_and(|it| it.status == LeaseStatus::RanOut)
         {
             let is_this_one = |kind: &ViolationKind| matches!(kind, ViolationKind::LeaseExpired(_));

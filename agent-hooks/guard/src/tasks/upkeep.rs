@@ -61,6 +61,8 @@ pub fn after_action(
     is_approved: bool,
     notes: &mut Notes,
 ) -> Result<()> {
+    // A worktree or a repository that is made inside this one is recorded by its `.git`, which no commit can have.
+    changed.retain(|path| !path.as_bytes().ends_with(b"/.git"));
     if !changed.is_empty() && is_combining_histories(cx) {
         changed.clear();
     }

@@ -33,6 +33,8 @@ pub enum Command {
         term: Term,
         #[command(flatten)]
         owner: Owner,
+        #[command(flatten)]
+        wait: Wait,
     },
     /// Bind this worktree to someone's live task, to work on its paths
     Join { id: TaskId },

@@ -21,7 +21,7 @@ pub fn run(ui: &Ui, command: &Command) -> CommandResult<ExitCode> {
         Command::Claim(_) | Command::Join { .. } => Context::discover()?.with_own_task(),
         _ => Context::discover()?,
     };
-    let shows_own_progress = matches!(command, Command::Claim(_) | Command::Amend { .. });
+    let shows_own_progress = matches!(command, Command::Claim(_) | Command::Amend { .. } | Command::Reclaim { .. });
     let _progress = (!shows_own_progress).then(|| ui.progress("asking the remote"));
     let manager = || TaskManager::open(&cx);
     let (heading, task) = match command {
@@ -29,10 +29,11 @@ pub fn run(ui: &Ui, command: &Command) -> CommandResult<ExitCode> {
         Command::Amend { change, wait } => return take::amend(ui, &cx, change, wait),
         Command::Renew(term) => ("Renewed", manager()?.renew(&term.expiry())?),
         Command::State { state } => ("Moved", manager()?.set_state(*state)?),
-        Command::Reclaim { target, term, owner } => (
-            "Reclaimed",
-            manager()?.reclaim(target.id.as_ref(), &term.expiry(), target.force(), owner.owner_id.as_deref())?,
-        ),
+        Command::Reclaim { target, term, owner, wait } => {
+            return take::take(ui, &cx, "Reclaimed", wait, |manager| {
+                manager.reclaim(target.id.as_ref(), &term.expiry(), target.force(), owner.owner_id.as_deref())
+            });
+        }
         Command::Join { id } => ("Joined", manager()?.join(id)?),
         Command::Close(target) => {
             return report_unbound(ui, &cx, manager()?.close(target.id.as_ref(), target.force())?);

@@ -1,4 +1,4 @@
-//! `saf task claim` and `amend`, which take paths and may have to wait for them.
+//! `saf task claim`, `amend` and `reclaim`, which take paths and may have to wait for them.
 
 use std::process::ExitCode;
 use std::rc::Rc;
@@ -35,7 +35,7 @@ pub fn amend(ui: &Ui, cx: &Context, Amend { add, drop, risk }: &Amend, wait: &Wa
     take(ui, cx, "Amended", wait, |manager| manager.amend(&Amendment { add, drop, risk: *risk }))
 }
 
-fn take(
+pub fn take(
     ui: &Ui,
     cx: &Context,
     heading: &str,

@@ -78,6 +78,22 @@ pub(crate) fn note_claim(local: &Local, agent: &AgentName, task: &TaskId) -> Res
     Ok(local.agents().save_part(agent, PART, &home)?)
 }
 
+/// The task that `agent` last had, whatever has become of it and of its worktree.
+pub(crate) fn last_task(local: &Local, agent: &AgentName) -> Option<TaskId> {
+    local.agents().part::<Home>(agent, PART)?.task
+}
+
+/// Gives `next` the task that `ended` has claimed, if there is one.
+pub fn pass_task_on(local: &Local, ended: &AgentName, next: &AgentName) -> Result<()> {
+    let Some(AgentsTask { worktree, binding }) = AgentsTask::of(local, ended) else { return Ok(()) };
+    let _lock = worktree.lock_worktree()?;
+    let mut state = worktree.worktree()?;
+    let Some(own) = state.binding.as_mut().filter(|it| it.claimed_by.as_ref() == Some(ended)) else { return Ok(()) };
+    own.claimed_by = Some(next.clone());
+    worktree.save_worktree(&state)?;
+    note_claim(&worktree, next, &binding.lease.task)
+}
+
 /// A task that another agent has claimed stays behind: a worktree of one's own is how two agents get apart.
 fn is_for(binding: &Binding, agent: &AgentName) -> bool {
     binding.claimed_by.as_ref().is_none_or(|claimer| claimer == agent)

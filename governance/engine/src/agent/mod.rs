@@ -4,5 +4,5 @@ mod acting;
 mod home;
 
 pub use self::acting::ActingAgent;
-pub(crate) use self::home::note_claim;
-pub use self::home::{AgentsTask, note_presence, with_agents_task};
+pub use self::home::{AgentsTask, note_presence, pass_task_on, with_agents_task};
+pub(crate) use self::home::{last_task, note_claim};

@@ -10,6 +10,7 @@ use saf_repo::{Commit, Id, parse_id, short};
 use saf_report::{KEPT_REFS, Obstacle, Situation, Undo, keep_command};
 use saf_rules::change::diff_digest;
 use saf_rules::check::{Facts, Operation, check};
+use saf_rules::code::Code;
 use saf_rules::refs::short_branch;
 use saf_rules::trailer::Trailer;
 use saf_rules::violation::Violation;
@@ -186,7 +187,16 @@ impl BranchMove<'_> {
         };
         let situation = self.situation(gatherer, &state, is_staged, violations)?;
         let note = Some(format!("`{}` has not moved. {next}", short_branch(self.name)));
-        Ok(CommandError { note, ..CommandError::refused(saf_report::problems(violations, &situation)) })
+        let mut problems = saf_report::problems(violations, &situation);
+        if is_staged && state.unfinished == Some("am") {
+            // `git am` runs no hook that could write the trailer. An agent's `git commit` claims for it too.
+            for problem in problems.iter_mut().filter(|problem| problem.code == Code::TaskRequired) {
+                let claim = problem.fix.take().filter(|_| self.cx.agent().is_none());
+                let steps = claim.into_iter().chain([format!("git commit -C {new} && git am --skip")]);
+                problem.fix = Some(Vec::from_iter(steps).join(" && "));
+            }
+        }
+        Ok(CommandError { note, ..CommandError::refused(problems) })
     }
 
     /// Git changes the index and the files before it moves a branch, so the work may be staged.

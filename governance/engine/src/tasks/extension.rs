@@ -15,7 +15,7 @@ use saf_store::ledger::{Branches, Ledger};
 
 use super::contracts::base;
 use super::lease_writer::{LeaseWriter, new_lease};
-use crate::binding::worktree_facts;
+use crate::binding::{automatic_title, worktree_facts};
 use crate::context::Context;
 use crate::error::{CommandResult, Error};
 
@@ -78,7 +78,7 @@ impl Extender<'_> {
         let (base_ref, base_sha) = &base(self.cx)?;
         let claim = Claim {
             task_id: self.id(),
-            title: &format!("Work of {agent}"),
+            title: &automatic_title(agent),
             actor: &actor,
             scopes,
             risk: Some(extension.risk),

@@ -79,7 +79,14 @@ impl<'c> TaskManager<'c> {
         // An agent need not know that the guard has claimed for it already.
         if let Some(task) = self.automatic_task()?.filter(|_| new.id.is_none()) {
             let risk = new.risk.filter(|risk| *risk > task.contract.effective_risk);
-            return self.amend(&Amendment { add: new.scopes, drop: &[], risk });
+            let task = self.amend_as(&Amendment { add: new.scopes, drop: &[], risk }, Some(new))?;
+            if !matches!(new.expiry, Expiry::Default) {
+                // From now on it is renewed by the term that was asked for.
+                let mut worktree = self.cx.local().worktree()?;
+                worktree.binding.iter_mut().for_each(|binding| binding.automatic = false);
+                self.cx.local().save_worktree(&worktree)?;
+            }
+            return Ok(task);
         }
         let scopes = scopes::resolve_all(self.cx, new.scopes)?;
         self.claim_with(owner, Some(scopes.clone()), |ledger, actor, now| {
@@ -126,6 +133,11 @@ impl<'c> TaskManager<'c> {
     }
 
     pub fn amend(&self, amendment: &Amendment) -> CommandResult<Rc<Task>> {
+        self.amend_as(amendment, None)
+    }
+
+    /// The task also gets the title of `claim`, and its expiry if it gives one.
+    fn amend_as(&self, amendment: &Amendment, claim: Option<&NewTask>) -> CommandResult<Rc<Task>> {
         require_readable(&self.policy)?;
         let (add, drop) = (scopes::resolve_all(self.cx, amendment.add)?, scopes::resolve_all(self.cx, amendment.drop)?);
         self.update_and_bind("amend", json!({}), &TaskRequest::Amend(Some(add.clone())), |ledger, worktree| {
@@ -134,11 +146,19 @@ impl<'c> TaskManager<'c> {
                 task.check_new_risk(risk).map_err(TaskViolation::RiskLowered)?;
             }
             let (lease, scopes) = (task.lease(), task.amended_scopes(&add, &drop)?);
-            let contract = task.contract.amended(&scopes, amendment.risk, &self.policy)?;
-            if scopes == lease.scope_prefixes && contract.effective_risk == task.contract.effective_risk {
+            let (mut contract, mut expires_at) = (task.contract.clone(), lease.expires_at.clone());
+            if let Some(NewTask { title, expiry, .. }) = claim {
+                contract.objective = title.parse().unwrap_or(contract.objective);
+                if !matches!(expiry, Expiry::Default) {
+                    expires_at = expiry.resolve(&now(), None, &self.policy)?;
+                }
+            }
+            let contract = contract.amended(&scopes, amendment.risk, &self.policy)?;
+            let is_same = scopes == lease.scope_prefixes && contract.effective_risk == task.contract.effective_risk;
+            if is_same && claim.is_none() {
                 return Ok(task.clone());
             }
-            self.writer().replace_lease(ledger, &task, &scopes, Some(contract), lease.expires_at.clone())
+            self.writer().replace_lease(ledger, &task, &scopes, Some(contract), expires_at)
         })
     }
 

@@ -12,6 +12,7 @@ mod permission;
 mod reader;
 mod remote_pause;
 mod scopes;
+mod stranded;
 mod upkeep;
 mod view;
 mod wait;

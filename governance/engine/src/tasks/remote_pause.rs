@@ -11,8 +11,6 @@ const NOTE: &str = "remote-pause.json";
 const MAX_SECONDS: i64 = 60;
 /// A failure that comes sooner than this costs little, so the next action tries again.
 const SLOW_FAILURE: Duration = Duration::from_secs(2);
-/// Each amendment makes a task slower to read. After this many, several files share one.
-const MANY_AMENDMENTS: u64 = 64;
 
 /// A time in which a worktree's claims are deferred without asking the remote.
 #[derive(Serialize, Deserialize)]
@@ -30,20 +28,9 @@ impl RemotePause {
 
     pub fn after_failure(cx: &Context, waited: Duration) {
         if waited >= SLOW_FAILURE {
-            Self::start(cx, waited.as_secs() * 10);
+            let until = saf_store::now().unix() + (waited.as_secs().cast_signed() * 10).min(MAX_SECONDS);
+            // Without the note, the next action only takes longer.
+            let _ = cx.local().set_note(NOTE, Some(&Self { version: Version1, until }));
         }
-    }
-
-    /// `token` is the task's new fencing token, which counts its amendments.
-    pub fn after_amendment(cx: &Context, token: u64) {
-        if token >= MANY_AMENDMENTS {
-            Self::start(cx, token / 16);
-        }
-    }
-
-    fn start(cx: &Context, seconds: u64) {
-        let until = saf_store::now().unix() + seconds.cast_signed().min(MAX_SECONDS);
-        // Without the note, the next action only takes longer.
-        let _ = cx.local().set_note(NOTE, Some(&Self { version: Version1, until }));
     }
 }

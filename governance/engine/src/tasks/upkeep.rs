@@ -21,8 +21,9 @@ use super::lease_writer::LeaseWriter;
 use super::log::log_task;
 use super::outdated::outdated_paths;
 use super::remote_pause::RemotePause;
+use super::stranded;
 use super::worktree_lease::WorktreeLease;
-use crate::binding::{bind, unbind};
+use crate::binding::{bind, binding_to, note_claiming, unbind};
 use crate::budget;
 use crate::context::Context;
 use crate::error::{CommandError, CommandResult, Kind, Result};
@@ -149,7 +150,8 @@ impl<'a> Keeper<'a> {
 
     fn decide(&self, status: &WorktreeStatus, lease: &WorktreeLease) -> Result<Upkeep> {
         let Occasion { work, only_reads, is_approved, .. } = self.occasion;
-        let adds = status.policy().settings.require_task && (work.needs_lease || !work.paths.is_empty());
+        let has_work = work.needs_lease || !work.paths.is_empty();
+        let adds = has_work && status.policy().settings.require_task;
         let is_permitted = || Ok::<_, crate::Error>(check_request(&lease.request_facts()?, &lease.request_to_add()));
         let facts = UpkeepFacts {
             agent: self.cx.agent().map(|agent| agent.name()),
@@ -159,6 +161,10 @@ impl<'a> Keeper<'a> {
             // Only the remote can end a live lease.
             is_done: lease.is_done()? && (lease.status() != Some(LeaseStatus::Live) || self.may_ask_remote()),
             is_lifted: lease.is_lifted(),
+            has_stranded_task: has_work
+                && lease.status().is_none()
+                && stranded::find(status)?.is_some()
+                && self.may_ask_remote(),
             may_add: adds && (*is_approved || is_permitted()?.is_none()),
         };
         let deferred = lease.facts().binding.as_ref().and_then(|binding| binding.deferred.as_ref());
@@ -177,6 +183,7 @@ impl<'a> Keeper<'a> {
                 self.close(status, &lease, task)?;
             }
             (Upkeep::Extend(extension), _) => return self.extend(status, &lease, extension),
+            (Upkeep::MoveHere, _) => self.move_here(status, &lease)?,
             (Upkeep::Close, Some(task)) => {
                 if self.close(status, &lease, task)? {
                     self.report.notes.push(saf_report::merged_and_ended(task.id()));
@@ -225,6 +232,19 @@ impl<'a> Keeper<'a> {
         Ok(true)
     }
 
+    fn move_here(&mut self, status: &WorktreeStatus<'a>, lease: &WorktreeLease) -> CommandResult<()> {
+        let (cx, mut state) = (self.cx, lease.state().clone());
+        let Some(found) = stranded::find(status)? else { return Ok(()) };
+        let (writer, agent) = (LeaseWriter::new(cx, status.policy(), None), found.lease().label().agent);
+        note_claiming(cx, &mut state, agent.clone())?;
+        let moved = self.update(&cx.ledger_remote(status.policy()), |ledger| {
+            stranded::move_to(&writer, ledger, &found, &state.id)
+        })?;
+        let Some(task) = moved.flatten() else { return Ok(()) };
+        bind(cx, &mut state, binding_to(&task, saf_store::now(), agent))?;
+        Ok(log_task(cx, "reclaim", &task, json!({"automatic": true}))?)
+    }
+
     fn extend(
         &mut self,
         status: &WorktreeStatus<'a>,
@@ -239,11 +259,8 @@ impl<'a> Keeper<'a> {
         let occasion = self.occasion;
         let attempt = |ledger: &mut Ledger| try_extension(ledger, &extender, lease, &extension, occasion);
 
-        let is_new = state.binding.is_none();
-        if is_new && self.may_ask_remote() {
-            // If this process is killed after its push, the next finds the lease by the worktree's id.
-            (state.claiming, state.claiming_for) = (true, binding.claimed_by.clone());
-            cx.local().save_worktree(&state)?;
+        if state.binding.is_none() && self.may_ask_remote() {
+            note_claiming(cx, &mut state, binding.claimed_by.clone())?;
         }
         let online = self.update(&ledger_remote, |ledger| {
             let writer = extender.writer();
@@ -321,7 +338,6 @@ impl<'a> Keeper<'a> {
             Some(_) => "reclaim",
         };
         if action != "renew" {
-            RemotePause::after_amendment(self.cx, task.lease().fencing_token);
             let is_new = |scope: &&Scope| {
                 action != "amend" || before.is_none_or(|old| !old.lease().scope_prefixes.contains(scope))
             };

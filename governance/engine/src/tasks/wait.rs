@@ -1,4 +1,4 @@
-//! `--wait`: repeats a claim or an amend once the paths that it was refused are free.
+//! `--wait`: repeats a claim, an amend or a reclaim once the paths that it was refused are free.
 
 use std::collections::HashSet;
 use std::rc::Rc;

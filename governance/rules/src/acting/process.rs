@@ -49,6 +49,10 @@ impl Process {
         shell_of(&self.words)
     }
 
+    pub fn is_shell(&self) -> bool {
+        self.shell().is_some()
+    }
+
     pub(super) fn is_prompt(&self) -> bool {
         matches!(self.shell(), Some(Shell::Prompt))
     }

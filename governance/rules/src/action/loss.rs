@@ -6,7 +6,7 @@ use super::authorship::Authorship;
 use crate::ids::AgentName;
 
 /// For this long after its last action, an agent is taken to be still at work on its files.
-const ACTIVE_SECONDS: i64 = 30 * 60;
+pub const ACTIVE_SECONDS: i64 = 30 * 60;
 
 /// One piece of work that an action would lose.
 #[derive(Clone, Debug, PartialEq, Eq)]

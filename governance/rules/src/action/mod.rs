@@ -23,7 +23,7 @@ pub use self::facts::{
     Access, ActionFacts, ActionKind, Approval, ControlFacts, PathChange, PlanFacts, Reach, ScopeExemption, Target,
     WorkTreeEntry,
 };
-pub use self::loss::{Loss, LossKind, Taking, is_active};
+pub use self::loss::{ACTIVE_SECONDS, Loss, LossKind, Taking, is_active};
 use crate::code::Code;
 use crate::path::RepoPath;
 use crate::policy::{DIRECTORY, Policy};

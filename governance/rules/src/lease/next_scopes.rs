@@ -7,8 +7,9 @@ use crate::scope::Scope;
 use crate::task::Task;
 
 /// Every event lists all of a lease's scopes, and every hook reads all of its task's events. So after this many
-/// amendments a new file brings its directory, and after half as many again its top directory, if that is free.
-const MAX_EXACT_AMENDMENTS: u64 = 32;
+/// amendments a new file brings its directory, if that is free.
+const MAX_EXACT_AMENDMENTS: u64 = 128;
+/// The same for one change of very many files. A lease that has this many scopes all the same gets top directories.
 const MAX_EXACT_SCOPES: usize = 256;
 
 pub struct ScopeFacts<'a> {
@@ -53,7 +54,7 @@ pub fn next_scopes(facts: &ScopeFacts, wanted: &[Scope]) -> NextScopes {
             held.push(scope.clone());
             continue;
         }
-        let to_the_top = amendments >= MAX_EXACT_AMENDMENTS * 3 / 2 || lease.len() > MAX_EXACT_SCOPES;
+        let to_the_top = lease.len() > MAX_EXACT_SCOPES;
         let wider = (is_long && !facts.is_given).then(|| widen(facts, scope, to_the_top)).flatten();
         let added = wider.unwrap_or_else(|| scope.clone());
         if added.as_str().ends_with('/') {

@@ -33,6 +33,8 @@ pub struct UpkeepFacts<'a> {
     pub is_done: bool,
     /// Whether a person has closed the task from another worktree.
     pub is_lifted: bool,
+    /// Whether the agent has a live task of its own in a worktree that has been removed.
+    pub has_stranded_task: bool,
     /// Whether the agent may add any free path, by `permission` or by a person's approval.
     pub may_add: bool,
 }
@@ -44,13 +46,15 @@ pub enum Upkeep {
     Unbind,
     /// Ends a task that is done, and lets go of it. Decide again afterwards.
     Close,
+    /// Moves the agent's task here from a worktree that has been removed. Decide again afterwards.
+    MoveHere,
     Extend(Extension),
 }
 
 #[must_use]
 pub fn decide_upkeep(facts: &UpkeepFacts, work: &Work) -> Upkeep {
     let (Some(binding), Some(status)) = (&facts.worktree.binding, LeaseStatus::of(facts.worktree, facts.now)) else {
-        return first_claim(facts, work);
+        return if facts.has_stranded_task { Upkeep::MoveHere } else { first_claim(facts, work) };
     };
     let is_others = !binding.is_given() && binding.claimed_by.as_ref() != facts.agent;
     let is_needed = work.needs_lease || !work.paths.is_empty();
@@ -108,13 +112,13 @@ fn extend(facts: &UpkeepFacts, binding: &Binding, status: LeaseStatus, work: &Wo
     Upkeep::Extend(Extension { scopes, risk: risk.max(deferred_risk), until })
 }
 
-/// When the lease is to end. A live one is renewed only after half its term, since that needs the remote.
+/// When the lease is to end. A live one is renewed only after a tenth of its term, since that needs the remote.
 fn next_end(facts: &UpkeepFacts, binding: &Binding, live: Option<&Task>, changes_anyway: bool) -> Timestamp {
     let automatic = facts.policy.settings.automatic_lease.seconds();
     let term = facts.worktree.task.as_ref().filter(|_| !binding.automatic).map_or(automatic, |task| task.term());
     let Some(task) = live else { return lease_end(facts, term.max(automatic)) };
     let (present, renewed) = (&task.lease().expires_at, lease_end(facts, term));
-    let is_due = (present.unix() - facts.now.unix()) * 2 <= renewed.unix() - facts.now.unix();
+    let is_due = (present.unix() - facts.now.unix()) * 10 <= (renewed.unix() - facts.now.unix()) * 9;
     // Another agent's activity must not keep the lease of one that has gone.
     let is_holders_activity = binding.is_given() || binding.claimed_by.as_ref() == facts.agent;
     if is_holders_activity && (is_due || (changes_anyway && binding.automatic)) {

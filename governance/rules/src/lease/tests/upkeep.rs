@@ -2,11 +2,13 @@
 
 use super::*;
 use crate::binding::Extension;
+use crate::contract::Limit;
 use crate::lease::next_scopes::{ScopeFacts, is_taken, next_scopes};
 use crate::lease::upkeep::{Upkeep, UpkeepFacts, Work, decide_upkeep};
 use crate::path::RepoPath;
 use crate::policy::PolicyFile;
 use crate::scope::Scope;
+use crate::spending::Counters;
 
 const ME: &str = "codex-aaaa";
 const OTHER: &str = "codex-bbbb";
@@ -38,6 +40,7 @@ fn upkeep(worktree: &WorktreeFacts, now: i64, case: &str) -> String {
         now: &at(now),
         is_done: has("done"),
         is_lifted: has("lifted"),
+        has_stranded_task: has("stranded"),
         may_add: !has("unapproved"),
     };
     let paths = case.split(' ').filter(|word| word.contains('.')).map(RepoPath::new).collect();
@@ -64,6 +67,7 @@ fn the_table() {
         (&none, NOW, "src/auth/a.py", "[src/auth/a.py] R2 30"),
         (&none, NOW, "a.py optional", "Nothing"),
         (&none, NOW, "a.py unapproved", "Nothing"),
+        (&none, NOW, "a.py stranded optional", "MoveHere"),
         (&none, NOW, "Cargo.lock", "Nothing"),
         (&none, NOW, "Cargo.lock commit", "[] R1 30"),
         (&own, NOW, "src/orders/a.py", "Nothing"),
@@ -75,8 +79,9 @@ fn the_table() {
         (&own, NOW, "done", "Close"),
         (&own, EXPIRED, "done", "Unbind"),
         (&automatic, NOW, "a.py", "[a.py] R1 59"),
-        (&automatic, CLAIMED + 2400, "", "Nothing"),
-        (&automatic, CLAIMED + 2400, "a.py", "[a.py] R1 30"),
+        (&automatic, CLAIMED + 1979, "", "Nothing"),
+        (&automatic, CLAIMED + 1979, "a.py", "[a.py] R1 30"),
+        (&automatic, CLAIMED + 1980, "", "[] R1 30"),
         (&automatic, LATE, "", "[] R1 30"),
         (&own_landed, NOW, "", "Unbind"),
         (&deferred, NOW, "b.py", "[a.py b.py] R2 60"),
@@ -114,9 +119,9 @@ fn a_lease_gets_what_is_free_and_a_long_one_gets_directories() {
         (task(), true, false, "b", "a b a src/orders/c", "src/orders/ a; src/orders/ a; b"),
         (task(), false, false, "src/orders/x", "a", "a; a; src/orders/"),
         (task(), false, true, "src/orders/x", "src/orders/a", "src/orders/a; src/orders/ src/orders/a; src/orders/"),
-        (amended(32), true, false, "", "x/y/a x/y/b c", "src/orders/ x/y/ c; src/orders/ x/y/ c; "),
-        (amended(32), true, false, "x/y/z", "x/y/a", "src/orders/ x/y/a; src/orders/ x/y/a; "),
-        (amended(48), true, false, "x/z", "x/y/y/a src/a", "x/y/ src/; x/y/ src/; "),
+        (amended(126), true, false, "", "x/y/a", "src/orders/ x/y/a; src/orders/ x/y/a; "),
+        (amended(127), true, false, "", "x/y/a x/y/b c", "src/orders/ x/y/ c; src/orders/ x/y/ c; "),
+        (amended(127), true, false, "x/y/z", "x/y/a", "src/orders/ x/y/a; src/orders/ x/y/a; "),
     ] {
         let is_free = &|scope: &Scope| !scopes(taken).iter().any(|other| other.overlaps(scope));
         let facts = ScopeFacts { task: Some(&task), is_live, is_given, policy: &Policy::from_files(&[]), is_free };
@@ -133,5 +138,22 @@ fn one_taken_path_stops_a_given_task_and_not_an_agents_own() {
     for (taken, expected) in [("", [false, false]), ("a", [true, false]), ("a b", [true, true])] {
         let is_free = |scope: &Scope| !scopes(taken).contains(scope);
         assert_eq!([true, false].map(|is_given| is_taken(&task, is_given, is_free)), expected, "{taken}");
+    }
+}
+
+#[test]
+fn only_a_limit_that_a_person_chose_stops_an_automatic_task() {
+    let policy = Policy::from_files(&[]);
+    let mut contract = task().contract;
+    for (name, limit) in &policy.automation.budgets.maximums {
+        contract.budgets.insert(name.clone(), Limit::Amount(limit.get()));
+    }
+    contract.budgets.insert("network_requests".into(), Limit::Amount(3));
+    for (name, amount, stops) in
+        [("tool_calls", 5001, false), ("runtime_seconds", 99_999, false), ("network_requests", 4, true)]
+    {
+        let mut counters = Counters::default();
+        counters.spend_automatically("clone", &[(name, amount)], &contract);
+        assert_eq!((counters.stopped.is_some(), counters.excess(&contract)), (stops, None), "{name}");
     }
 }
