@@ -90,8 +90,8 @@ fn each_write_adds_its_file_and_nothing_else_is_claimed() {
     assert_eq!(scopes(&bob), json!([["src/billing/a.py", "src/auth/login.py"]]));
     assert_eq!(bob.tasks()[0]["risk"], "R2");
 
-    agent.run("saf task claim --title Docs --scope docs/ --ttl 100m && git restore README.md").ok();
-    bob.agent("codex", "two").write("docs/api.md", "x").blocked("SCOPE_HELD").hears("1 h ");
+    agent.run("saf task claim --title Docs --scope docs/ --ttl 3h && git restore README.md").ok();
+    bob.agent("codex", "two").write("docs/api.md", "x").blocked("SCOPE_HELD").hears("3 h left");
     assert!(bob.agent("codex", "three").start().contains(r#"for "Docs""#));
     assert_eq!(scopes(&bob), json!([["src/billing/a.py", "src/auth/login.py", "docs/"]]));
 

@@ -377,9 +377,13 @@ impl<'c> TaskManager<'c> {
     /// The live task that the guard has claimed here for the agent that is asking.
     fn automatic_task(&self) -> Result<Option<Rc<Task>>> {
         let agent = self.cx.agent().map(|agent| agent.name());
-        let binding = self.cx.local().worktree()?.binding.filter(|it| it.automatic && it.claimed_by.as_ref() == agent);
-        let Some(binding) = binding else { return Ok(None) };
-        Ok(self.ledger_remote.cached()?.task(&binding.lease.task)?.filter(|task| task.lease().is_live(&now())))
+        // A person's claim must not depend on the cached ledger.
+        let Some(ledger) = agent.map(|_| self.ledger_remote.cached()).transpose()? else { return Ok(None) };
+        let binding = worktree_state(self.cx, &ledger)?.binding;
+        let Some(binding) = binding.filter(|it| it.automatic && it.claimed_by.as_ref() == agent) else {
+            return Ok(None);
+        };
+        Ok(ledger.task(&binding.lease.task)?.filter(|task| task.lease().is_live(&now())))
     }
 
     fn writer(&self) -> LeaseWriter<'_> {

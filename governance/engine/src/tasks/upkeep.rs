@@ -100,6 +100,18 @@ pub(super) fn send_deferred(cx: &Context) {
     }
 }
 
+/// An agent's wait is activity, and may outlast its lease. A merged task is left for the command that waits to amend.
+pub(super) fn renew_while_waiting(cx: &Context) {
+    let is_live = |status: &WorktreeStatus| {
+        status
+            .lease()
+            .is_ok_and(|it| it.status() == Some(LeaseStatus::Live) && it.merge_status() == MergeStatus::Unmerged)
+    };
+    if let Some(status) = cx.agent().and_then(|_| WorktreeStatus::of(cx).ok()).filter(is_live) {
+        let _ = keep_up(&status, &Occasion::default());
+    }
+}
+
 /// Tells the agent that the task that it still has has been merged, if it has.
 pub fn merged_note(status: &WorktreeStatus) -> Result<Option<Problem>> {
     let lease = status.lease()?;

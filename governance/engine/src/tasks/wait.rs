@@ -15,6 +15,7 @@ use saf_rules::violation::TaskViolation;
 use saf_store::ledger::{Ledger, LedgerRemote};
 
 use super::lease_writer::LeaseWriter;
+use super::upkeep::renew_while_waiting;
 use crate::context::Context;
 use crate::error::{CommandError, CommandResult, Kind, Result};
 use crate::merged::finished_among;
@@ -44,6 +45,7 @@ pub fn wait_for_paths<T>(
         while started.elapsed() < limit {
             std::thread::sleep(pause.min(limit.saturating_sub(started.elapsed())));
             let asked = Instant::now();
+            renew_while_waiting(cx);
             match waiter.is_free() {
                 // A pause, in case the attempt is refused for what the poll cannot see.
                 Ok(true) if pause.is_zero() => std::thread::sleep(MIN_PAUSE),
