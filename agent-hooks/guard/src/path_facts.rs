@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use saf_engine::{Result, WorktreeStatus};
+use saf_repo::Id;
 use saf_rules::action::{
     Access, ActionFacts, PathChange, ScopeExemption, Target, WorkTreeEntry, depends_on_ignore, is_cache,
 };
@@ -20,12 +21,13 @@ const OPERATIONS: [&str; 5] = ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", 
 pub struct PathGatherer<'a> {
     env: &'a RepoEnv<'a>,
     status: &'a WorktreeStatus<'a>,
+    head: OnceCell<Option<Id>>,
     conflicts: OnceCell<Vec<RepoPath>>,
 }
 
 impl<'a> PathGatherer<'a> {
     pub fn new(env: &'a RepoEnv<'a>, status: &'a WorktreeStatus<'a>) -> Self {
-        Self { env, status, conflicts: OnceCell::new() }
+        Self { env, status, head: OnceCell::new(), conflicts: OnceCell::new() }
     }
 
     /// Adds the credentials and the changes in `analysis` to `facts`.
@@ -101,13 +103,18 @@ impl<'a> PathGatherer<'a> {
 
     fn exemption(&self, name: &RepoPath, is_deletion: bool, is_put_back: bool) -> Result<Option<ScopeExemption>> {
         let repo = self.env.repo();
-        let ends_as_committed =
-            if is_deletion { !repo.objects().has_path(repo.refs().head()?, name)? } else { is_put_back };
+        if is_deletion && self.head.get().is_none() {
+            let _ = self.head.set(repo.refs().head()?);
+        }
+        let head = self.head.get().copied().flatten();
+        let ends_as_committed = if is_deletion { !repo.objects().has_path(head, name)? } else { is_put_back };
         if ends_as_committed {
             return Ok(Some(ScopeExemption::BackToCommitted));
         }
-        if self.conflicts.get().is_none() && OPERATIONS.iter().any(|file| repo.git_dir().join(file).exists()) {
-            let _ = self.conflicts.set(repo.dry_run(self.env.root()).conflicts()?);
+        if self.conflicts.get().is_none() {
+            let may_conflict = OPERATIONS.iter().any(|file| repo.git_dir().join(file).exists());
+            let _ =
+                self.conflicts.set(if may_conflict { repo.dry_run(self.env.root()).conflicts()? } else { Vec::new() });
         }
         Ok(self.conflicts.get().is_some_and(|paths| paths.contains(name)).then_some(ScopeExemption::ResolvesConflict))
     }

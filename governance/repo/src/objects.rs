@@ -1,6 +1,7 @@
 //! Commits, trees and blobs.
 
 use std::cell::RefCell;
+use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
@@ -86,6 +87,8 @@ pub struct Objects {
     commits: RefCell<HashMap<Id, Rc<Commit>>>,
     /// Each object is asked about several times, and in a pack that walks its chain of deltas.
     headers: RefCell<HashMap<Id, Header>>,
+    /// The entries of each tree that [`Self::has_path`] has read. One command may ask about every file in a directory.
+    listings: RefCell<HashMap<Id, HashMap<BString, TreeEntry>>>,
 }
 
 /// Lets gix's walks read through [`Objects`], and so see the pushed objects too.
@@ -107,6 +110,7 @@ impl Objects {
             shallow: shallow.iter().flat_map(|ids| ids.iter().copied()).collect(),
             commits: RefCell::default(),
             headers: RefCell::default(),
+            listings: RefCell::default(),
             gix,
             runner,
         })
@@ -240,8 +244,20 @@ impl Objects {
 
     /// Whether the tree of `commit` has anything at `path`. A name that is not UTF-8 is taken to be there.
     pub fn has_path(&self, commit: Option<Id>, path: &saf_rules::path::RepoPath) -> Result<bool> {
-        let Ok(path) = std::str::from_utf8(path.as_bytes()) else { return Ok(true) };
-        Ok(commit.is_some() && self.entry_at(self.tree_of(commit)?, path)?.is_some())
+        let mut directory = commit.map(|commit| self.commit(commit)).transpose()?.map(|commit| commit.tree);
+        let mut listings = self.listings.borrow_mut();
+        for name in path.as_bytes().split_str("/") {
+            let Some(tree) = directory else { return Ok(false) };
+            let listing = match listings.entry(tree) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(new) => {
+                    new.insert(self.tree_entries(tree)?.into_iter().map(|entry| (entry.name.clone(), entry)).collect())
+                }
+            };
+            let Some(entry) = listing.get(name.as_bstr()) else { return Ok(false) };
+            directory = entry.is_tree().then_some(entry.id);
+        }
+        Ok(true)
     }
 
     pub fn blob(&self, id: Id) -> Result<Vec<u8>> {

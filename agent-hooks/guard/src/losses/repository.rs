@@ -24,7 +24,7 @@ const MAX_HASHED_BYTES: u64 = 64 << 10;
 pub struct Repositories<'a> {
     env: &'a RepoEnv<'a>,
     guarded: Rc<Repository<'a>>,
-    /// By their top directories. `None` for one that only looks like a repository.
+    /// For each directory that has been looked at, the repository that starts there, if one does.
     others: RefCell<HashMap<PathBuf, Option<Rc<Repository<'a>>>>>,
 }
 
@@ -39,6 +39,7 @@ pub struct Repository<'a> {
     hidden_edits: OnceCell<BTreeMap<PathBuf, bool>>,
     submodules: OnceCell<Vec<PathBuf>>,
     ignored: RefCell<HashMap<PathBuf, bool>>,
+    build_directories: RefCell<HashMap<PathBuf, bool>>,
 }
 
 /// Whether `directory` is the top of a work tree, or a Git directory.
@@ -58,9 +59,7 @@ impl<'a> Repositories<'a> {
             if directory == self.env.root() {
                 return Ok(Some(self.guarded.clone()));
             }
-            if looks_like_repository(directory)
-                && let Some(found) = self.open(directory)?
-            {
+            if let Some(found) = self.open(directory)? {
                 return Ok(Some(found));
             }
         }
@@ -78,7 +77,8 @@ impl<'a> Repositories<'a> {
             return Ok(known.clone());
         }
         let is_here = |cx: &Context| cx.repo().work_dir() == Some(directory) || cx.repo().git_dir() == directory;
-        let opened = match Context::open(directory).ok().filter(is_here) {
+        let found = looks_like_repository(directory).then(|| Context::open(directory).ok()).flatten();
+        let opened = match found.filter(is_here) {
             None => None,
             Some(cx) => match cx.repo().work_dir().filter(|top| *top != directory && top.join(".git").exists()) {
                 Some(top) if !top.starts_with(directory) => self.around(top)?,
@@ -125,6 +125,7 @@ impl<'a> Repository<'a> {
             hidden_edits: OnceCell::new(),
             submodules: OnceCell::new(),
             ignored: RefCell::default(),
+            build_directories: RefCell::default(),
         }
     }
 
@@ -241,19 +242,25 @@ impl<'a> Repository<'a> {
 
     /// Whether `path` is, or is in, a cache or a directory of build output, and has nothing tracked.
     pub fn is_build_output(&self, path: &Path) -> Result<bool> {
-        let mut directories = Vec::from_iter(path.ancestors().take_while(|above| *above != self.top()));
-        directories.reverse();
-        for directory in directories {
-            let name = directory.file_name().unwrap_or_default().to_string_lossy();
-            // Asking about any name in it covers both `build/` and `build/*`, and not a `build` that holds source.
-            let may_be_directory = || !directory.symlink_metadata().is_ok_and(|found| !found.is_dir());
-            if is_cache(&name)
-                || is_build_directory(directory) && may_be_directory() && self.ignores(&directory.join("_"))
-            {
-                return Ok(!self.tracks(path)?);
-            }
+        let mut directories = path.ancestors().take_while(|above| *above != self.top());
+        Ok(directories.any(|directory| self.is_for_build_output(directory)) && !self.tracks(path)?)
+    }
+
+    /// The answer is kept, because a command may delete every file in a directory.
+    fn is_for_build_output(&self, directory: &Path) -> bool {
+        if let Some(known) = self.build_directories.borrow().get(directory) {
+            return *known;
         }
-        Ok(false)
+        if is_cache(&directory.file_name().unwrap_or_default().to_string_lossy()) {
+            return true;
+        }
+        if directory.symlink_metadata().is_ok_and(|found| !found.is_dir()) {
+            return false;
+        }
+        // Asking about any name in it covers both `build/` and `build/*`, and not a `build` that holds source.
+        let answer = is_build_directory(directory) && self.ignores(&directory.join("_"));
+        self.build_directories.borrow_mut().insert(directory.to_owned(), answer);
+        answer
     }
 
     /// The record of who changed what. Only this clone's worktrees have one.
