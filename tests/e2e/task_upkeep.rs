@@ -39,7 +39,7 @@ fn a_claim_finds_merges_that_have_not_been_fetched() {
     let (first, second) = (ana.agent("codex", "one"), bob.agent("claude", "two"));
     let merge = |name: &str| team.origin.sh(&format!("git branch -f main {name} && git branch -D {name}")).ok().code;
     first.run("touch a.py && git add -A && git commit -qm A && git push -q origin HEAD:a").ok();
-    second.write("a.py", "x").blocked("SCOPE_HELD");
+    second.write("a.py", "x").blocked("SCOPE_HELD").hears("--scope a.py --ttl 1800s --wait");
     merge("a");
     first.write("b.py", "x").ok().hears("has been merged");
     assert_eq!(scopes(&bob), json!([["b.py"]]));

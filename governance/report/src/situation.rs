@@ -7,7 +7,7 @@ use saf_rules::ids::TaskId;
 use saf_rules::lease::{Label, Lease};
 use saf_rules::path::RepoPath;
 use saf_rules::risk::Risk;
-use saf_rules::time::Timestamp;
+use saf_rules::time::{Timestamp, Ttl};
 
 use crate::undo::Undo;
 
@@ -40,6 +40,8 @@ pub struct Situation {
     /// Whether the lease of `binding` still holds.
     pub has_live_lease: bool,
     pub requires_task: bool,
+    /// For an agent under `require_task`: the term of the guard's claims, which a claim in a fix gets too.
+    pub automatic_lease: Option<Ttl>,
     pub unblock: BTreeMap<TaskId, Unblock>,
     /// For the leases in the way: more than the ledger knows of their holders.
     pub labels: BTreeMap<TaskId, Label>,
@@ -72,6 +74,7 @@ impl Situation {
             binding: None,
             has_live_lease: false,
             requires_task: false,
+            automatic_lease: None,
             unblock: BTreeMap::new(),
             labels: BTreeMap::new(),
             live_leases: Vec::new(),

@@ -26,6 +26,7 @@ fn check_payload(agent: Client, bytes: &[u8]) {
             read_only: false,
             skips_prompt: false,
             hosts: Vec::new(),
+            fixes: Vec::new(),
         };
         let reply = adapters::reply(agent, call.as_ref(), &verdict, None);
         serde_json::from_str::<Value>(&reply).unwrap()

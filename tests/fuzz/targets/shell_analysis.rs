@@ -26,6 +26,7 @@ fn check(analysis: &Analysis) {
                 assert!(path.is_absolute() && !analysis.read_only, "{analysis:?}");
             }
             Effect::Network(host) => assert_eq!(*host, host.to_ascii_lowercase()),
+            Effect::Saf(_) => {}
             Effect::Hazard { what, .. } => assert!(!what.is_empty() && !analysis.preview, "{analysis:?}"),
         }
     }

@@ -68,6 +68,10 @@ pub(crate) fn situation(gatherer: &Gatherer, undo: Undo, violations: &[Violation
         _ => None,
     };
     Situation {
+        automatic_lease: policy
+            .as_ref()
+            .filter(|policy| policy.settings.require_task && gatherer.cx().agent().is_some())
+            .map(|policy| policy.settings.automatic_lease),
         labels: kinds().filter_map(label).collect(),
         directory: gatherer.cx().repo().work_tree().prefix(),
         sees_worktree: gatherer.worktree().is_some(),

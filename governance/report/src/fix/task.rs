@@ -94,6 +94,7 @@ impl TaskFixes<'_> {
     pub(crate) fn claim(&self, title: &str, scopes: &[Scope]) -> String {
         let mut flags: Vec<_> = scopes.iter().map(|scope| self.scope_flag(scope)).collect();
         flags.extend((self.0.risk_to_claim > Risk::R1).then(|| format!("--risk {}", self.0.risk_to_claim)));
+        flags.extend(self.0.automatic_lease.map(|term| format!("--ttl {}s", term.seconds())));
         format!("saf task claim --title {} {}", shell(title), flags.join(" "))
     }
 
