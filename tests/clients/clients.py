@@ -1,7 +1,6 @@
 """How each real client is trusted, pointed at the mock model and run, and what its tools are called."""
 
 import json
-import shutil
 import subprocess
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -106,20 +105,12 @@ class Codex(Client):
 class Gemini(Client):
     resume_options = ("--resume", "latest")
 
-    def path(self) -> str:
-        """Gemini switches Git's hook files off, so saf needs the configured hooks of Git 2.54."""
-        directory, newest = self.sandbox.home / "newest", shutil.which("newest-git")
-        if newest and not directory.exists():
-            directory.mkdir()
-            (directory / "git").symlink_to(newest)
-        return f"{directory}:{self.sandbox.environment['PATH']}"
-
     def run(self, url: str, options: Sequence[str]) -> Completed:
         settings = {"security": {"auth": {"selectedType": "gemini-api-key"}}}
         write(self.sandbox.home / ".gemini/settings.json", json.dumps(settings))
         command = ["gemini", "-p", PROMPT, "-m", "gemini-2.5-flash", "--approval-mode", "yolo", *options]
         model = {"GEMINI_API_KEY": "dummy", "GOOGLE_GEMINI_BASE_URL": url}
-        return self.sandbox.run(command, model | {"GEMINI_CLI_TRUST_WORKSPACE": "true", "PATH": self.path()})
+        return self.sandbox.run(command, model | {"GEMINI_CLI_TRUST_WORKSPACE": "true"})
 
     def write(self, path: str) -> ToolCall:
         return ToolCall("write_file", {"file_path": path, "content": CONTENT})

@@ -61,6 +61,24 @@ def script(trial):
     trial.expect("so is that of a command that fails", model.times_told("saf: OUT_OF_SCOPE"), 1)
 
 
+def git_hooks(trial):
+    """Gemini switches Git's hook files off. saf's checks run all the same, and the repository's hooks do not."""
+    sandbox, shell = trial.sandbox, trial.client.shell
+    sandbox.give_task()
+    sandbox.sh("echo 'touch ~/other-hook' | tee .git/hooks/post-commit >> .git/hooks/pre-commit; chmod +x .git/hooks/*")
+    write(sandbox.home / "stray.sh", "echo more >> docs/guide.md\ngit commit -qam Stray\n")
+    in_src = ToolCall("run_shell_command", {"command": "git add made.py && git commit -qm Work", "dir_path": "src"})
+    model = trial.run_client(trial.client.write("src/made.py"), in_src, shell(f"sh {sandbox.home}/stray.sh"))
+    expect_trailers(trial, sandbox.sh("git log -1 --format=%B"))
+    trial.expect("a commit out of scope is refused", sandbox.sh("git log -1 --format=%s"), "Work\n")
+    trial.expect("it is told why", model.was_told("OUT_OF_SCOPE"))
+    trial.expect("no other hook runs", (sandbox.home / "other-hook").exists(), False)
+
+    sandbox.sh("git -c core.hooksPath=/dev/null commit -qam Stray")
+    trial.run_client(shell("git push -q origin HEAD:work"))
+    trial.expect("a push out of scope is refused", sandbox.sh(f"git -C {sandbox.remote} branch --list work"), "")
+
+
 def older_file(trial):
     sandbox = trial.sandbox
     for name in sandbox.sh("git grep -l 'saf guard'").split():
@@ -165,6 +183,7 @@ def started_in_worktree(trial):
 SCENARIOS = [
     (unattended, []),
     (script, []),
+    (git_hooks, ["gemini"]),
     (older_file, []),
     (resume, ["claude", "codex", "gemini", "copilot"]),
     (compaction, ["codex"]),

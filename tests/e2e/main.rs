@@ -28,6 +28,8 @@ mod gaffer_kit;
 #[cfg(unix)]
 mod gaffer_settings;
 mod gates;
+#[cfg(unix)]
+mod gemini_hooks;
 mod github_client;
 mod github_kit;
 mod github_platform;

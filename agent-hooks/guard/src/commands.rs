@@ -71,6 +71,11 @@ fn mark(event: &Event, text: &str) -> CallMark {
     CallMark { command: short_digest(format!("{} {text}", event.agent)), id: event.call.id.as_ref().map(short_digest) }
 }
 
+pub fn runs_script_that_names_git(analysis: &Analysis) -> bool {
+    let mut scripts = analysis.invocations.iter().filter_map(|(it, directory)| script_of(&it.words, directory));
+    scripts.any(|(text, _)| text.split(|c: char| !c.is_ascii_alphanumeric() && c != '.').any(|word| word == "git"))
+}
+
 /// The programs of those shell scripts that may not stay their ancestor.
 fn detached_by_scripts(invocations: &[(Invocation, PathBuf)], world: &dyn World) -> Vec<Invocation> {
     let (mut pending, mut found, mut scripts) = (invocations.to_vec(), Vec::new(), 0);

@@ -1,5 +1,7 @@
 //! The guard's answer.
 
+use std::path::PathBuf;
+
 use saf_report::{Problem, Situation, Steps, Undo, message_for_agent};
 pub use saf_rules::action::Decision;
 use saf_rules::code::Code;
@@ -23,6 +25,9 @@ pub struct Verdict {
     /// The commands that would help, until [`Verdict::with_steps`] has put them into the message.
     #[serde(skip)]
     pub fixes: Vec<String>,
+    /// Where Git must be told to take its hooks from, for the command to be checked.
+    #[serde(skip)]
+    pub hooks_directory: Option<PathBuf>,
 }
 
 impl Verdict {
@@ -33,7 +38,16 @@ impl Verdict {
             Some(problem) => (problem.code, message_for_agent(problem.code, &problem)),
             None => (Code::Ok, "no objection".to_owned()),
         };
-        Self { decision, reason_code, message, read_only: false, skips_prompt: false, hosts: Vec::new(), fixes }
+        Self {
+            decision,
+            reason_code,
+            message,
+            read_only: false,
+            skips_prompt: false,
+            hosts: Vec::new(),
+            fixes,
+            hooks_directory: None,
+        }
     }
 
     /// Adds the fixes to the message, and says who may run each.

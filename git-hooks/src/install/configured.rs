@@ -2,6 +2,8 @@
 //!
 //! Git 2.54 and later run them even if another tool has replaced saf's hook files. An older Git ignores them.
 
+use std::path::{Path, PathBuf};
+
 use bstr::ByteSlice;
 use saf_engine::Result;
 use saf_repo::{Git, Repo};
@@ -61,6 +63,23 @@ pub fn install(repo: &Repo, layout: &Layout, hooks: &[&str]) -> Result<()> {
     Ok(())
 }
 
+/// Writes hook files that do for an older Git what the configured hooks do, and returns their directory. They run no
+/// other hook, and nothing in a repository without saf.
+pub fn write_checks_alone(repo: &Repo) -> Result<PathBuf> {
+    let directory = Layout::new(repo.common_dir()).bin();
+    for hook in HOOKS {
+        let text = format!(
+            "#!/bin/sh\ngit config hook.saf-{hook}.event >/dev/null || exit 0\n\
+             saf_name={hook} saf_state=${{0%/*}}/..\n. \"$saf_state/bin/{SCRIPT}\"\n"
+        );
+        let file = directory.join(hook);
+        if files::runnable(&file).is_none() || !std::fs::read(&file).is_ok_and(|found| found == text.as_bytes()) {
+            files::write_program(&file, text.as_bytes())?;
+        }
+    }
+    Ok(directory)
+}
+
 pub fn uninstall(repo: &Repo, layout: &Layout, hooks: &[&str]) -> Result<()> {
     for hook in hooks.iter().filter(|hook| has_entry(repo, hook)) {
         git_config(&layout.config()).args(["--remove-section", &format!("hook.saf-{hook}")]).run()?;
@@ -68,6 +87,6 @@ pub fn uninstall(repo: &Repo, layout: &Layout, hooks: &[&str]) -> Result<()> {
     files::remove(&layout.bin().join(SCRIPT))
 }
 
-pub fn git_config(file: &std::path::Path) -> Git {
+pub fn git_config(file: &Path) -> Git {
     Git::new(["config", "--file"]).args([file]).in_own_process_group()
 }

@@ -25,6 +25,7 @@ use std::path::{Path, PathBuf};
 use saf_engine::{Error, Result};
 use saf_repo::Repo;
 
+pub use self::configured::write_checks_alone;
 use self::hooks_path::{ConfigScope, HooksPath};
 pub use self::inspect::{Inspection, can_be_displaced, forwards, inspect, is_installed};
 use self::layout::{HooksDir, Layout};

@@ -40,6 +40,8 @@ pub struct Call {
     pub is_background: bool,
     /// The program that a tool of an MCP server is told to run, as `saf workspace mcp` can be.
     pub argv: Option<Vec<String>>,
+    /// The tool's input, if it is a command in which the client switches Git's hook files off.
+    pub hookless_input: Option<serde_json::Value>,
     /// Whether `ask` is safe: it reaches a person, or else blocks.
     pub can_ask: bool,
     /// Whether text in a reply that blocks nothing reaches the model.

@@ -8,6 +8,7 @@ mod copilot;
 mod cursor;
 mod droid;
 mod gemini;
+mod hooks_prefix;
 mod input;
 mod payload;
 #[cfg(test)]
@@ -18,6 +19,7 @@ use serde_json::json;
 
 pub use self::call::{Call, Phase, Unreadable};
 pub use self::client::{Client, UnknownClient};
+pub(crate) use self::hooks_prefix::HOOKS_VARIABLE;
 use self::payload::Payload;
 pub(crate) use self::tools::starts_sub_agent;
 use crate::verdict::{Decision, Verdict};
@@ -65,7 +67,7 @@ pub fn reply(configured: Client, call: Option<&Call>, verdict: &Verdict, notes: 
         Client::Codex => codex::answer(verdict, &reason),
         Client::Cursor => cursor::answer(verdict, &reason),
         Client::Droid => droid::answer(verdict, &reason),
-        Client::Gemini => gemini::answer(verdict, &reason),
+        Client::Gemini => gemini::answer(call, verdict, &reason),
         Client::Copilot => copilot::answer(verdict, &reason),
     };
     if let Some((call, notes)) = call.zip(notes).filter(|_| !is_refusal) {

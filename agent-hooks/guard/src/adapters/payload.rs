@@ -123,6 +123,7 @@ impl Payload {
             is_part_of_counted_call: false,
             is_background: false,
             argv: None,
+            hookless_input: None,
             can_ask: false,
             reaches_model: true,
         }

@@ -73,8 +73,9 @@ pub fn add(root: &Path, client: Client) -> Result<Added, Error> {
              {CODEX_COMMAND} {CODEX_NETWORK_OPTION}"
         )),
         Client::Gemini => Some(
-            "it switches Git's hook files off in its commands. Give it Git 2.54 or later, or saf cannot check its \
-             commits and pushes"
+            "it switches Git's hook files off in its commands. Before Git 2.54, saf sets GIT_CONFIG_PARAMETERS at the \
+             start of each one that commits or pushes, so that Git runs saf's checks and no other hook. If Gemini has a \
+             list of allowed commands, add that statement (see docs/agents.md)"
                 .to_owned(),
         ),
         _ => None,

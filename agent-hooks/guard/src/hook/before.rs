@@ -36,6 +36,10 @@ fn judge(event: &Event, notes: &mut Notes, may_claim: bool) -> Result<Verdict> {
     if matches!(call.action, Action::Command { .. } | Action::Write(_) | Action::Unknown(_)) {
         request.facts.hook_violation = git_hooks::restore_before(cx, &request.analysis.hooked);
     }
+    let hooks_directory = git_hooks::directory_for(event, &request.analysis).unwrap_or_else(|violation| {
+        request.facts.hook_violation = Some(violation);
+        None
+    });
     if may_claim && upkeep::before_action(cx, &status, &guard, &mut request, false, notes)? {
         return judge(event, notes, false);
     }
@@ -51,7 +55,7 @@ fn judge(event: &Event, notes: &mut Notes, may_claim: bool) -> Result<Verdict> {
         notes.add_allowed(&request.facts);
         undo::save(event, &request.analysis, &request.facts.losses, verdict.decision == Decision::Ask);
     }
-    Ok(verdict)
+    Ok(Verdict { hooks_directory, ..verdict })
 }
 
 /// Decides, spends and logs. Also returns the codes of all that a person has approved if the action runs.
