@@ -22,6 +22,7 @@ fn gemini_commits_with_the_checks_and_no_other_hook() {
         (ran, text)
     };
     assert_eq!(run("touch src/c").1, "touch src/c");
+    run("saf doctor").0.never_says("unset");
 
     let line = "echo more >> src/a && git commit -qam Work";
     let (ran, text) = run(line);

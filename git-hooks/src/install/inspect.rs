@@ -135,6 +135,11 @@ fn hooks_path_problem(setting: &ConfigValue, hooks: &[&str]) -> Problem {
         // alone.
         return Problem::new(Code::HooksInactive, message + "; have the hook there run `saf hook pre-receive`");
     }
+    if setting.scope == ConfigScope::Command && setting.directory == Path::new("/") {
+        // A client does this on purpose, so no fix tells its agent to lift that.
+        let hint = ". Gemini CLI sets that; its commits and pushes are checked if its guard is on";
+        return Problem::new(Code::HooksInactive, message + hint);
+    }
     let fix =
         if setting.scope == ConfigScope::Command { "unset GIT_CONFIG_COUNT GIT_CONFIG_PARAMETERS" } else { "saf init" };
     Problem::new(Code::HooksInactive, message).fix(fix)
