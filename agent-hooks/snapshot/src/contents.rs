@@ -51,7 +51,7 @@ pub(crate) struct Contents<'s> {
     new_cache: Cache,
     read_bytes: u64,
     saved_bytes: u64,
-    /// Making it reads the repository's settings.
+    /// Making it may read the repository's settings.
     drafts: OnceCell<PrivateDrafts<'s>>,
 }
 
@@ -234,7 +234,7 @@ impl<'s> Contents<'s> {
     }
 
     fn drafts(&self) -> &PrivateDrafts<'s> {
-        self.drafts.get_or_init(|| PrivateDrafts::in_directory(self.store.blobs().directory()))
+        self.drafts.get_or_init(|| self.store.drafts())
     }
 }
 

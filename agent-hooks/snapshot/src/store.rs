@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use saf_engine::Result;
-use saf_store::{Local, if_present};
+use saf_store::{Local, PrivateDrafts, if_present};
 
 use crate::blobs::Blobs;
 use crate::error::{io_error, store_error};
@@ -31,6 +31,8 @@ const RECORD_BYTES: u64 = 64 << 10;
 pub struct Store {
     directory: PathBuf,
     blobs: Blobs,
+    /// The state that it is a part of, if that is known.
+    local: Option<Local>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -42,11 +44,11 @@ pub struct Collected {
 impl Store {
     /// The store of a worktree. Nothing is created until something is saved.
     pub fn of(local: &Local) -> Self {
-        Self::at(local.own_directory().join("workspace"))
+        Self { local: Some(local.clone()), ..Self::at(local.own_directory().join("workspace")) }
     }
 
     pub fn at(directory: PathBuf) -> Self {
-        Self { blobs: Blobs::at(directory.join("blobs")), directory }
+        Self { blobs: Blobs::at(directory.join("blobs")), directory, local: None }
     }
 
     pub fn directory(&self) -> &Path {
@@ -55,6 +57,14 @@ impl Store {
 
     pub fn blobs(&self) -> &Blobs {
         &self.blobs
+    }
+
+    /// Makes the files that become blobs.
+    pub(crate) fn drafts(&self) -> PrivateDrafts<'_> {
+        match &self.local {
+            Some(local) => local.private_drafts(self.blobs.directory()),
+            None => PrivateDrafts::in_directory(self.blobs.directory()),
+        }
     }
 
     /// A directory for records, which the caller creates as a private one. A blob stays while any file in or below such

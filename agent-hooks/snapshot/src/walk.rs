@@ -22,7 +22,7 @@ use crate::stat::{Kind, Stat};
 use crate::tree::{TEMP_PREFIX, Tree, split};
 
 /// A smaller work tree is walked sooner than a thread helps.
-const MIN_FILES_FOR_THREADS: usize = 2000;
+const MIN_FILES_FOR_THREADS: usize = 500;
 const MAX_HELPERS: usize = 7;
 /// How many clean files share a digest in the cache. When one of them changes, all are read again.
 const GROUP_FILES: usize = 64;

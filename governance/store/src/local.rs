@@ -17,7 +17,7 @@ use crate::directories::{Directories, STATE_DIRECTORY};
 use crate::error::Result;
 use crate::files;
 use crate::guard::GuardState;
-use crate::permissions::StatePermissions;
+use crate::permissions::{PrivateDrafts, StatePermissions};
 use crate::undo::UndoFiles;
 use crate::worktree::{WorktreeState, is_linked_worktree_of};
 
@@ -126,6 +126,11 @@ impl Local {
 
     pub fn commit_notes(&self) -> CommitNotes<'_> {
         CommitNotes::new(self.shared_directory())
+    }
+
+    /// For a directory of this state. It is quicker than [`PrivateDrafts::in_directory`], which opens the repository.
+    pub fn private_drafts<'d>(&self, directory: &'d Path) -> PrivateDrafts<'d> {
+        PrivateDrafts::with(self.directories.sharing(), directory)
     }
 
     pub fn permissions(&self) -> StatePermissions<'_> {

@@ -147,6 +147,10 @@ impl<'d> PrivateDrafts<'d> {
         Self { directory, creator: Creator::at(directory, Access::Private) }
     }
 
+    pub(crate) fn with(sharing: Sharing, directory: &'d Path) -> Self {
+        Self { directory, creator: Creator::with(sharing, Access::Private) }
+    }
+
     pub fn create(&self) -> io::Result<NamedTempFile> {
         self.creator.draft(self.directory)
     }
