@@ -27,6 +27,7 @@ fn check_payload(agent: Client, bytes: &[u8]) {
             skips_prompt: false,
             hosts: Vec::new(),
             fixes: Vec::new(),
+            hooks_directory: None,
         };
         let reply = adapters::reply(agent, call.as_ref(), &verdict, None);
         serde_json::from_str::<Value>(&reply).unwrap()
