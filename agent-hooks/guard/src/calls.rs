@@ -1,5 +1,6 @@
 //! Remembers recent calls, to count an action once if it arrives twice, and to notice when a person approves one.
 
+use saf_rules::acting::short_digest;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -42,7 +43,7 @@ pub enum Repeat {
 /// A short digest that is the same for the same action in the same session.
 fn mark(call: &Call) -> String {
     let action = json!([call.client.name(), call.session, call.action]);
-    saf_canon::sha256_hex(action.to_string().as_bytes()).chars().take(16).collect()
+    short_digest(action.to_string())
 }
 
 impl Calls {

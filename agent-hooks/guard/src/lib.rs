@@ -29,6 +29,7 @@ mod repo_env;
 pub mod requests;
 mod sub_agents;
 mod tasks;
+mod timeout;
 pub mod undo;
 pub mod undo_command;
 pub mod verdict;

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use saf_report::Problem;
+use saf_rules::acting::short_digest;
 use saf_rules::action::{ActionFacts, Decision, check, most_severe};
 use saf_rules::code::Code;
 use saf_rules::document::Version1;
@@ -104,8 +105,7 @@ impl Inbox {
             let path = path.map(|path| root.join(path).to_string_lossy().into_owned());
             // The message about a held path changes as its lease runs down.
             let subject = json!([note.code, note.path, path.as_ref().unwrap_or(&note.message)]);
-            let mut digest = saf_canon::sha256_hex(subject.to_string().as_bytes());
-            digest.truncate(16);
+            let digest = short_digest(subject.to_string());
             let file = path.map(|path| (path.clone(), stamp(&path)));
             match self.known.iter_mut().find(|known| known.digest == digest) {
                 Some(known) => known.file = file,

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use saf_engine::{Result, WorktreeStatus};
-use saf_repo::Id;
+use saf_repo::{Id, Repo};
 use saf_rules::action::{
     Access, ActionFacts, PathChange, ScopeExemption, Target, WorkTreeEntry, depends_on_ignore, is_cache,
 };
@@ -131,10 +131,9 @@ impl<'a> PathGatherer<'a> {
             return Ok(());
         }
         let names = Vec::from_iter(entries.iter().map(|entry| entry.name.as_bytes().to_vec()));
-        let repo = self.env.repo();
-        let ignored = repo.work_tree().ignored(&names)?;
+        let ignored = ignored_and_untracked(self.env.repo(), &names)?;
         for (entry, name) in entries.into_iter().zip(&names) {
-            entry.is_ignored = ignored.contains(name) && !repo.index().is_tracked(name).unwrap_or(true);
+            entry.is_ignored = ignored.contains(name);
         }
         Ok(())
     }
@@ -143,4 +142,11 @@ impl<'a> PathGatherer<'a> {
         let short = path.strip_prefix(self.env.root()).ok().filter(|below| !below.as_os_str().is_empty());
         short.unwrap_or(path).display().to_string()
     }
+}
+
+/// Those of `names` that Git ignores and does not track. If the index cannot be read, each counts as tracked.
+pub fn ignored_and_untracked(repo: &Repo, names: &[Vec<u8>]) -> Result<HashSet<Vec<u8>>> {
+    let mut ignored = repo.work_tree().ignored(names)?;
+    ignored.retain(|name| !repo.index().is_tracked(name).unwrap_or(true));
+    Ok(ignored)
 }

@@ -6,7 +6,6 @@ mod log;
 
 use std::io::Read;
 use std::path::PathBuf;
-use std::sync::mpsc;
 use std::time::Duration;
 
 use saf_canon::MAX_DOCUMENT_BYTES;
@@ -20,6 +19,7 @@ use crate::adapters::{self, Call, Client, Phase};
 use crate::event::Event;
 use crate::notes::Notes;
 use crate::tasks::cleared;
+use crate::timeout::run_within;
 use crate::undo;
 use crate::verdict::{Decision, Verdict};
 use crate::{project, sub_agents};
@@ -30,11 +30,7 @@ const STACK_BYTES: usize = 64 << 20;
 
 /// Reads a payload and answers it. Whatever goes wrong, a panic or a hang too, the answer is a refusal.
 pub fn answer(configured: Client, payload: impl Read + Send + 'static) -> String {
-    let (sender, receiver) = mpsc::channel();
-    let worker = std::thread::Builder::new()
-        .stack_size(STACK_BYTES)
-        .spawn(move || sender.send(read_and_answer(configured, payload)));
-    worker.ok().and_then(|_| receiver.recv_timeout(DEADLINE).ok()).unwrap_or_else(|| {
+    run_within(DEADLINE, STACK_BYTES, move || read_and_answer(configured, payload)).unwrap_or_else(|| {
         let what = "saf crashed, or did not finish in time; a person can look into it with `saf doctor`";
         adapters::reply(configured, None, &Verdict::cannot_check(&Problem::new(Code::CannotCheck, what)), None)
     })

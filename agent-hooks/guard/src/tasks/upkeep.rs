@@ -14,6 +14,7 @@ use saf_shell::UNKNOWN_NAME;
 use crate::controls::{Controls, Mode};
 use crate::guard::{Charge, Guard, Request};
 use crate::notes::Notes;
+use crate::path_facts::ignored_and_untracked;
 
 /// Looking further would only lengthen a count.
 const MAX_NOTED_PATHS: usize = 100;
@@ -132,11 +133,9 @@ fn named_files(cx: &Context, request: &Request) -> Result<Vec<RepoPath>> {
 
 fn drop_ignored(cx: &Context, paths: &mut Vec<RepoPath>) -> Result<()> {
     if !paths.is_empty() {
-        let ignored =
-            cx.repo().work_tree().ignored(&Vec::from_iter(paths.iter().map(|path| path.as_bytes().to_vec())))?;
-        paths.retain(|path| {
-            !ignored.contains(path.as_bytes()) || cx.repo().index().is_tracked(path.as_bytes()).unwrap_or(true)
-        });
+        let names = Vec::from_iter(paths.iter().map(|path| path.as_bytes().to_vec()));
+        let ignored = ignored_and_untracked(cx.repo(), &names)?;
+        paths.retain(|path| !ignored.contains(path.as_bytes()));
     }
     Ok(())
 }

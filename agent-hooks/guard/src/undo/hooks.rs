@@ -1,7 +1,6 @@
 //! Undo's part in each call of the hook. Nothing here can block an action, so every failure is passed over.
 
 use std::path::{Path, PathBuf};
-use std::sync::mpsc;
 use std::time::Duration;
 
 use saf_engine::{CommandResult, Context};
@@ -22,6 +21,7 @@ use crate::action::Action;
 use crate::adapters::{Call, Client, starts_sub_agent};
 use crate::describe::describe;
 use crate::event::Event;
+use crate::timeout::run_within;
 
 /// Together these leave time to answer before the hook's deadline.
 const EXPIRY_TIMEOUT: Duration = Duration::from_secs(2);
@@ -35,7 +35,7 @@ const REPEAT_MS: i64 = 30_000;
 pub fn expire(cx: &Context) {
     if is_due(cx.local()) {
         let local = cx.local().clone();
-        within(EXPIRY_TIMEOUT, move || expire_if_due(&local));
+        run_within(EXPIRY_TIMEOUT, STACK_BYTES, move || expire_if_due(&local));
     }
 }
 
@@ -55,7 +55,7 @@ pub fn settle_previous(event: &Event) -> Vec<RepoPath> {
         };
         Vec::from_iter(open.iter().filter_map(settle_one).flatten())
     };
-    within(SETTLE_TIMEOUT, settle).unwrap_or_default()
+    run_within(SETTLE_TIMEOUT, STACK_BYTES, settle).unwrap_or_default()
 }
 
 /// Saves what the action could destroy. With `was_asked`, it runs only if a person says yes.
@@ -84,7 +84,7 @@ fn try_to_save(event: &Event, analysis: &Analysis, losses: &[Loss], was_asked: b
         }
     }
     if !slow.is_empty() {
-        within(SAVE_TIMEOUT, move || {
+        run_within(SAVE_TIMEOUT, STACK_BYTES, move || {
             for (open, about, target) in slow {
                 let _ = open_worktree(&open.worktree).map(|cx| Start::save(&cx, &open, about, target));
             }
@@ -193,11 +193,4 @@ fn action_text(call: &Call, top: &Path) -> String {
 /// `None` if it has been removed. Its directory may lie in another work tree, which Git would then find.
 fn open_worktree(top: &Path) -> Option<Context> {
     Context::open(top).ok().filter(|cx| cx.repo().work_dir() == Some(top))
-}
-
-/// Runs `work`, and gives up on it after `timeout` or a panic.
-fn within<T: Send + 'static>(timeout: Duration, work: impl FnOnce() -> T + Send + 'static) -> Option<T> {
-    let (sender, receiver) = mpsc::channel();
-    std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || sender.send(work())).ok()?;
-    receiver.recv_timeout(timeout).ok()
 }

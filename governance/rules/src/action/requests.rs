@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use crate::acting::short_digest;
 use crate::code::Code;
 use crate::document::Version1;
 use crate::ids::AgentName;
@@ -51,8 +52,8 @@ impl Stakes {
                 _ => vec![String::new()],
             };
             // Digests keep the file small when thousands of files would be lost.
-            let digest = |subject| saf_canon::sha256_hex(format!("{} {subject}", violation.code()).as_bytes());
-            stakes.extend(subjects.into_iter().map(|subject| digest(subject)[..16].to_owned()));
+            let digest = |subject| short_digest(format!("{} {subject}", violation.code()));
+            stakes.extend(subjects.into_iter().map(digest));
         }
         Self(stakes)
     }
