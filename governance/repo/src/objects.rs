@@ -242,7 +242,7 @@ impl Objects {
         }
     }
 
-    /// Whether the tree of `commit` has anything at `path`. A name that is not UTF-8 is taken to be there.
+    /// Whether the tree of `commit` has anything at `path`.
     pub fn has_path(&self, commit: Option<Id>, path: &saf_rules::path::RepoPath) -> Result<bool> {
         let mut directory = commit.map(|commit| self.commit(commit)).transpose()?.map(|commit| commit.tree);
         let mut listings = self.listings.borrow_mut();
