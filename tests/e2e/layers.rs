@@ -18,9 +18,11 @@ const LAYERS: &[&str] = &[
     "saf-github",
     "saf-git-hooks",
     "saf-snapshot",
+    "saf-forecast",
     "saf-guard",
     "saf-workspace",
     "saf-gaffer",
+    "saf-parallel",
     "saf",
 ];
 

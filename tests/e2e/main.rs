@@ -9,6 +9,7 @@ mod agent_steps;
 mod allow;
 mod approvals;
 mod bad_input;
+mod board;
 mod briefing;
 mod bypasses;
 mod clone_formats;
@@ -18,6 +19,7 @@ mod diffs;
 #[cfg(unix)]
 mod docs;
 mod evidence;
+mod forecast;
 mod formats;
 #[cfg(unix)]
 mod gaffer;
@@ -58,14 +60,17 @@ mod killed_claims;
 mod killed_fetches;
 #[path = "../kit/mod.rs"]
 mod kit;
+mod land;
 mod layers;
 mod ledger_merges;
 mod ledger_remotes;
 mod merged_tasks;
+mod merges;
 mod operations;
 mod origins;
 #[cfg(unix)]
 mod plain_commit;
+mod prepare;
 mod push_records;
 mod races;
 mod risk_patterns;
@@ -75,6 +80,7 @@ mod snapshot_store;
 #[cfg(unix)]
 mod soak;
 mod solo;
+mod start;
 #[cfg(unix)]
 mod state_permissions;
 #[cfg(unix)]

@@ -5,6 +5,7 @@
 //! interrupted run can be resumed. The rules are in `saf_rules::run`. Leases, commits and budgets are checked as they
 //! are for any worker.
 
+mod activity;
 mod attempt;
 mod branch;
 mod built_in;
@@ -27,6 +28,7 @@ mod step;
 
 pub use saf_rules::run::Route;
 
+pub use self::activity::{Doing, ItemActivity, activity};
 pub use self::journal::Status;
 pub use self::report::Report;
 pub use self::run::Progress;

@@ -10,11 +10,12 @@ use serde_json::json;
 
 use crate::ui::Ui;
 
-const GROUPS: [(&str, &[&str]); 6] = [
-    ("Start here", &["demo", "init", "task", "status", "check"]),
+const GROUPS: [(&str, &[&str]); 7] = [
+    ("Start here", &["demo", "init", "start", "board", "undo", "land", "prune"]),
+    ("Tasks", &["task", "status", "check"]),
     ("When saf refuses", &["explain", "allow", "doctor", "override", "log"]),
     ("Review", &["approve", "approval", "operation", "evidence", "gate", "publish", "platform"]),
-    ("Agents", &["undo", "gaffer", "workspace", "guard", "mode", "plan", "pause", "resume", "budget"]),
+    ("Agents", &["gaffer", "workspace", "guard", "mode", "plan", "pause", "resume", "budget"]),
     ("Records", &["canon", "schema", "contract", "lease"]),
     ("Setup", &["completions", "man", "hook", "uninstall"]),
 ];

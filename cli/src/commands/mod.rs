@@ -3,6 +3,7 @@
 mod allow;
 mod approval;
 mod approve;
+mod board;
 mod budget;
 mod canon;
 mod check;
@@ -17,6 +18,7 @@ mod guard;
 mod hook;
 mod hook_health;
 mod init;
+mod land;
 mod lease;
 mod log;
 mod manual;
@@ -25,9 +27,11 @@ mod operation;
 mod override_once;
 mod plan;
 mod platform;
+mod prune;
 mod publish;
 mod pull_request;
 mod schema;
+mod start;
 mod status;
 mod task;
 mod undo;
@@ -62,6 +66,10 @@ pub struct Cli {
 pub enum Command {
     Demo(demo::Args),
     Init(init::Args),
+    Start(start::Args),
+    Board(board::Args),
+    Land(land::Args),
+    Prune(prune::Args),
     /// Claim paths as a task, then amend, renew or close it
     #[command(subcommand)]
     Task(task::Command),
@@ -136,6 +144,10 @@ impl Command {
         match self {
             Self::Demo(args) => demo::run(ui, args),
             Self::Init(args) => init::run(ui, args),
+            Self::Start(args) => start::run(ui, args),
+            Self::Board(args) => board::run(ui, args),
+            Self::Land(args) => land::run(ui, args),
+            Self::Prune(args) => prune::run(ui, args),
             Self::Task(command) => task::run(ui, command),
             Self::Status => status::run(ui),
             Self::Check(args) => check::run(ui, args),
@@ -185,6 +197,7 @@ impl Command {
             ["list", "show", "status", "verify", "inspect", "policy", "transactions", "transaction"];
         match self {
             Self::Approve(_) | Self::Override(_) | Self::Pause | Self::Resume => true,
+            Self::Start(_) | Self::Land(_) | Self::Prune(_) => true,
             Self::Task(_)
             | Self::Approval(_)
             | Self::Operation(_)

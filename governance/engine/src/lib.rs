@@ -15,8 +15,10 @@ mod facts;
 pub mod fetched;
 pub mod hooks;
 mod labels;
+pub mod landed;
 pub mod merged;
 mod policy;
+pub mod prepare;
 pub mod process;
 pub mod protected;
 pub mod review;
@@ -24,6 +26,7 @@ pub mod setup;
 pub mod status;
 pub mod tasks;
 pub mod unchecked;
+pub mod verify;
 mod worktree_status;
 
 pub use self::context::Context;

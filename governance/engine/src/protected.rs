@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::fetched::{default_branch_of, tracking_ref};
 
 #[derive(Clone)]
-pub(crate) struct Protected {
+pub struct Protected {
     /// Its full name, such as `refs/heads/main`.
     pub name: String,
     pub tip: Id,

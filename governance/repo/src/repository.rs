@@ -17,6 +17,7 @@ use crate::git_dirs::GitDirs;
 use crate::history::{History, MergeBaseCache};
 use crate::id::Id;
 use crate::index::Index;
+use crate::merge::Merger;
 use crate::objects::Objects;
 use crate::refs::Refs;
 use crate::remote::Remote;
@@ -135,6 +136,10 @@ impl Repo {
 
     pub fn history(&self) -> History<'_> {
         History::new(&self.gix, &self.runner, &self.objects, self.refs(), &self.merge_bases)
+    }
+
+    pub fn merger(&self) -> Merger<'_> {
+        Merger::new(&self.gix)
     }
 
     pub fn index(&self) -> Index<'_> {

@@ -215,6 +215,27 @@ pub fn explanation(code: Code) -> &'static str {
         "The command failed, and its changes to files were taken back.",
         Code::IoError =>
         "The operating system failed to read or write a file.",
+        Code::AlsoEditing =>
+        "Another line of work has changed this file too, and the two changes merge.\n\
+         Nothing is blocked. `saf board` shows who changes what.",
+        Code::WillConflict =>
+        "Another line of work has changed this file in a way that does not merge with this change.\n\
+         Nothing is blocked, but whoever lands second must resolve it. `saf board` lists the conflicts.",
+        Code::SetupFailed =>
+        "A `setup` command of `.safrs/saf.json` failed.\n\
+         The worktree stays. Remove the cause, and run `saf start` again to finish it.",
+        Code::UncommittedChanges =>
+        "The worktree has changes that are in no commit.\n\
+         `saf land` verifies and pushes commits, so commit them first.",
+        Code::LandConflict =>
+        "The branch conflicts with the one that it is to land on.\n\
+         The rebase has stopped there. Resolve and stage the files, then run `saf land` again.",
+        Code::VerificationFailed =>
+        "A `verify` command failed on the commit that would have landed.\n\
+         The branch is rebased, and nothing was pushed. Commit a fix, then run `saf land` again.",
+        Code::PullRequestRequired =>
+        "The host declined the push to the protected branch.\n\
+         Your branch has been pushed, so open a pull request for it.",
         Code::GafferNoProvider =>
         "Gaffer has no agent to work with.\n\
          Name one under `gaffer` in `.safrs/saf.json`, and commit that.",

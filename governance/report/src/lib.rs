@@ -2,6 +2,7 @@
 //!
 //! [`problems`] takes the violations and the reader's [`Situation`], which decides which fixes would work.
 
+pub mod board;
 mod briefing;
 mod explanation;
 mod fix;

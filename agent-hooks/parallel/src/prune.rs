@@ -1,0 +1,1 @@
+//! `saf prune`: removes what `saf start` made, once its work has landed.
