@@ -1,15 +1,30 @@
 //! Finds the protected branch, whose policy applies to every change.
 
 use std::rc::Rc;
+use std::time::Duration;
 
 use saf_repo::{Id, Listing};
 use saf_rules::policy::Policy;
 use saf_rules::refs::{USUAL_BRANCHES, is_branch};
-use saf_store::ledger::RemoteRefs;
+use saf_store::ledger::{RemoteRefs, remote_name};
 
 use crate::context::Context;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::fetched::{default_branch_of, tracking_ref};
+
+const FETCH_MUTEX: &str = "fetch.mutex";
+/// Fetches take turns so that a slow one cannot move the ref back. One that hangs must not hold up the rest.
+const MAX_FETCH_WAIT: Duration = Duration::from_secs(5);
+
+/// The outcome of [`Protected::fetch`].
+pub struct Fetched {
+    /// `None` if neither the remote nor the clone has such a branch.
+    pub protected: Option<Protected>,
+    /// The remote that was asked; `None` if the clone has none.
+    pub remote: Option<String>,
+    /// Why the remote was not reached. `protected` is then as this clone last fetched it.
+    pub unreachable: Option<Error>,
+}
 
 #[derive(Clone)]
 pub struct Protected {
@@ -31,6 +46,35 @@ impl Protected {
             }
         }
         Self::local(cx)
+    }
+
+    /// Fetches it into its remote-tracking branch. Any number of processes in the clone may do so at once.
+    pub fn fetch(cx: &Context) -> Result<Fetched> {
+        let Some(remote) = remote_name(cx.repo(), cx.local())? else {
+            return Ok(Fetched { protected: Self::local(cx)?, remote: None, unreachable: None });
+        };
+        let _turn = saf_store::hold(&cx.local().shared_directory().join(FETCH_MUTEX), MAX_FETCH_WAIT)?;
+        let (protected, unreachable) = match Self::fetch_from(cx, &remote) {
+            Ok(found) => (found, None),
+            Err(error) => (None, Some(error)),
+        };
+        let protected = protected.map_or_else(|| Self::as_fetched(cx), |found| Ok(Some(found)))?;
+        Ok(Fetched { protected, remote: Some(remote), unreachable })
+    }
+
+    fn fetch_from(cx: &Context, remote: &str) -> Result<Option<Self>> {
+        let track = |branch: &str| {
+            let tracking = tracking_ref(remote, branch);
+            cx.repo().refs().remove_stale_lock(&tracking);
+            cx.repo().remote(remote)?.fetch_into(branch, &tracking)
+        };
+        if Self::as_fetched(cx)?.is_some_and(|known| track(&known.name).is_ok()) {
+            return Self::as_fetched(cx);
+        }
+        // The branch may have another name there, or need longer than a remote has to answer.
+        let found = Self::on_remote(cx, remote, &cx.repo().remote(remote)?.list("refs/heads/*")?)?;
+        found.iter().try_for_each(|found| track(&found.name))?;
+        Ok(found)
     }
 
     /// The clone's own branch.

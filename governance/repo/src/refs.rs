@@ -10,6 +10,7 @@ use crate::git::GitRunner;
 use crate::git_dirs::GitDirs;
 use crate::id::{Id, parse_id};
 use crate::objects::Objects;
+use crate::poll::poll;
 
 /// A lock on one of our refs that is older than this was left by a killed process.
 const STALE_LOCK: Duration = Duration::from_secs(2);
@@ -204,13 +205,18 @@ impl<'r> Refs<'r> {
         if self.resolve(name)? == Some(id) {
             return Ok(());
         }
-        let lock = self.dirs.common_dir().join(format!("{name}.lock"));
-        if let Ok(created) = lock.metadata().and_then(|lock| lock.modified()) {
-            std::thread::sleep(STALE_LOCK.saturating_sub(created.elapsed().unwrap_or_default()));
-            // If it is gone by now, its owner was alive after all.
-            let _ = std::fs::remove_file(lock);
-        }
+        self.remove_stale_lock(name);
         let update = self.runner.git(["-c", "core.filesRefLockTimeout=2000", "update-ref", name, &id.to_string()]);
         update.in_own_process_group().run().map(drop)
+    }
+
+    /// Removes the lock that a killed process has left on a ref. One that is younger gets the time to go by itself.
+    pub fn remove_stale_lock(&self, name: &str) {
+        let lock = self.dirs.common_dir().join(format!("{name}.lock"));
+        let age = || Some(lock.metadata().and_then(|lock| lock.modified()).ok()?.elapsed().unwrap_or_default());
+        let _ = poll(STALE_LOCK, || Ok(age().is_none_or(|age| age >= STALE_LOCK).then_some(())));
+        if age().is_some() {
+            let _ = std::fs::remove_file(&lock);
+        }
     }
 }

@@ -9,9 +9,14 @@ use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::git::{Git, GitRunner, Output};
 use crate::id::{Id, parse_id};
+use crate::poll::poll;
 
 /// A branch may bring much more than the ledger does, and the remote has answered by then.
 const BRANCH_FETCH_FACTOR: u32 = 15;
+
+/// What a fetch says when it meets a ref that another process is moving, or a worktree that is being made or removed.
+const COLLISIONS: [&str; 5] = ["cannot lock ref", ".lock'", "fetching ref", "bad object", "worktrees/"];
+const COLLISION_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// A remote that exists only on our own command line.
 const WRITER_REMOTE: &str = "safrs-ledger-writer";
@@ -90,15 +95,32 @@ impl<'r> Remote<'r> {
     /// Brings the commits of these branches, and moves no ref.
     pub fn fetch_branches(&self, names: &[&str]) -> Result<()> {
         if !names.is_empty() {
-            let fetch = self.fetch(&[]).args(["--stdin", "--", &self.name]).input(names.join("\n") + "\n");
-            self.succeed(fetch, self.timeout * BRANCH_FETCH_FACTOR)?;
+            let fetch = || self.fetch(&[]).args(["--stdin", "--", &self.name]).input(names.join("\n") + "\n");
+            self.despite_collisions(fetch, self.timeout * BRANCH_FETCH_FACTOR)?;
         }
         Ok(())
     }
 
+    /// Brings a branch, and moves the ref `tracking` to its tip.
+    pub fn fetch_into(&self, branch: &str, tracking: &str) -> Result<()> {
+        let fetch = || self.fetch(&[]).args(["--", &self.name, &format!("+{branch}:{tracking}")]);
+        self.despite_collisions(fetch, self.timeout)
+    }
+
+    /// Repeats a fetch for as long as it fails because of another process in this clone.
+    fn despite_collisions(&self, fetch: impl Fn() -> Git, timeout: Duration) -> Result<()> {
+        let collided = |cause: &str| COLLISIONS.iter().any(|words| cause.contains(words));
+        let attempt = || self.succeed(fetch().in_english(), timeout).map(drop);
+        let settled = || match attempt() {
+            Err(Error::Unreachable { cause, .. }) if collided(&cause) => None,
+            outcome => Some(outcome),
+        };
+        settled().or_else(|| poll(COLLISION_TIMEOUT, || Ok(settled())).ok()?).unwrap_or_else(attempt)
+    }
+
     /// Brings a small ref with all its objects, in a partial clone too, and moves no ref.
     pub fn fetch_whole(&self, name: &str) -> Result<()> {
-        self.succeed(self.fetch(&[]).args(["--no-filter", "--", &self.name, name]), self.timeout).map(drop)
+        self.despite_collisions(|| self.fetch(&[]).args(["--no-filter", "--", &self.name, name]), self.timeout)
     }
 
     /// In a partial clone, brings the trees and blobs of `commit` that a filtered fetch left out.
