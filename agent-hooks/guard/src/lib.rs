@@ -23,6 +23,7 @@ mod losses;
 mod notes;
 mod path_facts;
 pub mod plan;
+pub mod presence;
 mod project;
 mod real_path;
 mod repo_env;

@@ -40,6 +40,7 @@ mod store;
 mod survey;
 mod transition;
 mod tree;
+mod uncommitted;
 mod walk;
 
 pub use self::blobs::{Blobs, is_file_with_one_link};
@@ -55,3 +56,4 @@ pub use self::state::{PathState, copy_hashing};
 pub use self::store::{Collected, Store};
 pub use self::transition::Transition;
 pub use self::tree::{TEMP_PREFIX, TempFile, Tree, is_within, join, parents_of};
+pub use self::uncommitted::uncommitted_paths;

@@ -67,6 +67,14 @@ pub fn inspect(repo: &Repo) -> Result<Inspection> {
     Ok(found)
 }
 
+/// Why Git would not run saf's hooks in this worktree. When the hook files are in place, it starts no process.
+pub fn why_inactive(repo: &Repo) -> Result<Option<Problem>> {
+    let (layout, top) = (Layout::new(repo.common_dir()), repo.work_dir().unwrap_or(repo.git_dir()));
+    let is_in_place = hook_file_problems(&layout, top, &HOOKS, setting_in(repo).as_ref()).is_empty()
+        && (!is_installed(repo) || program::why_damaged(&layout).is_none());
+    Ok(if is_in_place { None } else { inspect(repo)?.problems.into_iter().next() })
+}
+
 /// Whether `saf init` has been run for this kind of repository, and not undone.
 pub fn is_installed(repo: &Repo) -> bool {
     let layout = Layout::new(repo.common_dir());

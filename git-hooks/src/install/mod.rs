@@ -27,7 +27,7 @@ use saf_repo::Repo;
 
 pub use self::configured::write_checks_alone;
 use self::hooks_path::{ConfigScope, HooksPath};
-pub use self::inspect::{Inspection, can_be_displaced, forwards, inspect, is_installed};
+pub use self::inspect::{Inspection, can_be_displaced, forwards, inspect, is_installed, why_inactive};
 use self::layout::{HooksDir, Layout};
 use self::names::WORKTREE_CONFIG;
 pub use self::names::{HOOKS, SERVER_HOOK};

@@ -27,6 +27,23 @@ pub fn boot_id() -> Option<&'static str> {
     ID.get_or_init(|| std::fs::read_to_string("/proc/sys/kernel/random/boot_id").ok()).as_deref().map(str::trim)
 }
 
+/// Names the process table that this process sees. A container has its own, and so has each run of the system.
+pub fn table_id() -> String {
+    let namespace = std::fs::read_link("/proc/self/ns/pid").unwrap_or_default();
+    format!("{} {}", boot_id().unwrap_or_default(), namespace.display())
+}
+
+/// Whether the process that had this start has ended, even if its parent has not been told yet.
+pub fn has_ended(start: Start) -> bool {
+    if !cfg!(target_os = "linux") {
+        let now = |mut system| from_table(&mut system, start.id).map(|(found, _)| found);
+        return System::new().is_ok_and(|system| now(system) != Some(start));
+    }
+    // A zombie has no command line.
+    from_proc(Some(start.id)).is_none_or(|(found, _)| found != start)
+        || std::fs::read(format!("/proc/{}/cmdline", start.id)).is_ok_and(|line| line.is_empty())
+}
+
 /// Adds each process's command line and directory.
 pub fn describe(starts: &[Start]) -> Vec<Process> {
     let ids = Vec::from_iter(starts.iter().map(|start| Pid::from_u32(start.id)));

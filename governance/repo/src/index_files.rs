@@ -21,6 +21,9 @@ pub struct IndexFile<'i> {
     pub is_conflicted: bool,
     /// Whether a sparse checkout may leave it out.
     pub skips_work_tree: bool,
+    pub is_assumed_unchanged: bool,
+    /// Whether `git add -N` has added only its name.
+    pub is_intended: bool,
 }
 
 impl IndexFiles {
@@ -47,7 +50,15 @@ impl IndexFiles {
             changed: time(entry.stat.ctime),
             is_conflicted: entry.stage() != Stage::Unconflicted,
             skips_work_tree: entry.flags.contains(Flags::SKIP_WORKTREE),
+            is_assumed_unchanged: entry.flags.contains(Flags::ASSUME_VALID),
+            is_intended: entry.flags.contains(Flags::INTENT_TO_ADD),
         })
+    }
+
+    /// The entries whose paths start with `prefix`.
+    pub fn starting_with<'i>(&'i self, prefix: &'i [u8]) -> impl Iterator<Item = IndexFile<'i>> {
+        let start = self.0.entries().partition_point(|entry| entry.path(&self.0)[..] < *prefix);
+        (start..).map_while(move |position| self.get(position).filter(|file| file.path.starts_with(prefix)))
     }
 
     /// The position of the first entry after `start` whose path does not start with `prefix`.

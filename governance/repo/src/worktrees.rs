@@ -29,10 +29,14 @@ impl<'r> Worktrees<'r> {
 
     /// The top directory of each, with its Git directory.
     pub fn list(&self) -> Result<Vec<(PathBuf, PathBuf)>> {
+        Ok(self.recorded()?.into_iter().filter(|(top, _)| top.exists()).collect())
+    }
+
+    /// The same, with those whose files have been deleted.
+    pub fn recorded(&self) -> Result<Vec<(PathBuf, PathBuf)>> {
         let linked = self.gix.worktrees().with_context(|| "list the worktrees".to_owned())?;
-        let linked = linked
-            .iter()
-            .filter_map(|tree| Some((dunce::canonicalize(tree.base().ok()?).ok()?, tree.git_dir().to_owned())));
+        let real = |top: PathBuf| dunce::canonicalize(&top).unwrap_or(top);
+        let linked = linked.iter().filter_map(|tree| Some((real(tree.base().ok()?), tree.git_dir().to_owned())));
         let main = self.common_dir.parent().filter(|_| self.common_dir.ends_with(".git"));
         Ok(linked.chain(main.map(|top| (top.to_owned(), self.common_dir.to_owned()))).collect())
     }

@@ -6,6 +6,7 @@ pub mod acting;
 pub mod action;
 pub mod autonomy;
 pub mod binding;
+pub mod board;
 pub mod budget;
 pub mod capsule;
 pub mod change;

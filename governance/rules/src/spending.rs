@@ -12,7 +12,7 @@ use crate::policy::Policy;
 pub const RUNTIME_SECONDS: &str = "runtime_seconds";
 
 /// A longer pause between two actions of an agent is not counted as work.
-const MAX_WORKING_GAP_SECONDS: i64 = 300;
+pub(crate) const MAX_WORKING_GAP_SECONDS: i64 = 300;
 
 /// How much of the `gap` since an agent's last action counts as runtime. All of it does if the agent `was_busy`
 /// with that action until now.

@@ -83,6 +83,10 @@ impl Agents {
         files::overwrite_json(&self.path(name, part), content)
     }
 
+    pub fn remove_part(&self, name: &AgentName, part: &str) -> Result<()> {
+        files::remove(&self.path(name, part))
+    }
+
     /// Only a new agent adds a directory, so that is when old ones go.
     fn remove_inactive(&self, now: i64) {
         for entry in self.directory.read_dir().into_iter().flatten().flatten() {

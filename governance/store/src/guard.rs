@@ -46,6 +46,10 @@ impl<'d> GuardState<'d> {
         Ok(Self { directories, _lock: files::lock_to_read(&directories.shared().join(MUTEX))?, is_for_reading: true })
     }
 
+    pub(crate) fn unlocked(directories: &'d Directories) -> Self {
+        Self { directories, _lock: None, is_for_reading: true }
+    }
+
     pub fn controls<T: DeserializeOwned + Default>(&self) -> Result<T> {
         Ok(files::read_with_backup(&self.directories.own().join(CONTROLS))?.unwrap_or_default())
     }

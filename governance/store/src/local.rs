@@ -155,6 +155,11 @@ impl Local {
         GuardState::lock_to_read(&self.controls)
     }
 
+    /// The same without its lock, for a display that must never hold up an agent. Its files may be of different moments.
+    pub fn peek_guard(&self) -> GuardState<'_> {
+        GuardState::unlocked(&self.controls)
+    }
+
     /// Reads a small file of this worktree whose loss does no harm. A damaged one counts as none.
     pub fn note<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
         files::read_json(&self.own_directory().join(name)).ok()?

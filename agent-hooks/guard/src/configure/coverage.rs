@@ -1,9 +1,10 @@
 //! Worktrees in which a client would run without the guard, though another worktree or the protected branch has it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use saf_engine::protected::protected_tree;
 use saf_engine::{Context, Result};
+use saf_repo::Checkout;
 use saf_report::Problem;
 use saf_rules::code::Code;
 use saf_rules::quote::shell;
@@ -13,37 +14,51 @@ use super::inspect::is_present;
 use super::layout::Layout;
 use crate::adapters::Client;
 
-/// A client reads its hooks from the worktree that it runs in, so each needs the file.
+/// The clients that a clone has set up. A client reads its hooks from the worktree that it runs in, so each needs the
+/// file.
+pub struct Coverage {
+    clients: Vec<Client>,
+    main: Option<PathBuf>,
+}
+
+impl Coverage {
+    /// `tops` are the clone's worktrees.
+    pub fn of(cx: &Context, tops: &[&Path]) -> Result<Self> {
+        let (protected, mut clients) = (protected_tree(cx)?, Vec::new());
+        for client in Client::ALL {
+            let committed = cx.repo().objects().file_at(protected, Layout::of(client).path)?;
+            let is_committed = committed.is_some_and(|text| calls_guard(&String::from_utf8_lossy(&text)));
+            clients.extend((is_committed || tops.iter().any(|top| is_present(top, client))).then_some(client));
+        }
+        let main = cx.repo().worktrees().list()?.into_iter().find(|(_, git_dir)| git_dir == cx.repo().common_dir());
+        Ok(Self { clients, main: main.map(|(top, _)| top).filter(|top| tops.contains(&top.as_path())) })
+    }
+
+    /// Those that take their hooks from the worktree at `top`. Codex reads the main worktree's file in every worktree.
+    pub fn clients_in(&self, top: &Path) -> Vec<Client> {
+        let is_main = self.main.as_ref().is_none_or(|main| main == top);
+        self.clients.iter().copied().filter(|client| *client != Client::Codex || is_main).collect()
+    }
+}
+
 pub fn unguarded(cx: &Context) -> Result<Vec<Problem>> {
     let here = cx.work_dir()?;
     let worktrees = cx.repo().worktrees().list()?;
-    let main = worktrees.iter().find(|(_, git_dir)| git_dir == cx.repo().common_dir()).map(|(top, _)| top.as_path());
-    // Skip the checkouts that saf has made for itself.
     let others = worktrees.iter().map(|(top, _)| top.as_path());
-    let others = others.filter(|top| *top != here && !top.starts_with(cx.local().shared_directory()));
+    let others = others.filter(|top| *top != here && !Checkout::is_at(top));
     let tops = Vec::from_iter([here].into_iter().chain(others));
 
-    let protected = protected_tree(cx)?;
+    let coverage = Coverage::of(cx, &tops)?;
     let mut problems = Vec::new();
-    for client in Client::ALL {
+    for &client in &coverage.clients {
         let path = Layout::of(client).path;
-        let is_committed = cx
-            .repo()
-            .objects()
-            .file_at(protected, path)?
-            .is_some_and(|text| calls_guard(&String::from_utf8_lossy(&text)));
-        if !is_committed && !tops.iter().any(|top| is_present(top, client)) {
-            continue;
-        }
         if is_present(here, client) && is_ignored(cx, path)? {
             let message =
                 format!("Git ignores `{path}`, so {client} runs without the guard in a new worktree or clone");
             let fix = format!("git add --force {}", shell(format!(":/{path}")));
             problems.push(Problem::new(Code::HooksInactive, message).at(path).fix(fix));
         }
-        // Codex reads the main worktree's file in every worktree.
-        let reads_own_file = |top: &Path| client != Client::Codex || main.is_none_or(|main| main == top);
-        for top in tops.iter().filter(|top| reads_own_file(top) && !is_present(top, client)) {
+        for top in tops.iter().filter(|top| coverage.clients_in(top).contains(&client) && !is_present(top, client)) {
             let init = format!("saf init --agent {client}");
             let message = format!(
                 "the worktree `{}` has no guard for {client}; there, merge the branch that has `{path}`, or run `{init}`",

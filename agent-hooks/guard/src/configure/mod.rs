@@ -12,7 +12,7 @@ use std::path::Path;
 use saf_engine::Context;
 use saf_report::sandbox::{CODEX_COMMAND, CODEX_NETWORK_OPTION};
 
-pub use self::coverage::unguarded;
+pub use self::coverage::{Coverage, unguarded};
 use self::entries::Object;
 pub use self::file::Error;
 use self::file::JsonFile;

@@ -13,6 +13,7 @@ use crate::event::Event;
 use crate::git_hooks;
 use crate::guard::{Admission, Charge, Guard, Request};
 use crate::notes::Notes;
+use crate::presence;
 use crate::requests::{self, Answer};
 use crate::tasks::upkeep;
 use crate::undo;
@@ -47,6 +48,10 @@ fn judge(event: &Event, notes: &mut Notes, may_claim: bool) -> Result<Verdict> {
     if verdict.decision == Decision::Allow && asked.contains(&Code::ScopeChange) {
         // A person has run `saf allow`. What cannot be claimed now is noted after the action.
         let _ = upkeep::before_action(cx, &status, &guard, &mut request, true, notes);
+    }
+
+    if !request.facts.read_only {
+        presence::note(event, &status, &request.facts, &verdict);
     }
 
     // An action that is put to a person may run without another call.

@@ -15,6 +15,7 @@ use crate::context::Context;
 use crate::error::{CommandError, CommandResult, Result};
 use crate::facts::Gatherer;
 use crate::protected::current_policy;
+use crate::review::note_refused_head;
 use crate::tasks::Network;
 
 /// A push, as `pre-push` learns of it.
@@ -83,6 +84,11 @@ fn check_push(cx: &Context, push: &Push, others_agree: impl FnOnce() -> bool, ma
         if !violations.is_empty() {
             if may_claim && claim_committed(cx, &violations, Network::AsUsual) {
                 return check_push(cx, push, others_agree, false);
+            }
+            let lacks_only_approval = violations.iter().all(|violation| violation.kind.is_about_approval())
+                && view.protected().is_some_and(|protected| protected.name == update.name);
+            if let Some(head) = update.new.filter(|_| lacks_only_approval && !push.is_dry_run) {
+                note_refused_head(cx.local(), head);
             }
             refusal.add(explain_push(&gatherer, &checker, &view, update, &violations, updates.len() == 1)?);
         }

@@ -60,7 +60,7 @@ pub fn verify_approvals(review: &Review) -> Result<ApprovalCheck> {
         };
         let unapproved = RecordViolation::UnapprovedCommit {
             commit: subject.sha.clone(),
-            user_may_approve: user_may_approve(review)?,
+            user_may_approve: review.reviewers()?.include_user(review.cx(), Some(review.proposal())),
         };
         for violation in [unapproved].into_iter().chain(checked.violations) {
             problems.push(saf_report::to_problem(&violation.into(), &situation));
@@ -73,14 +73,6 @@ pub fn verify_approvals(review: &Review) -> Result<ApprovalCheck> {
         approvals: checked.valid,
         problems,
     })
-}
-
-fn user_may_approve(review: &Review) -> Result<bool> {
-    let user = review.cx().actor().unwrap_or_default();
-    let Reviewers { signers, approver } = review.reviewers()?;
-    let is_listed = || signers.split([' ', '\t', '\n', ',', '"']).any(|name| is_same_person(name, &user));
-    let took_part = review.proposal().subject_for(approver).check_reviewer(&user).is_some();
-    Ok(!approver.must_sign() || (is_listed() && !user.is_empty() && !took_part))
 }
 
 fn refuse(violation: ApprovalViolation) -> CommandError {

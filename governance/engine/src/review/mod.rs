@@ -5,6 +5,7 @@
 
 mod approvals;
 mod approve;
+mod awaiting;
 mod committed;
 mod events;
 mod gates;
@@ -26,6 +27,8 @@ mod verification;
 pub(crate) use self::approvals::approvals_among;
 pub use self::approvals::{StoredApproval, list_approvals, revoke};
 pub use self::approve::{ApprovalCheck, Signing, approve, verify_approvals};
+pub(crate) use self::awaiting::note_refused_head;
+pub use self::awaiting::{AwaitingReview, Unapproved, last_refused_head};
 pub use self::gates::run_gate;
 pub use self::isolation::{Isolation, directory_for_checkouts};
 pub use self::operation::{approve_operation, prepare_operation, use_operation};

@@ -1,8 +1,9 @@
 //! Who may approve, as the protected branch has it.
 
 use saf_repo::Id;
-use saf_rules::review::{ALLOWED_SIGNERS, Approver};
+use saf_rules::review::{ALLOWED_SIGNERS, Approver, is_same_person};
 
+use super::proposal::Proposal;
 use crate::facts::Gatherer;
 use crate::{Context, Result};
 
@@ -27,6 +28,14 @@ impl Reviewers {
     pub fn of_operation(gatherer: &Gatherer, base: Option<Id>) -> Result<Self> {
         let signers = allowed_signers(gatherer.cx(), gatherer.reader().protected_tip().or(base))?;
         Ok(Self { signers, approver: Approver::Independent })
+    }
+
+    /// Whether the user may approve `proposal`, or with `None` any change at all.
+    pub(super) fn include_user(&self, cx: &Context, proposal: Option<&Proposal>) -> bool {
+        let user = cx.actor().unwrap_or_default();
+        let is_listed = self.signers.split([' ', '\t', '\n', ',', '"']).any(|name| is_same_person(name, &user));
+        let took_part = proposal.is_some_and(|it| it.subject_for(self.approver).check_reviewer(&user).is_some());
+        !self.approver.must_sign() || (is_listed && !user.is_empty() && !took_part)
     }
 }
 

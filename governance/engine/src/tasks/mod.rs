@@ -18,6 +18,7 @@ mod stranded;
 mod upkeep;
 mod view;
 mod wait;
+pub mod wanted;
 pub(crate) mod worktree_lease;
 
 pub use saf_rules::lease::Expiry;

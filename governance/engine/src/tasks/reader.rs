@@ -35,7 +35,11 @@ pub fn read_tasks(cx: &Context, cached: bool) -> CommandResult<TaskReader<'_>> {
     Ok(TaskReader { cx, ledger, is_cached, offline, confirmed_at })
 }
 
-impl TaskReader<'_> {
+impl<'c> TaskReader<'c> {
+    pub fn ledger(&self) -> &Ledger<'c> {
+        &self.ledger
+    }
+
     /// The live tasks, or with `all` every task.
     pub fn tasks(&self, all: bool) -> Result<Vec<Rc<Task>>> {
         Ok(if all { self.ledger.all_tasks()? } else { self.ledger.live_tasks(&saf_store::now(), |_| true)? })

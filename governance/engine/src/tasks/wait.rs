@@ -16,6 +16,7 @@ use saf_store::ledger::{Ledger, LedgerRemote};
 
 use super::lease_writer::LeaseWriter;
 use super::upkeep::renew_while_waiting;
+use super::wanted::announce;
 use crate::context::Context;
 use crate::error::{CommandError, CommandResult, Kind, Result};
 use crate::merged::finished_among;
@@ -41,8 +42,9 @@ pub fn wait_for_paths<T>(
             return outcome;
         };
         let mut waiter = Waiter::new(cx, wanted, tell)?;
-        let mut pause = Duration::ZERO;
+        let (mut pause, mut announced) = (Duration::ZERO, None);
         while started.elapsed() < limit {
+            announced = announced.or_else(|| announce(cx.local(), &waiter.wanted));
             std::thread::sleep(pause.min(limit.saturating_sub(started.elapsed())));
             let asked = Instant::now();
             renew_while_waiting(cx);

@@ -15,6 +15,7 @@ use saf_rules::violation::{Violation, ViolationKind};
 pub use self::action::message_for_agent;
 pub use self::record::record_messages;
 pub use self::run::run_problem;
+pub(crate) use self::task::RESET_BUDGET;
 pub use self::task::{task_reason, wait_cycle_note};
 use crate::problem::Problem;
 use crate::situation::Situation;

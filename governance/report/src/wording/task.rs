@@ -11,7 +11,7 @@ use crate::fix::task::TaskFixes;
 use crate::problem::Problem;
 use crate::situation::{Situation, Unblock};
 
-pub(super) const RESET_BUDGET: &str = "saf budget reset --reason 'Go on'";
+pub(crate) const RESET_BUDGET: &str = "saf budget reset --reason 'Go on'";
 
 /// The violation in one phrase, for use inside another message. It does not depend on the time or the reader.
 pub fn task_reason(violation: &TaskViolation) -> String {

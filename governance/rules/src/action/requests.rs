@@ -77,6 +77,11 @@ pub struct AllowRequest {
 }
 
 impl AllowRequest {
+    /// When the action of a request that waits was last refused, in Unix seconds.
+    pub fn asked_at(&self) -> i64 {
+        self.expires.saturating_sub(WAITING_SECONDS)
+    }
+
     fn is_from(&self, question: &Question) -> bool {
         self.question.agent == question.agent && self.question.worktree == question.worktree
     }
