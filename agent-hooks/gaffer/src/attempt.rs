@@ -1,10 +1,11 @@
 //! One attempt at an item: take a worktree and a lease, call the worker, check and verify its change, and put it on
 //! the result branch.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use saf_engine::check::{Check, usage_of};
+use saf_engine::verify::TemporaryCheckout;
 use saf_engine::{CommandResult, Context, Error, Result, WorktreeStatus, budget};
 use saf_guard::controls::Mode;
 use saf_repo::Id;
@@ -24,7 +25,7 @@ use crate::item::{Item, ItemState};
 use crate::journal::write_record;
 use crate::run::Run;
 use crate::step::{FailureRecord, StepError, StepResult, fail_on};
-use crate::{branch, lease, provider};
+use crate::{branch, checkout, lease, provider};
 
 /// Makes attempts at an item until it is verified, has failed or is blocked.
 pub fn work_on(run: &Run, index: usize) -> CommandResult<()> {
@@ -41,15 +42,15 @@ pub fn work_on(run: &Run, index: usize) -> CommandResult<()> {
 }
 
 fn make_attempt(run: &Run, index: usize) -> StepResult<()> {
-    let (worktree, base) = branch::check_out(run)?;
-    let (top, cx) = (worktree.path(), &Context::open(worktree.path())?);
+    let checkout = &checkout::at_tip(run)?;
+    let (top, cx, base) = (checkout.path(), checkout.context(), checkout.commit());
     check_verify_commands(run, top)?;
     check_budgets(run, index)?;
     let base_tree = cx.repo().objects().commit(base)?.tree;
     let task = lease::claim(run, cx, index, base)?;
     let outcome = count_attempt(run, index).and_then(|item| {
         let started_at = saf_store::now();
-        let mut attempt = Attempt { run, cx, top, index, item, base, base_tree, task, started_at, tree: None };
+        let mut attempt = Attempt { run, cx, checkout, index, item, base, base_tree, task, started_at, tree: None };
         let outcome = lease::renew_during(run, top, || attempt.carry_out());
         attempt.record_outcome(&outcome)?;
         outcome
@@ -81,9 +82,9 @@ fn count_attempt(run: &Run, index: usize) -> StepResult<Item> {
 
 struct Attempt<'a> {
     run: &'a Run<'a>,
-    /// The attempt's own worktree, which is at `top`.
+    /// The attempt's own worktree, which is `checkout`.
     cx: &'a Context,
-    top: &'a Path,
+    checkout: &'a TemporaryCheckout,
     index: usize,
     /// The item as it was when the attempt began, with this attempt counted.
     item: Item,
@@ -104,7 +105,7 @@ impl Attempt<'_> {
 
         run.update_item(self.index, |item| item.state = ItemState::Verifying)?;
         self.write_run_contract(RunState::Verifying, None)?;
-        let output = verify(run, self.top, commit)?;
+        let output = verify(run, self.checkout, commit)?;
         fail_on(output.map(|output| RunViolation::VerificationFailed { output }))?;
         self.integrate(commit, check)
     }
@@ -115,7 +116,8 @@ impl Attempt<'_> {
         let feedback =
             item.failure.as_ref().map(|last| json!({"failure_class": last.failure_class, "output": last.output}));
         let request = json!({"item": item.work, "class": item.class, "attempt": item.attempts, "feedback": feedback});
-        let answer = provider::call(run, run.settings().worker(item.class), Role::Worker, &request, self.top);
+        let answer =
+            provider::call(run, run.settings().worker(item.class), Role::Worker, &request, self.checkout.path());
         // Read the tree even if the call failed, so that the work is kept as a patch.
         let tree = tree_of_worktree(self.cx);
         self.tree = tree.as_ref().ok().copied();

@@ -8,7 +8,7 @@ use saf_rules::violation::RunViolation;
 use saf_store::CommitOwner;
 
 use crate::lease::title_of;
-use crate::repository::{Worktree, id_of};
+use crate::repository::id_of;
 use crate::run::Run;
 use crate::step::{StepError, StepResult};
 
@@ -17,15 +17,6 @@ const MAX_CONFLICTS_SHOWN: usize = 5;
 
 fn tip_of(run: &Run) -> Result<Id> {
     id_of(&run.journal().head_sha)
-}
-
-/// A new worktree at the tip, and that commit.
-pub fn check_out<'r>(run: &'r Run) -> Result<(Worktree<'r>, Id)> {
-    let _lock = run.repo().lock();
-    let scratch = run.journal().scratch.clone().unwrap_or_else(std::env::temp_dir);
-    let tip = tip_of(run)?;
-    let checkout = run.repo().context()?.repo().worktrees().check_out(tip, &scratch)?;
-    Ok((Worktree::new(run.repo(), checkout), tip))
 }
 
 /// Writes an item's commit. No ref moves.

@@ -4,7 +4,7 @@ use std::num::NonZeroU64;
 use std::path::Path;
 
 use saf_engine::check::{Check, check_range};
-use saf_engine::review::{Isolation, run_verifier};
+use saf_engine::verify::TemporaryCheckout;
 use saf_engine::{CommandResult, Context, WorktreeStatus};
 use saf_guard::action::Action;
 use saf_guard::controls::{Controls, Mode};
@@ -69,13 +69,12 @@ pub fn check_verify_commands(run: &Run, top: &Path) -> StepResult<()> {
 }
 
 /// Runs every verification command in the checkout of `commit` at `top`. Returns the output of those that failed.
-pub fn verify(run: &Run, top: &Path, commit: Id) -> CommandResult<Option<String>> {
-    let isolation = Isolation::new(run.repo().context()?.repo(), top, commit)?;
+pub fn verify(run: &Run, checkout: &TemporaryCheckout, commit: Id) -> CommandResult<Option<String>> {
     let max_timeout = NonZeroU64::new(run.settings().timeout_seconds).unwrap_or(NonZeroU64::MIN);
     let mut outputs = Vec::new();
     for (directory, verifier) in &run.settings().verify {
         let verifier = VerifyCommand { timeout_seconds: verifier.timeout_seconds.min(max_timeout), ..verifier.clone() };
-        outputs.extend(run_verifier(&verifier, &top.join(directory), &isolation));
+        outputs.extend(checkout.verify(&verifier, directory, commit)?.map(|failure| failure.output));
     }
     Ok((!outputs.is_empty()).then(|| outputs.join("\n")))
 }

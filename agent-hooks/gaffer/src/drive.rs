@@ -1,6 +1,6 @@
 //! Takes a run from its plan to its evidence. Each step that the journal has as done is skipped.
 
-use saf_engine::review::directory_for_checkouts;
+use saf_engine::verify::{directory_for_checkouts, remove_checkouts};
 use saf_engine::{CommandError, CommandResult};
 use saf_guard::controls::Mode;
 
@@ -75,7 +75,7 @@ fn stop_on_failure(run: &Run, subject: &str, outcome: StepResult<()>) -> Command
 pub fn clean_up(run: &Run) -> CommandResult<()> {
     let Some(scratch) = run.journal().scratch.clone() else { return Ok(()) };
     let cx = run.repo().context()?;
-    cx.repo().worktrees().remove_checkouts(&scratch)?;
+    remove_checkouts(&cx, &scratch)?;
     let item_count = run.journal().items.len();
     for index in 0..item_count {
         lease::release_leftover(run, &cx, index)?;

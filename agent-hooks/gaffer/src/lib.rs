@@ -9,6 +9,7 @@ mod activity;
 mod attempt;
 mod branch;
 mod built_in;
+mod checkout;
 mod checks;
 mod diff;
 mod drive;

@@ -12,13 +12,14 @@ use crate::item::Item;
 use crate::lease::ContractCompiler;
 use crate::run::Run;
 use crate::step::{StepError, StepResult};
-use crate::{branch, provider};
+use crate::{checkout, provider};
 
 pub fn plan(run: &Run) -> StepResult<()> {
     run.announce("planning")?;
     let (journal, settings) = (run.journal().clone(), run.settings());
     let cx = run.repo().context()?;
-    let (worktree, base) = branch::check_out(run)?;
+    let worktree = checkout::at_tip(run)?;
+    let base = worktree.commit();
     let answer =
         provider::ask(run, &settings.planner, Role::Planner, &json!({"route": journal.route}), worktree.path())?;
     drop(worktree);

@@ -12,7 +12,7 @@ use crate::diff::{MAX_PATCH_BYTES, patch};
 use crate::repository::id_of;
 use crate::run::Run;
 use crate::step::{StepError, StepResult, fail_on};
-use crate::{branch, provider};
+use crate::{checkout, provider};
 
 pub fn verify_and_review(run: &Run) -> StepResult<()> {
     if run.journal().verification != GateStatus::Pass {
@@ -30,8 +30,9 @@ pub fn verify_and_review(run: &Run) -> StepResult<()> {
 /// Items that pass alone may fail together, or pass only because of a file that Git ignores.
 fn verify_result(run: &Run) -> StepResult<()> {
     run.announce("verifying the result")?;
-    let (worktree, head) = branch::check_out(run)?;
-    let output = verify(run, worktree.path(), head)?;
+    let worktree = checkout::at_tip(run)?;
+    let head = worktree.commit();
+    let output = verify(run, &worktree, head)?;
     drop(worktree);
     let status = if output.is_some() { GateStatus::Fail } else { GateStatus::Pass };
     run.update(|journal| journal.verification = status)?;
@@ -41,7 +42,8 @@ fn verify_result(run: &Run) -> StepResult<()> {
 fn ask_reviewer(run: &Run, reviewer: &Provider) -> StepResult<Value> {
     run.announce("reviewing")?;
     let journal = run.journal().clone();
-    let (worktree, head) = branch::check_out(run)?;
+    let worktree = checkout::at_tip(run)?;
+    let head = worktree.commit();
     let cx = run.repo().context()?;
     let repo = cx.repo();
     let (from, to) = (repo.objects().commit(id_of(&journal.base_sha)?)?.tree, repo.objects().commit(head)?.tree);

@@ -65,16 +65,34 @@ pub fn command(argv: &[String], directory: &Path) -> Command {
 
 /// Runs `command` with `input` on stdin. Every process that it starts is killed when it ends, or when saf is killed.
 pub fn run(command: Command, input: Vec<u8>, timeout: Duration) -> io::Result<Finished> {
-    supervise(command, input, timeout, false)
+    Ok(supervise(command, input, timeout, Afterwards::Kill)?.0)
 }
 
 /// Like [`run`], for a command that is meant to leave processes running, such as a server. What they print later is
 /// discarded.
 pub fn run_leaving_processes(command: Command, timeout: Duration) -> io::Result<Finished> {
-    supervise(command, Vec::new(), timeout, true)
+    Ok(supervise(command, Vec::new(), timeout, Afterwards::Leave)?.0)
 }
 
-fn supervise(mut command: Command, input: Vec<u8>, timeout: Duration, leaves_processes: bool) -> io::Result<Finished> {
+/// Like [`run`], but what the command leaves running is killed only when the group is dropped, or when saf is killed.
+pub fn run_keeping_processes(command: Command, timeout: Duration) -> io::Result<(Finished, Option<ProcessGroup>)> {
+    supervise(command, Vec::new(), timeout, Afterwards::Keep)
+}
+
+/// What becomes of the processes that a command has left running.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Afterwards {
+    Kill,
+    Keep,
+    Leave,
+}
+
+fn supervise(
+    mut command: Command,
+    input: Vec<u8>,
+    timeout: Duration,
+    afterwards: Afterwards,
+) -> io::Result<(Finished, Option<ProcessGroup>)> {
     let group = ProcessGroup::join(&mut command)?;
     let ((stdout, stdout_end), (stderr, stderr_end)) = (io::pipe()?, io::pipe()?);
     let mut child = command.stdin(Stdio::piped()).stdout(stdout_end).stderr(stderr_end).spawn()?;
@@ -86,20 +104,21 @@ fn supervise(mut command: Command, input: Vec<u8>, timeout: Duration, leaves_pro
     }
     let tails = [Tail::follow(stdout.try_clone()?), Tail::follow(stderr.try_clone()?)];
     let ending = poll(timeout, || child.try_wait())?.map_or(Ending::TimedOut, |status| Ending::Exited(status.code()));
-    let leaves_processes = leaves_processes && ending != Ending::TimedOut;
-    if leaves_processes {
-        group.leave_running()
-    } else {
-        group.kill(&mut child)
+    let afterwards = if ending == Ending::TimedOut { Afterwards::Kill } else { afterwards };
+    let mut kept = None;
+    match afterwards {
+        Afterwards::Kill => group.kill(&mut child),
+        Afterwards::Keep => kept = Some(group),
+        Afterwards::Leave => group.leave_running(),
     }
     let _ = poll(DRAIN_TIMEOUT, || Ok(tails.iter().all(Tail::has_ended).then_some(())));
     let [stdout_text, stderr_text] = tails.each_ref().map(Tail::text);
     for (tail, stream) in tails.iter().zip([stdout, stderr]) {
-        if leaves_processes && !tail.has_ended() {
+        if afterwards == Afterwards::Leave && !tail.has_ended() {
             discard(stream)?;
         }
     }
-    Ok(Finished { ending, stdout: stdout_text, stderr: stderr_text })
+    Ok((Finished { ending, stdout: stdout_text, stderr: stderr_text }, kept))
 }
 
 /// Starts a process that reads and discards `stream` until its last writer has gone. Without a reader, a process that
@@ -157,7 +176,15 @@ impl Tail {
 /// A process group that is killed when saf ends. Its leader is a shell that waits for a pipe from saf to close, and
 /// then kills the group. That needs no signal handler, and works even if saf gets `kill -9`.
 #[cfg(unix)]
-struct ProcessGroup(Child);
+pub struct ProcessGroup(Child);
+
+#[cfg(unix)]
+impl Drop for ProcessGroup {
+    fn drop(&mut self) {
+        // `wait` closes the leader's stdin, so it kills the group.
+        let _ = self.0.wait();
+    }
+}
 
 #[cfg(unix)]
 impl ProcessGroup {
@@ -171,18 +198,18 @@ impl ProcessGroup {
     }
 
     fn leave_running(mut self) {
-        let _ = (self.0.kill(), self.0.wait());
+        let _ = self.0.kill();
     }
 
-    fn kill(mut self, child: &mut Child) {
-        // `wait` closes the leader's stdin, so it kills the group. The child is killed separately, in case it has left
-        // the group.
-        let _ = (self.0.wait(), child.kill(), child.wait());
+    fn kill(self, child: &mut Child) {
+        drop(self);
+        // The child may have left the group.
+        let _ = (child.kill(), child.wait());
     }
 }
 
 #[cfg(not(unix))]
-struct ProcessGroup;
+pub struct ProcessGroup;
 
 #[cfg(not(unix))]
 impl ProcessGroup {

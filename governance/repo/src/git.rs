@@ -27,6 +27,10 @@ const NO_CONFIGURED_HOOKS: [&str; 4] = [
     "hook.post-index-change.enabled=false",
 ];
 
+/// These read every worktree's `HEAD`, and fail if one is just being added or removed. They are safe to repeat.
+const READS_ALL_WORKTREES: [&str; 2] = ["for-each-ref", "rev-list"];
+const RETRY_PAUSES_MS: [u64; 5] = [20, 50, 150, 400, 1000];
+
 /// Starts `git` in one repository.
 pub(crate) struct GitRunner {
     /// Where Git runs, if not in the current directory.
@@ -44,6 +48,10 @@ impl GitRunner {
 
     pub fn directory(&self) -> &Path {
         self.directory.as_deref().unwrap_or(Path::new("."))
+    }
+
+    pub fn temporary_objects(&self) -> Option<&Path> {
+        self.temporary_objects.as_ref().map(tempfile::TempDir::path)
     }
 
     pub fn git<S: AsRef<OsStr>>(&self, args: impl IntoIterator<Item = S>) -> Git {
@@ -162,7 +170,17 @@ impl Git {
 
     /// Runs it and reports how it ended.
     pub fn output(mut self) -> Result<Output> {
-        self.run_with_files().with_context(|| format!("run `git {}`", self.name))
+        let mut pauses =
+            if READS_ALL_WORKTREES.contains(&self.name.as_str()) { &RETRY_PAUSES_MS[..] } else { &[] }.iter();
+        loop {
+            let output = self.run_with_files().with_context(|| format!("run `git {}`", self.name))?;
+            match pauses.next() {
+                Some(pause) if output.code != Some(0) && output.complaint.contains("worktrees/") => {
+                    std::thread::sleep(Duration::from_millis(*pause));
+                }
+                _ => return Ok(output),
+            }
+        }
     }
 
     /// Runs it and hands its output to `consume` as it comes.

@@ -30,6 +30,7 @@ mod worktrees;
 
 pub use self::checkout::Checkout;
 pub use self::config::Config;
+pub use self::descendants::Descendants;
 pub use self::dry_run::{DirtyPath, DirtyState, DryRun};
 pub use self::error::{Error, Result};
 pub use self::git::{Git, Output, REPOSITORY_VARIABLES};

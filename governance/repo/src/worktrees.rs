@@ -47,8 +47,8 @@ impl<'r> Worktrees<'r> {
         Ok(listed.lines().next().filter(|path| !path.is_empty()).map(<[u8]>::to_vec))
     }
 
-    /// Checks out all of `commit`, detached, in a new private directory under `directory`.
-    pub fn check_out(&self, commit: Id, directory: &Path) -> Result<Checkout> {
+    /// Adds one at `commit`, detached, in a new private directory under `directory`. It has no files until it is filled.
+    pub fn add_checkout(&self, commit: Id, directory: &Path) -> Result<Checkout> {
         Checkout::create(self.runner, self.common_dir, commit, directory)
     }
 

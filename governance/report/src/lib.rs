@@ -9,6 +9,7 @@ mod fix;
 mod merged;
 mod note;
 mod outdated;
+pub mod prepare;
 mod problem;
 mod review;
 pub mod sandbox;

@@ -17,6 +17,7 @@ pub mod continuity;
 pub mod contract;
 pub mod document;
 pub mod ids;
+pub mod include;
 pub mod lease;
 pub mod path;
 pub mod pattern;

@@ -203,6 +203,12 @@ impl Local {
         files::lock_within(&self.task.own().join(WORKTREE_MUTEX), timeout)
     }
 
+    /// Keeps others from adding or removing a worktree, or giving one its ports, until the file is dropped. `git worktree`
+    /// fails when it meets one that is half made.
+    pub fn lock_worktree_list(&self) -> Result<File> {
+        files::lock(&self.shared_directory().join("worktree-list.mutex"))
+    }
+
     /// Whether a task command has ever run in this worktree.
     pub fn has_run_a_task_command(&self) -> bool {
         self.own_directory().join(WORKTREE_MUTEX).exists()

@@ -1,41 +1,53 @@
 //! Runs the `verify` commands: for `saf land`, Gaffer and the verification gate.
 
+mod isolation;
+mod runner;
+mod temporary;
+
 use std::path::Path;
 
 use saf_repo::Id;
+use saf_report::prepare::setup_failed;
 use saf_rules::policy::VerifyCommand;
 
-use crate::review::{Isolation, run_verifier};
-use crate::{CommandResult, Context};
-
-#[derive(Clone, Debug)]
-pub struct Failure {
-    /// The command's id.
-    pub id: String,
-    /// A line that says how it failed, and then the end of its output, redacted.
-    pub output: String,
-    pub could_not_start: bool,
-}
+use self::isolation::Isolation;
+pub use self::isolation::directory_for_checkouts;
+use self::runner::Runner;
+pub use self::temporary::{TemporaryCheckout, remove_checkouts};
+pub use crate::prepare::Failure;
+use crate::prepare::{Preparation, port};
+use crate::{Context, Result};
 
 /// Runs every command, with `SAF_PORT`, in `checkout`, whose files are those of `commit`.
-pub fn run(checkout: &Context, commit: Id, commands: &[VerifyCommand]) -> CommandResult<Vec<Failure>> {
-    let top = checkout.work_dir()?;
-    let isolation = Isolation::new(checkout.repo(), top, commit)?;
-    let run = |command: &VerifyCommand| {
-        let output = run_verifier(command, top, &isolation)?;
-        Some(Failure { id: command.id.to_string(), output, could_not_start: false })
-    };
-    Ok(commands.iter().filter_map(run).collect())
+pub fn run(checkout: &Context, commit: Id, commands: &[VerifyCommand]) -> Result<Vec<Failure>> {
+    if commands.is_empty() {
+        return Ok(Vec::new());
+    }
+    let (repo, top) = (checkout.repo(), checkout.work_dir()?);
+    let isolation = Isolation::new(repo, top, commit, &directory_for_checkouts(repo)?, false)?;
+    let runner = Runner::new(isolation, port(checkout)?);
+    Ok(commands.iter().filter_map(|command| runner.verify(command, top)).collect())
 }
 
 /// Runs them in a temporary checkout of `commit`, prepared as the commit `trusted` says. It gets the included ignored
-/// files of the work tree at `copy_from`, or none.
+/// files of the work tree at `copy_from`, or none. If a `setup` command fails, that is the only failure.
 pub fn in_new_checkout(
-    _cx: &Context,
-    _commit: Id,
-    _trusted: Id,
-    _copy_from: Option<&Path>,
-    _commands: &[VerifyCommand],
-) -> CommandResult<Vec<Failure>> {
-    Ok(Vec::new())
+    cx: &Context,
+    commit: Id,
+    trusted: Id,
+    copy_from: Option<&Path>,
+    commands: &[VerifyCommand],
+) -> Result<Vec<Failure>> {
+    if commands.is_empty() {
+        return Ok(Vec::new());
+    }
+    let preparation = Preparation::at(cx, trusted)?;
+    let checkout = TemporaryCheckout::new(cx, commit, &directory_for_checkouts(cx.repo())?)?;
+    if let Some(from) = copy_from {
+        preparation.copy_included(from, checkout.context())?;
+    }
+    if let Some(failure) = checkout.run_setup(&preparation)? {
+        return Ok(vec![Failure { output: setup_failed(&failure.output).message, ..failure }]);
+    }
+    commands.iter().filter_map(|command| checkout.verify(command, "", commit).transpose()).collect()
 }

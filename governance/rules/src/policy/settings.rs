@@ -58,6 +58,8 @@ pub struct Settings {
     shared_paths: Exemption,
     secret_allowlist: Exemption,
     ledger_ref: LedgerRef,
+    /// Only a trusted commit's count, so they are never combined with another policy's.
+    pub setup: Vec<VerifyCommand>,
     pub verify: Vec<VerifyCommand>,
     pub workspace: WorkspaceSection,
     pub gaffer: GafferSettings,
@@ -79,6 +81,7 @@ impl Default for Settings {
             shared_paths: shared.map(Pattern::from).collect::<Vec<_>>().into(),
             secret_allowlist: Vec::new().into(),
             ledger_ref: LedgerRef(DEFAULT_LEDGER_REF.to_owned()),
+            setup: Vec::new(),
             verify: Vec::new(),
             workspace: WorkspaceSection::default(),
             gaffer: Map::new().into(),

@@ -36,6 +36,10 @@ impl OtherCheckouts {
         let real =
             path.ancestors().find_map(|it| Some(dunce::canonicalize(it).ok()?.join(path.strip_prefix(it).ok()?)))?;
         let top = self.tops.iter().filter(|top| real.starts_with(top)).max_by_key(|top| top.as_os_str().len())?;
+        // Ours may lie inside another, as under `.claude/worktrees/`.
+        if real.starts_with(&self.ours) && self.ours.starts_with(top) {
+            return None;
+        }
         Some((top, real.strip_prefix(top).ok()?.components().collect()))
     }
 

@@ -28,13 +28,20 @@ pub struct PythonHook {
 
 impl PythonHook {
     pub fn write(directory: PathBuf, others: &OtherCheckouts) -> io::Result<Self> {
+        std::fs::create_dir(&directory)?;
+        std::fs::write(directory.join(HOOK_FILE), include_str!("sitecustomize.py"))?;
+        let hook = Self { directory };
+        hook.configure(others).map(|()| hook)
+    }
+
+    pub fn configure(&self, others: &OtherCheckouts) -> io::Result<()> {
         let no_bytecode = std::env::var_os("PYTHONDONTWRITEBYTECODE").unwrap_or_default();
         let mut settings = vec![no_bytecode, others.commit.to_string().into(), others.ours.clone().into()];
         settings.extend(others.tops.iter().map(OsString::from));
-        std::fs::create_dir(&directory)?;
-        std::fs::write(directory.join("settings"), settings.join("\0".as_ref()).as_encoded_bytes())?;
-        std::fs::write(directory.join(HOOK_FILE), include_str!("sitecustomize.py"))?;
-        Ok(Self { directory })
+        // A server that `setup` has started may be reading them.
+        let draft = self.directory.join("settings.new");
+        std::fs::write(&draft, settings.join("\0".as_ref()).as_encoded_bytes())?;
+        std::fs::rename(draft, self.directory.join("settings"))
     }
 
     pub fn directory(&self) -> &Path {

@@ -1,4 +1,4 @@
-//! Makes a `verify` command test the checkout that it runs in.
+//! Makes a `verify` command test the checkout that it runs in, and a `setup` command install for it.
 //!
 //! The command inherits the user's environment, which was set up for the user's own checkout. Unless its
 //! paths are redirected, a broken branch can pass because the tests run the other checkout's code.
@@ -20,7 +20,8 @@ use tempfile::TempDir;
 
 use self::files::{entries, link};
 use self::others::OtherCheckouts;
-use self::python::{PythonHook, Variables};
+use self::python::PythonHook;
+pub use self::python::Variables;
 use crate::{Error, Result, process};
 
 /// The variables that name Cargo's build directories, each with its key in `config.toml`. Cargo decides by file times
@@ -49,27 +50,35 @@ pub struct Isolation {
     others: OtherCheckouts,
     scratch: TempDir,
     python: PythonHook,
+    /// Whether commands are expected to install packages, which must not go into the user's virtual environment.
+    installs: bool,
     /// Each virtual environment found so far, and its replacement if it needs one.
     venvs: RefCell<BTreeMap<PathBuf, Option<PathBuf>>>,
 }
 
 impl Isolation {
-    /// `checkout` is one that `Worktrees::check_out` has made, and has the files of `commit`.
-    pub fn new(repo: &Repo, checkout: &Path, commit: Id) -> Result<Self> {
-        let scratch = tempfile::tempdir_in(checkout.parent().unwrap_or(checkout)).map_err(Error::new)?;
+    /// `checkout` has the files of `commit`. What stands in for the user's files is kept under `directory`.
+    pub fn new(repo: &Repo, checkout: &Path, commit: Id, directory: &Path, installs: bool) -> Result<Self> {
+        let scratch = tempfile::tempdir_in(directory).map_err(Error::new)?;
         let others = OtherCheckouts::new(repo, checkout, commit)?;
         let python = PythonHook::write(scratch.path().join("python"), &others).map_err(Error::new)?;
-        Ok(Self { others, scratch, python, venvs: RefCell::default() })
+        Ok(Self { others, scratch, python, installs, venvs: RefCell::default() })
+    }
+
+    /// Says that the checkout now has the files of `commit`.
+    pub fn move_to(&mut self, commit: Id) -> io::Result<()> {
+        self.others.commit = commit;
+        self.python.configure(&self.others)
     }
 
     /// `argv` with our paths in the place of other checkouts'.
-    pub(super) fn redirect(&self, argv: &[String]) -> io::Result<Vec<String>> {
+    pub fn redirect(&self, argv: &[String]) -> io::Result<Vec<String>> {
         argv.iter().map(|word| self.redirect_text(word)).collect()
     }
 
     /// Says how the finished command `argv` has tested another checkout despite the redirection, if it has.
     /// The text is meant to follow the command's name. `command` prepares a probe in the same environment.
-    pub(super) fn find_other_checkout(
+    pub fn find_other_checkout(
         &self,
         argv: &[String],
         directory: &Path,
@@ -83,7 +92,7 @@ impl Isolation {
     }
 
     /// The environment for one command.
-    pub(super) fn environment(&self) -> io::Result<Variables> {
+    pub fn environment(&self) -> io::Result<Variables> {
         let mut variables = Variables::from_iter(std::env::vars_os());
         variables.retain(|name, _| !saf_repo::REPOSITORY_VARIABLES.iter().any(|it| name == it));
         // The home directory is left alone even if it is a work tree, since programs keep their own files there.
@@ -149,8 +158,10 @@ impl Isolation {
         let (mut venvs, key) = (self.venvs.borrow_mut(), dunce::canonicalize(theirs)?);
         if !venvs.contains_key(&key) {
             let python = theirs.join("bin/python").to_string_lossy().into_owned();
-            let installed = self.python.installed_in(&python, |probe| process::command(probe, theirs));
-            let ours = installed.filter(|tops| !tops.is_empty()).map(|_| self.new_directory()).transpose()?;
+            let installed = || self.python.installed_in(&python, |probe| process::command(probe, theirs));
+            let would_be_changed = self.installs && !key.starts_with(&self.others.ours);
+            let is_replaced = would_be_changed || installed().is_some_and(|tops| !tops.is_empty());
+            let ours = is_replaced.then(|| self.new_directory()).transpose()?;
             ours.iter().try_for_each(|ours| venv::create_replacement(theirs, ours, self.python.directory()))?;
             venvs.insert(key.clone(), ours);
         }
