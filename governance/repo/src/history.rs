@@ -1,31 +1,26 @@
 //! Questions about the graph of commits. Grafts and replace refs play no part.
 
-use std::cell::RefCell;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::rc::Rc;
 
-use bstr::ByteSlice;
-use gix::revision::plumbing::{Graph, merge_base};
 use gix::traverse::commit::Simple;
 use saf_rules::path::RepoPath;
 
 use crate::config::Config;
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Result};
 use crate::git::GitRunner;
-use crate::id::{Id, parse_id};
+use crate::id::Id;
+use crate::merge::{MergedTree, Merger};
+use crate::merge_bases::MergeBases;
 use crate::objects::{Commit, Objects};
 use crate::refs::Refs;
-
-/// The merge bases of pairs of commits. One check asks about the same pair in several ways.
-#[derive(Default)]
-pub(crate) struct MergeBaseCache(RefCell<HashMap<[Id; 2], Vec<Id>>>);
 
 pub struct History<'r> {
     gix: &'r gix::Repository,
     runner: &'r GitRunner,
     objects: &'r Objects,
     refs: Refs<'r>,
-    cache: &'r MergeBaseCache,
+    bases: MergeBases<'r>,
 }
 
 impl<'r> History<'r> {
@@ -34,9 +29,9 @@ impl<'r> History<'r> {
         runner: &'r GitRunner,
         objects: &'r Objects,
         refs: Refs<'r>,
-        cache: &'r MergeBaseCache,
+        bases: MergeBases<'r>,
     ) -> Self {
-        Self { gix, runner, objects, refs, cache }
+        Self { gix, runner, objects, refs, bases }
     }
 
     /// The commits that `tips` reach and `known` do not, parents first.
@@ -63,7 +58,7 @@ impl<'r> History<'r> {
         if likely.is_empty() || known.is_empty() {
             return Ok(likely);
         }
-        let bases = self.merge_bases(tip, known)?;
+        let bases = self.bases.of(tip, known)?;
         // If `known` reached a child of a merge base, that child would be the merge base.
         let follows = |commit: &Commit, new: &HashSet<Id>| {
             commit.parents.iter().any(|parent| new.contains(parent) || bases.contains(parent))
@@ -74,7 +69,7 @@ impl<'r> History<'r> {
         }
         let mut new = Vec::new();
         for commit in self.likely_new_commits(&[tip], &bases)? {
-            if follows(&commit, &ids) || !self.merge_bases(commit.id, &bases)?.contains(&commit.id) {
+            if follows(&commit, &ids) || !self.bases.of(commit.id, &bases)?.contains(&commit.id) {
                 ids.insert(commit.id);
                 new.push(commit);
             }
@@ -107,27 +102,12 @@ impl<'r> History<'r> {
         if ancestor == descendant || self.objects.commit(descendant)?.parents.contains(&ancestor) {
             return Ok(true);
         }
-        Ok(self.merge_bases(ancestor, &[descendant])?.contains(&ancestor))
+        Ok(self.bases.of(ancestor, &[descendant])?.contains(&ancestor))
     }
 
     /// The merge base that Git would pick; `None` if the two have no commit in common.
     pub fn merge_base(&self, a: Id, b: Id) -> Result<Option<Id>> {
-        Ok(self.merge_bases(a, &[b])?.first().copied())
-    }
-
-    /// The best common ancestors of `commit` and any of `others`, which must not be empty.
-    fn merge_bases(&self, commit: Id, others: &[Id]) -> Result<Vec<Id>> {
-        let pair = if let [other] = *others { Some([commit.min(other), commit.max(other)]) } else { None };
-        if let Some(known) = pair.and_then(|pair| self.cache.0.borrow().get(&pair).cloned()) {
-            return Ok(known);
-        }
-        // Git's commit-graph file only makes it quicker, so a damaged one is done without.
-        let commit_graph = self.gix.commit_graph_if_enabled().ok().flatten();
-        let bases = merge_base(commit, others, &mut Graph::new(self.objects, commit_graph.as_ref()));
-        let bases =
-            Vec::from_iter(bases.with_context(|| format!("find a merge base of {commit}"))?.into_iter().flatten());
-        self.cache.0.borrow_mut().extend(pair.map(|pair| (pair, bases.clone())));
-        Ok(bases)
+        Ok(self.bases.of(a, &[b])?.first().copied())
     }
 
     /// Whether part of the history of `tip` is missing because the clone is shallow.
@@ -141,28 +121,27 @@ impl<'r> History<'r> {
     pub fn base_tree(&self, parents: &[Id]) -> Result<Id> {
         match parents {
             [] | [_] => self.objects.tree_of(parents.first().copied()),
-            [ours, theirs] => self.merge_trees(*ours, *theirs),
+            [ours, theirs] => self.merger().with_markers(*ours, *theirs),
             [earlier @ .., last] => {
                 let merged_so_far = self.objects.write_commit(self.base_tree(earlier)?, earlier, "", 0)?;
-                self.merge_trees(merged_so_far, *last)
+                self.merger().with_markers(merged_so_far, *last)
             }
         }
     }
 
-    /// gix has a merge too, but only Git's own gives the tree that `git merge` gave the user.
-    fn merge_trees(&self, ours: Id, theirs: Id) -> Result<Id> {
-        let merge = self.runner.git(["merge-tree", "--write-tree", "--no-messages", "--allow-unrelated-histories"]);
-        let output = merge.args([ours.to_string(), theirs.to_string()]).output()?;
-        // It exits 1 on a conflict, and still prints the tree.
-        let tree = output.stdout.lines().next().and_then(parse_id);
-        tree.ok_or_else(|| Error::Failed { action: format!("merge {ours} and {theirs}"), cause: output.complaint })
+    fn merger(&self) -> Merger<'r> {
+        Merger::new(self.gix, self.runner, self.objects, self.bases)
     }
 
-    /// The paths that Git cannot merge by itself.
+    /// The paths that Git cannot merge by itself. Unrelated histories have none.
     pub fn conflicts(&self, ours: Id, theirs: Id) -> Result<HashSet<RepoPath>> {
-        let merge = self.runner.git(["merge-tree", "--write-tree", "--no-messages", "--name-only", "-z"]);
-        let output = merge.args([ours.to_string(), theirs.to_string()]).output()?;
-        Ok(output.stdout.split_str(b"\0").skip(1).filter(|path| !path.is_empty()).map(RepoPath::new).collect())
+        if self.merge_base(ours, theirs)?.is_none() {
+            return Ok(HashSet::new());
+        }
+        Ok(match self.merger().commits(None, ours, theirs)? {
+            MergedTree::Clean(_) => HashSet::new(),
+            MergedTree::Conflicts(paths) => HashSet::from_iter(paths),
+        })
     }
 
     /// Whether all that `tip` adds to `other` has reached that in other commits, by a squash or a rebase.
@@ -173,7 +152,7 @@ impl<'r> History<'r> {
         if tree(tip)? == tree(base)? {
             return Ok(false);
         }
-        if self.merge_trees(other, tip).ok() == Some(tree(other)?) {
+        if self.merger().commits(None, other, tip).ok() == Some(MergedTree::Clean(tree(other)?)) {
             return Ok(true);
         }
         // The same lines have changed again since, so look for commits with the same patch.

@@ -17,6 +17,7 @@ mod index;
 mod index_files;
 mod large_blob;
 mod merge;
+mod merge_bases;
 mod objects;
 mod ownership;
 mod poll;

@@ -16,7 +16,7 @@ use crate::id::Id;
 use crate::large_blob;
 
 /// Blobs above this size are read in pieces.
-const LARGE_BLOB: u64 = 8 << 20;
+pub(crate) const LARGE_BLOB: u64 = 8 << 20;
 const OWN_EMAIL: &str = "saf@localhost";
 
 #[derive(Debug)]
@@ -232,8 +232,9 @@ impl Objects {
         Ok([old, new].map(|entries| entries[start..entries.len() - end].iter().map(TreeEntry::of).collect()))
     }
 
-    pub fn entry_at(&self, tree: Id, path: &str) -> Result<Option<TreeEntry>> {
-        let (name, rest) = path.split_once('/').map_or((path, None), |(name, rest)| (name, Some(rest)));
+    pub fn entry_at(&self, tree: Id, path: impl AsRef<[u8]>) -> Result<Option<TreeEntry>> {
+        let path = path.as_ref();
+        let (name, rest) = path.split_once_str("/").map_or((path, None), |(name, rest)| (name, Some(rest)));
         let data = self.read(tree, Kind::Tree)?;
         match (parse_tree(tree, &data)?.iter().find(|entry| entry.filename == name).map(TreeEntry::of), rest) {
             (entry, None) => Ok(entry),

@@ -14,10 +14,11 @@ use crate::dry_run::DryRun;
 use crate::error::{Context, Error, Result, with_causes};
 use crate::git::{Git, GitRunner};
 use crate::git_dirs::GitDirs;
-use crate::history::{History, MergeBaseCache};
+use crate::history::History;
 use crate::id::Id;
 use crate::index::Index;
 use crate::merge::Merger;
+use crate::merge_bases::{MergeBaseCache, MergeBases};
 use crate::objects::Objects;
 use crate::refs::Refs;
 use crate::remote::Remote;
@@ -135,11 +136,15 @@ impl Repo {
     }
 
     pub fn history(&self) -> History<'_> {
-        History::new(&self.gix, &self.runner, &self.objects, self.refs(), &self.merge_bases)
+        History::new(&self.gix, &self.runner, &self.objects, self.refs(), self.merge_bases())
     }
 
     pub fn merger(&self) -> Merger<'_> {
-        Merger::new(&self.gix)
+        Merger::new(&self.gix, &self.runner, &self.objects, self.merge_bases())
+    }
+
+    fn merge_bases(&self) -> MergeBases<'_> {
+        MergeBases::new(&self.gix, &self.objects, &self.merge_bases)
     }
 
     pub fn index(&self) -> Index<'_> {
