@@ -132,7 +132,7 @@ fn merged_and_squashed_work_has_landed_until_there_is_more() {
     ana.sh_without_hooks(&format!("{merge} && git -C '../fresh tree' merge -q main")).ok();
     assert_eq!(states(&ana), ["main idle", "fresh idle", "merged landed", "squashed landed", "undone idle"]);
     merged.write("more", "x");
-    squashed.commit("README.md").ok();
+    squashed.commit("docs/api.md").ok();
     assert_eq!(states(&ana)[2..4], ["merged idle", "squashed idle"]);
 }
 

@@ -35,8 +35,8 @@ impl<'r> Worktrees<'r> {
     /// The same, with those whose files have been deleted.
     pub fn recorded(&self) -> Result<Vec<(PathBuf, PathBuf)>> {
         let linked = self.gix.worktrees().with_context(|| "list the worktrees".to_owned())?;
-        let real = |top: PathBuf| dunce::canonicalize(&top).unwrap_or(top);
-        let linked = linked.iter().filter_map(|tree| Some((real(tree.base().ok()?), tree.git_dir().to_owned())));
+        let real = |path: &Path| dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+        let linked = linked.iter().filter_map(|tree| Some((real(&tree.base().ok()?), real(tree.git_dir()))));
         let main = self.common_dir.parent().filter(|_| self.common_dir.ends_with(".git"));
         Ok(linked.chain(main.map(|top| (top.to_owned(), self.common_dir.to_owned()))).collect())
     }
