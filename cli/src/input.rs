@@ -62,3 +62,12 @@ fn name(path: &Path) -> String {
 pub fn reason(text: &str) -> std::result::Result<String, &'static str> {
     if text.trim().is_empty() { Err("say why") } else { Ok(text.to_owned()) }
 }
+
+/// This very command as a fix, so that it keeps all its flags, with one more `flag` before any `--`.
+pub fn this_command(flag: Option<&str>) -> String {
+    let mut words =
+        Vec::from_iter(std::env::args_os().skip(1).map(|arg| saf_rules::quote::shell(arg.as_encoded_bytes())));
+    let end = words.iter().position(|word| word == "--").unwrap_or(words.len());
+    words.splice(end..end, flag.map(str::to_owned));
+    format!("saf {}", words.join(" "))
+}

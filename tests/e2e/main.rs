@@ -72,6 +72,7 @@ mod origins;
 #[cfg(unix)]
 mod plain_commit;
 mod prepare;
+mod prune;
 mod push_records;
 mod races;
 mod risk_patterns;

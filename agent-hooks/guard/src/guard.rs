@@ -18,6 +18,7 @@ use crate::path_facts::PathGatherer;
 use crate::plan::Plan;
 use crate::real_path::real;
 use crate::repo_env::RepoEnv;
+use crate::start;
 use crate::tasks;
 use crate::undo;
 use crate::verdict::{Verdict, to_problem};
@@ -140,6 +141,7 @@ impl<'a> Guard<'a> {
             PathGatherer::new(&self.env, self.status).gather(&writes, facts)
         })?;
         tasks::commands::gather(self.cx, self.status, &analysis.effects, &mut facts)?;
+        start::gather(&analysis.effects, &mut facts);
         Ok(Request { action, analysis, facts })
     }
 

@@ -28,6 +28,7 @@ mod project;
 mod real_path;
 mod repo_env;
 pub mod requests;
+mod start;
 mod sub_agents;
 mod tasks;
 mod timeout;
@@ -37,3 +38,4 @@ pub mod verdict;
 
 pub use self::guard::{may_run, preview};
 pub use self::hook::answer;
+pub use self::losses::in_worktree as losses_in_worktree;

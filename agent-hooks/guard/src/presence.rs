@@ -1,5 +1,7 @@
 //! Whether an agent's client still runs, and which held paths the agent waits for.
 
+use std::path::PathBuf;
+
 use saf_engine::tasks::wanted;
 use saf_engine::{Result, WorktreeStatus};
 use saf_repo::ancestors;
@@ -54,6 +56,12 @@ impl ClientProcess {
 pub fn client_has_exited(agents: &Agents, agent: &AgentName) -> bool {
     ClientProcess::of(agents, agent)
         .is_some_and(|it| ancestors::has_ended(it.start) && it.table == ancestors::table_id())
+}
+
+/// The current directory of the agent's client, while that is known to run.
+pub fn client_directory(agents: &Agents, agent: &AgentName) -> Option<PathBuf> {
+    let process = ClientProcess::of(agents, agent).filter(|it| it.table == ancestors::table_id())?;
+    ancestors::describe(&[process.start]).pop().filter(|_| !ancestors::has_ended(process.start))?.directory
 }
 
 /// Notes what the verdict on an action that would change something shows of its agent. It can block nothing.

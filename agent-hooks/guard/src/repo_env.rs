@@ -1,9 +1,11 @@
 //! The repository and file system around an action: what the analysis of a command may ask, and where a path lies.
 
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use saf_engine::started::{self, Record, source_checkout};
 use saf_engine::{Context, Result};
 use saf_repo::Repo;
 use saf_rules::path::RepoPath;
@@ -54,12 +56,14 @@ pub struct RepoEnv<'a> {
     home: Option<PathBuf>,
     /// The directories in which the present action starts programs.
     entered: RefCell<Vec<PathBuf>>,
+    /// The worktrees that a `saf start` in the action is still to make.
+    planned: RefCell<Vec<PathBuf>>,
 }
 
 impl<'a> RepoEnv<'a> {
     pub fn new(cx: &'a Context, policy: &'a Policy) -> Result<Self> {
         let home = std::env::home_dir().map(|home| real(&home));
-        Ok(Self { cx, policy, root: cx.work_dir()?, home, entered: RefCell::default() })
+        Ok(Self { cx, policy, root: cx.work_dir()?, home, entered: RefCell::default(), planned: RefCell::default() })
     }
 
     /// Notes where the action that is checked next goes with `cd`.
@@ -109,7 +113,11 @@ impl<'a> RepoEnv<'a> {
 
     /// The top of the clone's work tree that holds `path`, and whether this worker may write there.
     /// It may write in another work tree only while neither that nor its own has a task, or if its task counts there.
+    /// That it does in one that it has made with `saf start`, as in one that it has entered.
     fn work_tree_of(&self, path: &Path) -> Result<(Option<PathBuf>, bool)> {
+        if let Some(top) = self.planned_around(path) {
+            return Ok((Some(top), true));
+        }
         let repo = self.cx.repo();
         let holding = repo.worktrees().list()?.into_iter().filter(|(top, _)| path.starts_with(top));
         let innermost = holding.max_by_key(|(top, _)| top.as_os_str().len());
@@ -125,10 +133,24 @@ impl<'a> RepoEnv<'a> {
                     Some(task) => task.worktree.is_same_worktree(&other) || (is_free(&other) && is_entered()),
                     None => is_free(own) && is_free(&other),
                 };
-                (Some(top), is_ours)
+                let has_started_it = || {
+                    let agent = self.cx.agent().zip(Record::of(&other));
+                    agent.is_some_and(|(agent, record)| record.agents.contains(agent.name()))
+                };
+                (Some(top), is_ours || (is_free(&other) && has_started_it()))
             }
             None => (path.starts_with(self.root).then(|| self.root.to_owned()), true),
         })
+    }
+
+    pub fn planned_around(&self, path: &Path) -> Option<PathBuf> {
+        self.planned.borrow().iter().find(|top| path.starts_with(top)).cloned()
+    }
+
+    /// A worktree that is still to be made is taken to have the files of the checkout that it gets its ignored ones from.
+    fn as_it_will_be<'p>(&self, path: &'p Path) -> Cow<'p, Path> {
+        let source = |top| Some(source_checkout(self.cx, None)?.join(path.strip_prefix(top).ok()?));
+        self.planned_around(path).and_then(source).map_or(Cow::Borrowed(path), Cow::Owned)
     }
 
     /// A bare clone often has its work trees inside the Git directory, and their files are not Git's own.
@@ -190,6 +212,28 @@ impl World for RepoEnv<'_> {
 
     fn root(&self) -> &Path {
         self.root
+    }
+
+    fn list(&self, directory: &Path) -> Vec<String> {
+        let entries = self.as_it_will_be(directory).read_dir().into_iter().flatten().flatten();
+        entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect()
+    }
+
+    fn exists(&self, path: &Path) -> bool {
+        self.as_it_will_be(path).symlink_metadata().is_ok()
+    }
+
+    fn is_directory(&self, path: &Path) -> bool {
+        self.as_it_will_be(path).symlink_metadata().is_ok_and(|found| found.is_dir())
+    }
+
+    fn worktree_of_start(&self, directory: &Path, name: &str) -> Option<PathBuf> {
+        let there = Context::open(&self.as_it_will_be(directory)).ok()?;
+        let top = started::Place::of(&there, name).ok()?.top;
+        if there.repo().common_dir() == self.repo().common_dir() && top.symlink_metadata().is_err() {
+            self.planned.borrow_mut().push(top.clone());
+        }
+        Some(top)
     }
 
     fn git_alias(&self, name: &str) -> Option<String> {

@@ -107,6 +107,10 @@ pub trait World {
     fn submodules(&self, _directory: &Path) -> Vec<PathBuf> {
         Vec::new()
     }
+    /// The top of the worktree that `saf start NAME` gives when it is run in `directory`. It need not exist yet.
+    fn worktree_of_start(&self, _directory: &Path, _name: &str) -> Option<PathBuf> {
+        None
+    }
     /// The full name of the current branch.
     fn current_branch(&self) -> Option<String>;
     /// Whether the policy protects the ref with this full name.

@@ -23,6 +23,7 @@ pub mod process;
 pub mod protected;
 pub mod review;
 pub mod setup;
+pub mod started;
 pub mod status;
 pub mod tasks;
 pub mod unchecked;

@@ -4,6 +4,7 @@
 
 pub mod ancestors;
 mod checkout;
+mod collisions;
 mod config;
 mod descendants;
 mod diff;
@@ -43,9 +44,9 @@ pub use self::index_files::{IndexFile, IndexFiles};
 pub use self::merge::{Conflict, MergedTree, Merger, Side};
 pub use self::objects::{Commit, Objects, TreeEntry};
 pub use self::poll::poll;
-pub use self::refs::Refs;
+pub use self::refs::{Refs, is_valid_branch_name};
 pub use self::remote::{Listing, PushOutcome, Remote};
 pub use self::repository::Repo;
 pub use self::sharing::Sharing;
 pub use self::work_tree::WorkTree;
-pub use self::worktrees::Worktrees;
+pub use self::worktrees::{LinkedWorktree, Worktrees};

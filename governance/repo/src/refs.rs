@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use bstr::ByteSlice;
 
+use crate::collisions::retry_on_collision;
 use crate::error::{Context, Result};
-use crate::git::GitRunner;
+use crate::git::{Git, GitRunner};
 use crate::git_dirs::GitDirs;
 use crate::id::{Id, parse_id};
 use crate::objects::Objects;
@@ -20,6 +21,14 @@ struct ReflogEntry {
     to: Option<Id>,
     is_fetch: bool,
     is_commit: bool,
+    message: Vec<u8>,
+}
+
+/// Whether Git would make a branch with this short name.
+pub fn is_valid_branch_name(name: &str) -> bool {
+    !name.starts_with('-')
+        && !matches!(name, "HEAD" | "@")
+        && gix::refs::FullName::try_from(format!("refs/heads/{name}")).is_ok()
 }
 
 pub struct Refs<'r> {
@@ -142,6 +151,11 @@ impl<'r> Refs<'r> {
         Ok(self.reflog_entries(name)?.iter().filter(|step| step.is_commit).filter_map(|step| step.to).collect())
     }
 
+    /// Whether the reflog of a ref starts with `message`.
+    pub fn was_created_with(&self, name: &str, message: &str) -> Result<bool> {
+        Ok(self.reflog_entries(name)?.first().is_some_and(|first| first.message == message.as_bytes()))
+    }
+
     /// A ref's reflog, oldest first.
     fn reflog_entries(&self, name: &str) -> Result<Vec<ReflogEntry>> {
         let is_fetch = |message: &[u8]| {
@@ -170,6 +184,7 @@ impl<'r> Refs<'r> {
                     to: parse_id(id),
                     is_fetch: is_fetch(message),
                     is_commit: is_commit(message),
+                    message: message.to_vec(),
                 });
             }
         } else if let Ok(Some(lines)) = self.gix.refs.reflog_iter(name, &mut Vec::new()) {
@@ -178,6 +193,7 @@ impl<'r> Refs<'r> {
                 to: parse_id(line.new_oid),
                 is_fetch: is_fetch(line.message),
                 is_commit: is_commit(line.message),
+                message: line.message.to_vec(),
             }));
         }
         Ok(moves)
@@ -198,6 +214,23 @@ impl<'r> Refs<'r> {
     /// The parents of the commit that is being made: `HEAD`, and during a merge the other sides.
     pub fn pending_parents(&self) -> Result<Vec<Id>> {
         Ok(self.head()?.into_iter().chain(self.ids_in_file("MERGE_HEAD")?).collect())
+    }
+
+    /// Makes a ref that must not exist, and starts its reflog with `message`.
+    pub fn create(&self, name: &str, id: Id, message: &str, runs_hooks: bool) -> Result<()> {
+        let args = ["update-ref", "--create-reflog", "-m", message, name, &id.to_string(), ""];
+        let git = if runs_hooks { self.git_with_hooks(&args) } else { self.runner.git(args) };
+        git.in_own_process_group().run().map(drop)
+    }
+
+    /// Deletes the branch with this short name, and its settings. Git refuses if a worktree uses it.
+    pub fn delete_branch(&self, name: &str) -> Result<()> {
+        let delete = || self.git_with_hooks(&["branch", "--quiet", "-D", "--", name]).in_own_process_group();
+        retry_on_collision(|| delete().run().map(drop))
+    }
+
+    fn git_with_hooks(&self, args: &[&str]) -> Git {
+        Git::as_configured(args).inside(self.runner.directory())
     }
 
     /// Points one of saf's own refs at `id`. The caller holds the ledger's lock.

@@ -5,18 +5,14 @@ use std::time::{Duration, Instant};
 
 use bstr::ByteSlice;
 
+use crate::collisions::retry_on_collision;
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::git::{Git, GitRunner, Output};
 use crate::id::{Id, parse_id};
-use crate::poll::poll;
 
 /// A branch may bring much more than the ledger does, and the remote has answered by then.
 const BRANCH_FETCH_FACTOR: u32 = 15;
-
-/// What a fetch says when it meets a ref that another process is moving, or a worktree that is being made or removed.
-const COLLISIONS: [&str; 5] = ["cannot lock ref", ".lock'", "fetching ref", "bad object", "worktrees/"];
-const COLLISION_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// A remote that exists only on our own command line.
 const WRITER_REMOTE: &str = "safrs-ledger-writer";
@@ -107,15 +103,8 @@ impl<'r> Remote<'r> {
         self.despite_collisions(fetch, self.timeout)
     }
 
-    /// Repeats a fetch for as long as it fails because of another process in this clone.
     fn despite_collisions(&self, fetch: impl Fn() -> Git, timeout: Duration) -> Result<()> {
-        let collided = |cause: &str| COLLISIONS.iter().any(|words| cause.contains(words));
-        let attempt = || self.succeed(fetch().in_english(), timeout).map(drop);
-        let settled = || match attempt() {
-            Err(Error::Unreachable { cause, .. }) if collided(&cause) => None,
-            outcome => Some(outcome),
-        };
-        settled().or_else(|| poll(COLLISION_TIMEOUT, || Ok(settled())).ok()?).unwrap_or_else(attempt)
+        retry_on_collision(|| self.succeed(fetch().in_english(), timeout).map(drop))
     }
 
     /// Brings a small ref with all its objects, in a partial clone too, and moves no ref.

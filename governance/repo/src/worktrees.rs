@@ -5,9 +5,25 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 
 use crate::checkout::{self, Checkout};
+use crate::collisions::retry_on_collision;
 use crate::error::{Context, Result};
 use crate::git::GitRunner;
 use crate::id::Id;
+
+/// A worktree other than the main one, as Git has it on record. Its directory may have been deleted.
+#[derive(Clone, Debug)]
+pub struct LinkedWorktree {
+    pub top: PathBuf,
+    pub git_dir: PathBuf,
+    /// The reason, if it is locked.
+    pub lock: Option<String>,
+}
+
+impl LinkedWorktree {
+    pub fn is_present(&self) -> bool {
+        self.top.join(".git").exists()
+    }
+}
 
 pub struct Worktrees<'r> {
     gix: &'r gix::Repository,
@@ -43,8 +59,43 @@ impl<'r> Worktrees<'r> {
 
     /// The top directory of the one that has this branch checked out.
     pub fn with_branch(&self, branch: &str) -> Result<Option<Vec<u8>>> {
-        let listed = self.runner.git(["for-each-ref", "--count=1", "--format=%(worktreepath)", branch]).run()?;
+        let list = ["for-each-ref", "--count=1", "--format=%(worktreepath)", branch];
+        let listed = retry_on_collision(|| self.runner.git(list).run())?;
         Ok(listed.lines().next().filter(|path| !path.is_empty()).map(<[u8]>::to_vec))
+    }
+
+    pub fn linked(&self) -> Result<Vec<LinkedWorktree>> {
+        let linked = self.gix.worktrees().with_context(|| "list the worktrees".to_owned())?;
+        let described = linked.iter().filter_map(|tree| {
+            let base = tree.base().ok()?;
+            let real = || Some(dunce::canonicalize(base.parent()?).ok()?.join(base.file_name()?));
+            Some(LinkedWorktree {
+                top: real().unwrap_or_else(|| base.clone()),
+                git_dir: self.common_dir.join("worktrees").join(tree.git_dir().file_name()?),
+                lock: tree.is_locked().then(|| tree.lock_reason().unwrap_or_default().to_string()),
+            })
+        });
+        Ok(described.collect())
+    }
+
+    /// Adds a locked worktree for the branch with this short name, and checks no file out. With `force`, a worktree that
+    /// has been deleted may still have the branch.
+    pub fn add_empty(&self, top: &Path, branch: &str, lock: &str, force: bool) -> Result<()> {
+        retry_on_collision(|| {
+            let add = self.runner.git(["worktree", "add", "--quiet", "--no-checkout", "--lock", "--reason", lock]);
+            let add = add.args(force.then_some("--force")).args(["--".as_ref(), top.as_os_str(), branch.as_ref()]);
+            // A half-made worktree would make every fetch in the clone fail.
+            add.in_own_process_group().run().map(drop)
+        })
+    }
+
+    /// Removes a worktree with its ignored files. With `force`, untracked files and submodules go too.
+    pub fn remove(&self, top: &Path, force: bool) -> Result<()> {
+        retry_on_collision(|| {
+            let remove = self.runner.git(["worktree", "remove"]).args(force.then_some("--force"));
+            // What was left of it would look like uncommitted work.
+            remove.args(["--".as_ref(), top.as_os_str()]).in_own_process_group().run().map(drop)
+        })
     }
 
     /// Adds one at `commit`, detached, in a new private directory under `directory`. It has no files until it is filled.

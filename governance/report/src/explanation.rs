@@ -221,6 +221,9 @@ pub fn explanation(code: Code) -> &'static str {
         Code::WillConflict =>
         "Another line of work has changed this file in a way that does not merge with this change.\n\
          Nothing is blocked, but whoever lands second must resolve it. `saf board` lists the conflicts.",
+        Code::UnreviewedCode =>
+        "The branch has unmerged commits by other people, and `saf start` would copy ignored files to it or run `setup`.\n\
+         That puts their code beside files such as `.env`. A person must read the commits, and say yes.",
         Code::SetupFailed =>
         "A `setup` command of `.safrs/saf.json` failed.\n\
          The worktree stays. Remove the cause, and run `saf start` again to finish it.",

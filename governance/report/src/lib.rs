@@ -14,6 +14,7 @@ mod problem;
 mod review;
 pub mod sandbox;
 mod situation;
+pub mod start;
 mod steps;
 mod undo;
 mod wording;

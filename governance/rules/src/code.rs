@@ -127,6 +127,7 @@ codes! {
     RunActive "RUN_ACTIVE"
     AlsoEditing "ALSO_EDITING"
     WillConflict "WILL_CONFLICT"
+    UnreviewedCode "UNREVIEWED_CODE"
     SetupFailed "SETUP_FAILED"
     UncommittedChanges "UNCOMMITTED_CHANGES"
     LandConflict "LAND_CONFLICT"

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use saf_engine::protected::protected_tree;
+use saf_engine::started::Record;
 use saf_engine::{Context, Result};
 use saf_repo::Checkout;
 use saf_report::Problem;
@@ -52,7 +53,8 @@ pub fn unguarded(cx: &Context) -> Result<Vec<Problem>> {
     let mut problems = Vec::new();
     for &client in &coverage.clients {
         let path = Layout::of(client).path;
-        if is_present(here, client) && is_ignored(cx, path)? {
+        // `saf start` hides the file that it writes.
+        if Layout::of(client).is_in(here) && Record::of(cx.local()).is_none() && is_ignored(cx, path)? {
             let message =
                 format!("Git ignores `{path}`, so {client} runs without the guard in a new worktree or clone");
             let fix = format!("git add --force {}", shell(format!(":/{path}")));

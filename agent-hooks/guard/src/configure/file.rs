@@ -8,6 +8,7 @@ use serde::Serialize;
 use serde_json::ser::{PrettyFormatter, Serializer};
 
 use super::entries::Object;
+use crate::adapters::Client;
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 
@@ -108,4 +109,10 @@ impl JsonFile {
     fn io_error(&self, cause: io::Error) -> Error {
         Error::Io { path: self.path, cause }
     }
+}
+
+/// Droid stops running the hooks in its settings once it has a `hooks.json`, so a new one starts with them.
+pub fn hidden_hooks(root: &Path, client: Client) -> Object {
+    let settings = (client == Client::Droid).then(|| JsonFile::open(root, ".factory/settings.json").ok()).flatten();
+    settings.and_then(|file| file.content.get("hooks")?.as_object().cloned()).unwrap_or_default()
 }

@@ -29,7 +29,7 @@ const SWITCHES: &[(Client, &str, &str, bool)] = &[
 
 /// Everything in this work tree that keeps the agent from calling the guard. It cannot see the agent's trust step.
 pub fn inspect(root: &Path, client: Client) -> Vec<Problem> {
-    let layout = Layout::of(client);
+    let layout = Layout::at(root, client);
     let init = format!("saf init --agent {client}");
     let content = match JsonFile::open(root, layout.path) {
         Ok(file) => file.content,
@@ -68,8 +68,7 @@ pub fn inspect(root: &Path, client: Client) -> Vec<Problem> {
 
 /// Whether the agent's file names the guard, even if the file is broken.
 pub fn is_present(root: &Path, client: Client) -> bool {
-    let content = std::fs::read(root.join(Layout::of(client).path));
-    content.is_ok_and(|bytes| calls_guard(&String::from_utf8_lossy(&bytes)))
+    Layout::at(root, client).is_in(root)
 }
 
 fn setting(root: &Path, path: &'static str, key: &str) -> Value {

@@ -1,12 +1,17 @@
 //! Where each agent keeps its hooks, and what saf writes there.
 
+use std::path::Path;
+
 use serde_json::{Value, json};
 
-use super::command_line::{answering, plain, portable, posix, powershell};
+use super::command_line::{answering, calls_guard, plain, portable, posix, powershell};
 use crate::adapters::Client;
 
 /// Longer than the guard's own deadline, since most agents go ahead after a timeout.
 const TIMEOUT_SECONDS: u32 = 30;
+
+/// Claude Code runs the hooks of this file too, which is meant to stay out of Git.
+const CLAUDE_LOCAL: &str = ".claude/settings.local.json";
 
 pub struct Layout {
     pub path: &'static str,
@@ -31,6 +36,22 @@ impl Layout {
             Client::Gemini => gemini(client),
             Client::Copilot => copilot(client),
         }
+    }
+
+    /// The same in a second file, for a worktree whose usual one saf may not change. `None` if the client has none.
+    pub fn local(client: Client) -> Option<Self> {
+        (client == Client::Claude).then(|| Self { path: CLAUDE_LOCAL, ..Self::of(client) })
+    }
+
+    /// The layout that the work tree at `root` uses.
+    pub fn at(root: &Path, client: Client) -> Self {
+        let usual = Self::of(client);
+        Self::local(client).filter(|local| !usual.is_in(root) && local.is_in(root)).unwrap_or(usual)
+    }
+
+    /// Whether the file names the guard, even if it is broken.
+    pub fn is_in(&self, root: &Path) -> bool {
+        std::fs::read(root.join(self.path)).is_ok_and(|bytes| calls_guard(&String::from_utf8_lossy(&bytes)))
     }
 
     fn new(path: &'static str, entries: Vec<(&'static str, Value)>) -> Self {

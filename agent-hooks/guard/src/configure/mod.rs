@@ -6,6 +6,7 @@ mod entries;
 mod file;
 mod inspect;
 mod layout;
+mod new_worktree;
 
 use std::path::Path;
 
@@ -13,11 +14,11 @@ use saf_engine::Context;
 use saf_report::sandbox::{CODEX_COMMAND, CODEX_NETWORK_OPTION};
 
 pub use self::coverage::{Coverage, unguarded};
-use self::entries::Object;
 pub use self::file::Error;
-use self::file::JsonFile;
+use self::file::{JsonFile, hidden_hooks};
 pub use self::inspect::{inspect, is_present};
 use self::layout::Layout;
+pub use self::new_worktree::{add_unseen, missing_clients};
 use crate::adapters::Client;
 
 /// What can change an agent's hooks or switch them off, from a work tree's root or the home directory.
@@ -95,7 +96,7 @@ pub fn remove(cx: &Context, root: &Path, client: Client) -> Result<Option<Remova
     if !is_present(root, client) {
         return Ok(None);
     }
-    let layout = Layout::of(client);
+    let layout = Layout::at(root, client);
     let mut file = JsonFile::open(root, layout.path)?;
     let name = file.real_path()?;
     let tree = cx.repo().objects().tree_of(cx.repo().refs().head()?)?;
@@ -112,10 +113,4 @@ pub fn remove(cx: &Context, root: &Path, client: Client) -> Result<Option<Remova
     let is_needless = entries::is_bare(&layout, &file.content) || file.content == hidden_hooks(root, client);
     if is_needless && !is_tracked { file.delete() } else { file.save() }?;
     Ok(Some(Removal::Done(layout.path)))
-}
-
-/// Droid stops running the hooks in its settings once it has a `hooks.json`, so a new one starts with them.
-fn hidden_hooks(root: &Path, client: Client) -> Object {
-    let settings = (client == Client::Droid).then(|| JsonFile::open(root, ".factory/settings.json").ok()).flatten();
-    settings.and_then(|file| file.content.get("hooks")?.as_object().cloned()).unwrap_or_default()
 }

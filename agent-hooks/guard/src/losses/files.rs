@@ -162,6 +162,21 @@ fn removing_repository(repositories: &Repositories, path: &Path) -> Result<Optio
     Ok(Some(losses.into_iter().map(|loss| Loss { is_saved: false, ..loss }).collect()))
 }
 
+/// A linked worktree keeps the repositories of its submodules in its own Git directory, checked out or not.
+pub fn removing_with_git_directory(repositories: &Repositories, top: &Path, git_dir: &Path) -> Result<Vec<Loss>> {
+    let (mut losses, mut pending) = (Vec::new(), vec![git_dir.join("modules")]);
+    losses.extend(removing_repository(repositories, top)?.unwrap_or_default());
+    while let Some(directory) = pending.pop() {
+        if looks_like_repository(&directory) {
+            losses.extend(removing_repository(repositories, &directory)?.unwrap_or_default());
+            pending.push(directory.join("modules"));
+        } else {
+            pending.extend(entries(&directory).unwrap_or_default());
+        }
+    }
+    Ok(losses)
+}
+
 /// Unless it is forced, Git removes only a clean worktree, but with its ignored files.
 pub fn removing_worktree(
     repositories: &Repositories,

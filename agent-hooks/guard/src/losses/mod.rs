@@ -62,6 +62,13 @@ pub fn gather(
     Ok(())
 }
 
+/// The work that would go with the files and the Git directory of the linked worktree `cx`. Paths are from its top.
+pub fn in_worktree(cx: &Context) -> Result<Vec<Loss>> {
+    let policy = saf_engine::current_policy(cx)?;
+    let env = RepoEnv::new(cx, &policy)?;
+    files::removing_with_git_directory(&Repositories::new(cx, &env), cx.work_dir()?, cx.repo().git_dir())
+}
+
 /// What the acts so far have done.
 #[derive(Default)]
 struct Earlier {
@@ -177,6 +184,7 @@ impl<'a> LossGatherer<'a, '_> {
         let start = place.git_dir.as_deref().map_or_else(|| directory.clone(), real);
         let repository = self.repositories.around(&start)?;
         if let GitAct::Push { remote, sources, follows_tags } = act {
+            let repository = self.repositories.of_planned(&start).or(repository);
             let push = tags::Push { remote: remote.as_deref(), sources, follows_tags: *follows_tags };
             if push.sends_tag(repository.as_deref(), &self.earlier.made_tags, self.earlier.has_unknown)? {
                 self.hazard(Code::Publication, "the push sends a tag, which may start a release");

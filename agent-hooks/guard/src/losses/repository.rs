@@ -66,6 +66,11 @@ impl<'a> Repositories<'a> {
         Ok(None)
     }
 
+    /// The guarded one, if `path` is in a worktree that `saf start` is still to add to its clone.
+    pub fn of_planned(&self, path: &Path) -> Option<Rc<Repository<'a>>> {
+        self.env.planned_around(path).map(|_| self.guarded.clone())
+    }
+
     /// The repository in whose work tree `path` is an entry, unless that is a scratch one.
     pub fn holding(&self, path: &Path) -> Result<Option<Rc<Repository<'a>>>> {
         let found = path.parent().map(|parent| self.around(parent)).transpose()?.flatten();

@@ -4,13 +4,14 @@
 
 use std::path::PathBuf;
 
+use saf_engine::started::Place;
 use saf_engine::tasks::resolve_scopes;
 use saf_engine::{Context, Result, WorktreeStatus};
 use saf_rules::action::ActionFacts;
 use saf_rules::ids::TaskId;
 use saf_rules::lease::permission::{RequestFacts, TaskRequest, check_request};
 use saf_rules::lease::{LeaseStatus, State};
-use saf_rules::violation::ViolationKind;
+use saf_rules::violation::{Restriction, ViolationKind};
 use saf_shell::{Effect, SafCommand};
 
 const VALUED: [&str; 10] = [
@@ -32,6 +33,11 @@ pub fn gather(cx: &Context, status: &WorktreeStatus, effects: &[Effect], facts: 
     let mut claimed: Vec<(&Option<PathBuf>, Option<TaskId>)> = Vec::new();
     for effect in effects {
         let Effect::Saf(command) = effect else { continue };
+        if command.has("--scope")
+            && let Some((from, place)) = crate::start::target(command)
+        {
+            facts.task_changes.extend(check_start(cx, status, command, &from, &place)?);
+        }
         let operands = command.operands(&VALUED);
         let [Some("task"), Some(name), rest @ ..] = &operands[..] else { continue };
         if !["claim", "amend", "renew", "reclaim", "close", "state"].contains(name) {
@@ -41,8 +47,7 @@ pub fn gather(cx: &Context, status: &WorktreeStatus, effects: &[Effect], facts: 
         let Some(request) = request_of(command, name, rest.first().copied(), there.as_ref()) else { continue };
 
         let here = status.request_facts()?;
-        let given_here = here.bound.as_ref().filter(|bound| bound.claimed_by.is_none()).map(|bound| bound.id.clone());
-        let (agent, given) = (here.agent.clone(), given_here.or(here.given.clone()));
+        let (agent, given) = (here.agent.clone(), given_task(&here));
         let takes_a_task = matches!(request, TaskRequest::Claim(_));
         let mut found = match there {
             Some(there) => facts_in(there, cx, takes_a_task)?,
@@ -67,6 +72,27 @@ pub fn gather(cx: &Context, status: &WorktreeStatus, effects: &[Effect], facts: 
         facts.task_changes.extend(check_request(&found, &request));
     }
     Ok(())
+}
+
+fn given_task(here: &RequestFacts) -> Option<TaskId> {
+    let given_here = here.bound.as_ref().filter(|bound| bound.claimed_by.is_none()).map(|bound| bound.id.clone());
+    given_here.or(here.given.clone())
+}
+
+/// `saf start --scope`, typed in `from`, claims a task for the worktree at `place`, or adds to the one that it has.
+fn check_start(
+    cx: &Context,
+    status: &WorktreeStatus,
+    command: &SafCommand,
+    from: &Context,
+    place: &Place,
+) -> Result<Option<Restriction>> {
+    let (here, there) = (status.request_facts()?, Context::open(&place.top).ok().filter(|_| place.is_present()));
+    let mut found = there.map(|there| facts_in(there, cx, true)).transpose()?.unwrap_or_default();
+    (found.agent, found.given) = (here.agent.clone(), given_task(&here));
+    let is_live = found.bound.as_ref().is_some_and(|bound| bound.status == LeaseStatus::Live);
+    let request = request_of(command, if is_live { "amend" } else { "claim" }, None, Some(from));
+    Ok(request.and_then(|request| check_request(&found, &request)))
 }
 
 fn facts_in(there: Context, cx: &Context, takes_a_task: bool) -> Result<RequestFacts> {

@@ -1,1 +1,196 @@
 //! `saf start`: a branch and a worktree that are ready to work in.
+//!
+//! Each step notes in the worktree's record that it is done, so a second run goes on where the first one stopped.
+
+mod checkout;
+mod claim;
+mod git_hooks;
+pub(crate) mod marks;
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use saf_engine::prepare::{self, Preparation};
+use saf_engine::protected::Protected;
+use saf_engine::started::{Record, Stage, Unreviewed, main_checkout, source_checkout};
+use saf_engine::{CommandError, CommandResult, Context, Error, Result};
+use saf_guard::adapters::Client;
+use saf_guard::configure;
+use saf_repo::{ancestors, is_valid_branch_name};
+use saf_report::Problem;
+use saf_rules::code::Code;
+use saf_rules::prune::note_left;
+use saf_rules::refs::short_branch;
+
+use self::checkout::Request;
+pub use self::claim::{claim, live_task, scopes_from_top};
+use self::git_hooks::UserHooks;
+use self::marks::{ignored_files, mutex};
+
+/// A worktree that is being made ready. Another `saf start` of the same name waits for it.
+pub struct Start<'a> {
+    /// The new worktree.
+    cx: Context,
+    top: PathBuf,
+    /// The work tree that it gets its ignored files and hooks from; itself if there is none.
+    source: PathBuf,
+    record: Record,
+    /// `None` once the worktree is ready, or if the clone has no protected branch.
+    preparation: Option<(Preparation, Protected)>,
+    /// Nobody else can have written in it yet.
+    is_untouched: bool,
+    note: &'a dyn Fn(&str),
+    _lock: File,
+}
+
+/// A worktree that is ready.
+pub struct Ready {
+    pub cx: Context,
+    pub top: PathBuf,
+    pub branch: String,
+    pub port: u16,
+    /// The clients that would run there without the guard, each with why.
+    pub unguarded: Vec<(Client, Problem)>,
+}
+
+impl<'a> Start<'a> {
+    /// Finds or makes the branch `name` and its worktree, with the committed files. `note` tells the user something.
+    pub fn open(here: &Context, name: &str, from: Option<&str>, note: &'a dyn Fn(&str)) -> CommandResult<Self> {
+        if !is_valid_branch_name(name) {
+            return Err(CommandError::usage(format!("Git does not accept `{name}` as the name of a branch")));
+        }
+        let lock = saf_store::lock(&mutex(here, name))?;
+        let place = checkout::without_half_made(here, name)?;
+        let is_ready = place.is_present() && place.record.as_ref().is_some_and(|it| it.stage == Stage::Ready);
+        let protected = if is_ready { None } else { fetch(here, note)? };
+        let source = source_checkout(here, protected.as_ref().map(|it| it.name.as_str()));
+        // A policy that cannot be read stops it before anything is made.
+        let preparation = protected.as_ref().map(|it| Preparation::at(here, it.tip)).transpose()?;
+        if let (Some(preparation), Some(protected), Some(_)) = (&preparation, &protected, here.repo().work_dir()) {
+            preparation.note_on_own_changes(here, protected.tip)?.into_iter().for_each(|text| note(&text));
+        }
+        if let (Some(from), Some(_)) = (from, place.tip) {
+            note(&format!("the branch `{name}` exists, and is not reset to `{from}`"));
+        }
+
+        let is_untouched = !place.is_present();
+        let (cx, record) = Request { cx: here, name, from, protected: protected.as_ref(), note }.worktree(place)?;
+        let top = cx.work_dir()?.to_owned();
+        let (source, preparation) = (source.unwrap_or_else(|| top.clone()), preparation.zip(protected));
+        let mut start = Self { cx, top, source, record, preparation, is_untouched, note, _lock: lock };
+        start.record.agents.extend(here.agent().map(|agent| agent.name().clone()));
+        if start.record.stage == Stage::Added {
+            checkout::check_out(&start.cx, name)?;
+            start.run_post_checkout()?;
+            start.record.stage = Stage::CheckedOut;
+            start.save()?;
+        }
+        Ok(start)
+    }
+
+    pub fn top(&self) -> &Path {
+        &self.top
+    }
+
+    /// The commits for which [`prepare`](Self::prepare) needs a person's yes.
+    pub fn unreviewed(&mut self) -> Result<Option<Unreviewed>> {
+        let (Some((preparation, protected)), Some(head)) = (&self.preparation, self.cx.repo().refs().head()?) else {
+            return Ok(None);
+        };
+        let Some(found) = Unreviewed::find(&self.cx, protected.tip, head, Some(&self.record))? else { return Ok(None) };
+        self.is_untouched = false;
+        Ok((!preparation.is_empty(&self.source)?).then_some(found))
+    }
+
+    pub fn approve(&mut self, unreviewed: &Unreviewed) -> Result<()> {
+        let commit = unreviewed.tip.to_string();
+        self.cx.audit("start", serde_json::json!({"branch": self.record.name, "commit": commit, "approved": true}))?;
+        self.record.approved = Some(commit);
+        self.save()
+    }
+
+    /// Copies the included files, adds the guard and runs `setup`, as far as that has not been done. With
+    /// `runs_command`, this process goes on to run one there.
+    pub fn prepare(mut self, runs_command: bool) -> CommandResult<Ready> {
+        let port = prepare::port(&self.cx)?;
+        let preparation = match self.preparation.take() {
+            Some((preparation, _)) if !preparation.is_empty(&self.source)? => Some(preparation),
+            _ => None,
+        };
+        if let Some(preparation) = &preparation {
+            self.noting_files(|start| Ok(preparation.copy_included(&start.source, &start.cx)?))?;
+        }
+        let hooks = UserHooks::of(&self.cx, &self.source);
+        let missing = hooks.missing_in(&self.cx, &self.top)?;
+        if !missing.is_empty() {
+            self.noting_files(|start| Ok(hooks.copy(&missing, &start.top)?))?;
+        }
+        let unguarded = self.add_guard()?;
+        if let Some(preparation) = &preparation {
+            self.noting_files(|start| preparation.run_setup(&start.cx))?;
+        }
+        self.record.stage = Stage::Ready;
+        if runs_command {
+            self.record.commands.retain(|command| !ancestors::has_ended(*command));
+            self.record.commands.extend(ancestors::starts().next());
+        }
+        self.save()?;
+        let branch = self.cx.repo().refs().branch()?;
+        let branch = branch.map_or(self.record.name, |branch| short_branch(&branch).to_owned());
+        Ok(Ready { cx: self.cx, top: self.top, branch, port, unguarded })
+    }
+
+    /// Returns the clients for which that cannot be done.
+    pub fn add_guard(&mut self) -> CommandResult<Vec<(Client, Problem)>> {
+        let missing = configure::missing_clients(&self.source, &self.top);
+        if missing.is_empty() {
+            return Ok(Vec::new());
+        }
+        self.noting_files(|Start { cx, top, .. }| {
+            let failure = |client| {
+                let error = configure::add_unseen(cx, top, client).err()?;
+                let message = format!("{client} has no guard in `{}`: {error}. Commit its hooks first", top.display());
+                // Codex reads the main worktree's file in every worktree.
+                (client != Client::Codex || main_checkout(cx).is_none())
+                    .then(|| (client, Problem::new(Code::HooksInactive, message)))
+            };
+            Ok(missing.into_iter().filter_map(failure).collect())
+        })
+    }
+
+    fn run_post_checkout(&mut self) -> CommandResult<()> {
+        let hooks = UserHooks::of(&self.cx, &self.source);
+        let run = |start: &Start| Ok(hooks.run_post_checkout(&start.cx)?);
+        let failure = if hooks.may_have_post_checkout(&self.cx) { self.noting_files(run) } else { run(self) }?;
+        // As after `git worktree add`, the worktree is there all the same.
+        failure.into_iter().for_each(|complaint| (self.note)(&format!("the `post-checkout` hook failed: {complaint}")));
+        Ok(())
+    }
+
+    /// Runs `step`, and notes the ignored files that it leaves, even if it fails. `saf prune` may remove those.
+    fn noting_files<T>(&mut self, step: impl FnOnce(&Self) -> CommandResult<T>) -> CommandResult<T> {
+        // Opened anew, because a repository keeps the index that it has read.
+        let survey =
+            |top: &Path| Ok::<_, Error>(ignored_files(&saf_guard::losses_in_worktree(&Context::open(top)?)?, top));
+        let before = if self.is_untouched { self.record.left.clone() } else { survey(&self.top)? };
+        let outcome = step(self);
+        let noted = survey(&self.top).and_then(|after| {
+            note_left(&mut self.record.left, &before, after);
+            self.record.save(self.cx.local())
+        });
+        outcome.and_then(|value| Ok(noted.map(|()| value)?))
+    }
+
+    fn save(&self) -> Result<()> {
+        self.record.save(self.cx.local())
+    }
+}
+
+/// The protected branch, fetched if the remote answers.
+pub(crate) fn fetch(cx: &Context, note: &dyn Fn(&str)) -> Result<Option<Protected>> {
+    let fetched = Protected::fetch(cx)?;
+    if let Some(error) = fetched.unreachable {
+        note(&format!("going by the protected branch as it was last fetched: {error}"));
+    }
+    Ok(fetched.protected)
+}

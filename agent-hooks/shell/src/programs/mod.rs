@@ -106,6 +106,9 @@ pub fn run(shell: &mut Shell, words: &[String], input: Option<&str>) -> String {
 }
 
 fn dispatch(shell: &mut Shell, call: &Call) -> String {
+    if let Some(output) = saf::run_started(shell, call) {
+        return output;
+    }
     let handler = lookup(call.name);
     hooks::note_installer(shell, call);
     tools::note_script(shell, call, handler.is_some());

@@ -59,7 +59,7 @@ pub const ACTIONS: &[Action] = &[
     ("git", "config get|list|*.*", Only(CONFIG_OPTIONS, "")),
     ("git", "config get *.*", Only(CONFIG_OPTIONS, "")),
     ("git", "symbolic-ref HEAD", Only("--short -q --quiet", "")),
-    ("saf", "status|check|explain|log|schema|canon|help", ANY),
+    ("saf", "status|check|explain|board|log|schema|canon|help", ANY),
     ("saf", "task|budget|plan|approval|evidence list|show|verify", ANY),
     ("saf", "mode|doctor|allow", BARE),
     ("saf", "undo", Only("--list --dry-run --json", "--dry-run")),

@@ -13,7 +13,8 @@ use saf_rules::ids::TaskId;
 use saf_rules::task::Task;
 use serde_json::json;
 
-pub use self::args::Command;
+pub use self::args::{Command, Term, Wait};
+pub use self::take::waiting;
 use crate::ui::{Ui, describe, ok_with};
 
 pub fn run(ui: &Ui, command: &Command) -> CommandResult<ExitCode> {

@@ -8,7 +8,6 @@ use saf_engine::tasks::{Amendment, NewTask, TaskManager, TaskView, wait_for_path
 use saf_engine::{CommandError, CommandResult, Context, Labels};
 use saf_git_hooks::install;
 use saf_rules::code::Code;
-use saf_rules::quote::shell;
 use saf_rules::task::Task;
 use serde_json::json;
 
@@ -39,17 +38,14 @@ pub fn take(
     ui: &Ui,
     cx: &Context,
     heading: &str,
-    Wait { wait }: &Wait,
+    wait: &Wait,
     change: impl Fn(&TaskManager) -> CommandResult<Rc<Task>>,
 ) -> CommandResult<ExitCode> {
-    let _progress = ui.progress(if wait.is_some() { "waiting for the paths" } else { "asking the remote" });
-    let limit = Duration::from_secs(wait.map_or(0, |limit| limit.seconds().unsigned_abs()));
-    let attempt = || {
+    let (outdated, task) = waiting(ui, cx, wait, || {
         let manager = TaskManager::open(cx)?;
-        let task = change(&manager).map_err(|refusal| offer_to_wait(refusal, wait.is_some()))?;
+        let task = change(&manager)?;
         Ok((manager.outdated_paths(&task), task))
-    };
-    let (outdated, task) = wait_for_paths(cx, limit, &|news| ui.note(news), attempt)?;
+    })?;
     let view = TaskView::new(&task, &Labels::new(cx));
     let mut value = ok_with(&view);
     if let Some(outdated) = &outdated {
@@ -58,11 +54,21 @@ pub fn take(
     ui.report(value, describe(heading, &view).into_iter().chain(outdated.map(|outdated| outdated.to_string())))
 }
 
-/// The fix is this very command, so that it keeps all its flags.
+/// Repeats `attempt` while others hold its paths, for as long as `--wait` says.
+pub fn waiting<T>(
+    ui: &Ui,
+    cx: &Context,
+    Wait { wait }: &Wait,
+    attempt: impl Fn() -> CommandResult<T>,
+) -> CommandResult<T> {
+    let _progress = ui.progress(if wait.is_some() { "waiting for the paths" } else { "asking the remote" });
+    let limit = Duration::from_secs(wait.map_or(0, |limit| limit.seconds().unsigned_abs()));
+    let attempt = || attempt().map_err(|refusal| offer_to_wait(refusal, wait.is_some()));
+    wait_for_paths(cx, limit, &|news| ui.note(news), attempt)
+}
+
 fn offer_to_wait(mut refusal: CommandError, has_waited: bool) -> CommandError {
-    let args = std::env::args_os().skip(1).map(|arg| shell(arg.as_encoded_bytes()));
-    let words = ["saf".to_owned()].into_iter().chain(args).chain((!has_waited).then(|| "--wait".to_owned()));
-    let command = Vec::from_iter(words).join(" ");
+    let command = input::this_command((!has_waited).then_some("--wait"));
     for problem in refusal.problems.iter_mut().filter(|problem| problem.code == Code::ScopeHeld) {
         *problem = problem.clone().fix(&command);
     }

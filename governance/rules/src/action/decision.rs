@@ -37,6 +37,7 @@ const SEVERITY: &[(Code, Decision)] = &[
     (Code::DiscardsWork, Decision::Ask),
     (Code::DbDestructive, Decision::Ask),
     (Code::Publication, Decision::Ask),
+    (Code::UnreviewedCode, Decision::Ask),
     (Code::ScopeChange, Decision::Ask),
     (Code::CredentialMention, Decision::Ask),
     (Code::OpaqueCommand, Decision::Ask),

@@ -1,0 +1,61 @@
+//! Gives a new worktree the guard where its checkout lacks a client's hook file, and keeps `git status` clean there.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::Path;
+
+use saf_engine::Context;
+
+use super::entries;
+use super::file::{Error, JsonFile, hidden_hooks};
+use super::inspect::is_present;
+use super::layout::Layout;
+use crate::adapters::Client;
+
+/// The start of an ignore file of saf's own, which Git does not see either.
+const IGNORE_FILE_START: &str = "# Written by `saf start`, for this worktree alone.\n/.gitignore\n";
+
+/// The clients that have the guard in the work tree at `source`, and not in the one at `top`.
+pub fn missing_clients(source: &Path, top: &Path) -> Vec<Client> {
+    Vec::from_iter(Client::ALL.into_iter().filter(|client| is_present(source, *client) && !is_present(top, *client)))
+}
+
+/// Writes the hooks of `client` to a file that Git ignores in the worktree `cx`, whose top is `top`.
+///
+/// The source's own file is not copied, because a client's settings may hold secrets.
+pub fn add_unseen(cx: &Context, top: &Path, client: Client) -> Result<(), Error> {
+    let (usual, is_absent) = (Layout::of(client), |path| top.join(path).symlink_metadata().is_err());
+    let (usual_path, mut layouts) = (usual.path, [usual].into_iter().chain(Layout::local(client)));
+    // Adding to a file that Git ignores changes nothing that a commit or `saf land` would see.
+    let is_usable = |layout: &Layout| {
+        !cx.repo().index().is_tracked(layout.path.as_bytes()).unwrap_or(true)
+            && (is_absent(layout.path) || saf_snapshot::is_ignored(cx.repo(), top, layout.path))
+    };
+    let Some(layout) = layouts.find(is_usable) else {
+        return Err(Error::Unusable { path: usual_path, cause: "this branch has its own, without the guard".into() });
+    };
+    let mut file = JsonFile::open(top, layout.path)?;
+    if is_absent(layout.path) {
+        file.content = hidden_hooks(top, client);
+    }
+    entries::add(&layout, &mut file.content).map_err(|cause| Error::Unusable { path: layout.path, cause })?;
+    // This refuses a symlink that leads out of the work tree.
+    file.real_path()?;
+    if !saf_snapshot::is_ignored(cx.repo(), top, layout.path) {
+        ignore(cx, top, layout.path).map_err(|cause| Error::Io { path: layout.path, cause })?;
+    }
+    file.save()
+}
+
+/// `info/exclude` is the last resort, because it hides the file in every worktree.
+fn ignore(cx: &Context, top: &Path, path: &str) -> io::Result<()> {
+    let (directory, name) = path.rsplit_once('/').unwrap_or(("", path));
+    let beside = top.join(directory).join(".gitignore");
+    let (file, text) = match fs::read_to_string(&beside) {
+        Ok(text) if text.starts_with(IGNORE_FILE_START) && !beside.is_symlink() => (beside, format!("/{name}\n")),
+        _ if beside.symlink_metadata().is_err() => (beside, format!("{IGNORE_FILE_START}/{name}\n")),
+        _ => (cx.repo().common_dir().join("info/exclude"), format!("\n/{path}\n")),
+    };
+    fs::create_dir_all(file.parent().unwrap_or(top))?;
+    fs::OpenOptions::new().create(true).append(true).open(file)?.write_all(text.as_bytes())
+}

@@ -1,1 +1,0 @@
-//! `saf prune`: removes what `saf start` made, once its work has landed.
