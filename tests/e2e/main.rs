@@ -64,6 +64,7 @@ mod land;
 mod layers;
 mod ledger_merges;
 mod ledger_remotes;
+mod log;
 mod merge_pairs;
 mod merged_tasks;
 mod merges;

@@ -2,6 +2,7 @@
 
 mod problems;
 mod reader;
+mod stdout;
 mod step_summary;
 mod tasks;
 
@@ -10,7 +11,7 @@ use std::process::ExitCode;
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
-use saf_engine::{CommandError, CommandResult, Error, Kind, Result};
+use saf_engine::{CommandError, CommandResult, Kind};
 use saf_report::Problem;
 use saf_rules::code::Code;
 use saf_rules::{quote, secrets};
@@ -18,6 +19,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use self::reader::for_reader;
+pub use self::stdout::{to_stdout, wait_while_read};
 pub use self::step_summary::append_to_step_summary;
 pub use self::tasks::{describe, task_line};
 
@@ -64,6 +66,16 @@ impl Ui {
     /// Prints `text` unchanged, so the caller must have escaped what came from a user.
     pub fn print(&self, text: &str) -> CommandResult<()> {
         Ok(to_stdout(text)?)
+    }
+
+    /// Like [`Self::print`], and returns whether anyone still reads the output.
+    pub fn print_if_read(&self, text: &str) -> CommandResult<bool> {
+        Ok(stdout::write(std::io::stdout(), text)?)
+    }
+
+    /// Like [`Self::print`], but the styles in `text` are left out in a pipe, and with `NO_COLOR`.
+    pub fn print_styled(&self, text: &str) -> CommandResult<()> {
+        Ok(stdout::write(anstream::stdout(), text).map(drop)?)
     }
 
     pub fn note(&self, text: &str) {
@@ -147,17 +159,6 @@ impl Ui {
             });
             sender
         })
-    }
-}
-
-/// A closed pipe is no error, so that `saf log | head` succeeds.
-pub fn to_stdout(text: &str) -> Result<()> {
-    let mut stdout = std::io::stdout();
-    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
-            Err(Error::new(format!("cannot print: {error}")))
-        }
-        _ => Ok(()),
     }
 }
 

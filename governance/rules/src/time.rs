@@ -20,6 +20,8 @@ pub enum TimeError {
     Timestamp(String),
     #[error("`{0}` is not a length of time such as 90s, 30m or 8h")]
     Ttl(String),
+    #[error("`{0}` is not a length of time such as 10m, a date such as 2027-01-04, or a time such as 09:30")]
+    Since(String),
 }
 
 impl Timestamp {
@@ -27,6 +29,27 @@ impl Timestamp {
     pub fn from_unix(seconds: i64) -> Self {
         let instant = jiff::Timestamp::from_second(seconds.max(0)).unwrap_or(jiff::Timestamp::MAX);
         Self { instant, text: instant.to_string() }
+    }
+
+    /// Reads a time as a person gives it: a length of time before `now`, a date, a date and a time, or the latest
+    /// such time of day. It is in UTC unless it has an offset.
+    pub fn parse_since(text: &str, now: &Self) -> Result<Self, TimeError> {
+        let now = jiff::tz::Offset::UTC.to_datetime(now.instant);
+        let time = if let Ok(instant) = text.parse::<jiff::Timestamp>() {
+            return Ok(Self::from_unix(instant.as_second()));
+        } else if let Ok(span) = text.parse::<jiff::Span>() {
+            now.checked_sub(span.abs()).ok()
+        } else if let Ok(time) = text.parse::<jiff::civil::DateTime>() {
+            Some(time)
+        } else {
+            // jiff would take a bare `10` for ten o'clock.
+            let time = text.trim_end_matches('Z').parse::<jiff::civil::Time>().ok();
+            let time = time.filter(|_| text.contains(':') && !text.contains(['+', '-']));
+            let day = |time| if time <= now.time() { Some(now.date()) } else { now.date().yesterday().ok() };
+            time.and_then(|time| Some(day(time)?.to_datetime(time)))
+        };
+        let time = time.and_then(|time| jiff::tz::Offset::UTC.to_timestamp(time).ok());
+        time.map(|time| Self::from_unix(time.as_second())).ok_or_else(|| TimeError::Since(text.to_owned()))
     }
 
     pub fn unix(&self) -> i64 {
@@ -166,6 +189,27 @@ mod tests {
             "",
         ] {
             assert!(bad.parse::<Timestamp>().is_err(), "{bad}");
+        }
+    }
+
+    #[test]
+    fn a_start_may_be_a_length_of_time_a_date_or_a_time() {
+        let now = "2027-01-04T09:00:00Z".parse().unwrap();
+        for (text, expected) in [
+            ("10m", "2027-01-04T08:50:00Z"),
+            ("1h30m", "2027-01-04T07:30:00Z"),
+            ("2 days ago", "2027-01-02T09:00:00Z"),
+            ("2027-01-03", "2027-01-03T00:00:00Z"),
+            ("2027-01-03 14:05", "2027-01-03T14:05:00Z"),
+            ("2027-01-03T14:05:06Z", "2027-01-03T14:05:06Z"),
+            ("2027-01-03T14:05+02:00", "2027-01-03T12:05:00Z"),
+            ("08:15", "2027-01-04T08:15:00Z"),
+            ("23:15", "2027-01-03T23:15:00Z"),
+        ] {
+            assert_eq!(Timestamp::parse_since(text, &now).unwrap().to_string(), expected, "{text}");
+        }
+        for bad in ["", "10", "soon", "2027-02-30", "25:00", "08:15+02:00", "99999999999999999999h"] {
+            assert!(Timestamp::parse_since(bad, &now).is_err(), "{bad}");
         }
     }
 

@@ -30,9 +30,18 @@ struct Head {
 }
 
 /// The entries that can be read, and everything that is wrong with the chain.
+#[derive(Default)]
 pub struct Contents {
     pub entries: Vec<Value>,
     pub faults: Vec<String>,
+}
+
+/// How far a reader has come in the log.
+#[derive(Default)]
+pub struct Position {
+    offset: u64,
+    /// The bytes just before `offset`. They end in an entry's digest, so no other log has them.
+    last_read: Vec<u8>,
 }
 
 pub struct AuditLog<'d> {
@@ -94,7 +103,15 @@ impl<'d> AuditLog<'d> {
             StatePermissions::new(self.directories).correct_if_log_differs(file, &found);
         }
 
-        let mut log = Contents { entries: Vec::new(), faults: Vec::new() };
+        let head = self.head();
+        if file.is_none() && path.exists() {
+            // Another process has just written the first entry, so the head is newer than what was read.
+            return self.read();
+        }
+        // Agents would wait for the lock while a long log is checked.
+        drop(file);
+
+        let mut log = Contents::default();
         let mut previous = Head::default();
         for (line, number) in split_torn(saf_canon::strip_bom(&content)).0.lines().zip(1..) {
             let Some(entry) = saf_canon::parse(line).ok().filter(Value::is_object) else {
@@ -111,15 +128,36 @@ impl<'d> AuditLog<'d> {
             previous = document::from_value(&entry).unwrap_or_default();
             log.entries.push(entry);
         }
-        let head = self.head();
-        if file.is_none() && path.exists() {
-            // Another process has just written the first entry, so the head is newer than what was read.
-            return self.read();
-        }
         if head.sequence > 0 && !log.entries.iter().any(|entry| entry[DIGEST_FIELD] == json!(head.entry_digest)) {
             log.faults.push(format!("the audit log has lost its newest entry, number {}", head.sequence));
         }
         Ok(log)
+    }
+
+    /// The whole lines after `position`, unchecked, and moves it past them. A log that has been replaced is read from
+    /// its start.
+    pub fn read_from(&self, position: &mut Position) -> Result<Vec<u8>> {
+        const REMEMBERED: usize = 1024;
+        let path = self.path(LOG);
+        let Some(mut file) = files::lock_to_read(&path)? else { return Ok(Vec::new()) };
+        let mut read_after = |offset| {
+            let mut content = Vec::new();
+            let read = file.seek(SeekFrom::Start(offset)).and_then(|_| file.read_to_end(&mut content));
+            read.map(|_| content).map_err(io_error(&path))
+        };
+        let mut offset = position.offset - position.last_read.len() as u64;
+        let mut content = read_after(offset)?;
+        if !content.starts_with(&position.last_read) {
+            (offset, content) = (0, read_after(0)?);
+        }
+        // If an earlier line was edited, what was read has only moved.
+        let known = content.find(&position.last_read).map_or(0, |start| start + position.last_read.len());
+        let end = known + split_torn(&content[known..]).0.len();
+        *position =
+            Position { offset: offset + end as u64, last_read: content[end.saturating_sub(REMEMBERED)..end].to_vec() };
+        content.truncate(end);
+        content.drain(..known);
+        Ok(content)
     }
 
     /// Keeps a broken log under another name, and starts a new chain. Returns where the old one is, if it is there.
@@ -146,6 +184,11 @@ impl<'d> AuditLog<'d> {
     fn head(&self) -> Head {
         files::read_json(&self.path(HEAD)).ok().flatten().unwrap_or_default()
     }
+}
+
+/// The lines that [`AuditLog::read_from`] gave, from the last to the first.
+pub fn newest_first(lines: &[u8]) -> impl Iterator<Item = &[u8]> {
+    saf_canon::strip_bom(lines).lines().rev().filter(|line| !line.is_empty())
 }
 
 /// Splits off the start of an entry that a full disk has cut short at the end of `content`.
@@ -204,6 +247,30 @@ mod tests {
             assert_eq!(after.faults, [""; 0], "{end}");
             assert_eq!(after.entries.len(), 1 + usize::from(end + 1 >= first) + usize::from(end + 1 == log.len()));
         }
+    }
+
+    #[test]
+    fn a_follower_gets_each_entry_once_whatever_happens_to_the_file() {
+        let directory = tempfile::tempdir().unwrap();
+        let directories = Directories::single(directory.path().to_owned());
+        let (audit, mut position) = (AuditLog::new(&directories), Position::default());
+        let mut news = || newest_first(&audit.read_from(&mut position).unwrap()).count();
+        let append = |count| (0..count).for_each(|_| audit.append(AGENT_ACTION, &json!({})).unwrap());
+        let surround = |before: &[u8], after: &[u8]| {
+            std::fs::write(audit.path(LOG), [before, &std::fs::read(audit.path(LOG)).unwrap(), after].concat()).unwrap()
+        };
+        assert_eq!(news(), 0);
+        append(9);
+        surround(b"", b"{\"torn");
+        assert_eq!([news(), news()], [9, 0]);
+        append(1);
+        assert_eq!(news(), 1);
+        surround(b"damage\n", b"");
+        assert_eq!(news(), 0);
+        audit.restart().unwrap();
+        assert_eq!(news(), 0);
+        append(12);
+        assert_eq!([news(), news()], [12, 0]);
     }
 
     #[test]
