@@ -10,6 +10,8 @@ mod allow;
 mod approvals;
 mod bad_input;
 mod board;
+#[cfg(unix)]
+mod board_screen;
 mod briefing;
 mod bypasses;
 mod clone_formats;

@@ -14,15 +14,23 @@ pub fn check(action: &str, words: &[String], typed: &[String], root: Option<&Pat
     if !saf_shell::is_human_only(words) {
         return Ok(());
     }
-    let target = root.map_or_else(Context::discover, Context::open).ok();
-    let top = target.as_ref().and_then(|cx| cx.repo().work_dir().map(Path::to_owned));
-    let with_agent = |cx: Context| cx.agent().map(|agent| agent.name().clone()).map(|agent| (cx, agent));
-    let found: Option<(Context, AgentName)> =
-        target.and_then(with_agent).or_else(|| clones_left(top.as_deref()).find_map(with_agent));
-    let Some((cx, agent)) = found else { return Ok(()) };
+    let Some((cx, agent)) = find_agent(root) else { return Ok(()) };
     let error = CommandError::from(saf_report::human_only(&agent, typed));
     cx.audit_refusal(action, &error);
     Err(error)
+}
+
+/// Whether [`check`] would refuse this process a `HUMAN_ONLY` command.
+pub fn is_agent() -> bool {
+    find_agent(None).is_some()
+}
+
+/// The agent that this process works for, with the repository that has it on record.
+fn find_agent(root: Option<&Path>) -> Option<(Context, AgentName)> {
+    let target = root.map_or_else(Context::discover, Context::open).ok();
+    let top = target.as_ref().and_then(|cx| cx.repo().work_dir().map(Path::to_owned));
+    let with_agent = |cx: Context| cx.agent().map(|agent| agent.name().clone()).map(|agent| (cx, agent));
+    target.and_then(with_agent).or_else(|| clones_left(top.as_deref()).find_map(with_agent))
 }
 
 /// The repositories that this process's ancestors are in. An agent that has left its clone is on record only there.

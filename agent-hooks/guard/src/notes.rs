@@ -98,6 +98,19 @@ impl Notes {
     }
 }
 
+/// Leaves a note for the next action of `agent`, from outside its hook. The guard's state is the lock on the notes.
+pub(crate) fn leave(
+    cx: &saf_engine::Context,
+    _lock: &saf_store::GuardState,
+    agent: &saf_rules::ids::AgentName,
+    note: Problem,
+) -> saf_engine::Result<()> {
+    let agents = cx.local().agents();
+    let mut inbox: Inbox = agents.part(agent, PART).unwrap_or_default();
+    inbox.waiting.push(note);
+    Ok(agents.save_part(agent, PART, &inbox)?)
+}
+
 impl Inbox {
     fn receive(&mut self, notes: &[Problem], root: &Path) {
         for note in notes.iter().take(MAX_STORED) {

@@ -10,6 +10,7 @@ use serde_json::json;
 
 use crate::describe::describe;
 use crate::event::Event;
+use crate::notes;
 use crate::verdict::to_problem;
 
 const ID_LENGTH: usize = 6;
@@ -80,14 +81,32 @@ pub fn waiting(cx: &Context) -> Result<Vec<AllowRequest>> {
 pub fn allow(cx: &Context, id: &str) -> CommandResult<AllowRequest> {
     let (state, now) = (cx.local().lock_guard()?, saf_store::now().unix());
     let mut requests = state.requests(now);
-    let Some(request) = requests.grant(id, now).cloned() else {
-        let message = format!("no request `{id}` waits; it may have run, expired, or been replaced by a newer one");
-        return Err(Problem::new(Code::NotFound, message).fix("saf allow").into());
-    };
-    let Question { agent, action, reason_code, .. } = &request.question;
-    let entry = json!({"id": id, "agent_name": agent, "action": action, "reason_code": reason_code, "approved": true});
+    let request = requests.grant(id, now).cloned().ok_or_else(|| not_waiting(id))?;
     // Log first: a yes that cannot be logged must not count.
-    cx.audit("allow", entry)?;
+    log_answer(cx, &request, true)?;
     state.save_requests(&requests)?;
     Ok(request)
+}
+
+/// Ends the wait of the request `id`, and tells its agent.
+pub fn decline(cx: &Context, id: &str) -> CommandResult<AllowRequest> {
+    let state = cx.local().lock_guard()?;
+    let mut requests = state.requests(saf_store::now().unix());
+    let request = requests.decline(id).ok_or_else(|| not_waiting(id))?;
+    log_answer(cx, &request, false)?;
+    state.save_requests(&requests)?;
+    notes::leave(cx, &state, &request.question.agent, saf_report::declined(&request))?;
+    Ok(request)
+}
+
+fn log_answer(cx: &Context, AllowRequest { id, question, .. }: &AllowRequest, approved: bool) -> Result<()> {
+    let Question { agent, action, reason_code, .. } = question;
+    let entry =
+        json!({"id": id, "agent_name": agent, "action": action, "reason_code": reason_code, "approved": approved});
+    cx.audit(if approved { "allow" } else { "decline" }, entry)
+}
+
+fn not_waiting(id: &str) -> Problem {
+    let message = format!("no request `{id}` waits; it may have run, expired, or been replaced by a newer one");
+    Problem::new(Code::NotFound, message).fix("saf allow")
 }

@@ -1,5 +1,6 @@
 //! The one place that prints. Results go to stdout; refusals and notes go to stderr.
 
+pub mod line;
 mod problems;
 mod reader;
 mod stdout;
@@ -19,7 +20,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use self::reader::for_reader;
-pub use self::stdout::{to_stdout, wait_while_read};
+pub use self::stdout::{to_stdout, to_stdout_styled, wait_while_read};
 pub use self::step_summary::append_to_step_summary;
 pub use self::tasks::{describe, task_line};
 
@@ -71,11 +72,6 @@ impl Ui {
     /// Like [`Self::print`], and returns whether anyone still reads the output.
     pub fn print_if_read(&self, text: &str) -> CommandResult<bool> {
         Ok(stdout::write(std::io::stdout(), text)?)
-    }
-
-    /// Like [`Self::print`], but the styles in `text` are left out in a pipe, and with `NO_COLOR`.
-    pub fn print_styled(&self, text: &str) -> CommandResult<()> {
-        Ok(stdout::write(anstream::stdout(), text).map(drop)?)
     }
 
     pub fn note(&self, text: &str) {

@@ -10,6 +10,11 @@ pub fn to_stdout(text: &str) -> Result<()> {
     write(std::io::stdout(), text).map(drop)
 }
 
+/// The styles in `text` are left out in a pipe, and with `NO_COLOR`.
+pub fn to_stdout_styled(text: &str) -> Result<()> {
+    write(anstream::stdout(), text).map(drop)
+}
+
 /// Returns whether anyone still reads it.
 pub(super) fn write(mut stdout: impl Write, text: &str) -> Result<bool> {
     match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {

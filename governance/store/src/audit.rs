@@ -255,7 +255,7 @@ mod tests {
         let directories = Directories::single(directory.path().to_owned());
         let (audit, mut position) = (AuditLog::new(&directories), Position::default());
         let mut news = || newest_first(&audit.read_from(&mut position).unwrap()).count();
-        let append = |count| (0..count).for_each(|_| audit.append(AGENT_ACTION, &json!({})).unwrap());
+        let append = |count| (0..count).for_each(|_| audit.append(AGENT_ACTION, &json!({"of": count})).unwrap());
         let surround = |before: &[u8], after: &[u8]| {
             std::fs::write(audit.path(LOG), [before, &std::fs::read(audit.path(LOG)).unwrap(), after].concat()).unwrap()
         };

@@ -1,8 +1,11 @@
 //! Shells, and the builtins that run text.
 
+use saf_rules::code::Code;
+
 use super::call::Call;
 use super::handler::{Handler, Program};
 use super::tools;
+use crate::effect::Effect;
 use crate::parse::Language;
 use crate::shell::Shell;
 use crate::text::{FETCHED, decode_base64, is_known, listed, quote, unknown};
@@ -138,7 +141,16 @@ fn multiplexer(shell: &mut Shell, call: &Call) {
     let words: Vec<&str> = words.iter().map(String::as_str).filter(|word| !listed("Enter C-m C-c", word)).collect();
     let line =
         if words.len() == 1 { words.concat() } else { words.into_iter().map(quote).collect::<Vec<_>>().join(" ") };
+    let earlier = shell.findings.effects().len();
     run_line(shell, &line, None);
+    // A server that is running already starts the command, which then cannot tell that an agent types into it.
+    let is_watch =
+        |it: &Effect| matches!(it, Effect::Saf(saf) if saf.operands(&[]) == [Some("board")] && saf.has("--watch"));
+    if shell.findings.effects().iter().skip(earlier).any(is_watch) {
+        shell
+            .findings
+            .hazard(Code::HumanOnly, format!("`saf board --watch` in {} takes a person's answers", call.name));
+    }
 }
 
 fn concurrently(shell: &mut Shell, call: &Call) {

@@ -73,6 +73,10 @@ impl Findings {
         }
     }
 
+    pub fn effects(&self) -> &[Effect] {
+        &self.analysis.effects
+    }
+
     pub fn last_effect(&self) -> Option<&Effect> {
         self.analysis.effects.last()
     }

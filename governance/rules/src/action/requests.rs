@@ -157,6 +157,12 @@ impl AllowRequests {
         Some(request)
     }
 
+    /// Records a person's no, which ends the wait. `None` if no such request waits.
+    pub fn decline(&mut self, id: &str) -> Option<AllowRequest> {
+        let at = self.requests.iter().position(|request| request.id == id && request.stage == Stage::Waiting)?;
+        Some(self.requests.remove(at))
+    }
+
     /// Uses up the yes that covers `question`, if there is one, and returns its id.
     pub fn use_grant(&mut self, question: &Question, now: i64) -> Option<String> {
         let is_it = |request: &&mut AllowRequest| {
