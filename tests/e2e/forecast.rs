@@ -1,1 +1,164 @@
-//! forecast
+//! `ALSO_EDITING` and `WILL_CONFLICT`.
+
+use serde_json::json;
+
+use crate::kit::{CLIENTS, Team, Worktree};
+
+const FILE: &str = "docs/api.md";
+const ALSO: &str = "ALSO_EDITING";
+const CONFLICT: &str = "WILL_CONFLICT";
+
+/// The committed file, with these lines replaced.
+fn with(changes: &[(usize, &str)]) -> String {
+    let changed = |line| changes.iter().find(|(at, _)| *at == line).map(|(_, text)| format!("{text}\n"));
+    (1..=9).map(|line| changed(line).unwrap_or(format!("{FILE} line {line}\n"))).collect()
+}
+
+fn worktree(of: &Worktree, name: &str, from: &str) -> Worktree {
+    of.sh_without_hooks(&format!("git worktree add -q -b {name} ../{name} {from}")).ok();
+    of.cd(&format!("../{name}"))
+}
+
+/// Runs `script`, in which `put LINE TEXT` commits a change to the file, and `branch NAME` starts one from `main`.
+fn git(worktree: &Worktree, script: &str) {
+    let put = format!(r#"put() {{ sed "$1s/.*/$2/" {FILE} > new && mv new {FILE} && git commit -qam "$2"; }}"#);
+    let branch = r#"branch() { git switch -qc "$1" "${2:-main}"; }"#;
+    worktree.sh_without_hooks(&format!("set -e\n{put}\n{branch}\n{script}")).ok();
+}
+
+/// The names in the notes with this code.
+fn parties(heard: &str, code: &str) -> Vec<String> {
+    let notes = heard.lines().filter(|line| line.starts_with(&format!("saf: {code}: `")));
+    notes.filter_map(|note| Some(note.split('`').nth(3)?.to_owned())).collect()
+}
+
+#[test]
+fn two_worktrees_hear_of_each_other_once_and_again_when_a_conflict_returns() {
+    let team = Team::new();
+    let ana = team.member("ana");
+    let (one, two) = (worktree(&ana, "paging", "main").agent("claude", "1"), ana.agent("codex", "2"));
+    one.write(FILE, &with(&[(1, "a\nb\nc"), (5, "private")])).ok().never_hears(ALSO);
+    two.write(FILE, &with(&[(9, "x")])).hears(ALSO).hears(&format!("`paging` (agent {})", one.name()));
+    two.write(FILE, &with(&[(9, "y")])).never_hears(ALSO);
+
+    two.write(FILE, &with(&[(5, "y")])).ok().hears(CONFLICT).hears("at line 5.").never_hears("private");
+    two.write(FILE, &with(&[(5, "z")])).never_hears(CONFLICT);
+    one.run("ls").hears(CONFLICT).hears(&format!("`main` (agent {}) at line 7.", two.name()));
+    one.run("ls").never_hears(CONFLICT);
+    let board = ana.sh("saf board --json").ok().json();
+    assert_eq!(board["conflicts"], json!([{"path": FILE, "between": ["main", "paging"], "lines": [[5, 5]]}]));
+
+    two.run("saf undo && git checkout -q docs").ok().never_hears(CONFLICT);
+    two.write(FILE, &with(&[(5, "y")])).hears(CONFLICT);
+    one.run("ls").hears(CONFLICT);
+
+    // One that has ended before the other agent acts is no news to it.
+    two.write(FILE, &with(&[(9, "y")])).never_hears(CONFLICT);
+    two.run(&format!("rm {FILE}")).hears(CONFLICT).hears("as a whole");
+    two.write(FILE, &with(&[])).ok();
+    one.run("ls").never_hears(CONFLICT);
+}
+
+#[test]
+fn every_client_hears_of_a_conflict_and_of_an_agent_in_its_checkout() {
+    let team = Team::new();
+    let ana = team.member("ana");
+    let agents = CLIENTS.map(|client| ana.agent(client, client));
+    agents[0].write(FILE, &with(&[(2, "x")])).ok();
+    agents[1].write(FILE, &with(&[(2, "x"), (8, "y")])).hears(ALSO).hears(&agents[0].name());
+    agents[1].write(FILE, &with(&[(2, "x"), (8, "z")])).never_hears(ALSO);
+    worktree(&ana, "paging", "main").agent("claude", "other").write(FILE, &with(&[(2, "y")])).hears(CONFLICT);
+    for agent in agents {
+        assert_eq!(parties(&agent.run("ls").heard, CONFLICT), ["paging"], "{}", agent.name());
+    }
+}
+
+#[test]
+fn only_those_that_have_changed_the_file_in_unlanded_work_are_parties() {
+    let team = Team::new();
+    let (ana, bob) = (team.member("ana"), team.member("bob"));
+    let others = "
+        branch open; put 5 open; branch on-open open; git commit -qm More --allow-empty
+        branch old; GIT_COMMITTER_DATE=2020-01-01T00:00:00 put 5 old
+        branch squashed; put 3 first; put 3 squashed; branch picked; put 7 picked; branch merged; put 9 merged
+        git switch -q main; put 1 main; git merge -q merged; git cherry-pick picked
+        git merge -q --squash squashed; git commit -qm Squash; put 3 again; put 7 again
+        branch newer; git commit -qm Newer --allow-empty; git push -q origin --all";
+    git(&bob, others);
+    git(&worktree(&ana, "pushed", "main"), "put 5 pushed; git push -q origin pushed; git fetch -q");
+    let heard = worktree(&ana, "mine", "main").agent("claude", "1").write(FILE, &with(&[(5, "mine")])).heard;
+    assert_eq!(parties(&heard, CONFLICT), ["pushed", "origin/open"], "{heard}");
+    assert_eq!(parties(&heard, ALSO), ["origin/main"], "{heard}");
+}
+
+#[test]
+fn ones_own_versions_and_base_count_only_for_what_others_have_done_since() {
+    let team = Team::new();
+    let (ana, bob) = (team.member("ana"), team.member("bob"));
+    git(&bob, "branch base; put 1 base; git push -q origin base");
+    git(&ana, "git fetch -q; branch mine origin/base; put 5 one; git push -q origin mine mine:backup");
+    ana.write(FILE, with(&[(1, "base"), (5, "two")]));
+    git(&ana, "git commit -qa --amend -m Two");
+    git(&bob, "git switch -q main; git commit -qm M --allow-empty; git rebase -q main base; git push -qf origin --all");
+    git(&ana, "git fetch -q");
+    let agent = ana.agent("claude", "1");
+    agent.write(FILE, &with(&[(1, "mine"), (5, "three")])).never_hears(CONFLICT).never_hears(ALSO);
+
+    git(&bob, "put 1 moved; git fetch -q; branch mine origin/mine; put 5 bob; git push -q origin base mine");
+    git(&ana, "git fetch -q");
+    let heard = agent.write(FILE, &with(&[(1, "mine"), (5, "four")])).heard;
+    assert_eq!(parties(&heard, CONFLICT), ["origin/base", "origin/mine"], "{heard}");
+}
+
+#[test]
+fn with_no_remote_scripts_commits_and_renames_are_forecast() {
+    let team = Team::new();
+    let ana = team.member("ana");
+    ana.sh("git remote remove origin").ok();
+    let paging = worktree(&ana, "paging", "main");
+    let (one, two) = (paging.agent("claude", "1"), ana.agent("codex", "2"));
+    one.write(FILE, &with(&[(5, "one")])).ok();
+    ana.write("../new", with(&[(5, "two")])).write("../edit.sh", format!("cp ../new {FILE} && git commit -qam Two"));
+    assert_eq!(parties(&two.run("sh ../edit.sh").ok().heard, CONFLICT), ["paging"]);
+    assert_eq!(parties(&one.run("ls").heard, CONFLICT), ["main"]);
+
+    let third = worktree(&ana, "moved", "main~").agent("claude", "3");
+    third.run(&format!("git mv {FILE} docs/new.md")).ok().never_hears(CONFLICT);
+    assert_eq!(parties(&third.write("docs/new.md", &with(&[(5, "three")])).heard, CONFLICT), ["main", "paging"]);
+
+    let many = "for n in 1 2 3 4 5 6 7 8 9; do echo $n $PWD > docs/n$n; done";
+    paging.sh(many).ok();
+    two.run(many).hears("WILL_CONFLICT: 9 files conflict with `paging`").never_hears("docs/n9");
+}
+
+#[test]
+fn among_many_parties_the_one_that_conflicts_is_found_whatever_the_cache_holds() {
+    let team = Team::new();
+    let (ana, bob) = (team.member("ana"), team.member("bob"));
+    git(&bob, "for n in 1 2 3 4 5; do branch b$n; put 1 $n; done; branch z; put 9 z; git push -q origin --all");
+    git(&ana, "git fetch -q");
+    let agent = ana.agent("claude", "1");
+    assert_eq!(parties(&agent.write(FILE, &with(&[(5, "x")])).heard, ALSO).len(), 6);
+    assert_eq!(parties(&agent.write(FILE, &with(&[(9, "x")])).heard, CONFLICT), ["origin/z"]);
+    agent.write(FILE, &with(&[(9, "z")])).never_hears(CONFLICT);
+    ana.write(".git/safrs-control-plane/forecast-cache.v1", b"\xff\0 damaged");
+    assert_eq!(parties(&agent.write(FILE, &with(&[(9, "x")])).heard, CONFLICT), ["origin/z"]);
+
+    git(&bob, "git switch -q main; git merge -q --squash b1; git commit -qm Squash; git push -q origin main");
+    git(&ana, "git fetch -q");
+    let heard = agent.write(FILE, &with(&[(1, "x"), (9, "y")])).heard;
+    assert_eq!(parties(&heard, CONFLICT), ["main", "b2", "b3", "b4", "b5"].map(|it| format!("origin/{it}")));
+}
+
+#[test]
+fn worktrees_in_unusual_states_are_named_only_for_their_own_changes() {
+    let team = Team::with(&[(".gitattributes", "*.md text eol=crlf\n")]);
+    let ana = team.member("ana");
+    let script = "
+        for name in crlf sparse deleted rebasing; do git worktree add -q -b $name ../$name; done
+        git worktree add -q --no-checkout ../unfilled; git -C ../sparse sparse-checkout set src; rm -r ../deleted
+        cd ../rebasing; put 5 rebasing; git rebase -q -x false main 2>/dev/null || true";
+    git(&ana, script);
+    let heard = ana.agent("claude", "1").write(FILE, &with(&[(5, "x")])).heard;
+    assert_eq!((parties(&heard, CONFLICT), parties(&heard, ALSO)), (vec!["rebasing".into()], vec![]), "{heard}");
+}

@@ -13,6 +13,7 @@ pub mod configure;
 pub mod controls;
 mod describe;
 mod event;
+mod forecast;
 pub mod gatekeeper;
 mod git_hooks;
 mod guard;

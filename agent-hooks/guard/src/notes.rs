@@ -1,12 +1,15 @@
 //! Text for the model that blocks nothing. Each note is said once, in the first reply that can carry it.
 
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
+use saf_forecast::Changed;
 use saf_report::Problem;
 use saf_rules::acting::short_digest;
 use saf_rules::action::{ActionFacts, Decision, check, most_severe};
 use saf_rules::code::Code;
 use saf_rules::document::Version1;
+use saf_store::stamp;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -14,6 +17,7 @@ use crate::adapters::{Call, Phase};
 use crate::briefing::briefing;
 use crate::calls::REPEAT_SECONDS;
 use crate::event::Event;
+use crate::forecast;
 use crate::guard::may_run;
 use crate::verdict::to_problem;
 
@@ -27,6 +31,8 @@ const ABOUT_A_CHANGE: [Code; 2] = [Code::OutOfScope, Code::ScopeHeld];
 #[derive(Default)]
 pub struct Notes {
     new: Vec<Problem>,
+    /// What the forecast is to look at, by the top of each work tree.
+    changed: BTreeMap<PathBuf, Changed>,
 }
 
 /// What one agent has been told, and has still to be.
@@ -67,20 +73,32 @@ impl Notes {
         self.new.extend(allowed.map(|violation| to_problem(&violation)));
     }
 
+    /// The agent hears who else has changed these files of the work tree at `top`.
+    pub fn add_changed(&mut self, top: &Path, changed: Changed) {
+        if !changed.paths.is_empty() || changed.commits.is_some() {
+            let all = self.changed.entry(top.to_owned()).or_default();
+            all.paths.extend(changed.paths);
+            all.commits = all.commits.or(changed.commits);
+        }
+    }
+
     /// The text for the reply to `event`. Unless the reply `can_carry` it, there is none, and the notes wait.
     pub fn deliver(self, event: &Event, can_carry: bool) -> Option<String> {
         let Event { cx, call, agent, .. } = *event;
         let (agents, root) = (cx.local().agents(), cx.work_dir().ok()?);
+        // The forecast knows itself what is news: the same words may be, once a conflict has come back.
+        let forecast = forecast::notes(event, self.changed, can_carry);
         // `None` if there is nothing to store or to say.
         let update = || {
             let old: Inbox = agents.part(agent, PART).unwrap_or_default();
             let mut inbox = old.clone();
+            inbox.waiting.extend(forecast.iter().cloned());
             inbox.receive(&self.new, root);
             if call.phase == Phase::Start {
                 inbox.start(call, saf_store::now().unix());
             }
             let due = if can_carry { inbox.take_due(call.phase) } else { Due::default() };
-            (inbox != old || due.briefing).then_some((inbox, due))
+            (inbox != old || due.briefing || !due.notes.is_empty()).then_some((inbox, due))
         };
         // Nearly every call has nothing to say, and so needs no lock.
         update()?;
@@ -153,13 +171,4 @@ impl Inbox {
         self.is_briefed |= briefing;
         Due { briefing, notes }
     }
-}
-
-/// Text that changes whenever the file is written, made or removed.
-fn stamp(path: &str) -> String {
-    let describe = |file: std::fs::Metadata| {
-        let time = file.modified().ok().and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
-        format!("{} {} {:?}", file.len(), time.unwrap_or_default().as_nanos(), file.permissions())
-    };
-    std::fs::symlink_metadata(path).map(describe).unwrap_or_default()
 }

@@ -129,6 +129,12 @@ impl<'r> Checkout<'r> {
     }
 }
 
+/// Whether Git's settings or attributes can make the clean file `path` of the work tree at `top` differ from its blob.
+pub fn may_convert(repo: &Repo, top: &Path, path: &Path) -> bool {
+    let has_attribute = |directory: &Path| has_converting_attribute(&top.join(directory).join(".gitattributes"));
+    path.ancestors().skip(1).any(has_attribute) || Checkout::of(Some(repo)).may_convert()
+}
+
 pub(crate) fn has_converting_attribute(file: &Path) -> bool {
     // Reading a pipe would wait forever.
     file.is_file()

@@ -44,6 +44,7 @@ mod uncommitted;
 mod walk;
 
 pub use self::blobs::{Blobs, is_file_with_one_link};
+pub use self::checkout::may_convert;
 pub use self::diff::diff;
 pub use self::difference::{Committed, Difference, Differences, Unsaved};
 pub use self::ignore::is_ignored;

@@ -1,6 +1,6 @@
 //! Commits, trees and blobs.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
@@ -89,6 +89,7 @@ pub struct Objects {
     headers: RefCell<HashMap<Id, Header>>,
     /// The entries of each tree that [`Self::has_path`] has read. One command may ask about every file in a directory.
     listings: RefCell<HashMap<Id, HashMap<BString, TreeEntry>>>,
+    may_fetch: Cell<bool>,
 }
 
 /// Lets gix's walks read through [`Objects`], and so see the pushed objects too.
@@ -111,6 +112,7 @@ impl Objects {
             commits: RefCell::default(),
             headers: RefCell::default(),
             listings: RefCell::default(),
+            may_fetch: Cell::new(true),
             gix,
             runner,
         })
@@ -127,6 +129,14 @@ impl Objects {
     /// Whether a partial clone has left `id` on its remote.
     pub fn is_promised(&self, id: Id) -> bool {
         matches!(self.header(id), Ok(None)) && Config::of(&self.gix).is_partial_clone()
+    }
+
+    /// Runs `work`, in which a partial clone does not fetch what it lacks.
+    pub fn without_fetching<T>(&self, work: impl FnOnce() -> T) -> T {
+        let before = self.may_fetch.replace(false);
+        let result = work();
+        self.may_fetch.set(before);
+        result
     }
 
     /// The commits at which a shallow clone's history stops.
@@ -162,7 +172,9 @@ impl Objects {
         match self.try_find(&id, &mut data).with_context(action)?.map(|object| object.kind) {
             Some(actual) if actual == kind => Ok(data),
             Some(actual) => Err(Error::Failed { action: action(), cause: format!("it is a {actual}") }),
-            None if self.is_promised(id) => self.runner.git(["cat-file", &kind.to_string(), &id.to_string()]).run(),
+            None if self.may_fetch.get() && self.is_promised(id) => {
+                self.runner.git(["cat-file", &kind.to_string(), &id.to_string()]).run()
+            }
             None => Err(Error::Failed { action: action(), cause: "the repository does not have it".to_owned() }),
         }
     }
@@ -230,6 +242,12 @@ impl Objects {
         let start = old.iter().zip(&new).take_while(|(a, b)| a == b).count();
         let end = old[start..].iter().rev().zip(new[start..].iter().rev()).take_while(|(a, b)| a == b).count();
         Ok([old, new].map(|entries| entries[start..entries.len() - end].iter().map(TreeEntry::of).collect()))
+    }
+
+    /// What `commit` has at `path`, which may be a directory.
+    pub fn entry_in(&self, commit: Id, path: &saf_rules::path::RepoPath) -> Result<Option<saf_rules::change::Entry>> {
+        let entry = self.entry_at(self.commit(commit)?.tree, path.as_bytes())?;
+        Ok(entry.map(|entry| saf_rules::change::Entry { mode: entry.mode, id: entry.id.to_string() }))
     }
 
     pub fn entry_at(&self, tree: Id, path: impl AsRef<[u8]>) -> Result<Option<TreeEntry>> {

@@ -106,6 +106,13 @@ impl<'r> Refs<'r> {
 
     /// The refs under `prefix`, which ends in `/`, with the commits that they point at.
     pub fn under(&self, prefix: &str) -> Result<Vec<(String, Id)>> {
+        let listed = self.unpeeled_under(prefix)?;
+        let peeled = listed.into_iter().map(|(name, id)| Ok(self.objects.peel(id)?.map(|id| (name, id))));
+        peeled.filter_map(Result::transpose).collect()
+    }
+
+    /// The same with whatever they point at. It reads no object.
+    pub fn unpeeled_under(&self, prefix: &str) -> Result<Vec<(String, Id)>> {
         let mut listed = Vec::new();
         if self.is_reftable {
             let lines =
@@ -120,8 +127,7 @@ impl<'r> Refs<'r> {
             listed
                 .extend(found.filter_map(|found| Some((found.name().as_bstr().to_string(), found.try_id()?.detach()))));
         }
-        let peeled = listed.into_iter().map(|(name, id)| Ok(self.objects.peel(id)?.map(|id| (name, id))));
-        peeled.filter_map(Result::transpose).collect()
+        Ok(listed)
     }
 
     /// The commits that a ref has pointed at, as far as its reflog and the objects remain.
@@ -154,6 +160,15 @@ impl<'r> Refs<'r> {
     /// Whether the reflog of a ref starts with `message`.
     pub fn was_created_with(&self, name: &str, message: &str) -> Result<bool> {
         Ok(self.reflog_entries(name)?.first().is_some_and(|first| first.message == message.as_bytes()))
+    }
+
+    /// The tips of a branch that an amend or a rebase has replaced. They may be gone.
+    pub fn rewritten_on(&self, name: &str) -> Result<Vec<Id>> {
+        let is_rewrite = |step: &&ReflogEntry| {
+            let (action, _) = step.message.split_once_str(": ").unwrap_or_default();
+            action.ends_with_str("(amend)") || action.ends_with_str("(finish)")
+        };
+        Ok(self.reflog_entries(name)?.iter().filter(is_rewrite).filter_map(|step| step.from).collect())
     }
 
     /// A ref's reflog, oldest first.

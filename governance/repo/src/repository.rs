@@ -24,6 +24,7 @@ use crate::refs::Refs;
 use crate::remote::Remote;
 use crate::sharing::Sharing;
 use crate::work_tree::WorkTree;
+use crate::worktree_heads::{WorktreeHead, list_with_git};
 use crate::worktrees::Worktrees;
 use crate::{diff, ownership, read_only};
 
@@ -162,6 +163,18 @@ impl Repo {
 
     pub fn worktrees(&self) -> Worktrees<'_> {
         Worktrees::new(&self.gix, &self.runner, self.common_dir())
+    }
+
+    /// What each worktree of the clone that has files and a commit has checked out. This one is among them.
+    pub fn worktree_heads(&self) -> Result<Vec<WorktreeHead>> {
+        let mut all = self.worktrees().list()?;
+        all.retain(|(top, git_dir)| git_dir != self.git_dir() && Some(&**top) != self.work_dir());
+        all.extend(self.work_dir().map(|top| (top.to_owned(), self.git_dir().to_owned())));
+        let listed = self.is_reftable.then(|| list_with_git(&self.runner)).transpose()?;
+        Ok(all
+            .into_iter()
+            .filter_map(|(top, git_dir)| WorktreeHead::read(top, git_dir, &self.refs(), listed.as_ref()))
+            .collect())
     }
 
     /// A remote, by its name or its URL.

@@ -6,6 +6,7 @@ pub mod board;
 mod briefing;
 mod explanation;
 mod fix;
+pub mod forecast;
 mod merged;
 mod note;
 mod outdated;

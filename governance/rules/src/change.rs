@@ -6,7 +6,7 @@ use crate::path::RepoPath;
 use crate::quote;
 
 /// One side of a change: a file, a symlink or a submodule entry.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct Entry {
     pub mode: u32,
     /// The object id in hex.

@@ -16,6 +16,8 @@ pub mod code;
 pub mod continuity;
 pub mod contract;
 pub mod document;
+pub mod forecast;
+pub mod hash;
 pub mod ids;
 pub mod include;
 pub mod lease;

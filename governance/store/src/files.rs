@@ -24,6 +24,15 @@ pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     }
 }
 
+/// Text that changes whenever the file is written, made or removed.
+pub fn stamp(path: impl AsRef<Path>) -> String {
+    let describe = |file: fs::Metadata| {
+        let time = file.modified().ok().and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
+        format!("{} {} {:?}", file.len(), time.unwrap_or_default().as_nanos(), file.permissions())
+    };
+    fs::symlink_metadata(path).map(describe).unwrap_or_default()
+}
+
 /// The content of a file; `None` if there is none.
 pub(crate) fn read(path: &Path) -> Result<Option<Vec<u8>>> {
     if_present(fs::read(path)).map_err(io_error(path))

@@ -13,6 +13,7 @@ mod files;
 mod guard;
 pub mod ledger;
 mod local;
+mod memo;
 mod permissions;
 mod presence;
 mod system;
@@ -26,10 +27,11 @@ pub use self::commit_notes::{CommitNotes, CommitOwner, DeletedBranches};
 pub use self::directories::STATE_DIRECTORY;
 pub use self::error::{Error, Result};
 pub use self::files::{
-    if_present, is_set_aside, lock, replace_executable_file, replace_file, replace_private_file, set_aside,
+    if_present, is_set_aside, lock, replace_executable_file, replace_file, replace_private_file, set_aside, stamp,
 };
 pub use self::guard::{GuardState, Meter};
 pub use self::local::Local;
+pub use self::memo::Memo;
 pub use self::permissions::{PrivateDrafts, StatePermissions, create_directory, create_private_directory};
 pub use self::presence::{hold, is_held, open_private};
 pub use self::system::{now, random_hex};

@@ -11,8 +11,19 @@ use crate::directories::Directories;
 use crate::error::{Result, io_error};
 
 /// Prefixes of the state files that can hold commands, reasons or copies of files, and so are private.
-const PRIVATE_STATE: [&str; 10] =
-    ["agent", "audit", "budgets", "gaffer", "guard.", "guard-calls", "override", "requests", "undo", "workspace"];
+const PRIVATE_STATE: [&str; 11] = [
+    "agent",
+    "audit",
+    "budgets",
+    "forecast",
+    "gaffer",
+    "guard.",
+    "guard-calls",
+    "override",
+    "requests",
+    "undo",
+    "workspace",
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Access {

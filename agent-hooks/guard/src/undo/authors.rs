@@ -50,7 +50,7 @@ impl<'a> Authors<'a> {
     }
 
     /// Also stores the summary if it has fallen behind, so that a long history is never read again.
-    pub(super) fn brought_up_to_date(cx: &'a Context) -> Result<Self> {
+    pub(crate) fn brought_up_to_date(cx: &'a Context) -> Result<Self> {
         let (authors, local) = (Self::of(cx)?, cx.local());
         let (actions, mut summary) = (Actions::read(local), stored_summary(local));
         // What has been recorded since an open action began may still be replaced.
@@ -109,6 +109,11 @@ impl<'a> Authors<'a> {
             authorship = authorship.and(known.unwrap_or(&Authorship::unknown()));
         }
         Ok(authorship)
+    }
+
+    /// The agents that have a part in the uncommitted file `path`, whatever is staged.
+    pub(crate) fn agents_in(&self, path: &str) -> Result<Vec<AgentName>> {
+        Ok(self.of_file(path, self.tree.root().join(path).symlink_metadata().ok().as_ref())?.agents)
     }
 
     fn of_directory(&self, path: &str) -> Result<Authorship> {

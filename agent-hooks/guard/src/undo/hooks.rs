@@ -15,12 +15,13 @@ use super::actions::{Actions, LockedActions, OpenAction, now_ms};
 use super::expiry::{expire_if_due, expire_if_full, is_due};
 use super::list::ChangeList;
 use super::names::{Target, targets};
-use super::record::{self, Progress};
+use super::record::{self, Progress, Touched};
 use super::start::{About, Start};
 use crate::action::Action;
 use crate::adapters::{Call, Client, starts_sub_agent};
 use crate::describe::describe;
 use crate::event::Event;
+use crate::notes::Notes;
 use crate::timeout::run_within;
 
 /// Together these leave time to answer before the hook's deadline.
@@ -40,22 +41,31 @@ pub fn expire(cx: &Context) {
 }
 
 /// Records what the agent's earlier actions changed, if their end has not been reported. Returns the same as [`record`].
-pub fn settle_previous(event: &Event) -> Vec<RepoPath> {
+pub fn settle_previous(event: &Event, notes: &mut Notes) -> Vec<RepoPath> {
     let Event { cx, call, agent, .. } = *event;
     let mut open = Actions::peek(cx.local()).open;
     open.retain(|open| open.agent == *agent && open.settled.is_none());
     if open.is_empty() || call.is_part_of_counted_call || open.iter().any(|open| is_repeat(open, call, &mark(call))) {
         return Vec::new();
     }
-    let here = cx.repo().work_dir().map(Path::to_owned);
     let settle = move || {
-        let settle_one = |open: &OpenAction| {
-            let changed = record::record(&open_worktree(&open.worktree)?, open, Progress::Unknown).ok();
-            changed.filter(|_| here.as_ref() == Some(&open.worktree))
+        let settle_one = |open: OpenAction| {
+            let touched = record::record(&open_worktree(&open.worktree)?, &open, Progress::Unknown).ok()?;
+            Some((open.worktree, touched))
         };
-        Vec::from_iter(open.iter().filter_map(settle_one).flatten())
+        Vec::from_iter(open.into_iter().filter_map(settle_one))
     };
-    run_within(SETTLE_TIMEOUT, STACK_BYTES, settle).unwrap_or_default()
+    pass_on(cx, run_within(SETTLE_TIMEOUT, STACK_BYTES, settle).unwrap_or_default(), notes)
+}
+
+/// Hands what has changed in each work tree to the forecast, and returns the paths that are uncommitted in `cx`.
+fn pass_on(cx: &Context, touched: Vec<(PathBuf, Touched)>, notes: &mut Notes) -> Vec<RepoPath> {
+    let mut here = Vec::new();
+    for (top, Touched { uncommitted, all }) in touched {
+        notes.add_changed(&top, all);
+        here.extend(uncommitted.into_iter().filter(|_| cx.repo().work_dir() == Some(&top)));
+    }
+    here
 }
 
 /// Saves what the action could destroy. With `was_asked`, it runs only if a person says yes.
@@ -133,7 +143,7 @@ fn begin(event: &Event, targets: Vec<(PathBuf, Target)>, was_asked: bool) -> Com
 
 /// Records what the action has changed. Returns those of its paths in the event's worktree that are uncommitted now and
 /// not ignored.
-pub fn record(event: &Event) -> Vec<RepoPath> {
+pub fn record(event: &Event, notes: &mut Notes) -> Vec<RepoPath> {
     let Event { cx, call, agent, .. } = *event;
     // A background command has only begun, so it is settled later.
     if call.is_background || !matches!(call.action, Action::Command { .. } | Action::Write(_) | Action::Unknown(_)) {
@@ -150,16 +160,17 @@ pub fn record(event: &Event) -> Vec<RepoPath> {
     let has_failed = matches!(call.action, Action::Write(_)) && call.route.ends_with("Failure");
     let (mut changed, progress) = (Vec::new(), if has_failed { Progress::Failed } else { Progress::Ended });
     for open in &open {
-        if cx.repo().work_dir() == Some(&open.worktree) {
-            changed.extend(record::record(cx, open, progress).unwrap_or_default());
-        } else if let Some(other) = open_worktree(&open.worktree) {
-            let _ = record::record(&other, open, progress);
-        }
+        let touched = if cx.repo().work_dir() == Some(&open.worktree) {
+            record::record(cx, open, progress).ok()
+        } else {
+            open_worktree(&open.worktree).and_then(|other| record::record(&other, open, progress).ok())
+        };
+        changed.extend(touched.map(|touched| (open.worktree.clone(), touched)));
     }
     if !open.is_empty() {
         expire_if_full(cx.local());
     }
-    changed
+    pass_on(cx, changed, notes)
 }
 
 fn mark(call: &Call) -> String {
@@ -191,6 +202,6 @@ fn action_text(call: &Call, top: &Path) -> String {
 }
 
 /// `None` if it has been removed. Its directory may lie in another work tree, which Git would then find.
-fn open_worktree(top: &Path) -> Option<Context> {
+pub fn open_worktree(top: &Path) -> Option<Context> {
     Context::open(top).ok().filter(|cx| cx.repo().work_dir() == Some(top))
 }

@@ -29,7 +29,7 @@ pub use self::authors::Authors;
 pub(crate) use self::change::Change;
 pub(crate) use self::expiry::expire_if_due;
 pub use self::expiry::{Usage, remove_all, usage};
-pub(crate) use self::hooks::{expire, record, save, settle_previous};
+pub(crate) use self::hooks::{expire, open_worktree, record, save, settle_previous};
 pub(crate) use self::judge::gather;
 pub(crate) use self::list::ChangeList;
 pub(crate) use self::record::settle_worktree;

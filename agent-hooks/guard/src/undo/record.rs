@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
 use saf_engine::{CommandResult, Context, Result};
+use saf_forecast::Changed;
 use saf_repo::Repo;
 use saf_rules::path::RepoPath;
 use saf_rules::undo::{Attribution, ChangeId, Recorded, unrecorded};
@@ -45,13 +46,24 @@ pub fn settle_worktree(cx: &Context) {
     }
 }
 
-/// Returns the paths that the action has changed, if they are uncommitted now and not ignored.
-pub fn record(cx: &Context, open: &OpenAction, progress: Progress) -> CommandResult<Vec<RepoPath>> {
+/// What an action has changed, but for ignored files.
+#[derive(Default)]
+pub struct Touched {
+    /// The paths that are uncommitted now.
+    pub uncommitted: Vec<RepoPath>,
+    pub all: Changed,
+}
+
+pub fn record(cx: &Context, open: &OpenAction, progress: Progress) -> CommandResult<Touched> {
     let (local, now) = (cx.local(), now_ms());
     let start = match Start::read(local, open.id) {
-        None if !progress.has_ended() && now - open.began_ms < MAX_SAVING_MS => return Ok(Vec::new()),
+        None if !progress.has_ended() && now - open.began_ms < MAX_SAVING_MS => return Ok(Touched::default()),
         Some(start) => start,
-        None => return Ok(close(&mut LockedActions::of(local)?, cx, open, progress, Vec::new()).map(|()| Vec::new())?),
+        None => {
+            return Ok(
+                close(&mut LockedActions::of(local)?, cx, open, progress, Vec::new()).map(|()| Touched::default())?
+            );
+        }
     };
     let (store, tree) = (Store::of(local), Tree::open(cx.work_dir()?)?);
     let scanner = Scanner::open(&store, cx.repo(), LIMITS)?;
@@ -61,9 +73,11 @@ pub fn record(cx: &Context, open: &OpenAction, progress: Progress) -> CommandRes
     let found = draft.finish(&differences)?;
 
     let (list, mut actions) = (ChangeList::of(local), LockedActions::of(local)?);
-    let Some(settled) = actions.get_mut(open.id).map(|open| open.settled.clone()) else { return Ok(Vec::new()) };
+    let Some(settled) = actions.get_mut(open.id).map(|open| open.settled.clone()) else {
+        return Ok(Touched::default());
+    };
     if settled.is_some() && !progress.has_ended() {
-        return Ok(Vec::new());
+        return Ok(Touched::default());
     }
     let mut others = Vec::from_iter(list.between(open.id, actions.last_id()));
     let is_undone = |id: &ChangeId| others.iter().any(|other| other.undoes == Some(*id));
@@ -92,16 +106,24 @@ pub fn record(cx: &Context, open: &OpenAction, progress: Progress) -> CommandRes
     close(&mut actions, cx, open, progress, ids)?;
 
     drop(actions);
-    Ok(uncommitted_paths(cx.repo(), tree.root(), written.iter().filter(|change| change.began == open.id)))
+    let mut touched = touched(cx.repo(), tree.root(), written.iter().filter(|change| change.began == open.id));
+    touched.all.commits = start.refs.new_head(cx.repo()).filter(|_| start.extent == Extent::WorkTree);
+    Ok(touched)
 }
 
-fn uncommitted_paths<'c>(repo: &Repo, top: &Path, changes: impl Iterator<Item = &'c Change>) -> Vec<RepoPath> {
+fn touched<'c>(repo: &Repo, top: &Path, changes: impl Iterator<Item = &'c Change>) -> Touched {
     let entries = changes.filter(|change| change.agent.is_some()).flat_map(|change| &change.entries);
-    let files = entries.filter(|entry| !entry.file.is_committed && !entry.is_directory());
+    let files = entries.filter(|entry| !entry.is_directory());
     // Git ignores no file that it tracks, and only a path that the action names is saved although it is ignored.
     let is_tracked = |file: &Difference| file.was_committed && has_content(&file.before);
     let seen = files.filter(|it| !it.is_named || is_tracked(&it.file) || !is_ignored(repo, top, &it.file.path));
-    BTreeSet::from_iter(seen.map(|entry| RepoPath::new(entry.file.path.as_str()))).into_iter().collect()
+    let seen = Vec::from_iter(seen.map(|entry| &entry.file));
+    let uncommitted = seen.iter().filter(|file| !file.is_committed).map(|file| RepoPath::new(file.path.as_str()));
+    let paths = seen.iter().map(|file| file.path.clone()).filter(|path| !path.ends_with("/.git")).collect();
+    Touched {
+        uncommitted: BTreeSet::from_iter(uncommitted).into_iter().collect(),
+        all: Changed { paths, commits: None },
+    }
 }
 
 fn close(

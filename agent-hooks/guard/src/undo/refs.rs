@@ -49,6 +49,12 @@ impl RefTips {
         if self.branch == now.branch { &self.head } else { &now.head }.clone()
     }
 
+    /// The commit at `HEAD` then and the one now, unless they are the same or it has only switched to another branch.
+    pub fn new_head(&self, repo: &Repo) -> Option<(Id, Id)> {
+        let (old, new) = (parse_id(self.head.as_ref()?)?, repo.refs().head().ok()??);
+        (old != new && !self.branches.values().any(|tip| parse_id(tip) == Some(new))).then_some((old, new))
+    }
+
     /// A branch that has only gone forward, as in a commit or a pull, has lost nothing. It counts only `with_advanced`.
     pub fn moved(&self, now: &Self, repo: &Repo, with_advanced: bool) -> Result<Vec<MovedRef>> {
         let mut moved = Vec::new();

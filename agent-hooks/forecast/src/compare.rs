@@ -1,0 +1,148 @@
+//! Whether a worktree's file merges with that of each party.
+
+use std::cell::OnceCell;
+use std::time::Instant;
+
+use bstr::ByteSlice;
+use saf_engine::Result;
+use saf_repo::Conflict;
+use saf_rules::forecast::Edits;
+use saf_rules::path::RepoPath;
+
+use crate::lines::{Line, Lines};
+use crate::parties::{Parties, Party, goes_beyond, is_unlanded};
+use crate::versions::{Version, Versions, is_directory};
+
+/// With more parties than this for one file, it is merged only with those whose hunks touch its own in a new way.
+const ALWAYS_MERGED: usize = 4;
+
+pub struct Comparer<'a> {
+    pub lines: &'a Lines<'a>,
+    pub me: &'a Line,
+    pub deadline: Option<Instant>,
+    /// The worktree has deleted a file, so a new one may be that file.
+    pub may_have_renamed: bool,
+}
+
+pub struct Outcome<'a> {
+    pub party: &'a Line,
+    /// The name by which the party has changed the file.
+    pub path: RepoPath,
+    /// `None` if it merges. It may be empty if the caller has said that it knows of a conflict.
+    pub conflicts: Option<Vec<Conflict>>,
+}
+
+pub struct Comparison<'a> {
+    pub outcomes: Vec<Outcome<'a>>,
+    /// Whether there was time for every party.
+    pub is_complete: bool,
+}
+
+/// The worktree's own file.
+struct Own<'a> {
+    versions: Versions<'a>,
+    version: Version,
+    edits: OnceCell<Option<Edits>>,
+}
+
+impl<'a> Comparer<'a> {
+    /// There is no outcome unless the worktree has a change to `path` that has not landed, or `has_just_landed`.
+    pub fn compare(
+        &self,
+        path: &RepoPath,
+        has_just_landed: bool,
+        knows_of_conflict: impl Fn(&Line) -> bool,
+    ) -> Result<Comparison<'a>> {
+        let Self { lines, me, deadline, .. } = *self;
+        let mut comparison = Comparison { outcomes: Vec::new(), is_complete: true };
+        if lines.all.len() == 1 && lines.is_complete && me.work.fork == lines.protected.tip {
+            return Ok(comparison);
+        }
+        let versions = Versions::new(lines, path.clone());
+        let own = Own { version: versions.of(me)?, versions, edits: OnceCell::new() };
+        if !has_just_landed && !is_unlanded(lines, me, &own.version) {
+            return Ok(comparison);
+        }
+        let others = self.other_names(&own);
+        for versions in [&own.versions].into_iter().chain(&others) {
+            let Parties { mut found, is_complete } = Parties::find(lines, me, versions, deadline);
+            comparison.is_complete &= is_complete;
+            let is_above = path.as_bytes().starts_with(&[versions.path.as_bytes(), &b"/"[..]].concat());
+            found.retain(|party| {
+                let is_file = party.version.committed.new.is_some() && !is_directory(&party.version.committed.new);
+                let is_apart = || has_just_landed || goes_beyond(lines, me, party.line, path);
+                (!is_above || is_file || party.version.uncommitted.is_some())
+                    && !comparison.outcomes.iter().any(|known| std::ptr::eq(known.party, party.line))
+                    && (own.version.uncommitted.is_some() || is_apart())
+            });
+            for party in &found {
+                let has_many = found.len() > ALWAYS_MERGED;
+                if has_many && deadline.is_some_and(|deadline| Instant::now() > deadline) {
+                    comparison.is_complete = false;
+                    break;
+                }
+                let conflicts = match has_many && versions.path == *path {
+                    true => self.merge_if_need_be(&own, party, knows_of_conflict(party.line)),
+                    false => self.merge(&own, party),
+                };
+                let Ok(conflicts) = conflicts else { continue };
+                // The protected branch has this worktree's own commits, squashed.
+                let is_own = std::ptr::eq(party.line, &lines.protected)
+                    && party.version.committed.new == own.version.committed.new;
+                if conflicts.is_some() || !is_own {
+                    comparison.outcomes.push(Outcome { party: party.line, path: versions.path.clone(), conflicts });
+                }
+            }
+        }
+        Ok(comparison)
+    }
+
+    /// A new file meets the changes to the file that it was renamed from, and a file in place of its new directory.
+    fn other_names(&self, own: &Own) -> Vec<Versions<'a>> {
+        let (Self { lines, me, .. }, path) = (self, &own.versions.path);
+        if own.version.committed.old.is_some() {
+            return Vec::new();
+        }
+        let former = || lines.merger.former_name(me.work.fork, me.side(true), path).ok()?;
+        let former = (self.may_have_renamed || me.work.deletes_a_file()).then(former).flatten();
+        let parents =
+            path.as_bytes().rfind_iter("/").map(|at| Versions::new(lines, RepoPath::new(&path.as_bytes()[..at])));
+        let is_new =
+            |it: &Versions| it.between(me.work.fork, me.work.fork).is_ok_and(|it| !is_directory(&it.committed.old));
+        former.map(|former| Versions::new(lines, former)).into_iter().chain(parents.take_while(is_new)).collect()
+    }
+
+    fn merge(&self, own: &Own, party: &Party) -> Result<Option<Vec<Conflict>>> {
+        let (ours, theirs) = (self.me.side(true), party.line.side(true));
+        let mut paths = vec![own.versions.path.clone(), party.version.committed.path.clone()];
+        paths.dedup();
+        let conflicts = self.lines.merger.conflicts(ours, theirs, &paths)?;
+        Ok(Some(conflicts).filter(|conflicts| !conflicts.is_empty()))
+    }
+
+    fn merge_if_need_be(&self, own: &Own, party: &Party, knows_of_conflict: bool) -> Result<Option<Vec<Conflict>>> {
+        let (ours, theirs) = (&own.version, &party.version);
+        let edits = own.edits.get_or_init(|| own.versions.edits(ours)).as_ref();
+        // Otherwise the merge also meets what the protected branch did between the two forks.
+        let has_same_base = ours.committed.old == theirs.committed.old;
+        let contact = match edits.zip(own.versions.edits(theirs)) {
+            Some((ours, theirs)) => ours.contact(&theirs),
+            None => Some(ours.hash()),
+        };
+        if contact.is_none() && has_same_base {
+            return Ok(None);
+        }
+        // Hunks that touch only because they come from a shared commit do not show what has changed since.
+        let contact = if self.me.work.origin().is_some_and(|it| party.line.work.origin() == Some(it)) {
+            Some(ours.hash())
+        } else {
+            contact
+        };
+        let key = ("conflicts", own.versions.path.as_bytes(), &ours.committed.old, theirs.hash(), contact);
+        match self.lines.memo.get(key) {
+            Some(false) => Ok(None),
+            Some(true) if knows_of_conflict => Ok(Some(Vec::new())),
+            _ => self.merge(own, party).inspect(|conflicts| self.lines.memo.set(key, &conflicts.is_some())),
+        }
+    }
+}
