@@ -1,11 +1,11 @@
 //! The result branch, and the commits that are made for it.
 
+use saf_engine::integrate::{Integrated, Integrator};
 use saf_engine::{Context, Error, Result};
-use saf_repo::{Id, parse_id};
+use saf_repo::Id;
 use saf_rules::run::Work;
-use saf_rules::trailer::{Trailer, agent_line};
+use saf_rules::trailer::Trailer;
 use saf_rules::violation::RunViolation;
-use saf_store::CommitOwner;
 
 use crate::lease::title_of;
 use crate::repository::id_of;
@@ -22,39 +22,21 @@ fn tip_of(run: &Run) -> Result<Id> {
 /// Writes an item's commit. No ref moves.
 pub fn write_commit(run: &Run, cx: &Context, work: &Work, lease: &Trailer, tree: Id, parent: Id) -> Result<Id> {
     let (subject, run_id) = (title_of(&work.objective, MAX_SUBJECT_LENGTH), run.journal().run_id.clone());
-    let mark = cx.agent().map(|agent| agent_line(agent.name()) + "\n").unwrap_or_default();
-    let message = format!("{subject}\n\nItem `{}` of {run_id}.\n\n{mark}{lease}\n", work.id);
-    let signs = cx.repo().git(["config", "--type=bool", "commit.gpgSign"]).output()?.stdout.starts_with(b"true");
-    let write =
-        cx.repo().git(["commit-tree", &tree.to_string(), "-p", &parent.to_string()]).args(signs.then_some("-S"));
-    let id = id_of(write.input(message).run()?)?;
-    // No hook saw this commit being made. Without this record, they would treat its trailer as a copied one.
-    cx.local().commit_notes().add_owners(&[CommitOwner {
-        id,
-        author_time: cx.repo().objects().commit(id)?.author_time,
-        owner: Some(lease.clone()),
-    }])?;
-    Ok(id)
+    let text = format!("{subject}\n\nItem `{}` of {run_id}.", work.id);
+    Integrator::new(cx).commit(tree, &[parent], &text, Some(lease))
 }
 
 /// Puts `commit` on the tip, which other items may have moved. The caller holds the repository's lock.
 pub fn rebase(run: &Run, cx: &Context, work: &Work, lease: &Trailer, commit: Id) -> StepResult<Id> {
-    let tip = tip_of(run)?;
-    if cx.repo().objects().commit(commit)?.parents == [tip] {
-        return Ok(commit);
-    }
-    let merge = cx.repo().git(["-c", "merge.directoryRenames=false", "merge-tree"]);
-    let merge = merge.args(["--write-tree", "--name-only", "--no-messages"]);
-    let merged = merge.args([tip.to_string(), commit.to_string()]).output()?;
-    // Git prints the merged tree, and then the paths that conflict.
-    let printed = String::from_utf8_lossy(&merged.stdout);
-    match (merged.code, printed.lines().next().and_then(parse_id)) {
-        (Some(0), Some(tree)) => Ok(write_commit(run, cx, work, lease, tree, tip)?),
-        (_, Some(_)) => {
-            let paths = printed.lines().skip(1).take(MAX_CONFLICTS_SHOWN).map(str::to_owned).collect();
+    let (tip, objects) = (tip_of(run)?, cx.repo().objects());
+    match Integrator::new(cx).ignoring_directory_renames().replay(tip, &[objects.commit(commit)?])? {
+        // Another item has made the same change, but each has a commit of its own.
+        Integrated::At(same) if same == tip => Ok(write_commit(run, cx, work, lease, objects.commit(tip)?.tree, tip)?),
+        Integrated::At(rebased) => Ok(rebased),
+        Integrated::Conflicts(paths) => {
+            let paths = paths.iter().take(MAX_CONFLICTS_SHOWN).map(ToString::to_string).collect();
             Err(StepError::violated(RunViolation::MergeConflict { paths }))
         }
-        _ => Err(Error::new(format!("cannot merge the item: {}", merged.complaint)).into()),
     }
 }
 

@@ -5,6 +5,7 @@ use std::fmt::Write;
 
 use anstyle::{AnsiColor, Style};
 use saf_report::Problem;
+use saf_rules::code::Code;
 use saf_rules::quote::terminal;
 
 /// How many problems of one code are shown.
@@ -41,5 +42,8 @@ fn lines(problem: &Problem) -> Vec<String> {
     };
     let fix = problem.fix.iter().map(|fix| format!("fix: {GREEN}{}{GREEN:#}", terminal(fix)));
     let alternatives = problem.alternatives.iter().map(|other| format!("or:  {}", terminal(other)));
-    place.into_iter().chain([terminal(&problem.message)]).chain(fix).chain(alternatives).collect()
+    // These end in a program's output. In any other message, a line end is part of a name.
+    let has_output = matches!(problem.code, Code::SetupFailed | Code::VerificationFailed | Code::PullRequestRequired);
+    let message = problem.message.split(|c| has_output && c == '\n').map(terminal);
+    place.into_iter().chain(message).chain(fix).chain(alternatives).collect()
 }

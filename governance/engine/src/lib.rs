@@ -14,6 +14,7 @@ mod error;
 mod facts;
 pub mod fetched;
 pub mod hooks;
+pub mod integrate;
 mod labels;
 pub mod landed;
 pub mod merged;
@@ -30,6 +31,7 @@ pub mod unchecked;
 pub mod verify;
 mod worktree_status;
 
+pub use self::advice::{unfinished_command, will_return_to};
 pub use self::context::Context;
 pub use self::error::{CommandError, CommandResult, Error, Kind, Result};
 pub use self::labels::Labels;

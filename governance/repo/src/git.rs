@@ -55,7 +55,15 @@ impl GitRunner {
     }
 
     pub fn git<S: AsRef<OsStr>>(&self, args: impl IntoIterator<Item = S>) -> Git {
-        let mut git = Git::new(args);
+        self.here(Git::new(args))
+    }
+
+    pub fn git_with_hooks<S: AsRef<OsStr>>(&self, args: impl IntoIterator<Item = S>) -> Git {
+        // saf reads what its own hooks print.
+        self.here(Git::as_configured(args)).env("NO_COLOR", "1")
+    }
+
+    fn here(&self, mut git: Git) -> Git {
         if let Some(directory) = &self.directory {
             git = git.inside(directory);
         }
@@ -75,6 +83,7 @@ pub struct Git {
     command: Command,
     name: String,
     input: Vec<u8>,
+    lock: Option<File>,
     timeout: Option<Duration>,
 }
 
@@ -82,6 +91,7 @@ pub struct Output {
     /// `None` if a signal ended it.
     pub code: Option<i32>,
     pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
     /// The start of what Git printed to stderr, on one line.
     pub complaint: String,
 }
@@ -103,7 +113,7 @@ impl Git {
         command.args(args);
         let mut words = command.get_args().map(OsStr::to_string_lossy);
         let name = words.find(|word| !word.starts_with('-') && !word.contains('=')).unwrap_or_default().into_owned();
-        Self { command, name, input: Vec::new(), timeout: None }
+        Self { command, name, input: Vec::new(), lock: None, timeout: None }
     }
 
     #[must_use]
@@ -128,6 +138,20 @@ impl Git {
         self
     }
 
+    #[must_use]
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.command.env(name, value);
+        self
+    }
+
+    /// Has Git keep our OS lock until it ends, should it outlive us. The file takes the place of its input.
+    #[must_use]
+    pub fn holding(mut self, lock: &File) -> Self {
+        // On Windows a lock is not inherited.
+        self.lock = lock.try_clone().ok().filter(|_| cfg!(unix));
+        self
+    }
+
     /// For output that is read by its words.
     #[must_use]
     pub(crate) fn in_english(mut self) -> Self {
@@ -148,6 +172,12 @@ impl Git {
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut self.command, 0);
         self
+    }
+
+    /// The same, unless it `may_prompt` and there is a terminal to prompt at.
+    #[must_use]
+    pub fn in_own_process_group_unless(self, may_prompt: bool) -> Self {
+        if may_prompt && File::open("/dev/tty").is_ok() { self } else { self.in_own_process_group() }
     }
 
     /// Runs it and returns its output, or its message as an error.
@@ -199,13 +229,14 @@ impl Git {
         let [mut stdin, stdout, stderr] = [tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?];
         stdin.write_all(&self.input)?;
         stdin.rewind()?;
+        let stdin = self.lock.take().unwrap_or(stdin);
         let limit = self.timeout.map(|timeout| (timeout, Descendants::of(&mut self.command)));
         let child = self.command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).spawn()?;
         let status = wait(child, limit)?;
         let stderr = read_back(stderr)?;
         let lines = stderr.lines().map(|line| line.trim().to_str_lossy());
         let said: Vec<_> = lines.filter(|line| !line.is_empty() && !line.starts_with("hint:")).take(3).collect();
-        Ok(Output { code: status.code(), stdout: read_back(stdout)?, complaint: said.join("; ") })
+        Ok(Output { code: status.code(), stdout: read_back(stdout)?, complaint: said.join("; "), stderr })
     }
 }
 

@@ -5,6 +5,7 @@
 pub mod ancestors;
 mod checkout;
 mod collisions;
+mod committer;
 mod config;
 mod descendants;
 mod diff;
@@ -33,6 +34,7 @@ mod worktree_heads;
 mod worktrees;
 
 pub use self::checkout::Checkout;
+pub use self::committer::Committer;
 pub use self::config::Config;
 pub use self::descendants::Descendants;
 pub use self::dry_run::{DirtyPath, DirtyState, DryRun};
@@ -48,7 +50,7 @@ pub use self::merge::{Conflict, MergedTree, Merger, Side};
 pub use self::objects::{Commit, Objects, TreeEntry};
 pub use self::poll::poll;
 pub use self::refs::{Refs, is_valid_branch_name};
-pub use self::remote::{Listing, PushOutcome, Remote};
+pub use self::remote::{Listing, PushOutcome, RejectedPush, Remote};
 pub use self::repository::Repo;
 pub use self::sharing::Sharing;
 pub use self::work_tree::WorkTree;

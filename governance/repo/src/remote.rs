@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use bstr::ByteSlice;
+use saf_rules::land::Rejection;
 
 use crate::collisions::retry_on_collision;
 use crate::config::Config;
@@ -13,6 +14,12 @@ use crate::id::{Id, parse_id};
 
 /// A branch may bring much more than the ledger does, and the remote has answered by then.
 const BRANCH_FETCH_FACTOR: u32 = 15;
+
+/// How a push is rejected when the ref has moved, or someone is moving it.
+const LOST_RACE: [&str; 5] =
+    ["[rejected]", "failed to update ref", "failed to lock", "incorrect old value", "reference already exists"];
+/// What hosts say to someone who may only fetch.
+const NO_WRITE_ACCESS: [&str; 4] = ["error: 403", "denied to", "not allowed to push", "read only"];
 
 /// A remote that exists only on our own command line.
 const WRITER_REMOTE: &str = "safrs-ledger-writer";
@@ -38,6 +45,13 @@ pub enum PushOutcome {
     Accepted,
     /// Another writer came first, or the remote said no; with Git's words.
     Rejected(String),
+}
+
+/// A push of a branch that did not go through.
+pub struct RejectedPush {
+    pub why: Rejection,
+    /// All that Git, the hooks and the remote said.
+    pub said: String,
 }
 
 impl<'r> Remote<'r> {
@@ -141,6 +155,33 @@ impl<'r> Remote<'r> {
         self.push(name, expected, Some(new))
     }
 
+    /// The same for a branch, through the hooks, as the user would push it. `None` if it went through.
+    pub fn push_branch(&self, name: &str, expected: Option<Id>, new: Id) -> Result<Option<RejectedPush>> {
+        let lease = format!("--force-with-lease={name}:{}", expected.map(|id| id.to_string()).unwrap_or_default());
+        let push = self
+            .runner
+            .git_with_hooks(["-c", &format!("remote.{}.mirror=false", self.name), "push", "--porcelain"])
+            .args(["--no-follow-tags", &lease, "--", &self.name, &format!("{new}:{name}")])
+            .in_own_process_group_unless(!is_local(&self.push_url()));
+        let output = self.attempt(push, self.timeout * BRANCH_FETCH_FACTOR)?;
+        let (reason, said) = (rejection_in(&output).map(<[u8]>::to_str_lossy), output.stderr.to_str_lossy());
+        let has = |text: &str, words: &[&str]| words.iter().any(|words| text.contains(words));
+        let why = match (output.code, reason.as_deref()) {
+            (Some(0), _) => return Ok(None),
+            (_, Some(reason)) if has(reason, &LOST_RACE) || said.contains("cannot lock ref") => Rejection::Race,
+            (_, Some(reason)) if reason.starts_with("[remote rejected]") => Rejection::Remote,
+            (Some(1), None) => Rejection::LocalHook,
+            (_, None) if has(&said, &NO_WRITE_ACCESS) => Rejection::Remote,
+            _ => return Err(self.unreachable(output.complaint)),
+        };
+        Ok(Some(RejectedPush { why, said: format!("{said}{}", reason.unwrap_or_default()) }))
+    }
+
+    /// Where a push by this remote's name goes first.
+    pub fn push_url(&self) -> String {
+        self.urls("pushurl").into_iter().chain(self.urls("url")).next().unwrap_or_else(|| self.name.clone())
+    }
+
     /// Asks to delete a ref that no remote has. That changes nothing, but runs the remote's `pre-receive`.
     pub fn probe(&self, name: &str) -> Result<PushOutcome> {
         self.push(name, None, None)
@@ -155,12 +196,8 @@ impl<'r> Remote<'r> {
             .git(self.writer_config(&url))
             .args(["push", "--porcelain", "--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"])
             .args([&format!("--force-with-lease={name}:{expected}"), WRITER_REMOTE, &format!("{new}:{name}")]);
-        // A remote on this machine asks for no password, and its locks are held by our own children.
-        let is_local = url.starts_with("file://") || !url.contains(':');
-        let output = self.attempt(if is_local { push.in_own_process_group() } else { push }, self.timeout)?;
-        let rejection =
-            output.stdout.lines().filter(|line| line.starts_with(b"!")).find_map(|line| line.rsplit_str("\t").next());
-        match (output.code, rejection) {
+        let output = self.attempt(if is_local(&url) { push.in_own_process_group() } else { push }, self.timeout)?;
+        match (output.code, rejection_in(&output)) {
             (Some(0), _) => Ok(PushOutcome::Accepted),
             (_, Some(reason)) => Ok(PushOutcome::Rejected(format!("{}; {}", reason.as_bstr(), output.complaint))),
             _ => Err(self.unreachable(output.complaint)),
@@ -218,6 +255,16 @@ impl<'r> Remote<'r> {
     fn unreachable(&self, cause: String) -> Error {
         Error::Unreachable { remote: self.name.clone(), cause }
     }
+}
+
+/// A remote on this machine asks for no password, and its locks are held by our own children.
+fn is_local(url: &str) -> bool {
+    url.starts_with("file://") || !url.contains(':')
+}
+
+/// The summary of the ref that `git push --porcelain` could not push.
+fn rejection_in(output: &Output) -> Option<&[u8]> {
+    output.stdout.lines().filter(|line| line.starts_with(b"!")).find_map(|line| line.rsplit_str("\t").next())
 }
 
 /// A URL's host and path, which the HTTPS and the SSH address of a repository share.

@@ -9,6 +9,7 @@ use bstr::ByteSlice;
 use saf_rules::change::Change;
 use saf_rules::path::RepoPath;
 
+use crate::committer::Committer;
 use crate::config::{Config, open_options};
 use crate::dry_run::DryRun;
 use crate::error::{Context, Error, Result, with_causes};
@@ -202,5 +203,15 @@ impl Repo {
     /// A run of Git in this repository.
     pub fn git<S: AsRef<OsStr>>(&self, args: impl IntoIterator<Item = S>) -> Git {
         self.runner.git(args)
+    }
+
+    /// The same with the user's hooks, and saf's.
+    pub fn git_with_hooks<S: AsRef<OsStr>>(&self, args: impl IntoIterator<Item = S>) -> Git {
+        self.runner.git_with_hooks(args)
+    }
+
+    /// Makes commits as the user would.
+    pub fn committer(&self) -> Committer<'_> {
+        Committer::new(&self.gix, &self.runner)
     }
 }

@@ -7,6 +7,7 @@ mod briefing;
 mod explanation;
 mod fix;
 pub mod forecast;
+pub mod land;
 mod merged;
 mod note;
 mod outdated;

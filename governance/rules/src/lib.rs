@@ -20,6 +20,7 @@ pub mod forecast;
 pub mod hash;
 pub mod ids;
 pub mod include;
+pub mod land;
 pub mod lease;
 pub mod path;
 pub mod pattern;

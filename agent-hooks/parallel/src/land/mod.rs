@@ -1,5 +1,17 @@
 //! `saf land`: rebases, verifies and pushes, one worktree at a time.
 
+mod checkout;
+mod deliver;
+mod file_update;
+mod handover;
+mod landing;
+mod locks;
+mod offer;
 mod progress;
+mod record;
+mod uncommitted;
+mod verification;
+mod worktree;
 
+pub use self::landing::{Landed, land};
 pub use self::progress::{Progress, last_landed, progress};

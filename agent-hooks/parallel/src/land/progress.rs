@@ -1,8 +1,13 @@
 //! How far a worktree's landing has come, for `saf board` and `saf prune`.
 
 use saf_engine::Context;
+use saf_engine::hooks::landing::is_approved;
+use saf_engine::protected::has_landed;
 use saf_repo::Id;
 use saf_rules::code::Code;
+
+use super::locks::is_landing;
+use super::record::Record;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Progress {
@@ -15,11 +20,26 @@ pub enum Progress {
 }
 
 /// `None` if nothing is under way in the worktree `cx`. It uses no network, and writes nothing.
-pub fn progress(_cx: &Context) -> Option<Progress> {
-    None
+pub fn progress(cx: &Context) -> Option<Progress> {
+    if is_landing(cx) {
+        return Some(Progress::Landing);
+    }
+    let record = Record::of(cx);
+    if record.handover.is_some_and(|handover| handover.is_under_way(cx)) {
+        return Some(Progress::Stopped(Code::LandConflict));
+    }
+    let (head, code) = record.stopped.map(|(head, code)| (head.0, code))?;
+    if cx.repo().refs().head().ok()? != Some(head) || has_landed(cx, head).ok()? {
+        return None;
+    }
+    match record.offered.filter(|_| code == Code::ApprovalRequired) {
+        Some(offered) if is_approved(cx, offered.base.0, head).unwrap_or(false) => None,
+        Some(offered) => Some(Progress::AwaitsApproval { head, fix: offered.approve }),
+        None => Some(Progress::Stopped(code)),
+    }
 }
 
 /// The commit that `saf land` last landed from the worktree `cx`.
-pub fn last_landed(_cx: &Context) -> Option<Id> {
-    None
+pub fn last_landed(cx: &Context) -> Option<Id> {
+    Record::of(cx).landed.map(|landed| landed.0)
 }

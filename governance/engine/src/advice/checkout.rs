@@ -48,8 +48,7 @@ impl CheckoutState {
         let status = ["--no-optional-locks", "status", "--porcelain", "-z", "--no-renames", "-uno"];
         let lines = repo.git(place).args(status).args(["--ignore-submodules=dirty"]).inside(top).run()?;
 
-        let unfinished = UNFINISHED.iter().find(|(file, _)| repo.git_dir().join(file).exists());
-        let mut state = Self { unfinished: unfinished.map(|(_, command)| *command), ..Self::default() };
+        let mut state = Self { unfinished: unfinished_command(repo.git_dir()), ..Self::default() };
         for line in lines.split_str(b"\0") {
             let [index, file, b' ', path @ ..] = line else { continue };
             let path = RepoPath::new(path);
@@ -85,8 +84,13 @@ impl CheckoutState {
     }
 }
 
+/// The command of Git that is under way in the worktree with this Git directory.
+pub fn unfinished_command(git_dir: &Path) -> Option<&'static str> {
+    UNFINISHED.iter().find(|(file, _)| git_dir.join(file).exists()).map(|(_, command)| *command)
+}
+
 /// Whether the worktree with this Git directory is rebasing or bisecting `branch`.
-pub(crate) fn will_return_to(git_dir: &Path, branch: &str) -> bool {
+pub fn will_return_to(git_dir: &Path, branch: &str) -> bool {
     let names = BRANCH_FILES.iter().filter_map(|file| std::fs::read_to_string(git_dir.join(file)).ok());
     names.into_iter().any(|name| [branch, short_branch(branch)].contains(&name.trim_end()))
 }

@@ -4,6 +4,7 @@ mod checkout;
 mod situation;
 mod undo;
 
-pub(crate) use self::checkout::{CheckoutState, will_return_to};
+pub(crate) use self::checkout::CheckoutState;
+pub use self::checkout::{unfinished_command, will_return_to};
 pub(crate) use self::situation::{problems, situation};
 pub(crate) use self::undo::{Tip, before_violations, committed_situation, staged_situation};

@@ -5,6 +5,7 @@ mod claim;
 mod commit;
 mod destination;
 mod fetch;
+pub mod landing;
 mod mark;
 mod message;
 mod overrides;

@@ -5,6 +5,7 @@ mod contracts;
 pub(crate) mod extension;
 mod given;
 mod keeper;
+mod landed;
 mod lease_writer;
 mod log;
 mod manager;
@@ -24,6 +25,7 @@ pub(crate) mod worktree_lease;
 pub use saf_rules::lease::Expiry;
 
 pub use self::authority_apply::authority_apply;
+pub use self::landed::end_landed_task;
 pub(crate) use self::lease_writer::LeaseWriter;
 pub use self::manager::{Amendment, NewTask, TaskManager};
 pub use self::occasion::{Network, Occasion, UpkeepReport};

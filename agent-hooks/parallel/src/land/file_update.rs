@@ -1,0 +1,205 @@
+//! Takes a checkout's files and index from one commit to another, and keeps what is uncommitted there.
+//!
+//! Git works on a copy of the index, so a kill leaves no `index.lock`. The update can be planned and made again from any
+//! point at which it was killed, since a file that has the new content merges with it.
+
+use std::collections::HashSet;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use bstr::ByteSlice;
+use saf_engine::{Context, Error, Result};
+use saf_repo::{Git, Id, MergedTree, parse_id, poll};
+use saf_rules::change::Change;
+use saf_rules::path::RepoPath;
+use tempfile::TempDir;
+
+use super::uncommitted::Uncommitted;
+
+/// An editor's `git status` holds the index for a moment.
+const INDEX_TIMEOUT: Duration = Duration::from_secs(2);
+
+pub struct FileUpdate<'c> {
+    cx: &'c Context,
+    index: IndexCopy<'c>,
+    /// The trees of the files, before and after.
+    pub files: [Id; 2],
+    /// The tree of the index afterwards.
+    staged: Id,
+}
+
+/// The update, or the paths whose uncommitted content is in its way.
+pub type Planned<'c> = std::result::Result<FileUpdate<'c>, Vec<RepoPath>>;
+
+impl<'c> FileUpdate<'c> {
+    /// Changes nothing.
+    pub fn plan(cx: &'c Context, from: Id, to: Id, uncommitted: &Uncommitted) -> Result<Planned<'c>> {
+        let (repo, index) = (cx.repo(), IndexCopy::of(cx)?);
+        let trees = [repo.objects().commit(from)?.tree, repo.objects().commit(to)?.tree];
+        let changes = repo.diff_trees(trees[0], trees[1])?;
+        let changed = HashSet::<_>::from_iter(changes.iter().map(|change| repo.work_tree_path(&change.path)));
+        let dirty = HashSet::<_>::from_iter(uncommitted.all().iter().map(|dirty| &dirty.path));
+        let (mut in_the_way, mut shared) = (Vec::new(), Vec::new());
+        for change in changes.iter().filter(|change| !is_submodule(change)) {
+            let file = repo.work_tree_path(&change.path);
+            // Git would overwrite an ignored file unasked.
+            if change.old.is_none() && is_occupied(cx, change, &file, &changed)? {
+                in_the_way.push(change.path.clone());
+            } else if dirty.contains(&change.path) || (change.old.is_none() && is_file(&file)) {
+                shared.push(change.path.clone());
+            }
+        }
+        if !in_the_way.is_empty() {
+            return Ok(Err(in_the_way));
+        }
+        if shared.is_empty() {
+            return Ok(Ok(Self { cx, index, files: trees, staged: trees[1] }));
+        }
+        let staged = index.write_tree()?;
+        index.on_paths(&["update-index", "--add", "--remove", "--replace"], &shared)?;
+        let files = index.write_tree()?;
+        let merge = |tree| repo.merger().commits(Some(from), repo.objects().write_commit(tree, &[from], "", 0)?, to);
+        Ok(match (merge(staged)?, merge(files)?) {
+            (MergedTree::Clean(staged), MergedTree::Clean(new)) => Ok(Self { cx, index, files: [files, new], staged }),
+            (MergedTree::Conflicts(paths), _) | (_, MergedTree::Conflicts(paths)) => Err(paths),
+        })
+    }
+
+    /// Returns false if someone else has written the index meanwhile. The update must then be planned again.
+    pub fn apply(self, lock: &File) -> Result<bool> {
+        let [old, new] = self.files.map(|tree| tree.to_string());
+        let read_tree = || self.index.git(["read-tree", "--no-recurse-submodules", "-m"]);
+        let check_out = || read_tree().args(["-u", &old, &new]).holding(lock).in_own_process_group().run();
+        if check_out().is_err() {
+            // Git takes a file whose time has changed for an edited one.
+            self.index.git(["update-index", "-q", "--refresh"]).output()?;
+            check_out()?;
+        }
+        if self.staged != self.files[1] {
+            read_tree().args(["-i", &new, &self.staged.to_string()]).run()?;
+        }
+        self.index
+            .install()
+            .map_err(|error| Error::new(format!("cannot write {}: {error}", lock_of(self.cx).display())))
+    }
+
+    /// After a kill, writes the files that Git had removed or begun to write on its way between these trees.
+    pub fn mend_torn_files(cx: &Context, [old, new]: [Id; 2]) -> Result<()> {
+        // A lock of Git's that is held for long has the next index in it.
+        let is_empty = || lock_of(cx).metadata().is_ok_and(|lock| lock.len() == 0);
+        if matches!(poll(INDEX_TIMEOUT, || Ok((!is_empty()).then_some(()))), Ok(None)) {
+            let _ = fs::remove_file(lock_of(cx));
+        }
+        let blob = |id: &str| parse_id(id).and_then(|id| cx.repo().objects().blob(id).ok()).unwrap_or_default();
+        let is_torn = |change: &Change| {
+            let Some(new) = change.new.as_ref().filter(|_| !is_submodule(change)) else { return false };
+            let file = cx.repo().work_tree_path(&change.path);
+            let Ok(content) = fs::read(&file) else { return file.symlink_metadata().is_err() };
+            blob(&new.id).starts_with(&content) && change.old.as_ref().is_none_or(|old| blob(&old.id) != content)
+        };
+        let torn = Vec::from_iter(cx.repo().diff_trees(old, new)?.into_iter().filter(is_torn).map(|it| it.path));
+        let index = IndexCopy::of(cx)?;
+        index.git(["read-tree", &new.to_string()]).run()?;
+        // Without `--force` it would leave a part of a file. With it, it would remove a file that has a directory's name.
+        let torn = torn.into_iter().filter(|path| !cx.repo().work_tree_path(path).ancestors().skip(1).any(is_file));
+        index.on_paths(&["checkout-index", "--force"], &Vec::from_iter(torn))
+    }
+}
+
+pub fn is_submodule(change: &Change) -> bool {
+    change.new.as_ref().or(change.old.as_ref()).is_some_and(|it| it.mode == saf_rules::change::Entry::SUBMODULE)
+}
+
+fn is_file(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|found| !found.is_dir())
+}
+
+/// Whether adding a file would destroy something that is not among the `changed` files.
+fn is_occupied(cx: &Context, added: &Change, file: &Path, changed: &HashSet<PathBuf>) -> Result<bool> {
+    fn has_others(path: &Path, changed: &HashSet<PathBuf>) -> bool {
+        match is_file(path) {
+            true => !changed.contains(path),
+            false => fs::read_dir(path).into_iter().flatten().flatten().any(|it| has_others(&it.path(), changed)),
+        }
+    }
+    let top = cx.work_dir()?;
+    let mut above = file.ancestors().skip(1).take_while(|directory| *directory != top);
+    if let Some(not_a_directory) = above.find(|directory| is_file(directory)) {
+        return Ok(!changed.contains(not_a_directory));
+    }
+    // Where names ignore case, this may be a file that is being renamed.
+    let is_renamed = || changed.iter().any(|it| it != file && it.as_os_str().eq_ignore_ascii_case(file));
+    if file.symlink_metadata().is_ok_and(|found| found.is_file()) && !is_renamed() {
+        // It may be a secret, so it is compared without being stored.
+        let id = cx.repo().git(["hash-object", "--"]).args([file]).inside(top).run()?;
+        return Ok(added.new.as_ref().is_none_or(|new| new.id.as_bytes() != id.trim()));
+    }
+    Ok(has_others(file, changed))
+}
+
+fn lock_of(cx: &Context) -> PathBuf {
+    cx.repo().git_dir().join("index.lock")
+}
+
+struct IndexCopy<'c> {
+    cx: &'c Context,
+    directory: TempDir,
+    original: Vec<u8>,
+}
+
+impl<'c> IndexCopy<'c> {
+    fn of(cx: &'c Context) -> Result<Self> {
+        let copy = || {
+            let directory = tempfile::tempdir()?;
+            copy_with_time(&cx.repo().git_dir().join("index"), &directory.path().join("index"))?;
+            io::Result::Ok(Self { cx, original: fs::read(directory.path().join("index"))?, directory })
+        };
+        copy().map_err(|error| Error::new(format!("cannot copy the index: {error}")))
+    }
+
+    fn path(&self) -> PathBuf {
+        self.directory.path().join("index")
+    }
+
+    /// It runs in the user's directory, which Git then does not remove.
+    fn git<'a>(&self, args: impl IntoIterator<Item = &'a str>) -> Git {
+        self.cx.repo().git(args).env("GIT_INDEX_FILE", self.path())
+    }
+
+    fn on_paths(&self, command: &[&str], paths: &[RepoPath]) -> Result<()> {
+        let input = bstr::concat(paths.iter().map(|path| [path.as_bytes().as_bytes(), b"\0"].concat()));
+        let git = self.cx.repo().git(command).args(["-z", "--stdin"]).inside(self.cx.work_dir()?);
+        Ok(git.env("GIT_INDEX_FILE", self.path()).input(input).run().map(drop)?)
+    }
+
+    fn write_tree(&self) -> Result<Id> {
+        parse_id(self.git(["write-tree"]).run()?.trim()).ok_or_else(|| Error::new("Git gave no id for the index"))
+    }
+
+    /// Makes the copy the index, unless that has changed.
+    fn install(&self) -> io::Result<bool> {
+        let git_dir = self.cx.repo().git_dir();
+        let (index, next, lock) = (git_dir.join("index"), git_dir.join("index.saf"), lock_of(self.cx));
+        copy_with_time(&self.path(), &next)?;
+        let take_lock = || match File::create_new(&lock) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(None),
+            created => created.map(|_| Some(())),
+        };
+        poll(INDEX_TIMEOUT, take_lock)?.ok_or(ErrorKind::AlreadyExists)?;
+        let replace = || match fs::read(&index)? == self.original {
+            true => fs::rename(&next, &index).map(|()| true),
+            false => fs::remove_file(&next).map(|()| false),
+        };
+        let replaced = replace();
+        fs::remove_file(&lock).and(replaced)
+    }
+}
+
+/// Git trusts an entry's times only if they are older than the index.
+fn copy_with_time(from: &Path, to: &Path) -> io::Result<()> {
+    let time = from.metadata()?.modified()?;
+    fs::copy(from, to)?;
+    File::options().write(true).open(to)?.set_modified(time)
+}
