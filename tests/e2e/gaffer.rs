@@ -156,6 +156,7 @@ fn two_failures_escalate_with_feedback_and_each_attempt_has_a_run_contract() {
     ])));
     assert_eq!(seen, json!([[1, "ECONOMY", null], [2, "ECONOMY", "TEST_FAILURE"], [3, "STRONG", "TEST_FAILURE"]]));
     assert!(text(&requests[2]["feedback"]["output"]).contains("ECONOMY"));
+    assert_eq!(requests[2]["feedback"]["fails_on_base"], false);
     assert_eq!(
         (&requests[0]["version"], &requests[0]["intent"], &requests[0]["base_sha"]),
         (&json!(1), &json!("Work"), &json!(project.head()))
@@ -194,13 +195,40 @@ fn a_bad_plan_starts_no_worker() {
 }
 
 #[test]
-fn a_held_scope_blocks_only_its_item_and_those_that_need_it() {
-    let project = GafferProject::new();
+fn an_item_waits_for_a_held_path_while_others_go_on() {
+    let project = GafferProject::with(json!({"max_parallel": 1}), &[]);
     project.team.member("bob").claim("Docs", "--scope docs");
-    project.plan(&[("a", "docs/a", &[], ""), ("b", "b", &["a"], ""), ("c", "c", &[], "echo c > c")]);
-    let result = project.blocked("BLOCKED_REQUIREMENT");
-    assert_eq!(states(&result), ["BLOCKED BLOCKED_REQUIREMENT", "BLOCKED DEPENDENCY_FAILURE", "VERIFIED"]);
-    assert_eq!(project.changed(&result), "c");
+    let look =
+        "cd ~/../ana; for _ in $(seq 600); do saf board --json > ~/board; grep -q 'bob.* with' ~/board && break; done";
+    let free = format!("echo c > c; ({look}; cd ../bob; saf task close >&2)");
+    project.plan(&[("a", "docs/a", &[], "echo a > docs/a"), ("b", "b", &["a"], "echo b > b"), ("c", "c", &[], &free)]);
+    let result = project.gaffer("run Work").ok().says("item `a` waits for its paths").says("bob@example.com").json();
+    assert_eq!((project.changed(&result), project.requests("worker").len()), ("b c docs/a".into(), 3));
+    let board: Value = serde_json::from_str(&project.home.read("board")).unwrap();
+    let items = board["workers"].as_array().unwrap().iter().filter(|row| row["item"].is_string());
+    let mut rows = Vec::from_iter(items.map(|row| format!("{} {}", text(&row["item"]), text(&row["state"]))));
+    rows.sort();
+    assert_eq!(rows, ["a waiting", "b waiting", "c working"]);
+}
+
+#[test]
+fn a_wait_ends_at_the_time_limit_at_a_pause_and_at_once_for_ones_own_task() {
+    let project = GafferProject::new();
+    let bob = project.team.member("bob");
+    project.claim("Mine", "--scope a");
+    let result = project.solo("a", "echo a > a").interrupted(1, "SCOPE_HELD");
+    project.sh(text(&result["problems"][0]["fix"])).ok();
+    assert_eq!(project.resumed(&result)["items"][0]["attempts"], 1);
+
+    bob.claim("Docs", "--scope docs");
+    project.plan(&[("a", "docs/a", &[], ""), ("b", "b", &[], "echo b > b; (cd ~/../ana && saf pause >&2)")]);
+    project.interrupted(1, "PAUSED");
+    project.sh("saf resume").ok();
+
+    let settings = project.read(".safrs/saf.json").replace(r#""workers""#, r#""timeout_seconds":2,"workers""#);
+    project.write(".safrs/saf.json", settings).sh("git commit -qam Hurry").ok();
+    assert!(project.solo("docs/a", "").interrupted(1, "SCOPE_HELD").to_string().contains("bob@example.com"));
+    project.assert_cleaned_up();
 }
 
 #[test]
@@ -228,6 +256,7 @@ fn one_budget_covers_all_items() {
     let project = GafferProject::with(json!({"max_worker_calls": 1}), &[]);
     project.plan(&two).blocked("BUDGET_EXHAUSTED");
     assert_eq!(project.requests("worker").len(), 1);
+    assert_eq!(project.requests("planner")[0]["limits"]["max_worker_calls"], 1);
 
     let project = GafferProject::with(json!({"budgets": {"diff_lines": 5, "model_calls": 9}}), &[]);
     assert_eq!(project.changed(&project.plan(&two).blocked("BUDGET_EXHAUSTED")).len(), 1);
@@ -279,7 +308,7 @@ fn a_nested_repository_with_a_name_like_a_submodules_is_refused() {
 fn a_reviewer_is_asked_again_for_a_verdict_and_not_while_paused() {
     let project = GafferProject::with(json!({"reviewer": "script"}), &[]);
     project.home.write("reviewer", "{}");
-    project.solo("src/", "echo a > src/a").blocked("REVIEW_REJECTED");
+    let unanswered = project.solo("src/", "echo a > src/a").interrupted(3, "ENVIRONMENT_FAILURE");
     assert_eq!(project.requests("reviewer").len(), 2);
 
     project.home.write("reviewer", r#"{"verdict": "SHIP"}"#);
@@ -287,4 +316,5 @@ fn a_reviewer_is_asked_again_for_a_verdict_and_not_while_paused() {
     assert_eq!((&paused["status"], project.requests("reviewer").len()), (&json!("INTERRUPTED"), 2));
     project.sh("saf resume").ok();
     assert_eq!(project.gaffer(&format!("resume {}", text(&paused["run_id"]))).ok().json()["status"], "READY");
+    assert_eq!((&project.resumed(&unanswered)["status"], project.requests("worker").len()), (&json!("READY"), 2));
 }

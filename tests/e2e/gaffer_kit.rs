@@ -29,10 +29,17 @@ impl GafferProject {
 
     /// With more `gaffer` settings and files. Verification is `~/verify.sh`.
     pub fn with(more: Value, files: &[(&str, &str)]) -> Self {
+        Self::with_settings(json!({}), more, files)
+    }
+
+    /// With the keys of `top` added to `saf.json` too.
+    pub fn with_settings(top: Value, more: Value, files: &[(&str, &str)]) -> Self {
         let mut gaffer =
             json!({"providers": {"script": {"command": ["sh", "provider.sh"]}}, "workers": {"STRONG": "script"}});
         gaffer.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
-        let settings = json!({"verify": [{"id": "test", "run": ["sh", "verify.sh"]}], "gaffer": gaffer}).to_string();
+        let mut settings = json!({"verify": [{"id": "test", "run": ["sh", "verify.sh"]}], "gaffer": gaffer});
+        settings.as_object_mut().unwrap().extend(top.as_object().unwrap().clone());
+        let settings = settings.to_string();
         let own = [(".safrs/saf.json", &*settings), ("provider.sh", PROVIDER), ("verify.sh", ". ~/verify.sh\n")];
         let team = Team::with(&[&own, files].concat());
         let (ana, home) = (team.member("ana"), team.directory("home"));
@@ -73,6 +80,22 @@ impl GafferProject {
         assert_eq!(result["problems"][0]["code"], code, "{result:#}");
         self.assert_cleaned_up();
         result
+    }
+
+    #[track_caller]
+    pub fn interrupted(&self, exit: i32, code: &str) -> Value {
+        let result = self.gaffer("run Work").exits(exit).json();
+        assert_eq!(
+            (text(&result["status"]), text(&result["problems"][0]["code"])),
+            ("INTERRUPTED", code),
+            "{result:#}"
+        );
+        result
+    }
+
+    #[track_caller]
+    pub fn resumed(&self, result: &Value) -> Value {
+        self.gaffer(&format!("resume {}", text(&result["run_id"]))).ok().json()
     }
 
     #[track_caller]

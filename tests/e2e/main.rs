@@ -26,6 +26,8 @@ mod formats;
 #[cfg(unix)]
 mod gaffer;
 #[cfg(unix)]
+mod gaffer_checkouts;
+#[cfg(unix)]
 mod gaffer_interruptions;
 #[cfg(unix)]
 mod gaffer_kit;

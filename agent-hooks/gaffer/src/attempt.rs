@@ -19,17 +19,19 @@ use saf_rules::violation::RunViolation;
 use serde_json::json;
 
 use crate::built_in::Role;
-use crate::checks::{check_commit, check_not_paused, check_verify_commands, verify};
-use crate::diff::{patch, tree_of_worktree, undeclared_submodule};
+use crate::checks::{check_commit, check_not_paused, check_verify_commands};
+use crate::diff::{patch, undeclared_submodule};
 use crate::item::{Item, ItemState};
 use crate::journal::write_record;
+use crate::leftovers::Leftovers;
 use crate::run::Run;
 use crate::step::{FailureRecord, StepError, StepResult, fail_on};
+use crate::verification::{TestFailure, check_can_start, verify};
 use crate::{branch, checkout, lease, provider};
 
-/// Makes attempts at an item until it is verified, has failed or is blocked.
+/// Makes attempts at an item until it is verified, has failed, is blocked or must wait.
 pub fn work_on(run: &Run, index: usize) -> CommandResult<()> {
-    while run.item(index).state == ItemState::Ready {
+    while run.item(index).state == ItemState::Ready && !run.is_interrupted() {
         let cx = run.repo().context()?;
         check_not_paused(&cx, Mode::Execute)?;
         if let Err(error) = make_attempt(run, index) {
@@ -47,14 +49,22 @@ fn make_attempt(run: &Run, index: usize) -> StepResult<()> {
     check_verify_commands(run, top)?;
     check_budgets(run, index)?;
     let base_tree = cx.repo().objects().commit(base)?.tree;
-    let task = lease::claim(run, cx, index, base)?;
-    let outcome = count_attempt(run, index).and_then(|item| {
-        let started_at = saf_store::now();
-        let mut attempt = Attempt { run, cx, checkout, index, item, base, base_tree, task, started_at, tree: None };
-        let outcome = lease::renew_during(run, top, || attempt.carry_out());
+    let Some(task) = lease::claim(run, cx, index, base)? else {
+        return Ok(run.update_item(index, |item| item.state = ItemState::Waiting)?);
+    };
+    let outcome = lease::renew_during(run, top, || {
+        run.update_item(index, |item| item.worktree = Some(top.to_owned()))?;
+        let prepared = checkout::prepare(run, checkout)?;
+        let leftovers = Leftovers::find(cx, &prepared, &run.item(index).work.scopes)?;
+        check_can_start(run, checkout)?;
+        let (item, started_at) = (count_attempt(run, index)?, saf_store::now());
+        let mut attempt =
+            Attempt { run, cx, checkout, leftovers, index, item, base, base_tree, task, started_at, tree: None };
+        let outcome = attempt.carry_out();
         attempt.record_outcome(&outcome)?;
         outcome
     });
+    run.update_item(index, |item| item.worktree = None)?;
     // This fails if the worker has damaged its worktree. `work_on` then ends the lease once the worktree is removed.
     let _ = lease::release(run, cx, index);
     outcome
@@ -85,6 +95,7 @@ struct Attempt<'a> {
     /// The attempt's own worktree, which is `checkout`.
     cx: &'a Context,
     checkout: &'a TemporaryCheckout,
+    leftovers: Leftovers,
     index: usize,
     /// The item as it was when the attempt began, with this attempt counted.
     item: Item,
@@ -105,21 +116,35 @@ impl Attempt<'_> {
 
         run.update_item(self.index, |item| item.state = ItemState::Verifying)?;
         self.write_run_contract(RunState::Verifying, None)?;
-        let output = verify(run, self.checkout, commit)?;
-        fail_on(output.map(|output| RunViolation::VerificationFailed { output }))?;
+        self.verify(commit)?;
         self.integrate(commit, check)
+    }
+
+    fn verify(&self, commit: Id) -> StepResult<()> {
+        match verify(self.run, self.checkout, commit, self.base) {
+            Ok(None) => Ok(()),
+            Ok(Some(TestFailure { output, fails_on_base })) => {
+                let mut failure = FailureRecord::from(RunViolation::VerificationFailed { output });
+                failure.fails_on_base = fails_on_base;
+                Err(StepError::Failed(failure))
+            }
+            Err(error) => {
+                // The work has not been judged, so the item gets this attempt back.
+                self.run.update_item(self.index, |item| item.attempts -= 1)?;
+                Err(error.into())
+            }
+        }
     }
 
     /// Returns the tree that the worker has left.
     fn call_worker(&mut self) -> StepResult<Id> {
         let (run, item) = (self.run, &self.item);
         let feedback =
-            item.failure.as_ref().map(|last| json!({"failure_class": last.failure_class, "output": last.output}));
+            item.failure.as_ref().map(|last| json!({"failure_class": last.failure_class, "output": last.output, "fails_on_base": last.fails_on_base}));
         let request = json!({"item": item.work, "class": item.class, "attempt": item.attempts, "feedback": feedback});
-        let answer =
-            provider::call(run, run.settings().worker(item.class), Role::Worker, &request, self.checkout.path());
+        let answer = provider::call(run, run.settings().worker(item.class), Role::Worker, &request, self.checkout);
         // Read the tree even if the call failed, so that the work is kept as a patch.
-        let tree = tree_of_worktree(self.cx);
+        let tree = self.leftovers.workers_tree(self.cx, self.base_tree);
         self.tree = tree.as_ref().ok().copied();
         let answer = answer?;
         let tree = tree.map_err(|error| StepError::refused(Code::EnvironmentFailure, error.problems().to_vec()))?;

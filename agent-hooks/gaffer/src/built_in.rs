@@ -18,12 +18,13 @@ const PLANNER: &str = r#"You are the planner. Read this repository, change nothi
 An item's scopes are all the files and directories that it will create or change, from the repository's root, without
 wildcards; a directory ends in "/". With a capsule, every scope lies under its path. Items run in parallel unless one
 depends on another or their scopes overlap. Say that ambiguity is high if the items cannot be told apart with confidence.
+The plan must fit the request's limits: each attempt at an item is one worker call, so leave room for retries.
 End your reply with one JSON object:
 {"items": [{"id": "lowercase-id", "objective": "...", "scopes": ["src/x/"], "depends_on": [], "acceptance": ["..."], "risk_tags": []}], "ambiguity": "low" or "high"}"#;
 
 const WORKER: &str = r#"You are a worker. Do the item by editing files in the current directory, and only inside the item's scopes.
 Do not commit, push or run saf: your changes are checked, tested and committed for you. If there is feedback, it says
-why the last attempt failed; that attempt's edits are gone.
+why the last attempt failed; that attempt's edits are gone. If fails_on_base is true, the same tests failed before them.
 End your reply with one JSON object:
 {"status": "complete" or "partial" or "failed" or "blocked", "summary": "..."}"#;
 

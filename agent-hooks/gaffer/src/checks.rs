@@ -1,10 +1,8 @@
-//! Checks an attempt with the other parts of saf: `saf check`, the guard, and the verification commands.
+//! Checks an attempt with the other parts of saf: `saf check` and the guard.
 
-use std::num::NonZeroU64;
 use std::path::Path;
 
 use saf_engine::check::{Check, check_range};
-use saf_engine::verify::TemporaryCheckout;
 use saf_engine::{CommandResult, Context, WorktreeStatus};
 use saf_guard::action::Action;
 use saf_guard::controls::{Controls, Mode};
@@ -13,7 +11,6 @@ use saf_guard::verdict::{Decision, Verdict};
 use saf_repo::Id;
 use saf_report::{Problem, run_problem};
 use saf_rules::code::Code;
-use saf_rules::policy::VerifyCommand;
 use saf_rules::risk::Risk;
 use saf_rules::run::{failure_class, worst_failure_class};
 use saf_rules::violation::RunViolation;
@@ -66,15 +63,4 @@ pub fn check_verify_commands(run: &Run, top: &Path) -> StepResult<()> {
         }
     }
     Ok(())
-}
-
-/// Runs every verification command in the checkout of `commit` at `top`. Returns the output of those that failed.
-pub fn verify(run: &Run, checkout: &TemporaryCheckout, commit: Id) -> CommandResult<Option<String>> {
-    let max_timeout = NonZeroU64::new(run.settings().timeout_seconds).unwrap_or(NonZeroU64::MIN);
-    let mut outputs = Vec::new();
-    for (directory, verifier) in &run.settings().verify {
-        let verifier = VerifyCommand { timeout_seconds: verifier.timeout_seconds.min(max_timeout), ..verifier.clone() };
-        outputs.extend(checkout.verify(&verifier, directory, commit)?.map(|failure| failure.output));
-    }
-    Ok((!outputs.is_empty()).then(|| outputs.join("\n")))
 }

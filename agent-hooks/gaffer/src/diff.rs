@@ -12,26 +12,34 @@ use crate::repository::id_of;
 
 pub const MAX_PATCH_BYTES: usize = 16 << 20;
 
-/// The tree of all that is in the worktree: the worker's commits, edits and untracked files.
-pub fn tree_of_worktree(cx: &Context) -> Result<Id> {
+/// The tree of all that is in the worktree: commits, edits, and the untracked files that are not to be left out.
+pub fn tree_of_worktree(cx: &Context, is_left_out: &dyn Fn(&[u8]) -> bool) -> Result<Id> {
     let write_tree = || id_of(cx.repo().git(["write-tree"]).run()?);
-    remove_nested_git_directories(cx)?;
-    cx.repo().git(["add", "--all"]).run()?;
+    cx.repo().git(["add", "--update"]).run()?;
     // Rebuilding the index clears flags such as `assume-unchanged`, with which a worker could hide an edit.
     cx.repo().git(["-c", "core.sparseCheckout=false", "read-tree", &write_tree()?.to_string()]).run()?;
-    cx.repo().git(["add", "--all", "--sparse"]).run()?;
+    cx.repo().git(["add", "--update", "--sparse"]).run()?;
+    let added = new_files(cx, is_left_out)?.into_iter().flat_map(|path| path.into_iter().chain([0]));
+    cx.repo().git(["update-index", "--add", "--replace", "-z", "--stdin"]).input(Vec::from_iter(added)).run()?;
     write_tree()
 }
 
-/// A project generator may have run `git init`. Git would then add only a pointer to that repository's commit, and the
-/// files would be lost with the worktree.
-fn remove_nested_git_directories(cx: &Context) -> Result<()> {
+/// What Git neither tracks nor ignores. A nested repository is one path that ends in `/`.
+pub fn untracked(cx: &Context, options: &[&str]) -> Result<Vec<Vec<u8>>> {
+    let listed = cx.repo().git(["ls-files", "--others", "--exclude-standard", "-z"]).args(options).run()?;
+    Ok(listed.split_str(b"\0").filter(|path| !path.is_empty()).map(<[u8]>::to_vec).collect())
+}
+
+/// The untracked files. A project generator may have run `git init`. Git would then add only a pointer to that
+/// repository's commit, and the files would be lost with the worktree, so its `.git` is removed.
+fn new_files(cx: &Context, is_left_out: &dyn Fn(&[u8]) -> bool) -> Result<Vec<Vec<u8>>> {
     loop {
-        // Git lists a nested repository as one path that ends in `/`, and does not look for others inside it.
-        let untracked = cx.repo().git(["ls-files", "--others", "--exclude-standard", "-z"]).run()?;
-        let nested = Vec::from_iter(untracked.split_str(b"\0").filter(|path| path.ends_with(b"/")));
+        let mut paths = untracked(cx, &[])?;
+        paths.retain(|path| !is_left_out(path));
+        // Git does not look for other repositories inside a nested one.
+        let nested = Vec::from_iter(paths.iter().filter(|path| path.ends_with(b"/")));
         if nested.is_empty() {
-            return Ok(());
+            return Ok(paths);
         }
         for path in nested {
             let git = cx.work_dir()?.join(path.to_path_lossy()).join(".git");

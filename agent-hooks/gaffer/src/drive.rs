@@ -38,7 +38,7 @@ fn take_steps(run: &Run, mode: Mode) -> CommandResult<()> {
     saf_store::create_private_directory(&scratch)?;
 
     if !is_stopped() && run.journal().items.is_empty() {
-        stop_on_failure(run, "the plan", plan(run))?;
+        stop_on_failure(run, "the plan", plan(run, mode))?;
     }
     if !is_stopped() && mode == Mode::Execute {
         run.update(|journal| journal.has_branch = true)?;
@@ -82,8 +82,11 @@ pub fn clean_up(run: &Run) -> CommandResult<()> {
     }
     Ok(run.update(|journal| {
         journal.scratch = None;
-        for item in journal.items.iter_mut().filter(|item| item.state.is_in_attempt()) {
-            item.state = ItemState::Ready;
+        for item in &mut journal.items {
+            item.worktree = None;
+            if item.state.is_in_attempt() || item.state == ItemState::Waiting {
+                item.state = ItemState::Ready;
+            }
         }
     })?)
 }

@@ -1,6 +1,7 @@
 //! A work item, and what becomes of it after an attempt has failed.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use saf_rules::code::Code;
 use saf_rules::ids::TaskId;
@@ -16,6 +17,8 @@ pub enum ItemState {
     /// It waits for the items that it depends on.
     Pending,
     Ready,
+    /// Others hold paths of its scopes.
+    Waiting,
     Running,
     Verifying,
     Verified,
@@ -55,6 +58,15 @@ pub struct Item {
     pub changed_files: Vec<String>,
     /// Its commit, and that commit's diff digest.
     pub commit: Option<(String, String)>,
+    /// When its state last changed, in Unix seconds.
+    #[serde(default)]
+    pub since: i64,
+    /// The top of its checkout, from the claim of its lease to the end of that attempt.
+    #[serde(default)]
+    pub worktree: Option<PathBuf>,
+    /// Who holds its paths, while it is `Waiting`.
+    #[serde(default)]
+    pub waiting_for: Vec<String>,
 }
 
 impl Item {
@@ -72,6 +84,9 @@ impl Item {
             metered: BTreeMap::new(),
             changed_files: Vec::new(),
             commit: None,
+            since: 0,
+            worktree: None,
+            waiting_for: Vec::new(),
         }
     }
 

@@ -16,7 +16,7 @@ use saf_rules::document::{self, Version1};
 use saf_rules::ids::RunId;
 use saf_rules::review::{GateStatus, Record};
 use saf_rules::risk::Risk;
-use saf_rules::run::{Route, RunSettings};
+use saf_rules::run::{Limits, Route, RunSettings};
 use saf_rules::secrets::redact_value;
 use saf_rules::spending::Counters;
 use serde::{Deserialize, Serialize};
@@ -45,6 +45,9 @@ pub struct Journal {
     pub intent: String,
     pub capsule: Option<Capsule>,
     pub settings: RunSettings,
+    /// `None` in the journal of a saf that prepared no checkouts.
+    #[serde(default)]
+    pub preparing: Option<Preparing>,
     /// Before there is a plan, the route that the user asked for, if any.
     pub route: Option<Route>,
     /// The contract of the whole run. Before there is a plan, it has budgets but no scopes.
@@ -60,12 +63,29 @@ pub struct Journal {
     /// The directory of the run's worktrees. It is `None` once they are all removed.
     pub scratch: Option<PathBuf>,
     pub verification: GateStatus,
+    /// Whether what has failed on the result fails on the run's base too.
+    #[serde(default)]
+    pub fails_on_base: Option<bool>,
     pub review: Option<Value>,
     /// What has stopped the run, other than an item's failure.
     pub problems: Vec<Problem>,
     pub evidence: Option<PathBuf>,
     /// `None` until it has finished.
     pub outcome: Option<Status>,
+}
+
+/// How the run's checkouts are prepared.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Preparing {
+    /// The commit whose `.worktreeinclude` and `setup` count.
+    pub trusted_sha: String,
+    /// Whether they get the included files of the user's worktree.
+    pub copies: bool,
+}
+
+/// The directory of each run.
+pub fn directories(cx: &Context) -> impl Iterator<Item = PathBuf> + use<> {
+    runs_directory(cx).read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).filter(|path| path.is_dir())
 }
 
 pub fn runs_directory(cx: &Context) -> PathBuf {
@@ -100,6 +120,10 @@ impl Journal {
 
     pub fn branch(&self) -> String {
         format!("gaffer/{}", self.run_id)
+    }
+
+    pub fn limits(&self) -> Limits {
+        Limits::new(&self.settings, &self.contract, &self.counters)
     }
 
     pub fn is_stopped(&self) -> bool {

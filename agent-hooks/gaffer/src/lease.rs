@@ -82,8 +82,9 @@ pub fn fresh_task(cx: &Context, id: &TaskId) -> CommandResult<Option<Rc<Task>>> 
     snapshot.task(Some(id)).map(Some).or_else(|error| if error.has(Code::NoTask) { Ok(None) } else { Err(error) })
 }
 
-/// Takes the item's lease for the worktree `cx`. Its budgets are what the run has left.
-pub fn claim(run: &Run, cx: &Context, index: usize, base: Id) -> StepResult<Rc<Task>> {
+/// Takes the item's lease for the worktree `cx`. Its budgets are what the run has left. `None` if others hold some of
+/// its paths.
+pub fn claim(run: &Run, cx: &Context, index: usize, base: Id) -> StepResult<Option<Rc<Task>>> {
     let item = run.item(index);
     let (limits, min_risk) = run.update(|journal| {
         (journal.items[index].may_hold_lease, journal.items[index].was_claimed) = (true, true);
@@ -103,7 +104,10 @@ pub fn claim(run: &Run, cx: &Context, index: usize, base: Id) -> StepResult<Rc<T
                 .and_then(|contract| TaskManager::open_to_give(cx)?.claim_contract(&json!(contract), None))
         }
     };
-    claimed.map_err(block_if_refused)
+    match claimed {
+        Err(error) if error.problems.iter().all(|problem| problem.code == Code::ScopeHeld) => Ok(None),
+        claimed => claimed.map(Some).map_err(block_if_refused),
+    }
 }
 
 /// Renews the lease of the worktree at `path` for as long as `work` takes.

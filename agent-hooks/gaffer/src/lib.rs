@@ -17,6 +17,7 @@ mod evidence;
 mod item;
 mod journal;
 mod lease;
+mod leftovers;
 mod planning;
 mod provider;
 mod report;
@@ -26,11 +27,13 @@ mod run;
 mod runs;
 mod schedule;
 mod step;
+mod verification;
+mod waiting;
 
 pub use saf_rules::run::Route;
 
 pub use self::activity::{Doing, ItemActivity, activity};
 pub use self::journal::Status;
 pub use self::report::Report;
-pub use self::run::Progress;
+pub use self::run::{Message, Progress};
 pub use self::runs::{Request, resume, runs, start, status};

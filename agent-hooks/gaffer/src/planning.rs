@@ -1,27 +1,45 @@
 //! Asks the planner for a plan, and turns it into the run's items.
 
 use saf_engine::{CommandError, Error, WorktreeStatus};
+use saf_guard::controls::Mode;
 use saf_report::run_problem;
+use saf_rules::code::Code;
 use saf_rules::policy::gaffer::WorkerClass;
 use saf_rules::run::{Plan, Route, check_plan_risk};
 use saf_rules::violation::{PlanFault, RunViolation};
 use serde_json::json;
 
 use crate::built_in::Role;
+use crate::checks::check_verify_commands;
 use crate::item::Item;
 use crate::lease::ContractCompiler;
 use crate::run::Run;
 use crate::step::{StepError, StepResult};
+use crate::verification::check_can_start;
 use crate::{checkout, provider};
 
-pub fn plan(run: &Run) -> StepResult<()> {
+pub fn plan(run: &Run, mode: Mode) -> StepResult<()> {
     run.announce("planning")?;
     let (journal, settings) = (run.journal().clone(), run.settings());
     let cx = run.repo().context()?;
     let worktree = checkout::at_tip(run)?;
     let base = worktree.commit();
+    // In `plan` mode nothing but the planner may run.
+    if mode == Mode::Execute {
+        checkout::prepare(run, &worktree)?;
+        // A command that the guard objects to must not run. It blocks each item instead.
+        if check_verify_commands(run, worktree.path()).is_ok() {
+            check_can_start(run, &worktree)?;
+        }
+    }
+    let request = json!({"route": journal.route, "limits": journal.limits()});
     let answer =
-        provider::ask(run, &settings.planner, Role::Planner, &json!({"route": journal.route}), worktree.path())?;
+        provider::ask(run, &settings.planner, Role::Planner, &request, &worktree).map_err(|error| match error {
+            StepError::Failed(failure) if failure.failure_class == Code::EnvironmentFailure => {
+                StepError::Failed(failure.with_cause(&RunViolation::PlannerGaveNoAnswer))
+            }
+            other => other,
+        })?;
     drop(worktree);
 
     let tree = cx.repo().objects().commit(base)?.tree;

@@ -1,10 +1,11 @@
 //! Calls providers. Each reads one JSON request on stdin, and prints one JSON object on stdout.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 use std::time::{Duration, Instant};
 
+use saf_engine::prepare::PORT_VARIABLE;
 use saf_engine::process::{self, Finished};
+use saf_engine::verify::TemporaryCheckout;
 use saf_guard::controls::Mode;
 use saf_rules::budget::DIMENSIONS;
 use saf_rules::code::Code;
@@ -27,13 +28,19 @@ struct Answer {
     usage: BTreeMap<String, u64>,
 }
 
-/// Calls a provider in `directory`, and counts what it used. `fields` are added to those that every request has.
-pub fn call(run: &Run, provider: &Provider, role: Role, fields: &Value, directory: &Path) -> StepResult<Value> {
+/// Calls a provider in `checkout`, and counts what it used. `fields` are added to those that every request has.
+pub fn call(
+    run: &Run,
+    provider: &Provider,
+    role: Role,
+    fields: &Value,
+    checkout: &TemporaryCheckout,
+) -> StepResult<Value> {
     fail_on(check_provider(provider))?;
     run.spend(&[(MODEL_CALLS, 1)])?;
     let (request, started) = (build_request(run, role, fields), Instant::now());
     let timeout = Duration::from_secs(run.settings().timeout_seconds);
-    let answer = run_provider(provider, role, &request, directory, timeout);
+    let answer = run_provider(provider, role, &request, checkout, timeout);
 
     let mut used = vec![(RUNTIME_SECONDS, started.elapsed().as_secs())];
     for (name, &amount) in answer.iter().flat_map(|answer| &answer.usage) {
@@ -49,22 +56,25 @@ pub fn call(run: &Run, provider: &Provider, role: Role, fields: &Value, director
 }
 
 /// Calls the planner or the reviewer until it answers, up to `max_attempts` times.
-pub fn ask(run: &Run, provider: &Provider, role: Role, fields: &Value, directory: &Path) -> StepResult<Value> {
-    let (mode, no_answer) = match role {
-        Role::Planner => (Mode::Plan, RunViolation::PlannerGaveNoAnswer),
-        _ => (Mode::Execute, RunViolation::ReviewerGaveNoAnswer),
-    };
+pub fn ask(
+    run: &Run,
+    provider: &Provider,
+    role: Role,
+    fields: &Value,
+    checkout: &TemporaryCheckout,
+) -> StepResult<Value> {
+    let mode = if role == Role::Planner { Mode::Plan } else { Mode::Execute };
     let mut tries_left = run.settings().max_attempts;
     loop {
         tries_left -= 1;
         check_not_paused(&run.repo().context()?, mode)?;
-        match call(run, provider, role, fields, directory) {
-            Ok(answer) if tries_left > 0 && role == Role::Reviewer && !has_verdict(&answer) => {}
-            Err(StepError::Failed(failure)) if failure.failure_class == Code::EnvironmentFailure => {
-                if tries_left == 0 {
-                    return Err(StepError::Failed(failure.with_cause(&no_answer)));
-                }
-            }
+        let outcome = call(run, provider, role, fields, checkout).and_then(|answer| {
+            let (provider, fault) = (provider.name.clone(), ProviderFault::NoVerdict);
+            let no_verdict = RunViolation::ProviderFailed { provider, fault, output: String::new() };
+            fail_on((role == Role::Reviewer && !has_verdict(&answer)).then_some(no_verdict)).map(|()| answer)
+        });
+        match outcome {
+            Err(StepError::Failed(failure)) if failure.failure_class == Code::EnvironmentFailure && tries_left > 0 => {}
             outcome => return outcome,
         }
     }
@@ -90,7 +100,7 @@ fn run_provider(
     provider: &Provider,
     role: Role,
     request: &Value,
-    directory: &Path,
+    checkout: &TemporaryCheckout,
     timeout: Duration,
 ) -> Result<Answer, RunViolation> {
     let (argv, input) = match provider.built_in {
@@ -98,7 +108,9 @@ fn run_provider(
         None => (provider.argv.clone(), format!("{request}\n")),
     };
     let failed = |fault, output| RunViolation::ProviderFailed { provider: provider.name.clone(), fault, output };
-    let finished = process::run(process::command(&argv, directory), input.into_bytes(), timeout)
+    let mut command = process::command(&argv, checkout.path());
+    command.env(PORT_VARIABLE, checkout.port().to_string());
+    let finished = process::run(command, input.into_bytes(), timeout)
         .map_err(|error| failed(ProviderFault::NotStarted(error.to_string()), String::new()))?;
     read_answer(provider, &finished).map_err(|fault| failed(fault, finished.last_lines(MAX_OUTPUT_LINES)))
 }

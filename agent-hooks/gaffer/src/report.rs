@@ -28,6 +28,9 @@ pub struct Report {
     pub head_sha: String,
     pub branch: Option<String>,
     pub items: Vec<ItemReport>,
+    /// Whether what has failed on the result fails on `base_sha` too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fails_on_base: Option<bool>,
     pub review: Option<Value>,
     pub usage: BTreeMap<String, u64>,
     pub evidence: Option<PathBuf>,
@@ -46,6 +49,10 @@ pub struct ItemReport {
     pub changed_files: Vec<String>,
     pub commit: Option<String>,
     pub failure_class: Option<Code>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fails_on_base: Option<bool>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub waiting_for: Vec<String>,
 }
 
 impl From<&Item> for ItemReport {
@@ -60,6 +67,8 @@ impl From<&Item> for ItemReport {
             changed_files: item.changed_files.clone(),
             commit: item.commit.as_ref().map(|(id, _)| id.clone()),
             failure_class: item.failure_class(),
+            fails_on_base: item.failure.as_ref().and_then(|failure| failure.fails_on_base),
+            waiting_for: item.waiting_for.clone(),
         }
     }
 }
@@ -86,6 +95,7 @@ impl Report {
             head_sha: journal.head_sha.clone(),
             branch: journal.has_branch.then(|| journal.branch()),
             items: journal.items.iter().map(ItemReport::from).collect(),
+            fails_on_base: journal.fails_on_base,
             review: journal.review.clone(),
             usage: journal.usage(),
             evidence: journal.evidence.clone(),

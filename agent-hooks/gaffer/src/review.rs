@@ -1,17 +1,19 @@
 //! Verifies and reviews the result branch, once every item is on it.
 
+use saf_engine::Error;
+use saf_rules::code::Code;
 use saf_rules::review::GateStatus;
-use saf_rules::run::{Provider, check_review};
+use saf_rules::run::{Provider, check_review, has_verdict};
 use saf_rules::secrets::redact;
 use saf_rules::violation::RunViolation;
 use serde_json::{Value, json};
 
 use crate::built_in::Role;
-use crate::checks::verify;
 use crate::diff::{MAX_PATCH_BYTES, patch};
 use crate::repository::id_of;
 use crate::run::Run;
 use crate::step::{StepError, StepResult, fail_on};
+use crate::verification::{TestFailure, on_base, verify};
 use crate::{checkout, provider};
 
 pub fn verify_and_review(run: &Run) -> StepResult<()> {
@@ -19,7 +21,7 @@ pub fn verify_and_review(run: &Run) -> StepResult<()> {
         verify_result(run)?;
     }
     let Some(reviewer) = &run.settings().reviewer else { return Ok(()) };
-    let stored = run.journal().review.clone();
+    let stored = run.journal().review.clone().filter(has_verdict);
     let review = match stored {
         Some(review) => review,
         None => ask_reviewer(run, reviewer)?,
@@ -31,12 +33,20 @@ pub fn verify_and_review(run: &Run) -> StepResult<()> {
 fn verify_result(run: &Run) -> StepResult<()> {
     run.announce("verifying the result")?;
     let worktree = checkout::at_tip(run)?;
-    let head = worktree.commit();
-    let output = verify(run, &worktree, head)?;
+    let base = id_of(&run.journal().base_sha)?;
+    let failure = match checkout::prepare(run, &worktree) {
+        // The change has broken `setup`.
+        Err(error) if error.has(Code::SetupFailed) && on_base(run, base).is_ok() => {
+            Some(TestFailure { output: error.to_string(), fails_on_base: Some(false) })
+        }
+        prepared => prepared.and_then(|_| verify(run, &worktree, worktree.commit(), base))?,
+    };
     drop(worktree);
-    let status = if output.is_some() { GateStatus::Fail } else { GateStatus::Pass };
-    run.update(|journal| journal.verification = status)?;
-    fail_on(output.map(|output| RunViolation::FinalVerificationFailed { output }))
+    run.update(|journal| {
+        journal.verification = if failure.is_some() { GateStatus::Fail } else { GateStatus::Pass };
+        journal.fails_on_base = failure.as_ref().and_then(|failure| failure.fails_on_base);
+    })?;
+    fail_on(failure.map(|failure| RunViolation::FinalVerificationFailed { output: failure.output }))
 }
 
 fn ask_reviewer(run: &Run, reviewer: &Provider) -> StepResult<Value> {
@@ -52,7 +62,14 @@ fn ask_reviewer(run: &Run, reviewer: &Provider) -> StepResult<Value> {
     };
     let items = Vec::from_iter(journal.items.iter().map(|item| &item.work));
     let request = json!({"items": items, "head_sha": journal.head_sha, "diff": diff});
-    let answer = provider::ask(run, reviewer, Role::Reviewer, &request, worktree.path())?;
+    checkout::prepare(run, &worktree)?;
+    let answer = match provider::ask(run, reviewer, Role::Reviewer, &request, &worktree) {
+        // Nobody has judged the work, so the run stays open.
+        Err(StepError::Failed(failure)) if failure.failure_class == Code::EnvironmentFailure => {
+            return Err(Error::with_problems(failure.problems("the review")).into());
+        }
+        answer => answer?,
+    };
 
     let [verdict, summary] = ["verdict", "summary"].map(|field| answer[field].as_str().map(redact));
     let review = json!({"verdict": verdict, "summary": summary});

@@ -1,11 +1,15 @@
 //! The run that this process is carrying out: the journal and the repository that its threads share.
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use saf_engine::verify::Failure;
 use saf_engine::{CommandResult, Context, Result};
+use saf_repo::Id;
 use saf_rules::run::RunSettings;
 use saf_rules::violation::RunViolation;
 use saf_store::Local;
@@ -16,8 +20,18 @@ use crate::journal::{Journal, LOCK};
 use crate::repository::SharedRepo;
 use crate::step::{StepResult, fail_on};
 
-/// Is called with a line for the user at each step.
-pub type Progress<'a> = &'a (dyn Fn(&str) + Sync);
+/// A line for the user.
+pub enum Message<'a> {
+    /// How the run goes on, for someone who is watching.
+    Step(&'a str),
+    /// What they must know in any case.
+    Note(&'a str),
+}
+
+pub type Progress<'a> = &'a (dyn Fn(Message) + Sync);
+
+/// For each verification command, how it has failed, if it has.
+pub type Failures = Vec<Option<Failure>>;
 
 /// `Counters` keeps apart what each clone has spent. A run has one set, under this name.
 const SPENDER: &str = "run";
@@ -30,6 +44,9 @@ pub struct Run<'p> {
     settings: RunSettings,
     local: Local,
     progress: Progress<'p>,
+    /// They are not in the journal, since the user may repair their machine before they resume.
+    base_failures: Mutex<HashMap<Id, Failures>>,
+    is_interrupted: AtomicBool,
     /// Keeps other processes from carrying out the same run.
     _lock: File,
 }
@@ -45,7 +62,17 @@ impl<'p> Run<'p> {
         let Some(lock) = saf_store::hold(&directory.join(LOCK), Duration::ZERO)? else { return Ok(None) };
         let journal = load(&directory)?;
         let (repo, settings, local) = (SharedRepo::new(cx.work_dir()?), journal.settings.clone(), cx.local().clone());
-        Ok(Some(Self { repo, directory, journal: journal.into(), settings, local, progress, _lock: lock }))
+        Ok(Some(Self {
+            repo,
+            directory,
+            journal: journal.into(),
+            settings,
+            local,
+            progress,
+            base_failures: Mutex::default(),
+            is_interrupted: AtomicBool::new(false),
+            _lock: lock,
+        }))
     }
 
     pub fn repo(&self) -> &SharedRepo {
@@ -65,6 +92,20 @@ impl<'p> Run<'p> {
         self.journal.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// How the verification commands have done on each base. Take this lock before the repository's and the journal's.
+    pub fn base_failures(&self) -> MutexGuard<'_, HashMap<Id, Failures>> {
+        self.base_failures.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Tells the run's threads to start no further attempt.
+    pub fn interrupt(&self) {
+        self.is_interrupted.store(true, Ordering::Relaxed);
+    }
+
+    pub fn is_interrupted(&self) -> bool {
+        self.is_interrupted.load(Ordering::Relaxed)
+    }
+
     pub fn item(&self, index: usize) -> Item {
         self.journal().items[index].clone()
     }
@@ -74,6 +115,12 @@ impl<'p> Run<'p> {
         let mut journal = self.journal();
         let states_before = Vec::from_iter(journal.items.iter().map(|item| item.state));
         let outcome = edit(&mut journal);
+        for (index, item) in journal.items.iter_mut().enumerate() {
+            if states_before.get(index) != Some(&item.state) {
+                item.since = saf_store::now().unix();
+                item.waiting_for.clear();
+            }
+        }
         journal.save(&self.directory)?;
         for (item, state_before) in journal.items.iter().zip(states_before) {
             if item.state != state_before {
@@ -93,17 +140,21 @@ impl<'p> Run<'p> {
         let (state, class) = (json!(item.state), json!(item.class));
         let [state, class] = [&state, &class].map(|name| name.as_str().unwrap_or_default());
         let after = code.map(|code| format!(", after {code}")).unwrap_or_default();
-        (self.progress)(&format!("{:20} {state:9} {class}{after}", item.work.id));
+        (self.progress)(Message::Step(&format!("{:20} {state:9} {class}{after}", item.work.id)));
         let entry = json!({
             "action": state, "id": journal.run_id, "item": item.work.id, "task_id": item.task_id, "reason_code": code,
         });
         Ok(self.local.audit_log().append("gaffer", &entry)?)
     }
 
+    pub fn tell(&self, note: &str) {
+        (self.progress)(Message::Note(note));
+    }
+
     /// Logs and shows a step of the whole run.
     pub fn announce(&self, step: &str) -> Result<()> {
         let run_id = self.journal().run_id.clone();
-        (self.progress)(&format!("{run_id}: {step}"));
+        (self.progress)(Message::Step(&format!("{run_id}: {step}")));
         Ok(self.local.audit_log().append("gaffer", &json!({"action": step, "id": run_id}))?)
     }
 

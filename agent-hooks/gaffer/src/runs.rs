@@ -18,16 +18,20 @@ use saf_rules::secrets::without_tokens;
 use saf_rules::violation::RunViolation;
 use serde_json::Value;
 
+use crate::checkout;
 use crate::drive::{clean_up, drive};
-use crate::journal::{Journal, LOCK, Status, runs_directory};
+use crate::journal::{Journal, LOCK, Status, directories, runs_directory};
 use crate::lease::ContractCompiler;
 use crate::report::Report;
-use crate::run::{Progress, Run};
+use crate::repository::id_of;
+use crate::run::{Message, Progress, Run};
 
 pub struct Request<'a> {
     pub intent: &'a str,
     pub capsule: Option<&'a str>,
     pub route: Option<Route>,
+    /// Puts a question before the person who has started the run.
+    pub confirm: &'a dyn Fn(&str) -> bool,
 }
 
 /// Carries out a new run. Returns its report, and the error that interrupted it, if one did.
@@ -38,12 +42,17 @@ pub fn start(cx: &Context, request: &Request, progress: Progress) -> CommandResu
     }
     let status = WorktreeStatus::of(cx)?;
     let note = status.has_uncommitted_policy()?.then(|| WorktreeStatus::UNCOMMITTED_POLICY.to_owned());
-    let journal =
+    let mut journal =
         new_journal(cx, status.policy(), request).map_err(|error| CommandError { note: note.clone(), ..error })?;
     if let Some(note) = &note {
-        progress(note);
+        progress(Message::Step(note));
     }
+    // A run in `plan` mode gets no copies, so there is nothing to ask.
+    let confirm = if mode == Mode::Execute { request.confirm } else { &|_: &str| false };
+    let (preparing, notes) = checkout::settle(cx, id_of(&journal.base_sha)?, confirm)?;
+    journal.preparing = Some(preparing);
     if mode == Mode::Execute {
+        notes.iter().for_each(|note| progress(Message::Note(note)));
         clean_up_interrupted(cx)?;
     }
     let directory = runs_directory(cx).join(journal.run_id.as_str());
@@ -79,6 +88,7 @@ fn new_journal(cx: &Context, policy: &Policy, request: &Request) -> CommandResul
         intent,
         capsule,
         settings,
+        preparing: None,
         route: request.route,
         risk,
         base_sha: base.to_string(),
@@ -89,6 +99,7 @@ fn new_journal(cx: &Context, policy: &Policy, request: &Request) -> CommandResul
         worker_calls: 0,
         scratch: None,
         verification: GateStatus::Skipped,
+        fails_on_base: None,
         review: None,
         problems: Vec::new(),
         evidence: None,
@@ -169,10 +180,6 @@ fn read_report(directory: &Path) -> CommandResult<(u64, Report)> {
 
 fn load(directory: &Path) -> CommandResult<Journal> {
     Journal::load(directory)?.ok_or_else(|| not_found(&directory.file_name().unwrap_or_default().to_string_lossy()))
-}
-
-fn directories(cx: &Context) -> impl Iterator<Item = PathBuf> {
-    runs_directory(cx).read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).filter(|path| path.is_dir())
 }
 
 fn directory_of(cx: &Context, id: &str) -> CommandResult<PathBuf> {

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc;
+use std::time::Duration;
 
 use saf_engine::{CommandResult, Error};
 use saf_rules::code::Code;
@@ -12,20 +13,19 @@ use saf_rules::violation::RunViolation;
 use crate::attempt::work_on;
 use crate::item::{Item, ItemState};
 use crate::run::Run;
+use crate::waiting::Watcher;
 
 /// Runs the items, each in a thread, until none can go on.
 ///
-/// After an error no item is started, but those that are running finish, so that their work is not lost.
+/// After an error no attempt is started, but those that are running finish, so that their work is not lost.
 pub fn work_through_items(run: &Run) -> CommandResult<()> {
-    let policy_limit = run.journal().contract.limit("concurrent_children");
-    let max_running = run.settings().max_parallel.min(policy_limit.unwrap_or(u64::MAX));
+    let max_running = run.journal().limits().max_parallel;
     let (sender, finished) = mpsc::channel();
+    let advance = || CommandResult::Ok(run.update(|journal| update_pending(&mut journal.items))?);
     std::thread::scope(|scope| {
-        let (mut running, mut outcome) = (BTreeSet::new(), CommandResult::Ok(()));
+        let (mut running, mut outcome) = (BTreeSet::new(), advance());
+        let mut watcher = Watcher::new();
         loop {
-            if outcome.is_ok() {
-                outcome = run.update(|journal| update_pending(&mut journal.items)).map_err(Into::into);
-            }
             while outcome.is_ok() && (running.len() as u64) < max_running {
                 let Some(index) = next_to_start(&run.journal().items, &running) else { break };
                 running.insert(index);
@@ -36,12 +36,20 @@ pub fn work_through_items(run: &Run) -> CommandResult<()> {
                     sender.send((index, result.unwrap_or_else(|_| Err(Error::new("saf crashed on an item").into()))))
                 });
             }
-            if running.is_empty() {
+            let is_waiting = outcome.is_ok() && has_waiting_item(&run.journal().items);
+            if running.is_empty() && !is_waiting {
                 return outcome;
             }
-            let Ok((index, result)) = finished.recv() else { return outcome };
-            running.remove(&index);
-            outcome = outcome.and(result);
+            match finished.recv_timeout(if is_waiting { watcher.time_to_next_poll() } else { Duration::MAX }) {
+                Ok((index, result)) => {
+                    running.remove(&index);
+                    outcome = outcome.and(result).and_then(|()| advance());
+                }
+                Err(_) => outcome = watcher.poll(run, running.is_empty()),
+            }
+            if outcome.is_err() {
+                run.interrupt();
+            }
         }
     })?;
     Ok(run.update(|journal| {
@@ -53,6 +61,10 @@ pub fn work_through_items(run: &Run) -> CommandResult<()> {
 
 fn is_out_of_budget(items: &[Item]) -> bool {
     items.iter().any(|item| item.failure_class() == Some(Code::BudgetExhausted))
+}
+
+fn has_waiting_item(items: &[Item]) -> bool {
+    !is_out_of_budget(items) && items.iter().any(|item| item.state == ItemState::Waiting)
 }
 
 /// Makes an item ready once all that it depends on is verified, and blocks it if one of those never will be.

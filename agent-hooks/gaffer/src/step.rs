@@ -41,7 +41,7 @@ impl StepError {
             Some(cause) => cause.message.clone(),
             None => String::new(),
         };
-        Self::Failed(FailureRecord { failure_class, output: redact(output.trim_end()), causes })
+        Self::Failed(FailureRecord { failure_class, output: redact(output.trim_end()), fails_on_base: None, causes })
     }
 
     /// What to store for a step that failed. An interruption is returned as the error.
@@ -64,6 +64,9 @@ pub struct FailureRecord {
     pub failure_class: Code,
     /// A line that says why, and then perhaps a command's output.
     pub output: String,
+    /// Whether the tests that failed do so without the change too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fails_on_base: Option<bool>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     causes: Vec<Problem>,
 }
@@ -71,7 +74,12 @@ pub struct FailureRecord {
 impl From<RunViolation> for FailureRecord {
     fn from(violation: RunViolation) -> Self {
         let problem = run_problem(&violation);
-        Self { failure_class: problem.code, output: problem.message.trim_end().to_owned(), causes: Vec::new() }
+        Self {
+            failure_class: problem.code,
+            output: problem.message.trim_end().to_owned(),
+            fails_on_base: None,
+            causes: Vec::new(),
+        }
     }
 }
 

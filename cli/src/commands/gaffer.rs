@@ -2,8 +2,8 @@ use std::io::IsTerminal;
 use std::process::ExitCode;
 
 use saf_engine::{CommandError, CommandResult, Context};
-use saf_gaffer::{Report, Request, Route, Status};
-use saf_rules::scope;
+use saf_gaffer::{Message, Report, Request, Route, Status};
+use saf_rules::{quote, scope};
 use serde_json::json;
 
 use crate::ui::{Ui, exit_code, ok_with};
@@ -30,15 +30,20 @@ pub enum Command {
 
 pub fn run(ui: &Ui, command: &Command) -> CommandResult<ExitCode> {
     let cx = Context::discover()?;
-    let progress = |line: &str| {
-        if std::io::stderr().is_terminal() {
-            ui.note(line);
-        }
+    let progress = |message: Message| match message {
+        Message::Step(_) if !std::io::stderr().is_terminal() => {}
+        Message::Step(line) | Message::Note(line) => ui.note(line),
+    };
+    let confirm = |question: &str| {
+        let answer = ui.ask(&format!("{} [y/N] ", quote::terminal(question)));
+        matches!(answer.as_deref(), Some("y" | "yes"))
     };
     let (report, interruption) = match command {
-        Command::Run { intent, capsule, route } => {
-            saf_gaffer::start(&cx, &Request { intent, capsule: capsule.as_deref(), route: *route }, &progress)?
-        }
+        Command::Run { intent, capsule, route } => saf_gaffer::start(
+            &cx,
+            &Request { intent, capsule: capsule.as_deref(), route: *route, confirm: &confirm },
+            &progress,
+        )?,
         Command::Resume { run_id } => saf_gaffer::resume(&cx, run_id, &progress)?,
         Command::Status { run_id: Some(id) } => {
             let report = saf_gaffer::status(&cx, id)?;
@@ -78,6 +83,7 @@ fn describe(report: &Report) -> Vec<String> {
     let mut lines = vec![heading(report)];
     for item in &report.items {
         let outcome = match (item.failure_class, &item.commit) {
+            _ if !item.waiting_for.is_empty() => format!("for {}", item.waiting_for.join(", ")),
             (Some(class), _) => class.to_string(),
             (None, Some(commit)) => format!("{commit:.12}"),
             (None, None) => scope::list(&item.scopes),

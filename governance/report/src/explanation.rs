@@ -258,7 +258,8 @@ pub fn explanation(code: Code) -> &'static str {
         Code::NoChange =>
         "The worker said that it was done, and had changed nothing.",
         Code::EnvironmentFailure =>
-        "A provider exited with an error, timed out, or did not answer as the protocol says.",
+        "A provider exited with an error, timed out, or did not answer as the protocol says.\n\
+         If it was the reviewer, or if a `verify` command cannot start, `saf gaffer resume` goes on with the run.",
         Code::CapabilityMismatch =>
         "The worker said that it could not finish the item.",
         Code::ScopeViolation =>

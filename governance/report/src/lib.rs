@@ -8,6 +8,7 @@ mod explanation;
 mod fix;
 pub mod forecast;
 pub mod land;
+pub mod gaffer;
 mod merged;
 mod note;
 mod outdated;

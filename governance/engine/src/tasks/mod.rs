@@ -35,4 +35,4 @@ pub(crate) use self::reader::{find, no_task_here};
 pub use self::scopes::resolve_all as resolve_scopes;
 pub use self::upkeep::{keep_up, merged_note, needs_upkeep};
 pub use self::view::TaskView;
-pub use self::wait::wait_for_paths;
+pub use self::wait::{holders_of, pause_after, wait_for_paths};

@@ -56,9 +56,26 @@ pub fn wait_for_paths<T>(
                 // The remote may be back before the time is over. If not, the last attempt says so.
                 Ok(false) | Err(_) => {}
             }
-            pause = (asked.elapsed() * 10).max(started.elapsed() / 100).clamp(MIN_PAUSE, MAX_PAUSE);
+            pause = pause_after(asked, started);
         }
     }
+}
+
+/// How long to pause after a poll that began at `asked`, in a wait that `started` then.
+pub fn pause_after(asked: Instant, started: Instant) -> Duration {
+    (asked.elapsed() * 10).max(started.elapsed() / 100).clamp(MIN_PAUSE, MAX_PAUSE)
+}
+
+/// One poll for a waiter that holds nothing itself: for each list of scopes, the leases that a claim would be refused
+/// for.
+pub fn holders_of(cx: &Context, wanted: &[Vec<Scope>]) -> CommandResult<Vec<Vec<Lease>>> {
+    let policy = current_policy(cx)?;
+    let (ledger, writer) = (cx.ledger_remote(&policy).peek()?, LeaseWriter::new(cx, &policy, None));
+    let holders: Vec<_> =
+        wanted.iter().map(|scopes| writer.in_the_way(&ledger, None, scopes)).collect::<Result<_>>()?;
+    let finished = finished_among(cx, &ledger, &holders.concat()).unwrap_or_default();
+    let is_open = |task: &&Rc<Task>| finished.iter().all(|other| other.id() != task.id());
+    Ok(holders.iter().map(|tasks| tasks.iter().filter(is_open).map(|task| task.lease().clone()).collect()).collect())
 }
 
 /// The scopes that others hold, if nothing else is wrong.

@@ -9,6 +9,7 @@ use saf_rules::policy::PolicyFile;
 use saf_rules::secrets::redact;
 use saf_rules::violation::{ItemFault, PlanFault, ProviderFault, RunViolation};
 
+use crate::gaffer::holder;
 use crate::problem::Problem;
 
 /// No fix of these depends on the reader's situation.
@@ -63,6 +64,21 @@ pub fn run_problem(violation: &RunViolation) -> Problem {
             .fix(format!("saf gaffer status {run_id}")),
         V::Paused => Problem::new(Code::Paused, "this worktree is paused").fix("saf resume"),
         V::RunOverBudget { why } => Problem::new(Code::BudgetExhausted, format!("the run is stopped: {why}")),
+        V::VerifierCannotStart { output } => {
+            let (how, printed) = output.split_once('\n').unwrap_or((output, ""));
+            let said = printed.lines().next_back().map(|line| format!(": {line}")).unwrap_or_default();
+            let advice = "Install what it lacks and resume, or correct `verify` or `setup` and start a new run";
+            Problem::new(Code::EnvironmentFailure, format!("the verify command {how}{said}. {advice}"))
+        }
+        V::StillHeld { item, by, is_own: false } => {
+            let message =
+                format!("item `{item}` has waited for `timeout_seconds`, and {} still has its paths", holder(by));
+            Problem::new(Code::ScopeHeld, message).fix(format!("saf task show {}", by.task_id))
+        }
+        V::StillHeld { item, by, is_own: true } => {
+            let message = format!("item `{item}` needs paths of your own {}; close that, and resume", by.task_id);
+            Problem::new(Code::ScopeHeld, message).fix(format!("saf task close {}", by.task_id))
+        }
 
         V::PermissionChecksOff { provider, flag } => {
             Problem::new(Code::SecurityRisk, format!("`{flag}` turns off the permission checks of `{provider}`"))
@@ -72,7 +88,6 @@ pub fn run_problem(violation: &RunViolation) -> Problem {
             Problem::new(Code::EnvironmentFailure, message)
         }
         V::PlannerGaveNoAnswer => Problem::new(Code::PlanInvalid, "the provider gave no answer"),
-        V::ReviewerGaveNoAnswer => Problem::new(Code::ReviewRejected, "the provider gave no answer"),
 
         V::PlanInvalid(faults) => {
             Problem::new(Code::PlanInvalid, Vec::from_iter(faults.iter().map(describe_plan_fault)).join("; "))
@@ -156,6 +171,7 @@ fn describe_provider_fault(fault: &ProviderFault) -> String {
         ProviderFault::Process(how) => how.clone(),
         ProviderFault::NoJson => "printed no JSON object".to_owned(),
         ProviderFault::NoJsonInReply => "ended its reply with no JSON object".to_owned(),
+        ProviderFault::NoVerdict => "gave no `verdict` of SHIP, FIX_FIRST or RETHINK".to_owned(),
         ProviderFault::ReportedError => "reported an error".to_owned(),
         ProviderFault::UsageInvalid => "gave a `usage` that is not whole numbers".to_owned(),
     }

@@ -11,7 +11,7 @@ use crate::scope::Scope;
 use crate::secrets::without_tokens;
 use crate::violation::{ItemFault, PlanFault, RunViolation};
 
-const MAX_ITEMS: usize = 200;
+pub(super) const MAX_ITEMS: usize = 200;
 const MAX_ID_LENGTH: usize = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -2,6 +2,7 @@
 
 use crate::document::DocumentError;
 use crate::ids::TaskId;
+use crate::lease::Lease;
 use crate::scope::Scope;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,6 +44,16 @@ pub enum RunViolation {
     RunOverBudget {
         why: String,
     },
+    /// `output` names the command, and says why.
+    VerifierCannotStart {
+        output: String,
+    },
+    /// The run has stopped waiting for the paths of `item`. `is_own` if the holder is whoever started the run.
+    StillHeld {
+        item: String,
+        by: Box<Lease>,
+        is_own: bool,
+    },
 
     // A call of a provider.
     PermissionChecksOff {
@@ -56,7 +67,6 @@ pub enum RunViolation {
         output: String,
     },
     PlannerGaveNoAnswer,
-    ReviewerGaveNoAnswer,
 
     // The plan. `reasons` say why the risk is that high.
     PlanInvalid(Vec<PlanFault>),
@@ -132,6 +142,7 @@ pub enum ProviderFault {
     Process(String),
     NoJson,
     NoJsonInReply,
+    NoVerdict,
     ReportedError,
     UsageInvalid,
 }
