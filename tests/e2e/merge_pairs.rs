@@ -146,6 +146,27 @@ pub fn seeded(repository: &Worktree, count: usize) -> Vec<Pair> {
             import(&mut stream, 3 * seed + side, Some(3 * seed + 1), &files);
         }
     }
+    read_pairs(repository, stream)
+}
+
+/// One pair of many files that have only a few distinct lines. There, diffs differ most in which lines they pair.
+pub fn repetitive(repository: &Worktree, count: usize) -> Vec<Pair> {
+    let (rng, mut files, mut stream) = (&mut Rng::with_seed(0), Files::new(), Vec::new());
+    for number in 0..count {
+        let (distinct, length) = (rng.usize(2..=COMMON_LINES.len()), if number % 50 == 0 { 300 } else { 30 });
+        let lines = (0..length).map(|_| COMMON_LINES[rng.usize(..distinct)].to_owned()).collect();
+        files.insert(format!("{}/{number}", number / 50), File { mode: PLAIN, lines, ends_in_newline: true });
+    }
+    import(&mut stream, 1, None, &files);
+    for side in [2, 3] {
+        let mut files = files.clone();
+        files.values_mut().for_each(|file| edit(rng, file));
+        import(&mut stream, side, Some(1), &files);
+    }
+    read_pairs(repository, stream)
+}
+
+fn read_pairs(repository: &Worktree, stream: Vec<u8>) -> Vec<Pair> {
     let ids = repository.write(".git/stream", stream).out("git fast-import --quiet --force < .git/stream");
     let ids = Vec::from_iter(ids.lines().map(|id| parse_id(id).unwrap()));
     ids.chunks(3).map(|ids| Pair { base: ids[0], ours: ids[1], theirs: ids[2] }).collect()

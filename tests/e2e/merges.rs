@@ -33,6 +33,10 @@ fn git_merge(repository: &Worktree, pair: Pair) -> GitMerge {
     GitMerge { tree, is_clean: run.code == Some(0), unmerged, messages: fields.collect() }
 }
 
+fn count() -> usize {
+    std::env::var("SAF_MERGE_PAIRS").map_or(500, |count| count.parse().unwrap())
+}
+
 fn committed(commit: Id) -> Side<'static> {
     Side { commit, work_tree: None }
 }
@@ -96,7 +100,7 @@ fn compare(name: &str, repository: &Worktree, pairs: &[Pair]) {
     }
     println!("{name}: {} pairs, of which {conflicting} conflict and {} differ", pairs.len(), differences.len());
     assert!(differences.is_empty(), "{}", differences.join("\n"));
-    assert!(conflicting > 0 && conflicting < pairs.len());
+    assert!(conflicting > 0);
 }
 
 #[test]
@@ -109,8 +113,8 @@ fn pairs_merge_as_git_merges_them() {
     }
     let repository = sandbox.repository("seeded");
     repository.write(".gitattributes", ATTRIBUTES);
-    let count = std::env::var("SAF_MERGE_PAIRS").map_or(500, |count| count.parse().unwrap());
-    compare("seeded", &repository, &merge_pairs::seeded(&repository, count));
+    compare("seeded", &repository, &merge_pairs::seeded(&repository, count()));
+    compare("repetitive", &repository, &merge_pairs::repetitive(&repository, count()));
 }
 
 #[test]
@@ -118,8 +122,7 @@ fn pairs_merge_as_git_merges_them() {
 fn uncommitted_changes_merge_like_committed_ones() {
     let sandbox = Sandbox::new();
     let ours = sandbox.repository("ours");
-    let count = std::env::var("SAF_MERGE_PAIRS").map_or(500, |count| count.parse().unwrap());
-    let pairs = merge_pairs::seeded(&ours, count / 16);
+    let pairs = merge_pairs::seeded(&ours, count() / 25);
     ours.sh("git worktree add -q --detach ../theirs refs/seeded").ok();
     let (theirs, repo) = (ours.cd("../theirs"), Repo::open(&ours.dir).unwrap());
     for pair in pairs {

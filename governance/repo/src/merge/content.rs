@@ -23,6 +23,10 @@ impl Outcome {
     pub fn conflict_if(is_conflict: bool) -> Self {
         if is_conflict { Self::Conflict(Vec::new()) } else { Self::Clean }
     }
+
+    pub fn or_conflict_if(self, is_conflict: bool) -> Self {
+        if matches!(self, Self::Clean) { Self::conflict_if(is_conflict) } else { self }
+    }
 }
 
 enum Driver {
@@ -58,10 +62,7 @@ impl<'a> ContentMerger<'a> {
         };
         let modes_merge =
             ours.mode == theirs.mode || base.is_some_and(|it| [ours.mode, theirs.mode].contains(&it.mode));
-        Ok(match outcome {
-            Outcome::Clean => Outcome::conflict_if(!modes_merge),
-            conflict => conflict,
-        })
+        Ok(outcome.or_conflict_if(!modes_merge))
     }
 
     fn merge_regular(&self, path: &BStr, base: Option<&File>, [ours, theirs]: [&File; 2]) -> Result<Outcome> {

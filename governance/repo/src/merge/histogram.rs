@@ -1,7 +1,7 @@
 //! The histogram diff, with Git's choice among equally good ones.
 //!
 //! gix has one too. But it sets aside the common start and end before it counts lines, and passes over other
-//! candidates than Git does. So it sometimes pairs other lines, which makes a conflict or hides one.
+//! candidates than Git does. In files with many equal lines it then pairs others, which makes a conflict or hides one.
 
 use std::ops::Range;
 

@@ -105,7 +105,9 @@ impl<'a> PathMerger<'a> {
                     return Ok(Outcome::Clean);
                 };
                 let place = |name| Ok(self.moved_with_directory(name)?.unwrap_or_else(|| name.into()));
-                Outcome::conflict_if(place(ours)? != place(theirs)?)
+                // Git lists the old name beside the two new ones, unless a directory has taken it.
+                let is_taken = self.sides[0].has_directory(path)? || self.sides[1].has_directory(path)?;
+                Outcome::conflict_if(!is_taken && place(ours)? != place(theirs)?)
             }
         })
     }
@@ -119,10 +121,14 @@ impl<'a> PathMerger<'a> {
         {
             return self.content.merge(path, self.base.file(source)?.as_ref(), [ours, theirs]);
         }
+        let mut is_conflict = false;
         for side in 0..2 {
             let (Some(source), Some(renamed)) = (sources[side], &files[side]) else { continue };
-            // The other side has deleted it, or given it another name.
-            let Some(kept) = self.sides[1 - side].file(source)? else { return Ok(Outcome::conflict_if(true)) };
+            let Some(kept) = self.sides[1 - side].file(source)? else {
+                // The other side has deleted it, or given it another name.
+                is_conflict = true;
+                continue;
+            };
             let (base, versions) =
                 (self.base.file(source)?, if side == 0 { [renamed, &kept] } else { [&kept, renamed] });
             if files[1 - side].is_some() {
@@ -134,12 +140,13 @@ impl<'a> PathMerger<'a> {
                 return Ok(conflict);
             }
         }
-        Ok(match files {
+        let outcome = match files {
             [Some(ours), Some(theirs)] => self.content.merge(path, None, [&ours, &theirs])?,
             [Some(_), None] => Outcome::conflict_if(self.keeps_directory(1, path)?),
             [None, Some(_)] => Outcome::conflict_if(self.keeps_directory(0, path)?),
             [None, None] => Outcome::Clean,
-        })
+        };
+        Ok(outcome.or_conflict_if(is_conflict))
     }
 
     /// Whether the merge leaves a file of `side` in `directory`, where the other side has put a file.
