@@ -20,12 +20,8 @@ const FOLLOW_INTERVAL: Duration = Duration::from_millis(200);
 /// Show this clone's audit log: claims, refusals, overrides and agents' actions
 #[derive(clap::Args)]
 pub struct Args {
-    /// Only this agent's entries, such as claude-3f2a, or those of a client, such as claude
-    #[arg(long, value_name = "NAME")]
-    agent: Option<String>,
-    /// Only entries from this long ago (10m, 2h, 3d), or from this date or time, in UTC unless it has an offset
-    #[arg(long, value_name = "WHEN", value_parser = since)]
-    since: Option<Timestamp>,
+    #[command(flatten)]
+    filter: Filter,
     /// Only the newest N of those entries
     #[arg(short = 'n', long, value_name = "N")]
     max_count: Option<usize>,
@@ -37,6 +33,16 @@ pub struct Args {
     verify: bool,
 }
 
+#[derive(clap::Args)]
+struct Filter {
+    /// Only this agent's entries, such as claude-3f2a, or those of a client, such as claude
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
+    /// Only entries from this long ago (10m, 2h, 3d), or from this date or time, in UTC unless it has an offset
+    #[arg(long, value_name = "WHEN", value_parser = since)]
+    since: Option<Timestamp>,
+}
+
 fn since(text: &str) -> Result<Timestamp, TimeError> {
     Timestamp::parse_since(text, &saf_store::now())
 }
@@ -46,12 +52,13 @@ pub fn run(ui: &Ui, args: &Args) -> CommandResult<ExitCode> {
     let beside = |error| Some(Local::outside_git(Path::new("."))).filter(Local::exists).ok_or(error);
     let local = Context::discover().map(|cx| cx.local().clone()).or_else(beside)?;
     let (log, mut position) = (local.audit_log(), Position::default());
-    let is_selection = args.agent.is_some() || args.since.is_some() || args.max_count.is_some() || args.follow;
+    let is_selection =
+        args.filter.agent.is_some() || args.filter.since.is_some() || args.max_count.is_some() || args.follow;
     // Checking the chain takes far longer than finding a few entries.
     let mut contents = if args.verify || !is_selection { log.read()? } else { Contents::default() };
     let total = contents.entries.len();
     if is_selection {
-        let selected = args.select(&log.read_from(&mut position)?, args.max_count);
+        let selected = args.filter.select(&log.read_from(&mut position)?, args.max_count);
         contents = Contents { faults: if args.verify { contents.faults } else { selected.faults }, ..selected };
     }
 
@@ -80,7 +87,7 @@ fn follow(ui: &Ui, args: &Args, log: &AuditLog, mut position: Position, mut news
         if !ui.print_if_read(&String::from_iter(news.entries.iter().map(text)))? || !wait_while_read(FOLLOW_INTERVAL) {
             return Ok(ExitCode::SUCCESS);
         }
-        news = args.select(&log.read_from(&mut position)?, None);
+        news = args.filter.select(&log.read_from(&mut position)?, None);
     }
 }
 
@@ -98,8 +105,8 @@ struct Key<'a> {
     agent_name: Option<String>,
 }
 
-impl Args {
-    /// The last `limit` entries in `lines` that pass the filters, oldest first.
+impl Filter {
+    /// The last `limit` entries in `lines` that pass, oldest first.
     fn select(&self, lines: &[u8], limit: Option<usize>) -> Contents {
         let mut selected = Contents::default();
         for line in saf_store::audit::newest_first(lines) {

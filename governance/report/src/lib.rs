@@ -26,12 +26,12 @@ pub use self::briefing::{Briefing, Editor};
 pub use self::explanation::explanation;
 pub use self::fix::{KEPT_REFS, PushFixes, SoloSteps, keep_command, scopes_for, wider_scope};
 pub use self::merged::{merged_and_ended, merged_and_kept};
-pub use self::note::notes;
+pub use self::note::{declined, notes};
 pub use self::outdated::Outdated;
 pub use self::problem::Problem;
 pub use self::review::{GateResult, PublicationResult};
 pub use self::situation::{Situation, Unblock, VoidApproval};
-pub use self::steps::{Steps, ask_a_person, declined, for_agent, human_only};
+pub use self::steps::{Steps, ask_a_person, for_agent, human_only};
 pub use self::undo::{Committed, Obstacle, RewindTo, Staged, StagedBase, Switch, Undo};
 pub use self::wording::{
     message_for_agent, problems, record_messages, run_problem, task_reason, to_problem, wait_cycle_note,

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use saf_rules::action::requests::AllowRequest;
 use saf_rules::code::Code;
 use saf_rules::quote::terminal;
 
@@ -39,6 +40,12 @@ fn message(note: &Problem) -> String {
         (_, Some(path)) => format!("`{path}`: {}.", note.message.trim_end_matches('.')),
         (_, None) => format!("{}.", note.message.trim_end_matches('.')),
     }
+}
+
+/// The note for an agent whose request a person has declined.
+pub fn declined(AllowRequest { id, question, .. }: &AllowRequest) -> Problem {
+    let action = shorten(&question.action, 200);
+    Problem::new(question.reason_code, format!("a person has declined request {id}, `{action}`. Do not try it again"))
 }
 
 /// `text` on one line, cut after `max_chars`.

@@ -1,11 +1,9 @@
 //! Tells an agent which of a refusal's fixes it may run itself, and which takes a person.
 
-use saf_rules::action::requests::AllowRequest;
 use saf_rules::code::Code;
 use saf_rules::ids::AgentName;
 use saf_rules::{quote, secrets};
 
-use crate::note::shorten;
 use crate::problem::Problem;
 
 pub struct Steps {
@@ -52,12 +50,6 @@ pub(crate) fn owner_must_run(command: &str) -> String {
 pub fn ask_a_person(request_id: &str, client_can_ask: bool) -> String {
     let when = if client_can_ask { "If nobody can be asked here," } else { "Nobody can be asked here, so" };
     format!(" {when} tell the user. The same action passes after a person runs: saf allow {request_id}")
-}
-
-/// The note for an agent whose request a person has declined.
-pub fn declined(AllowRequest { id, question, .. }: &AllowRequest) -> Problem {
-    let action = shorten(&question.action, 200);
-    Problem::new(question.reason_code, format!("a person has declined request {id}, `{action}`. Do not try it again"))
 }
 
 /// saf's refusal to run for `agent` with these arguments.

@@ -8,6 +8,8 @@ use super::table::{Column, Content, GAP, Table};
 use super::workers;
 use crate::ui::line::{self, BOLD, DIM, GREEN, Line, PLAIN, RED, YELLOW, wrap};
 
+/// The width of a pipe, and of a terminal that does not know its own.
+pub const DEFAULT_WIDTH: usize = 100;
 const MAX_NEEDS: usize = 10;
 const MAX_CONFLICTS: usize = 12;
 const MAX_MESSAGE_LINES: usize = 3;

@@ -11,11 +11,8 @@ use std::process::ExitCode;
 
 use saf_engine::{CommandResult, Context};
 
-use self::layout::{Space, layout};
+use self::layout::{DEFAULT_WIDTH, Space, layout};
 use crate::ui::{Ui, ok_with, to_stdout_styled};
-
-/// The width of a pipe, and of a terminal that does not know its own.
-const DEFAULT_WIDTH: usize = 100;
 
 /// Show who is doing what, what will conflict, and what needs you
 #[derive(clap::Args)]

@@ -20,7 +20,7 @@ use self::frame::{View, frame};
 use self::prompt::{Answer, Prompt};
 use self::screen::Screen;
 pub use self::screen::{has_terminal, terminal_size};
-use super::DEFAULT_WIDTH;
+use super::layout::DEFAULT_WIDTH;
 use crate::ui::line::{DIM, GREEN, Line, RED, YELLOW};
 
 const DEFAULT_HEIGHT: usize = 24;
