@@ -238,8 +238,13 @@ fn init_asks_a_single_author_about_solo() {
 fn the_demo_runs_under_any_configuration() {
     let here = Sandbox::new().directory("here");
     here.sh("git config --global commit.gpgSign true && git config --global core.hooksPath /dev/null").ok();
-    here.sh("GIT_DIR=/nowhere saf demo --keep kept").ok().says("SCOPE_HELD").says("APPROVAL_REQUIRED").says("accepted");
-    assert_eq!(here.cd("kept/origin.git").out("git log --format=%s main"), "Add tax\nAdd paging\nStart");
+    let demo = here.sh("GIT_DIR=/nowhere saf demo --keep kept");
+    demo.ok().says("WILL_CONFLICT").says("Conflicts (1)").says("Undid").says("SECRET_FOUND").never_says("\u{1b}");
+    demo.says("SCOPE_HELD").says("APPROVAL_REQUIRED").says("accepted").never_says(&crate::kit::fake_token());
+    assert_eq!(
+        here.cd("kept/origin.git").out("git log --no-merges --topo-order --format=%s main"),
+        "Add tax\nAdd paging\nStart"
+    );
     here.sh("saf demo --keep kept").exits(2).says("not empty");
 }
 

@@ -1,3 +1,4 @@
+mod agent;
 mod sandbox;
 mod steps;
 
@@ -10,7 +11,7 @@ use serde_json::json;
 use self::sandbox::Sandbox;
 use crate::ui::Ui;
 
-/// Watch real commits and pushes being accepted and refused, in a temporary directory
+/// Watch two agents collide, undo, get refused and land, in a temporary directory
 #[derive(clap::Args)]
 pub struct Args {
     /// Work in this new or empty directory, and leave it to explore
@@ -28,7 +29,10 @@ pub fn run(ui: &Ui, args: &Args) -> CommandResult<ExitCode> {
     let mut sandbox = Sandbox::new(ui, root)?;
     steps::run(&mut sandbox)?;
     let kept = args.keep.as_ref().map(|directory| directory.to_string_lossy());
-    let mut lines = vec![String::new(), "Now run `saf init` in a repository of your own.".to_owned()];
+    let mut lines = vec![
+        String::new(),
+        "Now run `saf init --agent claude` (or codex, cursor, …) in a repository of your own.".to_owned(),
+    ];
     if let Some(kept) = &kept {
         lines.push(format!("The repositories are in {kept}."));
     }
