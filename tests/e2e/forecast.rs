@@ -152,13 +152,13 @@ fn among_many_parties_the_one_that_conflicts_is_found_whatever_the_cache_holds()
 
 #[test]
 fn worktrees_in_unusual_states_are_named_only_for_their_own_changes() {
-    let team = Team::with(&[(".gitattributes", "*.md text eol=crlf\n")]);
+    let team = Team::with(&[(".gitattributes", "*.md text eol=crlf -merge\n")]);
     let ana = team.member("ana");
     let script = "
         for name in crlf sparse deleted rebasing; do git worktree add -q -b $name ../$name; done
         git worktree add -q --no-checkout ../unfilled; git -C ../sparse sparse-checkout set src; rm -r ../deleted
         cd ../rebasing; put 5 rebasing; git rebase -q -x false main 2>/dev/null || true";
     git(&ana, script);
-    let heard = ana.agent("claude", "1").write(FILE, &with(&[(5, "x")])).heard;
+    let heard = ana.agent("claude", "1").write(FILE, &with(&[(9, "x")])).heard;
     assert_eq!((parties(&heard, CONFLICT), parties(&heard, ALSO)), (vec!["rebasing".into()], vec![]), "{heard}");
 }

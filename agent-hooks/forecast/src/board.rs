@@ -50,7 +50,7 @@ fn among<'a>(lines: &'a Lines<'a>, worktrees: &[WorktreeChanges]) -> Vec<Conflic
     let (mut all, mut seen) = (Vec::new(), HashSet::new());
     for me in worktrees.iter().filter_map(|worktree| lines.at(&worktree.top)) {
         // The old name of a renamed file is among its changed paths anyway.
-        let comparer = Comparer { lines, me, deadline: None, may_have_renamed: false };
+        let comparer = Comparer { lines, me, deadline: None, last_deleted: None };
         for path in changed_paths(lines, me) {
             let pair =
                 |party: &Line, path: &RepoPath| (BTreeSet::from([me.key.clone(), party.key.clone()]), path.clone());

@@ -13,15 +13,15 @@ use crate::lines::{Line, Lines};
 use crate::parties::{Parties, Party, goes_beyond, is_unlanded};
 use crate::versions::{Version, Versions, is_directory};
 
-/// With more parties than this for one file, it is merged only with those whose hunks touch its own in a new way.
+/// With more parties than this for one file, a merge is repeated only if the hunks touch in a new way.
 const ALWAYS_MERGED: usize = 4;
 
 pub struct Comparer<'a> {
     pub lines: &'a Lines<'a>,
     pub me: &'a Line,
     pub deadline: Option<Instant>,
-    /// The worktree has deleted a file, so a new one may be that file.
-    pub may_have_renamed: bool,
+    /// The last file that an agent has deleted and not committed. A new file may be such a file, renamed.
+    pub last_deleted: Option<String>,
 }
 
 pub struct Outcome<'a> {
@@ -81,8 +81,8 @@ impl<'a> Comparer<'a> {
                     comparison.is_complete = false;
                     break;
                 }
-                let conflicts = match has_many && versions.path == *path {
-                    true => self.merge_if_need_be(&own, party, knows_of_conflict(party.line)),
+                let conflicts = match versions.path == *path {
+                    true => self.merge_if_need_be(&own, party, has_many, knows_of_conflict(party.line)),
                     false => self.merge(&own, party),
                 };
                 let Ok(conflicts) = conflicts else { continue };
@@ -103,13 +103,22 @@ impl<'a> Comparer<'a> {
         if own.version.committed.old.is_some() {
             return Vec::new();
         }
-        let former = || lines.merger.former_name(me.work.fork, me.side(true), path).ok()?;
-        let former = (self.may_have_renamed || me.work.deletes_a_file()).then(former).flatten();
+        let former = (self.last_deleted.is_some() || me.work.deletes_a_file()).then(|| self.former_name(own)).flatten();
         let parents =
             path.as_bytes().rfind_iter("/").map(|at| Versions::new(lines, RepoPath::new(&path.as_bytes()[..at])));
         let is_new =
             |it: &Versions| it.between(me.work.fork, me.work.fork).is_ok_and(|it| !is_directory(&it.committed.old));
         former.map(|former| Versions::new(lines, former)).into_iter().chain(parents.take_while(is_new)).collect()
+    }
+
+    /// The search reads the whole work tree. So it is not repeated for an edit, unless the file doubles or halves.
+    fn former_name(&self, own: &Own) -> Option<RepoPath> {
+        let (Self { lines, me, last_deleted, .. }, path) = (self, &own.versions.path);
+        let size = me.files()?.top.join(path.as_bytes().to_path_lossy()).symlink_metadata().ok()?.len();
+        let key = ("former name", &me.key, me.tip, last_deleted, path.as_bytes(), size.checked_ilog2());
+        let find = || lines.merger.former_name(me.work.fork, me.side(true), path);
+        let former = lines.memo.get_or_find(key, || find().map(|name| name.map(|name| name.as_bytes().to_vec())));
+        former.ok()?.map(RepoPath::new)
     }
 
     fn merge(&self, own: &Own, party: &Party) -> Result<Option<Vec<Conflict>>> {
@@ -120,9 +129,17 @@ impl<'a> Comparer<'a> {
         Ok(Some(conflicts).filter(|conflicts| !conflicts.is_empty()))
     }
 
-    fn merge_if_need_be(&self, own: &Own, party: &Party, knows_of_conflict: bool) -> Result<Option<Vec<Conflict>>> {
+    fn merge_if_need_be(
+        &self,
+        own: &Own,
+        party: &Party,
+        has_many: bool,
+        knows_of_conflict: bool,
+    ) -> Result<Option<Vec<Conflict>>> {
         let (ours, theirs) = (&own.version, &party.version);
-        let edits = own.edits.get_or_init(|| own.versions.edits(ours)).as_ref();
+        let merges_lines =
+            || self.lines.merger.is_unmergeable(self.me.side(true), &own.versions.path).is_ok_and(|it| !it);
+        let edits = own.edits.get_or_init(|| own.versions.edits(ours).filter(|_| merges_lines())).as_ref();
         // Otherwise the merge also meets what the protected branch did between the two forks.
         let has_same_base = ours.committed.old == theirs.committed.old;
         let contact = match edits.zip(own.versions.edits(theirs)) {
@@ -131,6 +148,9 @@ impl<'a> Comparer<'a> {
         };
         if contact.is_none() && has_same_base {
             return Ok(None);
+        }
+        if !has_many {
+            return self.merge(own, party);
         }
         // Hunks that touch only because they come from a shared commit do not show what has changed since.
         let contact = if self.me.work.origin().is_some_and(|it| party.line.work.origin() == Some(it)) {

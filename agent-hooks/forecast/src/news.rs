@@ -53,7 +53,7 @@ pub fn news(cx: &Context, action: &Action) -> Result<Vec<Finding>> {
     cx.repo().objects().without_fetching(|| {
         let (memo, deadline) = (Memo::of(cx.local()), Instant::now() + TIME_LIMIT);
         let lines = Lines::read(cx, &memo, Some(deadline))?;
-        let mut run = Run { cx, top, action, state, due, compared: Vec::new(), deleted_on: None };
+        let mut run = Run { cx, top, action, state, due, compared: Vec::new(), deleted: None };
         let me = lines.as_ref().and_then(|lines| Some((lines, lines.at(top)?)));
         match me {
             Some((lines, me)) => run.compare(lines, me, deadline),
@@ -72,7 +72,7 @@ struct Run<'a> {
     /// The files that have not been compared with every party.
     due: BTreeMap<String, Occasion>,
     compared: Vec<Compared<'a>>,
-    deleted_on: Option<String>,
+    deleted: Option<(String, String)>,
 }
 
 struct Compared<'a> {
@@ -97,12 +97,15 @@ impl<'a> Run<'a> {
         }
         let (committed, has_landed) = self.committed(lines, me).unwrap_or_default();
         self.due.extend(committed.iter().map(|path| (path.clone(), Occasion::Edited)));
-        let head = Some(me.tip.to_string());
-        if self.action.changed.paths.iter().any(|path| self.top.join(path).symlink_metadata().is_err()) {
-            self.deleted_on.clone_from(&head);
-        }
-        let may_have_renamed = self.deleted_on.is_some() || self.state.deleted_on == head;
-        let comparer = Comparer { lines, me, deadline: Some(deadline), may_have_renamed };
+        let is_deleted = |path: &&String| {
+            self.top.join(path).symlink_metadata().is_err()
+                && lines.repo.objects().has_path(Some(me.tip), &RepoPath::new(path.as_str())).unwrap_or(false)
+        };
+        let head = me.tip.to_string();
+        self.deleted = self.action.changed.paths.iter().find(is_deleted).map(|path| (path.clone(), head.clone()));
+        let last = self.deleted.as_ref().or(self.state.deleted.as_ref()).filter(|(_, on)| *on == head);
+        let comparer =
+            Comparer { lines, me, deadline: Some(deadline), last_deleted: last.map(|(path, _)| path.clone()) };
 
         let mut due = Vec::from_iter(self.due.clone());
         due.sort_by_key(|(path, _)| !self.action.changed.paths.contains(path));
@@ -214,7 +217,7 @@ impl<'a> Run<'a> {
         if !changed.paths.is_empty() || changed.commits.is_some() {
             state.add_agent(agent);
         }
-        state.deleted_on = self.deleted_on.clone().or(state.deleted_on.take());
+        state.deleted = self.deleted.clone().or(state.deleted.take());
         let untouched = Vec::from_iter(state.deferred(agent).filter(|_| !may_catch_up).cloned());
         let left = self.due.iter().filter(|(_, occasion)| **occasion == Occasion::Edited).map(|(path, _)| path);
         state.defer(agent, left.chain(&untouched).map(String::as_str));

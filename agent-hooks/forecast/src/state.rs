@@ -39,8 +39,8 @@ pub struct WorktreeState {
     agents: Vec<AgentName>,
     /// The changes that have still to be compared: there was no time, or a merge or a rebase was under way.
     deferred: BTreeSet<(AgentName, String)>,
-    /// The commit that was at `HEAD` when an agent last deleted a file.
-    pub deleted_on: Option<String>,
+    /// The last committed file that an agent has deleted, and the commit that was at `HEAD` then.
+    pub deleted: Option<(String, String)>,
 }
 
 impl WorktreeState {

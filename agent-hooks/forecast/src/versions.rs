@@ -165,6 +165,10 @@ impl<'a> Versions<'a> {
 
     /// Whether Git last saw the file as it is, and as `entry`. Only Git knows what a filter, such as LFS, makes of it.
     fn is_clean_in_index(&self, worktree: &WorktreeHead, file: &Path, found: &Metadata, entry: &Entry) -> bool {
+        let index = worktree.git_dir.join("index");
+        if found.modified().ok() > index.metadata().and_then(|index| index.modified()).ok() {
+            return false;
+        }
         let modified = found.modified().ok().and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
         let modified = modified.and_then(|time| i64::try_from(time.as_nanos()).ok());
         let find = || {
@@ -175,7 +179,7 @@ impl<'a> Versions<'a> {
                 })
             })
         };
-        let key = ("clean", file, found.len(), modified, entry, saf_store::stamp(worktree.git_dir.join("index")));
+        let key = ("clean", file, found.len(), modified, entry, saf_store::stamp(index));
         self.lines.memo.get_or_find(key, find).unwrap_or(false)
     }
 }

@@ -52,7 +52,8 @@ impl<'r> Worktrees<'r> {
     pub fn recorded(&self) -> Result<Vec<(PathBuf, PathBuf)>> {
         let linked = self.gix.worktrees().with_context(|| "list the worktrees".to_owned())?;
         let real = |path: &Path| dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-        let linked = linked.iter().filter_map(|tree| Some((real(&tree.base().ok()?), real(tree.git_dir()))));
+        let git_dir = |given: &Path| Some(self.common_dir.join("worktrees").join(given.file_name()?));
+        let linked = linked.iter().filter_map(|tree| Some((real(&tree.base().ok()?), git_dir(tree.git_dir())?)));
         let main = self.common_dir.parent().filter(|_| self.common_dir.ends_with(".git"));
         Ok(linked.chain(main.map(|top| (top.to_owned(), self.common_dir.to_owned()))).collect())
     }

@@ -65,6 +65,10 @@ impl<'a> ContentMerger<'a> {
         Ok(outcome.or_conflict_if(!modes_merge))
     }
 
+    pub fn is_unmergeable(&self, path: &BStr) -> Result<bool> {
+        Ok(matches!(self.driver(path)?, Driver::Binary))
+    }
+
     fn merge_regular(&self, path: &BStr, base: Option<&File>, [ours, theirs]: [&File; 2]) -> Result<Outcome> {
         let driver = self.driver(path)?;
         if matches!(driver, Driver::AlwaysClean | Driver::Binary) {

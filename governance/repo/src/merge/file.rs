@@ -77,10 +77,14 @@ impl File {
     }
 }
 
+pub(super) fn is_binary(bytes: &[u8]) -> bool {
+    bytes[..bytes.len().min(BINARY_PROBE_BYTES)].find_byte(0).is_some()
+}
+
 impl Content {
     pub fn text(&self) -> Option<&[u8]> {
         match self {
-            Self::Bytes(bytes) if bytes[..bytes.len().min(BINARY_PROBE_BYTES)].find_byte(0).is_none() => Some(bytes),
+            Self::Bytes(bytes) if !is_binary(bytes) => Some(bytes),
             _ => None,
         }
     }

@@ -7,6 +7,7 @@ mod attributes;
 mod base;
 mod content;
 mod disk;
+mod edits;
 mod file;
 mod histogram;
 mod paths;
@@ -23,11 +24,14 @@ use std::rc::Rc;
 use saf_rules::path::RepoPath;
 
 use self::base::Base;
+use self::content::ContentMerger;
+pub use self::edits::edits_between;
 use self::paths::PathMerger;
 use self::renames::Renames;
 use self::snapshot::Snapshot;
 pub use self::trees::MergedTree;
 use self::trees::TreeMerger;
+use crate::config::Config;
 use crate::error::Result;
 use crate::git::GitRunner;
 use crate::id::Id;
@@ -80,6 +84,11 @@ impl<'r> Merger<'r> {
         };
         let found = PathMerger::new(self.gix, self.objects, &base, [&ours, &theirs]).conflicts(paths)?;
         Ok(found.into_iter().map(|(path, lines)| Conflict { path: RepoPath::new(path), lines }).collect())
+    }
+
+    /// Whether the attributes of `ours` make any two changes to `path` conflict, as for a binary file.
+    pub fn is_unmergeable(&self, ours: Side, path: &RepoPath) -> Result<bool> {
+        ContentMerger::new(Config::of(self.gix), self.objects, &*self.snapshot(ours)?).is_unmergeable(path.as_bytes())
     }
 
     /// The name in the commit `base` of the file that `side` has renamed to `path`.
