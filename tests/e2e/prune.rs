@@ -86,6 +86,19 @@ fn a_worktree_is_kept_while_anything_would_be_lost() {
 }
 
 #[test]
+fn a_commit_that_takes_back_part_of_a_squash_has_not_landed() {
+    let team = Team::new();
+    let (ana, x) = (team.member("ana"), team.directory("ana.x"));
+    ana.sh("saf start x").ok();
+    x.edit("README.md").commit("docs/new.md").passes();
+    ana.sh_without_hooks("git merge --squash x && git commit -qm All && git push -q").ok();
+    x.sh("git rm -q docs/new.md && git commit -qm Less").passes();
+    ana.sh("saf prune").ok().says("unlanded commits");
+    x.sh("git reset -q --hard HEAD~").ok();
+    ana.sh("saf prune").ok().says("Removed");
+}
+
+#[test]
 fn a_submodules_unpushed_commit_is_kept() {
     let team = Team::new();
     let ana = team.member("ana");

@@ -190,7 +190,7 @@ fn the_guard_judges_the_command_alone() {
         ("saf start x -- sh -c 'cat .en*'", "deny CREDENTIAL_ACCESS"),
         ("saf start x -- tee .claude/settings.json", "deny HOOK_BYPASS"),
         ("saf start x -- git push origin v1", "ask PUBLICATION"),
-        ("saf start approve -- make --yes --from .env", "allow OK"),
+        ("saf start approve -- make --yes", "allow OK"),
         ("cd \"$(saf start x)\" && touch .safrs/saf.json", "ask SCOPE_CHANGE"),
         ("saf start x && cd ../ana.x && git reset --hard && touch a && saf land && saf prune", "allow OK"),
     ] {

@@ -261,9 +261,10 @@ impl<'r> Refs<'r> {
     /// Removes the lock that a killed process has left on a ref. One that is younger gets the time to go by itself.
     pub fn remove_stale_lock(&self, name: &str) {
         let lock = self.dirs.common_dir().join(format!("{name}.lock"));
-        let age = || Some(lock.metadata().and_then(|lock| lock.modified()).ok()?.elapsed().unwrap_or_default());
-        let _ = poll(STALE_LOCK, || Ok(age().is_none_or(|age| age >= STALE_LOCK).then_some(())));
-        if age().is_some() {
+        let created = || lock.metadata().and_then(|lock| lock.modified()).ok();
+        let Some(seen) = created() else { return };
+        let time_left = STALE_LOCK.saturating_sub(seen.elapsed().unwrap_or_default());
+        if let Ok(None) = poll(time_left, || Ok((created() != Some(seen)).then_some(()))) {
             let _ = std::fs::remove_file(&lock);
         }
     }

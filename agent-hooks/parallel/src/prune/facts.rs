@@ -11,7 +11,7 @@ use saf_rules::action::LossKind;
 use saf_rules::prune::{AgentFacts, Client, PruneFacts};
 use saf_store::{AgentRecord, Local};
 
-use super::commits::Commits;
+use super::work::Work;
 use crate::land::{Progress, progress};
 use crate::start::marks::ignored_files;
 
@@ -29,7 +29,7 @@ pub fn gather(
     linked: &[LinkedWorktree],
 ) -> Result<PruneFacts> {
     let (top, local) = (&worktree.top, Local::at(cx.repo().common_dir(), &worktree.git_dir));
-    let commits = Commits::of_worktree(there.unwrap_or(cx), protected, record, &local, there.is_some())?;
+    let work = Work::of_worktree(there.unwrap_or(cx), protected, record, &local, there.is_some())?;
     // The user's shell may be there, though this command was started elsewhere.
     let lineage = ancestors::describe(&Vec::from_iter(ancestors::starts()));
     let mut facts = PruneFacts {
@@ -42,8 +42,8 @@ pub fn gather(
         is_in_operation: OPERATIONS.iter().any(|name| worktree.git_dir.join(name).exists()),
         has_inner_worktree: linked.iter().any(|it| it.top != *top && it.top.starts_with(top) && it.is_present()),
         left_by_start: record.left.clone(),
-        unlanded: commits.unlanded()?,
-        has_landed_something: commits.has_landed_something(Some(record))?,
+        unlanded: work.unlanded()?,
+        has_landed_something: work.has_landed_something(Some(record))?,
         ..PruneFacts::default()
     };
     let Some(there) = there else { return Ok(facts) };

@@ -1,7 +1,7 @@
 //! `saf prune`: removes what `saf start` made, once its work has landed.
 
-mod commits;
 mod facts;
+mod work;
 
 use std::collections::HashSet;
 use std::time::Duration;
@@ -16,7 +16,7 @@ use saf_rules::refs::short_branch;
 use saf_store::Local;
 use serde::Serialize;
 
-use self::commits::Commits;
+use self::work::Work;
 use crate::start::marks::{CREATED, mutex};
 use crate::start::{fetch, live_task};
 
@@ -90,24 +90,22 @@ fn prune_worktree(
     let there = worktree.is_present().then(|| Context::open(&worktree.top)).transpose()?;
     let branch = format!("refs/heads/{}", record.name);
     let tip = cx.repo().refs().resolve(&branch)?;
-    let facts = facts::gather(cx, there.as_ref(), protected, worktree, record, linked)?;
-    let reasons = reasons_to_keep(&facts, saf_store::now().unix());
+    let look = || {
+        let facts = facts::gather(cx, there.as_ref(), protected, worktree, record, linked);
+        facts.map(|facts| reasons_to_keep(&facts, saf_store::now().unix()))
+    };
+    let mut reasons = look()?;
+    if reasons.is_empty() && end_task(cx, there.as_ref(), worktree)? {
+        // Someone may have gone on working while the remote was asked.
+        reasons = look()?;
+    }
     if !reasons.is_empty() {
         return Ok(Outcome::Kept(reasons));
     }
-
-    let mut current = None;
-    if let Some(there) = &there {
-        current = there.repo().refs().branch()?.zip(there.repo().refs().head()?);
-        if live_task(there)?.is_some() {
-            TaskManager::open(there)?.close(None, None)?;
-        }
-    } else if let Some(binding) = Local::at(cx.repo().common_dir(), &worktree.git_dir).worktree()?.binding
-        && !binding.joined
-    {
-        // If this is refused, the task runs out as it would after `git worktree prune`.
-        let _ = TaskManager::open(cx).map(|manager| manager.close(Some(&binding.lease.task), None));
-    }
+    let current = match &there {
+        Some(there) => there.repo().refs().branch()?.zip(there.repo().refs().head()?),
+        None => None,
+    };
     // Git would refuse for a submodule or an untracked cache, which have been looked at.
     cx.repo().worktrees().remove(&worktree.top, true)?;
     // A branch that has been renamed is the current one.
@@ -119,14 +117,26 @@ fn prune_worktree(
     Ok(Outcome::Removed(deleted))
 }
 
+/// Ends the live task of `worktree`, which is `there` unless it has been deleted. Returns whether the remote was asked.
+fn end_task(cx: &Context, there: Option<&Context>, worktree: &LinkedWorktree) -> CommandResult<bool> {
+    let binding = Local::at(cx.repo().common_dir(), &worktree.git_dir).worktree()?.binding;
+    match (there, binding.filter(|binding| !binding.joined)) {
+        (Some(there), _) if live_task(there)?.is_some() => _ = TaskManager::open(there)?.close(None, None)?,
+        // If this is refused, the task runs out, as it would after `git worktree prune`.
+        (None, Some(binding)) => _ = TaskManager::open(cx).map(|it| it.close(Some(&binding.lease.task), None)),
+        _ => return Ok(false),
+    }
+    Ok(true)
+}
+
 fn prune_branch(cx: &Context, protected: Option<Id>, branch: &str, tip: Id) -> CommandResult<Outcome> {
     let Some(_lock) = saf_store::hold(&mutex(cx, short_branch(branch)), Duration::ZERO)? else {
         return Ok(Outcome::Kept(vec![KeepReason::Running]));
     };
-    let commits = Commits::of_branch(cx, protected, branch)?;
+    let work = Work::of_branch(cx, protected, branch)?;
     let facts = PruneFacts {
-        unlanded: commits.unlanded()?,
-        has_landed_something: commits.has_landed_something(None)?,
+        unlanded: work.unlanded()?,
+        has_landed_something: work.has_landed_something(None)?,
         ..PruneFacts::default()
     };
     let reasons = reasons_to_keep(&facts, saf_store::now().unix());

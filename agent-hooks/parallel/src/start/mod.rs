@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 use saf_engine::prepare::{self, Preparation};
 use saf_engine::protected::Protected;
-use saf_engine::started::{Record, Stage, Unreviewed, main_checkout, source_checkout};
+use saf_engine::started::{Record, Stage, Unreviewed, main_checkout, resolve_from, source_checkout};
 use saf_engine::{CommandError, CommandResult, Context, Error, Result};
 use saf_guard::adapters::Client;
 use saf_guard::configure;
@@ -69,7 +69,9 @@ impl<'a> Start<'a> {
         if let (Some(preparation), Some(protected), Some(_)) = (&preparation, &protected, here.repo().work_dir()) {
             preparation.note_on_own_changes(here, protected.tip)?.into_iter().for_each(|text| note(&text));
         }
-        if let (Some(from), Some(_)) = (from, place.tip) {
+        if let (Some(from), Some(tip)) = (from, place.tip)
+            && resolve_from(here, from)? != place.record.as_ref().map_or(Some(tip), Record::base)
+        {
             note(&format!("the branch `{name}` exists, and is not reset to `{from}`"));
         }
 

@@ -13,7 +13,7 @@ use crate::land::last_landed;
 /// Each look at a commit that is not an ancestor of the protected branch costs a merge.
 const MAX_TRIED: usize = 10;
 
-pub struct Commits<'c> {
+pub struct Work<'c> {
     cx: &'c Context,
     protected: Option<Id>,
     tips: Vec<Id>,
@@ -23,7 +23,7 @@ pub struct Commits<'c> {
     last_landed: Option<Id>,
 }
 
-impl<'c> Commits<'c> {
+impl<'c> Work<'c> {
     pub fn of_branch(cx: &'c Context, protected: Option<Id>, branch: &str) -> Result<Self> {
         let refs = cx.repo().refs();
         let made = cx.repo().objects().peel_all(refs.committed_on(branch)?)?;
@@ -38,15 +38,15 @@ impl<'c> Commits<'c> {
         local: &Local,
         is_present: bool,
     ) -> Result<Self> {
-        let (mut commits, refs) =
+        let (mut work, refs) =
             (Self::of_branch(cx, protected, &format!("refs/heads/{}", record.name))?, cx.repo().refs());
         let head = if is_present { "HEAD".to_owned() } else { format!("worktrees/{}/HEAD", local.worktree_name()) };
         let on_head = cx.repo().objects().peel_all(refs.committed_on(&head)?)?;
-        commits.tips.extend(refs.revision(&head)?.into_iter().chain(left_behind(cx, &on_head, &record.name)?));
-        commits.tips.dedup();
-        commits.made.extend(on_head);
-        commits.last_landed = is_present.then(|| last_landed(cx)).flatten();
-        Ok(commits)
+        work.tips.extend(refs.revision(&head)?.into_iter().chain(left_behind(cx, &on_head, &record.name)?));
+        work.tips.dedup();
+        work.made.extend(on_head);
+        work.last_landed = is_present.then(|| last_landed(cx)).flatten();
+        Ok(work)
     }
 
     /// The short ids of the tips that have not landed.
@@ -81,7 +81,10 @@ impl<'c> Commits<'c> {
     }
 
     fn has_landed(&self, commit: Id) -> Result<bool> {
-        if self.protected.map(|protected| has_landed_on(self.cx, protected, commit)).transpose()? == Some(true) {
+        if let Some(protected) = self.protected
+            && has_landed_on(self.cx, protected, commit)?
+            && !takes_back(self.cx, protected, commit)?
+        {
             return Ok(true);
         }
         if self.last_landed != Some(commit) {
@@ -93,6 +96,25 @@ impl<'c> Commits<'c> {
         let others = Vec::from_iter(branches.into_iter().filter(|(it, _)| Some(it) != own.as_ref()).map(|it| it.1));
         Ok(self.cx.repo().history().likely_new_commits(&[commit], &others)?.is_empty())
     }
+}
+
+/// Whether `tip` has changed a file again since the version that `protected` has. If it only takes some of a squashed
+/// change back, all that it still changes has landed, and yet its last commit has not.
+fn takes_back(cx: &Context, protected: Id, tip: Id) -> Result<bool> {
+    let (repo, objects) = (cx.repo(), cx.repo().objects());
+    let commits = repo.history().new_commits(tip, &[protected])?;
+    if commits.len() < 2 {
+        return Ok(false);
+    }
+    let differences = repo.diff_trees(objects.commit(protected)?.tree, objects.commit(tip)?.tree)?;
+    for commit in commits.iter().filter(|commit| !commit.is_merge()) {
+        for change in repo.diff_trees(objects.tree_of(commit.first_parent())?, commit.tree)? {
+            if differences.iter().any(|differs| differs.path == change.path && differs.old == change.new) {
+                return Ok(true);
+            }
+        }
+    }
+    Ok(false)
 }
 
 /// Of the commits that were `made` on a worktree's `HEAD`, the last ones that no branch has ever had. Only the reflog of
