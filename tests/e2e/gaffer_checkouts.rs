@@ -26,7 +26,7 @@ fn a_worker_gets_the_included_files_and_is_not_blamed_for_setup() {
 
     project.sh("git commit -q --allow-empty -m Theirs --author 'Eve <eve@example.com>'").ok();
     let run = project.solo("docs/", "[ ! -e .env ] || exit 1").gaffer("run Work");
-    run.says("eve@example.com, so no ignored file is copied").says("your change to `.worktreeinclude`");
+    run.says("eve@example.com").says("copies no ignored file").says("your change to `.worktreeinclude`");
     assert_eq!(run.json()["problems"][0]["code"], "NO_CHANGE");
 }
 

@@ -51,6 +51,20 @@ fn an_installed_python_project_is_imported_from_the_change() {
 
 #[test]
 #[ignore = "needs the packages that tests/tools.sh installs"]
+fn what_setup_installs_is_verified_and_stays_out_of_the_users_environment() {
+    let step = |line: &str| json!([{"id": "a", "run": ["sh", "-c", line]}]);
+    let install = step("python -m pip install -q --no-index --no-build-isolation -e ./app");
+    let settings = json!({"setup": install, "verify": step("python -c 'import shop'")}).to_string();
+    let files =
+        [(".safrs/saf.json", &*settings), IGNORED, ("app/pyproject.toml", PYPROJECT), ("app/src/shop/__init__.py", "")];
+    let ana = Team::with(&files).member("ana");
+    pip_install(&ana, "--help");
+    gate_after(&ana, IN_VENV, "echo 'def (' > app/src/shop/__init__.py").exits(1).says("SyntaxError");
+    ana.sh("ls .venv/lib/*/site-packages").says("tools.pth").never_says("shop");
+}
+
+#[test]
+#[ignore = "needs the packages that tests/tools.sh installs"]
 fn python_is_redirected_however_it_is_started() {
     let inner = "subprocess.run([sys.executable, '-Ic', 'import shop'], env={}, check=True)";
     let commands = [

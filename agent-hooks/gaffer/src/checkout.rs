@@ -1,7 +1,8 @@
 //! The checkouts in which a run calls its providers and verifies their work.
 
-use saf_engine::prepare::{Preparation, other_authors};
+use saf_engine::prepare::Preparation;
 use saf_engine::protected::Protected;
+use saf_engine::started::Unreviewed;
 use saf_engine::verify::TemporaryCheckout;
 use saf_engine::{CommandResult, Context, Result};
 use saf_repo::Id;
@@ -19,11 +20,13 @@ pub fn settle(cx: &Context, base: Id, confirm: &dyn Fn(&str) -> bool) -> Result<
     let trusted = protected.map_or(base, |protected| protected.tip);
     let preparation = Preparation::at(cx, trusted)?;
     let mut notes = Vec::from_iter(preparation.note_on_own_changes(cx, trusted)?);
-    let authors = other_authors(cx, trusted, base)?;
-    let mut copies = authors.is_empty();
-    if !copies && !preparation.included(cx.work_dir()?)?.is_empty() {
-        copies = cx.agent().is_none() && confirm(&may_copy_question(&authors));
-        notes.extend((!copies).then(|| copies_nothing(&authors)));
+    let unreviewed = Unreviewed::find(cx, trusted, base, None)?;
+    let mut copies = unreviewed.is_none();
+    if let Some(found) = unreviewed
+        && !preparation.included(cx.work_dir()?)?.is_empty()
+    {
+        copies = cx.agent().is_none() && confirm(&may_copy_question(&found.to_string()));
+        notes.extend((!copies).then(|| copies_nothing(&found.to_string())));
     }
     Ok((Preparing { trusted_sha: trusted.to_string(), copies }, notes))
 }

@@ -17,16 +17,11 @@ pub fn compared_with_base(output: &str, fails_on_base: bool) -> String {
     format!("{how}; it {} on the base\n{printed}", if fails_on_base { "also fails" } else { "passes" })
 }
 
-pub fn may_copy_question(authors: &[String]) -> String {
-    format!("{}. Run that code beside the ignored files that `.worktreeinclude` names?", unmerged(authors))
+/// `unreviewed` says whose unmerged commits the run starts from.
+pub fn may_copy_question(unreviewed: &str) -> String {
+    format!("{unreviewed}. Copy the files that `.worktreeinclude` names?")
 }
 
-pub fn copies_nothing(authors: &[String]) -> String {
-    format!("{}, so no ignored file is copied; that takes a person's yes at a terminal", unmerged(authors))
-}
-
-fn unmerged(authors: &[String]) -> String {
-    const MAX_SHOWN: usize = 3;
-    let more = if authors.len() > MAX_SHOWN { " and others" } else { "" };
-    redact(&format!("`HEAD` has unmerged commits by {}{more}", authors[..authors.len().min(MAX_SHOWN)].join(", ")))
+pub fn copies_nothing(unreviewed: &str) -> String {
+    format!("{unreviewed}. So this run copies no ignored file; that takes a person's yes at a terminal")
 }

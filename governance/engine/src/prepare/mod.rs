@@ -5,7 +5,6 @@ mod failure;
 mod included;
 mod port;
 
-use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::Duration;
 
@@ -95,15 +94,6 @@ impl Preparation {
         }
         Ok(())
     }
-}
-
-/// Who else has written commits that `tip` has and `trusted` lacks. Their code runs beside ignored files, such as
-/// `.env`, only if a person agrees.
-pub fn other_authors(cx: &Context, trusted: Id, tip: Id) -> Result<Vec<String>> {
-    let own = [cx.committer_email(), cx.repo().config().get("user.email"), std::env::var("GIT_AUTHOR_EMAIL").ok()];
-    let commits = cx.repo().history().new_commits(tip, &[trusted])?;
-    let authors = BTreeSet::from_iter(commits.iter().map(|commit| commit.author_email.to_string()));
-    Ok(authors.into_iter().filter(|author| !own.iter().flatten().any(|own| own.eq_ignore_ascii_case(author))).collect())
 }
 
 fn includes_in(cx: &Context, content: &[u8]) -> Includes {

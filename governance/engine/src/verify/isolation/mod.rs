@@ -152,17 +152,20 @@ impl Isolation {
         Ok(None)
     }
 
-    /// If `path` is in a virtual environment that has another checkout installed, the same path in its replacement.
+    /// If `path` is in a virtual environment that has another checkout installed, or that `setup` might install into,
+    /// the same path in its replacement.
     fn redirect_venv(&self, path: &Path) -> io::Result<Option<PathBuf>> {
         let Some(theirs) = venv::containing(path).filter(|_| path.exists()) else { return Ok(None) };
         let (mut venvs, key) = (self.venvs.borrow_mut(), dunce::canonicalize(theirs)?);
         if !venvs.contains_key(&key) {
             let python = theirs.join("bin/python").to_string_lossy().into_owned();
-            let installed = || self.python.installed_in(&python, |probe| process::command(probe, theirs));
+            let installed = self.python.installed_in(&python, |probe| process::command(probe, theirs));
+            let has_project = installed.is_some_and(|tops| !tops.is_empty());
             let would_be_changed = self.installs && !key.starts_with(&self.others.ours);
-            let is_replaced = would_be_changed || installed().is_some_and(|tops| !tops.is_empty());
-            let ours = is_replaced.then(|| self.new_directory()).transpose()?;
-            ours.iter().try_for_each(|ours| venv::create_replacement(theirs, ours, self.python.directory()))?;
+            let ours = (has_project || would_be_changed).then(|| self.new_directory()).transpose()?;
+            if let Some(ours) = &ours {
+                venv::create_replacement(theirs, ours, self.python.directory(), has_project)?;
+            }
             venvs.insert(key.clone(), ours);
         }
         let inside = path.strip_prefix(theirs).map_err(io::Error::other)?.components();

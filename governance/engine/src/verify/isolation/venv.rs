@@ -1,4 +1,4 @@
-//! A replacement for a virtual environment into which the project was installed from another checkout.
+//! A replacement for a virtual environment into which the project was installed from another checkout, or may be.
 //!
 //! It has the same programs and packages. But every start of its Python runs our hook, whatever flags and variables
 //! it is given, and what a `verify` command installs does not replace what the user has installed.
@@ -23,11 +23,18 @@ pub fn containing(path: &Path) -> Option<&Path> {
 }
 
 /// Fills the empty directory `ours`. `hook` is the directory of `sitecustomize.py`.
-pub fn create_replacement(theirs: &Path, ours: &Path, hook: &Path) -> io::Result<()> {
+///
+/// If theirs `has_project`, an installer must be able to replace that, so every file gets a link. Otherwise their
+/// packages are only put on the search path, which is much quicker.
+pub fn create_replacement(theirs: &Path, ours: &Path, hook: &Path, has_project: bool) -> io::Result<()> {
     // Python finds its environment by this file, beside the directory that it was started from.
     fs::copy(theirs.join(CONFIG_FILE), ours.join(CONFIG_FILE))?;
     for name in DIRECTORIES.into_iter().filter(|name| theirs.join(name).exists()) {
-        link_files(&theirs.join(name), &ours.join(name))?;
+        if has_project || name != "lib" {
+            link_files(&theirs.join(name), &ours.join(name))?;
+        } else {
+            borrow_packages(&theirs.join(name), &ours.join(name))?;
+        }
     }
     fs::create_dir(ours.join("bin"))?;
     for program in entries(&theirs.join("bin")) {
@@ -36,6 +43,18 @@ pub fn create_replacement(theirs: &Path, ours: &Path, hook: &Path) -> io::Result
     let hook = serde_json::json!(hook.to_string_lossy());
     for packages in entries(&ours.join("lib")).map(|version| version.join("site-packages")).filter(|it| it.is_dir()) {
         fs::write(packages.join("saf.pth"), format!("import sys; {hook} in sys.path or sys.path.insert(0, {hook})\n"))?;
+    }
+    Ok(())
+}
+
+/// `from` and `to` are `lib` directories.
+fn borrow_packages(from: &Path, to: &Path) -> io::Result<()> {
+    for packages in entries(from).map(|version| version.join("site-packages")).filter(|it| it.is_dir()) {
+        let ours = to.join(packages.strip_prefix(from).map_err(io::Error::other)?);
+        let theirs = serde_json::json!(packages.to_string_lossy());
+        fs::create_dir_all(&ours)?;
+        // Python reads these files by name, and what has been installed here must come first.
+        fs::write(ours.join("~saf-borrowed.pth"), format!("import site; site.addsitedir({theirs})\n"))?;
     }
     Ok(())
 }
