@@ -98,12 +98,17 @@ fn a_worktree_in_an_odd_state_spoils_no_other() {
     let ana = team.member("ana");
     linked(&ana, "damaged").sh("echo x > \"$(git rev-parse --git-dir)/index\"").ok();
     linked(&ana, "deleted").commit("docs/api.md").ok();
+    linked(&ana, "merging");
     linked(&ana, "rebasing").edit("README.md").sh_without_hooks("git commit -qm Mine").ok();
     linked(&ana, "unborn").sh("git switch -q --orphan none && echo x > new").ok();
     let more = "rm -r '../deleted tree' && echo x >> README.md && git commit -qam Other \
         && ! git -C '../rebasing tree' rebase -q main && git worktree add -q --detach nested \
         && git worktree add -q --no-checkout ../half && git worktree add -q --detach ../saf-a1b2c3/checkout";
     ana.sh_without_hooks(more).ok();
+
+    let founder = team.directory("founder");
+    founder.edit("Cargo.lock").sh_without_hooks("git commit -qm Lock && git push -q origin main").ok();
+    ana.cd("../merging tree").sh_without_hooks("git fetch -q && git merge -q --no-ff --no-commit origin/main").ok();
 
     let rows = board(&ana)["workers"].as_array().unwrap().clone();
     let rows = rows.iter().map(|row| json!([row["branch"], row["state"], row["paths"], row["ahead"]]));
@@ -112,6 +117,7 @@ fn a_worktree_in_an_odd_state_spoils_no_other() {
         json!(["damaged", "blocked", [], 0]),
         json!(["deleted", "blocked", ["docs/api.md"], 1]),
         json!(["half", "blocked", ["README.md"], 1]),
+        json!(["merging", "idle", [], 0]),
         json!([null, "idle", ["README.md"], 1]),
         json!(["none", "idle", ["new"], 0]),
         json!(["rebasing", "idle", ["README.md"], 1]),
@@ -192,6 +198,31 @@ fn each_fix_for_a_request_a_budget_and_a_guard_works_where_the_board_was_run() {
 
     ana.sh("saf uninstall").ok();
     assert_eq!(fixes(&here, &["guard"; 2])[0], "saf init");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_client_that_is_set_up_nowhere_needs_the_guard_once_it_is_started() {
+    let team = Team::new();
+    let ana = team.member("ana");
+    ana.sh("saf start plain && ln -s /usr/bin/true ../claude").ok();
+    fixes(&ana, &[]);
+    ana.sh("saf start paging -- ../claude").ok();
+    assert!(fixes(&ana, &["guard"])[0].ends_with("ana.paging && saf init --agent claude)"));
+}
+
+#[test]
+fn it_follows_a_land_from_its_stop_to_its_end() {
+    let team = Team::with(&[(".safrs/saf.json", r#"{"solo": true}"#)]);
+    let ana = team.member("ana");
+    let login = linked(&ana, "login");
+    login.edit("src/auth/login.py").agent("codex", "one").run("git commit -qm Login").ok();
+    login.sh("saf land").refused("APPROVAL_REQUIRED");
+    assert_eq!(states(&ana)[1], "login blocked awaits approval");
+    ana.sh(&format!("{} --yes", fixes(&ana, &["approval"])[0])).ok();
+    login.sh("saf land").ok();
+    fixes(&ana, &[]);
+    assert_eq!(states(&ana)[1], "login landed");
 }
 
 #[test]

@@ -1,4 +1,5 @@
-//! Whether an agent's client still runs, and which held paths the agent waits for.
+//! For `saf board`: which client was started in a worktree, whether an agent's client still runs, and which held paths
+//! the agent waits for.
 
 use std::path::PathBuf;
 
@@ -12,7 +13,7 @@ use saf_rules::document::Version1;
 use saf_rules::ids::AgentName;
 use saf_rules::scope::Scope;
 use saf_rules::violation::ViolationKind;
-use saf_store::Agents;
+use saf_store::{Agents, Local};
 use serde::{Deserialize, Serialize};
 
 use crate::adapters::Client;
@@ -20,10 +21,26 @@ use crate::event::Event;
 use crate::verdict::{Decision, Verdict};
 
 const PART: &str = "client";
+const STARTED_NOTE: &str = "started-client.json";
 /// A client starts its hooks through a shell or two at most.
 const MAX_DEPTH: usize = 4;
 /// These are enough to name whom the agent waits for.
 const MAX_WANTED: usize = 20;
+
+#[derive(Serialize, Deserialize)]
+struct Started {
+    version: Version1,
+    client: String,
+}
+
+/// Remembers that `saf start` runs `client` in this worktree. Without the guard, it would leave no other trace.
+pub fn note_started(local: &Local, client: Client) {
+    let _ = local.set_note(STARTED_NOTE, Some(&Started { version: Version1, client: client.name().to_owned() }));
+}
+
+pub fn last_started(local: &Local) -> Option<Client> {
+    local.note::<Started>(STARTED_NOTE)?.client.parse().ok()
+}
 
 /// The process in which a conversation was started.
 #[derive(PartialEq, Serialize, Deserialize)]

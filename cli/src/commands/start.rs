@@ -118,6 +118,9 @@ fn check_guard(ui: &Ui, ready: &Ready, program: Option<&OsString>) -> CommandRes
         Some((_, problem)) => return Err(unfinished(problem.clone().into(), &ready.top)),
         None => ui.warn("started, but", &Vec::from_iter(ready.unguarded.iter().map(|(_, problem)| problem.clone()))),
     }
+    if let Ok(client) = name.parse() {
+        saf_guard::presence::note_started(ready.cx.local(), client);
+    }
     Ok(())
 }
 

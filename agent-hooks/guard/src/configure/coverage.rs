@@ -19,6 +19,8 @@ use crate::adapters::Client;
 /// file.
 pub struct Coverage {
     clients: Vec<Client>,
+    /// The other clients that are in use, each with the worktree whose file it reads.
+    used: Vec<(PathBuf, Client)>,
     main: Option<PathBuf>,
 }
 
@@ -32,13 +34,27 @@ impl Coverage {
             clients.extend((is_committed || tops.iter().any(|top| is_present(top, client))).then_some(client));
         }
         let main = cx.repo().worktrees().list()?.into_iter().find(|(_, git_dir)| git_dir == cx.repo().common_dir());
-        Ok(Self { clients, main: main.map(|(top, _)| top).filter(|top| tops.contains(&top.as_path())) })
+        let main = main.map(|(top, _)| top).filter(|top| tops.contains(&top.as_path()));
+        Ok(Self { clients, used: Vec::new(), main })
     }
 
-    /// Those that take their hooks from the worktree at `top`. Codex reads the main worktree's file in every worktree.
+    /// Expects the guard of a `client` that runs in the worktree at `top`, even if it is set up nowhere.
+    pub fn add_use(&mut self, top: &Path, client: Client) {
+        self.used.push((self.source_of_hooks(top, client).to_owned(), client));
+    }
+
+    /// Those that take their hooks from the worktree at `top`.
     pub fn clients_in(&self, top: &Path) -> Vec<Client> {
-        let is_main = self.main.as_ref().is_none_or(|main| main == top);
-        self.clients.iter().copied().filter(|client| *client != Client::Codex || is_main).collect()
+        let is_set_up = |client| self.clients.contains(&client) && self.source_of_hooks(top, client) == top;
+        Client::ALL
+            .into_iter()
+            .filter(|&client| is_set_up(client) || self.used.contains(&(top.into(), client)))
+            .collect()
+    }
+
+    /// Codex reads the main worktree's file in every worktree.
+    fn source_of_hooks<'p>(&'p self, top: &'p Path, client: Client) -> &'p Path {
+        self.main.as_deref().filter(|_| client == Client::Codex).unwrap_or(top)
     }
 }
 

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::path::Path;
 
+use saf_guard::adapters::Client;
 use saf_guard::presence::client_has_exited;
 use saf_rules::action::is_active;
 use saf_rules::action::requests::AllowRequest;
@@ -41,6 +42,10 @@ impl Agents {
     pub fn at(&self, top: &Path) -> Vec<(AgentName, AgentFacts)> {
         let here = self.records.iter().filter(|record| Path::new(&record.worktree) == top);
         here.map(|record| (record.name.clone(), self.facts(record))).collect()
+    }
+
+    pub fn has_called(&self, client: Client, top: &Path) -> bool {
+        self.records.iter().any(|it| Path::new(&it.worktree) == top && it.name.as_str().starts_with(client.name()))
     }
 
     fn facts(&self, AgentRecord { name, worktree, last_active, .. }: &AgentRecord) -> AgentFacts {

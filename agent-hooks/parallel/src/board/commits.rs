@@ -1,5 +1,7 @@
 //! How a branch stands to the protected one.
 
+use std::collections::HashSet;
+
 use saf_engine::landed::has_landed_on;
 use saf_engine::{Context, Result};
 use saf_repo::Id;
@@ -22,13 +24,11 @@ impl Commits {
     /// `landed` is a tip that is known to have landed.
     pub fn of(cx: &Context, tip: Option<Id>, protected: Option<Id>, landed: Option<Id>) -> Result<Self> {
         let (Some(tip), Some(protected)) = (tip, protected) else { return Ok(Self { tip, ..Self::default() }) };
-        let (history, objects) = (cx.repo().history(), cx.repo().objects());
+        let history = cx.repo().history();
         let (own, behind) = (history.new_commits(tip, &[protected])?, history.new_commits(protected, &[tip])?.len());
         let (mut paths, mut have_landed) = (Vec::new(), landed == Some(tip));
         if !own.is_empty() && !have_landed {
-            let base = objects.tree_of(history.merge_base(tip, protected)?)?;
-            let changes = cx.repo().diff_trees(base, objects.tree_of(Some(tip))?)?;
-            paths.extend(changes.into_iter().map(|change| change.path));
+            paths = changed_since(cx, protected, tip)?;
             have_landed = behind > 0 && has_landed_on(cx, protected, tip)?;
         }
         if have_landed {
@@ -46,4 +46,22 @@ pub fn last_made_has_landed(cx: &Context, name: &str, protected: Id) -> Result<b
         Some(last) if cx.repo().objects().contains(last) => has_landed_on(cx, protected, last),
         _ => Ok(false),
     }
+}
+
+/// The paths that a merge under way takes from the protected branch.
+pub fn incoming_paths(cx: &Context, protected: Id) -> Result<HashSet<RepoPath>> {
+    match cx.repo().refs().pending_parents()?[..] {
+        [head, other] if cx.repo().history().is_ancestor(other, protected)? => {
+            Ok(changed_since(cx, head, other)?.into_iter().collect())
+        }
+        _ => Ok(HashSet::new()),
+    }
+}
+
+/// What `tip` has changed since it left `other`.
+fn changed_since(cx: &Context, other: Id, tip: Id) -> Result<Vec<RepoPath>> {
+    let (repo, objects) = (cx.repo(), cx.repo().objects());
+    let changes =
+        repo.diff_trees(objects.tree_of(repo.history().merge_base(tip, other)?)?, objects.tree_of(Some(tip))?)?;
+    Ok(changes.into_iter().map(|change| change.path).collect())
 }

@@ -40,7 +40,8 @@ pub fn gather(cx: &Context) -> Result<Board> {
     workers.extend(elsewhere.map(|task| rows.of_lease(task)));
 
     let needs_you =
-        [needs.requests(agents.requests()), needs.approvals()?, needs.budgets(&leases), needs.guards()?].concat();
+        [needs.requests(agents.requests()), needs.approvals()?, needs.budgets(&leases), needs.guards(&agents)?]
+            .concat();
     Ok(Board { needs_you, workers, conflicts: conflicts(cx, &worktrees)? })
 }
 

@@ -6,11 +6,13 @@ use std::path::Path;
 use saf_engine::review::{AwaitingReview, Unapproved, last_refused_head};
 use saf_engine::{Context, Result};
 use saf_guard::configure::{self, Coverage};
+use saf_guard::presence::last_started;
 use saf_repo::{Id, short};
 use saf_report::board::{Need, Place};
 use saf_report::{Problem, PushFixes};
 use saf_rules::action::requests::AllowRequest;
 
+use super::agents::Agents;
 use super::leases::{BoundTask, Leases};
 use super::worktree::{Files, Worktree};
 use crate::land::Progress;
@@ -76,10 +78,16 @@ impl Needs<'_> {
         needs
     }
 
-    /// Where no client is set up at all, only Git's hooks are expected.
-    pub fn guards(&self) -> Result<Vec<Need>> {
+    /// Where no client is set up or started at all, only Git's hooks are expected.
+    pub fn guards(&self, agents: &Agents) -> Result<Vec<Need>> {
         let tops = Vec::from_iter(self.readable().map(|(worktree, _)| worktree.top.as_path()));
-        let (coverage, mut needs) = (Coverage::of(self.cx, &tops)?, self.inactive_git_hooks());
+        let (mut coverage, mut needs) = (Coverage::of(self.cx, &tops)?, self.inactive_git_hooks());
+        for (Worktree { top, local, .. }, _) in self.readable() {
+            // A client that has called the guard may have it in the user's own settings.
+            if let Some(client) = last_started(local).filter(|client| !agents.has_called(*client, top)) {
+                coverage.add_use(top, client);
+            }
+        }
         for (worktree @ Worktree { top, .. }, _) in self.readable() {
             let name = worktree.name();
             let (present, missing): (Vec<_>, Vec<_>) =

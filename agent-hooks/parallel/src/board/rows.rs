@@ -50,7 +50,7 @@ impl Rows<'_> {
             agent.held_up_by = holders_of(wanted::by_agent(local, name));
         }
         let landing = files.as_ref().ok().and_then(|files| files.landing.as_ref());
-        let uncommitted = files.as_ref().map_or(&[][..], |files| &files.uncommitted);
+        let uncommitted = files.iter().flat_map(|it| it.uncommitted.iter().filter(|path| !it.incoming.contains(path)));
         let facts = WorktreeFacts {
             obstacle: files.as_ref().err().cloned().or(obstacle),
             is_landing: landing == Some(&Progress::Landing),
@@ -60,7 +60,7 @@ impl Rows<'_> {
                 _ => was_refused.then_some(Obstacle::Approval),
             },
             commits_have_landed: commits.have_landed,
-            has_uncommitted_changes: !uncommitted.is_empty(),
+            has_uncommitted_changes: uncommitted.clone().next().is_some(),
             waits_for: wanted::in_worktree(local).map(holders_of),
             agents: agents.iter().map(|(_, agent)| agent.clone()).collect(),
         };

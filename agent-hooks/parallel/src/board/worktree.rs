@@ -1,5 +1,6 @@
 //! What one worktree's files and Git directory say.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use saf_engine::protected::Protected;
@@ -9,11 +10,11 @@ use saf_repo::{Checkout, Id};
 use saf_report::Problem;
 use saf_rules::board::Obstacle;
 use saf_rules::path::RepoPath;
-use saf_rules::refs::{is_branch, short_branch};
+use saf_rules::refs::short_branch;
 use saf_snapshot::{map_in_parallel, uncommitted_paths};
 use saf_store::Local;
 
-use super::commits::{Commits, last_made_has_landed};
+use super::commits::{Commits, incoming_paths, last_made_has_landed};
 use crate::land::{self, Progress};
 
 pub struct Worktree {
@@ -29,6 +30,8 @@ pub struct Files {
     /// During a rebase, this is not the branch's tip.
     pub head: Option<Id>,
     pub uncommitted: Vec<RepoPath>,
+    /// What an unfinished merge of the protected branch brings, which is not this worktree's work.
+    pub incoming: HashSet<RepoPath>,
     pub landing: Option<Progress>,
     /// Why Git's hooks do not run.
     pub hooks_problem: Option<Problem>,
@@ -74,7 +77,7 @@ impl Worktree {
             return Err(Obstacle::Deleted);
         }
         // Git writes the index once all the files are there.
-        let is_half_made = !local.is_main_worktree() && !git_dir_of(local).join("index").exists();
+        let is_half_made = !local.is_main_worktree() && !local.own_directory().with_file_name("index").exists();
         let failed = |error: Error| match is_half_made {
             true => Obstacle::NotCheckedOut,
             false => Obstacle::Unreadable(error.to_string()),
@@ -95,7 +98,7 @@ impl Worktree {
 
     fn of(cx: &Context, all: &[(PathBuf, Local)], base: Base) -> Result<Self> {
         let (top, refs) = (cx.work_dir()?, cx.repo().refs());
-        let (head, branch) = (refs.head()?, refs.branch()?.or_else(|| branch_being_rebased(cx.local())));
+        let (head, branch) = (refs.head()?, refs.branch()?.or_else(|| branch_being_rebased(cx)));
         let tip = branch.as_deref().map_or(Ok(head), |branch| refs.resolve(branch))?;
         let mut commits = Commits::of(cx, tip, base.map(|(_, tip)| tip), land::last_landed(cx))?;
         if let Some((protected, protected_tip)) = base
@@ -111,7 +114,8 @@ impl Worktree {
         let is_worktree = |path: &RepoPath| all.iter().any(|(other, _)| *other == cx.repo().work_tree_path(path));
         uncommitted.retain(|path| !(path.as_bytes().ends_with(b"/") && is_worktree(path)));
         let (landing, hooks_problem) = (land::progress(cx), install::why_inactive(cx.repo())?);
-        let files = Ok(Files { head, uncommitted, landing, hooks_problem });
+        let incoming = base.map_or(Ok(HashSet::new()), |(_, protected)| incoming_paths(cx, protected))?;
+        let files = Ok(Files { head, uncommitted, incoming, landing, hooks_problem });
         Ok(Self { top: top.to_owned(), local: cx.local().clone(), branch, commits, files })
     }
 
@@ -122,18 +126,14 @@ impl Worktree {
             linked => format!("worktrees/{linked}/HEAD"),
         };
         let refs = cx.repo().refs();
-        let branch = refs.symbolic_target(&head).ok().flatten().or_else(|| branch_being_rebased(&local));
+        let branch = refs.symbolic_target(&head).ok().flatten();
         let tip = refs.resolve(branch.as_deref().unwrap_or(&head)).ok().flatten();
         let commits = Commits::of(cx, tip, base.map(|(_, tip)| tip), None).unwrap_or_default();
         Self { top, local, branch, commits, files: Err(obstacle) }
     }
 }
 
-fn git_dir_of(local: &Local) -> &Path {
-    local.own_directory().parent().unwrap_or(local.own_directory())
-}
-
-fn branch_being_rebased(local: &Local) -> Option<String> {
-    let read = |state: &str| std::fs::read_to_string(git_dir_of(local).join(state).join("head-name")).ok();
-    Some(read("rebase-merge").or_else(|| read("rebase-apply"))?.trim_end().to_owned()).filter(|name| is_branch(name))
+fn branch_being_rebased(cx: &Context) -> Option<String> {
+    let heads = cx.is_rebasing().then(|| cx.repo().worktree_heads().ok())??;
+    heads.into_iter().find(|head| head.git_dir == cx.repo().git_dir())?.branch
 }
