@@ -8,7 +8,7 @@ use saf_repo::Id;
 use saf_rules::path::RepoPath;
 
 #[derive(Default)]
-pub struct Commits {
+pub struct Divergence {
     pub tip: Option<Id>,
     pub ahead: usize,
     pub behind: usize,
@@ -20,7 +20,7 @@ pub struct Commits {
     pub last_made: Option<i64>,
 }
 
-impl Commits {
+impl Divergence {
     /// `landed` is a tip that is known to have landed.
     pub fn of(cx: &Context, tip: Option<Id>, protected: Option<Id>, landed: Option<Id>) -> Result<Self> {
         let (Some(tip), Some(protected)) = (tip, protected) else { return Ok(Self { tip, ..Self::default() }) };

@@ -14,7 +14,7 @@ use saf_rules::time::Timestamp;
 use saf_store::Local;
 use saf_store::ledger::Ledger;
 
-use super::worktree::Worktree;
+use super::worktree::BoardWorktree;
 
 pub struct Leases<'a> {
     local: &'a Local,
@@ -35,7 +35,7 @@ pub struct BoundTask {
 }
 
 impl<'a> Leases<'a> {
-    pub fn new(cx: &'a Context, ledger: &'a Ledger<'a>, worktrees: &[Worktree], now: &Timestamp) -> Result<Self> {
+    pub fn new(cx: &'a Context, ledger: &'a Ledger<'a>, worktrees: &[BoardWorktree], now: &Timestamp) -> Result<Self> {
         let names = worktrees.iter().filter_map(|it| Some((it.local.worktree().ok()?.id, it.name()))).collect();
         Ok(Self { local: cx.local(), ledger, live: ledger.live_tasks(now, |_| true)?, names, now: now.clone() })
     }

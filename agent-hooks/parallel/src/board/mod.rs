@@ -21,11 +21,11 @@ use self::agents::Agents;
 use self::leases::Leases;
 use self::needs::Needs;
 use self::rows::Rows;
-use self::worktree::Worktree;
+use self::worktree::BoardWorktree;
 
 pub fn gather(cx: &Context) -> Result<Board> {
     let (now, protected) = (saf_store::now(), Protected::as_fetched(cx)?);
-    let worktrees = Worktree::all(cx, protected.as_ref())?;
+    let worktrees = BoardWorktree::all(cx, protected.as_ref())?;
     let tasks = read_tasks(cx, true).map_err(|error| Error::with_problems(error.problems))?;
     let leases = Leases::new(cx, tasks.ledger(), &worktrees, &now)?;
     let agents = Agents::read(cx.local(), &now);
@@ -45,7 +45,7 @@ pub fn gather(cx: &Context) -> Result<Board> {
     Ok(Board { needs_you, workers, conflicts: conflicts(cx, &worktrees)? })
 }
 
-fn conflicts(cx: &Context, worktrees: &[Worktree]) -> Result<Vec<Conflict>> {
+fn conflicts(cx: &Context, worktrees: &[BoardWorktree]) -> Result<Vec<Conflict>> {
     let changes = worktrees.iter().filter_map(|worktree| {
         let (files, top, name) = (worktree.files.as_ref().ok()?, worktree.top.clone(), worktree.name());
         Some(WorktreeChanges { top, name, head: files.head?, uncommitted: files.uncommitted.clone() })

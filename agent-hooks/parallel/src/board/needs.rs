@@ -14,12 +14,12 @@ use saf_rules::action::requests::AllowRequest;
 
 use super::agents::Agents;
 use super::leases::{BoundTask, Leases};
-use super::worktree::{Files, Worktree};
+use super::worktree::{BoardWorktree, Files};
 use crate::land::Progress;
 
 pub struct Needs<'a> {
     pub cx: &'a Context,
-    pub worktrees: &'a [Worktree],
+    pub worktrees: &'a [BoardWorktree],
     /// `None` if there is no protected branch.
     pub review: Option<&'a AwaitingReview<'a>>,
 }
@@ -29,13 +29,13 @@ impl Needs<'_> {
         let need = |request: &AllowRequest| {
             let top = &request.question.worktree;
             let worktree = self.worktrees.iter().find(|worktree| worktree.top == Path::new(top));
-            Need::allow(request, &worktree.map_or(top.clone(), Worktree::name))
+            Need::allow(request, &worktree.map_or(top.clone(), BoardWorktree::name))
         };
         requests.iter().map(need).collect()
     }
 
     /// The worktree's tip, if a push of it was refused for want of an approval that it still lacks.
-    pub fn was_refused(&self, worktree: &Worktree) -> Option<(Id, Unapproved)> {
+    pub fn was_refused(&self, worktree: &BoardWorktree) -> Option<(Id, Unapproved)> {
         let head = last_refused_head(&worktree.local).filter(|head| Some(*head) == worktree.commits.tip)?;
         Some((head, self.review?.at(head).ok()??))
     }
@@ -82,13 +82,13 @@ impl Needs<'_> {
     pub fn guards(&self, agents: &Agents) -> Result<Vec<Need>> {
         let tops = Vec::from_iter(self.readable().map(|(worktree, _)| worktree.top.as_path()));
         let (mut coverage, mut needs) = (Coverage::of(self.cx, &tops)?, self.inactive_git_hooks());
-        for (Worktree { top, local, .. }, _) in self.readable() {
+        for (BoardWorktree { top, local, .. }, _) in self.readable() {
             // A client that has called the guard may have it in the user's own settings.
             if let Some(client) = last_started(local).filter(|client| !agents.has_called(*client, top)) {
                 coverage.add_use(top, client);
             }
         }
-        for (worktree @ Worktree { top, .. }, _) in self.readable() {
+        for (worktree @ BoardWorktree { top, .. }, _) in self.readable() {
             let name = worktree.name();
             let (present, missing): (Vec<_>, Vec<_>) =
                 coverage.clients_in(top).into_iter().partition(|client| configure::is_present(top, *client));
@@ -106,7 +106,7 @@ impl Needs<'_> {
 
     /// Worktrees share their hooks, so one cause is one need.
     fn inactive_git_hooks(&self) -> Vec<Need> {
-        let mut causes: Vec<(&Problem, Vec<&Worktree>)> = Vec::new();
+        let mut causes: Vec<(&Problem, Vec<&BoardWorktree>)> = Vec::new();
         for (worktree, files) in self.readable() {
             let Some(problem) = &files.hooks_problem else { continue };
             match causes.iter_mut().find(|(known, _)| *known == problem) {
@@ -122,15 +122,15 @@ impl Needs<'_> {
     }
 
     /// No command can run in the others.
-    fn readable(&self) -> impl Iterator<Item = (&Worktree, &Files)> {
+    fn readable(&self) -> impl Iterator<Item = (&BoardWorktree, &Files)> {
         self.worktrees.iter().filter_map(|worktree| Some((worktree, worktree.files.as_ref().ok()?)))
     }
 
-    fn is_here(&self, worktree: &Worktree) -> bool {
+    fn is_here(&self, worktree: &BoardWorktree) -> bool {
         self.cx.repo().work_dir() == Some(&worktree.top)
     }
 
-    fn place<'p>(&self, worktree: &'p Worktree, name: &'p str) -> Place<'p> {
+    fn place<'p>(&self, worktree: &'p BoardWorktree, name: &'p str) -> Place<'p> {
         Place { name, directory: (!self.is_here(worktree)).then_some(&worktree.top) }
     }
 }

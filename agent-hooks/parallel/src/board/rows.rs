@@ -21,9 +21,9 @@ use saf_snapshot::uncommitted_paths;
 use saf_store::Local;
 
 use super::agents::Agents;
-use super::commits::Commits;
+use super::commits::Divergence;
 use super::leases::{BoundTask, Leases};
-use super::worktree::Worktree;
+use super::worktree::BoardWorktree;
 use crate::land::Progress;
 
 pub struct Rows<'a> {
@@ -36,8 +36,8 @@ pub struct Rows<'a> {
 
 impl Rows<'_> {
     /// With `was_refused`, a push of its commits was refused, and they still lack the approval.
-    pub fn of_worktree(&self, worktree: &Worktree, was_refused: bool) -> Worker {
-        let Worktree { top, local, branch, commits, files } = worktree;
+    pub fn of_worktree(&self, worktree: &BoardWorktree, was_refused: bool) -> Worker {
+        let BoardWorktree { top, local, branch, commits, files } = worktree;
         let mut agents = self.agents.at(top);
         let present = agents.iter().find(|(_, agent)| agent.is_present(self.now));
         let with_task = present.map_or(local.clone(), |(name, _)| with_agents_task(local.clone(), name));
@@ -139,10 +139,10 @@ impl Rows<'_> {
         }
     }
 
-    fn as_fetched(&self, branch: &str) -> Option<Commits> {
+    fn as_fetched(&self, branch: &str) -> Option<Divergence> {
         let name = format!("refs/remotes/{}/{}", self.cx.home_remote()?, short_branch(branch));
         let tip = self.cx.repo().refs().resolve(&name).ok()?;
-        Commits::of(self.cx, tip, self.protected.map(|protected| protected.tip), None).ok()
+        Divergence::of(self.cx, tip, self.protected.map(|protected| protected.tip), None).ok()
     }
 
     /// Those that are still there, or else the last one that was.

@@ -14,15 +14,15 @@ use saf_rules::refs::short_branch;
 use saf_snapshot::{map_in_parallel, uncommitted_paths};
 use saf_store::Local;
 
-use super::commits::{Commits, incoming_paths, last_made_has_landed};
+use super::commits::{Divergence, incoming_paths, last_made_has_landed};
 use crate::land::{self, Progress};
 
-pub struct Worktree {
+pub struct BoardWorktree {
     pub top: PathBuf,
     pub local: Local,
     /// The full name, also during a rebase.
     pub branch: Option<String>,
-    pub commits: Commits,
+    pub commits: Divergence,
     pub files: std::result::Result<Files, Obstacle>,
 }
 
@@ -40,7 +40,7 @@ pub struct Files {
 /// The protected branch's full name and its tip, which threads can share.
 type Base<'a> = Option<(&'a str, Id)>;
 
-impl Worktree {
+impl BoardWorktree {
     /// The main one comes first, and the others by their names. saf's temporary checkouts are left out.
     pub fn all(cx: &Context, protected: Option<&Protected>) -> Result<Vec<Self>> {
         let (repo, base) = (cx.repo(), protected.map(|it| (it.name.as_str(), it.tip)));
@@ -100,7 +100,7 @@ impl Worktree {
         let (top, refs) = (cx.work_dir()?, cx.repo().refs());
         let (head, branch) = (refs.head()?, refs.branch()?.or_else(|| branch_being_rebased(cx)));
         let tip = branch.as_deref().map_or(Ok(head), |branch| refs.resolve(branch))?;
-        let mut commits = Commits::of(cx, tip, base.map(|(_, tip)| tip), land::last_landed(cx))?;
+        let mut commits = Divergence::of(cx, tip, base.map(|(_, tip)| tip), land::last_landed(cx))?;
         if let Some((protected, protected_tip)) = base
             && commits.ahead == 0
             && !commits.have_landed
@@ -128,7 +128,7 @@ impl Worktree {
         let refs = cx.repo().refs();
         let branch = refs.symbolic_target(&head).ok().flatten();
         let tip = refs.resolve(branch.as_deref().unwrap_or(&head)).ok().flatten();
-        let commits = Commits::of(cx, tip, base.map(|(_, tip)| tip), None).unwrap_or_default();
+        let commits = Divergence::of(cx, tip, base.map(|(_, tip)| tip), None).unwrap_or_default();
         Self { top, local, branch, commits, files: Err(obstacle) }
     }
 }
