@@ -6,7 +6,7 @@ use crate::kit::Sandbox;
 fn help_starts_with_the_five_commands_of_a_beginner() {
     let help = Sandbox::new().directory("empty").out("saf --help");
     let names = help.lines().filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
-    assert_eq!(Vec::from_iter(names.take(5)), ["demo", "init", "task", "status", "check"]);
+    assert_eq!(Vec::from_iter(names.take(5)), ["demo", "init", "start", "board", "undo"]);
 }
 
 #[test]
