@@ -33,6 +33,21 @@ fn parties(heard: &str, code: &str) -> Vec<String> {
 }
 
 #[test]
+fn a_new_file_conflicts_with_the_rename_of_its_directory_and_not_with_its_deletion() {
+    let team = Team::new();
+    let ana = team.member("ana");
+    git(&worktree(&ana, "moved", "main"), "git mv docs manual && git commit -qm Move");
+    git(&worktree(&ana, "moving", "main"), "mv docs guide");
+    git(&worktree(&ana, "deleted", "main"), "git rm -qr docs && git commit -qm Delete");
+    ana.agent("claude", "1").write("docs/new.md", "new\n").hears("`moved`").hears("`moving`").never_hears("`deleted`");
+    let board = ana.sh("saf board --json").ok().json();
+    let conflicts = board["conflicts"].as_array().unwrap().iter().filter(|it| it["between"][0] == "main");
+    let mut paths = Vec::from_iter(conflicts.map(|conflict| conflict["path"].as_str().unwrap()));
+    paths.sort_unstable();
+    assert_eq!(paths, ["guide/new.md", "manual/new.md"]);
+}
+
+#[test]
 fn two_worktrees_hear_of_each_other_once_and_again_when_a_conflict_returns() {
     let team = Team::new();
     let ana = team.member("ana");

@@ -69,9 +69,9 @@ impl<'a> Comparer<'a> {
             comparison.is_complete &= is_complete;
             let is_above = path.as_bytes().starts_with(&[versions.path.as_bytes(), &b"/"[..]].concat());
             found.retain(|party| {
-                let is_file = party.version.committed.new.is_some() && !is_directory(&party.version.committed.new);
+                let is_no_directory = !is_directory(&party.version.committed.new);
                 let is_apart = || has_just_landed || goes_beyond(lines, me, party.line, path);
-                (!is_above || is_file || party.version.uncommitted.is_some())
+                (!is_above || is_no_directory || party.version.uncommitted.is_some())
                     && !comparison.outcomes.iter().any(|known| std::ptr::eq(known.party, party.line))
                     && (own.version.uncommitted.is_some() || is_apart())
             });
@@ -89,7 +89,7 @@ impl<'a> Comparer<'a> {
                 // The protected branch has this worktree's own commits, squashed.
                 let is_own = std::ptr::eq(party.line, &lines.protected)
                     && party.version.committed.new == own.version.committed.new;
-                if conflicts.is_some() || !is_own {
+                if conflicts.is_some() || !(is_own || is_above) {
                     comparison.outcomes.push(Outcome { party: party.line, path: versions.path.clone(), conflicts });
                 }
             }
@@ -97,7 +97,8 @@ impl<'a> Comparer<'a> {
         Ok(comparison)
     }
 
-    /// A new file meets the changes to the file that it was renamed from, and a file in place of its new directory.
+    /// A new file meets the changes to the file that it was renamed from, a file in place of its new directory,
+    /// and the rename of its old directory.
     fn other_names(&self, own: &Own) -> Vec<Versions<'a>> {
         let (Self { lines, me, .. }, path) = (self, &own.versions.path);
         if own.version.committed.old.is_some() {
@@ -108,7 +109,8 @@ impl<'a> Comparer<'a> {
             path.as_bytes().rfind_iter("/").map(|at| Versions::new(lines, RepoPath::new(&path.as_bytes()[..at])));
         let is_new =
             |it: &Versions| it.between(me.work.fork, me.work.fork).is_ok_and(|it| !is_directory(&it.committed.old));
-        former.map(|former| Versions::new(lines, former)).into_iter().chain(parents.take_while(is_new)).collect()
+        let parents = parents.enumerate().take_while(|(depth, it)| *depth == 0 || is_new(it)).map(|(_, it)| it);
+        former.map(|former| Versions::new(lines, former)).into_iter().chain(parents).collect()
     }
 
     /// The search reads the whole work tree. So it is not repeated for an edit, unless the file doubles or halves.

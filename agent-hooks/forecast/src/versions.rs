@@ -74,7 +74,10 @@ impl<'a> Versions<'a> {
         let tip = if self.may_be_committed_in(line) { line.tip } else { line.work.fork };
         let mut version = self.between(line.work.fork, tip)?;
         if let Some(worktree) = line.files()
-            && line.uncommitted.as_ref().is_none_or(|paths| paths.contains(&self.path))
+            && line
+                .uncommitted
+                .as_ref()
+                .is_none_or(|paths| paths.contains(&self.path) || is_directory(&version.committed.new))
         {
             version.uncommitted = self.uncommitted(worktree, &version.committed.new)?;
         }
@@ -119,6 +122,7 @@ impl<'a> Versions<'a> {
     fn uncommitted(&self, worktree: &WorktreeHead, committed: &Option<Entry>) -> Result<Option<Uncommitted>> {
         let name = self.path.as_bytes().to_path_lossy();
         let file = worktree.top.join(&name);
+        let has_directory = is_directory(committed);
         let committed = committed.as_ref().filter(|entry| entry.mode != DIRECTORY);
         let other = |what: &str| Some(Uncommitted { hash: quick_hash(what), content: None });
         let found = match (file.symlink_metadata(), committed) {
@@ -126,7 +130,7 @@ impl<'a> Versions<'a> {
             (Err(error), _) if !matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
                 return Err(Error::new(error));
             }
-            (Err(_), None) => return Ok(None),
+            (Err(_), None) => return Ok(other("deleted").filter(|_| has_directory)),
             (Err(_), Some(_)) => return Ok(other("deleted").filter(|_| !self.is_left_out(worktree))),
         };
         if found.is_dir() {
@@ -139,7 +143,7 @@ impl<'a> Versions<'a> {
         if let Some(entry) = committed.filter(|entry| entry.mode != Entry::SUBMODULE) {
             let blob = self.blob(entry)?;
             if content == *blob {
-                return Ok(None);
+                return Ok(other("mode").filter(|_| self.has_other_mode(&found, entry)));
             }
             if may_convert(self.lines.repo, &worktree.top, &name) {
                 let has_other_endings = content.contains_str("\r\n") && !blob.contains_str("\r\n");
@@ -152,6 +156,17 @@ impl<'a> Versions<'a> {
             }
         }
         Ok(Some(Uncommitted { hash: quick_hash(&content), content: found.is_file().then_some(content) }))
+    }
+
+    fn has_other_mode(&self, found: &Metadata, entry: &Entry) -> bool {
+        #[cfg(unix)]
+        let differs = (std::os::unix::fs::MetadataExt::mode(found) ^ entry.mode) & 0o100 != 0;
+        #[cfg(not(unix))]
+        let differs = false;
+        differs
+            && found.is_file()
+            && entry.is_file()
+            && self.lines.repo.config().boolean("core.fileMode") != Some(false)
     }
 
     /// Whether a sparse checkout does without the file.

@@ -28,7 +28,7 @@ struct Summary {
     roots: Vec<u64>,
     /// The [`authorship`] of the first commits.
     authorships: Vec<u32>,
-    /// The changed files, and with a `/` the directories of the added ones. Sorted, or `None` if they are too many.
+    /// The changed files, and with a `/` the directories of added and deleted ones. Sorted, or `None` if too many.
     paths: Option<Vec<u32>>,
     deletes: bool,
 }
@@ -65,7 +65,7 @@ impl Work {
         self.summary.deletes
     }
 
-    /// With `false`, the commits leave the file as it is at the fork. A `path` that ends in `/` asks for additions.
+    /// With `false`, the commits leave the file as it is at the fork. A `path` with a last `/` asks for new or lost files.
     pub fn may_change(&self, path: &[u8]) -> bool {
         self.summary.paths.as_ref().is_none_or(|paths| paths.binary_search(&path_hash(path)).is_ok())
     }
@@ -97,7 +97,8 @@ impl Summary {
         let mut paths = Vec::new();
         for change in &changes {
             let path = change.path.as_bytes();
-            let slashes = (0..path.len()).filter(|at| change.old.is_none() && path[*at] == b'/');
+            let slashes =
+                (0..path.len()).filter(|at| (change.old.is_none() || change.new.is_none()) && path[*at] == b'/');
             paths.extend(slashes.map(|at| &path[..=at]).chain([&path[..]]).map(|path| path_hash(path)));
         }
         paths.sort_unstable();

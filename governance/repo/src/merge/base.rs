@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use bstr::{BStr, BString, ByteSlice};
 
-use super::file::{File, entry_at};
+use super::file::File;
 use super::snapshot::Snapshot;
 use super::text;
 use crate::diff;
@@ -59,7 +59,7 @@ impl<'r> Base<'r> {
 
     pub fn has_directory(&self, path: &BStr) -> Result<bool> {
         let tree = self.objects.tree_of(self.commits.first().copied())?;
-        Ok(entry_at(self.objects, tree, path)?.is_some_and(|entry| entry.is_tree()))
+        Ok(self.objects.entry_at(tree, path)?.is_some_and(|entry| entry.is_tree()))
     }
 
     /// The files that `side` lacks, in order.

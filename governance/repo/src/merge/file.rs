@@ -6,9 +6,9 @@ use bstr::{BStr, BString, ByteSlice};
 use gix::objs::Kind;
 use gix::objs::tree::EntryKind;
 
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Result};
 use crate::id::Id;
-use crate::objects::{Objects, TreeEntry};
+use crate::objects::Objects;
 
 pub(super) const PLAIN: u32 = EntryKind::Blob as u32;
 pub(super) const EXECUTABLE: u32 = EntryKind::BlobExecutable as u32;
@@ -46,7 +46,7 @@ impl File {
     }
 
     pub fn in_tree(objects: &Objects, tree: Id, path: &BStr) -> Result<Option<Self>> {
-        Ok(entry_at(objects, tree, path)?.filter(|entry| !entry.is_tree()).map(|it| Self::stored(it.mode, it.id)))
+        Ok(objects.entry_at(tree, path)?.filter(|entry| !entry.is_tree()).map(|it| Self::stored(it.mode, it.id)))
     }
 
     pub fn of_bytes(hash: gix::hash::Kind, mode: u32, bytes: &[u8]) -> Result<Self> {
@@ -88,15 +88,6 @@ impl Content {
             _ => None,
         }
     }
-}
-
-/// Like [`Objects::entry_at`], but it does not fetch a tree that a partial clone lacks.
-pub(super) fn entry_at(objects: &Objects, tree: Id, path: &BStr) -> Result<Option<TreeEntry>> {
-    if !tree.is_empty_tree() && objects.is_promised(tree) {
-        let cause = "this partial clone has not fetched it".to_owned();
-        return Err(Error::Failed { action: format!("read tree {tree}"), cause });
-    }
-    objects.entry_at(tree, path)
 }
 
 /// The directories that hold `path`, the deepest first, without the top.

@@ -82,7 +82,8 @@ impl<'r> Merger<'r> {
         let Some(base) = Base::between(self.objects, self.bases, &ours.parents(), &theirs.parents())? else {
             return Ok(Vec::new());
         };
-        let found = PathMerger::new(self.gix, self.objects, &base, [&ours, &theirs]).conflicts(paths)?;
+        let merger = PathMerger::new(self.gix, self.objects, &base, [&ours, &theirs]);
+        let found = self.objects.without_fetching(|| merger.conflicts(paths))?;
         Ok(found.into_iter().map(|(path, lines)| Conflict { path: RepoPath::new(path), lines }).collect())
     }
 
@@ -97,7 +98,7 @@ impl<'r> Merger<'r> {
         if base.file(path.as_bytes())?.is_some() || !side.has_file(path.as_bytes())? {
             return Ok(None);
         }
-        let renames = Renames::find(self.objects, &base, &side, |_| Ok(true))?;
+        let renames = self.objects.without_fetching(|| Renames::find(self.objects, &base, &side, |_| Ok(true)))?;
         Ok(renames.source_of(path.as_bytes()).map(RepoPath::new))
     }
 

@@ -9,7 +9,7 @@ use bstr::{BStr, BString, ByteSlice};
 
 use super::attributes::Attributes;
 use super::disk::Disk;
-use super::file::{File, SUBMODULE, directories_of, entry_at, join};
+use super::file::{File, SUBMODULE, directories_of, join};
 use crate::error::Result;
 use crate::id::Id;
 use crate::objects::{Objects, TreeEntry};
@@ -104,7 +104,7 @@ impl<'r> Snapshot<'r> {
 
     /// As for Git, a directory is there only if it has a file.
     pub fn has_directory(&self, path: &BStr) -> Result<bool> {
-        let committed = entry_at(self.objects, self.tree, path)?.filter(TreeEntry::is_tree);
+        let committed = self.objects.entry_at(self.tree, path)?.filter(TreeEntry::is_tree);
         let Some(disk) = &self.disk else { return Ok(committed.is_some()) };
         if !disk.metadata(path).is_some_and(|found| found.is_dir()) {
             return Ok(committed.is_some() && disk.is_left_out(path));
