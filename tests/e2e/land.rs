@@ -58,6 +58,7 @@ fn lands_in_one_clone_take_turns_and_each_is_verified_once() {
     assert!(ana.tasks().is_empty());
     // What `verify` left is not uncommitted work, and anything else is.
     worktrees[0].write("new.txt", "").sh("saf land").refused("UNCOMMITTED_CHANGES").never_says("report.xml");
+    land_elsewhere(&team, "report.xml", "tracked now");
     worktrees[0].sh("rm new.txt && saf land").ok().says("Nothing to land");
 }
 
@@ -97,6 +98,7 @@ fn an_agent_resolves_its_conflicts_and_lands_with_nobodys_help() {
 
     agent.run("saf land").ran().exits(1).refused("LAND_CONFLICT").says("README.md");
     assert!(ana.sh("saf board --json").ok().stdout.contains("blocked"));
+    work.sh("saf undo --list").ok().never_says("saf land");
     agent.run("git add README.md && saf land").ran().refused("LAND_CONFLICT").says("markers");
     // The first resolution leaves nothing of its commit.
     agent.run("echo theirs > README.md && git add README.md && saf land").ran().refused("LAND_CONFLICT");

@@ -58,7 +58,7 @@ pub(crate) fn established(cx: &Context, tips: impl IntoIterator<Item = Id>) -> R
     Ok(established)
 }
 
-pub(crate) fn tracking_ref(remote: &str, branch: &str) -> String {
+pub fn tracking_ref(remote: &str, branch: &str) -> String {
     format!("refs/remotes/{remote}/{}", short_branch(branch))
 }
 

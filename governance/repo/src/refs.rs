@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 
 use crate::collisions::retry_on_collision;
 use crate::error::{Context, Result};
-use crate::git::{Git, GitRunner};
+use crate::git::GitRunner;
 use crate::git_dirs::GitDirs;
 use crate::id::{Id, parse_id};
 use crate::objects::Objects;
@@ -234,18 +234,14 @@ impl<'r> Refs<'r> {
     /// Makes a ref that must not exist, and starts its reflog with `message`.
     pub fn create(&self, name: &str, id: Id, message: &str, runs_hooks: bool) -> Result<()> {
         let args = ["update-ref", "--create-reflog", "-m", message, name, &id.to_string(), ""];
-        let git = if runs_hooks { self.git_with_hooks(&args) } else { self.runner.git(args) };
+        let git = if runs_hooks { self.runner.git_with_hooks(args) } else { self.runner.git(args) };
         git.in_own_process_group().run().map(drop)
     }
 
     /// Deletes the branch with this short name, and its settings. Git refuses if a worktree uses it.
     pub fn delete_branch(&self, name: &str) -> Result<()> {
-        let delete = || self.git_with_hooks(&["branch", "--quiet", "-D", "--", name]).in_own_process_group();
+        let delete = || self.runner.git_with_hooks(["branch", "--quiet", "-D", "--", name]).in_own_process_group();
         retry_on_collision(|| delete().run().map(drop))
-    }
-
-    fn git_with_hooks(&self, args: &[&str]) -> Git {
-        Git::as_configured(args).inside(self.runner.directory())
     }
 
     /// Points one of saf's own refs at `id`. The caller holds the ledger's lock.
@@ -260,6 +256,8 @@ impl<'r> Refs<'r> {
 
     /// Removes the lock that a killed process has left on a ref. One that is younger gets the time to go by itself.
     pub fn remove_stale_lock(&self, name: &str) {
+        // A reftable has one lock for all its refs.
+        let name = if self.is_reftable && name.starts_with("refs/") { "reftable/tables.list" } else { name };
         let lock = self.dirs.common_dir().join(format!("{name}.lock"));
         let created = || lock.metadata().and_then(|lock| lock.modified()).ok();
         let Some(seen) = created() else { return };

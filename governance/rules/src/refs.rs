@@ -13,6 +13,12 @@ pub fn short_branch(name: &str) -> &str {
     name.strip_prefix("refs/heads/").unwrap_or(name)
 }
 
+/// Whether Git cannot have both refs, because one would be a directory of the other.
+pub fn are_nested(one: &str, other: &str) -> bool {
+    let is_below = |inner: &str, outer: &str| inner.strip_prefix(outer).is_some_and(|rest| rest.starts_with('/'));
+    is_below(one, other) || is_below(other, one)
+}
+
 /// Whether a branch only stores unfinished work. Its commits are checked in full when they move to another branch.
 pub fn is_wip(name: &str) -> bool {
     name.starts_with("refs/heads/wip/")

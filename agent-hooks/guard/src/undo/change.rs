@@ -40,6 +40,9 @@ pub struct Change {
     /// The paths that the agent staged, each with its blob.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub own_staged: Vec<(String, String)>,
+    /// The files are as Git left them at a conflict in `saf land`. That is no change of the agent's to undo.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub is_land_conflict: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -92,6 +95,7 @@ impl Change {
             new_stashes: Vec::new(),
             own_ignored: Vec::new(),
             own_staged: Vec::new(),
+            is_land_conflict: false,
         }
     }
 
@@ -105,17 +109,21 @@ impl Change {
         self.entries.iter().filter(|entry| entry.file.unsaved.is_none())
     }
 
-    /// Whether `saf undo --list` shows it. The others only tell whose stashed, staged or ignored content is.
+    /// Whether `saf undo --list` shows it. The others only tell whose stashed, staged, ignored or conflicted content is.
     pub fn is_shown(&self) -> bool {
-        !self.entries.is_empty() || !self.refs.is_empty() || self.undoes.is_some()
+        (!self.entries.is_empty() && !self.is_land_conflict) || !self.refs.is_empty() || self.undoes.is_some()
     }
 
     pub fn is_empty(&self) -> bool {
-        !self.is_shown() && self.new_stashes.is_empty() && self.own_ignored.is_empty() && self.own_staged.is_empty()
+        !self.is_shown()
+            && self.entries.is_empty()
+            && self.new_stashes.is_empty()
+            && self.own_ignored.is_empty()
+            && self.own_staged.is_empty()
     }
 
     pub fn listed(&self) -> Listed<'_> {
-        let has_files = self.restorable().next().is_some();
+        let has_files = !self.is_land_conflict && self.restorable().next().is_some();
         Listed { id: self.id, agent: self.agent.as_ref(), undoes: self.undoes, has_files }
     }
 

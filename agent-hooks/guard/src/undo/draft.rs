@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use saf_engine::{Context, Result, WorktreeStatus};
+use saf_engine::{Context, Result, WorktreeStatus, unfinished_command};
 use saf_repo::Id;
 use saf_rules::action::is_cache;
 use saf_rules::path::RepoPath;
@@ -87,6 +87,7 @@ impl<'d> Draft<'d> {
         change.base = start.refs.base(&refs);
         self.mark_out_of_scope(&mut change.entries);
         self.mark_stashed(&mut change.entries, &refs);
+        self.mark_land_conflict(&mut change)?;
         if self.is_reported() || (start.about.hides_failures && start.about.actor == Actor::Program) {
             change.refs = start.refs.moved(&refs, repo, !change.entries.is_empty())?;
         }
@@ -103,6 +104,26 @@ impl<'d> Draft<'d> {
 
     fn is_own(&self, is_named: bool) -> bool {
         attribute(self.ending, PathFacts { is_named, changed_early: false }) == Some(Attribution::Own)
+    }
+
+    /// Undoing a file with a conflict would resolve it against what has landed. The agent may still discard such a file,
+    /// however long it has waited for its turn.
+    fn mark_land_conflict(&self, change: &mut Change) -> Result<()> {
+        let repo = self.cx.repo();
+        if !self.start.about.action.contains("saf land") || unfinished_command(repo.git_dir()).is_none() {
+            return Ok(());
+        }
+        let conflicts = HashSet::<_>::from_iter(repo.dry_run(self.tree.root()).conflicts()?);
+        let has_conflict = |entry: &Entry| conflicts.contains(&RepoPath::new(entry.file.path.as_str()));
+        // The command may have done more than land.
+        let is_gits = |entry: &Entry| !entry.is_named && !holds_work(&entry.file);
+        change.is_land_conflict = change.entries.iter().any(has_conflict) && change.entries.iter().all(is_gits);
+        for entry in
+            change.entries.iter_mut().filter(|entry| self.is_reported() && is_gits(entry) && has_conflict(entry))
+        {
+            entry.attribution = Attribution::Own;
+        }
+        Ok(())
     }
 
     /// It matters only where an undo would not put the committed state back.

@@ -6,7 +6,6 @@ use bstr::ByteSlice;
 use saf_engine::{CommandError, CommandResult, Context, Error, Result, unfinished_command, will_return_to};
 use saf_repo::Id;
 use saf_report::land;
-use saf_rules::code::Code;
 use saf_rules::document::Version1;
 use serde::{Deserialize, Serialize};
 
@@ -106,10 +105,11 @@ pub fn finish_killed_move(cx: &Context) -> CommandResult<()> {
     let refs = cx.repo().refs();
     if refs.head()? == Some(from.0) && refs.branch()? == branch && unfinished_command(cx.repo().git_dir()).is_none() {
         FileUpdate::mend_torn_files(cx, files.map(|tree| tree.0))?;
-        match move_locked(cx, &lock, from.0, to.0, Uncommitted::of(cx)?) {
-            // Someone has edited the files since, and all that differs is now theirs to commit.
-            Err(error) if error.has(Code::UncommittedChanges) => {}
-            moved => drop(moved?),
+        // If it fails otherwise, as when someone has edited the files since, all that differs is theirs to commit.
+        if let Err(error) = move_locked(cx, &lock, from.0, to.0, Uncommitted::of(cx)?)
+            && FileUpdate::is_index_locked(cx)
+        {
+            return Err(error);
         }
     }
     Ok(cx.local().set_note::<Move>(NOTE, None)?)

@@ -12,7 +12,7 @@ use std::time::Duration;
 use bstr::ByteSlice;
 use saf_engine::{Context, Error, Result};
 use saf_repo::{Git, Id, MergedTree, parse_id, poll};
-use saf_rules::change::Change;
+use saf_rules::change::{Change, Entry};
 use saf_rules::path::RepoPath;
 use tempfile::TempDir;
 
@@ -41,14 +41,23 @@ impl<'c> FileUpdate<'c> {
         let changes = repo.diff_trees(trees[0], trees[1])?;
         let changed = HashSet::<_>::from_iter(changes.iter().map(|change| repo.work_tree_path(&change.path)));
         let dirty = HashSet::<_>::from_iter(uncommitted.all().iter().map(|dirty| &dirty.path));
+        let unwatched = HashSet::<_>::from_iter(repo.index().unwatched()?.into_iter().map(|file| file.path));
         let (mut in_the_way, mut shared) = (Vec::new(), Vec::new());
-        for change in changes.iter().filter(|change| !is_submodule(change)) {
-            let file = repo.work_tree_path(&change.path);
+        for Change { path, old, new } in changes.iter().filter(|change| !is_submodule(change)) {
+            let file = repo.work_tree_path(path);
+            // Where names ignore case, a file that is being renamed seems to be at its new name already.
+            let is_renamed = || changed.iter().any(|it| *it != file && it.as_os_str().eq_ignore_ascii_case(&file));
+            let is_there = old.is_none() && is_file(&file) && !is_renamed();
             // Git would overwrite an ignored file unasked.
-            if change.old.is_none() && is_occupied(cx, change, &file, &changed)? {
-                in_the_way.push(change.path.clone());
-            } else if dirty.contains(&change.path) || (change.old.is_none() && is_file(&file)) {
-                shared.push(change.path.clone());
+            let is_blocked = match old {
+                None if is_there => differs(cx, &file, new.as_ref())?,
+                None => is_occupied(cx.work_dir()?, &file, &changed),
+                Some(old) => unwatched.contains(path) && differs(cx, &file, Some(old))?,
+            };
+            if is_blocked {
+                in_the_way.push(path.clone());
+            } else if is_there || dirty.contains(path) {
+                shared.push(path.clone());
             }
         }
         if !in_the_way.is_empty() {
@@ -85,6 +94,10 @@ impl<'c> FileUpdate<'c> {
             .map_err(|error| Error::new(format!("cannot write {}: {error}", lock_of(self.cx).display())))
     }
 
+    pub fn is_index_locked(cx: &Context) -> bool {
+        lock_of(cx).exists()
+    }
+
     /// After a kill, writes the files that Git had removed or begun to write on its way between these trees.
     pub fn mend_torn_files(cx: &Context, [old, new]: [Id; 2]) -> Result<()> {
         // A lock of Git's that is held for long has the next index in it.
@@ -109,34 +122,32 @@ impl<'c> FileUpdate<'c> {
 }
 
 pub fn is_submodule(change: &Change) -> bool {
-    change.new.as_ref().or(change.old.as_ref()).is_some_and(|it| it.mode == saf_rules::change::Entry::SUBMODULE)
+    change.new.as_ref().or(change.old.as_ref()).is_some_and(|it| it.mode == Entry::SUBMODULE)
 }
 
 fn is_file(path: &Path) -> bool {
     path.symlink_metadata().is_ok_and(|found| !found.is_dir())
 }
 
-/// Whether adding a file would destroy something that is not among the `changed` files.
-fn is_occupied(cx: &Context, added: &Change, file: &Path, changed: &HashSet<PathBuf>) -> Result<bool> {
+/// Whether `file` is a regular one with other content than `entry`. It may be a secret, so it is not stored.
+fn differs(cx: &Context, file: &Path, entry: Option<&Entry>) -> Result<bool> {
+    if !file.symlink_metadata().is_ok_and(|found| found.is_file()) {
+        return Ok(false);
+    }
+    let id = cx.repo().git(["hash-object", "--"]).args([file]).inside(cx.work_dir()?).run()?;
+    Ok(entry.is_none_or(|entry| entry.id.as_bytes() != id.trim()))
+}
+
+/// Whether adding `file` would destroy a file above or below it that is not among the `changed` ones.
+fn is_occupied(top: &Path, file: &Path, changed: &HashSet<PathBuf>) -> bool {
     fn has_others(path: &Path, changed: &HashSet<PathBuf>) -> bool {
         match is_file(path) {
             true => !changed.contains(path),
             false => fs::read_dir(path).into_iter().flatten().flatten().any(|it| has_others(&it.path(), changed)),
         }
     }
-    let top = cx.work_dir()?;
-    let mut above = file.ancestors().skip(1).take_while(|directory| *directory != top);
-    if let Some(not_a_directory) = above.find(|directory| is_file(directory)) {
-        return Ok(!changed.contains(not_a_directory));
-    }
-    // Where names ignore case, this may be a file that is being renamed.
-    let is_renamed = || changed.iter().any(|it| it != file && it.as_os_str().eq_ignore_ascii_case(file));
-    if file.symlink_metadata().is_ok_and(|found| found.is_file()) && !is_renamed() {
-        // It may be a secret, so it is compared without being stored.
-        let id = cx.repo().git(["hash-object", "--"]).args([file]).inside(top).run()?;
-        return Ok(added.new.as_ref().is_none_or(|new| new.id.as_bytes() != id.trim()));
-    }
-    Ok(has_others(file, changed))
+    let above = file.ancestors().skip(1).take_while(|directory| *directory != top).find(|directory| is_file(directory));
+    has_others(above.unwrap_or(file), changed)
 }
 
 fn lock_of(cx: &Context) -> PathBuf {

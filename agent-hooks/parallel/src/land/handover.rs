@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use bstr::ByteSlice;
 use saf_engine::{CommandError, CommandResult, Context, Error, Kind, Result, unfinished_command};
-use saf_repo::{DirtyPath, DirtyState, Id, parse_id};
+use saf_repo::{DirtyPath, DirtyState, Git, Id, parse_id};
 use saf_report::land::{self, PrintedRefusal, Unresolved};
 use saf_rules::change::Change;
 use saf_rules::land::has_new_marker;
@@ -122,9 +122,8 @@ impl<'a> RealGit<'a> {
         if self.handover.is_merge {
             return self.run(&["commit", "-m", MERGE_SUBJECT]);
         }
-        if let (Some(picked), Some(parent), Some(tree)) =
-            (stopped_at(self.cx), parent, parse_id(repo.git(["write-tree"]).in_own_process_group().run()?.trim()))
-        {
+        let tree = parse_id(self.run_plain(repo.git(["write-tree"]))?.trim());
+        if let (Some(picked), Some(parent), Some(tree)) = (stopped_at(self.cx), parent, tree) {
             // A rebase that has started again is known by the commit that it started from.
             self.handover.onto = read_rebase_id(self.cx, "onto").map_or(self.handover.onto, Sha);
             self.handover.resolution = Some(Resolution { picked: Sha(picked), parent: Sha(parent), tree: Sha(tree) });
@@ -155,6 +154,11 @@ impl<'a> RealGit<'a> {
             return self.continue_resolved();
         }
         Err(CommandError::cannot_check(format!("`git {}` failed: {}", args[0], land::last_lines(&said))))
+    }
+
+    /// For a step without hooks that locks the index.
+    fn run_plain(&self, git: Git) -> CommandResult<Vec<u8>> {
+        self.lock.during(self.cx, Step::Git, || Ok(git.holding(self.lock.file()).in_own_process_group().run()?))
     }
 
     fn save(&self) -> Result<()> {
@@ -219,8 +223,7 @@ impl<'a> RealGit<'a> {
         }
         match self.rebase(parent.0, upstream) {
             Err(_) if stopped_at(cx) == Some(picked.0) => {
-                let resolve = repo.git(["read-tree", "--reset", "-u", &tree.0.to_string()]).holding(self.lock.file());
-                self.lock.during(cx, Step::Git, || Ok(resolve.in_own_process_group().run().map(drop)?))
+                self.run_plain(repo.git(["read-tree", "--reset", "-u", &tree.0.to_string()])).map(drop)
             }
             ended => ended,
         }
@@ -232,7 +235,7 @@ impl<'a> RealGit<'a> {
         refuse_any(uncommitted.tracked().filter(is_edited).map(|dirty| land::uncommitted(&dirty.path, false)))?;
         let commits = repo.history().new_commits(self.handover.head.0, &[self.handover.onto.0])?;
         let sources = Vec::from_iter(commits.iter().map(|commit| commit.id).chain([self.handover.onto.0]));
-        for DirtyPath { path, .. } in uncommitted.all().iter().filter(|it| it.state == DirtyState::Untracked) {
+        for path in uncommitted.untracked() {
             let is_gits = sources.iter().any(|commit| repo.objects().has_path(Some(*commit), path).unwrap_or(false));
             if is_gits && killed.has_written(&repo.work_tree_path(path)) == Some(true) {
                 fs::remove_file(repo.work_tree_path(path)).map_err(Error::new)?;
@@ -242,8 +245,7 @@ impl<'a> RealGit<'a> {
             Some(branch) => ["--no-guess".to_owned(), short_branch(branch).to_owned()],
             None => ["--detach".to_owned(), self.handover.head.0.to_string()],
         };
-        let check_out = repo.git(["checkout", "--quiet", "--force"]).args(back).args(["--"]);
-        check_out.holding(self.lock.file()).in_own_process_group().run()?;
+        self.run_plain(repo.git(["checkout", "--quiet", "--force"]).args(back).args(["--"]))?;
         Ok(saf_store::if_present(fs::remove_dir_all(rebase_state(cx))).map(drop).map_err(Error::new)?)
     }
 }

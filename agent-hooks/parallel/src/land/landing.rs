@@ -5,9 +5,10 @@
 
 use saf_engine::hooks::landing::{Preview, check_entry};
 use saf_engine::integrate::{Integrated, Integrator, Rebased, Target};
+use saf_engine::landed::has_landed_on;
 use saf_engine::tasks::end_landed_task;
 use saf_engine::verify::Failure;
-use saf_engine::{CommandError, CommandResult, Context, Result, current_policy};
+use saf_engine::{CommandError, CommandResult, Context, Kind, Result, current_policy};
 use saf_repo::{Id, short};
 use saf_report::land::{self, Offer};
 use saf_report::{Problem, PushFixes};
@@ -51,7 +52,9 @@ pub fn land(cx: &Context, named: Option<&str>, tell: &dyn Fn(&str)) -> CommandRe
         let lasting = [Code::ApprovalRequired, Code::PullRequestRequired, Code::VerificationFailed];
         let stopped =
             lasting.into_iter().find(|code| error.has(*code)).map(|code| (Sha(landing.worktree.head()), code));
-        Record::update(cx, |record| record.stopped = stopped)?;
+        if error.kind == Kind::Refused {
+            Record::update(cx, |record| record.stopped = stopped)?;
+        }
         Err(error)
     })
 }
@@ -155,7 +158,7 @@ impl Landing<'_> {
         };
         let (method, rebased) = match facts.method() {
             Method::Rebase => (Method::Rebase, Some(self.rebase(work)?)),
-            Method::Merge if saf_engine::landed::has_landed_on(cx, target.tip, work)? => return Ok(None),
+            Method::Merge if has_landed_on(cx, target.tip, work)? => return Ok(None),
             Method::Merge => (Method::Merge, None),
         };
         let violations = match rebased {
@@ -276,7 +279,7 @@ impl Landing<'_> {
     fn finish(&self, is_news: bool, work: Id, pushed: Option<(String, Id)>) -> CommandResult<Landed> {
         let (cx, target, head) = (self.cx, &self.target, self.worktree.head());
         let _ = Record::update(cx, |record| {
-            record.offered = None;
+            (record.offered, record.stopped) = (None, None);
             record.landed = is_news.then_some(Sha(head)).or(record.landed);
         });
         if is_news {

@@ -82,11 +82,16 @@ impl WorktreeLock {
 impl Killed {
     /// Whether `path` last changed while it ran. `None` if there is no such file.
     pub fn has_written(&self, path: &Path) -> Option<bool> {
-        modified(path).map(|time| self.time.contains(&time))
+        modified(path).map(|time| self.ran_at(time))
+    }
+
+    pub fn ran_at(&self, time: i64) -> bool {
+        self.time.contains(&time)
     }
 }
 
-fn modified(path: &Path) -> Option<i64> {
+/// In Unix seconds.
+pub fn modified(path: &Path) -> Option<i64> {
     let time = path.symlink_metadata().and_then(|file| file.modified()).ok()?;
     Some(time.duration_since(SystemTime::UNIX_EPOCH).ok()?.as_secs().cast_signed())
 }

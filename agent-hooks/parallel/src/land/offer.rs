@@ -1,12 +1,13 @@
 //! Pushes the work's own branch, for a reviewer or a pull request.
 
+use saf_engine::fetched::tracking_ref;
 use saf_engine::hooks::RefUpdate;
 use saf_engine::hooks::landing::check_push;
 use saf_engine::integrate::Target;
 use saf_engine::{CommandError, CommandResult, Context, Result, current_policy};
 use saf_repo::{Id, short};
 use saf_report::land;
-use saf_rules::refs::{is_work_branch, short_branch};
+use saf_rules::refs::{are_nested, is_work_branch, short_branch};
 
 use super::handover::printed_refusal;
 use super::record::Record;
@@ -32,12 +33,11 @@ fn push_to(cx: &Context, target: &Target, remote: &str, head: Id) -> CommandResu
     let own = branch_name(cx, target)?;
     let earlier = Record::of(cx).offered.and_then(|offered| offered.branch);
     let new = ["review/", "review-"].map(|prefix| format!("refs/heads/{prefix}{}", short(head)));
-    let is_below = |inner: &str, outer: &str| inner.strip_prefix(outer).is_some_and(|rest| rest.starts_with('/'));
     for name in own.into_iter().chain(earlier).chain(new) {
         let old = branches.get(&name).copied();
         let is_free = match old {
             Some(old) => may_replace(cx, target, remote, &name, old, head)?,
-            None => !branches.keys().any(|other| is_below(other, &name) || is_below(&name, other)),
+            None => !branches.keys().any(|other| are_nested(other, &name)),
         };
         if is_free {
             return move_branch(cx, remote, &name, old, head).map(|()| (remote.to_owned(), name));
@@ -57,7 +57,7 @@ fn move_branch(cx: &Context, remote: &str, name: &str, old: Option<Id>, head: Id
         return Ok(());
     }
     check_push(cx, remote, RefUpdate { source: "HEAD".to_owned(), new: Some(head), name: name.to_owned(), old })?;
-    cx.repo().refs().remove_stale_lock(&format!("refs/remotes/{remote}/{}", short_branch(name)));
+    cx.repo().refs().remove_stale_lock(&tracking_ref(remote, name));
     let Some(rejected) = cx.repo().remote(remote)?.push_branch(name, old, head)? else { return Ok(()) };
     Err(printed_refusal(&rejected.said).unwrap_or_else(|| {
         let said = land::last_lines(&rejected.said);

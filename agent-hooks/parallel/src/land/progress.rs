@@ -32,7 +32,7 @@ pub fn progress(cx: &Context) -> Option<Progress> {
     if cx.repo().refs().head().ok()? != Some(head) || has_landed(cx, head).ok()? {
         return None;
     }
-    match record.offered.filter(|_| code == Code::ApprovalRequired) {
+    match record.offered.filter(|offered| code == Code::ApprovalRequired && offered.head.0 == head) {
         Some(offered) if is_approved(cx, offered.base.0, head).unwrap_or(false) => None,
         Some(offered) => Some(Progress::AwaitsApproval { head, fix: offered.approve }),
         None => Some(Progress::Stopped(code)),

@@ -1,6 +1,6 @@
 //! What a worktree remembers between runs of `saf land`. The field names are a stored format.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use saf_engine::{Context, Result};
 use saf_repo::{Id, parse_id};
@@ -35,8 +35,8 @@ pub struct Record {
     /// If this is set when no land runs, one was killed in that step.
     pub running: Option<Running>,
     pub handover: Option<Handover>,
-    /// The untracked files that `verify` has left.
-    pub leftovers: BTreeSet<String>,
+    /// The untracked files that `verify` has left, each with its time then.
+    pub leftovers: BTreeMap<String, i64>,
     /// The last merge commit that was made for landing.
     pub merge: Option<Sha>,
     pub offered: Option<Offered>,

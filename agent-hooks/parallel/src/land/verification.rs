@@ -23,7 +23,7 @@ pub fn run(cx: &Context, lock: &WorktreeLock, target: &Target, commit: Id) -> Co
     let (failures, uncommitted) = lock.during(cx, Step::Verify, || {
         let failures = verify::run(cx, commit, commands)?;
         let uncommitted = Uncommitted::of(cx)?;
-        Record::update(cx, |record| record.leftovers = uncommitted.untracked(cx).map(|(name, _)| name).collect())?;
+        Record::update(cx, |record| record.leftovers = uncommitted.as_leftovers(cx).collect())?;
         Ok((failures, uncommitted))
     })?;
     if failures.is_empty() {
@@ -36,8 +36,8 @@ pub fn run(cx: &Context, lock: &WorktreeLock, target: &Target, commit: Id) -> Co
 
 pub fn note_leftovers(cx: &Context, killed: &Killed) -> Result<()> {
     let uncommitted = Uncommitted::of(cx)?;
-    let left = uncommitted.untracked(cx).filter(|(_, file)| killed.has_written(file) == Some(true));
-    Record::update(cx, |record| record.leftovers.extend(left.map(|(name, _)| name)))
+    let left = uncommitted.as_leftovers(cx).filter(|(_, time)| killed.ran_at(*time));
+    Record::update(cx, |record| record.leftovers.extend(left))
 }
 
 /// Tries the failed commands on the target, to say whose fault it is.

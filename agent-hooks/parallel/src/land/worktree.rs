@@ -49,7 +49,6 @@ impl<'c> Worktree<'c> {
             return Err(land::unfinished(command, None).into());
         }
         Uncommitted::of(cx)?.require_none(cx)?;
-        Record::update(cx, |record| record.stopped = None)?;
         Ok(Self { cx, lock, named, branch: cx.repo().refs().branch()?, head: read_head(cx)? })
     }
 
@@ -99,7 +98,9 @@ impl<'c> Worktree<'c> {
     }
 
     pub fn move_to(&mut self, commit: Id) -> CommandResult<()> {
-        if !checkout::move_head(self.cx, self.head, commit, self.require_unchanged()?)? {
+        let uncommitted = self.require_unchanged()?;
+        uncommitted.remove_leftovers_in(self.cx, commit)?;
+        if !checkout::move_head(self.cx, self.head, commit, uncommitted)? {
             return Err(self.moved());
         }
         Ok(update_submodules(self.cx, std::mem::replace(&mut self.head, commit))?)
@@ -108,6 +109,7 @@ impl<'c> Worktree<'c> {
     /// Has Git rebase the commits that `upstream` lacks, or with none merge the target into them.
     pub fn hand_over(&mut self, target: &Target, upstream: Option<Id>) -> CommandResult<()> {
         self.move_to(self.work(target)?)?;
+        Uncommitted::of(self.cx)?.remove_leftovers_in(self.cx, target.tip)?;
         // Git would overwrite an ignored file.
         checkout::check_move(self.cx, self.head, target.tip)?;
         let handover = Handover::new(self.cx, upstream.is_none(), [self.head, target.tip], self.named())?;

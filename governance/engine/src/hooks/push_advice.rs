@@ -8,7 +8,7 @@ use saf_report::{KEPT_REFS, Obstacle, PushFixes, Situation, Undo, problems};
 use saf_rules::check::{Operation, check};
 use saf_rules::path::RepoPath;
 use saf_rules::policy::PolicyFile;
-use saf_rules::refs::{is_branch, is_work_branch, short_branch};
+use saf_rules::refs::{are_nested, is_branch, is_work_branch, short_branch};
 use saf_rules::review::Approver;
 use saf_rules::violation::{Violation, ViolationKind};
 
@@ -157,12 +157,11 @@ impl RefusedPush<'_> {
     /// The push to the first of these branches that Git and the hooks would both accept.
     fn push_to_one_of(&self, branches: &[String]) -> Result<Option<String>> {
         let repo = self.gatherer.cx().repo();
-        let is_below = |inner: &str, outer: &str| inner.strip_prefix(outer).is_some_and(|rest| rest.starts_with('/'));
         for name in branches.iter().map(|branch| format!("refs/heads/{branch}")) {
             let old = self.branches.get(&name).copied();
             let is_free = match old {
                 Some(old) => repo.objects().contains(old) && repo.history().is_ancestor(old, self.tip).unwrap_or(false),
-                None => !self.branches.keys().any(|other| is_below(other, &name) || is_below(&name, other)),
+                None => !self.branches.keys().any(|other| are_nested(other, &name)),
             };
             if is_free && self.would_pass(&name, old)? {
                 return Ok(Some(self.fixes.push(&name)));
