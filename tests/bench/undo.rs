@@ -2,6 +2,7 @@
 
 #![expect(clippy::unwrap_used, clippy::panic, reason = "a benchmark should stop at its first error")]
 
+mod hooks;
 #[path = "../kit/mod.rs"]
 mod kit;
 #[expect(dead_code, reason = "this benchmark makes no commits")]
@@ -9,12 +10,12 @@ mod project;
 mod race;
 
 use std::cell::Cell;
-use std::fs::File;
 use std::time::Duration;
 
-use kit::{SAF, Worktree};
+use hooks::one_hook;
+use kit::Worktree;
 use project::{EDITED, UNDER_A_TASK, git, project};
-use race::{Contender, measure, race};
+use race::{Contender, race};
 use serde_json::{Value, json};
 
 const WRITING: &str = "python3 generate.py";
@@ -22,17 +23,7 @@ const READING: &str = "git status --short && grep -rn value src | head";
 
 /// The time of the hooks before and after `act`, and the peak memory of the larger.
 fn both_hooks(work: &Worktree, call: usize, tool: &str, input: &Value, act: impl Fn()) -> (Duration, f64) {
-    let hook = |event| {
-        let mut payload = work.claude_payload(event, tool, input.clone());
-        payload["tool_use_id"] = json!(format!("call-{call}"));
-        if event == "PostToolUse" {
-            payload["tool_response"] = json!({});
-        }
-        work.write("../payload", payload.to_string());
-        let mut guard = work.command(SAF);
-        guard.args(["guard", "--agent", "claude"]).stdin(File::open(work.dir.join("../payload")).unwrap());
-        measure(guard)
-    };
+    let hook = |event| one_hook(work, event, call, tool, input);
     let before = hook("PreToolUse");
     act();
     let after = hook("PostToolUse");

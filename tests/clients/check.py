@@ -4,18 +4,21 @@ import sys
 import tempfile
 from pathlib import Path
 
+import parallel
 import unattended
 import verdicts
 from sandbox import Sandbox
 from trial import Trial
 
 SCENARIOS = verdicts.SCENARIOS + unattended.SCENARIOS
+# With these two in one repository, both run.
+TOGETHER = ["claude", "codex"]
 
 
 def main(agents: list[str], names: list[str]) -> bool:
     """Runs the first of these clients in repositories that are set up for all of them. Returns whether it failed."""
     failed = False
-    for scenario, clients in SCENARIOS:
+    for scenario, clients in [(parallel.started_and_landed, [])] if agents == TOGETHER else SCENARIOS:
         if (names and scenario.__name__ not in names) or (clients and "+".join(agents) not in clients):
             continue
         # Codex's sandbox lets an agent write anywhere under /tmp.

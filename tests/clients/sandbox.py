@@ -1,5 +1,6 @@
 """A scratch home, and a clone with the guard and a remote."""
 
+import copy
 import json
 import os
 import shlex
@@ -20,6 +21,8 @@ class Sandbox:
         self.home, self.remote = directory / "home", directory / "origin.git"
         # The main worktree, and the one that commands run in.
         self.project = self.root = directory / "project"
+        # What comes before a client's own command line.
+        self.launcher: list[str] = []
         self.home.mkdir()
         self.root.mkdir()
         self.environment = {"PATH": os.environ["PATH"], "HOME": str(self.home), "GIT_CONFIG_NOSYSTEM": "1"}
@@ -45,6 +48,12 @@ class Sandbox:
     def give_task(self) -> None:
         self.sh("git switch -qc work && saf task claim --title 'Change the app' --scope src/ --risk R2")
 
+    def starting(self, name: str) -> "Sandbox":
+        """The same sandbox, where `saf start` runs each command in the worktree `name`."""
+        started = copy.copy(self)
+        started.launcher = ["saf", "start", name, "--"]
+        return started
+
     @contextmanager
     def remote_on_loopback(self) -> Iterator[None]:
         """Serves the remote, so that reaching it takes the network."""
@@ -63,7 +72,7 @@ class Sandbox:
 
     def run(self, command: list[str], environment: dict[str, str]) -> subprocess.CompletedProcess[str]:
         return subprocess.run(
-            command,
+            [*self.launcher, *command],
             cwd=self.root,
             env=self.environment | environment,
             stdin=subprocess.DEVNULL,

@@ -119,6 +119,10 @@ impl Briefing<'_> {
         let mut commands = vec![
             ("saf status", "shows this worktree's task, and who holds what"),
             ("saf undo", "takes back your last change to files, whatever tool or script made it"),
+            (
+                "saf land",
+                "rebases, tests and pushes your commits to the protected branch, if the user wants them there",
+            ),
         ];
         match self.task {
             None => commands.push((

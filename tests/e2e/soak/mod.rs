@@ -4,6 +4,7 @@
 //! decides the rest, so a seed makes a fault likely to return, and not certain.
 
 mod history;
+mod landing;
 mod oracle;
 mod runner;
 mod steps;
@@ -28,11 +29,16 @@ fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |value| value.parse().unwrap_or_else(|_| panic!("{name} is not a number")))
 }
 
-fn clone_with_worktrees(team: &Team, number: usize) -> Worktree {
+fn clone(team: &Team, number: usize) -> Worktree {
     let clone = team.member(&format!("clone{number}"));
     // Killing a worker would not kill a real server, so `receive-pack` gets a process group of its own.
     clone.sh(r#"git config remote.origin.receivepack "perl -e 'setpgrp; exec @ARGV' git-receive-pack""#).ok();
     clone.sh("git config saf.timeout 600 && git config maintenance.auto false").ok();
+    clone
+}
+
+fn clone_with_worktrees(team: &Team, number: usize) -> Worktree {
+    let clone = clone(team, number);
     for worker in (number..WORKERS).step_by(CLONES) {
         clone.sh(&format!("git worktree add -q --detach ../worker{worker}")).passes();
     }

@@ -1,12 +1,29 @@
 //! Runs one worker's commands, kills some of them, and records them all.
 
 use std::os::unix::process::CommandExt;
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 use std::sync::{Arc, RwLock};
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use super::steps::{Intent, Step, StepLog};
 use crate::kit::{LEDGER, Run, Worktree};
+
+/// Runs `command`, and kills its process group if it still runs after `delay`.
+pub fn run_or_kill(tree: &Worktree, command: &mut Command, delay: Option<Duration>) -> Run {
+    command.process_group(0).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let (started, mut child) = (Instant::now(), command.spawn().unwrap());
+    while let Some(delay) = delay
+        && child.try_wait().unwrap().is_none()
+    {
+        if started.elapsed() >= delay {
+            // The child is not reaped yet, so the id is still its own.
+            let _ = tree.sh(&format!("kill -9 -{}", child.id()));
+            break;
+        }
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    Run::ended(command, &child.wait_with_output().unwrap())
+}
 
 pub struct Runner<'s> {
     pub name: String,
@@ -25,24 +42,14 @@ impl<'s> Runner<'s> {
     /// Runs `line`. With `kill_at`, its process group is killed after that share of the usual time.
     pub fn run(&self, verb: &'static str, intent: Intent, line: &str, kill_at: Option<f64>) -> Arc<Step> {
         let mut command = self.tree.command("sh");
-        command.args(["-c", line]).process_group(0).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command.args(["-c", line]);
         for variable in ["GIT_AUTHOR_EMAIL", "GIT_COMMITTER_EMAIL", "SAF_ACTOR"] {
             command.env(variable, format!("{}@example.com", self.name));
         }
         let running = self.in_use.read().unwrap();
         let (started, before) = (SystemTime::now(), self.ledger_tip());
-        let mut child = command.spawn().unwrap();
-        if let Some(delay) = kill_at.map(|share| self.step_log.usual_time(verb).mul_f64(share)) {
-            while child.try_wait().unwrap().is_none() {
-                if started.elapsed().unwrap() >= delay {
-                    // The child is not reaped yet, so the id is still its own.
-                    let _ = self.tree.sh(&format!("kill -9 -{}", child.id()));
-                    break;
-                }
-                std::thread::sleep(Duration::from_millis(5));
-            }
-        }
-        let run = Run::ended(&command, &child.wait_with_output().unwrap());
+        let delay = kill_at.map(|share| self.step_log.usual_time(verb).mul_f64(share));
+        let run = run_or_kill(&self.tree, &mut command, delay);
         let (ledgers, took) = ([before, self.ledger_tip()], started.elapsed().unwrap());
         drop(running);
         let step = self.step_log.record(Step { worker: self.name.clone(), verb, intent, started, took, ledgers, run });
