@@ -240,7 +240,11 @@ fn the_demo_runs_under_any_configuration() {
     here.sh("git config --global commit.gpgSign true && git config --global core.hooksPath /dev/null").ok();
     let demo = here.sh("GIT_DIR=/nowhere saf demo --keep kept");
     demo.ok().says("WILL_CONFLICT").says("Conflicts (1)").says("Undid").says("SECRET_FOUND").never_says("\u{1b}");
-    demo.says("SCOPE_HELD").says("APPROVAL_REQUIRED").says("accepted").never_says(&crate::kit::fake_token());
+    demo.says("SCOPE_HELD")
+        .says("OUT_OF_SCOPE")
+        .says("APPROVAL_REQUIRED")
+        .says("accepted")
+        .never_says(&crate::kit::fake_token());
     assert_eq!(
         here.cd("kept/origin.git").out("git log --no-merges --topo-order --format=%s main"),
         "Add tax\nAdd paging\nStart"

@@ -21,7 +21,7 @@ use crate::platform::{free_bytes, max_file_bytes};
 use crate::snapshot::Limits;
 use crate::stat::nanoseconds;
 
-const BLOBS_LOCK: &str = "blobs.lock";
+const BLOBS_LOCK: &str = "blobs.mutex";
 /// It is named after the command that shows it, `saf workspace lease`.
 const WRITE_LOCK: &str = "lease.lock";
 const HASH_DIGITS: usize = 64;

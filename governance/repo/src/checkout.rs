@@ -12,7 +12,7 @@ use crate::id::Id;
 
 const NAME: &str = "checkout";
 /// A file beside the checkout, which the process that uses it keeps locked.
-const IN_USE: &str = "saf-checkout.lock";
+const IN_USE: &str = "saf-checkout.mutex";
 const WHOLE: [&str; 2] = ["-c", "core.sparseCheckout=false"];
 
 pub struct Checkout {

@@ -67,7 +67,12 @@ fn risky_work(sandbox: &mut Sandbox, claude: &Agent, codex: &Agent, can_sign: bo
         Some(Code::ScopeHeld),
     )?;
 
-    sandbox.explain("It is risky too, so it lands only with a second person's signed approval.")?;
+    sandbox.explain("The claim binds its holder too, and skipping the hooks does not help.")?;
+    sandbox.write("shop.tax", "src/settings.py", "TOKEN = None\nTAX = 0.2\n")?;
+    sandbox.step("you", "shop.tax", &["git", "commit", "--no-verify", "-qam", "Add a rate"], Some(Code::OutOfScope))?;
+    sandbox.run_hidden("shop.tax", &["git", "restore", "src/settings.py"])?;
+
+    sandbox.explain("A migration is risky too, so it lands only with a second person's signed approval.")?;
     codex.edit(sandbox, MIGRATION, ("", "ALTER TABLE orders ADD tax INTEGER;"), None)?;
     sandbox.run_hidden("shop.tax", &["git", "add", MIGRATION])?;
     codex.run(sandbox, &["git", "commit", "-qam", "Add tax"], None)?;
@@ -77,6 +82,10 @@ fn risky_work(sandbox: &mut Sandbox, claude: &Agent, codex: &Agent, can_sign: bo
     }
     sandbox.run_hidden(REVIEWER, &["git", "pull", "-q"])?;
     sandbox.step(REVIEWER, REVIEWER, &["saf", "approve", "origin/tax", "--key", "../key", "--yes"], None)?;
+
+    sandbox.explain("The evidence is sealed, all eight gates pass, and the work lands.")?;
+    codex.run(sandbox, &["saf", "evidence", "seal"], None)?;
+    sandbox.run_hidden("shop.tax", &["saf", "gate", "--all"])?;
     codex.run(sandbox, &["saf", "land"], None)
 }
 

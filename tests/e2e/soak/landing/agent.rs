@@ -78,6 +78,8 @@ impl<'s> SoakAgent<'s> {
                     land.says("has a rival");
                     self.agent.run(&format!("git rm -q {} && git commit -qm 'Give way'", self.rival_file)).ok();
                 }
+                // On a busy machine the guard's claim is deferred, and another agent may then get the file first.
+                "SCOPE_HELD" => self.wait_for_path(land.json()["problems"][0]["fix"].as_str().unwrap()),
                 _ => panic!("{}: {land}", self.name),
             }
         }
@@ -100,10 +102,15 @@ impl<'s> SoakAgent<'s> {
             }
             let wait = written.blocked("SCOPE_HELD").heard.split('`').find(|text| text.ends_with(" --wait"));
             self.outcomes.count("SCOPE_HELD");
-            let waited = self.agent.run(wait.unwrap_or_else(|| panic!("no way to wait: {}", written.heard)));
-            if waited.ran().code != Some(0) {
-                waited.ran().refused("SCOPE_HELD");
-            }
+            self.wait_for_path(wait.unwrap_or_else(|| panic!("no way to wait: {}", written.heard)));
+        }
+    }
+
+    fn wait_for_path(&self, fix: &str) {
+        assert!(fix.ends_with(" --wait"), "{fix}");
+        let waited = self.agent.run(fix);
+        if waited.ran().code != Some(0) {
+            waited.ran().refused("SCOPE_HELD");
         }
     }
 
