@@ -123,7 +123,7 @@ mod tests {
     #[test]
     fn conflicts_have_the_lines_of_our_file() {
         // Each letter is a line.
-        let cases: [(&str, &str, &str, &[(u32, u32)]); 11] = [
+        let cases: [(&str, &str, &str, &[_]); 11] = [
             ("abcdefg", "abcdXfg", "abcdYfg", &[(5, 5)]),
             ("abcdefg", "abcdXfg", "abcdXfg", &[]),
             ("abcdefg", "abXdefg", "abcdYfg", &[]),
