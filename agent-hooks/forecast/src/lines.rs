@@ -15,6 +15,9 @@ use saf_store::Memo;
 
 use crate::work::Work;
 
+/// So few branches or files are done whatever the time, so that a busy machine does not delay the usual note.
+pub const ALWAYS_DONE: usize = 16;
+
 /// A worktree, or a branch of a remote.
 pub struct Line {
     /// Such as `paging` or `origin/paging`.
@@ -105,6 +108,7 @@ impl<'a> Lines<'a> {
         }
         let checked_out = HashSet::<_>::from_iter(lines.all.iter().filter_map(|line| line.branch.clone()));
         let now = saf_store::now().unix();
+        let deadline = deadline.filter(|_| tracking.len() > ALWAYS_DONE);
         for (name, tip) in tracking {
             if deadline.is_some_and(|deadline| Instant::now() > deadline) {
                 lines.is_complete = false;

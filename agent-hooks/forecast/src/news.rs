@@ -13,7 +13,7 @@ use saf_rules::path::RepoPath;
 use saf_store::{Memo, stamp};
 
 use crate::compare::{Comparer, Comparison, Outcome};
-use crate::lines::{Line, Lines};
+use crate::lines::{ALWAYS_DONE, Line, Lines};
 use crate::state::{Heard, Others, WorktreeState, lock};
 
 /// It is reached when little is cached yet, or many files have changed. Later calls do the rest.
@@ -104,13 +104,14 @@ impl<'a> Run<'a> {
         let head = me.tip.to_string();
         self.deleted = self.action.changed.paths.iter().find(is_deleted).map(|path| (path.clone(), head.clone()));
         let last = self.deleted.as_ref().or(self.state.deleted.as_ref()).filter(|(_, on)| *on == head);
-        let comparer =
-            Comparer { lines, me, deadline: Some(deadline), last_deleted: last.map(|(path, _)| path.clone()) };
+        let time_limit = (lines.all.len() > ALWAYS_DONE).then_some(deadline);
+        let always_done = if time_limit.is_some() { 1 } else { ALWAYS_DONE };
+        let comparer = Comparer { lines, me, deadline: time_limit, last_deleted: last.map(|(path, _)| path.clone()) };
 
         let mut due = Vec::from_iter(self.due.clone());
         due.sort_by_key(|(path, _)| !self.action.changed.paths.contains(path));
         for (path, occasion) in due {
-            if !self.compared.is_empty() && Instant::now() > deadline {
+            if self.compared.len() >= always_done && Instant::now() > deadline {
                 break;
             }
             let stamp = stamp(self.top.join(&path));

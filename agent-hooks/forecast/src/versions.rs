@@ -173,7 +173,7 @@ impl<'a> Versions<'a> {
     fn is_left_out(&self, worktree: &WorktreeHead) -> bool {
         let path = self.path.as_bytes();
         // A sparse index has one entry for a directory that is left out.
-        let mut names = path.find_iter("/").map(|at| &path[..=at]).chain([&path[..]]);
+        let mut names = path.find_iter("/").map(|at| &path[..=at]).chain([path]);
         let skips = |index: IndexFiles| names.any(|name| find(&index, name).is_some_and(|it| it.skips_work_tree));
         worktree.git_dir.join("info/sparse-checkout").exists() && worktree.index().is_ok_and(skips)
     }

@@ -99,7 +99,7 @@ impl Summary {
             let path = change.path.as_bytes();
             let slashes =
                 (0..path.len()).filter(|at| (change.old.is_none() || change.new.is_none()) && path[*at] == b'/');
-            paths.extend(slashes.map(|at| &path[..=at]).chain([&path[..]]).map(|path| path_hash(path)));
+            paths.extend(slashes.map(|at| &path[..=at]).chain([path]).map(|path| path_hash(path)));
         }
         paths.sort_unstable();
         paths.dedup();

@@ -32,7 +32,7 @@ const ABOUT_A_CHANGE: [Code; 2] = [Code::OutOfScope, Code::ScopeHeld];
 pub struct Notes {
     new: Vec<Problem>,
     /// What the forecast is to look at, by the top of each work tree.
-    changed: BTreeMap<PathBuf, Changed>,
+    pub changed: BTreeMap<PathBuf, Changed>,
 }
 
 /// What one agent has been told, and has still to be.
@@ -71,15 +71,6 @@ impl Notes {
     pub fn add_allowed(&mut self, facts: &ActionFacts) {
         let allowed = check(facts).into_iter().filter(|violation| most_severe([violation]).0 == Decision::Allow);
         self.new.extend(allowed.map(|violation| to_problem(&violation)));
-    }
-
-    /// The agent hears who else has changed these files of the work tree at `top`.
-    pub fn add_changed(&mut self, top: &Path, changed: Changed) {
-        if !changed.paths.is_empty() || changed.commits.is_some() {
-            let all = self.changed.entry(top.to_owned()).or_default();
-            all.paths.extend(changed.paths);
-            all.commits = all.commits.or(changed.commits);
-        }
     }
 
     /// The text for the reply to `event`. Unless the reply `can_carry` it, there is none, and the notes wait.

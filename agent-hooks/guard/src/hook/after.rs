@@ -17,7 +17,7 @@ use crate::undo;
 
 pub fn record(event: &Event, notes: &mut Notes) -> Result<()> {
     commands::end(event);
-    let changed = undo::record(event, notes);
+    let changed = undo::record(event, &mut notes.changed);
     let status = WorktreeStatus::of(event.cx)?;
     let approved = record_approval(event, &status)?;
     upkeep::after_action(event.cx, &status, changed, approved == Some(Code::ScopeChange), notes)

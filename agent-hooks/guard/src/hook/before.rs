@@ -20,7 +20,7 @@ use crate::undo;
 use crate::verdict::{Decision, Verdict, to_problem};
 
 pub fn answer(event: &Event, notes: &mut Notes) -> Result<Verdict> {
-    let changed = undo::settle_previous(event, notes);
+    let changed = undo::settle_previous(event, &mut notes.changed);
     if !changed.is_empty() {
         upkeep::after_action(event.cx, &WorktreeStatus::of(event.cx)?, changed, false, notes)?;
     }

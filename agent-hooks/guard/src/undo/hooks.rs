@@ -1,9 +1,11 @@
 //! Undo's part in each call of the hook. Nothing here can block an action, so every failure is passed over.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use saf_engine::{CommandResult, Context};
+use saf_forecast::Changed;
 use saf_rules::acting::short_digest;
 use saf_rules::action::Loss;
 use saf_rules::path::RepoPath;
@@ -21,7 +23,6 @@ use crate::action::Action;
 use crate::adapters::{Call, Client, starts_sub_agent};
 use crate::describe::describe;
 use crate::event::Event;
-use crate::notes::Notes;
 use crate::timeout::run_within;
 
 /// Together these leave time to answer before the hook's deadline.
@@ -41,7 +42,7 @@ pub fn expire(cx: &Context) {
 }
 
 /// Records what the agent's earlier actions changed, if their end has not been reported. Returns the same as [`record`].
-pub fn settle_previous(event: &Event, notes: &mut Notes) -> Vec<RepoPath> {
+pub fn settle_previous(event: &Event, for_forecast: &mut BTreeMap<PathBuf, Changed>) -> Vec<RepoPath> {
     let Event { cx, call, agent, .. } = *event;
     let mut open = Actions::peek(cx.local()).open;
     open.retain(|open| open.agent == *agent && open.settled.is_none());
@@ -55,14 +56,22 @@ pub fn settle_previous(event: &Event, notes: &mut Notes) -> Vec<RepoPath> {
         };
         Vec::from_iter(open.into_iter().filter_map(settle_one))
     };
-    pass_on(cx, run_within(SETTLE_TIMEOUT, STACK_BYTES, settle).unwrap_or_default(), notes)
+    pass_on(cx, run_within(SETTLE_TIMEOUT, STACK_BYTES, settle).unwrap_or_default(), for_forecast)
 }
 
 /// Hands what has changed in each work tree to the forecast, and returns the paths that are uncommitted in `cx`.
-fn pass_on(cx: &Context, touched: Vec<(PathBuf, Touched)>, notes: &mut Notes) -> Vec<RepoPath> {
+fn pass_on(
+    cx: &Context,
+    touched: Vec<(PathBuf, Touched)>,
+    for_forecast: &mut BTreeMap<PathBuf, Changed>,
+) -> Vec<RepoPath> {
     let mut here = Vec::new();
     for (top, Touched { uncommitted, all }) in touched {
-        notes.add_changed(&top, all);
+        if !all.paths.is_empty() || all.commits.is_some() {
+            let changed = for_forecast.entry(top.clone()).or_default();
+            changed.paths.extend(all.paths);
+            changed.commits = changed.commits.or(all.commits);
+        }
         here.extend(uncommitted.into_iter().filter(|_| cx.repo().work_dir() == Some(&top)));
     }
     here
@@ -143,7 +152,7 @@ fn begin(event: &Event, targets: Vec<(PathBuf, Target)>, was_asked: bool) -> Com
 
 /// Records what the action has changed. Returns those of its paths in the event's worktree that are uncommitted now and
 /// not ignored.
-pub fn record(event: &Event, notes: &mut Notes) -> Vec<RepoPath> {
+pub fn record(event: &Event, for_forecast: &mut BTreeMap<PathBuf, Changed>) -> Vec<RepoPath> {
     let Event { cx, call, agent, .. } = *event;
     // A background command has only begun, so it is settled later.
     if call.is_background || !matches!(call.action, Action::Command { .. } | Action::Write(_) | Action::Unknown(_)) {
@@ -170,7 +179,7 @@ pub fn record(event: &Event, notes: &mut Notes) -> Vec<RepoPath> {
     if !open.is_empty() {
         expire_if_full(cx.local());
     }
-    pass_on(cx, changed, notes)
+    pass_on(cx, changed, for_forecast)
 }
 
 fn mark(call: &Call) -> String {
