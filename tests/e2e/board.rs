@@ -104,7 +104,7 @@ fn a_worktree_in_an_odd_state_spoils_no_other() {
     let more = "rm -r '../deleted tree' && echo x >> README.md && git commit -qam Other \
         && ! git -C '../rebasing tree' rebase -q main && git worktree add -q --detach nested \
         && git worktree add -q --no-checkout ../half && git worktree add -q --detach ../temporary/checkout \
-        && touch ../temporary/saf-checkout.lock";
+        && touch ../temporary/saf-checkout.mutex";
     ana.sh_without_hooks(more).ok();
 
     let founder = team.directory("founder");
