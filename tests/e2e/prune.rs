@@ -53,11 +53,13 @@ fn what_has_landed_goes_and_nothing_else_is_touched() {
 fn a_worktree_is_kept_while_anything_would_be_lost() {
     let team = Team::with(&PROJECT);
     let ana = member_with_env(&team);
+    ana.write("build/.env", "B=1\n");
     let x = landed(&team, &ana, "x", "");
     let is_kept =
         |pruned: Value, why| assert!(pruned["kept"][0]["reason"].to_string().contains(why), "{why}: {pruned}");
     for (change, why, undo) in [
         ("echo A=2 > .env", "ignored files: `.env`", "echo A=1 > .env"),
+        ("echo B=22 > build/.env", "ignored files: `build/.env`", "rm build/.env"),
         ("echo rows > own.db", "ignored files: `own.db`", "rm own.db"),
         ("touch new && rm README.md", "changes: `README.md`, `new`", "rm new && git restore README.md"),
         ("git worktree lock .", "locked", "git worktree unlock ."),

@@ -8,7 +8,7 @@ use crate::kit::{Run, SAF, Sandbox, Team, Worktree};
 
 /// `setup` fails while there is a file `../broken`, and counts its runs in `../runs`.
 pub const PROJECT: [(&str, &str); 3] = [
-    (".gitignore", ".env\n*.db\ntarget/\n"),
+    (".gitignore", ".env\n*.db\ntarget/\nbuild/\n"),
     (".worktreeinclude", ".env\n"),
     (
         ".safrs/saf.json",
@@ -80,6 +80,7 @@ fn it_works_without_a_remote_and_in_a_bare_repository() {
     let in_bare =
         shop.out("git clone -q --bare . ../bare.git && cd ../bare.git && cd \"$(saf start y)\" && saf start z");
     assert_eq!(in_bare, sandbox.path("bare.z").to_str().unwrap());
+    shop.sh("git branch -m trunk && saf init && git add -A && git commit -qm Policy && saf start t").ok();
 }
 
 #[test]
@@ -144,6 +145,9 @@ fn hooks_that_git_does_not_track_work_there_and_leave_it_clean() {
     }
     new.commit("README.md").exits(1).says("husky says no");
     ana.sh("saf start x -- gemini").refused("HOOKS_INACTIVE");
+    new.write(".claude/settings.json", r#"{"disableAllHooks": true}"#);
+    ana.sh("saf start x -- claude").says("disableAllHooks").refused("HOOKS_INACTIVE");
+    ana.sh("ln -s /bin/sh ../codex && saf start x -- ../codex -c true").ok().says("saf init --agent codex");
 }
 
 #[test]
@@ -189,6 +193,7 @@ fn the_guard_judges_the_command_alone() {
         ("saf start x -- claude --dangerously-skip-permissions", "deny UNRESTRICTED_AUTONOMY"),
         ("saf start x -- sh -c 'cat .en*'", "deny CREDENTIAL_ACCESS"),
         ("saf start x -- tee .claude/settings.json", "deny HOOK_BYPASS"),
+        ("saf start x -- rm -r .safrs", "ask SCOPE_CHANGE"),
         ("saf start x -- git push origin v1", "ask PUBLICATION"),
         ("saf start approve -- make --yes", "allow OK"),
         ("cd \"$(saf start x)\" && touch .safrs/saf.json", "ask SCOPE_CHANGE"),

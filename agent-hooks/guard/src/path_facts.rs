@@ -88,8 +88,7 @@ impl<'a> PathGatherer<'a> {
     /// `None` for the deletion of a cache, or of what is not there.
     fn file(&self, path: &Path, name: RepoPath, deletion: Option<Reach>) -> Result<Option<WorkTreeEntry>> {
         let is_tracked = || self.env.repo().index().is_tracked(name.as_bytes());
-        if deletion.is_some()
-            && (path.symlink_metadata().is_err() || (name.folded().split('/').any(is_cache) && !is_tracked()?))
+        if deletion.is_some() && (!self.env.exists(path) || (name.folded().split('/').any(is_cache) && !is_tracked()?))
         {
             return Ok(None);
         }

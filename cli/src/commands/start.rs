@@ -119,6 +119,7 @@ fn check_guard(ui: &Ui, ready: &Ready, program: Option<&OsString>) -> CommandRes
         None => ui.warn("started, but", &Vec::from_iter(ready.unguarded.iter().map(|(_, problem)| problem.clone()))),
     }
     if let Ok(client) = name.parse() {
+        ui.warn("started, but", &Vec::from_iter(ready.never_guarded(client)));
         saf_guard::presence::note_started(ready.cx.local(), client);
     }
     Ok(())

@@ -52,6 +52,13 @@ pub fn init(cx: &Context, solo: bool) -> CommandResult<Setup> {
         ledger_remote.add_refspec(remote)?;
         default_branch = default_branch.or(default_branch_of(cx, remote)?);
     }
+    // No remote names one, and there is neither `main` nor `master`.
+    if default_branch.is_none()
+        && Protected::local(cx)?.is_none()
+        && cx.repo().refs().under("refs/remotes/")?.is_empty()
+    {
+        default_branch = cx.repo().refs().branch()?;
+    }
 
     let tree = cx.repo().objects().tree_of(cx.repo().refs().head()?)?;
     let mut written = Vec::new();

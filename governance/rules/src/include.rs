@@ -5,7 +5,7 @@ use gix_glob::Pattern;
 use gix_glob::pattern::{Case, Mode};
 use gix_glob::wildmatch;
 
-use crate::action::is_ignored_build_directory;
+use crate::action::is_cache;
 
 pub const FILE: &str = ".worktreeinclude";
 
@@ -31,18 +31,27 @@ impl Includes {
         path.find_iter("/").any(|end| self.matches(&path[..end], true)) || self.matches(path, is_directory)
     }
 
+    /// Whether the file is named for itself, as by `build/key` or `*.pem`, and not as one of all in a directory.
+    pub fn singles_out(&self, path: &[u8]) -> bool {
+        let is_for_all = |pattern: &Pattern| matches!(pattern.text.rsplit_str("/").next(), Some(b"*" | b"**"));
+        self.last_match(path, false).is_some_and(|pattern| !pattern.is_negative() && !is_for_all(pattern))
+    }
+
     fn matches(&self, path: &[u8], is_directory: bool) -> bool {
+        self.last_match(path, is_directory).is_some_and(|pattern| !pattern.is_negative())
+    }
+
+    fn last_match(&self, path: &[u8], is_directory: bool) -> Option<&Pattern> {
         let (name_start, mode) = (path.rfind_byte(b'/').map(|end| end + 1), wildmatch::Mode::NO_MATCH_SLASH_LITERAL);
-        let matches = |pattern: &&Pattern| {
+        self.patterns.iter().rfind(|pattern| {
             pattern.matches_repo_relative_path(path.into(), name_start, Some(is_directory), self.case, mode)
-        };
-        self.patterns.iter().rfind(matches).is_some_and(|pattern| !pattern.is_negative())
+        })
     }
 
     /// Whether an ignored directory that is not named itself is to be searched for what is.
     ///
-    /// A pattern for any depth, such as `.env`, does not lead into build output. That would take long, and would only
-    /// find the files of other people's packages.
+    /// A pattern for any depth, such as `.env`, does not lead into a cache such as `node_modules`. It would only find
+    /// the files of other people's packages, and leave a directory that looks installed.
     pub fn reaches_into(&self, directory: &[u8]) -> bool {
         let names = Vec::from_iter(directory.split_str("/"));
         self.patterns.iter().filter(|pattern| !pattern.is_negative()).any(|pattern| self.leads_below(pattern, &names))
@@ -56,7 +65,7 @@ impl Includes {
         let parts = Vec::from_iter(start.into_iter().chain(pattern.text.split_str("/")));
         for (depth, (part, name)) in parts.iter().zip(names).enumerate() {
             if *part == b"**" {
-                let is_open = |name: &&[u8]| !is_ignored_build_directory(&name.to_str_lossy()) || parts.contains(name);
+                let is_open = |name: &&[u8]| !is_cache(&name.to_str_lossy()) || parts.contains(name);
                 return names[depth..].iter().all(is_open);
             }
             if !fits(part, name) {
@@ -90,11 +99,27 @@ mod tests {
     }
 
     #[test]
-    fn build_output_is_searched_only_if_a_pattern_leads_into_it() {
+    fn a_file_may_be_named_for_itself() {
+        for (content, expected) in [
+            ("build/key", true),
+            ("k*", true),
+            ("build/", false),
+            ("build/*", false),
+            ("build/**", false),
+            ("!key", false),
+        ] {
+            assert_eq!(Includes::new(content.as_bytes(), false).singles_out(b"build/key"), expected, "{content}");
+        }
+    }
+
+    #[test]
+    fn a_cache_is_searched_only_if_a_pattern_leads_into_it() {
         for (content, directory, expected) in [
             (".env", "config", true),
             (".env", "app/node_modules", false),
-            ("**/*.pem", "target", false),
+            ("**/*.pem", ".venv", false),
+            ("*.pem", "dist/keys", true),
+            (".env", "build", true),
             ("/.env", "config", false),
             ("config/*.json", "config", true),
             ("config/*.json", "config/old", false),

@@ -18,7 +18,7 @@ pub use self::file::Error;
 use self::file::{JsonFile, hidden_hooks};
 pub use self::inspect::{inspect, is_present};
 use self::layout::Layout;
-pub use self::new_worktree::{add_unseen, missing_clients};
+pub use self::new_worktree::add_unseen;
 use crate::adapters::Client;
 
 /// What can change an agent's hooks or switch them off, from a work tree's root or the home directory.

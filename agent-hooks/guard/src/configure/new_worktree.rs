@@ -8,17 +8,11 @@ use saf_engine::Context;
 
 use super::entries;
 use super::file::{Error, JsonFile, hidden_hooks};
-use super::inspect::is_present;
 use super::layout::Layout;
 use crate::adapters::Client;
 
 /// The start of an ignore file of saf's own, which Git does not see either.
 const IGNORE_FILE_START: &str = "# Written by `saf start`, for this worktree alone.\n/.gitignore\n";
-
-/// The clients that have the guard in the work tree at `source`, and not in the one at `top`.
-pub fn missing_clients(source: &Path, top: &Path) -> Vec<Client> {
-    Vec::from_iter(Client::ALL.into_iter().filter(|client| is_present(source, *client) && !is_present(top, *client)))
-}
 
 /// Writes the hooks of `client` to a file that Git ignores in the worktree `cx`, whose top is `top`.
 ///

@@ -48,7 +48,7 @@ pub fn gather(
     };
     let Some(there) = there else { return Ok(facts) };
     let losses = saf_guard::losses_in_worktree(there)?;
-    facts.ignored = ignored_files(&losses, top);
+    facts.ignored = ignored_files(&losses, top, &record.copied);
     for loss in losses {
         match loss.kind {
             LossKind::Ignored => {}

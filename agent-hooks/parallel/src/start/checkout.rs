@@ -107,7 +107,7 @@ impl Request<'_> {
             None => protected.ok_or_else(|| {
                 Problem::new(
                     Code::NotFound,
-                    "there is no protected branch to start from; commit to `main`, or give `--from`",
+                    "there is no protected branch to start from; commit to one of `protected_refs`, or give `--from`",
                 )
             })?,
         };

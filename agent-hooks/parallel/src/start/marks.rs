@@ -1,5 +1,7 @@
 //! What `saf start` and `saf prune` must agree on.
 
+use std::collections::BTreeSet;
+use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 
 use saf_engine::Context;
@@ -18,9 +20,10 @@ pub fn mutex(cx: &Context, name: &str) -> PathBuf {
     cx.local().shared_directory().join("starts").join(format!("{key}.mutex"))
 }
 
-/// The ignored files among the `losses` of the work tree at `top`.
-pub fn ignored_files(losses: &[Loss], top: &Path) -> IgnoredFiles {
-    let mut files = IgnoredFiles::new();
+/// The ignored files among the `losses` of the work tree at `top`, and those of `copied` that are still there.
+pub fn ignored_files(losses: &[Loss], top: &Path, copied: &BTreeSet<String>) -> IgnoredFiles {
+    let version = |name: &String| Some((name.clone(), version_of_file(&top.join(name).symlink_metadata().ok()?)));
+    let mut files = IgnoredFiles::from_iter(copied.iter().filter_map(version));
     for loss in losses.iter().filter(|loss| loss.kind == LossKind::Ignored) {
         // A directory of very many files is one loss, whose version does not show a change further down.
         let path = top.join(&loss.name);
@@ -29,13 +32,18 @@ pub fn ignored_files(losses: &[Loss], top: &Path) -> IgnoredFiles {
     files
 }
 
+fn version_of_file(file: &Metadata) -> String {
+    let modified = file.modified().ok().and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
+    format!("{} {}", file.len(), modified.unwrap_or_default().as_nanos())
+}
+
 fn version_of_tree(top: PathBuf) -> String {
     let (mut lines, mut pending) = (Vec::new(), vec![top]);
     while let Some(directory) = pending.pop() {
         for entry in directory.read_dir().into_iter().flatten().flatten() {
             match entry.metadata() {
                 Ok(found) if found.is_dir() => pending.push(entry.path()),
-                found => lines.push(format!("{:?} {:?}", entry.file_name(), found.map(|it| (it.len(), it.modified())))),
+                found => lines.push(format!("{:?} {:?}", entry.file_name(), found.map(|it| version_of_file(&it)))),
             }
         }
     }

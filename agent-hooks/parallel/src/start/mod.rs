@@ -13,13 +13,13 @@ use std::path::{Path, PathBuf};
 use saf_engine::prepare::{self, Preparation};
 use saf_engine::protected::Protected;
 use saf_engine::started::{Record, Stage, Unreviewed, main_checkout, resolve_from, source_checkout};
-use saf_engine::{CommandError, CommandResult, Context, Error, Result};
+use saf_engine::{CommandError, CommandResult, Context, Result};
 use saf_guard::adapters::Client;
 use saf_guard::configure;
 use saf_repo::{ancestors, is_valid_branch_name};
 use saf_report::Problem;
 use saf_rules::code::Code;
-use saf_rules::prune::note_left;
+use saf_rules::prune::{IgnoredFiles, note_left};
 use saf_rules::refs::short_branch;
 
 use self::checkout::Request;
@@ -47,10 +47,20 @@ pub struct Start<'a> {
 pub struct Ready {
     pub cx: Context,
     pub top: PathBuf,
+    source: PathBuf,
     pub branch: String,
     pub port: u16,
-    /// The clients that would run there without the guard, each with why.
+    /// The clients that have the guard in the main checkout and would run here without it, each with why.
     pub unguarded: Vec<(Client, Problem)>,
+}
+
+impl Ready {
+    /// A warning, if nobody has set the guard up for `client`.
+    pub fn never_guarded(&self, client: Client) -> Option<Problem> {
+        let problem = Problem::new(Code::HooksInactive, format!("this repository has no guard for {client}"));
+        let is_set_up = [&self.source, &self.top].into_iter().any(|top| configure::is_present(top, client));
+        (!is_set_up).then(|| problem.fix(format!("saf init --agent {client}")))
+    }
 }
 
 impl<'a> Start<'a> {
@@ -115,12 +125,9 @@ impl<'a> Start<'a> {
     /// `runs_command`, this process goes on to run one there.
     pub fn prepare(mut self, runs_command: bool) -> CommandResult<Ready> {
         let port = prepare::port(&self.cx)?;
-        let preparation = match self.preparation.take() {
-            Some((preparation, _)) if !preparation.is_empty(&self.source)? => Some(preparation),
-            _ => None,
-        };
+        let preparation = self.preparation.take().map(|(preparation, _)| preparation);
         if let Some(preparation) = &preparation {
-            self.noting_files(|start| Ok(preparation.copy_included(&start.source, &start.cx)?))?;
+            self.copy_included(preparation)?;
         }
         let hooks = UserHooks::of(&self.cx, &self.source);
         let missing = hooks.missing_in(&self.cx, &self.top)?;
@@ -128,7 +135,7 @@ impl<'a> Start<'a> {
             self.noting_files(|start| Ok(hooks.copy(&missing, &start.top)?))?;
         }
         let unguarded = self.add_guard()?;
-        if let Some(preparation) = &preparation {
+        if let Some(preparation) = preparation.filter(|it| !it.setup().is_empty()) {
             self.noting_files(|start| preparation.run_setup(&start.cx))?;
         }
         self.record.stage = Stage::Ready;
@@ -139,30 +146,51 @@ impl<'a> Start<'a> {
         self.save()?;
         let branch = self.cx.repo().refs().branch()?;
         let branch = branch.map_or(self.record.name, |branch| short_branch(&branch).to_owned());
-        Ok(Ready { cx: self.cx, top: self.top, branch, port, unguarded })
+        Ok(Ready { cx: self.cx, top: self.top, source: self.source, branch, port, unguarded })
     }
 
-    /// Returns the clients for which that cannot be done.
-    pub fn add_guard(&mut self) -> CommandResult<Vec<(Client, Problem)>> {
-        let missing = configure::missing_clients(&self.source, &self.top);
-        if missing.is_empty() {
-            return Ok(Vec::new());
+    fn copy_included(&mut self, preparation: &Preparation) -> CommandResult<()> {
+        let included = preparation.included(&self.source)?;
+        if included.is_empty() {
+            return Ok(());
         }
-        self.noting_files(|Start { cx, top, .. }| {
-            let failure = |client| {
-                let error = configure::add_unseen(cx, top, client).err()?;
-                let message = format!("{client} has no guard in `{}`: {error}. Commit its hooks first", top.display());
-                // Codex reads the main worktree's file in every worktree.
-                (client != Client::Codex || main_checkout(cx).is_none())
-                    .then(|| (client, Problem::new(Code::HooksInactive, message)))
-            };
-            Ok(missing.into_iter().filter_map(failure).collect())
+        self.noting_files(|start| {
+            let mut copied = prepare::copy_ignored(included, &start.source, &start.cx)?;
+            copied.retain(|path| preparation.includes().singles_out(path.as_bytes()));
+            start.record.copied.extend(copied.iter().map(|path| String::from_utf8_lossy(path.as_bytes()).into_owned()));
+            Ok(())
         })
+    }
+
+    /// Returns the clients for which that cannot be done, or whose guard the branch switches off.
+    pub fn add_guard(&mut self) -> CommandResult<Vec<(Client, Problem)>> {
+        let mut unguarded = Vec::new();
+        for client in Client::ALL {
+            if !configure::is_present(&self.source, client) {
+                continue;
+            }
+            let failure = if configure::is_present(&self.top, client) {
+                None
+            } else {
+                self.noting_files(|start| Ok(configure::add_unseen(&start.cx, &start.top, client).err()))?
+            };
+            let why = match failure {
+                Some(error) => Some(format!("{error}. Commit its hooks first")),
+                None if !configure::inspect(&self.source, client).is_empty() => None,
+                None => configure::inspect(&self.top, client).pop().map(|problem| problem.message),
+            };
+            // Codex reads the main worktree's file in every worktree.
+            if let Some(why) = why.filter(|_| client != Client::Codex || main_checkout(&self.cx).is_none()) {
+                let message = format!("{client} has no guard in `{}`: {why}", self.top.display());
+                unguarded.push((client, Problem::new(Code::HooksInactive, message)));
+            }
+        }
+        Ok(unguarded)
     }
 
     fn run_post_checkout(&mut self) -> CommandResult<()> {
         let hooks = UserHooks::of(&self.cx, &self.source);
-        let run = |start: &Start| Ok(hooks.run_post_checkout(&start.cx)?);
+        let run = |start: &mut Start| Ok(hooks.run_post_checkout(&start.cx)?);
         let failure = if hooks.may_have_post_checkout(&self.cx) { self.noting_files(run) } else { run(self) }?;
         // As after `git worktree add`, the worktree is there all the same.
         failure.into_iter().for_each(|complaint| (self.note)(&format!("the `post-checkout` hook failed: {complaint}")));
@@ -170,17 +198,20 @@ impl<'a> Start<'a> {
     }
 
     /// Runs `step`, and notes the ignored files that it leaves, even if it fails. `saf prune` may remove those.
-    fn noting_files<T>(&mut self, step: impl FnOnce(&Self) -> CommandResult<T>) -> CommandResult<T> {
-        // Opened anew, because a repository keeps the index that it has read.
-        let survey =
-            |top: &Path| Ok::<_, Error>(ignored_files(&saf_guard::losses_in_worktree(&Context::open(top)?)?, top));
-        let before = if self.is_untouched { self.record.left.clone() } else { survey(&self.top)? };
+    fn noting_files<T>(&mut self, step: impl FnOnce(&mut Self) -> CommandResult<T>) -> CommandResult<T> {
+        let before = if self.is_untouched { self.record.left.clone() } else { self.ignored_files()? };
         let outcome = step(self);
-        let noted = survey(&self.top).and_then(|after| {
+        let noted = self.ignored_files().and_then(|after| {
             note_left(&mut self.record.left, &before, after);
-            self.record.save(self.cx.local())
+            self.save()
         });
         outcome.and_then(|value| Ok(noted.map(|()| value)?))
+    }
+
+    fn ignored_files(&self) -> Result<IgnoredFiles> {
+        // Opened anew, because a repository keeps the index that it has read.
+        let losses = saf_guard::losses_in_worktree(&Context::open(&self.top)?)?;
+        Ok(ignored_files(&losses, &self.top, &self.record.copied))
     }
 
     fn save(&self) -> Result<()> {

@@ -16,6 +16,7 @@ use saf_rules::include::{self, Includes};
 use saf_rules::path::RepoPath;
 use saf_rules::policy::{PolicyFile, VerifyCommand};
 
+pub use self::copy::copy_ignored;
 pub use self::failure::Failure;
 pub(crate) use self::port::temporary_port;
 pub use self::port::{PORT_VARIABLE, port};
@@ -40,6 +41,10 @@ impl Preparation {
 
     pub fn setup(&self) -> &[VerifyCommand] {
         &self.setup
+    }
+
+    pub fn includes(&self) -> &Includes {
+        &self.includes
     }
 
     /// Whether there is nothing to copy from the work tree at `from`, and nothing to run.
@@ -78,7 +83,7 @@ impl Preparation {
     /// Copies the included ignored files of the work tree at `from` into `checkout`, and returns those that were not
     /// there yet. It overwrites nothing, and a kill leaves no part of a file.
     pub fn copy_included(&self, from: &Path, checkout: &Context) -> Result<Vec<RepoPath>> {
-        copy::copy_ignored(self.included(from)?, from, checkout)
+        copy_ignored(self.included(from)?, from, checkout)
     }
 
     /// Runs the `setup` commands in a worktree that is to last, up to the first that fails, which is `SETUP_FAILED`.

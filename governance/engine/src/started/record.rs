@@ -40,7 +40,11 @@ pub struct Record {
     pub has_unlanded_base: bool,
     /// The commit that a person has said yes to.
     pub approved: Option<String>,
+    /// The ignored files as `saf start` left them.
     pub left: IgnoredFiles,
+    /// The copied files that `.worktreeinclude` singles out. They are the user's, even if they lie among build output.
+    #[serde(default)]
+    pub copied: BTreeSet<String>,
     /// The agents that have run `saf start` for it.
     pub agents: BTreeSet<AgentName>,
     /// The processes of the commands that have been started there.
