@@ -22,18 +22,19 @@ fn prune(here: &Worktree) -> Value {
 fn what_has_landed_goes_and_nothing_else_is_touched() {
     let team = Team::with(&PROJECT);
     let ana = member_with_env(&team);
-    ana.sh("git branch before && git worktree add -q ../by-hand && saf start fresh").ok();
+    ana.sh("git branch before && git worktree add -q ../by-hand").ok();
     landed(&team, &ana, "before", "");
     landed(&team, &ana, "deleted", "").sh("rm -rf ../ana.deleted").ok();
     landed(&team, &ana, "removed", "").sh("git worktree remove .").ok();
     landed(&team, &ana, "task", "--scope docs").write("target/out", "built");
     ana.sh("saf start squashed").ok();
     team.directory("ana.squashed").commit("README.md").passes();
+    ana.sh("saf start fresh --from squashed && saf start idle").ok();
     ana.sh_without_hooks(
         "git merge -q origin/main && git merge --squash squashed && git commit -qm All && git push -q",
     )
     .ok();
-    team.directory("ana.fresh").sh("git merge -q origin/main").ok();
+    team.directory("ana.idle").sh("git merge -q origin/main").ok();
 
     let entry = |name: &str, branch| json!({"path": team.path(&format!("ana.{name}")), "branch": branch});
     let removed = [
@@ -43,9 +44,12 @@ fn what_has_landed_goes_and_nothing_else_is_touched() {
         entry("task", Some("task")),
         json!({"path": null, "branch": "removed"}),
     ];
-    let kept = json!({"path": team.path("ana.fresh"), "branch": "fresh", "reason": "it has never landed anything"});
-    assert_eq!(prune(&ana), json!({"ok": true, "removed": removed, "kept": [kept]}));
-    assert_eq!(ana.out("git for-each-ref --format='%(refname:short)' refs/heads"), "before\nby-hand\nfresh\nmain");
+    let reason = "it has never landed anything";
+    let kept =
+        ["fresh", "idle"].map(|it| json!({"path": team.path(&format!("ana.{it}")), "branch": it, "reason": reason}));
+    assert_eq!(prune(&ana), json!({"ok": true, "removed": removed, "kept": kept}));
+    let branches = ana.out("git for-each-ref --format='%(refname:short)' refs/heads");
+    assert_eq!(branches, "before\nby-hand\nfresh\nidle\nmain");
     assert!(ana.tasks().is_empty() && !team.path("ana.task").exists());
 }
 

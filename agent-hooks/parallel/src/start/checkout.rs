@@ -53,7 +53,8 @@ impl Request<'_> {
             return Err(refusal(format!("`{}` is in the way; move it, or choose another name", top.display())));
         }
         let base = tip.map_or_else(|| self.create_branch(), Ok)?;
-        let mut record = record.clone().map_or_else(|| self.new_record(base, worktree.is_none()), Ok)?;
+        let is_own_base = tip.is_some() || self.on_remote()?.is_some_and(|(_, theirs)| theirs == base);
+        let mut record = record.clone().map_or_else(|| self.new_record(base, is_own_base, worktree.is_none()), Ok)?;
         match worktree {
             None => {
                 let (_lock, worktrees) = (self.cx.local().lock_worktree_list()?, self.cx.repo().worktrees());
@@ -87,14 +88,21 @@ impl Request<'_> {
         Ok(())
     }
 
-    fn new_record(&self, base: Id, is_made_by_start: bool) -> CommandResult<Record> {
+    /// The home remote's branch of the same name, as last fetched: its short name and its tip.
+    fn on_remote(&self) -> Result<Option<(String, Id)>> {
+        let Some(name) = self.cx.home_remote().map(|remote| format!("{remote}/{}", self.name)) else { return Ok(None) };
+        Ok(self.cx.repo().refs().resolve(&format!("refs/remotes/{name}"))?.map(|tip| (name, tip)))
+    }
+
+    /// With `is_own_base`, the branch had `base` before, here or on the remote.
+    fn new_record(&self, base: Id, is_own_base: bool, is_made_by_start: bool) -> CommandResult<Record> {
         let is_landed = |protected: &Protected| saf_engine::landed::has_landed_on(self.cx, protected.tip, base);
         Ok(Record {
             name: self.name.to_owned(),
             is_made_by_start,
             stage: if is_made_by_start { Stage::Added } else { Stage::CheckedOut },
             base: base.to_string(),
-            has_unlanded_base: self.protected.map(is_landed).transpose()? == Some(false),
+            has_unlanded_base: is_own_base && self.protected.map(is_landed).transpose()? == Some(false),
             ..Record::default()
         })
     }
@@ -121,10 +129,8 @@ impl Request<'_> {
                 other.map_or(error.into(), |other| refusal(format!("Git cannot have `{name}` beside `{other}`")))
             );
         }
-        if let Some(remote) = self.cx.home_remote().filter(|_| self.from.is_none())
-            && refs.resolve(&format!("refs/remotes/{remote}/{name}"))?.is_some()
-        {
-            (self.note)(&format!("`{name}` starts from the protected branch, and not from `{remote}/{name}`"));
+        if let Some((theirs, _)) = self.on_remote()?.filter(|_| self.from.is_none()) {
+            (self.note)(&format!("`{name}` starts from the protected branch, and not from `{theirs}`"));
         }
         Ok(base)
     }

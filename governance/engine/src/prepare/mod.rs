@@ -61,9 +61,13 @@ impl Preparation {
     /// count. `trusted` is the commit that this was read from.
     pub fn note_on_own_changes(&self, cx: &Context, trusted: Id) -> Result<Option<String>> {
         let top = cx.work_dir()?;
-        let content = std::fs::read(top.join(include::FILE)).unwrap_or_default();
-        let setup = work_tree_policy(top).map_or_else(|_| self.setup.clone(), |policy| policy.settings.setup);
-        let own = Self { includes: includes_in(cx, &content), setup };
+        // A missing file is no change, since a sparse checkout may lack it.
+        let includes = std::fs::read(top.join(include::FILE)).map(|content| includes_in(cx, &content));
+        let policy = top.join(PolicyFile::Settings.path()).exists().then(|| work_tree_policy(top).ok()).flatten();
+        let own = Self {
+            includes: includes.unwrap_or_else(|_| self.includes.clone()),
+            setup: policy.map_or_else(|| self.setup.clone(), |policy| policy.settings.setup),
+        };
         let mut changed = own.differences(self);
         // A worktree that is only behind has changed nothing.
         if let Some(head) = cx.repo().refs().head()?.filter(|_| !changed.is_empty())

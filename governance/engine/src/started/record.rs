@@ -36,7 +36,7 @@ pub struct Record {
     pub stage: Stage,
     /// The commit that it started at.
     pub base: String,
-    /// Whether that had not landed then.
+    /// Whether that was the branch's own work, and had not landed then.
     pub has_unlanded_base: bool,
     /// The commit that a person has said yes to.
     pub approved: Option<String>,

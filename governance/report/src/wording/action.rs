@@ -109,7 +109,7 @@ fn advice(code: Code) -> &'static str {
         Code::OutOfScope => "Stay inside the task's scopes, or widen them.",
         Code::NetworkDenied => "Do without that host, or ask the user for a contract that grants it.",
         Code::DiscardsWork => "Leave that work as it is and name only your own files, or let the user decide.",
-        Code::DbDestructive | Code::StepApproval => "Let the user decide.",
+        Code::DbDestructive | Code::StepApproval | Code::UnreviewedCode => "Let the user decide.",
         Code::Publication => "Use a dry run, or let the user decide.",
         Code::ScopeChange => "Do without, or say why it is needed and let the user decide.",
         Code::CredentialMention => "Leave the credential out, or let the user decide.",
