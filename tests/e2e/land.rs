@@ -80,6 +80,10 @@ fn a_lost_race_is_verified_again_and_changes_that_break_each_other_do_not_both_l
     assert_eq!(ana.out("git rev-parse HEAD~"), main_of(&team));
     ana.write("../verify.sh", "false").sh("saf land").refused("VERIFICATION_FAILED").says("`main` fails too");
     ana.write("../verify.sh", "echo fixed > one.txt").sh("saf land").refused("VERIFICATION_FAILED").says("one.txt");
+    // It would pass the second time, by a file that is in no commit.
+    ana.write("../verify.sh", "[ -f out/made ] || { mkdir -p out; touch out/made; false; }");
+    ana.sh("git stash -q; saf land || saf land").exits(1).refused("VERIFICATION_FAILED");
+    ana.write("../verify.sh", "false").sh("saf land; rm out/made && git stash pop -q").ok();
     // Git no longer shows that change, but the commit lacks it.
     ana.write("../verify.sh", "grep fixed one.txt").sh("git update-index --assume-unchanged one.txt").ok();
     ana.sh("saf land").refused("VERIFICATION_FAILED");
@@ -107,6 +111,38 @@ fn an_agent_resolves_its_conflicts_and_lands_with_nobodys_help() {
     assert_eq!(team.origin.out(&format!("git log --format=%s {before}..main")), "Two\nOther");
     assert!(team.origin.out("git log -1 main").contains(&agent.name()));
     assert_eq!((verified(&ana), ana.tasks().len()), (vec![main_of(&team)], 0));
+}
+
+#[cfg(unix)]
+#[test]
+fn an_agent_that_has_lost_a_path_waits_for_it_and_not_for_a_killed_land() {
+    let team = team(r#""require_task": true,"#);
+    let (ana, bob) = (branch(&team.member("ana"), "work"), team.member("bob"));
+    let (late, early) = (ana.agent("codex", "one"), bob.agent("codex", "two"));
+    ana.sh("mv ../origin.git ../away.git").ok();
+    late.write("README.md", "late\n").ok();
+    late.run("git commit -qam Late --date=@1000000000").ok();
+    ana.sh("mv ../away.git ../origin.git").ok();
+    hook(&team.origin, "hooks/post-receive", "! grep -q refs/heads/main || kill -9 $(cat ~/pid)");
+    let land_and_be_killed = || assert_eq!(bob.sh("echo $$ > ~/pid; exec saf land").code, None);
+    early.write("README.md", "early\n").ok();
+    early.run("git commit -qam Early").ok();
+    let wait = "saf task amend --scope README.md --wait";
+    assert_eq!(late.run("saf land").ran().fix("SCOPE_HELD"), wait);
+
+    land_and_be_killed();
+    late.run("saf land").ran().refused("LAND_CONFLICT");
+    // The path is taken again before the rebase ends, by a lease that is younger than the commit.
+    early.write("README.md", "early\nagain\n").ok();
+    early.run("git commit -qam Again").ok();
+    ana.sh("saf task list && git checkout -q --theirs README.md && git add README.md").ok();
+    assert_eq!(late.run("saf land").ran().fix("SCOPE_HELD"), wait);
+
+    land_and_be_killed();
+    team.origin.sh("rm hooks/post-receive").ok();
+    late.run("saf land").ran().refused("LAND_CONFLICT");
+    late.run("git checkout -q --theirs README.md && git add README.md && saf land").ok();
+    assert_eq!((team.origin.out("git show main:README.md").as_str(), ana.tasks().len()), ("late", 0));
 }
 
 #[test]

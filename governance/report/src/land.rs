@@ -24,6 +24,14 @@ pub fn uncommitted(path: &RepoPath, is_untracked: bool) -> Problem {
     Problem::new(Code::UncommittedChanges, message).at(path)
 }
 
+/// Whoever lands has finished the work, and would rather wait for a held path than take it out of the commits.
+pub fn put_waiting_first(problem: &mut Problem) {
+    let waiting = problem.alternatives.iter_mut().find(|fix| fix.ends_with(" --wait"));
+    if let (Code::ScopeHeld, Some(first), Some(waiting)) = (problem.code, &mut problem.fix, waiting) {
+        std::mem::swap(first, waiting);
+    }
+}
+
 /// `checkout` is the top of another worktree.
 pub fn unfinished(command: &str, checkout: Option<&str>) -> Problem {
     let place = checkout.map_or("here".to_owned(), |top| format!("in `{top}`, which has the branch to land on"));

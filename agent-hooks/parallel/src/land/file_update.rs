@@ -100,9 +100,10 @@ impl<'c> FileUpdate<'c> {
 
     /// After a kill, writes the files that Git had removed or begun to write on its way between these trees.
     pub fn mend_torn_files(cx: &Context, [old, new]: [Id; 2]) -> Result<()> {
-        // A lock of Git's that is held for long has the next index in it.
-        let is_empty = || lock_of(cx).metadata().is_ok_and(|lock| lock.len() == 0);
-        if matches!(poll(INDEX_TIMEOUT, || Ok((!is_empty()).then_some(()))), Ok(None)) {
+        // A lock of Git's that is held for long has another index in it.
+        let next = fs::read(next_index(cx)).unwrap_or_default();
+        let is_ours = || fs::read(lock_of(cx)).is_ok_and(|lock| next.starts_with(&lock));
+        if matches!(poll(INDEX_TIMEOUT, || Ok((!is_ours()).then_some(()))), Ok(None)) {
             let _ = fs::remove_file(lock_of(cx));
         }
         let blob = |id: &str| parse_id(id).and_then(|id| cx.repo().objects().blob(id).ok()).unwrap_or_default();
@@ -154,6 +155,10 @@ fn lock_of(cx: &Context) -> PathBuf {
     cx.repo().git_dir().join("index.lock")
 }
 
+fn next_index(cx: &Context) -> PathBuf {
+    cx.repo().git_dir().join("index.saf")
+}
+
 struct IndexCopy<'c> {
     cx: &'c Context,
     directory: TempDir,
@@ -189,22 +194,28 @@ impl<'c> IndexCopy<'c> {
         parse_id(self.git(["write-tree"]).run()?.trim()).ok_or_else(|| Error::new("Git gave no id for the index"))
     }
 
-    /// Makes the copy the index, unless that has changed.
+    /// Makes the copy the index, unless that has changed. The lock is made whole and goes by the rename, which is the
+    /// only slow step and which a kill does not interrupt.
     fn install(&self) -> io::Result<bool> {
-        let git_dir = self.cx.repo().git_dir();
-        let (index, next, lock) = (git_dir.join("index"), git_dir.join("index.saf"), lock_of(self.cx));
+        let (index, next, lock) = (self.cx.repo().git_dir().join("index"), next_index(self.cx), lock_of(self.cx));
+        // One that a kill has left may be a link to the index.
+        saf_store::if_present(fs::remove_file(&next))?;
         copy_with_time(&self.path(), &next)?;
-        let take_lock = || match File::create_new(&lock) {
+        // Some file systems have no links.
+        let copy = |_| File::create_new(&lock).and_then(|_| copy_with_time(&next, &lock));
+        let take_lock = || match fs::hard_link(&next, &lock).or_else(copy) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(None),
-            created => created.map(|_| Some(())),
+            taken => taken.map(Some),
         };
         poll(INDEX_TIMEOUT, take_lock)?.ok_or(ErrorKind::AlreadyExists)?;
-        let replace = || match fs::read(&index)? == self.original {
-            true => fs::rename(&next, &index).map(|()| true),
-            false => fs::remove_file(&next).map(|()| false),
+        let replaced = match fs::read(&index) {
+            Ok(present) if present == self.original => fs::rename(&lock, &index).map(|()| true),
+            read => read.map(|_| false),
         };
-        let replaced = replace();
-        fs::remove_file(&lock).and(replaced)
+        if !matches!(replaced, Ok(true)) {
+            fs::remove_file(&lock)?;
+        }
+        fs::remove_file(&next).and(replaced)
     }
 }
 

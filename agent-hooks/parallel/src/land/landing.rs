@@ -41,8 +41,7 @@ pub struct Landed {
     pub ended_task: Option<TaskId>,
 }
 
-/// Lands the worktree's commits on the protected branch, or on the one that is `named`. `tell` gets lines of progress.
-pub fn land(cx: &Context, named: Option<&str>, tell: &dyn Fn(&str)) -> CommandResult<Landed> {
+pub fn land_once(cx: &Context, named: Option<&str>, tell: &dyn Fn(&str)) -> CommandResult<Landed> {
     let worktree = Worktree::open(cx, named, tell)?;
     let target = fetch(cx, worktree.named())?;
     let integrator = Integrator::new(cx);

@@ -2,10 +2,11 @@
 
 use std::fs::File;
 use std::ops::RangeInclusive;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, SystemTime};
 
+use saf_engine::tasks::landing_mutex;
 use saf_engine::{CommandResult, Context, Result};
 use saf_rules::document::Version1;
 use saf_store::Local;
@@ -13,18 +14,9 @@ use serde::{Deserialize, Serialize};
 
 use super::record::{Record, Running, Step};
 
-const WORKTREE_MUTEX: &str = "land.mutex";
 const TURN_MUTEX: &str = "land-turn.mutex";
 const TURN_NOTE: &str = "land-turn.json";
 const HEARTBEAT: Duration = Duration::from_millis(200);
-
-pub fn is_landing(cx: &Context) -> bool {
-    saf_store::is_held(&worktree_mutex(cx))
-}
-
-fn worktree_mutex(cx: &Context) -> PathBuf {
-    cx.local().own_directory().join(WORKTREE_MUTEX)
-}
 
 /// Also returns whether it had to wait.
 fn lock(path: &Path, before_waiting: impl FnOnce()) -> Result<(File, bool)> {
@@ -46,7 +38,7 @@ pub struct Killed {
 
 impl WorktreeLock {
     pub fn take(cx: &Context, tell: &dyn Fn(&str)) -> Result<Self> {
-        Ok(Self(lock(&worktree_mutex(cx), || tell("waiting for another `saf land` in this worktree"))?.0))
+        Ok(Self(lock(&landing_mutex(cx), || tell("waiting for another `saf land` in this worktree"))?.0))
     }
 
     pub fn file(&self) -> &File {
@@ -75,7 +67,7 @@ impl WorktreeLock {
     pub fn killed_step(&self, cx: &Context) -> Option<Killed> {
         let Running { step, since } = Record::of(cx).running?;
         // Files get their times from a coarser clock, and a beat may come late.
-        Some(Killed { step, time: since - 1..=modified(&worktree_mutex(cx))? + 1 })
+        Some(Killed { step, time: since - 1..=modified(&landing_mutex(cx))? + 1 })
     }
 }
 

@@ -3,10 +3,10 @@
 use saf_engine::Context;
 use saf_engine::hooks::landing::is_approved;
 use saf_engine::protected::has_landed;
+use saf_engine::tasks::is_landing;
 use saf_repo::Id;
 use saf_rules::code::Code;
 
-use super::locks::is_landing;
 use super::record::Record;
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,11 +1,10 @@
 //! What a work tree has that is in no commit.
 
 use saf_engine::{CommandError, CommandResult, Context, Error, Result};
-use saf_repo::{DirtyPath, DirtyState, Id};
+use saf_repo::{DirtyPath, DirtyState};
 use saf_report::{Problem, land};
 use saf_rules::path::RepoPath;
 
-use super::locks::modified;
 use super::record::Record;
 
 pub struct Uncommitted(Vec<DirtyPath>);
@@ -26,25 +25,6 @@ impl Uncommitted {
 
     pub fn untracked(&self) -> impl Iterator<Item = &RepoPath> {
         self.0.iter().filter(|dirty| dirty.state == DirtyState::Untracked).map(|dirty| &dirty.path)
-    }
-
-    /// The untracked files, as [`Record::leftovers`] has them.
-    pub fn as_leftovers<'a>(&'a self, cx: &'a Context) -> impl Iterator<Item = (String, i64)> + 'a {
-        self.untracked().filter_map(|path| Some((path.to_string(), modified(&cx.repo().work_tree_path(path))?)))
-    }
-
-    /// Removes what `verify` has left at paths that `commit` has, unless someone has changed it since.
-    pub fn remove_leftovers_in(&self, cx: &Context, commit: Id) -> Result<()> {
-        let leftovers = Record::of(cx).leftovers;
-        for path in self.untracked() {
-            let file = cx.repo().work_tree_path(path);
-            let is_as_left = leftovers.get(&path.to_string()).is_some_and(|time| modified(&file) == Some(*time));
-            if is_as_left && cx.repo().objects().has_path(Some(commit), path)? {
-                // If it stays, it is reported as being in the way.
-                let _ = std::fs::remove_file(file);
-            }
-        }
-        Ok(())
     }
 
     /// Refuses all but what `verify` has left.

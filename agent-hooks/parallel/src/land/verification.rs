@@ -2,12 +2,13 @@
 
 use saf_engine::integrate::Target;
 use saf_engine::verify::{self, Failure};
-use saf_engine::{CommandError, CommandResult, Context, Result};
+use saf_engine::{CommandError, CommandResult, Context};
 use saf_repo::Id;
 use saf_report::{Problem, land};
 
-use super::locks::{Killed, WorktreeLock};
-use super::record::{Record, Step};
+use super::leftovers;
+use super::locks::WorktreeLock;
+use super::record::Step;
 use super::uncommitted::{Uncommitted, refuse_any};
 
 /// `commit` is checked out, with nothing uncommitted. Returns the commands that failed.
@@ -17,14 +18,15 @@ pub fn run(cx: &Context, lock: &WorktreeLock, target: &Target, commit: Id) -> Co
         return Ok(Vec::new());
     }
     // In a sparse checkout, or with `assume-unchanged`, the files may not be the commit's.
-    if !cx.repo().index().unwatched()?.is_empty() {
+    if !cx.repo().index().unwatched()?.is_empty() || !leftovers::set_aside(cx)? {
         return Ok(verify::in_new_checkout(cx, commit, target.protected.tip, Some(cx.work_dir()?), commands)?);
     }
     let (failures, uncommitted) = lock.during(cx, Step::Verify, || {
-        let failures = verify::run(cx, commit, commands)?;
+        let failures = verify::run(cx, commit, commands);
+        leftovers::put_back(cx)?;
         let uncommitted = Uncommitted::of(cx)?;
-        Record::update(cx, |record| record.leftovers = uncommitted.as_leftovers(cx).collect())?;
-        Ok((failures, uncommitted))
+        leftovers::note(cx, &uncommitted, None)?;
+        Ok((failures?, uncommitted))
     })?;
     if failures.is_empty() {
         let has_moved = cx.repo().refs().head()? != Some(commit);
@@ -32,12 +34,6 @@ pub fn run(cx: &Context, lock: &WorktreeLock, target: &Target, commit: Id) -> Co
         refuse_any(changed.map(land::changed_while_verifying))?;
     }
     Ok(failures)
-}
-
-pub fn note_leftovers(cx: &Context, killed: &Killed) -> Result<()> {
-    let uncommitted = Uncommitted::of(cx)?;
-    let left = uncommitted.as_leftovers(cx).filter(|(_, time)| killed.ran_at(*time));
-    Record::update(cx, |record| record.leftovers.extend(left))
 }
 
 /// Tries the failed commands on the target, to say whose fault it is.

@@ -13,7 +13,7 @@ use super::handover::RealGit;
 use super::locks::WorktreeLock;
 use super::record::{Handover, Record, Sha, Step};
 use super::uncommitted::Uncommitted;
-use super::{checkout, verification};
+use super::{checkout, leftovers};
 
 pub struct Worktree<'c> {
     cx: &'c Context,
@@ -32,11 +32,12 @@ impl<'c> Worktree<'c> {
         let lock = WorktreeLock::take(cx, tell)?;
         let stopped = Record::of(cx).handover.filter(|handover| handover.is_under_way(cx));
         let named = named.map(str::to_owned).or_else(|| stopped?.named);
+        leftovers::put_back(cx)?;
         checkout::finish_killed_move(cx)?;
         if let Some(killed) = lock.killed_step(cx) {
             match (killed.step, Record::of(cx).handover) {
                 (Step::Git, Some(handover)) => RealGit::new(cx, &lock, handover).recover(&killed)?,
-                _ => verification::note_leftovers(cx, &killed)?,
+                _ => leftovers::note(cx, &Uncommitted::of(cx)?, Some(&killed))?,
             }
             Record::update(cx, |record| record.running = None)?;
         }
@@ -99,7 +100,7 @@ impl<'c> Worktree<'c> {
 
     pub fn move_to(&mut self, commit: Id) -> CommandResult<()> {
         let uncommitted = self.require_unchanged()?;
-        uncommitted.remove_leftovers_in(self.cx, commit)?;
+        leftovers::make_room(self.cx, &uncommitted, commit)?;
         if !checkout::move_head(self.cx, self.head, commit, uncommitted)? {
             return Err(self.moved());
         }
@@ -109,7 +110,7 @@ impl<'c> Worktree<'c> {
     /// Has Git rebase the commits that `upstream` lacks, or with none merge the target into them.
     pub fn hand_over(&mut self, target: &Target, upstream: Option<Id>) -> CommandResult<()> {
         self.move_to(self.work(target)?)?;
-        Uncommitted::of(self.cx)?.remove_leftovers_in(self.cx, target.tip)?;
+        leftovers::make_room(self.cx, &Uncommitted::of(self.cx)?, target.tip)?;
         // Git would overwrite an ignored file.
         checkout::check_move(self.cx, self.head, target.tip)?;
         let handover = Handover::new(self.cx, upstream.is_none(), [self.head, target.tip], self.named())?;

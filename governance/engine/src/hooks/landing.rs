@@ -2,6 +2,7 @@
 //! does: with the hooks off, or with no remote.
 
 use saf_repo::Id;
+use saf_rules::code::Code;
 use saf_rules::policy::Policy;
 use saf_rules::refs::is_wip;
 use saf_rules::violation::Violation;
@@ -19,7 +20,7 @@ use crate::fetched::tracking_branches;
 use crate::integrate::Target;
 use crate::protected::current_policy;
 use crate::review::approvals_among;
-use crate::tasks::Network;
+use crate::tasks::{Network, end_landed_holders};
 
 /// Tells how a push would fare, by a fresh ledger and the branches that this clone knows. It records nothing.
 pub struct Preview<'c> {
@@ -108,10 +109,15 @@ pub fn is_approved(cx: &Context, base: Id, head: Id) -> Result<bool> {
 /// Checks `head`, which is checked out, as `pre-push` would on its way into the target. An override is used up only if
 /// the check `is_last`: no hook will follow.
 pub fn check_entry(cx: &Context, target: &Target, head: Id, is_last: bool) -> CommandResult<()> {
-    match &target.remote {
+    let check = || match &target.remote {
         Some(remote) => check_push(cx, remote, update_to(cx, target, head)?),
         None => apply_override(cx, &Hook::PrePush { is_dry_run: !is_last }, check_locally(cx, target, head, true)),
-    }
+    };
+    let Err(refusal) = check() else { return Ok(()) };
+    // A path may have been held when the check tried to claim it, and free a moment later.
+    let has_own_task = cx.local().worktree()?.binding.is_some_and(|binding| !binding.is_given());
+    let may_pass_now = (has_own_task && refusal.has(Code::OutOfScope)) || end_landed_holders(cx, &refusal);
+    if may_pass_now { check() } else { Err(refusal) }
 }
 
 /// Checks a push that is about to be made.

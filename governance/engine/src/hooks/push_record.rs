@@ -12,7 +12,11 @@ use super::remote_view::RemoteView;
 use crate::error::{CommandError, CommandResult};
 use crate::facts::Gatherer;
 use crate::merged::{HIDDEN, describe_branch, hidden_name};
-use crate::tasks::LeaseWriter;
+use crate::tasks::{LeaseWriter, is_landing};
+
+/// Stands among a task's branches for what `saf land` pushes to a protected ref. If that is killed before it has ended
+/// the task, others can still tell that the work has landed.
+const LANDING: &str = "landing";
 
 /// Renews a lease that is past half its life, and notes its totals, and the tasks' branches.
 /// By those, `saf task sweep` knows merged work, and the gates know rebased work.
@@ -47,9 +51,14 @@ pub(super) fn record(
             pushed.push((lease.task, key_of(&update.name), describe_branch(cx, tip, protected.tip, &policy)?));
         }
     }
+    let held = worktree.binding.as_ref().filter(|binding| !binding.joined).map(|binding| &binding.lease.task);
+    if let ([update], Some(id), Some(protected)) = (updates, held, gatherer.reader().protected())
+        && let Some(tip) = update.new.filter(|_| update.name == protected.name && is_landing(cx))
+    {
+        pushed.push((id.clone(), key_of(LANDING), describe_branch(cx, tip, protected.tip, &policy)?));
+    }
     let listed: HashSet<_> =
         view.listing().refs.keys().filter(|_| !pushed.is_empty()).map(|name| key_of(name)).collect();
-    let held = worktree.binding.as_ref().filter(|binding| !binding.joined).map(|binding| &binding.lease.task);
     ledger_remote.update(|ledger| {
         let now = saf_store::now();
         for (id, name, branch) in &pushed {

@@ -1,5 +1,6 @@
 //! Ends a worktree's task once `saf land` has landed its work.
 
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use saf_repo::{Commit, Id};
@@ -15,8 +16,30 @@ use super::lease_writer::LeaseWriter;
 use super::log::log_task;
 use super::manager::TaskManager;
 use super::permission::Requester;
+use super::wait::held_scopes;
 use crate::binding::worktree_state;
 use crate::{CommandError, CommandResult, Context, Result, budget, current_policy};
+
+/// The file that `saf land` holds for as long as it runs in the worktree.
+pub fn landing_mutex(cx: &Context) -> PathBuf {
+    cx.local().own_directory().join("land.mutex")
+}
+
+pub fn is_landing(cx: &Context) -> bool {
+    saf_store::is_held(&landing_mutex(cx))
+}
+
+/// Ends the tasks that `refusal` is for if their work has landed, as when their `saf land` was killed after its push.
+/// Returns whether nothing is in the way now.
+pub(crate) fn end_landed_holders(cx: &Context, refusal: &CommandError) -> bool {
+    let (Some(scopes), Ok(policy)) = (held_scopes(refusal), current_policy(cx)) else { return false };
+    let (writer, own) = (LeaseWriter::new(cx, &policy, None), cx.bound_task_id());
+    let ended = cx.ledger_remote(&policy).update(|ledger| {
+        writer.close_finished(ledger, &writer.in_the_way(ledger, own.as_ref(), &scopes)?)?;
+        Ok::<_, CommandError>(writer.in_the_way(ledger, own.as_ref(), &scopes)?.is_empty())
+    });
+    ended.is_ok_and(|(is_free, _)| is_free)
+}
 
 /// `tip` has all of the worktree's commits, and `is_news` says that it has just got some. Returns the task that ended.
 pub fn end_landed_task(cx: &Context, tip: Id, is_news: bool) -> CommandResult<Option<TaskId>> {

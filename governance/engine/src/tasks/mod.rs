@@ -25,7 +25,8 @@ pub(crate) mod worktree_lease;
 pub use saf_rules::lease::Expiry;
 
 pub use self::authority_apply::authority_apply;
-pub use self::landed::end_landed_task;
+pub(crate) use self::landed::end_landed_holders;
+pub use self::landed::{end_landed_task, is_landing, landing_mutex};
 pub(crate) use self::lease_writer::LeaseWriter;
 pub use self::manager::{Amendment, NewTask, TaskManager};
 pub use self::occasion::{Network, Occasion, UpkeepReport};

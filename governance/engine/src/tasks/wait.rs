@@ -79,7 +79,7 @@ pub fn holders_of(cx: &Context, wanted: &[Vec<Scope>]) -> CommandResult<Vec<Vec<
 }
 
 /// The scopes that others hold, if nothing else is wrong.
-fn held_scopes(refusal: &CommandError) -> Option<Vec<Scope>> {
+pub(super) fn held_scopes(refusal: &CommandError) -> Option<Vec<Scope>> {
     let held = refusal.problems.iter().map(|problem| problem.path.as_ref().filter(|_| problem.code == Code::ScopeHeld));
     held.map(|path| path?.parse().ok()).collect::<Option<Vec<_>>>().filter(|scopes| !scopes.is_empty())
 }

@@ -66,7 +66,7 @@ impl<'s> SoakAgent<'s> {
     pub fn work_and_land(&mut self) {
         self.write(&self.shared_file, &format!("{}{}\n", self.here.read(&self.shared_file), self.name));
         self.write(&self.rival_file, &self.name);
-        self.agent.run(&format!("git add -A && git commit -qm {}", self.name)).ok();
+        self.commit();
         for _ in 0..MAX_LANDS {
             let land = self.run_until_not_killed("saf land --json");
             let code = land.json()["problems"][0]["code"].as_str().unwrap_or("landed").to_owned();
@@ -78,12 +78,25 @@ impl<'s> SoakAgent<'s> {
                     land.says("has a rival");
                     self.agent.run(&format!("git rm -q {} && git commit -qm 'Give way'", self.rival_file)).ok();
                 }
-                // On a busy machine the guard's claim is deferred, and another agent may then get the file first.
                 "SCOPE_HELD" => self.wait_for_path(land.json()["problems"][0]["fix"].as_str().unwrap()),
                 _ => panic!("{}: {land}", self.name),
             }
         }
         panic!("{} never landed", self.name);
+    }
+
+    /// On a busy machine the guard's claim is deferred, and another agent may get the file first. The commit or the land
+    /// is then refused.
+    fn commit(&self) {
+        loop {
+            let committed = self.agent.run(&format!("git add -A && git commit -qm {}", self.name));
+            if committed.ran().code == Some(0) {
+                return;
+            }
+            let fixes = committed.ran().fixes("SCOPE_HELD");
+            let wait = fixes.iter().find(|fix| fix.ends_with(" --wait"));
+            self.wait_for_path(wait.unwrap_or_else(|| panic!("no way to wait: {}", committed.ran())));
+        }
     }
 
     fn keep_both_sides(&self) {
