@@ -56,3 +56,10 @@ fn the_base_is_tried_once_and_the_worker_is_told() {
     assert!(text(&result["problems"][0]["message"]).contains("also fails on the base"));
     assert_eq!(project.home.read("runs").lines().count(), 3);
 }
+
+#[test]
+fn a_relative_url_reaches_the_remote_from_a_checkout() {
+    let project = GafferProject::new();
+    project.sh("git remote set-url origin ../origin.git").ok();
+    assert_eq!(project.changed(&project.solo("a", "echo a > a").ready()), "a");
+}

@@ -1,6 +1,8 @@
 //! Talks to a remote through the user's `git`, so that their credentials and proxies work.
 
 use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use bstr::ByteSlice;
@@ -30,6 +32,8 @@ pub struct Remote<'r> {
     config: Config<'r>,
     name: String,
     timeout: Duration,
+    /// Relative URLs that lead nowhere from this worktree, each with the path that it has from the main one.
+    redirects: Vec<(String, PathBuf)>,
 }
 
 /// The refs that a remote has now.
@@ -55,14 +59,27 @@ pub struct RejectedPush {
 }
 
 impl<'r> Remote<'r> {
-    pub(crate) fn new(runner: &'r GitRunner, config: Config<'r>, name: &str) -> Result<Self> {
-        Ok(Self { runner, config, name: name.to_owned(), timeout: config.network_timeout()? })
+    /// `tops` are those of this worktree and of the main one.
+    pub(crate) fn new(
+        runner: &'r GitRunner,
+        config: Config<'r>,
+        name: &str,
+        tops: Option<(&Path, &Path)>,
+    ) -> Result<Self> {
+        let timeout = config.network_timeout()?;
+        let mut remote = Self { runner, config, name: name.to_owned(), timeout, redirects: Vec::new() };
+        if let Some((here, main)) = tops.filter(|(here, main)| here != main) {
+            let is_at = |top: &Path, url: &str| top.join(url).exists() || top.join(format!("{url}.git")).exists();
+            let urls = [remote.urls("url"), remote.urls("pushurl")].concat().into_iter();
+            let lost = urls.filter(|url| is_local(url) && !is_at(here, url) && is_at(main, url));
+            remote.redirects = lost.map(|url| (url.clone(), main.join(url))).collect();
+        }
+        Ok(remote)
     }
 
     /// The remote's branches and tags, and the ref `extra` if it has it.
     pub fn list(&self, extra: &str) -> Result<Listing> {
-        let list =
-            self.runner.git(["ls-remote", "--symref", "--", &self.name, "HEAD", "refs/heads/*", "refs/tags/*", extra]);
+        let list = self.git(["ls-remote", "--symref", "--", &self.name, "HEAD", "refs/heads/*", "refs/tags/*", extra]);
         let mut listing = Listing::default();
         for (value, name) in self.succeed(list, self.timeout)?.lines().filter_map(|line| line.split_once_str("\t")) {
             let name = name.to_str_lossy().into_owned();
@@ -79,7 +96,7 @@ impl<'r> Remote<'r> {
 
     /// Every ref that the remote has.
     pub fn all_refs(&self) -> Result<Vec<(String, Id)>> {
-        let listed = self.succeed(self.runner.git(["ls-remote", "--refs", "--", &self.name]), self.timeout)?;
+        let listed = self.succeed(self.git(["ls-remote", "--refs", "--", &self.name]), self.timeout)?;
         let lines = listed.lines().filter_map(|line| line.split_once_str("\t"));
         Ok(lines.filter_map(|(id, name)| Some((name.to_str_lossy().into_owned(), parse_id(id)?))).collect())
     }
@@ -87,14 +104,14 @@ impl<'r> Remote<'r> {
     /// Whether every push to it mirrors this clone.
     pub fn is_mirror(&self) -> bool {
         // Only Git itself sees what `git -c` has set.
-        let setting = self.runner.git(["config", "--type=bool", &format!("remote.{}.mirror", self.name)]).look_up();
+        let setting = self.git(["config", "--type=bool", &format!("remote.{}.mirror", self.name)]).look_up();
         setting.is_ok_and(|value| value.trim() == b"true")
     }
 
     /// Whether `url`, as Git gives it to a hook, names the repository that this remote fetches from.
     pub fn fetches_from(&self, url: &str) -> bool {
         let rewritten = || {
-            let printed = self.runner.git(["ls-remote", "--get-url", "--", &self.name]).run().ok()?;
+            let printed = self.git(["ls-remote", "--get-url", "--", &self.name]).run().ok()?;
             Some(printed.trim().to_str_lossy().into_owned())
         };
         let is_same =
@@ -130,10 +147,8 @@ impl<'r> Remote<'r> {
     pub fn fill_in(&self, commit: Id) -> Result<()> {
         let mut asked = Vec::new();
         while self.config.is_partial_clone() {
-            let objects = self
-                .runner
-                .git(["rev-list", "--objects", "--missing=print", "--no-walk", &commit.to_string()])
-                .run()?;
+            let objects =
+                self.git(["rev-list", "--objects", "--missing=print", "--no-walk", &commit.to_string()]).run()?;
             let missing = bstr::concat(objects.lines_with_terminator().filter_map(|line| line.strip_prefix(b"?")));
             if missing.is_empty() || missing == asked {
                 break;
@@ -160,7 +175,12 @@ impl<'r> Remote<'r> {
         let lease = format!("--force-with-lease={name}:{}", expected.map(|id| id.to_string()).unwrap_or_default());
         let push = self
             .runner
-            .git_with_hooks(["-c", &format!("remote.{}.mirror=false", self.name), "push", "--porcelain"])
+            .git_with_hooks(self.redirected([
+                "-c",
+                &format!("remote.{}.mirror=false", self.name),
+                "push",
+                "--porcelain",
+            ]))
             .args(["--no-follow-tags", &lease, "--", &self.name, &format!("{new}:{name}")])
             .in_own_process_group_unless(!is_local(&self.push_url()));
         let output = self.attempt(push, self.timeout * BRANCH_FETCH_FACTOR)?;
@@ -192,7 +212,6 @@ impl<'r> Remote<'r> {
         let [expected, new] = [expected, new].map(|id| id.map(|id| id.to_string()).unwrap_or_default());
         let url = self.urls("url").into_iter().next().unwrap_or_else(|| self.name.clone());
         let push = self
-            .runner
             .git(self.writer_config(&url))
             .args(["push", "--porcelain", "--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"])
             .args([&format!("--force-with-lease={name}:{expected}"), WRITER_REMOTE, &format!("{new}:{name}")]);
@@ -230,7 +249,18 @@ impl<'r> Remote<'r> {
     fn fetch(&self, config: &[&str]) -> Git {
         let quiet =
             ["--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-write-commit-graph", "--no-auto-gc"];
-        self.runner.git(config.iter().chain(&["fetch", "--recurse-submodules=no", "--refmap="]).chain(&quiet))
+        self.git(config.iter().chain(&["fetch", "--recurse-submodules=no", "--refmap="]).chain(&quiet))
+    }
+
+    fn git<S: AsRef<OsStr>>(&self, args: impl IntoIterator<Item = S>) -> Git {
+        self.runner.git(self.redirected(args))
+    }
+
+    /// Git follows a relative URL from the top of the worktree, and saf's checkouts are far from the user's.
+    fn redirected<S: AsRef<OsStr>>(&self, args: impl IntoIterator<Item = S>) -> Vec<OsString> {
+        let settings = self.redirects.iter().map(|(url, path)| format!("url.{}.insteadOf={url}", path.display()));
+        let options = settings.flat_map(|setting| ["-c".into(), setting.into()]);
+        options.chain(args.into_iter().map(|arg| arg.as_ref().to_owned())).collect()
     }
 
     fn urls(&self, key: &str) -> Vec<String> {
