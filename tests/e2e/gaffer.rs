@@ -212,12 +212,14 @@ fn an_item_waits_for_a_held_path_while_others_go_on() {
 }
 
 #[test]
-fn a_wait_ends_at_the_time_limit_at_a_pause_and_at_once_for_ones_own_task() {
+fn a_wait_ends_at_the_time_limit_at_a_pause_and_at_once_for_an_agents_own_task() {
     let project = GafferProject::new();
     let bob = project.team.member("bob");
     project.claim("Mine", "--scope a");
-    let result = project.solo("a", "echo a > a").interrupted(1, "SCOPE_HELD");
-    project.sh(text(&result["problems"][0]["fix"])).ok();
+    let agent = project.solo("a", "echo a > a").agent("codex", "one");
+    let result = agent.run("saf gaffer run Work --json").ran().exits(1).json();
+    assert_eq!([&result["status"], &result["problems"][0]["code"]], ["INTERRUPTED", "SCOPE_HELD"]);
+    project.sh("saf task close").ok();
     assert_eq!(project.resumed(&result)["items"][0]["attempts"], 1);
 
     bob.claim("Docs", "--scope docs");

@@ -32,7 +32,7 @@ impl Watcher {
     /// Makes the items ready whose paths are free.
     ///
     /// It interrupts a run that `is_idle` and has waited long enough for all of the others. That is at once for the task
-    /// of whoever has started the run, since they are waiting for it in turn.
+    /// of an agent that has started the run, since it is waiting for the run in turn.
     pub fn poll(&mut self, run: &Run, is_idle: bool) -> CommandResult<()> {
         let (asked, cx) = (Instant::now(), run.repo().context()?.with_agents_task());
         check_not_paused(&cx, Mode::Execute)?;
@@ -51,7 +51,7 @@ impl Watcher {
             Err(error) if error.kind != Kind::Refused && !(is_idle && began.iter().all(is_overdue)) => return Ok(()),
             polled => polled?,
         };
-        let (own, mut given_up) = (cx.bound_task_id(), Vec::new());
+        let (own, mut given_up) = (cx.agent().and_then(|_| cx.bound_task_id()), Vec::new());
         for (((index, item), holders), began) in items.iter().zip(holders).zip(&began) {
             note_holders(run, *index, item, holders.iter().map(holder).collect())?;
             let own = holders.iter().find(|lease| Some(&lease.task_id) == own.as_ref());
