@@ -34,6 +34,7 @@ fn entries_are_chosen_by_agent_time_and_number_and_all_are_verified() {
         |line: &str| if line.contains("\"ls\"") { line.replace("\"time\":\"20", "\"time\":\"19") } else { line.into() };
     ana.write(LOG, String::from_iter(ana.read(LOG).lines().map(|line| aged(line) + "\n")));
     assert_eq!(actions(&ana, "--since 1d --agent claude"), "pwd date");
+    ana.sh("saf log -n 1").ok().says("AUDIT_BROKEN");
     ana.sh("saf log -n 1 --verify").exits(1).refused("AUDIT_BROKEN");
     ana.sh("saf log --follow --verify").exits(1).refused("AUDIT_BROKEN");
 }

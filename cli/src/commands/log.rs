@@ -9,13 +9,15 @@ use saf_rules::code::Code;
 use saf_rules::quote;
 use saf_rules::time::{TimeError, Timestamp};
 use saf_store::Local;
-use saf_store::audit::{AuditLog, Contents, Position};
+use saf_store::audit::{self, AuditLog, Contents, Position};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::ui::{Ui, exit_code, wait_while_read};
 
 const FOLLOW_INTERVAL: Duration = Duration::from_millis(200);
+/// How much of the chain a selection checks. A long log takes far longer to check than to search.
+const NEWEST_CHECKED: usize = 2000;
 
 /// Show this clone's audit log: claims, refusals, overrides and agents' actions
 #[derive(clap::Args)]
@@ -54,12 +56,14 @@ pub fn run(ui: &Ui, args: &Args) -> CommandResult<ExitCode> {
     let (log, mut position) = (local.audit_log(), Position::default());
     let is_selection =
         args.filter.agent.is_some() || args.filter.since.is_some() || args.max_count.is_some() || args.follow;
-    // Checking the chain takes far longer than finding a few entries.
-    let mut contents = if args.verify || !is_selection { log.read()? } else { Contents::default() };
+    let mut contents = if args.verify || !is_selection { log.read()? } else { log.read_newest(NEWEST_CHECKED)? };
     let total = contents.entries.len();
     if is_selection {
         let selected = args.filter.select(&log.read_from(&mut position)?, args.max_count);
-        contents = Contents { faults: if args.verify { contents.faults } else { selected.faults }, ..selected };
+        contents.entries = selected.entries;
+        if contents.faults.is_empty() && !args.verify {
+            contents.faults = selected.faults;
+        }
     }
 
     let problems = problems(&contents.faults);
@@ -109,7 +113,7 @@ impl Filter {
     /// The last `limit` entries in `lines` that pass, oldest first.
     fn select(&self, lines: &[u8], limit: Option<usize>) -> Contents {
         let mut selected = Contents::default();
-        for line in saf_store::audit::newest_first(lines) {
+        for line in audit::newest_first(lines) {
             if limit == Some(selected.entries.len()) {
                 break;
             }
@@ -120,6 +124,9 @@ impl Filter {
             }
         }
         selected.entries.reverse();
+        if let Some(edited) = selected.entries.iter().find(|entry| !audit::matches_its_digest(entry)) {
+            selected.faults.push(format!("entry {} of the audit log does not match its digest", edited["sequence"]));
+        }
         selected
     }
 

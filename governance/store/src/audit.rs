@@ -96,6 +96,11 @@ impl<'d> AuditLog<'d> {
     }
 
     pub fn read(&self) -> Result<Contents> {
+        self.read_newest(usize::MAX)
+    }
+
+    /// The last `count` entries, and what is wrong with that part of the chain.
+    pub fn read_newest(&self, count: usize) -> Result<Contents> {
         let path = self.path(LOG);
         let (mut file, mut content) = (files::lock_to_read(&path)?, Vec::new());
         if let Some(file) = &mut file {
@@ -106,19 +111,22 @@ impl<'d> AuditLog<'d> {
         let head = self.head();
         if file.is_none() && path.exists() {
             // Another process has just written the first entry, so the head is newer than what was read.
-            return self.read();
+            return self.read_newest(count);
         }
         // Agents would wait for the lock while a long log is checked.
         drop(file);
 
         let mut log = Contents::default();
-        let mut previous = Head::default();
-        for (line, number) in split_torn(saf_canon::strip_bom(&content)).0.lines().zip(1..) {
+        let lines = Vec::from_iter(split_torn(saf_canon::strip_bom(&content)).0.lines());
+        let skipped = lines.len().saturating_sub(count);
+        let mut previous: Head =
+            lines[..skipped].last().and_then(|line| document::from_bytes(line).ok()).unwrap_or_default();
+        for (line, number) in lines.into_iter().zip(1..).skip(skipped) {
             let Some(entry) = saf_canon::parse(line).ok().filter(Value::is_object) else {
                 log.faults.push(format!("line {number} of the audit log is not an entry"));
                 continue;
             };
-            if saf_canon::digest_without(&entry, DIGEST_FIELD).ok().as_deref() != entry[DIGEST_FIELD].as_str() {
+            if !matches_its_digest(&entry) {
                 log.faults.push(format!("line {number} of the audit log does not match its digest"));
             } else if entry["sequence"] != previous.sequence.saturating_add(1)
                 || entry["previous_digest"] != json!(previous.entry_digest)
@@ -186,6 +194,10 @@ impl<'d> AuditLog<'d> {
     }
 }
 
+pub fn matches_its_digest(entry: &Value) -> bool {
+    saf_canon::digest_without(entry, DIGEST_FIELD).ok().as_deref() == entry[DIGEST_FIELD].as_str()
+}
+
 /// The lines that [`AuditLog::read_from`] gave, from the last to the first.
 pub fn newest_first(lines: &[u8]) -> impl Iterator<Item = &[u8]> {
     saf_canon::strip_bom(lines).lines().rev().filter(|line| !line.is_empty())
@@ -244,7 +256,7 @@ mod tests {
             assert_eq!(audit.read().unwrap().faults, [""; 0], "{end}");
             audit.append(AGENT_ACTION, &json!({"action": "pwd"})).unwrap();
             let after = audit.read().unwrap();
-            assert_eq!(after.faults, [""; 0], "{end}");
+            assert_eq!([after.faults, audit.read_newest(1).unwrap().faults].concat(), [""; 0], "{end}");
             assert_eq!(after.entries.len(), 1 + usize::from(end + 1 >= first) + usize::from(end + 1 == log.len()));
         }
     }
