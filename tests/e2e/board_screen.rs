@@ -34,14 +34,21 @@ impl Drop for Terminal {
 }
 
 #[test]
-fn without_a_terminal_it_is_printed_once_and_plain() {
+fn in_a_pipe_it_is_plain_and_an_agent_gets_it_once() {
     let ana = Team::new().member("ana");
     ana.sh("saf board").ok().says("main").says("saf start");
     let agent = ana.write("README.md", "a draft\n").agent("codex", "one");
     let id = request_id(&agent.run(DISCARD));
-    let printed = ana.sh("saf board --watch");
-    printed.ok().says("needs a terminal").says(&format!("saf allow {id}\n")).says(&agent.name()).never_says("\u{1b}");
+    let watched = agent.run("saf board --watch");
+    watched.ok().ran().says("once").says(&format!("saf allow {id}\n")).says(&agent.name()).never_says("\u{1b}");
     assert_eq!(ana.sh("saf board --watch --json").ok().json()["needs_you"][0]["request"], id.as_str());
+}
+
+#[cfg(unix)]
+#[test]
+fn a_watch_in_a_pipe_prints_each_change_and_ends_with_its_reader() {
+    let ana = Team::new().member("ana");
+    ana.sh("saf board --watch | { read -r first; echo x > new.txt; grep -m 1 new.txt; }").ok().says("main");
 }
 
 #[test]

@@ -61,11 +61,6 @@ impl Line {
         self.0.iter().map(|(text, _)| text.width()).sum()
     }
 
-    /// How many rows it takes on a terminal that wraps it at `width`.
-    pub fn height(&self, width: usize) -> usize {
-        split(&self.plain(), width, |_| None).len().max(1)
-    }
-
     pub fn plain(&self) -> String {
         self.0.iter().map(|(text, _)| text.as_str()).collect()
     }
@@ -75,24 +70,50 @@ impl Line {
     }
 }
 
-pub fn height(lines: &[Line], width: usize) -> usize {
-    lines.iter().map(|line| line.height(width)).sum()
-}
-
 /// All of `text`, escaped, in pieces of at most `width`. They end between words where they can.
 pub fn wrap(text: &str, width: usize) -> Vec<String> {
-    split(&terminal(text), width, |piece| Some(piece.rfind(' ').filter(|at| *at > piece.len() / 2)? + 1))
-}
-
-/// `find_end` may end a full piece sooner.
-fn split(mut rest: &str, width: usize, find_end: impl Fn(&str) -> Option<usize>) -> Vec<String> {
-    let mut pieces = Vec::new();
+    let (text, mut pieces) = (terminal(text), Vec::new());
+    let mut rest = text.as_str();
     while let Some(first) = rest.chars().next() {
         let (full, _) = rest.unicode_truncate(width);
-        let end = find_end(full).filter(|_| full.len() < rest.len()).unwrap_or(full.len());
+        let space = full.rfind(' ').filter(|at| *at > full.len() / 2 && full.len() < rest.len());
+        let end = space.map_or(full.len(), |at| at + 1);
         let (piece, after) = rest.split_at(end.max(first.len_utf8()));
         pieces.push(piece.to_owned());
         rest = after;
     }
     pieces
+}
+
+/// A POSIX shell command on several lines, which work when they are pasted together. Each is at most three columns
+/// wider than `width`.
+pub fn wrap_command(command: &str, width: usize) -> Vec<String> {
+    let (mut lines, mut is_quoted, mut is_escaped) = (Vec::<String>::new(), false, false);
+    for piece in wrap(command, width) {
+        let (end, start) = match (is_quoted, is_escaped) {
+            (true, _) => (r"'\", "'"),
+            // The line ends in a backslash already, and the next character needs one of its own.
+            (_, true) => ("", r"\"),
+            _ => (r"\", ""),
+        };
+        if let Some(last) = lines.last_mut() {
+            last.push_str(end);
+        }
+        lines.push(format!("{start}{piece}"));
+        for c in piece.chars() {
+            is_quoted ^= c == '\'' && !is_escaped;
+            is_escaped = c == '\\' && !is_quoted && !is_escaped;
+        }
+    }
+    lines
+}
+
+#[cfg(all(test, unix))]
+#[test]
+fn a_wrapped_command_does_the_same() {
+    let words = ["plain/path", r"it's a \ $(path)", "an\u{1b}escape"];
+    let command = format!("(cd . && printf %s {})", words.map(saf_rules::quote::shell).join(" "));
+    let script = String::from_iter((1..40).map(|width| wrap_command(&command, width).join("\n") + "\n"));
+    let output = std::process::Command::new("sh").args(["-c", &script]).output().unwrap();
+    assert_eq!(String::from_utf8_lossy(&output.stdout), words.concat().repeat(39));
 }

@@ -10,9 +10,9 @@ pub fn to_stdout(text: &str) -> Result<()> {
     write(std::io::stdout(), text).map(drop)
 }
 
-/// The styles in `text` are left out in a pipe, and with `NO_COLOR`.
-pub fn to_stdout_styled(text: &str) -> Result<()> {
-    write(anstream::stdout(), text).map(drop)
+/// The styles in `text` are left out in a pipe, and with `NO_COLOR`. Returns whether anyone still reads it.
+pub fn to_stdout_styled(text: &str) -> Result<bool> {
+    write(anstream::stdout(), text)
 }
 
 /// Returns whether anyone still reads it.

@@ -32,6 +32,14 @@ pub enum Obstacle {
     LandStopped(Code),
 }
 
+/// For whom `saf approve` works.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WhoApproves {
+    Reader,
+    Others,
+    NobodyListed,
+}
+
 /// Times are Unix seconds.
 #[derive(Clone, Debug, Default)]
 pub struct AgentFacts {

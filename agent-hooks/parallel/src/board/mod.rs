@@ -30,7 +30,8 @@ pub fn gather(cx: &Context) -> Result<Board> {
     let leases = Leases::new(cx, tasks.ledger(), &worktrees, &now)?;
     let agents = Agents::read(cx.local(), &now);
     let review = protected.clone().map(|it| AwaitingReview::new(cx, tasks.ledger().clone(), it)).transpose()?;
-    let needs = Needs { cx, worktrees: &worktrees, review: review.as_ref() };
+    let here = std::env::current_dir().ok();
+    let needs = Needs { cx, current_directory: here.as_deref(), worktrees: &worktrees, review: review.as_ref() };
     let rows = Rows { cx, protected: protected.as_ref(), leases: &leases, agents: &agents, now: now.unix() };
 
     let mut workers = Vec::from_iter(worktrees.iter().map(|it| rows.of_worktree(it, needs.was_refused(it).is_some())));

@@ -11,6 +11,7 @@ use saf_repo::{Id, short};
 use saf_report::board::{Need, Place};
 use saf_report::{Problem, PushFixes};
 use saf_rules::action::requests::AllowRequest;
+use saf_rules::board::WhoApproves;
 
 use super::agents::Agents;
 use super::leases::{BoundTask, Leases};
@@ -19,6 +20,7 @@ use crate::land::Progress;
 
 pub struct Needs<'a> {
     pub cx: &'a Context,
+    pub current_directory: Option<&'a Path>,
     pub worktrees: &'a [BoardWorktree],
     /// `None` if there is no protected branch.
     pub review: Option<&'a AwaitingReview<'a>>,
@@ -47,21 +49,27 @@ impl Needs<'_> {
         for (worktree, files) in self.readable().filter(|(worktree, _)| !worktree.commits.have_landed) {
             let name = worktree.name();
             if let Some(Progress::AwaitsApproval { head, fix }) = &files.landing {
-                let may_approve = review.at(*head).ok().flatten().is_none_or(|it| it.user_may_approve);
-                needs.extend(heads.insert(*head).then(|| Need::approval(&name, fix.clone(), may_approve)));
+                let who = review.at(*head).ok().flatten().map_or(WhoApproves::Reader, |it| it.who_approves);
+                needs.extend(heads.insert(*head).then(|| Need::approval(&name, fix.clone(), who)));
             } else if let Some((head, found)) = self.was_refused(worktree).filter(|(head, _)| heads.insert(*head)) {
-                needs.push(match self.cx.home_remote().filter(|_| !found.user_may_approve && !found.is_pushed) {
-                    Some(remote) => {
-                        let branch = format!("refs/heads/review/{}", short(head));
-                        let push = PushFixes::new(&remote, short(head)).push(&branch);
-                        Need::push_for_review(&self.place(worktree, &name), &push)
-                    }
-                    None => Need::approval(&name, approve(head), found.user_may_approve),
-                });
+                needs.push(
+                    match self
+                        .cx
+                        .home_remote()
+                        .filter(|_| found.who_approves != WhoApproves::Reader && !found.is_pushed)
+                    {
+                        Some(remote) => {
+                            let branch = format!("refs/heads/review/{}", short(head));
+                            let push = PushFixes::new(&remote, short(head)).push(&branch);
+                            Need::push_for_review(&self.place(worktree, &name), &push)
+                        }
+                        None => Need::approval(&name, approve(head), found.who_approves),
+                    },
+                );
             }
         }
         let pushed = review.branches_for_user()?.into_iter().filter(|(_, head)| heads.insert(*head));
-        needs.extend(pushed.map(|(name, head)| Need::approval(&name, approve(head), true)));
+        needs.extend(pushed.map(|(name, head)| Need::approval(&name, approve(head), WhoApproves::Reader)));
         Ok(needs)
     }
 
@@ -97,7 +105,7 @@ impl Needs<'_> {
                 needs.push(Need::guard(&self.place(worktree, &name), &clients));
             }
             // These fixes name files from the top of the work tree.
-            let place = Place { name: &name, directory: Some(top) };
+            let place = Place { directory: Some(top), ..self.place(worktree, &name) };
             let problems = present.into_iter().filter_map(|client| configure::inspect(top, client).into_iter().next());
             needs.extend(problems.filter_map(|problem| Need::hooks(&place, 0, &problem)));
         }
@@ -130,7 +138,7 @@ impl Needs<'_> {
         self.cx.repo().work_dir() == Some(&worktree.top)
     }
 
-    fn place<'p>(&self, worktree: &'p BoardWorktree, name: &'p str) -> Place<'p> {
-        Place { name, directory: (!self.is_here(worktree)).then_some(&worktree.top) }
+    fn place<'p>(&'p self, worktree: &'p BoardWorktree, name: &'p str) -> Place<'p> {
+        Place { name, directory: (!self.is_here(worktree)).then_some(&worktree.top), reader: self.current_directory }
     }
 }

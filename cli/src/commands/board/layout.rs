@@ -1,16 +1,18 @@
 //! Lays the board out as lines of text, for `saf board` and `--watch` alike. No I/O.
 
 use anstyle::Style;
-use saf_report::board::{Board, Conflict, Need, NeedKind};
+use saf_report::board::{Board, Conflict, Need, NeedKind, State};
 use saf_rules::time::Timestamp;
 
 use super::table::{Column, Content, GAP, Table};
 use super::workers;
-use crate::ui::line::{self, BOLD, DIM, GREEN, Line, PLAIN, RED, YELLOW, wrap};
+use crate::ui::line::{BOLD, DIM, GREEN, Line, PLAIN, RED, YELLOW, wrap, wrap_command};
 
 /// The width of a pipe, and of a terminal that does not know its own.
 pub const DEFAULT_WIDTH: usize = 100;
 const MAX_NEEDS: usize = 10;
+/// A longer list may not fit the screen, so those who are at work come first.
+const MAX_WORKERS_IN_ORDER: usize = 10;
 const MAX_CONFLICTS: usize = 12;
 const MAX_MESSAGE_LINES: usize = 3;
 const MAX_RANGES: usize = 2;
@@ -25,13 +27,16 @@ pub struct Space {
 }
 
 pub struct Layout {
-    /// Only a line with a command to paste may be wider than the space.
     pub lines: Vec<Line>,
     pub hidden_workers: usize,
 }
 
 pub fn layout(board: &Board, now: &Timestamp, Space { width, height, first_worker }: Space) -> Layout {
-    let (worker_headings, worker_rows) = workers::lines(&board.workers, now, width);
+    let mut workers = board.workers.clone();
+    if workers.len() > MAX_WORKERS_IN_ORDER {
+        workers.sort_by_key(|worker| matches!(worker.state, State::Idle | State::Landed));
+    }
+    let (worker_headings, worker_rows) = workers::lines(&workers, now, width);
     let (conflict_headings, conflict_rows) = conflicts(&board.conflicts, width);
     let need_rows = needs(&board.needs_you, width);
     let mut sections = [
@@ -50,12 +55,10 @@ pub fn layout(board: &Board, now: &Timestamp, Space { width, height, first_worke
         let tallest = [0, 2, 1].into_iter().filter(|at| sections[*at].shown > 0).max_by_key(|at| parts[*at].len());
         let parts = parts.into_iter().chain([advice(board, width)]).filter(|part| !part.is_empty());
         let mut lines = Vec::from_iter(parts).join(&Line::default());
-        match tallest.filter(|_| line::height(&lines, width) > height) {
+        match tallest.filter(|_| lines.len() > height) {
             Some(at) => sections[at].shown -= 1,
             None => {
-                while line::height(&lines, width) > height {
-                    lines.pop();
-                }
+                lines.truncate(height);
                 return Layout { lines, hidden_workers: board.workers.len() - sections[1].shown };
             }
         }
@@ -118,15 +121,23 @@ fn needs(needs: &[Need], width: usize) -> Vec<Vec<Line>> {
             [Line::indented(GAP).then(label(need), YELLOW)].into_iter().chain(std::iter::repeat(Line::default()));
         let message =
             starts.zip(pieces).map(|(start, text)| start.pad_to(indent).then(text.trim_end(), PLAIN).cut(width));
-        message.chain([command(&need.fix, indent, width)]).collect()
+        message.chain(command(&need.fix, indent, width)).collect()
     };
     needs.iter().map(entry).collect()
 }
 
-/// A command to paste is never cut. A long one gives up its indent, and the terminal may still wrap it.
-fn command(text: &str, indent: usize, width: usize) -> Line {
-    let at = |indent| Line::indented(indent).then("run: ", DIM).then(text, GREEN);
-    Some(at(indent)).filter(|line| line.width() <= width).unwrap_or_else(|| at(GAP))
+/// A long command gives up its indent, and then goes on in further lines. Those have none, which would split a word.
+fn command(text: &str, indent: usize, width: usize) -> Vec<Line> {
+    let at = |indent, text: &str| Line::indented(indent).then("run: ", DIM).then(text, GREEN);
+    if let Some(line) = [at(indent, text), at(GAP, text)].into_iter().find(|line| line.width() <= width) {
+        return vec![line];
+    }
+    let pieces = wrap_command(text, width.saturating_sub(at(GAP, r"'\").width()));
+    let line = |(index, piece): (usize, &String)| match index {
+        0 => at(GAP, piece).cut(width),
+        _ => Line::new(piece, GREEN).cut(width),
+    };
+    pieces.iter().enumerate().map(line).collect()
 }
 
 fn conflicts(conflicts: &[Conflict], width: usize) -> (Line, Vec<Vec<Line>>) {
@@ -161,6 +172,6 @@ fn advice(board: &Board, width: usize) -> Vec<Line> {
         return Vec::new();
     }
     let text = wrap("No agent is at work, and nothing needs you. To start one in a worktree of its own,", width);
-    let text = text.iter().map(|piece| Line::new(piece.trim_end(), PLAIN));
-    text.chain([command("saf start my-change -- claude", GAP, width)]).collect()
+    let text = text.iter().map(|piece| Line::new(piece.trim_end(), PLAIN).cut(width));
+    text.chain(command("saf start my-change -- claude", GAP, width)).collect()
 }

@@ -5,7 +5,7 @@ use saf_rules::time::Timestamp;
 
 use super::layout::{Space, layout};
 use super::watch::frame::{Frame, View, frame};
-use crate::ui::line::{self, Line};
+use crate::ui::line::Line;
 
 const NOW: i64 = 1_800_000_000;
 const LONG_FIX: &str =
@@ -129,17 +129,23 @@ fn the_board_at_several_sizes() {
 }
 
 #[test]
-fn only_a_command_is_too_wide_and_nothing_acts_on_the_terminal() {
+fn no_line_is_too_wide_and_nothing_acts_on_the_terminal() {
     for width in [1, 9, 40, 79, 100, 200] {
         let lines = printed(&crowded(), width);
         for line in &lines {
             let plain = line.plain();
-            assert!(line.width() <= width || plain.ends_with(LONG_FIX), "{width}: {plain}");
+            assert!(line.width() <= width, "{width}: {plain}");
             assert!(!plain.contains(['\u{1b}', '\u{202e}', '\n']), "{plain:?}");
         }
-        assert_eq!(text(&lines).matches(LONG_FIX).count(), 10);
+        assert!(width < 40 || text(&lines).replace("\\\n", "").matches(LONG_FIX).count() == 10);
         assert!(width < 40 || (text(&lines).contains("and 4 more") && text(&lines).contains("and 28 more")));
     }
+}
+
+#[test]
+fn a_long_list_starts_with_those_who_are_at_work() {
+    let workers = (0..30).map(|n| idle(&n.to_string())).chain([working("paging", &["codex-91c0"], 0, &[])]).collect();
+    assert!(text(&watched(&Board { workers, ..Board::default() }, &[], 0, (80, 24)).lines).contains("paging"));
 }
 
 #[test]
@@ -148,7 +154,7 @@ fn a_frame_fills_the_terminal_and_offers_keys_only_for_a_whole_request() {
     for size in [(1, 1), (3, 2), (80, 3), (40, 24), (80, 24), (120, 50)] {
         let frame = watched(&crowded(), &waiting, 100, size);
         let text = text(&frame.lines);
-        assert_eq!(line::height(&frame.lines, size.0), size.1, "{text}");
+        assert_eq!(frame.lines.len(), size.1, "{text}");
         let fits = size.0 >= 80 && size.1 >= 24;
         assert_eq!(
             [frame.has_request_in_full, text.contains("rm -r data"), text.contains("y allow")],

@@ -149,6 +149,6 @@ impl<'u> Sandbox<'u> {
     }
 
     fn show(&self, text: &str) -> Result<()> {
-        if self.ui.json { Ok(()) } else { to_stdout_styled(text) }
+        if self.ui.json { Ok(()) } else { to_stdout_styled(text).map(drop) }
     }
 }

@@ -3,9 +3,11 @@
 use std::cmp::Reverse;
 
 use saf_repo::{Id, parse_id};
+use saf_rules::board::WhoApproves;
 use saf_rules::check::Operation;
 use saf_rules::document::Version1;
 use saf_rules::refs::{is_work_branch, short_branch};
+use saf_rules::reviewer_files::names_reviewer;
 use saf_rules::trailer::agent_of;
 use saf_store::Local;
 use saf_store::ledger::Ledger;
@@ -43,7 +45,7 @@ pub fn last_refused_head(local: &Local) -> Option<Id> {
 }
 
 pub struct Unapproved {
-    pub user_may_approve: bool,
+    pub who_approves: WhoApproves,
     /// Whether a branch of the home remote is at this head.
     pub is_pushed: bool,
 }
@@ -63,10 +65,14 @@ impl<'c> AwaitingReview<'c> {
     /// `None` unless `head` has work that needs an approval, has none, and has not landed.
     pub fn at(&self, head: Id) -> Result<Option<Unapproved>> {
         let Some(proposal) = self.unapproved(head)? else { return Ok(None) };
-        Ok(Some(Unapproved {
-            user_may_approve: self.reviewers.include_user(self.gatherer.cx(), Some(&proposal)),
-            is_pushed: self.work_branches()?.iter().any(|(_, tip)| *tip == head),
-        }))
+        let who_approves = if self.reviewers.include_user(self.gatherer.cx(), Some(&proposal)) {
+            WhoApproves::Reader
+        } else if names_reviewer(self.reviewers.signers.as_bytes()) {
+            WhoApproves::Others
+        } else {
+            WhoApproves::NobodyListed
+        };
+        Ok(Some(Unapproved { who_approves, is_pushed: self.work_branches()?.iter().any(|(_, tip)| *tip == head) }))
     }
 
     /// The home remote's recent branches that await an approval which the user may give, such as `origin/paging`.

@@ -37,6 +37,10 @@ impl Facts {
     }
 }
 
+pub fn pause_after(refresh: Duration) -> Duration {
+    (refresh * PAUSE_FACTOR).clamp(MIN_PAUSE, MAX_PAUSE)
+}
+
 /// Sends fresh facts from time to time, and at once when the returned channel gets a message.
 pub fn send_refreshes(events: Sender<Event>) -> Sender<()> {
     let (wake, woken) = mpsc::channel();
@@ -45,7 +49,7 @@ pub fn send_refreshes(events: Sender<Event>) -> Sender<()> {
         while woken.recv_timeout(pause) != Err(RecvTimeoutError::Disconnected) {
             let started = Instant::now();
             let facts = std::panic::catch_unwind(Facts::gather).unwrap_or_else(|_| Err(Error::new("saf has a bug")));
-            pause = (started.elapsed() * PAUSE_FACTOR).clamp(MIN_PAUSE, MAX_PAUSE);
+            pause = pause_after(started.elapsed());
             let _ = events.send(Event::Refreshed(facts));
         }
     });

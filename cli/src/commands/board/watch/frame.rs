@@ -6,7 +6,7 @@ use saf_rules::time::Timestamp;
 
 use crate::commands::board::layout::{Space, layout};
 use crate::commands::board::table::GAP;
-use crate::ui::line::{self, BOLD, DIM, Line, PLAIN, YELLOW, wrap};
+use crate::ui::line::{BOLD, DIM, Line, PLAIN, YELLOW, wrap};
 
 pub struct View<'a> {
     pub board: &'a Board,
@@ -39,7 +39,7 @@ pub fn frame(view: &View, now: &Timestamp, (width, height): (usize, usize)) -> F
     let board =
         layout(view.board, now, Space { width, height: Some(room.saturating_sub(1)), first_worker: view.first_worker });
     let mut lines = board.lines;
-    lines.extend(vec![Line::default(); room - line::height(&lines, width)]);
+    lines.resize(room, Line::default());
     lines.extend(panel.into_iter().chain(notices));
 
     let can_answer = view.can_answer && has_request_in_full;

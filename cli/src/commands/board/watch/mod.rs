@@ -15,6 +15,7 @@ use saf_engine::{CommandResult, Context, Error};
 use saf_guard::{human_only, requests};
 use saf_report::board::Board;
 
+pub use self::events::pause_after;
 use self::events::{Event, Facts};
 use self::frame::{View, frame};
 use self::prompt::{Answer, Prompt};
@@ -147,7 +148,7 @@ impl Watch {
         };
         let size = terminal_size().unwrap_or((DEFAULT_WIDTH, DEFAULT_HEIGHT));
         let frame = frame(&view, &saf_store::now(), size);
-        screen.draw(frame.lines, size.0)?;
+        screen.draw(frame.lines)?;
         self.prompt.drawn(frame.has_request_in_full, Instant::now());
         self.first_worker = self.first_worker.min(frame.hidden_workers);
         Ok(())

@@ -24,8 +24,7 @@ pub fn terminal_size() -> Option<(usize, usize)> {
 /// Dropping it gives the terminal back as it was.
 pub struct Screen {
     has_colour: bool,
-    /// Each line that is on the screen, with the row that it starts in.
-    drawn: Vec<(u16, Line)>,
+    drawn: Vec<Line>,
 }
 
 impl Screen {
@@ -43,21 +42,15 @@ impl Screen {
     }
 
     /// Writes only the lines that have changed, so that nothing flickers and a selection stays.
-    pub fn draw(&mut self, lines: Vec<Line>, width: usize) -> io::Result<()> {
-        let (mut changes, mut drawn, mut next_row) = (Vec::new(), Vec::new(), 0);
-        for line in lines {
-            let row = next_row;
-            next_row = u16::try_from(usize::from(row) + line.height(width)).unwrap_or(u16::MAX);
-            let placed = (row, line);
-            if !self.drawn.contains(&placed) {
-                for row in (row..next_row).rev() {
-                    queue!(changes, MoveTo(0, row), Clear(ClearType::CurrentLine))?;
-                }
-                queue!(changes, Print(if self.has_colour { placed.1.styled() } else { placed.1.plain() }))?;
+    pub fn draw(&mut self, lines: Vec<Line>) -> io::Result<()> {
+        let mut changes = Vec::new();
+        for (row, line) in (0..u16::MAX).zip(&lines) {
+            if self.drawn.get(usize::from(row)) != Some(line) {
+                let text = if self.has_colour { line.styled() } else { line.plain() };
+                queue!(changes, MoveTo(0, row), Clear(ClearType::CurrentLine), Print(text))?;
             }
-            drawn.push(placed);
         }
-        self.drawn = drawn;
+        self.drawn = lines;
         if changes.is_empty() {
             return Ok(());
         }
