@@ -30,8 +30,8 @@ fn look_up(words: &[String]) -> Option<String> {
     let mut root = Cli::command();
     root.build();
     let mut command = &root;
-    let names = words[1..].iter().take_while(|word| *word != "--").flat_map(|word| word.split(['[', ']', '|', '…']));
-    for name in names.filter(|name| !name.is_empty()) {
+    let names = words[1..].iter().flat_map(|word| word.split(['[', ']', '|', '…']));
+    for name in names.take_while(|name| *name != "--").filter(|name| !name.is_empty()) {
         if let Some(flag) = name.strip_prefix("--") {
             if !command.get_arguments().any(|known| known.get_long() == flag.split('=').next()) {
                 return Some(format!("`{}` has no `{name}`", command.get_name()));

@@ -94,7 +94,8 @@ fn a_briefing_is_short_and_names_only_commands_that_the_agent_may_run() {
     let briefing = agent.start();
     assert!(briefing.lines().count() <= 15 && briefing.len() < 2500, "{briefing}");
     assert!(briefing.contains("more tasks hold") && briefing.contains("saf claims each file"), "{briefing}");
-    assert_eq!(commands(&briefing), ["saf status", "saf undo", "saf task claim --title TITLE --scope PATH --wait"]);
+    let claim = "saf task claim --title TITLE --scope PATH --wait";
+    assert_eq!(commands(&briefing), ["saf status", "saf undo", "saf land", claim]);
 
     ada.sh("saf mode observe").ok();
     assert_eq!(commands(&agent.start()), ["saf status"]);
