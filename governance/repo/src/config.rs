@@ -46,6 +46,13 @@ impl<'r> Config<'r> {
         values.iter().map(|value| value.to_str_lossy().into_owned()).collect()
     }
 
+    /// Whether a `[hook "NAME"]` section is for `event`. Git runs those from 2.54 on.
+    pub fn has_hook_for(self, event: &str) -> bool {
+        let config = self.0.config_snapshot();
+        let mut hooks = config.plumbing().sections_by_name("hook").into_iter().flatten();
+        hooks.any(|hook| hook.values("event").iter().any(|named| named.as_bytes() == event.as_bytes()))
+    }
+
     pub fn remote_names(self) -> Vec<String> {
         let names = self.0.remote_names().into_iter().map(|name| name.to_string());
         names.filter(|name| self.get(&format!("remote.{name}.url")).is_some()).collect()

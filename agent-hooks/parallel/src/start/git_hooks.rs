@@ -31,9 +31,10 @@ impl UserHooks {
         path.map(Path::new).filter(|path| !path.has_root())
     }
 
-    /// A hook in Git's configuration is not seen.
     pub fn may_have_post_checkout(&self, cx: &Context) -> bool {
-        self.configured.is_some() || cx.repo().common_dir().join("hooks/post-checkout").exists()
+        let file = cx.repo().common_dir().join("hooks/post-checkout");
+        let has_file = file.exists() || file.with_extension(std::env::consts::EXE_EXTENSION).exists();
+        self.configured.is_some() || has_file || cx.repo().config().has_hook_for("post-checkout")
     }
 
     /// Runs it in the worktree `cx` as `git worktree add` does. Returns what it said, if it failed.

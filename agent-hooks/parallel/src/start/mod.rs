@@ -190,8 +190,10 @@ impl<'a> Start<'a> {
 
     fn run_post_checkout(&mut self) -> CommandResult<()> {
         let hooks = UserHooks::of(&self.cx, &self.source);
-        let run = |start: &mut Start| Ok(hooks.run_post_checkout(&start.cx)?);
-        let failure = if hooks.may_have_post_checkout(&self.cx) { self.noting_files(run) } else { run(self) }?;
+        if !hooks.may_have_post_checkout(&self.cx) {
+            return Ok(());
+        }
+        let failure = self.noting_files(|start| Ok(hooks.run_post_checkout(&start.cx)?))?;
         // As after `git worktree add`, the worktree is there all the same.
         failure.into_iter().for_each(|complaint| (self.note)(&format!("the `post-checkout` hook failed: {complaint}")));
         Ok(())

@@ -22,13 +22,13 @@ pub struct TemporaryCheckout {
     runner: RefCell<Option<Runner>>,
     servers: RefCell<Vec<ProcessGroup>>,
     /// It is the last field, so that it is dropped last.
-    worktree: Worktree,
+    worktree: LockedCheckout,
 }
 
 impl TemporaryCheckout {
     /// Checks out `commit` in a private directory under `directory`.
     pub fn new(cx: &Context, commit: Id, directory: &Path) -> Result<Self> {
-        let worktree = Worktree::add(cx, commit, directory)?;
+        let worktree = LockedCheckout::add(cx, commit, directory)?;
         let own = Context::open(&worktree.top)?;
         let port = temporary_port(cx, &own)?;
         Ok(Self { cx: own, commit, port, runner: RefCell::default(), servers: RefCell::default(), worktree })
@@ -95,8 +95,10 @@ fn end_servers(top: &Path) {
     Descendants::end_marked(SETUP_VARIABLE, top.as_os_str());
 }
 
+/// A checkout that is added and removed under the lock on the list of worktrees.
+///
 /// The clone's lock is held only while Git changes its list of worktrees, and not while files are written or deleted.
-struct Worktree {
+struct LockedCheckout {
     top: PathBuf,
     /// The repository that it is a checkout of.
     origin: Context,
@@ -104,7 +106,7 @@ struct Worktree {
     checkout: Option<Checkout>,
 }
 
-impl Worktree {
+impl LockedCheckout {
     fn add(cx: &Context, commit: Id, directory: &Path) -> Result<Self> {
         let (origin, worktrees) =
             (Context::open(cx.repo().work_dir().unwrap_or(cx.repo().git_dir()))?, cx.repo().worktrees());
@@ -121,7 +123,7 @@ impl Worktree {
     }
 }
 
-impl Drop for Worktree {
+impl Drop for LockedCheckout {
     fn drop(&mut self) {
         let _ = std::fs::remove_dir_all(&self.top);
         let _lock = lock_list(&self.origin);
