@@ -177,3 +177,74 @@ fn worktrees_in_unusual_states_are_named_only_for_their_own_changes() {
     let heard = ana.agent("claude", "1").write(FILE, &with(&[(9, "x")])).heard;
     assert_eq!((parties(&heard, CONFLICT), parties(&heard, ALSO)), (vec!["rebasing".into()], vec![]), "{heard}");
 }
+
+#[test]
+fn a_conflict_is_found_where_the_merge_does_not_start_from_the_fork() {
+    let team = Team::new();
+    let (ana, bob) = (team.member("ana"), team.member("bob"));
+    git(&bob, "put 5 main; for n in 1 2 3 4; do branch b$n; put 1 $n; done; git push -q origin --all");
+    git(&ana, "git fetch -q");
+    let agent = ana.agent("claude", "1");
+    agent.write(FILE, &with(&[(9, "x")])).never_hears(CONFLICT);
+    assert_eq!(parties(&agent.write(FILE, &with(&[(5, "x")])).heard, CONFLICT).len(), 5);
+
+    // It puts back a line that its base has changed twice.
+    let base = worktree(&ana, "base", "main");
+    git(&base, "put 3 once");
+    let stacked = worktree(&ana, "stacked", "base").agent("claude", "2");
+    git(&base, "put 3 twice");
+    assert_eq!(parties(&stacked.write(FILE, &with(&[(9, "x")])).heard, CONFLICT), ["base"]);
+}
+
+#[test]
+fn what_a_squash_has_that_was_taken_back_and_a_like_change_elsewhere_have_not_landed() {
+    let team = Team::new();
+    let ana = team.member("ana");
+    ana.write("list", "a\nb\nc\na\nb\n");
+    let script = "
+        git add list; git commit -qm List
+        for name in elsewhere file line reworked; do git worktree add -q -b $name ../$name; done
+        squash() { git merge -q --squash $1; git commit -qm Squash; }
+        (cd ../elsewhere; printf 'a\\nx\\nb\\nc\\na\\nb\\n' > list; git commit -qam First)
+        printf 'a\\nb\\nc\\na\\nx\\nb\\n' > list; git commit -qam Second; put 9 main
+        (cd ../file; echo x > debug; git add debug; put 1 file); squash file
+        (cd ../file; git rm -q debug; git commit -qm Tidy)
+        (cd ../line; put 3 kept; put 5 dropped); squash line; (cd ../line; git revert --no-edit HEAD)
+        (cd ../reworked; echo x > notes; git add notes; put 7 draft; git rm -q notes; put 7 final); squash reworked
+        git push -q origin main";
+    git(&ana, script);
+    let board = ana.sh("saf board --json").ok().json();
+    let landed = board["workers"].as_array().unwrap().iter().filter(|worker| worker["state"] == "landed");
+    let landed = landed.map(|worker| worker["branch"].as_str().unwrap()).filter(|branch| *branch != "main");
+    assert_eq!(Vec::from_iter(landed), ["reworked"]);
+}
+
+#[test]
+fn a_partial_clone_says_that_it_could_not_merge() {
+    let team = Team::new();
+    let (ana, bob) = (team.member("ana"), team.member("bob"));
+    git(&bob, "put 5 bob; git push -q origin main");
+    let fetch = "git config --global uploadpack.allowFilter true
+        git config remote.origin.promisor true; git fetch -q --filter=blob:none origin";
+    git(&ana, fetch);
+    let agent = ana.agent("claude", "1");
+    agent.write(FILE, &with(&[(5, "x")])).hears(ALSO).hears("may conflict");
+    git(&ana, &format!("git show origin/main:{FILE}"));
+    agent.write(FILE, &with(&[(5, "y")])).hears(CONFLICT);
+}
+
+#[test]
+fn commits_with_one_author_date_and_message_are_not_versions_of_each_other() {
+    let team = Team::new();
+    let ana = team.member("ana");
+    let commit =
+        "git add -A; GIT_AUTHOR_DATE='1500000000 +0000' GIT_COMMITTER_DATE='1500000000 +0000' git commit -qm Work";
+    let (one, two) = (worktree(&ana, "one", "main"), worktree(&ana, "two", "main"));
+    git(&one, &format!("echo same > new; git mv {FILE} docs/one.md; {commit}"));
+    git(&two, &format!("echo same > new; git mv {FILE} docs/two.md; {commit}"));
+    git(&worktree(&ana, "three", "main"), &format!("git commit -qm First --allow-empty; git rm -q {FILE}; {commit}"));
+    one.agent("claude", "1").write("new", "other\n").hears(CONFLICT);
+    let board = ana.sh("saf board --json").ok().json();
+    let conflicts = board["conflicts"].as_array().unwrap().iter().filter(|it| it["path"] == "docs/one.md");
+    assert_eq!(conflicts.count(), 2, "{board}");
+}

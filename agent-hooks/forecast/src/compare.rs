@@ -5,8 +5,9 @@ use std::time::Instant;
 
 use bstr::ByteSlice;
 use saf_engine::Result;
-use saf_repo::Conflict;
-use saf_rules::forecast::Edits;
+use saf_engine::landed::edits;
+use saf_repo::{Conflict, MergeDriver};
+use saf_rules::forecast::{Contact, Edits};
 use saf_rules::path::RepoPath;
 
 use crate::lines::{Line, Lines};
@@ -30,6 +31,8 @@ pub struct Outcome<'a> {
     pub path: RepoPath,
     /// `None` if it merges. It may be empty if the caller has said that it knows of a conflict.
     pub conflicts: Option<Vec<Conflict>>,
+    /// Whether the clone has the party's version. Otherwise a conflict of lines is not found.
+    pub is_fetched: bool,
 }
 
 pub struct Comparison<'a> {
@@ -42,7 +45,7 @@ pub struct Comparison<'a> {
 struct Own<'a> {
     versions: Versions<'a>,
     version: Version,
-    edits: OnceCell<Option<Edits>>,
+    edits: OnceCell<Option<(Edits, MergeDriver)>>,
 }
 
 impl<'a> Comparer<'a> {
@@ -81,16 +84,19 @@ impl<'a> Comparer<'a> {
                     comparison.is_complete = false;
                     break;
                 }
-                let conflicts = match versions.path == *path {
-                    true => self.merge_if_need_be(&own, party, has_many, knows_of_conflict(party.line)),
-                    false => self.merge(&own, party),
+                let is_fetched = versions.is_fetched(&party.version);
+                let conflicts = if is_fetched && versions.path == *path {
+                    self.merge_if_need_be(&own, party, has_many, knows_of_conflict(party.line))
+                } else {
+                    self.merge(&own, party)
                 };
                 let Ok(conflicts) = conflicts else { continue };
                 // The protected branch has this worktree's own commits, squashed.
                 let is_own = std::ptr::eq(party.line, &lines.protected)
                     && party.version.committed.new == own.version.committed.new;
                 if conflicts.is_some() || !(is_own || is_above) {
-                    comparison.outcomes.push(Outcome { party: party.line, path: versions.path.clone(), conflicts });
+                    let path = versions.path.clone();
+                    comparison.outcomes.push(Outcome { party: party.line, path, conflicts, is_fetched });
                 }
             }
         }
@@ -138,33 +144,44 @@ impl<'a> Comparer<'a> {
         has_many: bool,
         knows_of_conflict: bool,
     ) -> Result<Option<Vec<Conflict>>> {
-        let (ours, theirs) = (&own.version, &party.version);
-        let merges_lines =
-            || self.lines.merger.is_unmergeable(self.me.side(true), &own.versions.path).is_ok_and(|it| !it);
-        let edits = own.edits.get_or_init(|| own.versions.edits(ours).filter(|_| merges_lines())).as_ref();
-        // Otherwise the merge also meets what the protected branch did between the two forks.
-        let has_same_base = ours.committed.old == theirs.committed.old;
-        let contact = match edits.zip(own.versions.edits(theirs)) {
-            Some((ours, theirs)) => ours.contact(&theirs),
-            None => Some(ours.hash()),
-        };
-        if contact.is_none() && has_same_base {
-            return Ok(None);
-        }
+        let Some(contacts) = self.contacts(own, party) else { return Ok(None) };
         if !has_many {
             return self.merge(own, party);
         }
-        // Hunks that touch only because they come from a shared commit do not show what has changed since.
-        let contact = if self.me.work.origin().is_some_and(|it| party.line.work.origin() == Some(it)) {
-            Some(ours.hash())
-        } else {
-            contact
+        let (rough, exact) = (contacts.map(|it| it.rough), contacts.map(|it| it.exact));
+        let key = ("merges", own.versions.path.as_bytes(), &own.version.committed.old, party.version.hash(), rough);
+        // The answer is the contacts with which it merged, or `None` for a conflict.
+        match self.lines.memo.get::<Option<[u64; 2]>>(key) {
+            Some(Some(known)) if known == exact => Ok(None),
+            Some(None) if knows_of_conflict => Ok(Some(Vec::new())),
+            _ => self.merge(own, party).inspect(|it| self.lines.memo.set(key, &it.is_none().then_some(exact))),
+        }
+    }
+
+    /// What the merge depends on in the worktree's file: where its hunks touch the party's, and where they touch what the
+    /// protected branch did between their two forks. `None` if it is sure to be clean.
+    fn contacts(&self, own: &Own, party: &Party) -> Option<[Contact; 2]> {
+        let (Lines { repo, memo, merger, .. }, ours, theirs) = (self.lines, &own.version, &party.version);
+        let whole_file = Some([Contact { rough: ours.hash(), exact: 0 }; 2]);
+        let read = || Some((own.versions.edits(ours)?, merger.driver(self.me.side(true), &own.versions.path).ok()?));
+        let (Some((own_edits, driver)), Some(their_edits)) = (own.edits.get_or_init(read), own.versions.edits(theirs))
+        else {
+            return whole_file;
         };
-        let key = ("conflicts", own.versions.path.as_bytes(), &ours.committed.old, theirs.hash(), contact);
-        match self.lines.memo.get(key) {
-            Some(false) => Ok(None),
-            Some(true) if knows_of_conflict => Ok(Some(Vec::new())),
-            _ => self.merge(own, party).inspect(|conflicts| self.lines.memo.set(key, &conflicts.is_some())),
+        match driver {
+            MergeDriver::Union | MergeDriver::AlwaysClean => return None,
+            MergeDriver::Binary => return whole_file,
+            // The merge starts from the shared commit, and the hunks from the forks.
+            MergeDriver::Text if self.me.work.shares_a_commit_with(&party.line.work) => return whole_file,
+            MergeDriver::Text => {}
+        }
+        let with_party = own_edits.contact(&their_edits);
+        if ours.committed.old == theirs.committed.old {
+            return with_party.map(|contact| [contact, Contact::default()]);
+        }
+        match edits(repo, memo, ours.committed.old.as_ref(), theirs.committed.old.as_ref()) {
+            Some(between) => Some([with_party, own_edits.contact(&between)].map(Option::unwrap_or_default)),
+            None => whole_file,
         }
     }
 }

@@ -80,6 +80,7 @@ pub struct Lines<'a> {
     pub all: Vec<Line>,
     /// Whether there was time to read them all.
     pub is_complete: bool,
+    pub is_partial_clone: bool,
 }
 
 impl<'a> Lines<'a> {
@@ -102,7 +103,8 @@ impl<'a> Lines<'a> {
 
         let protected = Line::new(name, Some(branch), onto, Work::none(onto));
         let (merger, landed) = (repo.merger(), Landed::on(repo, memo, onto));
-        let mut lines = Self { repo, memo, merger, landed, protected, all: Vec::new(), is_complete: true };
+        let (all, is_partial_clone) = (Vec::new(), repo.config().is_partial_clone());
+        let mut lines = Self { repo, memo, merger, landed, protected, all, is_complete: true, is_partial_clone };
         for worktree in worktrees {
             lines.all.extend(lines.of_worktree(worktree));
         }

@@ -191,7 +191,8 @@ impl<'a> Run<'a> {
                 Some((outcome, (lines, _))) => Some(others.party(lines, outcome.party)),
                 None => key.trim_start().parse().ok().map(Party::Agent),
             };
-            findings.extend(party.map(|party| Finding { path: path.to_owned(), party, conflict: None }));
+            let is_fetched = outcome.is_none_or(|outcome| outcome.is_fetched);
+            findings.extend(party.map(|party| Finding { path: path.to_owned(), party, conflict: None, is_fetched }));
         }
         others.save();
         findings
@@ -237,6 +238,7 @@ impl<'a> Run<'a> {
         let is_gone = self.top.join(path).symlink_metadata().is_err();
         let renamed = conflicts.clone().find(|conflict| is_gone && !conflict.lines.is_empty());
         let path = renamed.map_or_else(|| path.to_owned(), |conflict| conflict.path.to_string());
-        Finding { path, party, conflict: Some(conflicts.flat_map(|conflict| conflict.lines.clone()).collect()) }
+        let lines = conflicts.flat_map(|conflict| conflict.lines.clone()).collect();
+        Finding { path, party, conflict: Some(lines), is_fetched: outcome.is_fetched }
     }
 }

@@ -1,6 +1,6 @@
 //! Which lines of work have themselves changed a path, in work that has not landed.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 use std::time::Instant;
 
@@ -115,10 +115,15 @@ pub fn goes_beyond(lines: &Lines, line: &Line, other: &Line, path: &RepoPath) ->
         let others = lines.repo.history().likely_new_commits(&[other.tip], &[other.work.fork])?;
         for commit in commits_beyond(lines, line, other)? {
             let Some(change) = change_by(lines, &commit, path)? else { continue };
-            let mut copies = others.iter().filter(|it| authorship(it) == authorship(&commit));
-            if !copies
-                .any(|copy| change_by(lines, copy, path).ok().flatten().is_some_and(|it| is_same(lines, &it, &change)))
-            {
+            let is_copy = |copy: &Rc<Commit>| {
+                let has_change =
+                    || change_by(lines, copy, path).ok().flatten().is_some_and(|it| is_same(lines, &it, &change));
+                // Two deletions are always the same, and may be halves of different renames.
+                may_be_rewritten(lines, line, &commit, copy)
+                    && has_change()
+                    && (change.new.is_some() || added_by(lines, &commit) == added_by(lines, copy))
+            };
+            if !others.iter().any(is_copy) {
                 return Ok(true);
             }
         }
@@ -126,6 +131,20 @@ pub fn goes_beyond(lines: &Lines, line: &Line, other: &Line, path: &RepoPath) ->
     };
     let key = ("beyond", (line.tip, line.work.fork, &line.name), (other.tip, &other.key), path.as_bytes());
     !is_related || lines.memo.get_or_find(key, find).unwrap_or(true)
+}
+
+/// Whether `commit` of `line` and `other` may be versions of one commit. A script gives unrelated commits one author, date
+/// and message, so there must be some sign of a rewrite too.
+fn may_be_rewritten(lines: &Lines, line: &Line, commit: &Commit, other: &Commit) -> bool {
+    authorship(commit) == authorship(other)
+        && (commit.parents != other.parents
+            || commit.commit_time != other.commit_time
+            || line.rewritten(lines.repo).contains(&other.id))
+}
+
+fn added_by(lines: &Lines, commit: &Commit) -> Option<BTreeSet<RepoPath>> {
+    let changes = lines.landed.changes_by(commit).ok()?;
+    Some(changes.values().filter(|change| change.old.is_none()).map(|change| change.path.clone()).collect())
 }
 
 /// The unlanded commits of `line` that are in no version of `other`.
@@ -155,5 +174,6 @@ fn change_by(lines: &Lines, commit: &Commit, path: &RepoPath) -> Result<Option<C
 
 fn is_same(lines: &Lines, one: &Change, other: &Change) -> bool {
     let of = |change: &Change| edits(lines.repo, lines.memo, change.old.as_ref(), change.new.as_ref());
-    one.new == other.new || of(one).zip(of(other)).is_some_and(|(one, other)| one.repeats(&other))
+    let repeats = || of(one).zip(of(other)).is_some_and(|(one, other)| one.repeats(&other));
+    one.new == other.new || (one.old != other.old && repeats())
 }

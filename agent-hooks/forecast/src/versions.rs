@@ -98,6 +98,13 @@ impl<'a> Versions<'a> {
         memo.get_or_find(("uncommitted edits", old, file.hash), find).ok()?
     }
 
+    /// `false` if a partial clone has left a side of `version` on its remote.
+    pub fn is_fetched(&self, version: &Version) -> bool {
+        let sides = [&version.committed.old, &version.committed.new].into_iter().flatten();
+        let mut blobs = sides.filter(|entry| entry.is_file()).filter_map(|entry| parse_id(&entry.id));
+        !self.lines.is_partial_clone || !blobs.any(|id| self.lines.repo.objects().is_promised(id))
+    }
+
     fn entry(&self, commit: Id) -> Result<Option<Entry>> {
         if let Some(known) = self.entries.borrow().get(&commit) {
             return Ok(known.clone());

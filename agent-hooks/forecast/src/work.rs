@@ -79,10 +79,14 @@ impl Work {
         self.summary.roots.contains(&quick_hash(commit))
     }
 
-    /// Whether the two have a commit in common, perhaps rebased.
-    pub fn is_related_to(&self, Self { summary: other, .. }: &Self) -> bool {
-        self.summary.roots.iter().any(|root| other.roots.contains(root))
-            || self.summary.authorships.iter().any(|authorship| other.authorships.contains(authorship))
+    pub fn shares_a_commit_with(&self, other: &Self) -> bool {
+        self.summary.roots.iter().any(|root| other.summary.roots.contains(root))
+    }
+
+    /// Whether the two may have a commit in common, perhaps rebased.
+    pub fn is_related_to(&self, other: &Self) -> bool {
+        self.shares_a_commit_with(other)
+            || self.summary.authorships.iter().any(|authorship| other.summary.authorships.contains(authorship))
     }
 }
 

@@ -35,7 +35,9 @@ fn findings(Event { call, agent, .. }: &Event, cx: &Context, changed: Changed, c
         let authors = known.get_or_init(|| Authors::brought_up_to_date(cx).ok()).as_ref();
         authors.and_then(|authors| authors.agents_in(path).ok()).unwrap_or_default()
     };
-    let may_catch_up = call.phase == Phase::After && matches!(call.action, Action::Command { .. } | Action::Write(_));
+    // A change that is found before an action is one whose end the client did not report.
+    let has_acted = call.phase == Phase::After && matches!(call.action, Action::Command { .. } | Action::Write(_));
+    let may_catch_up = has_acted || !changed.paths.is_empty();
     let action = saf_forecast::Action { agent, changed, can_hear, may_catch_up, authors: &authors };
     saf_forecast::news(cx, &action).unwrap_or_default()
 }

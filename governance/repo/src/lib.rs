@@ -44,7 +44,7 @@ pub use self::history::History;
 pub use self::id::{Id, is_blob, parse_id, short};
 pub use self::index::{Index, UnwatchedFile};
 pub use self::index_files::{IndexFile, IndexFiles};
-pub use self::merge::{Conflict, MergedTree, Merger, Side, edits_between};
+pub use self::merge::{Conflict, MergeDriver, MergedTree, Merger, Side, edits_between};
 pub use self::objects::{Commit, Objects, TreeEntry};
 pub use self::poll::poll;
 pub use self::refs::{Refs, is_valid_branch_name};

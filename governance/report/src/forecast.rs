@@ -30,6 +30,8 @@ pub struct Finding {
     pub party: Party,
     /// The first and last line of each conflict in the reader's file; `None` if the changes merge.
     pub conflict: Option<Vec<(u32, u32)>>,
+    /// `false` if a partial clone lacks the party's version, so that the lines have not been merged.
+    pub is_fetched: bool,
 }
 
 pub fn notes(findings: &[Finding]) -> Vec<Problem> {
@@ -58,10 +60,13 @@ fn with_code(code: Code, findings: &[&Finding]) -> Vec<Problem> {
     notes
 }
 
-fn about_one(Finding { party, conflict, .. }: &Finding) -> String {
+fn about_one(Finding { party, conflict, is_fetched, .. }: &Finding) -> String {
     let who = name(party);
     match (conflict.as_deref(), party) {
         (None, Party::Agent(_)) => format!("{who} has changed it too. Keep its changes"),
+        (None, _) if !is_fetched => {
+            format!("{who} has changed it too. That may conflict: this partial clone has not fetched its version")
+        }
         (None, _) => format!("{who} has changed it too. So far the two changes merge cleanly"),
         (Some([]), _) => format!("your change to the file as a whole conflicts with {who}. {}", advice(party)),
         (Some(ranges), _) => format!("your version conflicts with {who} at {}. {}", lines(ranges), advice(party)),
@@ -123,6 +128,7 @@ mod tests {
             path: format!("f{file}"),
             party: Party::Branch(format!("b{party}"), None),
             conflict: Some(vec![(3, 3), (7, 9)]),
+            is_fetched: true,
         };
         notes(&Vec::from_iter(findings.map(finding))).into_iter().map(|note| note.message).collect()
     }

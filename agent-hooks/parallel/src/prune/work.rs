@@ -83,7 +83,6 @@ impl<'c> Work<'c> {
     fn has_landed(&self, commit: Id) -> Result<bool> {
         if let Some(protected) = self.protected
             && has_landed_on(self.cx, protected, commit)?
-            && !takes_back(self.cx, protected, commit)?
         {
             return Ok(true);
         }
@@ -96,25 +95,6 @@ impl<'c> Work<'c> {
         let others = Vec::from_iter(branches.into_iter().filter(|(it, _)| Some(it) != own.as_ref()).map(|it| it.1));
         Ok(self.cx.repo().history().likely_new_commits(&[commit], &others)?.is_empty())
     }
-}
-
-/// Whether `tip` has changed a file again since the version that `protected` has. If it only takes some of a squashed
-/// change back, all that it still changes has landed, and yet its last commit has not.
-fn takes_back(cx: &Context, protected: Id, tip: Id) -> Result<bool> {
-    let (repo, objects) = (cx.repo(), cx.repo().objects());
-    let commits = repo.history().new_commits(tip, &[protected])?;
-    if commits.len() < 2 {
-        return Ok(false);
-    }
-    let differences = repo.diff_trees(objects.commit(protected)?.tree, objects.commit(tip)?.tree)?;
-    for commit in commits.iter().filter(|commit| !commit.is_merge()) {
-        for change in repo.diff_trees(objects.tree_of(commit.first_parent())?, commit.tree)? {
-            if differences.iter().any(|differs| differs.path == change.path && differs.old == change.new) {
-                return Ok(true);
-            }
-        }
-    }
-    Ok(false)
 }
 
 /// Of the commits that were `made` on a worktree's `HEAD`, the last ones that no branch has ever had. Only the reflog of

@@ -29,7 +29,9 @@ impl Outcome {
     }
 }
 
-enum Driver {
+/// How Git merges two changes to a file, by its attributes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Driver {
     Text,
     Union,
     AlwaysClean,
@@ -65,10 +67,6 @@ impl<'a> ContentMerger<'a> {
         Ok(outcome.or_conflict_if(!modes_merge))
     }
 
-    pub fn is_unmergeable(&self, path: &BStr) -> Result<bool> {
-        Ok(matches!(self.driver(path)?, Driver::Binary))
-    }
-
     fn merge_regular(&self, path: &BStr, base: Option<&File>, [ours, theirs]: [&File; 2]) -> Result<Outcome> {
         let driver = self.driver(path)?;
         if matches!(driver, Driver::AlwaysClean | Driver::Binary) {
@@ -93,7 +91,7 @@ impl<'a> ContentMerger<'a> {
     }
 
     /// A configured driver may be slow and may change files, so it is not run. Most agree with a merge of lines.
-    fn driver(&self, path: &BStr) -> Result<Driver> {
+    pub fn driver(&self, path: &BStr) -> Result<Driver> {
         let name = match self.ours.attributes(path)?.get("merge").as_ref() {
             StateRef::Set => return Ok(Driver::Text),
             StateRef::Unset => return Ok(Driver::Binary),

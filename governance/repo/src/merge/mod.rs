@@ -25,6 +25,7 @@ use saf_rules::path::RepoPath;
 
 use self::base::Base;
 use self::content::ContentMerger;
+pub use self::content::Driver as MergeDriver;
 pub use self::edits::edits_between;
 use self::paths::PathMerger;
 use self::renames::Renames;
@@ -87,9 +88,9 @@ impl<'r> Merger<'r> {
         Ok(found.into_iter().map(|(path, lines)| Conflict { path: RepoPath::new(path), lines }).collect())
     }
 
-    /// Whether the attributes of `ours` make any two changes to `path` conflict, as for a binary file.
-    pub fn is_unmergeable(&self, ours: Side, path: &RepoPath) -> Result<bool> {
-        ContentMerger::new(Config::of(self.gix), self.objects, &*self.snapshot(ours)?).is_unmergeable(path.as_bytes())
+    /// The driver that the attributes of `ours` give `path`.
+    pub fn driver(&self, ours: Side, path: &RepoPath) -> Result<MergeDriver> {
+        ContentMerger::new(Config::of(self.gix), self.objects, &*self.snapshot(ours)?).driver(path.as_bytes())
     }
 
     /// The name in the commit `base` of the file that `side` has renamed to `path`.

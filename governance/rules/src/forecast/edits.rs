@@ -1,5 +1,5 @@
-//! The hunks of a change to a text file, as hashes. They are placed by the lines around them and not by numbers, so
-//! changes to different versions of the file can be compared.
+//! The hunks of a change to a text file, as hashes. They are also placed by the lines around them, so that changes to
+//! different versions of the file can be compared.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -13,10 +13,26 @@ pub struct Edits(Vec<Hunk>);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 struct Hunk {
+    /// The number of lines above it.
+    start: usize,
     /// The line above it, each line that it removes, and the line below it.
     place: Vec<u32>,
     /// All that it removes and adds.
     text: u64,
+}
+
+/// Hashes of the hunks at which two changes overlap or touch.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Contact {
+    /// It stays the same while the first change only rewords its side of a conflict.
+    pub rough: u64,
+    pub exact: u64,
+}
+
+impl Hunk {
+    fn end(&self) -> usize {
+        self.start + self.place.len().saturating_sub(2)
+    }
 }
 
 impl Edits {
@@ -25,6 +41,7 @@ impl Edits {
         let hunk = |[removed, added]: [Range<usize>; 2]| {
             let lines = (removed.start..removed.end + 2).map(|line| old.get(line.checked_sub(1)?));
             Hunk {
+                start: removed.start,
                 place: lines.map(|line| quick_hash(line) as u32).collect(),
                 text: quick_hash((old.get(removed), new.get(added))),
             }
@@ -38,6 +55,11 @@ impl Edits {
         other.0.iter().all(|hunk| own.any(|it| it == hunk))
     }
 
+    /// Whether this change overlaps or touches every hunk of `other`, which is to the same version.
+    pub fn reaches(&self, other: &Self) -> bool {
+        other.0.iter().all(|hunk| self.0.iter().any(|own| own.start <= hunk.end() && hunk.start <= own.end()))
+    }
+
     /// Whether this is `other` made again on another version. Of two additions at one place, a union keeps both, so one
     /// of the lines around a hunk may differ.
     pub fn repeats(&self, other: &Self) -> bool {
@@ -47,14 +69,16 @@ impl Edits {
         self.0.len() == other.0.len() && self.0.iter().zip(&other.0).all(is_same)
     }
 
-    /// A hash of where the two changes overlap or touch; `None` if nowhere, so that Git merges them.
-    pub fn contact(&self, other: &Self) -> Option<u64> {
+    /// `None` if the two changes touch nowhere, so that Git merges them.
+    pub fn contact(&self, other: &Self) -> Option<Contact> {
         // Hunks touch if they share the gap between two lines.
         let gaps = other.0.iter().flat_map(|hunk| hunk.place.windows(2).map(move |gap| (gap, hunk)));
         let (gaps, mut contact) = (HashMap::<_, _>::from_iter(gaps), None);
         for own in &self.0 {
             for (gap, hunk) in own.place.windows(2).filter_map(|gap| gaps.get_key_value(gap)) {
-                contact = Some(quick_hash((contact, gap, hunk.text, own == *hunk)));
+                let Contact { rough, exact } = contact.unwrap_or_default();
+                let rough = quick_hash((rough, gap, own.start, hunk.text, own.text == hunk.text));
+                contact = Some(Contact { rough, exact: quick_hash((exact, rough, own.text)) });
             }
         }
         contact
@@ -87,9 +111,23 @@ mod tests {
         ] {
             assert_eq!(edits("abcde", &[ours]).contact(&edits("abcde", &[theirs])).is_some(), expected, "{case}");
         }
-        let with = |text| edits("abc", &[(1, 2, text)]).contact(&edits("abc", &[(1, 2, "y")]));
-        assert_eq!(with("x"), with("z"));
-        assert_ne!(with("x"), with("y"));
+        let with = |text| edits("abc", &[(1, 2, text)]).contact(&edits("abc", &[(1, 2, "y")])).unwrap();
+        assert_eq!(with("x").rough, with("z").rough);
+        assert_ne!(with("x").exact, with("z").exact);
+        assert_ne!(with("x").rough, with("y").rough);
+    }
+
+    #[test]
+    fn the_same_text_between_the_same_lines_elsewhere_is_another_change() {
+        let change = edits("abab", &[(1, 1, "x")]);
+        for (case, hunk, expected) in [
+            ("itself", (1, 1, "x"), (true, true)),
+            ("elsewhere", (3, 3, "x"), (false, false)),
+            ("with the next line", (1, 2, "xy"), (false, true)),
+        ] {
+            let other = edits("abab", &[hunk]);
+            assert_eq!((other.contains(&change), other.reaches(&change)), expected, "{case}");
+        }
     }
 
     #[test]

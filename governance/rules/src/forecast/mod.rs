@@ -3,7 +3,7 @@
 mod edits;
 mod open;
 
-pub use self::edits::Edits;
+pub use self::edits::{Contact, Edits};
 pub use self::open::{Found, Occasion, OpenConflicts, Update};
 
 const RECENT_SECONDS: i64 = 14 * 24 * 3600;
