@@ -101,6 +101,7 @@ pub fn run(ui: &Ui, args: &Args) -> CommandResult<ExitCode> {
         }
         lines.push(format!("Commit and push the policy:  git add {to_commit} && git commit -m 'Set up saf'"));
     }
+    lines.push("Make a worktree for work:    saf start NAME".to_owned());
     lines.push("Claim a task:                saf task claim --title 'What you will do' --scope PATH".to_owned());
     setup.faults.extend(hook_health::examine()?.problems);
     ui.warn("installed, but not ready", &setup.faults);

@@ -145,9 +145,10 @@ fn line(entry: &Value) -> String {
     let fields =
         ["time", "kind", agent, "decision", "reason_code", "tool", "action", "id", "actor", "task_id", "reason"]
             .map(|field| &entry[field]);
+    let branch = ["ref", "branch", "commit"].map(|field| &entry[field]);
     let problems =
         entry["problems"].as_array().into_iter().flatten().flat_map(|problem| [&problem["code"], &problem["path"]]);
-    let line = Vec::from_iter(fields.into_iter().chain(problems).filter_map(Value::as_str)).join("  ");
+    let line = Vec::from_iter(fields.into_iter().chain(branch).chain(problems).filter_map(Value::as_str)).join("  ");
     match entry["worktree"].as_str().filter(|_| entry["agent_name"].is_string()) {
         Some(top) => format!("{line}  in {top}"),
         None => line,
